@@ -1,0 +1,93 @@
+//! The flags on a partition, and the status that they add up to.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flag {
+    Negative,
+    Expired,
+    NoCommit,
+    Unassigned,
+    OpenTransaction,
+    Unknown,
+    MarkersOnly,
+    Frozen,
+    Stale,
+    Rewound,
+}
+
+impl Flag {
+    /// In the order in which they are shown.
+    pub const ALL: [Self; 10] = [
+        Self::Negative,
+        Self::Expired,
+        Self::Frozen,
+        Self::Stale,
+        Self::Rewound,
+        Self::OpenTransaction,
+        Self::NoCommit,
+        Self::Unassigned,
+        Self::MarkersOnly,
+        Self::Unknown,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Negative => "negative",
+            Self::Expired => "expired",
+            Self::NoCommit => "no-commit",
+            Self::Unassigned => "unassigned",
+            Self::OpenTransaction => "open-transaction",
+            Self::Unknown => "unknown",
+            Self::MarkersOnly => "markers-only",
+            Self::Frozen => "frozen",
+            Self::Stale => "stale",
+            Self::Rewound => "rewound",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Flags(u16);
+
+impl Flags {
+    pub fn raise_if(&mut self, flag: Flag, holds: bool) {
+        self.0 |= u16::from(holds) << flag as u16;
+    }
+
+    pub fn has(self, flag: Flag) -> bool {
+        self.0 & (1 << flag as u16) != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Flag> {
+        Flag::ALL.into_iter().filter(move |flag| self.has(*flag))
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.iter().map(Flag::name)
+    }
+}
+
+impl FromIterator<Flags> for Flags {
+    fn from_iter<I: IntoIterator<Item = Flags>>(all: I) -> Self {
+        Self(all.into_iter().fold(0, |union, flags| union | flags.0))
+    }
+}
+
+/// Ordered so that the worst is the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Ok,
+    Warning,
+    Unknown,
+    Critical,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Warning => "warning",
+            Self::Unknown => "unknown",
+            Self::Critical => "critical",
+        }
+    }
+}

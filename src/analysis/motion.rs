@@ -1,0 +1,148 @@
+//! Rates and trend over a window.
+//!
+//! Commits arrive in steps, so even a healthy lag is a sawtooth. It is therefore compared at
+//! its troughs alone: the samples in which a new commit was first seen.
+
+use super::row::lag;
+use super::series::Point;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trend {
+    Steady,
+    Draining,
+    Growing,
+}
+
+impl Trend {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Steady => "steady",
+            Self::Draining => "draining",
+            Self::Growing => "growing",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Motion {
+    /// From the partition's first sample to its last.
+    pub seconds: f64,
+    /// In how many samples the commit differed from the one before.
+    pub moves: usize,
+    /// The latest step backwards: from, to.
+    pub rewind: Option<(i64, i64)>,
+    pub produce_rate: Option<f64>,
+    pub consume_rate: Option<f64>,
+    pub trend: Option<Trend>,
+    pub drain_seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Trough {
+    at: f64,
+    commit: i64,
+    lag: f64,
+    /// What was written since the sample before. The commit fell somewhere in that time, so the
+    /// true trough is lower by anything up to this.
+    blur: f64,
+}
+
+/// `None` with fewer than two points. `backlog` and `frozen` are the row's.
+pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
+    let [first, .., last] = points else { return None };
+    let steps = || points.iter().zip(&points[1..]);
+    let seconds = last.at - first.at;
+    let shrank = steps().any(|(before, after)| after.log.end < before.log.end);
+    let mut motion = Motion {
+        seconds,
+        moves: steps().filter(|(before, after)| before.commit != after.commit).count(),
+        rewind: steps().filter_map(|(before, after)| before.commit.zip(after.commit)).rfind(|(from, to)| to < from),
+        produce_rate: (!shrank).then(|| (last.log.end - first.log.end) as f64 / seconds),
+        ..Motion::default()
+    };
+    let Some(commit) = last.commit.filter(|_| motion.rewind.is_none()) else { return Some(motion) };
+
+    let troughs = troughs(points);
+    motion.consume_rate = match troughs[..] {
+        [] => Some(0.0),
+        // One step says how far the consumer went, and not in what time.
+        [_] => None,
+        [from, .., to] => Some((to.commit - from.commit) as f64 / (to.at - from.at)),
+    };
+    if shrank || lag(commit, last.log) < 0 {
+        return Some(motion);
+    }
+    let (trend, drain_rate) = match troughs[..] {
+        _ if backlog == 0 => (Some(Trend::Steady), None),
+        [] if frozen => (Some(if last.log.end > first.log.end { Trend::Growing } else { Trend::Steady }), None),
+        [] => (None, None),
+        _ => trend(points, &troughs),
+    };
+    motion.trend = trend;
+    motion.drain_seconds = if backlog == 0 { Some(0.0) } else { drain_rate.map(|rate| backlog as f64 / rate) };
+    Some(motion)
+}
+
+fn trough(point: &Point, blur: i64) -> Option<Trough> {
+    let commit = point.commit?;
+    Some(Trough { at: point.at, commit, lag: lag(commit, point.log) as f64, blur: blur as f64 })
+}
+
+fn troughs(points: &[Point]) -> Vec<Trough> {
+    let moved = points.iter().zip(&points[1..]).filter(|(before, after)| before.commit != after.commit);
+    let mut troughs: Vec<_> =
+        moved.filter_map(|(before, after)| trough(after, after.log.end - before.log.end)).collect();
+    // Commits that come faster than samples make every sample a trough, the first too.
+    if troughs.len() > 1 && troughs.len() == points.len() - 1 {
+        troughs.splice(..0, trough(&points[0], points[1].log.end - points[0].log.end));
+    }
+    troughs
+}
+
+/// The trend, and when draining the offsets a second by which lag falls.
+fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
+    let ([start, .., now], Some(&first), Some(&last)) = (points, troughs.first(), troughs.last()) else {
+        return (None, None);
+    };
+    // Two offsets for transaction markers, and a share of the traffic for records in flight.
+    let slack = 2.0 + 0.25 * (now.log.end - start.log.end) as f64 / (points.len() - 1) as f64;
+    let rose = |from: Trough, to: Trough| to.lag - to.blur - from.lag > slack;
+    let fell = |from: Trough, to: Trough| from.lag - from.blur - to.lag > slack;
+
+    if is_overdue(points, troughs) {
+        let growing = trough(now, 0).is_some_and(|now| rose(last, now));
+        return (growing.then_some(Trend::Growing), None);
+    }
+    if last.lag <= last.blur + slack {
+        return (Some(Trend::Steady), None);
+    }
+    if troughs.len() == 1 {
+        // The first sample is no lower than the trough before it, so a rise from there is real.
+        let growing = trough(start, 0).is_some_and(|start| rose(start, last));
+        let draining = now.log.end == start.log.end;
+        return (if growing { Some(Trend::Growing) } else { draining.then_some(Trend::Draining) }, None);
+    }
+    let peak = troughs.iter().copied().fold(first, |peak, next| if next.lag > peak.lag { next } else { peak });
+    let middle = troughs[troughs.len() / 2];
+    if fell(peak, last) {
+        let still_falling = last.lag < middle.lag || peak.at >= middle.at || troughs.len() == 2;
+        let rate = (peak.lag - last.lag) / (last.at - peak.at);
+        return if still_falling { (Some(Trend::Draining), Some(rate)) } else { (Some(Trend::Steady), None) };
+    }
+    if !rose(first, last) {
+        return (Some(Trend::Steady), None);
+    }
+    // One burst raises lag too. Growth is a rise in both halves of the window.
+    let early_share = (middle.lag - first.lag) / (last.lag - first.lag);
+    let sustained = troughs.len() == 2 || (0.1..0.95).contains(&early_share);
+    (sustained.then_some(Trend::Growing), None)
+}
+
+/// Whether records have waited far longer than this consumer takes between commits.
+fn is_overdue(points: &[Point], troughs: &[Trough]) -> bool {
+    let gaps = troughs.iter().zip(&troughs[1..]).map(|(before, after)| after.at - before.at);
+    let (Some(cycle), Some(last)) = (gaps.reduce(f64::max), troughs.last()) else { return false };
+    let waiting =
+        points.iter().rev().take_while(|point| point.at >= last.at && point.log.stable > last.commit.saturating_add(1));
+    waiting.last().is_some_and(|since| -since.at > 3.0 * cycle)
+}

@@ -1,0 +1,86 @@
+//! The verdicts that every command and format shows.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{GroupReport, History, Row};
+use crate::snapshot::{FaultKind, Problem};
+use crate::words;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Criteria {
+    pub stale_after: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub taken_at: Timestamp,
+    pub window_seconds: Option<f64>,
+    pub criteria: Criteria,
+    /// Sorted by name.
+    pub groups: Vec<GroupReport>,
+    /// All that was asked for and could not be measured.
+    pub problems: Vec<Problem>,
+    /// What is missing without making a lag unknown.
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    pub fn new(history: &History, criteria: Criteria) -> Self {
+        let latest = history.latest();
+        let groups: Vec<_> = latest.groups.iter().map(|group| GroupReport::new(history, group, &criteria)).collect();
+        let mut problems = latest.problems.clone();
+        for group in &groups {
+            problems.extend(group.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
+            problems.extend(group.rows.iter().filter_map(|row| {
+                let of_group = Problem::of_group(&group.name, row.fault()?.clone());
+                Some(Problem { topic: Some(row.topic.clone()), partition: Some(row.partition), ..of_group })
+            }));
+        }
+        let notes = notes(history, &groups);
+        Self { taken_at: latest.taken_at, window_seconds: history.window_seconds(), criteria, groups, problems, notes }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&GroupReport, &Row)> + Clone {
+        self.groups.iter().flat_map(|group| group.rows.iter().map(move |row| (group, row)))
+    }
+}
+
+fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
+    let rows = || groups.iter().flat_map(|group| &group.rows);
+    let undescribed = history
+        .latest()
+        .groups
+        .iter()
+        .filter(|group| group.commits.is_ok())
+        .filter_map(|group| group.membership.as_ref().err());
+    let undescribed: BTreeSet<_> =
+        undescribed.filter(|fault| fault.kind == FaultKind::Unsupported).map(|fault| &fault.message).collect();
+    let mut notes: Vec<String> = undescribed.into_iter().map(|message| message.to_string()).collect();
+
+    let unread: BTreeSet<_> = rows().filter_map(|row| Some((&row.read_fault()?.message, &row.topic))).collect();
+    let unread: Vec<_> = unread.into_iter().collect();
+    for same_cause in unread.chunk_by(|a, b| a.0 == b.0) {
+        let topics = words::some_of(same_cause.iter().map(|(_, topic)| topic));
+        notes.push(format!("ages are missing on {topics}: {}", same_cause[0].0));
+    }
+
+    let undated: BTreeSet<_> =
+        rows().filter(|row| row.record().is_some() && row.age_seconds().is_none()).map(|row| &row.topic).collect();
+    if !undated.is_empty() {
+        let topics = words::some_of(undated);
+        notes.push(format!("ages are missing on {topics}: the oldest unread record has no timestamp, or one in the future. Check the producer's clock, and this one."));
+    }
+
+    let failed = history.samples().filter(|sample| sample.is_failure()).count();
+    if failed > 0 && !history.latest().is_failure() {
+        notes.push(format!("{} of the window failed, and the rest were used.", words::count(failed, "sample")));
+    }
+    notes
+}

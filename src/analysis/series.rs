@@ -1,0 +1,110 @@
+//! Walks a group's rows, and gathers what every sample says of each.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::History;
+use crate::snapshot::{Commit, Fault, FaultKind, Group, Log, Member, Name, Topic};
+
+/// One partition in one sample, where both its commit and its log could be read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Point {
+    /// Seconds, counted from the latest sample: 0 for that one, negative before it.
+    pub at: f64,
+    pub commit: Option<i64>,
+    pub log: Log,
+}
+
+pub struct Series<'a> {
+    pub topic: &'a Name,
+    pub partition: i32,
+    pub owner: Option<&'a Arc<Member>>,
+    /// In the latest sample. Either may be known without the other.
+    pub commit: Option<i64>,
+    pub log: Option<Log>,
+    /// Why one of them is not.
+    pub fault: Option<Fault>,
+    /// Oldest first. Ends with the latest sample unless there is a fault.
+    pub points: &'a [Point],
+}
+
+struct Sample<'a> {
+    at: f64,
+    commits: &'a [(i32, Commit)],
+    topic: Option<&'a Topic>,
+}
+
+impl Sample<'_> {
+    fn commit(&self, partition: i32) -> Result<Option<i64>, &Fault> {
+        match self.commits.binary_search_by_key(&partition, |(partition, _)| *partition) {
+            Ok(index) => self.commits[index].1.as_ref().map(|offset| Some(*offset)).map_err(Box::as_ref),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn point(&self, partition: i32) -> Option<Point> {
+        Some(Point { at: self.at, commit: self.commit(partition).ok()?, log: self.topic?.log(partition)? })
+    }
+
+    fn log_fault(&self, partition: i32) -> Option<Fault> {
+        let absent = || {
+            Fault::new(
+                FaultKind::UnknownTopic,
+                "the topic has no such partition. It may have been made anew with fewer.",
+            )
+        };
+        match self.topic.map(|topic| (&topic.partitions, topic.partition(partition))) {
+            Some((Err(fault), _)) => Some(fault.clone()),
+            Some((_, Some(found))) => found.log.as_ref().err().cloned(),
+            _ => Some(absent()),
+        }
+    }
+}
+
+/// Visits all partitions of every topic that the group has a commit on or is assigned, sorted.
+pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series)) {
+    let members = group.membership.iter().flat_map(|membership| &membership.members);
+    let owners: HashMap<(&str, i32), &Arc<Member>> = members
+        .flat_map(|member| member.partitions.iter().map(move |(topic, partition)| ((&**topic, *partition), member)))
+        .collect();
+    let past: Vec<_> = history
+        .samples()
+        .filter_map(|snapshot| Some((snapshot, snapshot.group(&group.name)?.commits.as_ref().ok()?)))
+        .collect();
+    let mut points = Vec::with_capacity(past.len());
+
+    for topic in group.topics() {
+        let samples: Vec<_> = past
+            .iter()
+            .map(|(snapshot, commits)| Sample {
+                at: -history.seconds_before_latest(snapshot),
+                commits: commits.of_topic(topic),
+                topic: snapshot.topics.get(topic),
+            })
+            .collect();
+        let Some(latest) = samples.last() else { continue };
+        let known = latest.topic.and_then(|topic| topic.partitions.as_ref().ok()).map_or(0, Vec::len);
+        let known = i32::try_from(known).unwrap_or(i32::MAX);
+        // Where the topic could not be described, the group itself is all that names partitions.
+        let assigned = owners.keys().filter(|(name, _)| *name == &**topic).map(|(_, partition)| *partition);
+        let named = latest.commits.iter().map(|(partition, _)| *partition).chain(assigned);
+        let beyond: BTreeSet<i32> = named.filter(|partition| *partition >= known).collect();
+        let id = latest.topic.and_then(|topic| topic.id);
+
+        for partition in (0..known).chain(beyond) {
+            points.clear();
+            let same_topic = samples.iter().filter(|sample| sample.topic.is_some_and(|topic| topic.id == id));
+            points.extend(same_topic.filter_map(|sample| sample.point(partition)));
+            let commit = latest.commit(partition);
+            visit(Series {
+                topic,
+                partition,
+                owner: owners.get(&(&**topic, partition)).copied(),
+                commit: commit.ok().flatten(),
+                log: latest.topic.and_then(|topic| topic.log(partition)),
+                fault: commit.err().cloned().or_else(|| latest.log_fault(partition)),
+                points: &points,
+            });
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What lies between a commit and the log end: which read tells, and what its answer means.
+
+use super::History;
+use super::series::{self, Series};
+use crate::snapshot::{Fault, Isolation, Log, Position, Read, Record};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Found {
+    /// The commit is at the log end, or beyond it.
+    Nothing,
+    MarkersOnly,
+    Record(Record),
+    /// This read would tell, and has not been made.
+    Needs(Position),
+    Failed(Fault),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unread {
+    pub found: Found,
+    /// An open transaction is all that keeps a `read_committed` consumer from going on.
+    pub held_back: bool,
+}
+
+pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unread {
+    let read = |offset, isolation, limit| {
+        let position = Position { topic: series.topic.clone(), partition: series.partition, offset, isolation };
+        match history.read(&position) {
+            Some(Read::Record(record)) if record.offset < log.end => Found::Record(*record),
+            // A record that came after the end was measured is no part of this lag.
+            Some(Read::Record(_)) => Found::MarkersOnly,
+            Some(Read::NothingBefore(reached)) if *reached >= limit => Found::MarkersOnly,
+            Some(Read::NothingBefore(_)) | None => Found::Needs(position),
+            Some(Read::Failed(fault)) => Found::Failed(fault.clone()),
+        }
+    };
+    let from = commit.max(log.start);
+    if from >= log.end {
+        return Unread { found: Found::Nothing, held_back: false };
+    }
+    // From the last stable offset on, a `read_committed` fetch gets nothing, not even an end.
+    if from >= log.stable {
+        return match read(from, Isolation::Uncommitted, log.end) {
+            Found::MarkersOnly => Unread { found: Found::MarkersOnly, held_back: false },
+            found => Unread { found, held_back: from == log.stable },
+        };
+    }
+    match read(from, Isolation::Committed, log.stable) {
+        Found::MarkersOnly if log.stable < log.end => unread(history, series, log.stable, log),
+        Found::Record(record) => Unread { found: Found::Record(record), held_back: record.offset >= log.stable },
+        found => Unread { found, held_back: false },
+    }
+}
+
+/// For which groups records are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReadPolicy {
+    Never,
+    /// Only where a commit has stood still, to tell frozen from markers.
+    WhereStill,
+    Always,
+}
+
+/// The reads that the latest sample lacks. Their answers may call for one more each.
+pub fn wanted_reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Position> {
+    let mut wanted = Vec::new();
+    for group in &history.latest().groups {
+        let policy = policy(&group.name);
+        if policy == ReadPolicy::Never || (policy == ReadPolicy::WhereStill && history.window_seconds().is_none()) {
+            continue;
+        }
+        series::for_each(history, group, |series| {
+            let (Some(commit), Some(log)) = (series.commit, series.log) else { return };
+            let still = series.points.len() > 1 && series.points.iter().all(|point| point.commit == Some(commit));
+            if (still || policy == ReadPolicy::Always)
+                && let Found::Needs(position) = unread(history, &series, commit, log).found
+            {
+                wanted.push(position);
+            }
+        });
+    }
+    wanted
+}

@@ -1,0 +1,57 @@
+use anyhow::Result;
+
+use super::options::{Connection, Output, Sampling, Selection};
+use super::session::Session;
+use super::{Exit, output};
+use crate::render::{Sort, Subject, View};
+
+/// Show the lag of every partition of a group
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens describe orders-service -b broker:9092
+  laglens describe orders-service --window 30s --lagging --sort lag
+  laglens describe orders-service --members
+  laglens describe --all-groups --json")]
+pub struct Args {
+    /// A row a partition (the default)
+    #[arg(long, group = "subject")]
+    offsets: bool,
+
+    /// A row a member, with its partitions and lag
+    #[arg(long, group = "subject")]
+    members: bool,
+
+    /// A row a group, with its state and coordinator
+    #[arg(long, group = "subject")]
+    state: bool,
+
+    /// The order of a table or CSV
+    #[arg(long, default_value = "name")]
+    sort: Sort,
+
+    /// Hide rows with nothing to read and nothing wrong; totals still count them
+    #[arg(long)]
+    lagging: bool,
+
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let subject = match (args.members, args.state) {
+        (true, _) => Subject::Members,
+        (_, true) => Subject::States,
+        _ => Subject::Partitions,
+    };
+    let mut session = Session::open(&args.connection, args.selection.scope(args.connection.demo)?)?;
+    let report = session.report(&args.sampling);
+    let view = View { subject, sort: args.sort, lagging_only: args.lagging };
+    Ok(output::show(&report, args.output.format(), view, &session.invocation))
+}

@@ -1,0 +1,84 @@
+use anyhow::Result;
+
+use super::options::{Connection, Output, Sampling, Selection};
+use super::session::Session;
+use super::{Exit, output};
+use crate::render::{Sort, Subject, View, table};
+use crate::snapshot::{GroupState, Protocol};
+
+/// Show every group, worst first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens groups -b broker:9092
+  laglens groups --group-regex '^orders' --window 30s
+  laglens groups --topic orders.events --lagging
+  laglens groups --list")]
+pub struct Args {
+    /// The order of a table or CSV
+    #[arg(long, default_value = "status")]
+    sort: Sort,
+
+    /// Hide groups with nothing to read and nothing wrong
+    #[arg(long)]
+    lagging: bool,
+
+    /// Print bare names, one a line, and measure nothing
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "topic", "exclude_topic", "output", "json", "groups", "group"])]
+    list: bool,
+
+    /// With --list: add each group's state, and keep only those in these states
+    #[arg(long, requires = "list", num_args = 0..=1, value_delimiter = ',', value_parser = state)]
+    state: Option<Vec<GroupState>>,
+
+    /// With --list: add each group's type, and keep only these: classic, consumer
+    #[arg(long = "type", value_name = "TYPE", requires = "list", num_args = 0..=1, value_delimiter = ',', value_parser = protocol)]
+    protocol: Option<Vec<Protocol>>,
+
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let mut session = Session::open(&args.connection, args.selection.scope(true)?)?;
+    if args.list {
+        let (mut listings, problems) = session.list();
+        listings.retain(|listing| admits(&args.state, Some(listing.state)) && admits(&args.protocol, listing.protocol));
+        let written = output::to_stdout(|out, screen| {
+            table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
+        });
+        return Ok(output::conclude(written, &problems));
+    }
+    let report = session.report(&args.sampling);
+    let view = View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging };
+    Ok(output::show(&report, args.output.format(), view, &session.invocation))
+}
+
+fn admits<T: PartialEq>(filter: &Option<Vec<T>>, value: Option<T>) -> bool {
+    filter.as_ref().is_none_or(|wanted| wanted.is_empty() || value.is_some_and(|value| wanted.contains(&value)))
+}
+
+/// In our spelling or Kafka's.
+fn state(text: &str) -> Result<GroupState, String> {
+    let plain = |name: &str| name.trim().replace(['-', '_'], "").to_lowercase();
+    let known = GroupState::ALL.into_iter().find(|state| state.name().is_some_and(|name| plain(name) == plain(text)));
+    known
+        .or_else(|| ["assigning", "reconciling"].contains(&plain(text).as_str()).then_some(GroupState::Rebalancing))
+        .ok_or_else(|| {
+            format!(
+                "use one of {}",
+                GroupState::ALL.into_iter().filter_map(GroupState::name).collect::<Vec<_>>().join(", ")
+            )
+        })
+}
+
+fn protocol(text: &str) -> Result<Protocol, &'static str> {
+    let mut all = [Protocol::Classic, Protocol::Consumer].into_iter();
+    all.find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim())).ok_or("use classic or consumer")
+}

@@ -1,0 +1,62 @@
+//! The command line: one thin file a command.
+
+mod describe;
+mod groups;
+mod options;
+mod output;
+mod session;
+mod spelling;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Usage = 2,
+    Incomplete = 3,
+}
+
+/// Inspect Kafka consumer lag. What cannot be measured is shown as unknown, never as 0.
+#[derive(Parser)]
+#[command(name = "laglens", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  laglens describe --demo --window 3s
+  laglens groups -b broker:9092
+  laglens describe orders-service -b broker:9092
+  laglens --bootstrap-server broker:9092 --describe --group orders-service
+
+Exit codes:
+  0  Everything was measured
+  2  Bad usage or configuration
+  3  Something could not be measured; the rest is still printed";
+
+#[derive(Subcommand)]
+enum Command {
+    Groups(groups::Args),
+    Describe(describe::Args),
+}
+
+pub fn run(arguments: Vec<OsString>) -> Exit {
+    // An error that comes this far is always one of usage: a cluster's failures are data.
+    let outcome =
+        spelling::normalize(arguments, &Cli::command()).and_then(|arguments| match Cli::try_parse_from(arguments) {
+            Ok(Cli { command: Command::Groups(args) }) => groups::run(args),
+            Ok(Cli { command: Command::Describe(args) }) => describe::run(args),
+            Err(error) => {
+                let _ = error.print();
+                Ok(if error.use_stderr() { Exit::Usage } else { Exit::Success })
+            }
+        });
+    outcome.unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
+        Exit::Usage
+    })
+}

@@ -1,0 +1,55 @@
+//! Data to stdout, everything else to stderr.
+
+use std::io::{self, BufWriter, Stderr, StdoutLock, Write};
+
+use super::Exit;
+use super::options::Format;
+use crate::analysis::Report;
+use crate::render::{self, Invocation, Screen, View, messages};
+use crate::snapshot::Problem;
+
+pub type Stdout = BufWriter<StdoutLock<'static>>;
+
+/// Whether all went well. A reader that has left is no failure.
+pub fn to_stdout(write: impl FnOnce(&mut Stdout, Screen) -> io::Result<()>) -> bool {
+    let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
+    match write(&mut out, Screen::of(io::stdout())).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            error(&format!("cannot write the output: {cause}. Check where stdout leads."));
+            false
+        }
+        _ => true,
+    }
+}
+
+/// If stderr fails there is nowhere left to say so.
+pub fn to_stderr(write: impl FnOnce(&mut Stderr, Screen) -> io::Result<()>) {
+    let _ = write(&mut io::stderr(), Screen::of(io::stderr()));
+}
+
+pub fn error(text: &str) {
+    to_stderr(|out, screen| messages::error(out, screen, text));
+}
+
+pub fn progress(text: &str) {
+    to_stderr(|out, _| writeln!(out, "{text}"));
+}
+
+/// Prints the problems, and gives the exit code that they and the writing amount to.
+pub fn conclude(written: bool, problems: &[Problem]) -> Exit {
+    to_stderr(|out, screen| messages::problems(out, screen, problems));
+    if written && problems.is_empty() { Exit::Success } else { Exit::Incomplete }
+}
+
+pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation) -> Exit {
+    let written = to_stdout(|out, screen| match format {
+        Format::Table => render::table::write(out, screen, report, view, invocation),
+        Format::Json => render::json::write(out, screen, report, view),
+        Format::Csv => render::csv::write(out, report, view),
+    });
+    to_stderr(|out, screen| {
+        messages::notes(out, screen, &report.notes)?;
+        if format == Format::Table { messages::hints(out, screen, report, view, invocation) } else { Ok(()) }
+    });
+    conclude(written, &report.problems)
+}

@@ -1,0 +1,62 @@
+//! Broker addresses as people paste them.
+
+use std::net::Ipv6Addr;
+
+use anyhow::{Result, bail, ensure};
+
+pub const DEFAULT: &str = "localhost:9092";
+const DEFAULT_PORT: u16 = 9092;
+
+/// Each address as `host:port`, once.
+pub fn parse_list(list: &str) -> Result<Vec<String>> {
+    let mut addresses = Vec::new();
+    for item in list.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty()) {
+        let address = parse(item)?;
+        if !addresses.contains(&address) {
+            addresses.push(address);
+        }
+    }
+    ensure!(!addresses.is_empty(), "the list of bootstrap servers is empty. Give one as -b HOST:PORT.");
+    Ok(addresses)
+}
+
+fn parse(item: &str) -> Result<String> {
+    // Not echoed: what stands before the @ is a password.
+    ensure!(!item.contains('@'), "a bootstrap server holds a user name. Give it as HOST:PORT alone.");
+    if item.parse::<Ipv6Addr>().is_ok() {
+        return Ok(format!("[{item}]:{DEFAULT_PORT}"));
+    }
+    let (host, port) = match item.rsplit_once(':') {
+        Some((host, port)) if !item.ends_with(']') => (host, port.parse().ok().filter(|port| *port != 0)),
+        _ => (item, Some(DEFAULT_PORT)),
+    };
+    let bracketed = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
+    let valid_host = match bracketed {
+        Some(inner) => inner.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok()),
+        None => !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)),
+    };
+    match port {
+        Some(port) if valid_host => Ok(format!("{host}:{port}")),
+        _ => bail!(
+            "'{item}' is not a broker address. Write HOST:PORT, or [ADDRESS]:PORT for IPv6, with a port from 1 to 65535."
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fills_in_what_is_left_out() {
+        let parsed = parse_list("a:1, b ,[::1]:9093,::1,[::1],a:1,").unwrap();
+        assert_eq!(parsed, ["a:1", "b:9092", "[::1]:9093", "[::1]:9092"]);
+    }
+
+    #[test]
+    fn refuses_what_is_no_address() {
+        for list in ["", ",", ":9092", "a:", "a:0", "a:70000", "a:b", "a:1:2", "[nope]:1", "a/b:1"] {
+            assert!(parse_list(list).is_err(), "{list}");
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! One client, the brokers that it knows, and what has gone wrong with each.
+
+use std::collections::HashMap;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::client_conf;
+use super::deadline::Deadline;
+use super::ffi::{Broker, Client, Error, Event, Link, LinkState, Reply, Request};
+use super::trouble::{self, Trouble};
+use crate::config::Settings;
+use crate::snapshot::{Fault, FaultKind, Isolation};
+
+/// How long failures must last to count. A host's first address may be dead and its second
+/// alive, and a broker that is back is only found by the next attempt.
+pub const GRACE: Duration = Duration::from_millis(700);
+
+pub struct Connection {
+    pub client: Arc<Client>,
+    /// Empty until the first answer.
+    pub brokers: Vec<Broker>,
+    /// The latest failure of each link that has not answered since, and when the first was.
+    troubles: Vec<(Trouble, Instant)>,
+    /// The broker that each request went to.
+    sent: HashMap<usize, i32>,
+    tickets: usize,
+    /// Whether a broker has ever answered at the address that it advertises.
+    has_answered: bool,
+    /// For reads beyond the last stable offset. The isolation level is fixed for a client.
+    pub uncommitted: Option<Box<Connection>>,
+}
+
+impl Connection {
+    pub fn open(settings: &Settings) -> Result<Self> {
+        Self::open_with(settings, Isolation::Committed)
+    }
+
+    pub fn open_with(settings: &Settings, isolation: Isolation) -> Result<Self> {
+        Ok(Self {
+            client: Arc::new(client_conf::client(settings, isolation)?),
+            brokers: Vec::new(),
+            troubles: Vec::new(),
+            sent: HashMap::new(),
+            tickets: 0,
+            has_answered: false,
+            uncommitted: None,
+        })
+    }
+
+    /// Closing joins librdkafka's threads, and one of them may be stuck in DNS.
+    pub fn close_in_background(self) {
+        std::thread::spawn(move || drop(self));
+    }
+
+    /// Waits for the list of brokers, or for every address to have failed.
+    pub fn bootstrap(&mut self, deadline: &Deadline) -> Result<(), Fault> {
+        let (sender, receiver) = mpsc::channel();
+        let mut asking = false;
+        let mut pause = Duration::ZERO;
+        while !deadline.has_passed() {
+            if !asking {
+                self.ask_for_brokers(pause, deadline.left(), sender.clone());
+                (asking, pause) = (true, Duration::from_millis(50));
+            }
+            self.poll(deadline.slice());
+            match receiver.try_recv() {
+                Ok(Ok(brokers)) if !brokers.is_empty() => {
+                    self.brokers = brokers;
+                    return Ok(());
+                }
+                Ok(_) => asking = false,
+                Err(_) if self.candidates().iter().all(|link| self.is_failing(link)) => break,
+                Err(_) => {}
+            }
+        }
+        Err(deadline.interruption().unwrap_or_else(|| self.unreachable()))
+    }
+
+    /// On a thread, since the call blocks and the reason why it cannot succeed arrives here.
+    fn ask_for_brokers(&self, pause: Duration, timeout: Duration, answer: mpsc::Sender<Result<Vec<Broker>, Error>>) {
+        let client = self.client.clone();
+        std::thread::spawn(move || {
+            std::thread::sleep(pause);
+            let _ = answer.send(client.first_brokers(timeout));
+            client.wake();
+        });
+    }
+
+    /// The brokers that the cluster has named, or until then the bootstrap addresses.
+    fn candidates(&self) -> Vec<Link> {
+        let mut links = self.client.links();
+        if links.iter().any(|link| link.broker.is_some()) {
+            links.retain(|link| link.broker.is_some());
+        }
+        links
+    }
+
+    /// Why no broker can be asked.
+    pub fn unreachable(&self) -> Fault {
+        let links = self.candidates();
+        let telling = links.iter().find(|link| self.trouble(link).is_some()).or(links.first());
+        let Some(link) = telling else {
+            return Fault::new(FaultKind::Connection, "no broker could be tried. Check the addresses given with -b.");
+        };
+        let fault = self.fault_of(link);
+        let lead = match (link.broker, links.len()) {
+            (Some(_), _) if !self.has_answered => {
+                "bootstrap worked, but no broker can be reached at the address that it advertises: ".to_owned()
+            }
+            (_, 1) => String::new(),
+            (_, tried) => format!("none of {tried} addresses can be used: "),
+        };
+        Fault { message: format!("{lead}{}", fault.message).into(), ..fault }
+    }
+
+    /// Why a broker has not answered.
+    pub fn silence_of(&self, broker: i32) -> Fault {
+        self.fault_of(&self.link(broker))
+    }
+
+    /// Whether attempts to connect to it keep failing.
+    pub fn is_down(&self, broker: i32) -> bool {
+        self.troubles.iter().any(|(trouble, _)| trouble.broker == Some(broker)) && {
+            let link = self.link(broker);
+            link.state != LinkState::Up && self.is_failing(&link)
+        }
+    }
+
+    fn link(&self, broker: i32) -> Link {
+        let address = self.brokers.iter().find(|known| known.id == broker).map(|known| known.address.as_str());
+        let is_it = |link: &Link| link.broker == Some(broker) && address.is_none_or(|address| address == link.address);
+        self.client.links().into_iter().find(is_it).unwrap_or_else(|| Link {
+            broker: Some(broker),
+            address: address.unwrap_or("an unknown address").to_owned(),
+            state: LinkState::Down,
+        })
+    }
+
+    fn trouble(&self, link: &Link) -> Option<&(Trouble, Instant)> {
+        self.troubles.iter().find(|(trouble, _)| trouble.broker == link.broker && trouble.address == link.address)
+    }
+
+    fn is_failing(&self, link: &Link) -> bool {
+        self.trouble(link).is_some_and(|(_, since)| since.elapsed() >= GRACE)
+    }
+
+    fn fault_of(&self, link: &Link) -> Fault {
+        self.trouble(link).map_or_else(|| trouble::silence(link), |(trouble, _)| trouble.fault())
+    }
+
+    pub fn send(&mut self, broker: i32, request: &Request, timeout: Duration) -> Result<usize, Error> {
+        self.tickets += 1;
+        self.client.send(self.tickets, broker, request, timeout)?;
+        self.sent.insert(self.tickets, broker);
+        Ok(self.tickets)
+    }
+
+    /// The next reply, with its ticket and broker. Other events are dealt with on the way.
+    pub fn poll(&mut self, timeout: Duration) -> Option<(usize, i32, Result<Reply, Error>)> {
+        match self.client.poll(timeout)? {
+            Event::Reply(ticket, result) => {
+                let broker = self.sent.remove(&ticket)?;
+                if result.as_ref().is_ok_and(Reply::came_from_broker) {
+                    self.has_answered = true;
+                    self.troubles.retain(|(trouble, _)| trouble.broker != Some(broker));
+                }
+                Some((ticket, broker, result))
+            }
+            Event::Log { facility, line } => {
+                if facility == "FAIL"
+                    && let Some(trouble) = Trouble::parse(&line)
+                {
+                    self.note(trouble);
+                }
+                None
+            }
+        }
+    }
+
+    fn note(&mut self, trouble: Trouble) {
+        let same_link =
+            |(known, _): &&mut (Trouble, Instant)| known.broker == trouble.broker && known.address == trouble.address;
+        match self.troubles.iter_mut().find(same_link) {
+            Some((known, _)) => *known = trouble,
+            None => self.troubles.push((trouble, Instant::now())),
+        }
+    }
+}

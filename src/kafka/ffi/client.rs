@@ -1,0 +1,100 @@
+//! The client handle and its events.
+
+use std::ptr;
+use std::time::Duration;
+
+use rdkafka::bindings as rd;
+
+use super::conf::Conf;
+use super::error::Error;
+use super::links::{Link, Links};
+use super::owned::{Message, Owned, millis, text};
+use super::request::{self, Reply};
+
+pub enum Event {
+    /// The outcome of the request that was sent with this ticket.
+    Reply(usize, Result<Reply, Error>),
+    Log {
+        facility: String,
+        line: String,
+    },
+}
+
+/// Fields drop in order: the queues, then the handle, then what its callbacks use.
+pub struct Client {
+    pub(super) events: Owned<rd::rd_kafka_queue_t>,
+    pub(super) records: Owned<rd::rd_kafka_queue_t>,
+    pub(super) handle: Owned<rd::rd_kafka_t>,
+    links: Box<Links>,
+}
+
+// SAFETY: librdkafka's handles and queues may be used from any thread, and from several at once.
+unsafe impl Send for Client {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Client {}
+
+impl Client {
+    /// `conf` must hold a `group.id`. Without one, librdkafka dereferences null when a broker
+    /// answers a request for commits with NOT_COORDINATOR, so such a client is refused.
+    pub fn new(mut conf: Conf) -> Result<Self, String> {
+        conf.set("log.queue", "true")?;
+        let links = Box::<Links>::default();
+        let mut message = Message::new();
+        // SAFETY: `links` is boxed and dropped after the handle. `rd_kafka_new` takes the conf
+        // only if it succeeds. Each queue is a new reference, dropped before the handle.
+        unsafe {
+            links.observe(&conf);
+            rd::rd_kafka_conf_set_events(conf.0.get(), rd::RD_KAFKA_EVENT_ERROR | rd::RD_KAFKA_EVENT_LOG);
+            let consumer = rd::rd_kafka_type_t::RD_KAFKA_CONSUMER;
+            let handle = rd::rd_kafka_new(consumer, conf.0.get(), message.get(), Message::SIZE);
+            let handle = Owned::new(handle, destroy).ok_or_else(|| message.text())?;
+            std::mem::forget(conf);
+            rd::rd_kafka_set_log_queue(handle.get(), ptr::null_mut());
+            let queue = |queue| Owned::new(queue, rd::rd_kafka_queue_destroy).ok_or("the client has no group.id");
+            Ok(Self {
+                events: queue(rd::rd_kafka_queue_get_main(handle.get()))?,
+                records: queue(rd::rd_kafka_queue_get_consumer(handle.get()))?,
+                handle,
+                links,
+            })
+        }
+    }
+
+    /// `None` when the time is up, after `wake`, or for an event of no use to us.
+    pub fn poll(&self, timeout: Duration) -> Option<Event> {
+        // SAFETY: the queue is live, and the event that it returns is ours to free.
+        let event = unsafe {
+            Owned::new(rd::rd_kafka_queue_poll(self.events.get(), millis(timeout)), rd::rd_kafka_event_destroy)?
+        };
+        // SAFETY: the event is live, and each accessor matches its type.
+        unsafe {
+            match rd::rd_kafka_event_type(event.get()) {
+                rd::RD_KAFKA_EVENT_LOG => {
+                    let (mut facility, mut line, mut level) = (ptr::null(), ptr::null(), 0);
+                    rd::rd_kafka_event_log(event.get(), &mut facility, &mut line, &mut level);
+                    Some(Event::Log { facility: text(facility)?, line: text(line)? })
+                }
+                kind => {
+                    let reply = request::parse(kind, &event)?;
+                    Some(Event::Reply(rd::rd_kafka_event_opaque(event.get()).addr(), reply))
+                }
+            }
+        }
+    }
+
+    /// Ends another thread's `poll`.
+    pub fn wake(&self) {
+        // SAFETY: the queue is live.
+        unsafe { rd::rd_kafka_queue_yield(self.events.get()) }
+    }
+
+    pub fn links(&self) -> Vec<Link> {
+        self.links.all()
+    }
+}
+
+/// There is no group to leave and nothing to commit, so the consumer needs no closing.
+unsafe extern "C" fn destroy(handle: *mut rd::rd_kafka_t) {
+    // SAFETY: called once, by the handle's owner.
+    unsafe { rd::rd_kafka_destroy_flags(handle, rd::RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE) }
+}

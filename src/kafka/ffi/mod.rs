@@ -1,0 +1,33 @@
+//! The only unsafe code: librdkafka's admin calls, which rdkafka does not wrap.
+//!
+//! Everything is copied out to owned values at once, so no pointer leaves this folder.
+#![allow(unsafe_code)]
+
+mod client;
+mod cluster;
+mod commits;
+mod conf;
+mod describe_group;
+mod error;
+mod fetch;
+mod links;
+mod list_groups;
+mod offsets;
+mod owned;
+mod partition_list;
+mod request;
+#[cfg(test)]
+mod tests;
+mod topics;
+
+pub use client::{Client, Event};
+pub use cluster::Broker;
+pub use commits::CommitReply;
+pub use conf::Conf;
+pub use error::{Code, Error};
+pub use fetch::Fetched;
+pub use links::{Link, LinkState};
+pub use list_groups::Listing;
+pub use offsets::{OffsetQuery, OffsetReply};
+pub use request::{Reply, Request};
+pub use topics::{TopicLayout, TopicReply};

@@ -1,0 +1,315 @@
+//! The requests of one look: many in flight, bounded for each broker, and every one of them
+//! answered, if only by a failure.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::connection::{Connection, GRACE};
+use super::deadline::Deadline;
+use super::failure::Failure;
+use super::ffi::{Client, Code, Reply, Request};
+use crate::snapshot::Fault;
+
+/// For each broker. Enough to hide a long round trip, and few enough to bound the replies held.
+const IN_FLIGHT: usize = 256;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Brokers,
+    Listing,
+    Commits,
+    Members,
+    Topics,
+    Offsets,
+}
+
+const STAGES: usize = Stage::Offsets as usize + 1;
+
+impl Stage {
+    fn of(request: &Request) -> Self {
+        match request {
+            Request::Brokers => Self::Brokers,
+            Request::ListGroups => Self::Listing,
+            Request::Commits(..) => Self::Commits,
+            Request::DescribeGroup(_) => Self::Members,
+            Request::Topics(_) => Self::Topics,
+            Request::Offsets(..) => Self::Offsets,
+        }
+    }
+
+    /// How much of the time that is left it may spend on stragglers.
+    pub fn share(self) -> f64 {
+        if self == Self::Offsets { 0.5 } else { 0.3 }
+    }
+}
+
+pub struct Answer {
+    pub broker: i32,
+    pub request: Request,
+    pub result: Result<Reply, Failure>,
+}
+
+/// One wait for a stage's answers.
+pub struct Wait {
+    stage: Stage,
+    since: Instant,
+    patience: Instant,
+}
+
+#[derive(Default)]
+struct Lane {
+    queued: VecDeque<Request>,
+    sent: HashMap<usize, Request>,
+    pending: [usize; STAGES],
+    busy_since: Option<Instant>,
+    /// It let a wait run out, and has not answered since.
+    silent: bool,
+}
+
+pub struct Flight<'a> {
+    connection: &'a mut Connection,
+    pub deadline: &'a mut Deadline,
+    lanes: BTreeMap<i32, Lane>,
+    ready: VecDeque<Answer>,
+    /// When each stage last had a useful answer.
+    progress: [Option<Instant>; STAGES],
+    last_answered: Option<i32>,
+}
+
+impl<'a> Flight<'a> {
+    /// Connects if need be, and learns which brokers there are now.
+    pub fn begin(connection: &'a mut Connection, deadline: &'a mut Deadline) -> Result<Self, Fault> {
+        let is_new = connection.brokers.is_empty();
+        if is_new {
+            connection.bootstrap(deadline)?;
+        }
+        let (lanes, ready) = (BTreeMap::new(), VecDeque::new());
+        let mut flight = Self { connection, deadline, lanes, ready, progress: [None; STAGES], last_answered: None };
+        if !is_new {
+            flight.refresh_brokers()?;
+        }
+        Ok(flight)
+    }
+
+    /// Asks all and takes the first answer, so that a sick broker delays nothing.
+    pub fn refresh_brokers(&mut self) -> Result<(), Fault> {
+        self.send_to_all(&Request::Brokers);
+        let wait = self.wait(Stage::Brokers);
+        let mut others = VecDeque::new();
+        let mut outcome = None;
+        while outcome.is_none()
+            && let Some(answer) = self.next(&wait)
+        {
+            match (&answer.request, answer.result) {
+                (Request::Brokers, Ok(Reply::Brokers(brokers))) if !brokers.is_empty() => outcome = Some(brokers),
+                (Request::Brokers, _) => {}
+                (_, result) => others.push_back(Answer { result, ..answer }),
+            }
+        }
+        self.forget(Stage::Brokers);
+        self.ready.extend(others);
+        self.connection.brokers = outcome.ok_or_else(|| self.unreachable())?;
+        Ok(())
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.connection.client
+    }
+
+    pub fn brokers(&self) -> Vec<i32> {
+        self.connection.brokers.iter().map(|broker| broker.id).collect()
+    }
+
+    pub fn has_broker(&self, id: i32) -> bool {
+        self.connection.brokers.iter().any(|broker| broker.id == id)
+    }
+
+    /// The broker that answered last, for a question that any can answer.
+    pub fn healthy_broker(&self) -> Option<i32> {
+        self.last_answered.filter(|broker| !self.is_lost(*broker))
+    }
+
+    /// Whether waiting for it has already been in vain.
+    pub fn is_lost(&self, broker: i32) -> bool {
+        self.lanes.get(&broker).is_some_and(|lane| lane.silent)
+    }
+
+    /// Why the look has nothing to show, if not one broker has answered.
+    pub fn total_failure(&self) -> Option<Fault> {
+        self.last_answered.is_none().then(|| self.unreachable())
+    }
+
+    fn unreachable(&self) -> Fault {
+        self.deadline.interruption().unwrap_or_else(|| self.connection.unreachable())
+    }
+
+    pub fn send(&mut self, broker: i32, request: Request) {
+        let stage = Stage::of(&request);
+        let lane = self.lanes.entry(broker).or_default();
+        lane.pending[stage as usize] += 1;
+        lane.busy_since.get_or_insert_with(Instant::now);
+        // Leaders are looked up while thousands of commits are still on their way.
+        if stage == Stage::Topics {
+            lane.queued.push_front(request)
+        } else {
+            lane.queued.push_back(request)
+        }
+        self.launch(broker);
+    }
+
+    /// Returns the number of brokers asked.
+    pub fn send_to_all(&mut self, request: &Request) -> usize {
+        self.brokers().into_iter().map(|broker| self.send(broker, request.clone())).count()
+    }
+
+    fn launch(&mut self, broker: i32) {
+        let Some(lane) = self.lanes.get_mut(&broker) else { return };
+        while lane.sent.len() < IN_FLIGHT
+            && !self.deadline.has_passed()
+            && let Some(request) = lane.queued.pop_front()
+        {
+            match self.connection.send(broker, &request, self.deadline.length()) {
+                Ok(ticket) => drop(lane.sent.insert(ticket, request)),
+                Err(error) => {
+                    lane.pending[Stage::of(&request) as usize] -= 1;
+                    self.ready.push_back(Answer { broker, request, result: Err(error.into()) });
+                }
+            }
+        }
+    }
+
+    pub fn is_pending(&self, stage: Stage) -> bool {
+        self.lanes.values().any(|lane| lane.pending[stage as usize] > 0)
+    }
+
+    pub fn wait(&self, stage: Stage) -> Wait {
+        Wait { stage, since: Instant::now(), patience: self.deadline.share(stage.share()) }
+    }
+
+    /// The next answer of any stage, or `None` once the awaited stage has none to come.
+    pub fn next(&mut self, wait: &Wait) -> Option<Answer> {
+        loop {
+            if let Some(answer) = self.ready.pop_front() {
+                return Some(answer);
+            }
+            if !self.is_pending(wait.stage) {
+                return None;
+            }
+            let left = self.patience_left(wait);
+            if left.is_zero() {
+                self.give_up(|_, request| Stage::of(request) == wait.stage);
+            } else {
+                self.receive(left.min(self.deadline.slice()));
+            }
+        }
+    }
+
+    /// The next answer of any stage that comes before `until`.
+    pub fn next_before(&mut self, until: Instant) -> Option<Answer> {
+        while self.ready.is_empty() && !self.deadline.has_passed() {
+            let left = until.checked_duration_since(Instant::now())?;
+            self.receive(left.min(self.deadline.slice()));
+        }
+        self.ready.pop_front()
+    }
+
+    /// Drops the stage's requests whose answers are no longer wanted.
+    pub fn forget(&mut self, stage: Stage) {
+        self.withdraw(|_, request| Stage::of(request) == stage);
+        self.ready.retain(|answer| Stage::of(&answer.request) != stage);
+    }
+
+    /// A stage leaves time for those after it, unless without it they would have nothing to do.
+    fn patience_left(&self, wait: &Wait) -> Duration {
+        let progress = self.progress[wait.stage as usize];
+        let stalled = progress.unwrap_or(wait.since).max(wait.since) + self.deadline.length() / 10;
+        let mut awaited = self.lanes.values().filter(|lane| lane.pending[wait.stage as usize] > 0);
+        let dispensable = match wait.stage {
+            Stage::Members => true,
+            Stage::Topics => self.connection.brokers.len() > 1,
+            _ => progress.is_some(),
+        };
+        let until = if awaited.all(|lane| lane.silent) {
+            stalled
+        } else if dispensable {
+            stalled.max(wait.patience)
+        } else {
+            return self.deadline.left();
+        };
+        until.saturating_duration_since(Instant::now()).min(self.deadline.left())
+    }
+
+    fn receive(&mut self, timeout: Duration) {
+        let Some((ticket, broker, result)) = self.connection.poll(timeout) else {
+            let waited = |lane: &Lane| lane.busy_since.is_some_and(|since| since.elapsed() >= GRACE);
+            let is_down = |(broker, lane): &(&i32, &Lane)| waited(lane) && self.connection.is_down(**broker);
+            let down: Vec<i32> = self.lanes.iter().filter(is_down).map(|(broker, _)| *broker).collect();
+            if !down.is_empty() {
+                self.give_up(|broker, _| down.contains(&broker));
+            }
+            return;
+        };
+        let Some(lane) = self.lanes.get_mut(&broker) else { return };
+        let Some(request) = lane.sent.remove(&ticket) else { return };
+        let stage = Stage::of(&request) as usize;
+        lane.pending[stage] -= 1;
+        if lane.sent.is_empty() && lane.queued.is_empty() {
+            lane.busy_since = None;
+        }
+        // librdkafka's own codes are negative: any other was sent by a live broker.
+        if result.as_ref().map_or_else(|error| error.code.0 > 0, Reply::came_from_broker) {
+            (lane.silent, self.last_answered) = (false, Some(broker));
+        }
+        if result.as_ref().is_ok_and(Reply::came_from_broker) {
+            self.progress[stage] = Some(Instant::now());
+            if !lane.queued.is_empty() {
+                self.deadline.note_progress();
+            }
+        }
+        let result = result.map_err(|error| match error.code {
+            Code::TRANSPORT | Code::DESTROY_BROKER | Code::TIMED_OUT | Code::TIMED_OUT_QUEUE => self.unanswered(broker),
+            _ => Failure::from_broker(error, broker),
+        });
+        self.ready.push_back(Answer { broker, request, result });
+        self.launch(broker);
+    }
+
+    pub fn unanswered(&self, broker: i32) -> Failure {
+        Failure::unanswered(self.deadline.interruption().unwrap_or_else(|| self.connection.silence_of(broker)))
+    }
+
+    fn give_up(&mut self, chosen: impl Fn(i32, &Request) -> bool) {
+        for (broker, requests) in self.withdraw(chosen) {
+            let failure = self.unanswered(broker);
+            self.lanes.entry(broker).or_default().silent = true;
+            self.ready.extend(requests.into_iter().map(|request| Answer {
+                broker,
+                request,
+                result: Err(failure.clone()),
+            }));
+        }
+    }
+
+    fn withdraw(&mut self, chosen: impl Fn(i32, &Request) -> bool) -> Vec<(i32, Vec<Request>)> {
+        let mut withdrawn = Vec::new();
+        for (&broker, lane) in &mut self.lanes {
+            let (mut requests, kept): (Vec<_>, Vec<_>) =
+                lane.queued.drain(..).partition(|request| chosen(broker, request));
+            lane.queued = kept.into();
+            requests.extend(lane.sent.extract_if(|_, request| chosen(broker, request)).map(|(_, request)| request));
+            for request in &requests {
+                lane.pending[Stage::of(request) as usize] -= 1;
+            }
+            if lane.sent.is_empty() && lane.queued.is_empty() {
+                lane.busy_since = None;
+            }
+            if !requests.is_empty() {
+                withdrawn.push((broker, requests));
+            }
+        }
+        for (broker, _) in &withdrawn {
+            self.launch(*broker);
+        }
+        withdrawn
+    }
+}

@@ -1,0 +1,110 @@
+//! CSV, with the JSON's field names. What is unknown is an empty field.
+
+use std::io::{self, Write};
+
+use super::table::assignment;
+use super::{Subject, View};
+use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
+use crate::snapshot::{Member, Protocol, TimestampType};
+use crate::words::{printable, round};
+
+type Field<R> = (&'static str, fn(&R) -> String);
+
+pub fn write(out: &mut impl Write, report: &Report, view: View) -> io::Result<()> {
+    match view.subject {
+        Subject::Partitions => records(out, &partition_fields(), &view.partitions(report)),
+        Subject::Members => records(out, &member_fields(), &view.members(report)),
+        Subject::States | Subject::Groups => records(out, &group_fields(), &view.groups(report)),
+    }
+}
+
+fn records<R>(out: &mut impl Write, fields: &[Field<R>], rows: &[R]) -> io::Result<()> {
+    // The library's own conversion would hide a closed pipe behind another kind of error.
+    let unwrap = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(fields.iter().map(|(name, _)| name)).map_err(unwrap)?;
+    for row in rows {
+        writer.write_record(fields.iter().map(|(_, value)| value(row))).map_err(unwrap)?;
+    }
+    writer.flush()
+}
+
+fn partition_fields<'a>() -> [Field<(&'a GroupReport, &'a Row)>; 21] {
+    [
+        ("group", |(group, _)| text(&group.name)),
+        ("topic", |(_, row)| text(&row.topic)),
+        ("partition", |(_, row)| row.partition.to_string()),
+        ("committed_offset", |(_, row)| known(row.committed)),
+        ("log_start_offset", |(_, row)| known(row.log.map(|log| log.start))),
+        ("log_end_offset", |(_, row)| known(row.log.map(|log| log.end))),
+        ("lag", |(_, row)| known(row.lag())),
+        ("backlog", |(_, row)| known(row.backlog())),
+        ("age_seconds", |(_, row)| known(row.age_seconds().map(round))),
+        ("timestamp_type", |(_, row)| known(row.timestamp_type().map(TimestampType::name))),
+        ("produce_rate", |(_, row)| known(row.produce_rate().map(round))),
+        ("consume_rate", |(_, row)| known(row.consume_rate().map(round))),
+        ("trend", |(_, row)| known(row.trend().map(Trend::name))),
+        ("drain_seconds", |(_, row)| known(row.drain_seconds().map(round))),
+        ("consumer_id", |(_, row)| of(row.owner.as_deref(), |member| Some(&member.consumer_id))),
+        ("client_id", |(_, row)| of(row.owner.as_deref(), |member| Some(&member.client_id))),
+        ("instance_id", |(_, row)| of(row.owner.as_deref(), |member| member.instance_id.as_ref())),
+        ("host", |(_, row)| of(row.owner.as_deref(), |member| Some(&member.host))),
+        ("status", |(_, row)| row.status.name().to_owned()),
+        ("flags", |(_, row)| flags(row.flags)),
+        ("error", |(_, row)| known(row.fault().map(|fault| text(&fault.message)))),
+    ]
+}
+
+fn member_fields<'a>() -> [Field<(&'a GroupReport, MemberReport)>; 10] {
+    [
+        ("group", |(group, _)| text(&group.name)),
+        ("consumer_id", |(_, it)| of(it.member.as_deref(), |member| Some(&member.consumer_id))),
+        ("client_id", |(_, it)| of(it.member.as_deref(), |member| Some(&member.client_id))),
+        ("instance_id", |(_, it)| of(it.member.as_deref(), |member| member.instance_id.as_ref())),
+        ("host", |(_, it)| of(it.member.as_deref(), |member| Some(&member.host))),
+        ("status", |(_, it)| it.totals.status.name().to_owned()),
+        ("complete", |(_, it)| it.totals.complete.to_string()),
+        ("total_lag", |(_, it)| known(it.totals.total_lag)),
+        ("max_lag", |(_, it)| known(it.totals.max_lag)),
+        ("partitions", |(_, it)| text(&assignment(&it.partitions))),
+    ]
+}
+
+fn group_fields<'a>() -> [Field<&'a GroupReport>; 13] {
+    [
+        ("group", |group| text(&group.name)),
+        ("state", |group| known(group.state().name())),
+        ("status", |group| group.totals.status.name().to_owned()),
+        ("complete", |group| group.totals.complete.to_string()),
+        ("member_count", |group| known(group.member_count())),
+        ("total_lag", |group| known(group.totals.total_lag)),
+        ("max_lag", |group| known(group.totals.max_lag)),
+        ("backlog", |group| known(group.totals.backlog)),
+        ("flags", |group| flags(group.totals.flags)),
+        ("trend", |group| known(group.totals.trend.map(Trend::name))),
+        ("protocol", |group| known(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))),
+        ("assignor", |group| known(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).map(text))),
+        ("coordinator", |group| known(group.coordinator)),
+    ]
+}
+
+fn known(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn of(member: Option<&Member>, field: fn(&Member) -> Option<&String>) -> String {
+    known(member.and_then(field).map(|value| text(value)))
+}
+
+fn flags(flags: Flags) -> String {
+    flags.names().collect::<Vec<_>>().join(" ")
+}
+
+/// A spreadsheet would run a cell that starts like a formula. The apostrophe keeps it text.
+fn text(name: &str) -> String {
+    let name = printable(name);
+    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.into_owned() }
+}

@@ -1,0 +1,218 @@
+//! One plain sentence for each kind of flag raised, and the command to run next.
+
+use std::cmp::Reverse;
+
+use super::Invocation;
+use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status, Trend};
+use crate::words::{self, count, duration};
+
+pub struct Explanation {
+    pub label: &'static str,
+    pub status: Status,
+    pub text: String,
+    pub command: Option<String>,
+}
+
+/// The worst of the rows that share something, to stand for them all.
+struct Case<'a> {
+    group: &'a GroupReport,
+    row: &'a Row,
+    /// Names the row, and counts the others.
+    place: String,
+    others: String,
+}
+
+impl<'a> Case<'a> {
+    fn find(report: &'a Report, test: impl Fn(&Row) -> bool) -> Option<Self> {
+        let rows = report.rows().filter(|(_, row)| test(row));
+        let (group, row) = rows
+            .clone()
+            .min_by_key(|(_, row)| Reverse((row.status, row.lag().or(row.backlog()).map(i64::saturating_abs))))?;
+        let of_group = if report.groups.len() > 1 { format!(" of {}", group.name) } else { String::new() };
+        let others = match rows.count() - 1 {
+            0 => String::new(),
+            more => format!(" The same goes for {}.", count(more, "more partition")),
+        };
+        Some(Self { group, row, place: format!("{}/{}{of_group}", row.topic, row.partition), others })
+    }
+
+    fn explained(self, label: &'static str, text: String, command: Option<String>) -> Explanation {
+        Explanation { label, status: self.row.status, text: text + &self.others, command }
+    }
+}
+
+/// Worst first.
+pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
+    let raised: Flags = report.groups.iter().map(|group| group.totals.flags).collect();
+    let of_flag = |flag| Some(flag_explained(flag, Case::find(report, |row| row.flags.has(flag))?, report, invocation));
+    let mut all: Vec<_> = raised.iter().filter_map(of_flag).collect();
+    all.extend(growing(report, invocation));
+    all.extend(gap(report));
+    all.extend(without_rows(report));
+    all.sort_by_key(|explanation| Reverse(explanation.status));
+    all
+}
+
+fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocation) -> Explanation {
+    let Case { group, row, place, .. } = &case;
+    let next = |arguments: &[&str]| Some(invocation.laglens("describe", &group.name, arguments));
+    let watch = || next(&["--window", &longer_window(report)]);
+    let commit = row.committed.unwrap_or_default();
+    let (start, stable, end) = row.log.map_or((0, 0, 0), |log| (log.start, log.stable, log.end));
+    let (text, command) = match flag {
+        Flag::Negative => (
+            format!(
+                "The commit on {place} is {} beyond the log end, so records may be skipped: the topic was re-created or truncated, or the offset was set by hand.",
+                commit - end
+            ),
+            watch(),
+        ),
+        Flag::Expired if row.status == Status::Ok => (
+            format!(
+                "The commit on {place} is one below the start of an empty log. What was removed may be a transaction marker, or else one record."
+            ),
+            None,
+        ),
+        Flag::Expired => (
+            format!(
+                "The commit on {place} is {commit} but the log now starts at {start}: up to {} lost before the group read them.",
+                were(start - commit)
+            ),
+            watch(),
+        ),
+        Flag::Frozen => (
+            frozen(&case),
+            if row.status == Status::Critical && row.owner.is_some() { next(&["--members"]) } else { watch() },
+        ),
+        Flag::Stale => (
+            format!(
+                "The oldest unread record on {place} is {} old by its timestamp, over the limit of {}.",
+                duration(row.age_seconds().unwrap_or_default()),
+                duration(report.criteria.stale_after.as_secs_f64())
+            ),
+            watch(),
+        ),
+        Flag::Rewound => {
+            let (from, to) = row.motion().and_then(|motion| motion.rewind).unwrap_or_default();
+            let text = format!(
+                "The commit on {place} went back from {from} to {to}, so records will be handled twice: it was reset, or two consumers commit to this group."
+            );
+            (text, next(&["--members"]))
+        }
+        Flag::OpenTransaction => {
+            let age = row
+                .age_seconds()
+                .map_or("its age is unknown".to_owned(), |age| format!("its first record is {} old", duration(age)));
+            let text = format!(
+                "A transaction is open on {place} from offset {stable} ({age}), and read_committed consumers wait there until its producer ends it."
+            );
+            (text, if row.age_seconds().is_some() { watch() } else { next(&["--age"]) })
+        }
+        Flag::NoCommit => (
+            format!(
+                "The group has no commit on {place}, so it has no lag there. The log holds {}, and auto.offset.reset decides whether a consumer reads them.",
+                count(end - start, "offset")
+            ),
+            next(&["--members"]),
+        ),
+        Flag::Unassigned => {
+            let why = match group.member_count() {
+                _ if group.state().is_rebalancing() => "The group is rebalancing, and has owners again when that ends.",
+                Some(0) => {
+                    "Its consumers have stopped, or they run without membership, as Flink's and Spark's do, and may still be committing."
+                }
+                _ => {
+                    "The members no longer subscribe to the topic (--exclude-topic hides it), or a consumer without membership reads it."
+                }
+            };
+            (
+                format!("No member owns {place}, which has {} left to read. {why}", row.backlog().unwrap_or_default()),
+                watch(),
+            )
+        }
+        Flag::MarkersOnly => (
+            format!(
+                "The lag of {} on {place} is only transaction markers or aborted records: there is nothing to read, and nothing to do.",
+                end - commit
+            ),
+            None,
+        ),
+        Flag::Unknown => (
+            format!(
+                "{place} could not be measured, so totals are lower bounds: {}",
+                row.fault().map_or("", |fault| &fault.message)
+            ),
+            next(&["--timeout", "30s"]),
+        ),
+    };
+    case.explained(flag.name(), text, command)
+}
+
+fn were(records: i64) -> String {
+    format!("{} {}", count(records, "record"), if records == 1 { "was" } else { "were" })
+}
+
+/// Long enough to see a consumer that commits once a minute, and longer than the last.
+fn longer_window(report: &Report) -> String {
+    match report.window_seconds {
+        None => "30s".to_owned(),
+        Some(seconds) => format!("{}m", (seconds / 30.0).ceil().max(2.0)),
+    }
+}
+
+fn frozen(Case { group, row, place, .. }: &Case) -> String {
+    let seconds = duration(row.motion().map_or(0.0, |motion| motion.seconds));
+    let (commit, backlog) = (row.committed.unwrap_or_default(), row.backlog().unwrap_or_default());
+    let mut text = format!("The commit on {place} stayed at {commit} for {seconds} with {backlog} left to read");
+    text += match row.status {
+        _ if group.rows.iter().any(|row| row.moves() >= 2) => ", while the group's other commits moved.",
+        Status::Critical => ".",
+        _ => ". A consumer that commits less often than that looks the same.",
+    };
+    if let Some(owner) = &row.owner {
+        text += &format!(" Its owner is {} on {}.", owner.label(), owner.host);
+    }
+    if row.record().is_none() {
+        text += " No read has confirmed it: what is left may be only transaction markers.";
+    }
+    text
+}
+
+fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
+    report.window_seconds?;
+    let case = Case::find(report, |row| row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen))?;
+    let rates = match (case.row.produce_rate(), case.row.consume_rate()) {
+        (Some(written), Some(read)) if written > read => {
+            format!(": {} a second are written, and {} consumed", words::rate(written), words::rate(read))
+        }
+        _ => String::new(),
+    };
+    let text = format!("Lag on {} is rising{rates}.", case.place);
+    let command = invocation.laglens("describe", &case.group.name, &["--members"]);
+    Some(case.explained(Trend::Growing.name(), text, Some(command)))
+}
+
+/// A gap of one is the marker after a transaction, and not worth a word.
+fn gap(report: &Report) -> Option<Explanation> {
+    let skipped = |row: &Row| Some(row.record()?.offset - row.committed?.max(row.log?.start));
+    let case = Case::find(report, |row| skipped(row).is_some_and(|offsets| offsets > 1))?;
+    let text = format!(
+        "The next record on {} is {} offsets past the commit. Compaction and transactions leave such gaps, so lag is an upper bound on records.",
+        case.place,
+        skipped(case.row)?
+    );
+    Some(Explanation { status: Status::Ok, ..case.explained("gap", text, None) })
+}
+
+fn without_rows(report: &Report) -> Option<Explanation> {
+    let is_explained = |group: &GroupReport| {
+        report.problems.iter().any(|problem| problem.group.is_none() || problem.group.as_ref() == Some(&group.name))
+    };
+    let mut groups = report.groups.iter().filter(|group| group.rows.is_empty() && !is_explained(group)).peekable();
+    groups.peek()?;
+    let text = format!(
+        "No partitions are shown for {}. It has not committed yet, its topics or offsets were deleted, or the Describe right on its topics is missing, in which case Kafka hides them.",
+        words::some_of(groups.map(|group| &group.name))
+    );
+    Some(Explanation { label: "no rows", status: Status::Unknown, text, command: None })
+}

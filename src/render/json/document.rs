@@ -1,0 +1,223 @@
+//! The fields of a report. They are a promise to scripts: add, and never rename or remove.
+
+use serde::{Serialize, Serializer};
+
+use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
+use crate::render::{Subject, View};
+use crate::snapshot::{self, Problem, Protocol, TimestampType};
+use crate::words::round;
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Document<'a> {
+    schema_version: u32,
+    taken_at: String,
+    window_seconds: Option<f64>,
+    complete: bool,
+    groups: Vec<Group<'a>>,
+    errors: Vec<Error<'a>>,
+    notes: &'a [String],
+}
+
+impl<'a> Document<'a> {
+    pub fn new(report: &'a Report, view: View) -> Self {
+        // `describe --lagging` hides rows, and keeps every group's totals.
+        let groups = report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals));
+        Self {
+            schema_version: SCHEMA_VERSION,
+            taken_at: format!("{:.3}", report.taken_at),
+            window_seconds: report.window_seconds.map(round),
+            complete: report.is_complete(),
+            groups: groups.map(|group| Group::new(group, view)).collect(),
+            errors: report.problems.iter().map(Error::new).collect(),
+            notes: &report.notes,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Group<'a> {
+    group: &'a str,
+    state: Option<&'static str>,
+    status: &'static str,
+    complete: bool,
+    member_count: Option<usize>,
+    total_lag: Option<i64>,
+    max_lag: Option<i64>,
+    backlog: Option<i64>,
+    flags: FlagNames,
+    trend: Option<&'static str>,
+    protocol: Option<&'static str>,
+    assignor: Option<&'a str>,
+    coordinator: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    members: Option<Vec<Member>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partitions: Option<Partitions<'a>>,
+    findings: [(); 0],
+}
+
+impl<'a> Group<'a> {
+    fn new(group: &'a GroupReport, view: View) -> Self {
+        let (totals, membership) = (&group.totals, group.membership.as_ref());
+        let members = || {
+            group.members().into_iter().filter(|member| view.shows(&member.totals)).filter_map(Member::new).collect()
+        };
+        Self {
+            group: &group.name,
+            state: group.state().name(),
+            status: totals.status.name(),
+            complete: totals.complete,
+            member_count: group.member_count(),
+            total_lag: totals.total_lag,
+            max_lag: totals.max_lag,
+            backlog: totals.backlog,
+            flags: FlagNames(totals.flags),
+            trend: totals.trend.map(Trend::name),
+            protocol: membership.and_then(|membership| membership.protocol).map(Protocol::name),
+            assignor: membership.and_then(|membership| membership.assignor.as_deref()),
+            coordinator: group.coordinator,
+            members: (view.subject == Subject::Members).then(members),
+            partitions: (view.subject != Subject::Groups).then_some(Partitions(&group.rows, view)),
+            findings: [],
+        }
+    }
+}
+
+/// Converted one by one as they are written, so that a large report is not held twice.
+struct Partitions<'a>(&'a [Row], View);
+
+impl Serialize for Partitions<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().filter(|row| self.1.shows_row(row)).map(Partition::new))
+    }
+}
+
+struct FlagNames(Flags);
+
+impl Serialize for FlagNames {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.names())
+    }
+}
+
+#[derive(Serialize)]
+struct Partition<'a> {
+    topic: &'a str,
+    partition: i32,
+    committed_offset: Option<i64>,
+    log_start_offset: Option<i64>,
+    log_end_offset: Option<i64>,
+    lag: Option<i64>,
+    backlog: Option<i64>,
+    age_seconds: Option<f64>,
+    timestamp_type: Option<&'static str>,
+    produce_rate: Option<f64>,
+    consume_rate: Option<f64>,
+    trend: Option<&'static str>,
+    drain_seconds: Option<f64>,
+    owner: Option<Owner>,
+    status: &'static str,
+    flags: FlagNames,
+    error: Option<&'a str>,
+}
+
+impl<'a> Partition<'a> {
+    fn new(row: &'a Row) -> Self {
+        Self {
+            topic: &row.topic,
+            partition: row.partition,
+            committed_offset: row.committed,
+            log_start_offset: row.log.map(|log| log.start),
+            log_end_offset: row.log.map(|log| log.end),
+            lag: row.lag(),
+            backlog: row.backlog(),
+            age_seconds: row.age_seconds().map(round),
+            timestamp_type: row.timestamp_type().map(TimestampType::name),
+            produce_rate: row.produce_rate().map(round),
+            consume_rate: row.consume_rate().map(round),
+            trend: row.trend().map(Trend::name),
+            drain_seconds: row.drain_seconds().map(round),
+            owner: row.owner.as_deref().map(Owner::new),
+            status: row.status.name(),
+            flags: FlagNames(row.flags),
+            error: row.fault().map(|fault| &*fault.message),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Owner {
+    consumer_id: String,
+    client_id: String,
+    instance_id: Option<String>,
+    host: String,
+}
+
+impl Owner {
+    fn new(member: &snapshot::Member) -> Self {
+        Self {
+            consumer_id: member.consumer_id.clone(),
+            client_id: member.client_id.clone(),
+            instance_id: member.instance_id.clone(),
+            host: member.host.clone(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Member {
+    #[serde(flatten)]
+    identity: Owner,
+    status: &'static str,
+    complete: bool,
+    total_lag: Option<i64>,
+    max_lag: Option<i64>,
+    partitions: Vec<PartitionName>,
+}
+
+impl Member {
+    fn new(MemberReport { member, partitions, totals }: MemberReport) -> Option<Self> {
+        Some(Self {
+            identity: Owner::new(&*member?),
+            status: totals.status.name(),
+            complete: totals.complete,
+            total_lag: totals.total_lag,
+            max_lag: totals.max_lag,
+            partitions: partitions
+                .iter()
+                .map(|(topic, partition)| PartitionName { topic: topic.to_string(), partition: *partition })
+                .collect(),
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct PartitionName {
+    topic: String,
+    partition: i32,
+}
+
+#[derive(Serialize)]
+struct Error<'a> {
+    kind: &'static str,
+    message: &'a str,
+    group: Option<&'a str>,
+    topic: Option<&'a str>,
+    partition: Option<i32>,
+    broker: Option<i32>,
+}
+
+impl<'a> Error<'a> {
+    fn new(problem: &'a Problem) -> Self {
+        Self {
+            kind: problem.fault.kind.name(),
+            message: &problem.fault.message,
+            group: problem.group.as_deref(),
+            topic: problem.topic.as_deref(),
+            partition: problem.partition,
+            broker: problem.fault.broker,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The JSON document. Its types are its own, so that no change elsewhere can alter the schema.
+
+mod document;
+mod text;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::Serializer;
+
+use super::{Screen, View};
+use crate::analysis::Report;
+
+pub fn write(out: &mut impl Write, screen: Screen, report: &Report, view: View) -> io::Result<()> {
+    emit(out, screen, &document::Document::new(report, view))
+}
+
+/// Indented on a terminal, and one line elsewhere.
+fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::Result<()> {
+    match screen.width {
+        Some(_) => {
+            let pretty = serde_json::to_string_pretty(document)?;
+            text::write_lines(out, &pretty)?;
+        }
+        None => document.serialize(&mut Serializer::with_formatter(&mut *out, text::Escaping))?,
+    }
+    writeln!(out)
+}

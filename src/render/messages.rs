@@ -1,0 +1,76 @@
+//! Errors, notes and hints, for stderr.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use super::{Invocation, Screen, Subject, View};
+use crate::analysis::{Flag, Report, Status};
+use crate::snapshot::Problem;
+use crate::words;
+
+/// One line for each cause, however many rows it struck.
+pub fn problems(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> io::Result<()> {
+    let mut sorted: Vec<_> = problems.iter().collect();
+    sorted.sort_by_key(|problem| (problem.group.is_some(), &problem.fault.message));
+    for same in sorted.chunk_by(|a, b| a.fault.message == b.fault.message && a.group.is_some() == b.group.is_some()) {
+        let struck: BTreeSet<_> = same.iter().filter_map(|problem| subject(problem)).collect();
+        let struck: Vec<_> = struck
+            .into_iter()
+            .map(|(kind, name, partition)| match partition {
+                Some(partition) => format!("{name}/{partition}"),
+                None => format!("{kind} {}", words::shell(name)),
+            })
+            .collect();
+        let message = &same[0].fault.message;
+        let text =
+            if struck.is_empty() { message.to_string() } else { format!("{}: {message}", words::some_of(struck)) };
+        error(out, screen, &text)?;
+    }
+    Ok(())
+}
+
+fn subject(problem: &Problem) -> Option<(&'static str, &str, Option<i32>)> {
+    match (&problem.topic, &problem.group) {
+        (Some(topic), _) => Some(("topic", topic, problem.partition)),
+        (None, group) => Some(("group", group.as_ref()?, None)),
+    }
+}
+
+pub fn error(out: &mut impl Write, screen: Screen, text: &str) -> io::Result<()> {
+    screen.paragraph(out, "error", Some(Status::Critical), text)
+}
+
+pub fn notes(out: &mut impl Write, screen: Screen, notes: &[String]) -> io::Result<()> {
+    notes.iter().try_for_each(|note| screen.paragraph(out, "note", None, note))
+}
+
+/// What someone who reads the table may want next.
+pub fn hints(
+    out: &mut impl Write,
+    screen: Screen,
+    report: &Report,
+    view: View,
+    invocation: &Invocation,
+) -> io::Result<()> {
+    if report.groups.is_empty() && report.is_complete() {
+        return screen.paragraph(
+            out,
+            "note",
+            None,
+            "the cluster has no consumer groups, or none that you may describe.",
+        );
+    }
+    if !report.groups.is_empty() && !report.groups.iter().any(|group| view.shows(&group.totals)) {
+        return screen.paragraph(out, "note", None, "nothing is lagging.");
+    }
+    let behind = report
+        .rows()
+        .filter(|(_, row)| !row.flags.has(Flag::NoCommit) && row.backlog().is_some_and(|backlog| backlog > 0));
+    match behind.max_by_key(|(_, row)| (row.status, row.backlog())) {
+        Some((group, _)) if report.window_seconds.is_none() && view.subject != Subject::States => {
+            screen.paragraph(out, "hint", None, "one look cannot tell frozen lag from moving lag. A window can:")?;
+            writeln!(out, "  $ {}", invocation.laglens("describe", &group.name, &["--window", "30s"]))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,15 @@
+//! A report as text: one file a format. None of them judges anything.
+
+pub mod csv;
+mod explain;
+mod grid;
+mod invocation;
+pub mod json;
+pub mod messages;
+mod screen;
+pub mod table;
+mod view;
+
+pub use invocation::Invocation;
+pub use screen::Screen;
+pub use view::{Sort, Subject, View};

@@ -1,0 +1,53 @@
+//! What a stream of output can show.
+
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+
+use crate::analysis::Status;
+use crate::words::printable;
+
+/// The default is a pipe or a file: no colour, and no limit to a line.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Screen {
+    pub width: Option<usize>,
+    pub colour: bool,
+}
+
+impl Screen {
+    pub fn of(stream: impl IsTerminal + AsFd) -> Self {
+        if !stream.is_terminal() {
+            return Self::default();
+        }
+        let is_set = |name, test: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| test(&value));
+        Self {
+            width: Some(terminal_size::terminal_size_of(stream).map_or(80, |(width, _)| width.0.into())),
+            colour: !is_set("NO_COLOR", |value| !value.is_empty()) && !is_set("TERM", |value| value == "dumb"),
+        }
+    }
+
+    /// The escape sequences that go before and after text of this status.
+    pub fn ink(self, status: Status) -> (&'static str, &'static str) {
+        let start = match status {
+            _ if !self.colour => return ("", ""),
+            Status::Ok => "\x1b[32m",
+            Status::Warning => "\x1b[33m",
+            Status::Unknown => "\x1b[35m",
+            Status::Critical => "\x1b[1;31m",
+        };
+        (start, "\x1b[0m")
+    }
+
+    /// `LABEL: TEXT`, with a hanging indent on a terminal and as one line elsewhere.
+    pub fn paragraph(self, out: &mut impl Write, label: &str, status: Option<Status>, text: &str) -> io::Result<()> {
+        let (start, end) = status.map_or(("", ""), |status| self.ink(status));
+        let line = format!("{start}{}{end}: {}", printable(label), printable(text));
+        match self.width {
+            // Long lines are hard to read, however wide the terminal.
+            Some(width) => {
+                let options = textwrap::Options::new(width.clamp(20, 120)).subsequent_indent("  ").break_words(false);
+                writeln!(out, "{}", textwrap::fill(&line, options.word_splitter(textwrap::WordSplitter::NoHyphenation)))
+            }
+            None => writeln!(out, "{line}"),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The columns of each table.
+
+use std::io::{self, Write};
+
+use crate::analysis::{GroupReport, MemberReport, Row, Status, Totals, Trend};
+use crate::kafka::Listing;
+use crate::render::Screen;
+use crate::render::grid::{self, Cell, Column, Fit};
+use crate::snapshot::{Name, Protocol};
+use crate::words;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub several_groups: bool,
+    pub window: bool,
+}
+
+fn group<'a, T>() -> Column<(&'a GroupReport, T)> {
+    Column::<(&GroupReport, T)>::text("GROUP", |(group, _), cell| cell.text(&group.name)).fit(Fit::Heading)
+}
+
+pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
+    type C<'a> = Column<(&'a GroupReport, &'a Row)>;
+    let mut columns = Vec::from_iter(shape.several_groups.then(group));
+    columns.extend([
+        C::text("TOPIC", |(_, row), cell| cell.text(&row.topic)).fit(Fit::Heading),
+        C::number("PARTITION", |(_, row), cell| cell.value(Some(row.partition))).short("PART"),
+        C::number("CURRENT-OFFSET", |(_, row), cell| cell.value(row.committed)).short("CURRENT"),
+        C::number("LOG-END-OFFSET", |(_, row), cell| cell.value(row.log.map(|log| log.end))).short("LOG-END"),
+        C::number("LAG", |(_, row), cell| cell.value(row.lag())),
+        C::number("AGE", |(_, row), cell| cell.value(row.age_seconds().map(words::duration))),
+    ]);
+    if shape.window {
+        columns.extend([
+            C::number("IN/S", |(_, row), cell| cell.value(row.produce_rate().map(words::rate))).fit(Fit::Drop),
+            C::number("OUT/S", |(_, row), cell| cell.value(row.consume_rate().map(words::rate))).fit(Fit::Drop),
+            C::text("TREND", |(_, row), cell| cell.value(row.trend().map(Trend::name))),
+            C::number("DRAIN", |(_, row), cell| cell.value(row.drain_seconds().map(words::duration))).fit(Fit::Drop),
+        ]);
+    }
+    columns.extend([
+        C::text("OWNER", |(_, row), cell| cell.text(row.owner.as_ref().map_or("", |owner| owner.label())))
+            .fit(Fit::Shorten),
+        C::text("STATUS", |(_, row), cell| match row.flags.iter().next() {
+            Some(_) => cell.list(row.flags.names()),
+            None => cell.text(unflagged(row.status)),
+        })
+        .fit(Fit::Wrap)
+        .coloured(|(_, row)| row.status),
+    ]);
+    columns
+}
+
+/// Growth is the one thing that makes a row without flags a warning.
+fn unflagged(status: Status) -> &'static str {
+    if status == Status::Warning { Trend::Growing.name() } else { status.name() }
+}
+
+pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>> {
+    type C<'a> = Column<(&'a GroupReport, MemberReport)>;
+    let mut columns = Vec::from_iter(shape.several_groups.then(group));
+    columns.extend([
+        C::text("CONSUMER-ID", |(_, it), cell| cell.text(it.member.as_ref().map_or("", |member| &member.consumer_id)))
+            .fit(Fit::Shorten),
+        C::text("HOST", |(_, it), cell| cell.text(it.member.as_ref().map_or("", |member| &member.host))),
+        C::text("CLIENT-ID", |(_, it), cell| cell.text(it.member.as_ref().map_or("", |member| &member.client_id)))
+            .fit(Fit::Shorten),
+        C::number("#PARTITIONS", |(_, it), cell| cell.value(Some(it.partitions.len()))).short("#"),
+        C::number("LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)),
+        C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
+        C::text("ASSIGNMENT", |(_, it), cell| cell.text(&assignment(&it.partitions))).fit(Fit::Wrap),
+    ]);
+    columns
+}
+
+/// `orders:0-2,5;audit:1`.
+pub fn assignment(partitions: &[(Name, i32)]) -> String {
+    let of_topic = |same: &[(Name, i32)]| {
+        let run = |run: &[(Name, i32)]| match run {
+            [(_, first), .., (_, last)] => format!("{first}-{last}"),
+            _ => run[0].1.to_string(),
+        };
+        let runs: Vec<_> = same.chunk_by(|a, b| a.1.checked_add(1) == Some(b.1)).map(run).collect();
+        format!("{}:{}", same[0].0, runs.join(","))
+    };
+    partitions.chunk_by(|a, b| a.0 == b.0).map(of_topic).collect::<Vec<_>>().join(";")
+}
+
+type OfGroup<'a> = Column<&'a GroupReport>;
+
+fn group_basics<'a>() -> [OfGroup<'a>; 3] {
+    [
+        OfGroup::text("GROUP", |group, cell| cell.text(&group.name)).fit(Fit::Wrap),
+        OfGroup::text("STATE", |group, cell| cell.value(group.state().name())),
+        OfGroup::number("MEMBERS", |group, cell| cell.value(group.member_count())),
+    ]
+}
+
+pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
+    let mut columns = Vec::from(group_basics());
+    columns.extend([
+        OfGroup::number("TOTAL-LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)).short("TOTAL"),
+        OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX"),
+    ]);
+    columns.extend(
+        shape.window.then(|| {
+            OfGroup::text("TREND", |group, cell| cell.value(group.totals.trend.map(Trend::name))).fit(Fit::Drop)
+        }),
+    );
+    columns.extend([
+        OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name()))
+            .coloured(|group| group.totals.status),
+        OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.names())).fit(Fit::Wrap),
+    ]);
+    columns
+}
+
+pub fn states<'a>() -> Vec<OfGroup<'a>> {
+    let mut columns = Vec::from(group_basics());
+    columns.extend([
+        OfGroup::number("COORDINATOR", |group, cell| cell.value(group.coordinator)),
+        OfGroup::text("TYPE", |group, cell| {
+            cell.value(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))
+        }),
+        OfGroup::text("ASSIGNMENT-STRATEGY", |group, cell| {
+            cell.text(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).unwrap_or_default());
+        })
+        .short("STRATEGY"),
+    ]);
+    columns
+}
+
+/// A lower bound is marked as one.
+fn total(cell: &mut Cell, totals: &Totals, number: Option<i64>) {
+    if number.is_some() && !totals.complete {
+        cell.text(">=");
+    }
+    cell.value(number);
+}
+
+/// Bare names, as Kafka's `--list` prints them, or a table if a column is asked for.
+pub fn listings(
+    out: &mut impl Write,
+    screen: Screen,
+    listings: &[Listing],
+    state: bool,
+    protocol: bool,
+) -> io::Result<()> {
+    if !state && !protocol {
+        return listings.iter().try_for_each(|listing| writeln!(out, "{}", words::printable(&listing.name)));
+    }
+    type C = Column<Listing>;
+    let mut columns = vec![C::text("GROUP", |listing, cell| cell.text(&listing.name)).fit(Fit::Wrap)];
+    columns.extend(protocol.then(|| C::text("TYPE", |listing, cell| cell.value(listing.protocol.map(Protocol::name)))));
+    columns.extend(state.then(|| C::text("STATE", |listing, cell| cell.value(listing.state.name()))));
+    grid::write(out, screen, &columns, listings)
+}

@@ -1,0 +1,70 @@
+//! The table, and the plain words under it.
+
+mod columns;
+
+use std::io::{self, Write};
+
+use super::{Invocation, Screen, Subject, View, explain, grid};
+use crate::analysis::{GroupReport, Report};
+use crate::words;
+
+pub use columns::{assignment, listings};
+
+pub fn write(
+    out: &mut impl Write,
+    screen: Screen,
+    report: &Report,
+    view: View,
+    invocation: &Invocation,
+) -> io::Result<()> {
+    let shape = columns::Shape { several_groups: report.groups.len() > 1, window: report.window_seconds.is_some() };
+    let shown = match view.subject {
+        Subject::Partitions => table(out, screen, &columns::partitions(shape), &view.partitions(report))?,
+        Subject::Members => table(out, screen, &columns::members(shape), &view.members(report))?,
+        Subject::States => table(out, screen, &columns::states(), &view.groups(report))?,
+        Subject::Groups => table(out, screen, &columns::groups(shape), &view.groups(report))?,
+    };
+    if matches!(view.subject, Subject::States | Subject::Groups) {
+        return Ok(());
+    }
+    let groups: Vec<_> =
+        report.groups.iter().filter(|group| !shape.several_groups || view.shows(&group.totals)).collect();
+    if shown {
+        writeln!(out)?;
+    }
+    for group in groups {
+        screen.paragraph(out, &group.name, Some(group.totals.status), &summary(group))?;
+    }
+    for explanation in explain::all(report, invocation) {
+        writeln!(out)?;
+        screen.paragraph(out, explanation.label, Some(explanation.status), &explanation.text)?;
+        // Never wrapped by us, so that it can be pasted.
+        if let Some(command) = explanation.command {
+            writeln!(out, "  $ {command}")?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether there was a row to show.
+fn table<R>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], rows: &[R]) -> io::Result<bool> {
+    if !rows.is_empty() {
+        grid::write(out, screen, columns, rows)?;
+    }
+    Ok(!rows.is_empty())
+}
+
+fn summary(group: &GroupReport) -> String {
+    let totals = &group.totals;
+    let members = match (group.state().name(), group.member_count()) {
+        (Some(state), Some(count)) => format!("State {state}, {}", words::count(count, "member")),
+        (None, Some(count)) => format!("State unknown, {}", words::count(count, "member")),
+        (_, None) => "State and members unknown".to_owned(),
+    };
+    let bound = if totals.complete { "" } else { "at least " };
+    let lag = match (totals.total_lag, totals.max_lag) {
+        (Some(total), Some(largest)) => format!("Total lag {bound}{total}, largest {bound}{largest}"),
+        _ => "Lag unknown".to_owned(),
+    };
+    format!("{}. {members}. {lag}.", totals.status.name())
+}

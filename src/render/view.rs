@@ -1,0 +1,81 @@
+//! Which rows of a report are shown, and in what order.
+
+use std::cmp::Reverse;
+
+use crate::analysis::{GroupReport, MemberReport, Report, Row, Status, Totals};
+
+/// What one line stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Partitions,
+    Members,
+    /// Groups, with their coordinator and protocol, as Kafka's `--state` shows them.
+    States,
+    Groups,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Sort {
+    /// By group, topic and partition
+    Name,
+    /// Largest lag first
+    Lag,
+    /// Oldest unread record first
+    Age,
+    /// Worst status first, then by lag
+    Status,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct View {
+    pub subject: Subject,
+    pub sort: Sort,
+    pub lagging_only: bool,
+}
+
+impl View {
+    pub fn shows_row(self, row: &Row) -> bool {
+        !self.lagging_only || row.is_lagging()
+    }
+
+    pub fn shows(self, totals: &Totals) -> bool {
+        !self.lagging_only || totals.backlog.is_some_and(|backlog| backlog > 0) || totals.status != Status::Ok
+    }
+
+    pub fn partitions(self, report: &Report) -> Vec<(&GroupReport, &Row)> {
+        let rows = report.rows().filter(|(_, row)| self.shows_row(row));
+        self.sorted(rows.collect(), |(_, row)| (row.status, row.lag(), row.age_seconds()))
+    }
+
+    pub fn members(self, report: &Report) -> Vec<(&GroupReport, MemberReport)> {
+        let members =
+            report.groups.iter().flat_map(|group| group.members().into_iter().map(move |member| (group, member)));
+        self.sorted(members.filter(|(_, member)| self.shows(&member.totals)).collect(), |(group, member)| {
+            let owned = group.rows.iter().filter(|row| row.owner == member.member);
+            (member.totals.status, member.totals.total_lag, oldest(owned))
+        })
+    }
+
+    pub fn groups(self, report: &Report) -> Vec<&GroupReport> {
+        let groups = report.groups.iter().filter(|group| self.shows(&group.totals));
+        self.sorted(groups.collect(), |group| (group.totals.status, group.totals.total_lag, oldest(group.rows.iter())))
+    }
+
+    /// Items come in order of name, which ties keep. What is unknown goes last.
+    fn sorted<T>(self, mut items: Vec<T>, key: impl Fn(&T) -> (Status, Option<i64>, Option<f64>)) -> Vec<T> {
+        match self.sort {
+            Sort::Name => {}
+            Sort::Lag => items.sort_by_cached_key(|item| Reverse(key(item).1)),
+            Sort::Age => items.sort_by_cached_key(|item| Reverse(key(item).2.map(|age| (age * 1000.0) as i64))),
+            Sort::Status => items.sort_by_cached_key(|item| {
+                let (status, lag, _) = key(item);
+                Reverse((status, lag))
+            }),
+        }
+        items
+    }
+}
+
+fn oldest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<f64> {
+    rows.filter_map(Row::age_seconds).reduce(f64::max)
+}

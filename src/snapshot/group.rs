@@ -1,0 +1,154 @@
+//! What a coordinator says of one group.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Fault, Name};
+
+#[derive(Debug, Clone)]
+pub struct Group {
+    pub name: Name,
+    pub coordinator: Option<i32>,
+    pub commits: Result<Commits, Fault>,
+    pub membership: Result<Membership, Fault>,
+}
+
+impl Group {
+    /// The topics that it has a commit on or is assigned.
+    pub fn topics(&self) -> BTreeSet<&Name> {
+        let committed = self.commits.iter().flat_map(Commits::topics);
+        let members = self.membership.iter().flat_map(|membership| &membership.members);
+        let assigned = members.flat_map(|member| member.partitions.iter().map(|(topic, _)| topic));
+        committed.chain(assigned).collect()
+    }
+}
+
+/// An offset, or why the coordinator would not give it. Boxed to keep the usual case small.
+pub type Commit = Result<i64, Box<Fault>>;
+
+/// A group's commits. A partition without one is absent.
+#[derive(Debug, Clone, Default)]
+pub struct Commits(BTreeMap<Name, Vec<(i32, Commit)>>);
+
+impl Commits {
+    pub fn insert(&mut self, topic: &Name, partition: i32, commit: Commit) {
+        let commits = self.0.entry(topic.clone()).or_default();
+        match commits.binary_search_by_key(&partition, |(partition, _)| *partition) {
+            Ok(index) => commits[index].1 = commit,
+            Err(index) => commits.insert(index, (partition, commit)),
+        }
+    }
+
+    pub fn get(&self, topic: &str, partition: i32) -> Option<&Commit> {
+        let commits = self.of_topic(topic);
+        let index = commits.binary_search_by_key(&partition, |(partition, _)| *partition).ok()?;
+        Some(&commits[index].1)
+    }
+
+    /// Sorted by partition.
+    pub fn of_topic(&self, topic: &str) -> &[(i32, Commit)] {
+        self.0.get(topic).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &Name> {
+        self.0.keys()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn retain_topics(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|topic, _| keep(topic));
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Membership {
+    pub state: GroupState,
+    pub protocol: Option<Protocol>,
+    pub assignor: Option<String>,
+    pub members: Vec<Arc<Member>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    pub consumer_id: String,
+    pub client_id: String,
+    pub instance_id: Option<String>,
+    pub host: String,
+    /// Sorted.
+    pub partitions: Vec<(Name, i32)>,
+}
+
+impl Member {
+    /// The shortest name that people know the member by.
+    pub fn label(&self) -> &str {
+        match &self.instance_id {
+            Some(instance) => instance,
+            None if self.client_id.is_empty() => &self.consumer_id,
+            None => &self.client_id,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum GroupState {
+    Stable,
+    Empty,
+    PreparingRebalance,
+    CompletingRebalance,
+    /// Assigning or Reconciling under KIP-848, which librdkafka does not tell apart.
+    Rebalancing,
+    Dead,
+    Unknown,
+}
+
+impl GroupState {
+    pub const ALL: [Self; 7] = [
+        Self::Stable,
+        Self::Empty,
+        Self::PreparingRebalance,
+        Self::CompletingRebalance,
+        Self::Rebalancing,
+        Self::Dead,
+        Self::Unknown,
+    ];
+
+    /// `None` for a state that is not known.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Stable => Some("stable"),
+            Self::Empty => Some("empty"),
+            Self::PreparingRebalance => Some("preparing-rebalance"),
+            Self::CompletingRebalance => Some("completing-rebalance"),
+            Self::Rebalancing => Some("rebalancing"),
+            Self::Dead => Some("dead"),
+            Self::Unknown => None,
+        }
+    }
+
+    pub fn is_rebalancing(self) -> bool {
+        matches!(self, Self::PreparingRebalance | Self::CompletingRebalance | Self::Rebalancing)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    Classic,
+    /// KIP-848.
+    Consumer,
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Classic => "classic",
+            Self::Consumer => "consumer",
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Plain facts from one look at a cluster, failures among them. No verdicts.
+
+mod fault;
+mod group;
+mod read;
+mod topic;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+pub use fault::{Fault, FaultKind, Problem};
+pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol};
+pub use read::{Isolation, Position, Read, Record, TimestampType};
+pub use topic::{Log, Partition, Topic};
+
+/// A group or topic name. Shared, because thousands of rows repeat a few of them.
+pub type Name = Arc<str>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    /// When the log ends were asked for. Commits were read before that.
+    pub taken_at: Timestamp,
+    /// Sorted by name.
+    pub groups: Vec<Group>,
+    pub topics: BTreeMap<Name, Topic>,
+    /// Failures that belong to no group or partition above.
+    pub problems: Vec<Problem>,
+}
+
+impl Snapshot {
+    /// A look that learnt nothing.
+    pub fn failed(taken_at: Timestamp, fault: Fault) -> Self {
+        Self { taken_at, problems: vec![fault.into()], ..Self::default() }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.groups.is_empty() && !self.problems.is_empty()
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        let index = self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok()?;
+        self.groups.get(index)
+    }
+}

@@ -1,0 +1,200 @@
+#!/usr/bin/env bash
+# Runs Apache Kafka in KRaft mode on loopback, for the tests and for people.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+usage: cluster.sh COMMAND [OPTIONS]
+
+  start            Start a new cluster and print its bootstrap address
+    --brokers N      1 (default) or 3
+    --port P         Broker N listens on P+N-1, the controller on P+9 (default 9092)
+    --config FILE    Broker properties that add to or replace the defaults
+    --owner PID      Stop the cluster when this process ends
+  stop             Stop the cluster and delete its data
+  stop-broker N    Shut one broker down; kill-broker N gives it no warning
+  start-broker N   Start it again with the data it had
+  pause-broker N   Freeze it with SIGSTOP; resume-broker N thaws it
+  fetch            Download the jars and print their folder
+  tool CLASS ...   Run a class of org.apache.kafka.tools, for example
+                   tool consumer.group.ConsumerGroupCommand --bootstrap-server ...
+
+KAFKA_CLUSTER_DIR   Data, logs and process ids (default: cluster/ in the cache)
+KAFKA_CACHE_DIR     The cache (default: ~/.cache/laglens-kafka)
+KAFKA_JVM_FLAGS     Replaces the flags that favour a quick start over peak speed
+TEXT
+}
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache=${KAFKA_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/laglens-kafka}
+dir=${KAFKA_CLUSTER_DIR:-$cache/cluster}
+libs=$cache/libs-$(cksum <"$here/pom.xml" | cut -d' ' -f1)
+read -ra jvm_flags <<<"${KAFKA_JVM_FLAGS:--Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC}"
+
+die() {
+  echo "cluster.sh: $*" >&2
+  exit 1
+}
+
+fetch() {
+  command -v java >/dev/null ||
+    die "Java is missing. Install a JDK, version 17 or later (Debian: apt-get install default-jdk-headless)."
+  [ -d "$libs" ] && return
+  command -v mvn >/dev/null ||
+    die "Maven is missing, and is needed once to download Kafka. Install it (Debian: apt-get install maven)."
+  mkdir -p "$cache"
+  local partial
+  partial=$(mktemp -d "$cache/partial.XXXXXX")
+  mvn -q -B -f "$here/pom.xml" dependency:copy-dependencies \
+    -DincludeScope=runtime -DoutputDirectory="$partial" >&2 || {
+    rm -rf "$partial"
+    die "Maven could not download Kafka; its message is above."
+  }
+  # Another run may have finished the same download meanwhile.
+  if [ -d "$libs" ]; then rm -rf "$partial"; else mv "$partial" "$libs"; fi
+}
+
+# A process id counts only while it is still that broker: ids are reused.
+pid_of() {
+  local pid
+  pid=$(cat "$dir/$1/pid" 2>/dev/null) || return 1
+  [[ $(ps -ww -o args= -p "$pid") == *"$dir/$1/server.properties"* ]] && echo "$pid"
+}
+
+signal_broker() {
+  local pid
+  pid=$(pid_of "$2") || die "broker $2 is not running in $dir."
+  kill "-$1" "$pid"
+}
+
+await_exit() {
+  for _ in $(seq 600); do
+    pid_of "$1" >/dev/null || return 0
+    sleep 0.1
+  done
+  die "broker $1 did not stop within 60 s; see $dir/$1/log."
+}
+
+configure() {
+  local id=$1 brokers=$2 port=$3 extra=$4
+  local plain=PLAINTEXT://127.0.0.1:$((port + id - 1)) controller=127.0.0.1:$((port + 9))
+  local roles=broker listeners=$plain
+  if [ "$id" = 1 ]; then
+    roles=broker,controller
+    listeners=$plain,CONTROLLER://$controller
+  fi
+  mkdir -p "$dir/$id"
+  cat - "$extra" >"$dir/$id/server.properties" <<TEXT
+node.id=$id
+process.roles=$roles
+listeners=$listeners
+advertised.listeners=$plain
+controller.quorum.voters=1@$controller
+controller.listener.names=CONTROLLER
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+log.dirs=$dir/$id/data
+offsets.topic.replication.factor=$brokers
+offsets.topic.num.partitions=$((brokers * 2))
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+share.coordinator.state.topic.num.partitions=1
+group.initial.rebalance.delay.ms=0
+log.index.size.max.bytes=65536
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
+TEXT
+}
+
+launch() {
+  : >"$dir/$1/log"
+  java "${jvm_flags[@]}" -Dlog4j2.level=INFO -cp "$libs/*" kafka.Kafka "$dir/$1/server.properties" \
+    </dev/null >>"$dir/$1/log" 2>&1 &
+  echo $! >"$dir/$1/pid"
+}
+
+await_ready() {
+  for _ in $(seq 1200); do
+    grep -q 'Kafka Server started' "$dir/$1/log" && return
+    kill -0 "$(cat "$dir/$1/pid")" 2>/dev/null || break
+    sleep 0.1
+  done
+  grep -m 5 -E 'ERROR|Exception' "$dir/$1/log" >&2 || tail -n 20 "$dir/$1/log" >&2
+  echo "cluster.sh: broker $1 did not start. If its port is taken, choose another with --port." >&2
+  return 1
+}
+
+stop() {
+  [ -e "$dir/1/server.properties" ] || return 0
+  local id pid
+  for id in 3 2 1; do
+    if pid=$(pid_of "$id"); then kill -KILL "$pid"; fi
+    await_exit "$id"
+    rm -rf "${dir:?}/$id"
+  done
+  rmdir "$dir" 2>/dev/null || true
+}
+
+start() {
+  local brokers=1 port=9092 extra=/dev/null owner='' id cluster_id addresses=''
+  while [ $# -gt 0 ]; do
+    case $1 in
+      --brokers) brokers=${2:-} ;;
+      --port) port=${2:-} ;;
+      --config) extra=${2:-} ;;
+      --owner) owner=${2:-} ;;
+      *) die "unknown option $1; see cluster.sh --help." ;;
+    esac
+    shift 2 || die "$1 needs a value."
+  done
+  [[ $brokers == [13] ]] || die "--brokers takes 1 or 3."
+  [[ $port =~ ^[0-9]+$ ]] || die "--port takes a number."
+  [ -r "$extra" ] || die "cannot read $extra."
+  fetch
+  for id in 1 2 3; do
+    if pid_of "$id" >/dev/null; then die "a cluster is running in $dir. Run: cluster.sh stop"; fi
+  done
+  stop
+  # Starts with a letter, so that the id is never taken for an option.
+  cluster_id=A$(head -c 16 /dev/urandom | base64 | tr '+/' '-_' | cut -c 2-22)
+  for id in $(seq "$brokers"); do
+    configure "$id" "$brokers" "$port" "$extra"
+    java "${jvm_flags[@]}" -cp "$libs/*" kafka.tools.StorageTool format \
+      -t "$cluster_id" -c "$dir/$id/server.properties" >"$dir/$id/log" 2>&1 ||
+      die "could not format broker $id: $(cat "$dir/$id/log")"
+    launch "$id"
+    addresses+=${addresses:+,}127.0.0.1:$((port + id - 1))
+  done
+  if [ -n "$owner" ]; then
+    (
+      trap '' INT HUP
+      while kill -0 "$owner" && [ -d "$dir/1" ]; do sleep 0.3; done
+      stop
+    ) </dev/null >/dev/null 2>&1 &
+  fi
+  for id in $(seq "$brokers"); do
+    await_ready "$id" || { stop; exit 1; }
+  done
+  echo "$addresses"
+}
+
+command=${1:---help}
+shift || true
+case $command in
+  start) start "$@" ;;
+  stop) stop ;;
+  stop-broker) signal_broker TERM "${1:?which broker?}" && await_exit "$1" ;;
+  kill-broker) signal_broker KILL "${1:?which broker?}" && await_exit "$1" ;;
+  start-broker)
+    if pid_of "${1:?which broker?}" >/dev/null; then die "broker $1 is running already."; fi
+    launch "$1" && await_ready "$1"
+    ;;
+  pause-broker) signal_broker STOP "${1:?which broker?}" ;;
+  resume-broker) signal_broker CONT "${1:?which broker?}" ;;
+  fetch) fetch && echo "$libs" ;;
+  tool) fetch && exec java -cp "$libs/*" "org.apache.kafka.tools.${1:?which class?}" "${@:2}" ;;
+  -h | --help) usage ;;
+  *) usage >&2 && exit 2 ;;
+esac
