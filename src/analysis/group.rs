@@ -57,7 +57,7 @@ impl Totals {
 
 impl GroupReport {
     pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
-        let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.len()));
+        let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
         series::for_each(history, group, |series| {
             rows.push(Row::measure(history, series, group.membership.is_ok(), criteria))
         });

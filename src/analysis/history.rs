@@ -60,7 +60,7 @@ impl History {
 }
 
 fn entries(snapshot: &Snapshot) -> usize {
-    let commits: usize = snapshot.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.len()).sum();
+    let commits: usize = snapshot.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
     let partitions: usize = snapshot.topics.values().flat_map(|topic| &topic.partitions).map(Vec::len).sum();
     // A partition takes twice the room of a commit, and a snapshot some of its own.
     commits + 2 * partitions + 100

@@ -8,7 +8,7 @@ mod report;
 mod row;
 mod series;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod unread;
 
 pub use flag::{Flag, Flags, Status};

@@ -9,7 +9,10 @@ mod spelling;
 
 use std::ffi::OsString;
 
+use clap::error::ContextValue;
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::words::{is_unprintable, printable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -50,7 +53,8 @@ pub fn run(arguments: Vec<OsString>) -> Exit {
         spelling::normalize(arguments, &Cli::command()).and_then(|arguments| match Cli::try_parse_from(arguments) {
             Ok(Cli { command: Command::Groups(args) }) => groups::run(args),
             Ok(Cli { command: Command::Describe(args) }) => describe::run(args),
-            Err(error) => {
+            Err(mut error) => {
+                defuse(&mut error);
                 let _ = error.print();
                 Ok(if error.use_stderr() { Exit::Usage } else { Exit::Success })
             }
@@ -59,4 +63,18 @@ pub fn run(arguments: Vec<OsString>) -> Exit {
         output::error(&format!("{error:#}"));
         Exit::Usage
     })
+}
+
+/// clap quotes what was typed, control characters and all.
+fn defuse(error: &mut clap::Error) {
+    let quoted: Vec<_> = error.context().map(|(kind, value)| (kind, value.clone())).collect();
+    for (kind, value) in quoted {
+        match value {
+            ContextValue::String(text) => error.insert(kind, ContextValue::String(printable(&text).into())),
+            ContextValue::StyledStrs(tips) if tips.iter().any(|tip| tip.to_string().contains(is_unprintable)) => {
+                error.remove(kind)
+            }
+            _ => None,
+        };
+    }
 }

@@ -256,8 +256,7 @@ impl<'a> Flight<'a> {
         if lane.sent.is_empty() && lane.queued.is_empty() {
             lane.busy_since = None;
         }
-        // librdkafka's own codes are negative: any other was sent by a live broker.
-        if result.as_ref().map_or_else(|error| error.code.0 > 0, Reply::came_from_broker) {
+        if result.as_ref().map_or_else(|error| error.code.came_from_broker(), Reply::came_from_broker) {
             (lane.silent, self.last_answered) = (false, Some(broker));
         }
         if result.as_ref().is_ok_and(Reply::came_from_broker) {

@@ -54,16 +54,8 @@ impl Commits {
         self.0.keys()
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.0.values().map(Vec::len).sum()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn retain_topics(&mut self, keep: impl Fn(&str) -> bool) {
-        self.0.retain(|topic, _| keep(topic));
     }
 }
 

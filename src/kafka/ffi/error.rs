@@ -46,6 +46,11 @@ impl Code {
     pub const FENCED_LEADER_EPOCH: Self = Self(74);
     pub const UNKNOWN_LEADER_EPOCH: Self = Self(75);
     pub const OFFSET_NOT_AVAILABLE: Self = Self(78);
+
+    /// librdkafka's own codes are negative. It knows what is unsupported from the broker too.
+    pub fn came_from_broker(self) -> bool {
+        self.0 > 0 || self == Self::UNSUPPORTED_FEATURE
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

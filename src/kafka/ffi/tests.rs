@@ -1,1 +1,112 @@
+//! Each call against librdkafka's mock cluster. They are few and quick enough for valgrind.
 
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+
+use super::*;
+use crate::snapshot::{Name, Read};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The client is dropped before the cluster.
+struct Fixture {
+    client: Client,
+    cluster: MockCluster<'static, DefaultProducerContext>,
+}
+
+/// Topic `t` with three records on partition 0, and group `g` at 1.
+fn fixture() -> Fixture {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.create_topic("t", 2, 1).unwrap();
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", cluster.bootstrap_servers());
+    let producer: BaseProducer = config.create().unwrap();
+    for _ in 0..3 {
+        producer.send(BaseRecord::to("t").partition(0).key("k").payload("value").timestamp(1_000)).unwrap();
+    }
+    producer.flush(PATIENCE).unwrap();
+    let mut offsets = TopicPartitionList::new();
+    offsets.add_partition_offset("t", 0, Offset::Offset(1)).unwrap();
+    config.set("group.id", "g").create::<BaseConsumer>().unwrap().commit(&offsets, CommitMode::Sync).unwrap();
+
+    let mut conf = Conf::new().unwrap();
+    conf.set("bootstrap.servers", &cluster.bootstrap_servers()).unwrap();
+    conf.set("group.id", "private").unwrap();
+    conf.set("enable.partition.eof", "true").unwrap();
+    conf.set("enable.auto.commit", "false").unwrap();
+    let client = Client::new(conf).unwrap();
+    assert_eq!(client.first_brokers(PATIENCE).unwrap().len(), 1);
+    Fixture { client, cluster }
+}
+
+impl Fixture {
+    fn ask(&self, request: Request) -> Result<Reply, Error> {
+        self.client.send(7, 1, &request, PATIENCE)?;
+        let reply = (0..600).find_map(|_| match self.client.poll(Duration::from_millis(100)) {
+            Some(Event::Reply(7, reply)) => Some(reply),
+            _ => None,
+        });
+        reply.expect("a reply")
+    }
+
+    fn commits(&self) -> Result<Reply, Error> {
+        self.ask(Request::Commits("g".into(), Some(both().into())))
+    }
+}
+
+fn both() -> Vec<(Name, i32)> {
+    vec![("t".into(), 0), ("t".into(), 1)]
+}
+
+#[test]
+fn a_partition_without_a_commit_is_left_out() {
+    let Ok(Reply::Commits(commits)) = fixture().commits() else { panic!("no commits") };
+    assert_eq!(commits, [("t".into(), 0, Ok(1))]);
+}
+
+#[test]
+fn not_coordinator_is_an_error_and_no_crash() {
+    let fixture = fixture();
+    fixture.cluster.request_errors(RDKafkaApiKey::OffsetFetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_COORDINATOR]);
+    assert_eq!(fixture.commits().unwrap_err().code, Code::NOT_COORDINATOR);
+}
+
+#[test]
+fn a_client_without_a_group_id_is_refused() {
+    assert_eq!(Client::new(Conf::new().unwrap()).err().unwrap(), "the client has no group.id");
+}
+
+#[test]
+fn leaders_and_offsets_are_copied_out() {
+    let fixture = fixture();
+    let Ok(Reply::Brokers(brokers)) = fixture.ask(Request::Brokers) else { panic!("no brokers") };
+    assert_eq!(brokers, [Broker { id: 1, address: fixture.cluster.bootstrap_servers() }]);
+    let Ok(Reply::Topics(topics)) = fixture.ask(Request::Topics(vec!["t".into()])) else { panic!("no topics") };
+    assert_eq!(topics[0].1.as_ref().unwrap().leaders, [Some(1), Some(1)]);
+    let Ok(Reply::Offsets(ends)) = fixture.ask(Request::Offsets(OffsetQuery::End, both())) else { panic!("no ends") };
+    assert_eq!(ends, [("t".into(), 0, Ok(3)), ("t".into(), 1, Ok(0))]);
+}
+
+#[test]
+fn calls_that_the_broker_lacks_are_errors() {
+    let fixture = fixture();
+    for request in [Request::ListGroups, Request::DescribeGroup("g".into())] {
+        assert_eq!(fixture.ask(request).unwrap_err().code, Code::UNSUPPORTED_FEATURE);
+    }
+}
+
+#[test]
+fn a_fetch_gives_a_record_or_the_end() {
+    let fixture = fixture();
+    let first = |offset| {
+        fixture.client.assign(&[("t".into(), 0, offset)]).unwrap();
+        (0..600).find_map(|_| fixture.client.fetch(Duration::from_millis(100))).unwrap().outcome.unwrap()
+    };
+    assert!(matches!(first(1), Read::Record(record) if record.offset == 1 && record.timestamp.is_some()));
+    assert_eq!(first(3), Read::NothingBefore(3));
+}

@@ -1,0 +1,4 @@
+mod flags;
+mod properties;
+pub mod scene;
+mod trends;

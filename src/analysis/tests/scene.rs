@@ -1,0 +1,186 @@
+//! Histories of one group on one topic, written as functions of the second.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::analysis::{Criteria, GroupReport, History, ReadPolicy, Report, wanted_reads};
+use crate::snapshot::*;
+
+pub const CRITERIA: Criteria = Criteria { stale_after: Duration::from_secs(300) };
+
+type Over<T> = Box<dyn Fn(i64) -> T>;
+
+/// One partition.
+pub struct Part {
+    commit: Over<Option<i64>>,
+    start: Over<i64>,
+    end: Over<i64>,
+    open_from: Option<i64>,
+    /// The offsets that hold no record.
+    markers: std::ops::Range<i64>,
+    owner: Over<Option<&'static str>>,
+    /// Of every record, at the last sample. `None` for records without a timestamp.
+    age: Option<f64>,
+    readable: bool,
+    measured: Over<bool>,
+}
+
+pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 'static) -> Part {
+    Part {
+        commit: Box::new(move |second| Some(commit(second))),
+        start: Box::new(|_| 0),
+        end: Box::new(end),
+        open_from: None,
+        markers: 0..0,
+        owner: Box::new(|_| Some("a")),
+        age: Some(20.0),
+        readable: true,
+        measured: Box::new(|_| true),
+    }
+}
+
+pub fn still(commit: i64, end: i64) -> Part {
+    part(move |_| commit, move |_| end)
+}
+
+/// Ten records a second, committed as they come.
+pub fn keeping_up() -> Part {
+    part(|t| 100 + 10 * t, |t| 100 + 10 * t)
+}
+
+impl Part {
+    pub fn uncommitted(self) -> Self {
+        Self { commit: Box::new(|_| None), ..self }
+    }
+
+    pub fn starting(self, start: impl Fn(i64) -> i64 + 'static) -> Self {
+        Self { start: Box::new(start), ..self }
+    }
+
+    pub fn open_from(self, offset: i64) -> Self {
+        Self { open_from: Some(offset), ..self }
+    }
+
+    pub fn markers(self, markers: std::ops::Range<i64>) -> Self {
+        Self { markers, ..self }
+    }
+
+    pub fn owned(self, owner: impl Fn(i64) -> Option<&'static str> + 'static) -> Self {
+        Self { owner: Box::new(owner), ..self }
+    }
+
+    pub fn unowned(self) -> Self {
+        self.owned(|_| None)
+    }
+
+    pub fn aged(self, age: impl Into<Option<f64>>) -> Self {
+        Self { age: age.into(), ..self }
+    }
+
+    pub fn unreadable(self) -> Self {
+        Self { readable: false, ..self }
+    }
+
+    pub fn measured(self, measured: impl Fn(i64) -> bool + 'static) -> Self {
+        Self { measured: Box::new(measured), ..self }
+    }
+
+    fn partition(&self, second: i64) -> Partition {
+        let end = (self.end)(second);
+        let log = Log { start: (self.start)(second).min(end), stable: self.open_from.unwrap_or(end).min(end), end };
+        let log = if (self.measured)(second) { Ok(log) } else { Err(Fault::new(FaultKind::NoLeader, "no leader.")) };
+        Partition { leader: log.is_ok().then_some(1), log }
+    }
+
+    fn read(&self, position: &Position, log: Log, now: Timestamp) -> Read {
+        let offset = if self.markers.contains(&position.offset) { self.markers.end } else { position.offset };
+        let limit = if position.isolation == Isolation::Committed { log.stable } else { log.end };
+        let timestamp = self.age.map(|age| (now - SignedDuration::from_secs_f64(age), TimestampType::CreateTime));
+        match self.readable {
+            false => Read::Failed(Fault::new(FaultKind::Authorization, "denied.")),
+            true if offset >= limit => Read::NothingBefore(limit),
+            true => Read::Record(Record { offset, timestamp }),
+        }
+    }
+}
+
+pub struct Scene {
+    seconds: i64,
+    parts: Vec<Part>,
+}
+
+/// A sample a second. With 0 seconds it is one look.
+pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
+    Scene { seconds, parts: parts.into_iter().collect() }
+}
+
+impl Scene {
+    pub fn snapshot(&self, second: i64) -> Snapshot {
+        let topic = Name::from("t");
+        let mut commits = Commits::default();
+        let mut members: Vec<Member> = Vec::new();
+        for (index, part) in (0..).zip(&self.parts) {
+            if let Some(commit) = (part.commit)(second) {
+                commits.insert(&topic, index, Ok(commit));
+            }
+            let Some(owner) = (part.owner)(second) else { continue };
+            match members.iter_mut().find(|member| member.client_id == owner) {
+                Some(member) => member.partitions.push((topic.clone(), index)),
+                None => members.push(Member {
+                    consumer_id: format!("{owner}-id"),
+                    client_id: owner.to_owned(),
+                    instance_id: None,
+                    host: "/10.0.0.1".to_owned(),
+                    partitions: vec![(topic.clone(), index)],
+                }),
+            }
+        }
+        let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
+        let members = members.into_iter().map(Arc::new).collect();
+        let membership = Ok(Membership { state, protocol: Some(Protocol::Classic), assignor: None, members });
+        let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
+        Snapshot {
+            taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
+            groups: vec![Group { name: "g".into(), coordinator: Some(1), commits: Ok(commits), membership }],
+            topics: [(topic, Topic { id: Some(1), partitions })].into(),
+            ..Snapshot::default()
+        }
+    }
+
+    pub fn history(&self) -> History {
+        let mut history = History::new(self.snapshot(0));
+        (1..=self.seconds).for_each(|second| history.push(self.snapshot(second)));
+        self.answer(&mut history);
+        history
+    }
+
+    /// Makes the reads that the history asks for.
+    pub fn answer(&self, history: &mut History) {
+        for _ in 0..2 {
+            let latest = history.latest();
+            let read = |position: Position| {
+                let log = latest.topics["t"].log(position.partition).unwrap();
+                let read = self.parts[position.partition as usize].read(&position, log, latest.taken_at);
+                (position, read)
+            };
+            let reads: Vec<_> = wanted_reads(history, |_| ReadPolicy::Always).into_iter().map(read).collect();
+            history.add_reads(reads);
+        }
+    }
+
+    pub fn report(&self) -> Report {
+        Report::new(&self.history(), CRITERIA)
+    }
+
+    pub fn group(&self) -> GroupReport {
+        self.report().groups.remove(0)
+    }
+
+    /// The first partition's status and flags, as `critical frozen stale`.
+    pub fn verdict(&self) -> String {
+        let row = &self.group().rows[0];
+        [row.status.name()].into_iter().chain(row.flags.names()).collect::<Vec<_>>().join(" ")
+    }
+}

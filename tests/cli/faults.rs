@@ -1,0 +1,82 @@
+//! Errors that the mock cluster injects.
+
+use std::time::Duration;
+
+use rdkafka::types::RDKafkaApiKey as Api;
+use rdkafka::types::RDKafkaRespErr::*;
+use serde_json::json;
+
+use crate::common::*;
+use crate::mock::{Mock, dead_address};
+
+const DESCRIBE: &str = "describe g --topic t";
+
+#[test]
+fn a_moving_or_loading_coordinator_is_asked_again() {
+    let mock = Mock::with(1, &[10], &[4]);
+    for error in [RD_KAFKA_RESP_ERR_NOT_COORDINATOR, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS] {
+        mock.cluster.request_errors(Api::OffsetFetch, &[error; 5]);
+        assert_eq!(column(&mock.laglens(DESCRIBE).json(0), "lag"), json!([6]));
+    }
+}
+
+#[test]
+fn a_coordinator_that_never_settles_gives_unknown() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.request_errors(Api::OffsetFetch, &[RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS; 200]);
+    let document = mock.laglens(DESCRIBE).arg("--timeout=2s").json(3);
+    assert_has(&document["groups"][0], json!({"status": "unknown", "total_lag": null, "complete": false}));
+    assert_has(&document["errors"][0], json!({"kind": "no-coordinator", "group": "g"}));
+}
+
+#[test]
+fn a_moving_leader_is_asked_again() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.request_errors(Api::ListOffsets, &[RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 6]);
+    assert_eq!(column(&mock.laglens(DESCRIBE).json(0), "lag"), json!([6]));
+}
+
+#[test]
+fn a_dead_or_slow_leader_costs_only_its_rows() {
+    for slow in [false, true] {
+        let mock = Mock::with(3, &[10, 20, 30], &[1, 2, 3]);
+        match slow {
+            true => mock.cluster.broker_round_trip_time(2, Duration::from_secs(60)).unwrap(),
+            false => mock.cluster.broker_down(2).unwrap(),
+        }
+        let document = mock.laglens(DESCRIBE).arg("--timeout=4s").json(3);
+        assert_eq!(column(&document, "lag"), json!([9, null, 27]));
+        assert_eq!(column(&document, "flags"), json!([[], ["unknown"], []]));
+        assert!(rows(&document)[2]["age_seconds"].is_number(), "{document:#}");
+        assert_has(&document["groups"][0], json!({"status": "unknown", "total_lag": 36, "complete": false}));
+    }
+}
+
+#[test]
+fn one_dead_bootstrap_address_is_no_error() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let document = laglens(DESCRIBE).arg(format!("-b{}, {}", dead_address(), mock.bootstrap)).json(0);
+    assert_eq!(column(&document, "lag"), json!([6]));
+}
+
+#[test]
+fn without_the_read_right_only_ages_are_missing() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.request_errors(Api::Fetch, &[RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED; 100]);
+    let run = mock.laglens(DESCRIBE).arg("--json").run().exits(0).says("Ask for the Read right");
+    assert_has(&rows(&run.json())[0], json!({"lag": 6, "age_seconds": null, "flags": []}));
+}
+
+#[test]
+fn no_age_sends_no_fetch() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.request_errors(Api::Fetch, &[RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED]);
+    mock.laglens(DESCRIBE).arg("--no-age").arg("--window=300ms").run().exits(0).says("No read has confirmed it");
+    // The one error is still there for the first fetch that comes.
+    mock.laglens(DESCRIBE).run().exits(0).says("Ask for the Read right");
+}
+
+#[test]
+fn a_cluster_that_lists_no_groups_says_what_to_do() {
+    Mock::with(1, &[1], &[1]).laglens("groups").run().exits(3).says("Name them, and their topics with --topic");
+}

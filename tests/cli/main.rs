@@ -1,0 +1,11 @@
+//! The binary against librdkafka's mock cluster. These need no Java and no broker.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod mock;
+
+mod bad_input;
+mod demo;
+mod faults;
+mod output;
+mod terminal;

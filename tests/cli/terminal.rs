@@ -1,0 +1,105 @@
+//! What a terminal receives.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+
+use pty_process::Size;
+use pty_process::blocking::{Command, Pty};
+
+use crate::common::*;
+
+/// The binary on a pseudo-terminal, whose screen is kept by an emulator.
+pub struct Terminal {
+    pty: Arc<Pty>,
+    child: std::process::Child,
+    emulator: Arc<Mutex<vt100::Parser>>,
+    reader: Option<std::thread::JoinHandle<()>>,
+}
+
+impl Terminal {
+    pub fn run(laglens: Laglens, cols: u16, rows: u16) -> Self {
+        let (pty, pts) = pty_process::blocking::open().unwrap();
+        pty.resize(Size::new(rows, cols)).unwrap();
+        let environment = laglens.0.get_envs().map(|(name, value)| (name, value.unwrap_or_default()));
+        let command = Command::new(BINARY).args(laglens.0.get_args()).env_clear().envs(environment);
+        let child = command.env("TERM", "xterm").spawn(pts).unwrap();
+        let (pty, emulator) = (Arc::new(pty), Arc::new(Mutex::new(vt100::Parser::new(cells(rows), cells(cols), 0))));
+        let (output, shared) = (pty.clone(), emulator.clone());
+        let reader = std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(length @ 1..) = (&*output).read(&mut buffer) {
+                shared.lock().unwrap().process(&buffer[..length]);
+            }
+        });
+        Self { pty, child, emulator, reader: Some(reader) }
+    }
+
+    pub fn screen(&self) -> vt100::Screen {
+        self.emulator.lock().unwrap().screen().clone()
+    }
+
+    #[track_caller]
+    pub fn shows(&self, text: &str) {
+        eventually(text, || self.screen().contents().contains(text));
+    }
+
+    pub fn press(&self, keys: &str) {
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) {
+        self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(cols));
+        self.pty.resize(Size::new(rows, cols)).unwrap();
+    }
+
+    /// The screen that it leaves.
+    #[track_caller]
+    pub fn exits(mut self, code: i32) -> vt100::Screen {
+        eventually("the exit", || self.child.try_wait().unwrap().is_some());
+        self.reader.take().unwrap().join().unwrap();
+        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{}", self.screen().contents());
+        self.screen()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn cells(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
+}
+
+fn is_coloured(screen: &vt100::Screen) -> bool {
+    let (rows, cols) = screen.size();
+    (0..rows.get())
+        .any(|row| (0..cols.get()).any(|col| screen.cell(row, col).unwrap().fgcolor() != vt100::Color::Default))
+}
+
+#[test]
+fn tables_fit_and_only_commands_run_over() {
+    for width in [80, 120] {
+        let screen = Terminal::run(laglens("describe --demo --window 1s"), width, 100).exits(0);
+        let text = screen.contents();
+        assert!(text.contains("frozen,stale") && text.contains(" 90000 "), "{text}");
+        assert!(text.lines().all(|line| line.chars().count() <= width.into() || line.starts_with("  $ ")), "{text}");
+        assert!(is_coloured(&screen));
+    }
+}
+
+#[test]
+fn no_color_is_obeyed() {
+    assert!(!is_coloured(&Terminal::run(laglens("describe --demo").env("NO_COLOR", "1"), 100, 100).exits(0)));
+}
+
+#[test]
+fn ctrl_c_clears_the_progress_bar() {
+    let terminal = Terminal::run(laglens("describe --demo billing --window 1h"), 100, 30);
+    terminal.shows("Ctrl-C ends it early");
+    terminal.resize(80, 24);
+    terminal.press("\x03");
+    assert!(terminal.exits(0).contents().contains("billing: "));
+}

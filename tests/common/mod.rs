@@ -1,0 +1,8 @@
+//! What both suites share: running the binary, and staging through Kafka's own protocol.
+#![allow(dead_code, reason = "each suite uses its own part")]
+
+mod clients;
+mod run;
+
+pub use clients::*;
+pub use run::*;
