@@ -1,0 +1,10 @@
+//! The binary against Apache Kafka. Run with `cargo test --test kafka`.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod stage;
+
+mod differential;
+mod frozen;
+mod measuring;
+mod members;

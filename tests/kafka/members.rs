@@ -1,0 +1,115 @@
+//! Groups in each state and of each kind.
+
+use std::time::Duration;
+
+use rdkafka::consumer::Consumer;
+use serde_json::json;
+
+use crate::common::*;
+use crate::stage::{Pace, shared};
+
+#[test]
+fn both_protocols_show_state_members_and_owners() {
+    let kafka = shared();
+    for (name, protocol) in [("live-classic", "classic"), ("live-848", "consumer")] {
+        kafka.stage(name, &[10, 10], &[0, 0]);
+        let pace = Pace { chokes: |_, offset| offset >= 7, ..Pace::QUICK };
+        let _member = kafka.member(name, &[("group.protocol", protocol), ("group.instance.id", "pod-0")], pace);
+        kafka.await_members(name, 1);
+        kafka.await_lags(name, json!([3, 3]));
+        for choice in [name.to_owned(), format!("--group-regex ^{name}$")] {
+            let document = kafka.laglens(&format!("describe {choice}")).json(0);
+            let expected = json!({"state": "stable", "member_count": 1, "protocol": protocol, "status": "ok"});
+            assert_has(&document["groups"][0], expected);
+            let owner = json!({"client_id": "worker", "instance_id": "pod-0", "host": "/127.0.0.1"});
+            assert_has(&rows(&document)[1]["owner"], owner);
+        }
+        kafka.laglens(&format!("describe {name} --members")).run().exits(0).says(&format!("6  ok      {name}:0-1"));
+        kafka.laglens("--list --state Stable --type").run().exits(0).says(name);
+    }
+}
+
+#[test]
+fn a_consumer_that_left_leaves_unassigned_lag() {
+    let kafka = shared();
+    kafka.stage("left", &[10], &[0]);
+    let member = kafka.member("left", &[], Pace::QUICK);
+    kafka.await_lags("left", json!([0]));
+    drop(member);
+    kafka.fill("left", &[50]);
+    let expected = json!({"state": "empty", "member_count": 0, "total_lag": 50, "flags": ["unassigned"]});
+    assert_has(&kafka.laglens("describe left").json(0)["groups"][0], expected);
+    kafka.laglens("describe left").run().says("without membership");
+}
+
+#[test]
+fn a_consumer_without_membership_is_alive_over_a_window() {
+    let kafka = shared();
+    kafka.stage("flink", &[1000], &[0]);
+    let (consumer, mut offset) = (kafka.consumer("flink", &[]), 0);
+    let _job = every(1000, move || {
+        offset += 5;
+        commit(&consumer, "flink", [(0, offset)]);
+    });
+    let document = kafka.laglens("groups --group-regex ^flink$ --window 3s").json(0);
+    assert_has(&document["groups"][0], json!({"state": "empty", "flags": [], "status": "ok"}));
+}
+
+#[test]
+fn a_topic_that_members_left_is_unassigned_and_can_be_excluded() {
+    let kafka = shared();
+    kafka.stage("two-a", &[5], &[5]);
+    kafka.stage("two-b", &[5], &[5]);
+    kafka.commit("two-a", "two-b", &[1]);
+    let _member = kafka.member("two-a", &[], Pace::QUICK);
+    kafka.await_members("two-a", 1);
+    assert_eq!(column(&kafka.laglens("describe two-a").json(0), "flags"), json!([[], ["unassigned"]]));
+    assert_eq!(column(&kafka.laglens("describe two-a --exclude-topic two-b").json(0), "topic"), json!(["two-a"]));
+}
+
+#[test]
+fn a_group_in_mid_rebalance_keeps_its_lag() {
+    let kafka = shared();
+    kafka.stage("moving", &[10, 10], &[4, 4]);
+    let first = kafka.consumer("moving", &[("heartbeat.interval.ms", "200")]);
+    first.subscribe(&["moving"]).unwrap();
+    eventually("a record", || first.poll(Duration::from_millis(100)).is_some());
+    // The first no longer polls, so the rebalance that the second starts cannot end.
+    let _second = kafka.member("moving", &[], Pace { rate: 0.0, ..Pace::QUICK });
+    let look = || kafka.laglens("describe moving").json(0);
+    eventually("a rebalance", || look()["groups"][0]["state"] == "preparing-rebalance");
+    assert_has(&look()["groups"][0], json!({"member_count": 2, "total_lag": 12, "complete": true}));
+    drop(first);
+}
+
+#[test]
+fn groups_of_other_kinds_are_never_lag_zero() {
+    let kafka = shared();
+    kafka.stage("kinds-plain", &[5], &[1]);
+    let _share = kafka.spawn_tool("consumer.ConsoleShareConsumer --topic kinds-plain --group kinds-share");
+    kafka.join_as_connect_worker("kinds-connect");
+    for name in ["kinds-share", "kinds-connect"] {
+        let look = || kafka.laglens("describe").arg(name).json(3);
+        eventually(name, || look()["errors"][0]["kind"] == "not-consumer-group");
+        assert_eq!(look()["groups"], json!([]));
+    }
+    let document = kafka.laglens("groups --group-regex ^kinds-").json(0);
+    assert_eq!(document["groups"].as_array().unwrap().len(), 1);
+    assert_has(&document["groups"][0], json!({"group": "kinds-plain", "total_lag": 4}));
+}
+
+#[test]
+fn looking_changes_nothing() {
+    let kafka = shared();
+    kafka.stage("watched", &[20, 20], &[5, 5]);
+    let _member = kafka.member("watched", &[], Pace { rate: 0.0, ..Pace::QUICK });
+    kafka.await_members("watched", 1);
+    let theirs = || kafka.tool("consumer.group.ConsumerGroupCommand --describe --group watched --verbose").stdout;
+    let before = theirs();
+    for _ in 0..100 {
+        let document = kafka.laglens("describe watched").json(0);
+        assert!(rows(&document)[0]["age_seconds"].as_f64() > Some(0.0));
+    }
+    assert_eq!(theirs(), before);
+    kafka.tool("GroupsCommand --list").says("watched").never_says("laglens");
+}

@@ -1,0 +1,85 @@
+//! Drives `cluster.sh`.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use crate::common::{Clients, Run, Running};
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/cluster.sh");
+
+pub struct Cluster {
+    clients: Clients,
+    folder: PathBuf,
+    /// The first of ten that are this cluster's.
+    pub port: u16,
+}
+
+impl std::ops::Deref for Cluster {
+    type Target = Clients;
+
+    fn deref(&self) -> &Clients {
+        &self.clients
+    }
+}
+
+/// One broker for all tests that break nothing. Each uses names of its own.
+pub fn shared() -> &'static Cluster {
+    static SHARED: OnceLock<Cluster> = OnceLock::new();
+    SHARED.get_or_init(|| Cluster::start(1, |_| "log.cleaner.backoff.ms=200\n".to_owned()))
+}
+
+/// Below the range that the system hands out to clients.
+fn free_ports() -> u16 {
+    static TRIED: AtomicU16 = AtomicU16::new(0);
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let block = |_| 20_000 + ((std::process::id() % 50) as u16 * 20 + TRIED.fetch_add(1, Ordering::Relaxed)) * 10;
+    (0..100).map(block).find(|first| (*first..first + 10).all(is_free)).expect("ten free ports")
+}
+
+impl Cluster {
+    /// `properties` is given the first port.
+    pub fn start(brokers: u8, properties: impl FnOnce(u16) -> String) -> Self {
+        let port = free_ports();
+        let folder = std::env::temp_dir().join(format!("laglens-kafka-{}-{port}", std::process::id()));
+        let config = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&config, properties(port)).unwrap();
+        let mut cluster = Self { clients: Clients { bootstrap: String::new() }, folder, port };
+        let start = format!("start --brokers {brokers} --port {port} --owner {} --config", std::process::id());
+        let run = Running::start(cluster.command(&start).arg(config.path())).finish();
+        assert_eq!(run.code, Some(0), "Kafka did not start: {}", run.stderr);
+        cluster.clients.bootstrap = run.stdout.trim().to_owned();
+        cluster
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new("bash");
+        command.arg(SCRIPT).args(line.split_whitespace()).env("KAFKA_CLUSTER_DIR", &self.folder);
+        command.env("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        command
+    }
+
+    /// A line for `cluster.sh`, such as `stop-broker 2`.
+    #[track_caller]
+    pub fn control(&self, line: &str) {
+        Running::start(&mut self.command(line)).finish().exits(0);
+    }
+
+    /// One of Kafka's own tools, by its class.
+    pub fn spawn_tool(&self, line: &str) -> Running {
+        Running::start(&mut self.command(&format!("tool {line} --bootstrap-server {}", self.bootstrap)))
+    }
+
+    #[track_caller]
+    pub fn tool(&self, line: &str) -> Run {
+        self.spawn_tool(line).finish().exits(0)
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ = self.command("stop").output();
+    }
+}
