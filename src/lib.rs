@@ -6,10 +6,12 @@ mod analysis;
 mod commands;
 mod config;
 mod demo;
+mod files;
 mod interrupt;
 mod kafka;
 mod render;
 mod snapshot;
+mod trace;
 mod words;
 
 use std::ffi::OsString;

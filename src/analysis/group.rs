@@ -62,7 +62,7 @@ impl GroupReport {
             rows.push(Row::measure(history, series, group.membership.is_ok(), criteria))
         });
         let is_committing = rows.iter().any(|row| row.moves() >= 2);
-        rows.iter_mut().for_each(|row| row.judge(is_committing));
+        rows.iter_mut().for_each(|row| row.judge(is_committing, criteria));
 
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);

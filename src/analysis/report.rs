@@ -71,6 +71,12 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
         notes.push(format!("ages are missing on {topics}: {}", same_cause[0].0));
     }
 
+    let denied: BTreeSet<_> = rows().filter(|row| row.age_bounds().is_some()).map(|row| &row.topic).collect();
+    if !denied.is_empty() {
+        let topics = words::some_of(denied);
+        notes.push(format!("ages on {topics} are only bounds: reading records is denied. Ask for the Read right on the topic, or use --no-age."));
+    }
+
     let undated: BTreeSet<_> =
         rows().filter(|row| row.record().is_some() && row.age_seconds().is_none()).map(|row| &row.topic).collect();
     if !undated.is_empty() {

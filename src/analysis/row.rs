@@ -6,7 +6,7 @@ use super::motion::{Motion, motion};
 use super::series::{Point, Series};
 use super::unread::{Found, Unread, unread};
 use super::{Criteria, Flag, Flags, History, Status, Trend};
-use crate::snapshot::{Fault, Log, Member, Name, Record, TimestampType};
+use crate::snapshot::{Fault, Log, Member, Name, Record, TimestampType, Written};
 
 /// A timestamp may be this far ahead of our clock and still count as just now.
 const CLOCK_SKEW_SECONDS: f64 = 5.0;
@@ -14,6 +14,13 @@ const CLOCK_SKEW_SECONDS: f64 = 5.0;
 /// The one definition. Neither offset is negative, so it cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
     log.end - commit
+}
+
+/// The age of what lies at the commit, in seconds, as far as a search by time tells.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct AgeBounds {
+    pub at_least: Option<f64>,
+    pub at_most: Option<f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -36,6 +43,8 @@ struct Detail {
     record: Option<(Record, Option<f64>)>,
     /// Why that could not be read.
     read_fault: Option<Fault>,
+    /// Where reading is denied.
+    age_bounds: Option<AgeBounds>,
     motion: Option<Motion>,
 }
 
@@ -67,6 +76,7 @@ impl Row {
             row.flags.raise_if(Flag::Frozen, is_frozen(history, series.points, commit, &unread));
             match unread.found {
                 Found::Record(record) => row.detail().record = Some((record, age(history, series.points, record))),
+                Found::Denied(written) => row.detail().age_bounds = Some(age_bounds(history, written)),
                 Found::Failed(fault) => row.detail().read_fault = Some(fault),
                 _ => {}
             }
@@ -83,7 +93,8 @@ impl Row {
     }
 
     /// `group_is_committing`: one of the group's commits moved twice, so a whole cycle was seen.
-    pub(super) fn judge(&mut self, group_is_committing: bool) {
+    pub(super) fn judge(&mut self, group_is_committing: bool, criteria: &Criteria) {
+        let young = self.age_at_most().is_some_and(|age| age <= criteria.stale_after.as_secs_f64());
         let stale = self.flags.has(Flag::Stale);
         let of_flag = |flag| match flag {
             // Retention also removes a last transaction marker, which nobody misses.
@@ -91,7 +102,7 @@ impl Row {
             Flag::Negative | Flag::Expired => Status::Critical,
             Flag::Frozen if stale || group_is_committing => Status::Critical,
             Flag::OpenTransaction if stale => Status::Critical,
-            Flag::OpenTransaction if self.age_seconds().is_some() => Status::Ok,
+            Flag::OpenTransaction if young => Status::Ok,
             Flag::Unknown => Status::Unknown,
             Flag::MarkersOnly => Status::Ok,
             Flag::NoCommit if self.backlog() == Some(0) => Status::Ok,
@@ -121,6 +132,18 @@ impl Row {
             0 => self.committed.map(|_| 0.0),
             _ => self.detail.as_ref()?.record?.1,
         }
+    }
+
+    pub fn age_bounds(&self) -> Option<AgeBounds> {
+        self.detail.as_ref()?.age_bounds
+    }
+
+    pub fn age_at_least(&self) -> Option<f64> {
+        self.age_seconds().or_else(|| self.age_bounds()?.at_least)
+    }
+
+    pub fn age_at_most(&self) -> Option<f64> {
+        self.age_seconds().or_else(|| self.age_bounds()?.at_most)
     }
 
     pub fn record(&self) -> Option<Record> {
@@ -174,7 +197,7 @@ fn is_frozen(history: &History, points: &[Point], commit: i64, unread: &Unread) 
     let waiting = match unread.found {
         Found::Nothing | Found::MarkersOnly => return false,
         Found::Record(record) => record.offset,
-        Found::Needs(_) | Found::Failed(_) => commit.max(first.log.start),
+        Found::Needs(_) | Found::Denied(_) | Found::Failed(_) => commit.max(first.log.start),
     };
     // A commit beyond the last stable offset belongs to a consumer that reads past it.
     let readable_at_first = if commit > first.log.stable { first.log.end } else { first.log.stable };
@@ -193,4 +216,12 @@ fn age(history: &History, points: &[Point], record: Record) -> Option<f64> {
     // Producers may set old timestamps, but a record that we saw arrive is no older than that.
     let arrived_after = points.iter().rfind(|point| point.log.end <= record.offset);
     (age > -CLOCK_SKEW_SECONDS).then(|| arrived_after.map_or(age, |point| age.min(-point.at)).max(0.0))
+}
+
+fn age_bounds(history: &History, written: Written) -> AgeBounds {
+    let age = |time| history.latest().taken_at.duration_since(time).as_secs_f64();
+    AgeBounds {
+        at_least: written.before.map(age).filter(|age| *age > 0.0),
+        at_most: written.from.map(age).filter(|age| *age > -CLOCK_SKEW_SECONDS).map(|age| age.max(0.0)),
+    }
 }

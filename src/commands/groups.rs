@@ -1,6 +1,7 @@
 use anyhow::Result;
 
-use super::options::{Connection, Output, Sampling, Selection};
+use super::connection::Connection;
+use super::options::{Output, Sampling, Selection};
 use super::session::Session;
 use super::{Exit, output};
 use crate::render::{Sort, Subject, View, table};

@@ -1,5 +1,6 @@
 //! The command line: one thin file a command.
 
+mod connection;
 mod describe;
 mod groups;
 mod options;

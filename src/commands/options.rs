@@ -10,22 +10,6 @@ use crate::analysis::{Criteria, ReadPolicy};
 use crate::config::{Scope, duration};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Connection")]
-pub struct Connection {
-    /// Brokers to start from, comma-separated [env: LAGLENS_BOOTSTRAP_SERVER] [default: localhost:9092]
-    #[arg(short, long, value_name = "HOST:PORT", overrides_with = "bootstrap_server")]
-    pub bootstrap_server: Option<String>,
-
-    /// Use an embedded cluster with live traffic
-    #[arg(long, conflicts_with = "bootstrap_server")]
-    pub demo: bool,
-
-    /// Deadline for one look, connecting included; a bare number is milliseconds [default: 10s]
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse_timeout)]
-    pub timeout: Option<Duration>,
-}
-
-#[derive(clap::Args)]
 #[command(next_help_heading = "Groups and topics")]
 pub struct Selection {
     /// Groups, by their literal names

@@ -31,6 +31,14 @@ pub fn error(text: &str) {
     to_stderr(|out, screen| messages::error(out, screen, text));
 }
 
+pub fn note(text: &str) {
+    to_stderr(|out, screen| messages::notes(out, screen, &[text.to_owned()]));
+}
+
+pub fn step(elapsed: std::time::Duration, text: std::fmt::Arguments) {
+    progress(&format!("[{:8.1} ms] {}", elapsed.as_secs_f64() * 1000.0, crate::words::printable(&text.to_string())));
+}
+
 pub fn progress(text: &str) {
     to_stderr(|out, _| writeln!(out, "{text}"));
 }

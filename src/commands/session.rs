@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::options::{Connection, Sampling};
+use super::connection::Connection;
+use super::options::Sampling;
 use crate::analysis::{History, Report, wanted_reads};
-use crate::config::{Scope, Settings, Timeout, address};
-use crate::demo;
+use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::{Collector, Listing};
 use crate::render::Invocation;
@@ -27,20 +27,9 @@ pub struct Session {
 impl Session {
     pub fn open(options: &Connection, mut scope: Scope) -> Result<Self> {
         let interrupt = Interrupt::on_signals().context("cannot listen for signals")?;
-        let mut invocation = Invocation::default();
-        let servers = if options.demo {
-            let demo = demo::start().context("cannot start the demo cluster")?;
-            scope.catalog = Some(demo.catalog);
-            invocation.connection.push("--demo".to_owned());
-            demo.bootstrap
-        } else if let Some(servers) = &options.bootstrap_server {
-            invocation.connection.extend(["-b".to_owned(), servers.clone()]);
-            servers.clone()
-        } else {
-            let from_environment = std::env::var("LAGLENS_BOOTSTRAP_SERVER").ok().filter(|servers| !servers.is_empty());
-            from_environment.unwrap_or_else(|| address::DEFAULT.to_owned())
-        };
-        let settings = Settings { bootstrap: address::parse_list(&servers)?, timeout: Timeout::new(options.timeout) };
+        let (settings, catalog) = options.settings()?;
+        scope.catalog = catalog;
+        let invocation = options.invocation();
         let collector = ManuallyDrop::new(Collector::new(settings, interrupt.clone())?);
         Ok(Self { collector, scope, interrupt, invocation })
     }
@@ -68,7 +57,11 @@ impl Session {
             if wanted.is_empty() {
                 break;
             }
-            history.add_reads(self.collector.read(wanted));
+            history.add_reads(self.collector.read(
+                wanted,
+                history.latest().taken_at,
+                &[sampling.criteria().stale_after],
+            ));
         }
         let mut report = Report::new(&history, sampling.criteria());
         if cut_short {

@@ -4,25 +4,39 @@ use std::net::Ipv6Addr;
 
 use anyhow::{Result, bail, ensure};
 
+use super::client::Protocol;
+
 pub const DEFAULT: &str = "localhost:9092";
 const DEFAULT_PORT: u16 = 9092;
 
-/// Each address as `host:port`, once.
-pub fn parse_list(list: &str) -> Result<Vec<String>> {
-    let mut addresses = Vec::new();
-    for item in list.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty()) {
-        let address = parse(item)?;
-        if !addresses.contains(&address) {
-            addresses.push(address);
+pub struct Addresses {
+    /// Each as `host:port`, once.
+    pub list: Vec<String>,
+    /// What a prefix such as `SASL_SSL://` said.
+    pub protocol: Option<Protocol>,
+}
+
+pub fn parse_list(text: &str) -> Result<Addresses> {
+    // Not echoed: what stands before the @ is a password.
+    ensure!(!text.contains('@'), "an address holds a user name. Give it as HOST:PORT alone.");
+    let mut addresses = Addresses { list: Vec::new(), protocol: None };
+    for item in text.split(|c: char| ",;\"'".contains(c) || c.is_whitespace()).filter(|item| !item.is_empty()) {
+        // Any other prefix is the name of a listener, which says nothing.
+        let (prefix, item) = item.split_once("://").unwrap_or(("", item));
+        if let Some(protocol) = Protocol::parse(prefix) {
+            let agreed = *addresses.protocol.get_or_insert(protocol) == protocol;
+            ensure!(agreed, "the addresses name different protocols. Give those of one listener.");
+        }
+        let address = parse(item.trim_end_matches('/'))?;
+        if !addresses.list.contains(&address) {
+            addresses.list.push(address);
         }
     }
-    ensure!(!addresses.is_empty(), "the list of bootstrap servers is empty. Give one as -b HOST:PORT.");
+    ensure!(!addresses.list.is_empty(), "the list of addresses is empty. Give one as -b HOST:PORT.");
     Ok(addresses)
 }
 
 fn parse(item: &str) -> Result<String> {
-    // Not echoed: what stands before the @ is a password.
-    ensure!(!item.contains('@'), "a bootstrap server holds a user name. Give it as HOST:PORT alone.");
     if item.parse::<Ipv6Addr>().is_ok() {
         return Ok(format!("[{item}]:{DEFAULT_PORT}"));
     }
@@ -49,13 +63,22 @@ mod tests {
 
     #[test]
     fn fills_in_what_is_left_out() {
-        let parsed = parse_list("a:1, b ,[::1]:9093,::1,[::1],a:1,").unwrap();
+        let parsed = parse_list("a:1, b ,[::1]:9093,::1,[::1],a:1,").unwrap().list;
         assert_eq!(parsed, ["a:1", "b:9092", "[::1]:9093", "[::1]:9092"]);
     }
 
     #[test]
+    fn a_prefix_may_name_the_protocol() {
+        let parsed = parse_list("\"sasl_ssl://a:9093/\", INTERNAL://[::1]:9093").unwrap();
+        assert_eq!(parsed.list, ["a:9093", "[::1]:9093"]);
+        assert_eq!(parsed.protocol, Some(Protocol::SaslSsl));
+    }
+
+    #[test]
     fn refuses_what_is_no_address() {
-        for list in ["", ",", ":9092", "a:", "a:0", "a:70000", "a:b", "a:1:2", "[nope]:1", "a/b:1"] {
+        for list in
+            ["", ",", ":9092", "a:", "a:0", "a:70000", "a:b", "a:1:2", "[nope]:1", "a/b:1", "SSL://a,PLAINTEXT://b"]
+        {
             assert!(parse_list(list).is_err(), "{list}");
         }
     }

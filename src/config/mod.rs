@@ -1,18 +1,41 @@
 //! What the user asked for, resolved into settings for a client and a scope for a look.
 
-pub mod address;
+mod address;
+pub mod client;
 pub mod duration;
+mod profile;
+mod properties;
+mod providers;
+mod resolve;
 mod scope;
 
 use std::time::Duration;
 
+use crate::trace::Trace;
+use client::ClientSettings;
+
+pub use properties::Property;
+pub use resolve::{Sources, resolve};
 pub use scope::{Catalog, Scope};
 
-#[derive(Debug, Clone)]
+/// Far above any real properties file or profile.
+const SETTINGS_LIMIT: u64 = crate::files::MEGABYTE;
+
+/// It holds secrets, so it has no `Debug`.
+#[derive(Clone)]
 pub struct Settings {
     /// Each as `host:port`.
     pub bootstrap: Vec<String>,
+    pub client: ClientSettings,
     pub timeout: Timeout,
+    pub trace: Trace,
+}
+
+impl Settings {
+    /// For a cluster that needs no credentials.
+    pub fn plain(bootstrap: String, timeout: Option<Duration>, trace: Trace) -> Self {
+        Self { bootstrap: vec![bootstrap], client: ClientSettings::default(), timeout: Timeout::new(timeout), trace }
+    }
 }
 
 /// The deadline for one look.
@@ -24,7 +47,7 @@ pub struct Timeout {
 }
 
 impl Timeout {
-    pub fn new(chosen: Option<Duration>) -> Self {
+    fn new(chosen: Option<Duration>) -> Self {
         Self { length: chosen.unwrap_or(Duration::from_secs(10)), elastic: chosen.is_none() }
     }
 }

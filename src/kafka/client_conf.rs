@@ -40,13 +40,17 @@ pub fn client(settings: &Settings, isolation: Isolation) -> Result<Client> {
         Isolation::Committed => "read_committed",
         Isolation::Uncommitted => "read_uncommitted",
     };
-    let own = [("client.id", "laglens"), ("bootstrap.servers", &bootstrap), ("isolation.level", isolation)];
-    let build = || {
-        let mut conf = Conf::new()?;
-        for (key, value) in own.iter().chain(FIXED) {
-            conf.set(key, value)?;
-        }
-        Client::new(conf)
-    };
-    build().map_err(|cause| anyhow!("cannot set up the Kafka client: {cause}"))
+    let own = [("bootstrap.servers", bootstrap.as_str()), ("isolation.level", isolation)];
+    let failed = |cause| anyhow!("cannot set up the Kafka client: {cause}");
+    let mut conf = Conf::new().map_err(failed)?;
+    conf.set("client.id", "laglens").map_err(failed)?;
+    for property in &settings.client.properties {
+        // librdkafka's own words would quote the value.
+        let refused = |_| property.error("has a value that librdkafka does not accept. Correct it, or remove it.");
+        conf.set(&property.key, &property.value).map_err(refused)?;
+    }
+    for (key, value) in own.iter().chain(FIXED) {
+        conf.set(key, value).map_err(failed)?;
+    }
+    Client::new(conf, settings.client.anchors.clone()).map_err(failed)
 }

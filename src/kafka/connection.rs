@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::client_conf;
 use super::deadline::Deadline;
 use super::ffi::{Broker, Client, Error, Event, Link, LinkState, Reply, Request};
-use super::trouble::{self, Trouble};
+use super::token::Supply;
+use super::trouble::{self, Cause, Trouble};
 use crate::config::Settings;
 use crate::snapshot::{Fault, FaultKind, Isolation};
 
@@ -19,6 +20,8 @@ pub const GRACE: Duration = Duration::from_millis(700);
 
 pub struct Connection {
     pub client: Arc<Client>,
+    pub settings: Settings,
+    tokens: Option<Supply>,
     /// Empty until the first answer.
     pub brokers: Vec<Broker>,
     /// The latest failure of each link that has not answered since, and when the first was.
@@ -38,8 +41,12 @@ impl Connection {
     }
 
     pub fn open_with(settings: &Settings, isolation: Isolation) -> Result<Self> {
+        let client = Arc::new(client_conf::client(settings, isolation)?);
+        settings.trace.step(format_args!("connecting"));
         Ok(Self {
-            client: Arc::new(client_conf::client(settings, isolation)?),
+            tokens: settings.client.token_source.as_ref().map(|source| Supply::start(&client, source, settings)),
+            client,
+            settings: settings.clone(),
             brokers: Vec::new(),
             troubles: Vec::new(),
             sent: HashMap::new(),
@@ -67,15 +74,32 @@ impl Connection {
             self.poll(deadline.slice());
             match receiver.try_recv() {
                 Ok(Ok(brokers)) if !brokers.is_empty() => {
+                    self.settings.trace.step(format_args!("connected; brokers: {}", brokers.len()));
+                    self.troubles.retain(|(trouble, _)| trouble.broker.is_some());
                     self.brokers = brokers;
                     return Ok(());
                 }
                 Ok(_) => asking = false,
-                Err(_) if self.candidates().iter().all(|link| self.is_failing(link)) => break,
+                Err(_) if self.is_hopeless() => break,
                 Err(_) => {}
             }
         }
+        if let Some((trouble, _)) = self.troubles.iter_mut().find(|(trouble, _)| trouble.cause == Cause::HungUp)
+            && trouble::speaks_tls(&trouble.address, deadline.left().min(GRACE)) == Some(true)
+        {
+            trouble.cause = Cause::TlsMissing;
+        }
         Err(deadline.interruption().unwrap_or_else(|| self.unreachable()))
+    }
+
+    fn is_hopeless(&self) -> bool {
+        let links = self.candidates();
+        // One broker's word on the credentials holds for all, so a hung address is not waited for.
+        let is_refusal =
+            |(trouble, since): &(Trouble, Instant)| trouble.cause == Cause::Credentials && since.elapsed() >= GRACE;
+        (!links.is_empty() && links.iter().all(|link| self.is_failing(link)))
+            || self.troubles.iter().any(is_refusal)
+            || self.tokens.as_ref().is_some_and(|tokens| tokens.fault(false).is_some())
     }
 
     /// On a thread, since the call blocks and the reason why it cannot succeed arrives here.
@@ -99,8 +123,12 @@ impl Connection {
 
     /// Why no broker can be asked.
     pub fn unreachable(&self) -> Fault {
+        if let Some(fault) = self.tokens.as_ref().and_then(|tokens| tokens.fault(true)) {
+            return fault;
+        }
         let links = self.candidates();
-        let telling = links.iter().find(|link| self.trouble(link).is_some()).or(links.first());
+        let telling =
+            links.iter().rev().max_by_key(|link| self.trouble(link).map(|(trouble, _)| trouble.cause.weight()));
         let Some(link) = telling else {
             return Fault::new(FaultKind::Connection, "no broker could be tried. Check the addresses given with -b.");
         };
@@ -143,11 +171,11 @@ impl Connection {
     }
 
     fn is_failing(&self, link: &Link) -> bool {
-        self.trouble(link).is_some_and(|(_, since)| since.elapsed() >= GRACE)
+        self.trouble(link).is_some_and(|(trouble, since)| trouble.cause.is_definite() || since.elapsed() >= GRACE)
     }
 
     fn fault_of(&self, link: &Link) -> Fault {
-        self.trouble(link).map_or_else(|| trouble::silence(link), |(trouble, _)| trouble.fault())
+        self.trouble(link).map_or_else(|| trouble::silence(link), |(trouble, _)| trouble.fault(&self.settings.client))
     }
 
     pub fn send(&mut self, broker: i32, request: &Request, timeout: Duration) -> Result<usize, Error> {
@@ -169,9 +197,7 @@ impl Connection {
                 Some((ticket, broker, result))
             }
             Event::Log { facility, line } => {
-                if facility == "FAIL"
-                    && let Some(trouble) = Trouble::parse(&line)
-                {
+                if let Some(trouble) = Trouble::parse(&facility, &line, self.settings.client.protocol) {
                     self.note(trouble);
                 }
                 None
@@ -179,11 +205,20 @@ impl Connection {
         }
     }
 
-    fn note(&mut self, trouble: Trouble) {
+    fn note(&mut self, mut trouble: Trouble) {
+        // A broker that is going down hangs up just as one does that wants TLS or SASL.
+        if self.has_answered && matches!(trouble.cause, Cause::HungUp | Cause::SaslMissing | Cause::TlsUnexpected) {
+            trouble.cause = Cause::Other("it hung up".to_owned());
+        }
+        if !self.troubles.iter().any(|(known, _)| *known == trouble) {
+            self.settings.trace.step(format_args!("{}", trouble.fault(&self.settings.client).message));
+        }
         let same_link =
             |(known, _): &&mut (Trouble, Instant)| known.broker == trouble.broker && known.address == trouble.address;
         match self.troubles.iter_mut().find(same_link) {
-            Some((known, _)) => *known = trouble,
+            Some((known, _)) if self.has_answered && known.cause.weight() < 3 => *known = trouble,
+            Some((known, _)) if trouble.cause.weight() >= known.cause.weight() => *known = trouble,
+            Some(_) => {}
             None => self.troubles.push((trouble, Instant::now())),
         }
     }

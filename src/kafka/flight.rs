@@ -9,6 +9,7 @@ use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Client, Code, Reply, Request};
 use crate::snapshot::Fault;
+use crate::trace::Trace;
 
 /// For each broker. Enough to hide a long round trip, and few enough to bound the replies held.
 const IN_FLIGHT: usize = 256;
@@ -33,7 +34,7 @@ impl Stage {
             Request::Commits(..) => Self::Commits,
             Request::DescribeGroup(_) => Self::Members,
             Request::Topics(_) => Self::Topics,
-            Request::Offsets(..) => Self::Offsets,
+            Request::Offsets(..) | Request::Search(..) => Self::Offsets,
         }
     }
 
@@ -114,6 +115,10 @@ impl<'a> Flight<'a> {
 
     pub fn client(&self) -> &Client {
         &self.connection.client
+    }
+
+    pub fn trace(&self) -> Trace {
+        self.connection.settings.trace
     }
 
     pub fn brokers(&self) -> Vec<i32> {
@@ -280,6 +285,7 @@ impl<'a> Flight<'a> {
     fn give_up(&mut self, chosen: impl Fn(i32, &Request) -> bool) {
         for (broker, requests) in self.withdraw(chosen) {
             let failure = self.unanswered(broker);
+            self.trace().step(format_args!("gave up on a broker: {}", failure.fault.message));
             self.lanes.entry(broker).or_default().silent = true;
             self.ready.extend(requests.into_iter().map(|request| Answer {
                 broker,

@@ -7,7 +7,6 @@ use super::connection::Connection;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Error, Fetched};
-use crate::config::Settings;
 use crate::snapshot::{Fault, FaultKind, Isolation, Name, Position, Read};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
@@ -16,12 +15,7 @@ const NEAR: i64 = 50;
 /// The offsets still to read in each partition, rising.
 type Wanted = BTreeMap<(Name, i32), VecDeque<i64>>;
 
-pub fn read(
-    connection: &mut Connection,
-    settings: &Settings,
-    deadline: &Deadline,
-    mut positions: Vec<Position>,
-) -> Vec<(Position, Read)> {
+pub fn read(connection: &mut Connection, deadline: &Deadline, mut positions: Vec<Position>) -> Vec<(Position, Read)> {
     positions.sort();
     positions.dedup();
     let mut reads = Vec::with_capacity(positions.len());
@@ -32,7 +26,7 @@ pub fn read(
         }
         let mut reader = Reader { deadline, isolation, wanted, reads: &mut reads };
         if !reader.wanted.is_empty()
-            && let Err(fault) = reader.run(connection, settings)
+            && let Err(fault) = reader.run(connection)
         {
             reader.fail_all(&fault);
         }
@@ -48,12 +42,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn run(&mut self, main: &mut Connection, settings: &Settings) -> Result<(), Fault> {
+    fn run(&mut self, main: &mut Connection) -> Result<(), Fault> {
         let connection = match (self.isolation, &mut main.uncommitted) {
             (Isolation::Committed, _) => main,
             (Isolation::Uncommitted, Some(second)) => second,
             (Isolation::Uncommitted, second) => {
-                let opened = Connection::open_with(settings, Isolation::Uncommitted);
+                let opened = Connection::open_with(&main.settings, Isolation::Uncommitted);
                 second.insert(opened.map_err(|error| Fault::new(FaultKind::Connection, error.to_string()))?.into())
             }
         };
@@ -136,10 +130,7 @@ impl Reader<'_> {
 
 fn fault(error: Error) -> Fault {
     match error.code {
-        Code::TOPIC_DENIED => Fault::new(
-            FaultKind::Authorization,
-            "reading records is denied. Ask for the Read right on the topic, or use --no-age.",
-        ),
+        Code::TOPIC_DENIED => Fault::new(FaultKind::Authorization, "reading records is denied."),
         Code::AUTO_OFFSET_RESET => {
             Fault::new(FaultKind::Broker, "the record left the log while it was being read. Look again.")
         }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol};
-pub use read::{Isolation, Position, Read, Record, TimestampType};
+pub use read::{Isolation, Position, Read, Record, TimestampType, Written};
 pub use topic::{Log, Partition, Topic};
 
 /// A group or topic name. Shared, because thousands of rows repeat a few of them.

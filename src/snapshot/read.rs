@@ -24,7 +24,16 @@ pub enum Read {
     Record(Record),
     /// No record between the position and this offset, which was as far as one could read.
     NothingBefore(i64),
+    /// We lack the Read right. A search by time told this much.
+    Denied(Written),
     Failed(Fault),
+}
+
+/// When the entry at an offset was written. It may be a transaction marker, and no record.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Written {
+    pub from: Option<Timestamp>,
+    pub before: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,4 +8,5 @@ mod bad_input;
 mod demo;
 mod faults;
 mod output;
+mod settings;
 mod terminal;

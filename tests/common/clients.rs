@@ -23,7 +23,7 @@ pub struct Clients {
 
 impl Clients {
     pub fn laglens(&self, line: &str) -> Laglens {
-        laglens(line).arg("-b").arg(&self.bootstrap)
+        laglens(&format!("-b {} {line}", self.bootstrap))
     }
 
     pub fn config(&self, settings: Settings) -> ClientConfig {

@@ -4,7 +4,10 @@
 mod common;
 mod stage;
 
+mod connecting;
 mod differential;
 mod frozen;
 mod measuring;
 mod members;
+mod rights;
+mod sick;

@@ -107,7 +107,9 @@ fn looking_changes_nothing() {
     let theirs = || kafka.tool("consumer.group.ConsumerGroupCommand --describe --group watched --verbose").stdout;
     let before = theirs();
     for _ in 0..100 {
-        let document = kafka.laglens("describe watched").json(0);
+        let document = kafka
+            .laglens("describe watched -X group.id=watched -X enable.auto.commit=true -X auto.commit.interval.ms=1")
+            .json(0);
         assert!(rows(&document)[0]["age_seconds"].as_f64() > Some(0.0));
     }
     assert_eq!(theirs(), before);

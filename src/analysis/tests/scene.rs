@@ -99,7 +99,7 @@ impl Part {
         let limit = if position.isolation == Isolation::Committed { log.stable } else { log.end };
         let timestamp = self.age.map(|age| (now - SignedDuration::from_secs_f64(age), TimestampType::CreateTime));
         match self.readable {
-            false => Read::Failed(Fault::new(FaultKind::Authorization, "denied.")),
+            false => Read::Denied(Written::default()),
             true if offset >= limit => Read::NothingBefore(limit),
             true => Read::Record(Record { offset, timestamp }),
         }

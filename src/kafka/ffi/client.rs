@@ -10,6 +10,7 @@ use super::error::Error;
 use super::links::{Link, Links};
 use super::owned::{Message, Owned, millis, text};
 use super::request::{self, Reply};
+use super::security::Anchors;
 
 pub enum Event {
     /// The outcome of the request that was sent with this ticket.
@@ -26,6 +27,7 @@ pub struct Client {
     pub(super) records: Owned<rd::rd_kafka_queue_t>,
     pub(super) handle: Owned<rd::rd_kafka_t>,
     links: Box<Links>,
+    _anchors: Option<Box<Anchors>>,
 }
 
 // SAFETY: librdkafka's handles and queues may be used from any thread, and from several at once.
@@ -36,14 +38,17 @@ unsafe impl Sync for Client {}
 impl Client {
     /// `conf` must hold a `group.id`. Without one, librdkafka dereferences null when a broker
     /// answers a request for commits with NOT_COORDINATOR, so such a client is refused.
-    pub fn new(mut conf: Conf) -> Result<Self, String> {
+    pub fn new(mut conf: Conf, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
         conf.set("log.queue", "true")?;
-        let links = Box::<Links>::default();
+        let (links, anchors) = (Box::<Links>::default(), anchors.map(|all| Box::new(Anchors(all))));
         let mut message = Message::new();
-        // SAFETY: `links` is boxed and dropped after the handle. `rd_kafka_new` takes the conf
-        // only if it succeeds. Each queue is a new reference, dropped before the handle.
+        // SAFETY: `links` and `anchors` are boxed and dropped after the handle. `rd_kafka_new` takes
+        // the conf only if it succeeds. Each queue is a new reference, dropped before the handle.
         unsafe {
             links.observe(&conf);
+            if let Some(anchors) = &anchors {
+                anchors.install(&conf);
+            }
             rd::rd_kafka_conf_set_events(conf.0.get(), rd::RD_KAFKA_EVENT_ERROR | rd::RD_KAFKA_EVENT_LOG);
             let consumer = rd::rd_kafka_type_t::RD_KAFKA_CONSUMER;
             let handle = rd::rd_kafka_new(consumer, conf.0.get(), message.get(), Message::SIZE);
@@ -56,6 +61,7 @@ impl Client {
                 records: queue(rd::rd_kafka_queue_get_consumer(handle.get()))?,
                 handle,
                 links,
+                _anchors: anchors,
             })
         }
     }

@@ -16,6 +16,7 @@ mod offsets;
 mod owned;
 mod partition_list;
 mod request;
+mod security;
 #[cfg(test)]
 mod tests;
 mod topics;

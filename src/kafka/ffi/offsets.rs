@@ -1,5 +1,6 @@
 //! ListOffsets.
 
+use jiff::Timestamp;
 use rdkafka::bindings::{self as rd, rd_kafka_IsolationLevel_t as Level};
 
 use super::error::{Code, Error, check_field, check_owned};
@@ -17,17 +18,27 @@ pub enum OffsetQuery {
     Stable,
 }
 
-pub type OffsetReply = (Name, i32, Result<i64, Error>);
+/// An offset and its record's timestamp, or `None` if no record is that late.
+pub type OffsetReply = (Name, i32, Result<Option<(i64, Timestamp)>, Error>);
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
+const NOT_FOUND: i64 = -1;
 
 pub(super) fn send(call: &Call, query: OffsetQuery, partitions: &[(Name, i32)]) -> Result<(), Error> {
-    let (wanted, level) = match query {
-        OffsetQuery::Start => (EARLIEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
-        OffsetQuery::End => (LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
-        OffsetQuery::Stable => (LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED),
-    };
+    match query {
+        OffsetQuery::Start => list(call, EARLIEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions),
+        OffsetQuery::End => list(call, LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions),
+        OffsetQuery::Stable => list(call, LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED, partitions),
+    }
+}
+
+pub(super) fn search(call: &Call, time: Timestamp, partitions: &[(Name, i32)]) -> Result<(), Error> {
+    // Negative times have meanings of their own.
+    list(call, time.as_millisecond().max(0), Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions)
+}
+
+fn list(call: &Call, wanted: i64, level: Level, partitions: &[(Name, i32)]) -> Result<(), Error> {
     let list = build(partitions.iter().map(|(topic, partition)| (&**topic, *partition, wanted)))?;
     let Call { client, options } = call;
     // SAFETY: everything is live for the calls, which copy the list and the options.
@@ -46,12 +57,14 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<Reply,
     let offsets = unsafe {
         let offset = |info| {
             let entry = rd::rd_kafka_ListOffsetsResultInfo_topic_partition(info);
-            let offset = check_field(&raw const (*entry).err).and_then(|()| match (*entry).offset {
-                offset @ 0.. => Ok(offset),
+            let time = Timestamp::from_millisecond(rd::rd_kafka_ListOffsetsResultInfo_timestamp(info));
+            let found = check_field(&raw const (*entry).err).and_then(|()| match (*entry).offset {
+                offset @ 0.. => Ok(Some((offset, time.unwrap_or(Timestamp::MAX)))),
+                NOT_FOUND => Ok(None),
                 // When the leader could not be asked, there is a sentinel and no error.
                 _ => Err(Code::TRANSPORT.into()),
             });
-            (names.copy((*entry).topic), (*entry).partition, offset)
+            (names.copy((*entry).topic), (*entry).partition, found)
         };
         items(result, rd::rd_kafka_ListOffsets_result_infos).into_iter().map(offset).collect()
     };

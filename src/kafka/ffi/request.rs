@@ -24,6 +24,8 @@ pub enum Request {
     /// The partitions' leaders must be known from a `Topics` reply: if librdkafka has to look
     /// one up while other metadata arrives, two threads free the same request.
     Offsets(OffsetQuery, Vec<(Name, i32)>),
+    /// The first offsets from a time on. Leaders must be known here too.
+    Search(jiff::Timestamp, Vec<(Name, i32)>),
 }
 
 #[derive(Debug)]
@@ -65,7 +67,7 @@ impl Client {
             Request::DescribeGroup(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
             Request::Commits(..) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
             Request::Topics(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
-            Request::Offsets(..) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
+            Request::Offsets(..) | Request::Search(..) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
         };
         let mut message = Message::new();
         // SAFETY: the handle is live, and the options are ours. The opaque is a plain number
@@ -77,7 +79,7 @@ impl Client {
             rd::rd_kafka_AdminOptions_set_request_timeout(options.get(), timeout, message.get(), Message::SIZE);
             rd::rd_kafka_AdminOptions_set_opaque(options.get(), ptr::without_provenance_mut(ticket));
             // librdkafka routes offsets by its own view of the leaders, which a pin would override.
-            if !matches!(request, Request::Offsets(..)) {
+            if operation != Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS {
                 rd::rd_kafka_AdminOptions_set_broker(options.get(), broker, message.get(), Message::SIZE);
             }
             options
@@ -90,6 +92,7 @@ impl Client {
             Request::Commits(group, partitions) => commits::send(&call, group, partitions.as_deref())?,
             Request::Topics(names) => topics::send(&call, names)?,
             Request::Offsets(query, partitions) => offsets::send(&call, *query, partitions)?,
+            Request::Search(time, partitions) => offsets::search(&call, *time, partitions)?,
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ fn fixture() -> Fixture {
     conf.set("group.id", "private").unwrap();
     conf.set("enable.partition.eof", "true").unwrap();
     conf.set("enable.auto.commit", "false").unwrap();
-    let client = Client::new(conf).unwrap();
+    let client = Client::new(conf, None).unwrap();
     assert_eq!(client.first_brokers(PATIENCE).unwrap().len(), 1);
     Fixture { client, cluster }
 }
@@ -78,7 +78,7 @@ fn not_coordinator_is_an_error_and_no_crash() {
 
 #[test]
 fn a_client_without_a_group_id_is_refused() {
-    assert_eq!(Client::new(Conf::new().unwrap()).err().unwrap(), "the client has no group.id");
+    assert_eq!(Client::new(Conf::new().unwrap(), None).err().unwrap(), "the client has no group.id");
 }
 
 #[test]
@@ -89,7 +89,8 @@ fn leaders_and_offsets_are_copied_out() {
     let Ok(Reply::Topics(topics)) = fixture.ask(Request::Topics(vec!["t".into()])) else { panic!("no topics") };
     assert_eq!(topics[0].1.as_ref().unwrap().leaders, [Some(1), Some(1)]);
     let Ok(Reply::Offsets(ends)) = fixture.ask(Request::Offsets(OffsetQuery::End, both())) else { panic!("no ends") };
-    assert_eq!(ends, [("t".into(), 0, Ok(3)), ("t".into(), 1, Ok(0))]);
+    let ends: Vec<_> = ends.into_iter().map(|(_, partition, found)| (partition, found.unwrap().unwrap().0)).collect();
+    assert_eq!(ends, [(0, 3), (1, 0)]);
 }
 
 #[test]

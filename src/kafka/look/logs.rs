@@ -107,9 +107,11 @@ impl Look<'_> {
     pub(super) fn on_offsets(&mut self, query: OffsetQuery, broker: i32, offsets: Vec<OffsetReply>) {
         let mut unanswered = None;
         for (topic, partition, offset) in offsets {
-            let offset = offset.map_err(|error| match error.code {
-                Code::TRANSPORT => unanswered.get_or_insert_with(|| self.flight.unanswered(broker)).clone(),
-                _ => Failure::from_broker(error, broker),
+            let offset = offset.and_then(|found| Ok(found.ok_or(Code::OFFSET_NOT_AVAILABLE)?.0)).map_err(|error| {
+                match error.code {
+                    Code::TRANSPORT => unanswered.get_or_insert_with(|| self.flight.unanswered(broker)).clone(),
+                    _ => Failure::from_broker(error, broker),
+                }
             });
             match (self.log_slot(&topic, partition), offset) {
                 (Some(log), Ok(offset)) => *log.offset(query) = Some(offset),

@@ -6,6 +6,7 @@ mod listing;
 mod logs;
 mod outcome;
 mod rounds;
+mod search;
 mod topics;
 
 use std::collections::{BTreeMap, HashMap};
@@ -20,6 +21,8 @@ use groups::{GroupSlot, Question};
 use listing::Directory;
 use topics::TopicSlot;
 
+pub use search::Search;
+
 pub struct Look<'a> {
     flight: Flight<'a>,
     scope: &'a Scope,
@@ -33,6 +36,7 @@ pub struct Look<'a> {
     new_topics: Vec<Name>,
     /// Set while commits are read a second time.
     rechecked: Option<Vec<(Name, i32)>>,
+    found: Search,
     problems: Vec<Problem>,
 }
 
@@ -48,21 +52,28 @@ impl<'a> Look<'a> {
             topics: BTreeMap::new(),
             new_topics: Vec::new(),
             rechecked: None,
+            found: Search::new(),
             problems: Vec::new(),
         }
     }
 
     pub fn measure_groups(mut self) -> Snapshot {
+        let trace = self.flight.trace();
         self.choose_groups();
+        trace.step(format_args!("groups chosen: {}", self.groups.len()));
         let partitions = self.partitions_to_name();
         self.ask_coordinators(Question::Commits, partitions);
+        trace.step(format_args!("commits read; topics: {}", self.topics.len()));
         // Only now: an end read before its commit could be behind it, and look like negative lag.
         let taken_at = Timestamp::now();
         self.measure_logs();
+        trace.step(format_args!("log offsets read"));
         // Members were asked for along the way. They may add topics that have no commit yet.
         self.ask_coordinators(Question::Members, None);
         self.measure_logs();
+        trace.step(format_args!("members read"));
         self.confirm();
+        trace.step(format_args!("doubtful offsets read again"));
         self.into_snapshot(taken_at)
     }
 
@@ -110,6 +121,11 @@ impl<'a> Look<'a> {
             Request::Topics(names) => match result {
                 Ok(Reply::Topics(topics)) => self.on_topics(topics),
                 Err(failure) => self.on_topics_failed(&names, &failure),
+                Ok(_) => {}
+            },
+            Request::Search(time, partitions) => match result {
+                Ok(Reply::Offsets(found)) => self.on_found(time, broker, found),
+                Err(failure) => self.on_search_failed(time, partitions, &failure),
                 Ok(_) => {}
             },
             Request::Offsets(query, partitions) => match result {

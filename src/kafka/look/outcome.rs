@@ -136,7 +136,7 @@ pub(super) fn topic(slot: TopicSlot) -> Topic {
     Topic { id: slot.id, partitions: partitions.ok_or_else(|| fault_or_gap(slot.failure.as_ref())) }
 }
 
-fn fault_or_gap(failure: Option<&Failure>) -> Fault {
+pub(super) fn fault_or_gap(failure: Option<&Failure>) -> Fault {
     match failure {
         Some(failure) => failure.fault.clone(),
         None => Fault::new(FaultKind::Broker, "the broker left it out of its answer. Look again."),

@@ -39,6 +39,7 @@ impl Look<'_> {
             return false;
         }
         rounds.done += 1;
+        self.flight.trace().step(format_args!("asking again, round {}", rounds.done + 1));
         while let Some(answer) = self.flight.next_before(resume) {
             self.handle(answer);
         }

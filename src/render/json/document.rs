@@ -112,6 +112,8 @@ struct Partition<'a> {
     lag: Option<i64>,
     backlog: Option<i64>,
     age_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    age_bounds: Option<AgeBounds>,
     timestamp_type: Option<&'static str>,
     produce_rate: Option<f64>,
     consume_rate: Option<f64>,
@@ -134,6 +136,9 @@ impl<'a> Partition<'a> {
             lag: row.lag(),
             backlog: row.backlog(),
             age_seconds: row.age_seconds().map(round),
+            age_bounds: row
+                .age_bounds()
+                .map(|it| AgeBounds { at_least: it.at_least.map(round), at_most: it.at_most.map(round) }),
             timestamp_type: row.timestamp_type().map(TimestampType::name),
             produce_rate: row.produce_rate().map(round),
             consume_rate: row.consume_rate().map(round),
@@ -145,6 +150,12 @@ impl<'a> Partition<'a> {
             error: row.fault().map(|fault| &*fault.message),
         }
     }
+}
+
+#[derive(Serialize)]
+struct AgeBounds {
+    at_least: Option<f64>,
+    at_most: Option<f64>,
 }
 
 #[derive(Serialize)]

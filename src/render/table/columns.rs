@@ -28,7 +28,7 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         C::number("CURRENT-OFFSET", |(_, row), cell| cell.value(row.committed)).short("CURRENT"),
         C::number("LOG-END-OFFSET", |(_, row), cell| cell.value(row.log.map(|log| log.end))).short("LOG-END"),
         C::number("LAG", |(_, row), cell| cell.value(row.lag())),
-        C::number("AGE", |(_, row), cell| cell.value(row.age_seconds().map(words::duration))),
+        C::number("AGE", |(_, row), cell| cell.value(age(row))),
     ]);
     if shape.window {
         columns.extend([
@@ -49,6 +49,12 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         .coloured(|(_, row)| row.status),
     ]);
     columns
+}
+
+/// A bound is marked as one.
+pub fn age(row: &Row) -> Option<String> {
+    let bound = |sign, seconds: Option<f64>| Some(format!("{sign}{}", words::duration(seconds?)));
+    bound("", row.age_seconds()).or_else(|| bound(">", row.age_at_least())).or_else(|| bound("<", row.age_at_most()))
 }
 
 /// Growth is the one thing that makes a row without flags a warning.

@@ -1,7 +1,7 @@
 //! Topics.
 
 use pollster::block_on;
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::{Offset, TopicPartitionList};
 
@@ -25,6 +25,22 @@ impl Cluster {
             config: settings.to_vec(),
             ..NewTopic::new(topic, partitions, TopicReplication::Fixed(1))
         });
+    }
+
+    /// With these replicas for each partition, the leader first.
+    pub fn place(&self, topic: &str, replicas: &[&[i32]]) {
+        self.add(NewTopic::new(topic, replicas.len() as i32, TopicReplication::Variable(replicas)));
+    }
+
+    pub fn widen(&self, topic: &str, partitions: i32) {
+        let wider = NewPartitions::new(topic, partitions as usize);
+        block_on(self.admin().create_partitions([&wider], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        self.await_partitions(topic, partitions);
+    }
+
+    pub fn delete(&self, topic: &str) {
+        block_on(self.admin().delete_topics(&[topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        self.await_partitions(topic, 0);
     }
 
     fn add(&self, topic: NewTopic) {

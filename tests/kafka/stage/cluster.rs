@@ -69,7 +69,9 @@ impl Cluster {
 
     /// One of Kafka's own tools, by its class.
     pub fn spawn_tool(&self, line: &str) -> Running {
-        Running::start(&mut self.command(&format!("tool {line} --bootstrap-server {}", self.bootstrap)))
+        let servers =
+            if line.contains("--bootstrap-server") { "" } else { &format!("--bootstrap-server {}", self.bootstrap) };
+        Running::start(&mut self.command(&format!("tool {line} {servers}")))
     }
 
     #[track_caller]

@@ -3,7 +3,10 @@
 mod admin;
 mod cluster;
 mod connect;
+mod secure;
+pub mod tokens;
 mod traffic;
 
 pub use cluster::{Cluster, shared};
+pub use secure::{Listener, SECRET, secure};
 pub use traffic::Pace;

@@ -1,0 +1,112 @@
+//! The options that choose a cluster.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::output;
+use crate::config::{self, Catalog, Property, Settings, Sources, client, duration};
+use crate::demo;
+use crate::render::Invocation;
+use crate::trace::Trace;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// Brokers to start from, comma-separated [env: LAGLENS_BOOTSTRAP_SERVER] [default: localhost:9092]
+    #[arg(short, long, value_name = "HOST:PORT", overrides_with = "bootstrap_server")]
+    bootstrap_server: Option<String>,
+
+    /// A properties file, as Kafka's tools or kcat take it
+    #[arg(long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+
+    /// One client setting, in Java's or librdkafka's spelling; repeatable
+    #[arg(short = 'X', long = "command-property", value_name = "KEY=VALUE")]
+    property: Vec<String>,
+
+    /// A profile of ~/.config/laglens/config.toml [env: LAGLENS_PROFILE]
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+
+    /// Use no profile, not even the default one
+    #[arg(long, conflicts_with = "profile")]
+    no_profile: bool,
+
+    /// A shell command that prints an OAUTHBEARER token [env: LAGLENS_TOKEN_COMMAND]
+    #[arg(long, value_name = "COMMAND")]
+    token_command: Option<String>,
+
+    /// Use an embedded cluster with live traffic
+    #[arg(long, conflicts_with_all = ["bootstrap_server", "command_config", "property", "profile", "token_command"])]
+    pub demo: bool,
+
+    /// Deadline for one look, connecting included; a bare number is milliseconds [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_timeout)]
+    timeout: Option<Duration>,
+
+    /// Show each step and its time on stderr
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Connection {
+    /// Starts the demo if that was chosen, and then gives its catalog too.
+    pub fn settings(&self) -> Result<(Settings, Option<Catalog>)> {
+        let trace = if self.verbose { Trace::to(output::step) } else { Trace::default() };
+        if self.demo {
+            let demo = demo::start().context("cannot start the demo cluster")?;
+            return Ok((Settings::plain(demo.bootstrap, self.timeout, trace), Some(demo.catalog)));
+        }
+        let properties = self.property.iter().map(|text| Property::from_flag(text)).collect::<Result<Vec<_>>>()?;
+        let unused = properties.iter().filter(|property| !client::is_used(&property.key));
+        let unused: Vec<_> = unused.map(|property| property.key.clone()).collect();
+        let settings = config::resolve(Sources {
+            bootstrap: self.bootstrap_server.clone(),
+            profile: self.profile.clone(),
+            no_profile: self.no_profile,
+            command_config: self.command_config.clone(),
+            properties,
+            token_command: self.token_command.clone(),
+            timeout: self.timeout,
+            trace,
+        })?;
+        if !unused.is_empty() {
+            output::note(&format!("-X {} is of no use here, and was passed over.", unused.join(", ")));
+        }
+        Ok((settings, None))
+    }
+
+    /// The same options for a suggested command. A shell variable stands for each secret.
+    pub fn invocation(&self) -> Invocation {
+        let mut invocation = Invocation::default();
+        let path = self.command_config.as_ref().map(|path| path.to_string_lossy().into_owned());
+        for (flag, value) in [("-b", &self.bootstrap_server), ("--command-config", &path), ("--profile", &self.profile)]
+        {
+            value.iter().for_each(|value| invocation.add(&[flag, value]));
+        }
+        for Property { key, value, .. } in self.property.iter().filter_map(|text| Property::from_flag(text).ok()) {
+            match (client::is_used(&key), client::is_secret(&key)) {
+                (true, true) => invocation.add_secret(&format!("-X {key}="), &key),
+                (true, false) => invocation.add(&["-X", &format!("{key}={value}")]),
+                (false, _) => {}
+            }
+        }
+        // Any argument of the command could be a secret, but not the name of a program or a file.
+        let is_path = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "/._-~".contains(c));
+        match &self.token_command {
+            Some(line) if is_path(line.strip_prefix("cat ").unwrap_or(line)) => {
+                invocation.add(&["--token-command", line])
+            }
+            Some(_) => invocation.add_secret("--token-command ", "token.command"),
+            None => {}
+        }
+        for (flag, is_set) in [("--demo", self.demo), ("--no-profile", self.no_profile)] {
+            if is_set {
+                invocation.add(&[flag]);
+            }
+        }
+        invocation
+    }
+}

@@ -1,0 +1,126 @@
+//! Client settings in Java's or librdkafka's spelling, turned into librdkafka's.
+//!
+//! Only keys that are known here reach the client, so no setting can make it join a group,
+//! commit, create a topic or load code.
+
+mod jaas;
+mod jks;
+mod keys;
+mod oauth;
+mod pool;
+mod sasl;
+mod stores;
+mod tls;
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::Property;
+
+pub use keys::{is_secret, is_used};
+pub use oauth::{Oidc, TokenSource};
+pub use pool::Pool;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Plaintext,
+    Ssl,
+    SaslPlaintext,
+    SaslSsl,
+}
+
+impl Protocol {
+    pub fn parse(text: &str) -> Option<Self> {
+        let all = [Self::Plaintext, Self::Ssl, Self::SaslPlaintext, Self::SaslSsl];
+        all.into_iter().find(|protocol| protocol.name().eq_ignore_ascii_case(text))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plaintext => "PLAINTEXT",
+            Self::Ssl => "SSL",
+            Self::SaslPlaintext => "SASL_PLAINTEXT",
+            Self::SaslSsl => "SASL_SSL",
+        }
+    }
+
+    pub fn with(tls: bool, sasl: bool) -> Self {
+        match (tls, sasl) {
+            (false, false) => Self::Plaintext,
+            (true, false) => Self::Ssl,
+            (false, true) => Self::SaslPlaintext,
+            (true, true) => Self::SaslSsl,
+        }
+    }
+
+    pub fn has_tls(self) -> bool {
+        matches!(self, Self::Ssl | Self::SaslSsl)
+    }
+
+    pub fn has_sasl(self) -> bool {
+        matches!(self, Self::SaslPlaintext | Self::SaslSsl)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct ClientSettings {
+    pub protocol: Protocol,
+    pub mechanism: Option<&'static str>,
+    /// For librdkafka, as they are. Certificates and keys are among them, as PEM.
+    pub properties: Vec<Property>,
+    /// The certificates of the truststore, as DER. `None` where none is verified.
+    pub anchors: Option<Vec<Vec<u8>>>,
+    pub token_source: Option<TokenSource>,
+    /// Sent along with a token.
+    pub extensions: Vec<(String, String)>,
+    /// The user name and password as Kafka's own tools would read them, where that differs.
+    second_reading: Vec<Property>,
+}
+
+impl ClientSettings {
+    fn set(&mut self, key: &str, value: &str) {
+        self.properties.push(Property::new(key, value, "the client settings"));
+    }
+
+    /// Java reads a properties file as Latin-1, so where one was saved as UTF-8 the password
+    /// that works is the garbled one. Returns whether there was another reading to try.
+    pub fn try_second_reading(&mut self) -> bool {
+        let differs = !self.second_reading.is_empty();
+        self.properties.append(&mut self.second_reading);
+        differs
+    }
+
+    pub fn has_certificate(&self) -> bool {
+        self.properties.iter().any(|property| property.key == "ssl.key.pem")
+    }
+}
+
+impl fmt::Display for ClientSettings {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", self.protocol.name())?;
+        self.mechanism.map_or(Ok(()), |mechanism| write!(out, " with {mechanism}"))
+    }
+}
+
+/// `implied` is the protocol that the addresses name. A setting wins over it, as in Java.
+pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<String>) -> Result<ClientSettings> {
+    let protocol = match pool.get("security.protocol") {
+        Some(chosen) => Protocol::parse(&chosen.value)
+            .ok_or_else(|| chosen.error("is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL. Choose one."))?,
+        None => implied.unwrap_or(if token_command.is_some() { Protocol::SaslSsl } else { Protocol::Plaintext }),
+    };
+    let mut settings = ClientSettings { protocol, ..ClientSettings::default() };
+    settings.set("security.protocol", protocol.name());
+    settings.properties.extend(keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).cloned());
+    if protocol.has_tls() {
+        tls::apply(pool, &mut settings)?;
+    }
+    if protocol.has_sasl() {
+        sasl::apply(pool, token_command, &mut settings)?;
+    } else if token_command.is_some() {
+        anyhow::bail!("--token-command needs SASL. Set security.protocol to SASL_SSL.");
+    }
+    Ok(settings)
+}

@@ -1,0 +1,86 @@
+//! Where OAUTHBEARER tokens come from.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::{ClientSettings, Pool, stores};
+
+#[derive(Clone)]
+pub enum TokenSource {
+    /// A line for the shell.
+    Command(String),
+    File(PathBuf),
+    Oidc(Oidc),
+}
+
+/// The client credentials grant.
+#[derive(Clone)]
+pub struct Oidc {
+    pub url: String,
+    pub client_id: String,
+    pub client_secret: String,
+    pub scope: Option<String>,
+    /// Whether the id and secret are form-encoded within the Authorization header.
+    pub encode_header: bool,
+    /// As DER. Empty for the system's.
+    pub trusted: Vec<Vec<u8>>,
+}
+
+pub fn apply(pool: &Pool, command: Option<String>, settings: &mut ClientSettings) -> Result<()> {
+    if let Some(extensions) = pool.get("sasl.oauthbearer.extensions") {
+        let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()));
+        let pairs: Option<_> = extensions.value.split(',').map(pair).collect();
+        settings.extensions =
+            pairs.ok_or_else(|| extensions.error("is malformed. Write it as KEY=VALUE,KEY=VALUE."))?;
+    }
+    settings.token_source = match (command, pool.get("sasl.oauthbearer.token.endpoint.url")) {
+        (Some(command), _) if command.trim().is_empty() => {
+            bail!("--token-command is empty. Give a command that prints a token.")
+        }
+        (Some(command), _) => Some(TokenSource::Command(command)),
+        (_, Some(url)) => match url.value.split_once(':') {
+            Some(("file", path)) => Some(TokenSource::File(path.strip_prefix("//").unwrap_or(path).into())),
+            Some(("http" | "https", _)) => Some(TokenSource::Oidc(oidc(pool, &url.value)?)),
+            _ => {
+                return Err(
+                    url.error("is no URL. Start it with https://, or with file: for a file that holds a token.")
+                );
+            }
+        },
+        _ if pool.is_true("enable.sasl.oauthbearer.unsecure.jwt") => {
+            settings.set("enable.sasl.oauthbearer.unsecure.jwt", "true");
+            settings.properties.extend(pool.get("sasl.oauthbearer.config").cloned());
+            None
+        }
+        _ => bail!(
+            "OAUTHBEARER needs a source of tokens. Set sasl.oauthbearer.token.endpoint.url, or use --token-command."
+        ),
+    };
+    Ok(())
+}
+
+fn oidc(pool: &Pool, url: &str) -> Result<Oidc> {
+    if let Some(grant) = pool.get("sasl.oauthbearer.grant.type").filter(|grant| grant.value != "client_credentials") {
+        return Err(grant.error("can only be client_credentials. For other grants use --token-command."));
+    }
+    let (Some(id), Some(secret)) =
+        (pool.value("sasl.oauthbearer.client.id"), pool.value("sasl.oauthbearer.client.secret"))
+    else {
+        bail!(
+            "the token endpoint needs a client id and secret. Set sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret, or clientId and clientSecret in sasl.jaas.config."
+        );
+    };
+    let trusted = match pool.latest(&["https.ca.location", "https.ca.pem"]).filter(|it| it.value != "probe") {
+        Some(source) => stores::open(source, pool.get("https.ca.password"), None)?.trusted(source)?,
+        None => Vec::new(),
+    };
+    Ok(Oidc {
+        url: url.to_owned(),
+        client_id: id.to_owned(),
+        client_secret: secret.to_owned(),
+        scope: pool.value("sasl.oauthbearer.scope").map(str::to_owned),
+        encode_header: pool.is_true("sasl.oauthbearer.header.urlencode"),
+        trusted: stores::der(&trusted)?,
+    })
+}

@@ -1,0 +1,85 @@
+//! The SASL mechanism and its credentials.
+
+use anyhow::{Result, bail};
+
+use super::{ClientSettings, Pool, jaas, oauth};
+use crate::config::Property;
+use crate::files;
+
+const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
+const MODULES: [&str; 4] = ["PlainLoginModule", "ScramLoginModule", "OAuthBearerLoginModule", "Krb5LoginModule"];
+
+pub fn apply(pool: &Pool, token_command: Option<String>, settings: &mut ClientSettings) -> Result<()> {
+    // The command does the work of whatever Java classes the settings name.
+    let mechanism = if token_command.is_some() { "OAUTHBEARER" } else { mechanism(pool)? };
+    settings.mechanism = Some(mechanism);
+    settings.set("sasl.mechanism", mechanism);
+    match mechanism {
+        "OAUTHBEARER" => oauth::apply(pool, token_command, settings),
+        "GSSAPI" => kerberos(pool, settings),
+        _ => {
+            let (Some(name), Some(password)) = (pool.get("sasl.username"), pool.get("sasl.password")) else {
+                bail!(
+                    "{mechanism} needs a user name and a password. Set sasl.jaas.config, or sasl.username and sasl.password. A JAAS file in KAFKA_OPTS is not read."
+                );
+            };
+            let both = [name.clone(), password.clone()];
+            if both.iter().any(|property| !property.value.is_ascii()) {
+                let garbled = |it: Property| Property { value: files::latin1(it.value.as_bytes()), ..it };
+                settings.second_reading = both.clone().map(garbled).into();
+            }
+            settings.properties.extend(both);
+            Ok(())
+        }
+    }
+}
+
+fn mechanism(pool: &Pool) -> Result<&'static str> {
+    let java_only =
+        "names Java code, which laglens cannot run. If it fetches a token, as for MSK IAM, use --token-command.";
+    let module = pool.get(jaas::MODULE);
+    let login_handler = pool.get("sasl.login.callback.handler.class");
+    let foreign = (module.filter(|module| !MODULES.contains(&module.value.as_str())))
+        .or(login_handler.filter(|class| !class.value.contains("kafka.common.security.oauthbearer.")))
+        .or(pool
+            .get("sasl.client.callback.handler.class")
+            .filter(|class| !class.value.contains("kafka.common.security.")));
+    if let Some(property) = foreign {
+        return Err(property.error(java_only));
+    }
+    match pool.get("sasl.mechanism") {
+        Some(chosen) if chosen.value == "AWS_MSK_IAM" => Err(chosen.error(java_only)),
+        Some(chosen) => MECHANISMS
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(&chosen.value))
+            .ok_or_else(|| chosen.error(format_args!("is not one of {}. Choose one.", MECHANISMS.join(", ")))),
+        None if pool.latest(&["sasl.kerberos.service.name", "sasl.kerberos.principal"]).is_some() => Ok("GSSAPI"),
+        None if module.is_some_and(|module| module.value == "Krb5LoginModule") => Ok("GSSAPI"),
+        None => {
+            bail!("SASL needs a mechanism and credentials. Set sasl.mechanism to one of {}.", MECHANISMS.join(", "))
+        }
+    }
+}
+
+fn kerberos(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
+    if !cfg!(feature = "kerberos") {
+        bail!(
+            "this build has no Kerberos (GSSAPI). Install Cyrus SASL's headers (Debian: libsasl2-dev), and build laglens with --features kerberos."
+        );
+    }
+    for key in ["sasl.kerberos.service.name", "sasl.kerberos.principal", "sasl.kerberos.keytab"] {
+        // librdkafka puts these, in double quotes, into a shell command for kinit.
+        match pool.get(key) {
+            Some(property) if property.value.contains(['"', '$', '`', '\\']) => {
+                return Err(property
+                    .error("holds a character that a shell would act on. Run kinit yourself, and leave it out."));
+            }
+            property => settings.properties.extend(property.cloned()),
+        }
+    }
+    if pool.get("sasl.kerberos.keytab").is_none() {
+        // Uses the ticket cache as it is.
+        settings.set("sasl.kerberos.min.time.before.relogin", "0");
+    }
+    Ok(())
+}

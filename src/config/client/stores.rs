@@ -1,0 +1,117 @@
+//! Truststores and keystores: JKS, PKCS12, PEM or a bare certificate, told apart by content.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use openssl::pkcs12::Pkcs12;
+use openssl::pkey::{PKey, Private};
+use openssl::provider::Provider;
+use openssl::x509::X509;
+
+use super::jks;
+use crate::config::Property;
+use crate::files;
+
+/// A system's whole list of authorities takes a quarter of a megabyte.
+const LIMIT: u64 = 16 * files::MEGABYTE;
+
+#[derive(Default)]
+pub struct Store {
+    pub certificates: Vec<X509>,
+    pub key: Option<PKey<Private>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Format,
+    StorePassword,
+    KeyPassword,
+}
+
+impl Store {
+    pub fn trusted(self, source: &Property) -> Result<Vec<X509>> {
+        match self.certificates.is_empty() {
+            true => Err(source.error("holds no certificate. Add that of the authority which signed the server's.")),
+            false => Ok(self.certificates),
+        }
+    }
+}
+
+pub fn der(certificates: &[X509]) -> Result<Vec<Vec<u8>>> {
+    certificates.iter().map(|certificate| Ok(certificate.to_der()?)).collect()
+}
+
+/// `source` holds a path or the PEM itself. Without `key_password`, keys are left unopened.
+pub fn open(source: &Property, password: Option<&Property>, key_password: Option<&str>) -> Result<Store> {
+    let bytes = match source.key.ends_with(".location") {
+        true => files::read(Path::new(&source.value), "certificate store", LIMIT)
+            .with_context(|| format!("{}: {}", source.origin, source.key))?,
+        false => source.value.clone().into_bytes(),
+    };
+    let password = password.map(|password| password.value.as_str());
+    // See `ClientSettings::try_second_reading`.
+    let garbled = |password: Option<&str>| password.map(|password| files::latin1(password.as_bytes()));
+    let store = parse(&bytes, password, key_password).or_else(|refusal| {
+        parse(&bytes, garbled(password).as_deref(), garbled(key_password).as_deref()).map_err(|_| refusal)
+    });
+    let which = if key_password.is_some() { "ssl.keystore.password" } else { "ssl.truststore.password" };
+    store.map_err(|refusal| match refusal {
+        Refusal::Format => {
+            source.error("is not a JKS, PKCS12 or PEM store, or is damaged. Check that it is the right file.")
+        }
+        Refusal::StorePassword => {
+            source.error(format_args!("cannot be opened: its password is wrong or missing. Check {which}."))
+        }
+        Refusal::KeyPassword => source.error("holds a key whose password is wrong or missing. Check ssl.key.password."),
+    })
+}
+
+fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Store, Refusal> {
+    if bytes.starts_with(&jks::MAGIC) {
+        return jks::parse(bytes, password, key_password);
+    }
+    if let Ok(archive) = Pkcs12::from_der(bytes) {
+        let open = || archive.parse2(password.unwrap_or_default());
+        // Java before 11.0.12 encrypts with RC2, which OpenSSL 3 keeps in a provider of its own.
+        let parsed = open().or_else(|_| Provider::try_load(None, "legacy", true).and_then(|_legacy| open()));
+        let parsed = parsed.map_err(|_| Refusal::StorePassword)?;
+        let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
+        return Ok(Store { certificates, key: parsed.pkey });
+    }
+    match X509::from_der(bytes) {
+        Ok(certificate) => Ok(Store { certificates: vec![certificate], key: None }),
+        Err(_) => pem(&files::decode(bytes).ok_or(Refusal::Format)?, key_password),
+    }
+}
+
+/// PEM within a properties file has lost its line ends, so OpenSSL's reader would refuse it.
+fn pem(text: &str, key_password: Option<&str>) -> Result<Store, Refusal> {
+    let mut store = Store::default();
+    text.find("-----BEGIN ").ok_or(Refusal::Format)?;
+    for block in text.split("-----BEGIN ").skip(1) {
+        let (label, rest) = block.split_once("-----").ok_or(Refusal::Format)?;
+        let (body, _) = rest.split_once("-----END").ok_or(Refusal::Format)?;
+        let der = || {
+            BASE64_STANDARD
+                .decode(body.replace("\\n", "").replace(char::is_whitespace, ""))
+                .map_err(|_| Refusal::Format)
+        };
+        if label.ends_with("CERTIFICATE") {
+            store.certificates.push(X509::from_der(&der()?).map_err(|_| Refusal::Format)?);
+        } else if let Some(password) = key_password.filter(|_| label.ends_with("PRIVATE KEY")) {
+            let password = password.as_bytes();
+            let key = if body.contains("DEK-Info") {
+                let whole = format!("-----BEGIN {block}");
+                PKey::private_key_from_pem_passphrase(whole.as_bytes(), password).map_err(|_| Refusal::KeyPassword)
+            } else if label.starts_with("ENCRYPTED") {
+                PKey::private_key_from_pkcs8_passphrase(&der()?, password).map_err(|_| Refusal::KeyPassword)
+            } else {
+                PKey::private_key_from_der(&der()?).map_err(|_| Refusal::Format)
+            };
+            store.key = Some(key?);
+        }
+    }
+    Ok(store)
+}

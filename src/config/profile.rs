@@ -1,0 +1,122 @@
+//! Named connections, in a TOML file.
+//!
+//! It is walked by hand, since the errors of serde and toml quote values, and those may be secrets.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use etcetera::BaseStrategy;
+use toml::{Table, Value};
+
+use super::resolve::variable;
+use super::{Property, SETTINGS_LIMIT, duration, providers};
+use crate::trace::Trace;
+use crate::{files, words};
+
+#[derive(Default)]
+pub struct Profile {
+    pub command_config: Option<PathBuf>,
+    pub properties: Vec<Property>,
+    pub token_command: Option<String>,
+    pub timeout: Option<Duration>,
+}
+
+/// The named profile, else the file's default, else an empty one.
+pub fn load(name: Option<String>, trace: Trace) -> Result<Profile> {
+    let usual = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"));
+    let chosen = variable("LAGLENS_CONFIG").map(PathBuf::from);
+    let Some(path) = chosen.or(usual.filter(|path| name.is_some() || path.exists())) else {
+        return name.map_or(Ok(Profile::default()), |_| {
+            bail!("there is no home folder to find profiles in. Set LAGLENS_CONFIG.")
+        });
+    };
+    let text = files::read_text(&path, "profile file", SETTINGS_LIMIT)?;
+    let file = path.display();
+    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+        anyhow!(
+            "{file}, line {}: this is not TOML ({}). Write each setting as key = \"value\".",
+            line + 1,
+            error.message()
+        )
+    })?;
+    check_keys(&table, &["default", "profiles"]).context(file.to_string())?;
+    let default = table.get("default").map(|value| scalar("default", value)).transpose().context(file.to_string())?;
+    let Some(name) = name.or(default) else { return Ok(Profile::default()) };
+
+    let profiles = table.get("profiles").and_then(Value::as_table);
+    let Some(profile) = profiles.and_then(|profiles| profiles.get(&name)?.as_table()) else {
+        let known: Vec<_> = profiles.into_iter().flat_map(Table::keys).map(String::as_str).collect();
+        let offer = if known.is_empty() { String::new() } else { format!(", or use one of {}", known.join(", ")) };
+        bail!("{file} has no profile {name}. Add a [profiles.{name}] table{offer}.");
+    };
+    let origin = format!("{file}, profile {name}");
+    trace.step(format_args!("settings: {origin}"));
+    read(profile, path.parent().unwrap_or(Path::new("")), &origin).context(origin)
+}
+
+fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
+    check_keys(table, &["bootstrap-server", "command-config", "token-command", "timeout", "properties"])?;
+    let text = |key| table.get(key).map(|value| scalar(key, value)).transpose();
+    let mut properties = Vec::new();
+    if let Some(value) = table.get("properties") {
+        let inner = value.as_table().context("properties is not a table. Write it as [profiles.NAME.properties].")?;
+        flatten("", inner, folder, &mut |key, value| properties.push(Property::new(key, value, origin)))?;
+    }
+    properties.extend(text("bootstrap-server")?.map(|servers| Property::new("bootstrap.servers", &servers, origin)));
+    let timeout = text("timeout")?.map(|text| duration::parse_timeout(&text)).transpose();
+    Ok(Profile {
+        command_config: text("command-config")?.map(|path| locate(&path, folder)),
+        properties,
+        token_command: text("token-command")?,
+        timeout: timeout.map_err(|cause| anyhow!("timeout cannot be used: {cause}."))?,
+    })
+}
+
+/// TOML reads `sasl.password = ...` as nested tables. They are joined again here.
+fn flatten(prefix: &str, table: &Table, folder: &Path, add: &mut impl FnMut(&str, &str)) -> Result<()> {
+    for (key, value) in table {
+        let key = format!("{prefix}{key}");
+        let only = |name| value.as_table().filter(|inner| inner.len() == 1)?.get(name)?.as_str();
+        match (only("env"), only("file"), value) {
+            (Some(name), _, _) => add(&key, &providers::from_variable(name)?),
+            (_, Some(path), _) => add(&key, &providers::from_file(&locate(path, folder))?),
+            (_, _, Value::Table(inner)) => flatten(&format!("{key}."), inner, folder, add)?,
+            (_, _, Value::String(path)) if key.ends_with(".location") && path != "probe" => {
+                add(&key, &locate(path, folder).to_string_lossy());
+            }
+            _ => add(&key, &scalar(&key, value)?),
+        }
+    }
+    Ok(())
+}
+
+fn scalar(key: &str, value: &Value) -> Result<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Integer(number) => Ok(number.to_string()),
+        Value::Boolean(truth) => Ok(truth.to_string()),
+        Value::Array(items) => Ok(items.iter().map(|item| scalar(key, item)).collect::<Result<Vec<_>>>()?.join(",")),
+        _ => bail!("{key} is not text. Put its value in quotes."),
+    }
+}
+
+/// A path is relative to the profile file, so that it holds in any working folder.
+fn locate(path: &str, folder: &Path) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => folder.join(path),
+    }
+}
+
+fn check_keys(table: &Table, known: &[&str]) -> Result<()> {
+    let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
+    match words::near_names(key, known.iter().copied()).first() {
+        Some(near) => bail!("{key} is not a setting. Did you mean {near}?"),
+        None => bail!(
+            "{key} is not a setting here. Use {}; client settings go under [profiles.NAME.properties].",
+            known.join(", ")
+        ),
+    }
+}

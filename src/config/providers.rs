@@ -1,0 +1,54 @@
+//! Kafka's configuration providers: `${env:NAME}`, `${file:PATH:KEY}` and `${dir:PATH:FILE}`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::properties::{self, Property};
+use super::{SETTINGS_LIMIT, client};
+use crate::files;
+
+/// As in Kafka, only the providers that the file itself declares are looked for.
+pub fn expand(mut all: Vec<Property>) -> Result<Vec<Property>> {
+    let value_of = |key: &str| all.iter().rfind(|property| property.key == key).map(|property| property.value.clone());
+    let declared = value_of("config.providers").unwrap_or_default();
+    let class_of = |name: &str| Some((format!("${{{name}:"), value_of(&format!("config.providers.{name}.class"))?));
+    let providers: Vec<_> = declared.split(',').map(str::trim).filter_map(class_of).collect();
+
+    for property in all.iter_mut().filter(|property| client::is_used(&property.key)) {
+        for (opening, class) in &providers {
+            let (mut done, mut rest) = (String::new(), property.value.as_str());
+            while let Some((before, inside)) = rest.split_once(opening)
+                && let Some((reference, after)) = inside.split_once('}')
+            {
+                done = done + before + &look_up(class, reference).with_context(|| property.origin.clone())?;
+                rest = after;
+            }
+            property.value = done + rest;
+        }
+    }
+    Ok(all)
+}
+
+fn look_up(class: &str, reference: &str) -> Result<String> {
+    let (path, key) = reference.rsplit_once(':').unwrap_or(("", reference));
+    match class.rsplit('.').next() {
+        Some("EnvVarConfigProvider") => from_variable(key),
+        Some("DirectoryConfigProvider") => from_file(&Path::new(path).join(key)),
+        Some("FileConfigProvider") => {
+            let found = properties::read(Path::new(path))?.into_iter().rfind(|property| property.key == key);
+            found.map(|property| property.value).with_context(|| format!("{path} has no key {key}. Add it there."))
+        }
+        _ => bail!(
+            "the provider {class} is Java code, which laglens cannot run. Pass the value through the environment or a file."
+        ),
+    }
+}
+
+pub fn from_variable(name: &str) -> Result<String> {
+    super::resolve::variable(name).with_context(|| format!("the environment variable {name} is not set. Export it."))
+}
+
+pub fn from_file(path: &Path) -> Result<String> {
+    Ok(files::read_text(path, "secret file", SETTINGS_LIMIT)?.trim().to_owned())
+}

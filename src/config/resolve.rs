@@ -1,0 +1,54 @@
+//! Layers the sources of settings: flags over the environment, and that over files.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::client::{self, Pool};
+use super::properties::{self, Property};
+use super::{Settings, Timeout, address, profile};
+use crate::trace::Trace;
+
+/// What the command line gave.
+pub struct Sources {
+    pub bootstrap: Option<String>,
+    pub profile: Option<String>,
+    pub no_profile: bool,
+    pub command_config: Option<PathBuf>,
+    pub properties: Vec<Property>,
+    pub token_command: Option<String>,
+    pub timeout: Option<Duration>,
+    pub trace: Trace,
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+pub fn resolve(sources: Sources) -> Result<Settings> {
+    let profile = match sources.no_profile {
+        true => profile::Profile::default(),
+        false => profile::load(sources.profile.or_else(|| variable("LAGLENS_PROFILE")), sources.trace)?,
+    };
+    let bootstrap = |origin: &str, servers: Option<String>| Some(Property::new("bootstrap.servers", &servers?, origin));
+    let file = |path: Option<PathBuf>| path.map_or(Ok(Vec::new()), |path| properties::load(&path));
+
+    let mut pool = Pool::default();
+    pool.layer(file(profile.command_config.filter(|_| sources.command_config.is_none()))?)?;
+    pool.layer(profile.properties)?;
+    pool.layer(file(sources.command_config)?)?;
+    pool.layer(bootstrap("LAGLENS_BOOTSTRAP_SERVER", variable("LAGLENS_BOOTSTRAP_SERVER")))?;
+    pool.layer(sources.properties)?;
+    pool.layer(bootstrap("--bootstrap-server", sources.bootstrap))?;
+
+    let addresses = match pool.get("bootstrap.servers") {
+        Some(servers) => address::parse_list(&servers.value).context(servers.origin.clone())?,
+        None => address::parse_list(address::DEFAULT)?,
+    };
+    let token_command = sources.token_command.or_else(|| variable("LAGLENS_TOKEN_COMMAND")).or(profile.token_command);
+    let client = client::settings(&pool, addresses.protocol, token_command)?;
+    sources.trace.step(format_args!("settings: {} over {client}", addresses.list.join(",")));
+    let timeout = Timeout::new(sources.timeout.or(profile.timeout));
+    Ok(Settings { bootstrap: addresses.list, client, timeout, trace: sources.trace })
+}

@@ -1,0 +1,73 @@
+//! Small files that people hand us, however their editor saved them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub const MEGABYTE: u64 = 1 << 20;
+
+/// `what` names the kind of file in errors. A pipe or a device is read up to the limit too.
+pub fn read(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Err(cause) = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
+        bail!("cannot read the {what} {}: {cause}. Check the path and its permissions.", path.display());
+    }
+    ensure!(
+        bytes.len() as u64 <= limit,
+        "{} is larger than {} MB, the limit for a {what}. Check that it is the right file.",
+        path.display(),
+        limit / MEGABYTE
+    );
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path, what: &str, limit: u64) -> Result<String> {
+    decode(&read(path, what, limit)?).with_context(|| {
+        format!("{} is not text, so it is no {what}. Check that it is the right file.", path.display())
+    })
+}
+
+/// UTF-8 or UTF-16, with a byte order mark or without, or else Latin-1. Lines end in `\n`.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| rest.is_empty())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => wide(bytes, u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => wide(bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).unwrap_or_else(|_| latin1(bytes)),
+    };
+    // Files that were joined have a mark at the start of each part.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+    (!text.contains('\0')).then(|| text.to_owned())
+}
+
+pub fn latin1(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let wide = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
+        let saved = [
+            b"a=\xe4\nb\n".to_vec(),
+            "\u{feff}a=ä\r\nb\r\n".into(),
+            "a=ä\rb\r".into(),
+            wide("\u{feff}a=ä\r\nb\r\n", u16::to_le_bytes),
+            wide("a=ä\nb\n", u16::to_le_bytes),
+            wide("\u{feff}a=ä\nb\n", u16::to_be_bytes),
+        ];
+        for bytes in saved {
+            assert_eq!(decode(&bytes).as_deref(), Some("a=ä\nb\n"));
+        }
+        assert_eq!(decode(b"\xfe\xed\xfe\xed\0\0\0\x02"), None);
+    }
+}

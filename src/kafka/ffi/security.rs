@@ -1,0 +1,81 @@
+//! Certificate checks and OAUTHBEARER tokens.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use jiff::Timestamp;
+use rdkafka::bindings as rd;
+
+use super::client::Client;
+use super::conf::Conf;
+use super::owned::{Message, c_name, slice};
+
+/// OpenSSL's codes for a chain whose top has no known issuer.
+const NO_ISSUER: [c_int; 3] = [2, 20, 21];
+
+/// The certificates of the truststore, as DER.
+pub struct Anchors(pub Vec<Vec<u8>>);
+
+impl Anchors {
+    /// # Safety
+    /// `self` outlives the client made from `conf`, and does not move.
+    pub(super) unsafe fn install(&self, conf: &Conf) {
+        // SAFETY: the conf is live, and the callback only reads the anchors.
+        unsafe {
+            rd::rd_kafka_conf_set_opaque(conf.0.get(), std::ptr::from_ref(self).cast_mut().cast());
+            rd::rd_kafka_conf_set_ssl_cert_verify_cb(conf.0.get(), Some(verify));
+        }
+    }
+}
+
+/// Keeps OpenSSL's verdict, and puts its code into the log line, which would not say why.
+///
+/// The one exception follows Java: a chain may end at any certificate of the truststore, and
+/// not only at a root. Signatures, dates and the host name are still checked after that.
+unsafe extern "C" fn verify(
+    _client: *mut rd::rd_kafka_t,
+    _broker_name: *const c_char,
+    _broker: i32,
+    error: *mut c_int,
+    _depth: c_int,
+    der: *const c_char,
+    der_size: usize,
+    message: *mut c_char,
+    message_size: usize,
+    anchors: *mut c_void,
+) -> c_int {
+    // SAFETY: librdkafka passes its own live buffers with their sizes, and the pointer that
+    // `install` gave it.
+    unsafe {
+        let (certificate, anchors) = (slice(der.cast::<u8>(), der_size), &*anchors.cast::<Anchors>());
+        if NO_ISSUER.contains(&*error) && anchors.0.iter().any(|anchor| anchor == certificate) {
+            *error = 0;
+        }
+        let code = c_name(&(*error).to_string());
+        if code.count_bytes() < message_size {
+            message.copy_from_nonoverlapping(code.as_ptr(), code.count_bytes() + 1);
+        }
+        c_int::from(*error == 0)
+    }
+}
+
+impl Client {
+    /// Whether librdkafka took it. Its reason for a refusal may quote the token.
+    pub fn set_token(&self, token: &str, expires: Timestamp, extensions: &[(String, String)]) -> bool {
+        let extensions: Vec<_> = extensions.iter().flat_map(|(key, value)| [c_name(key), c_name(value)]).collect();
+        let mut pointers: Vec<_> = extensions.iter().map(|text| text.as_ptr()).collect();
+        // SAFETY: everything is live for the call, which copies the strings.
+        let result = unsafe {
+            rd::rd_kafka_oauthbearer_set_token(
+                self.handle.get(),
+                c_name(token).as_ptr(),
+                expires.as_millisecond(),
+                c"laglens".as_ptr(),
+                pointers.as_mut_ptr(),
+                pointers.len(),
+                Message::new().get(),
+                Message::SIZE,
+            )
+        };
+        result == rd::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR
+    }
+}

@@ -1,0 +1,253 @@
+//! The credentials that people have, on real listeners.
+
+use openssl::pkcs12::Pkcs12;
+use openssl::symm::Cipher;
+use serde_json::json;
+
+use crate::common::*;
+use crate::stage::Listener::*;
+use crate::stage::{Listener, SECRET, secure, tokens};
+
+const MODULES: &str = "org.apache.kafka.common.security";
+const SASL_SSL: &str = "security.protocol=SASL_SSL\nssl.ca.location=root.pem\n";
+
+#[track_caller]
+fn measures(run: Laglens) {
+    let run = run.arg("--json").arg("--verbose").run().exits(0).never_says(SECRET).never_says("eyJ");
+    assert_eq!(column(&run.json(), "lag"), json!([6]));
+    assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
+}
+
+fn describe(listener: Listener, settings: impl AsRef<[u8]>) -> Laglens {
+    secure().laglens("describe safe", listener, settings)
+}
+
+#[test]
+fn every_kind_of_truststore() {
+    let root = std::fs::read_to_string(secure().folder.join("root.pem")).unwrap();
+    for trust in [
+        format!("ssl.truststore.location=trust.jks\nssl.truststore.password={SECRET}"),
+        "ssl.truststore.location=trust.jks".to_owned(),
+        format!("ssl.truststore.location=trust.p12\nssl.truststore.type=PKCS12\nssl.truststore.password={SECRET}"),
+        "ssl.truststore.location=root.pem\nssl.truststore.type=PEM\nssl.enabled.protocols=TLSv1.3".to_owned(),
+        "ssl.truststore.location=issuer.pem\nssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384".to_owned(),
+        format!("ssl.truststore.certificates={}", root.lines().collect::<Vec<_>>().join(" \\\n  ")),
+        "ssl.ca.location=root.pem".to_owned(),
+        "enable.ssl.certificate.verification=false".to_owned(),
+    ] {
+        measures(describe(Tls, format!("security.protocol=SSL\n{trust}")));
+    }
+    measures(describe(
+        Misnamed,
+        "security.protocol=ssl\nssl.ca.location=root.pem\nssl.endpoint.identification.algorithm=",
+    ));
+}
+
+#[test]
+fn every_kind_of_keystore() {
+    let folder = &secure().folder;
+    let client = Pkcs12::from_der(&std::fs::read(folder.join("client.p12")).unwrap()).unwrap().parse2(SECRET).unwrap();
+    let text = |pem: Vec<u8>| String::from_utf8(pem).unwrap();
+    let key = client.pkey.unwrap();
+    let sealed = text(key.private_key_to_pem_pkcs8_passphrase(Cipher::aes_256_cbc(), SECRET.as_bytes()).unwrap());
+    let chain =
+        text(client.cert.unwrap().to_pem().unwrap()) + &std::fs::read_to_string(folder.join("issuer.pem")).unwrap();
+    std::fs::write(folder.join("client.pem"), format!("{sealed}{chain}")).unwrap();
+    std::fs::write(folder.join("client.key"), key.ec_key().unwrap().private_key_to_pem().unwrap()).unwrap();
+    let inline = |pem: &str| pem.lines().collect::<Vec<_>>().join("\\\n");
+    for identity in [
+        format!("ssl.keystore.location=client.jks\nssl.keystore.password={SECRET}\nssl.key.password={SECRET}-key"),
+        format!("ssl.keystore.location=client.p12\nssl.keystore.password={SECRET}"),
+        format!("ssl.keystore.location=legacy.p12\nssl.keystore.password={SECRET}"),
+        format!("ssl.keystore.type=PEM\nssl.keystore.location=client.pem\nssl.key.password={SECRET}"),
+        format!(
+            "ssl.keystore.key={}\nssl.keystore.certificate.chain={}\nssl.key.password={SECRET}",
+            inline(&sealed),
+            inline(&chain)
+        ),
+        "ssl.key.location=client.key\nssl.certificate.location=client.pem".to_owned(),
+    ] {
+        measures(describe(Mutual, format!("security.protocol=SSL\nssl.ca.location=root.pem\n{identity}")));
+    }
+}
+
+#[test]
+fn a_store_that_cannot_be_opened_names_the_setting() {
+    let jks = std::fs::read(secure().folder.join("client.jks")).unwrap();
+    std::fs::write(secure().folder.join("cut.jks"), &jks[..jks.len() / 2]).unwrap();
+    for (settings, words) in [
+        (
+            format!("ssl.truststore.location=trust.jks\nssl.truststore.password={SECRET}x"),
+            "Check ssl.truststore.password",
+        ),
+        ("ssl.truststore.location=trust.p12".to_owned(), "Check ssl.truststore.password"),
+        (format!("ssl.keystore.location=client.p12\nssl.keystore.password={SECRET}x"), "Check ssl.keystore.password"),
+        (format!("ssl.keystore.location=client.jks\nssl.keystore.password={SECRET}"), "Check ssl.key.password"),
+        ("ssl.keystore.location=cut.jks".to_owned(), "is damaged"),
+    ] {
+        describe(Tls, format!("security.protocol=SSL\n{settings}")).run().exits(2).says(words).never_says(SECRET);
+    }
+}
+
+#[test]
+fn plain_and_scram_in_both_spellings() {
+    for (mechanism, module) in
+        [("PLAIN", "plain.Plain"), ("SCRAM-SHA-256", "scram.Scram"), ("SCRAM-SHA-512", "scram.Scram")]
+    {
+        let jaas = format!("{MODULES}.{module}LoginModule required username=\"admin\" password=\"{SECRET}\";");
+        measures(describe(Secure, format!("{SASL_SSL}sasl.mechanism={mechanism}\nsasl.jaas.config={jaas}")));
+        measures(describe(
+            Secure,
+            format!("{SASL_SSL}sasl.mechanisms={mechanism}\nsasl.username=admin\nsasl.password={SECRET}"),
+        ));
+    }
+}
+
+#[test]
+fn the_file_that_kafkas_tool_takes_works_unchanged() {
+    let secure = secure();
+    let file = secure.folder.join("client.properties");
+    let settings = format!(
+        "# Production\r\nsecurity.protocol : SASL_SSL  \r\nsasl.mechanism PLAIN\r\n\
+         sasl.jaas.config={MODULES}.plain.PlainLoginModule required \\\r\n    username=\"raw\" \\\r\n    password=\"{SECRET}ä密\";\r\n\
+         ssl.truststore.location={}/trust.jks\r\nssl.truststore.password=${{file:{0}/secrets:store}}\r\n\
+         config.providers=file\r\nconfig.providers.file.class=org.apache.kafka.common.config.provider.FileConfigProvider\r\n\
+         key.deserializer=org.apache.kafka.common.serialization.StringDeserializer\r\nschema.registry.url=http://127.0.0.1:1\r\n\
+         group.id=safe\r\nenable.auto.commit=true\r\nsession.timeout.ms=45000\r\nclient.dns.lookup=use_all_dns_ips\r\n",
+        secure.folder.display()
+    );
+    std::fs::write(secure.folder.join("secrets"), format!("store={SECRET}")).unwrap();
+    std::fs::write(&file, settings).unwrap();
+    let line = format!(
+        "--bootstrap-server {} --command-config {} --describe --group safe",
+        secure.address(Secure),
+        file.display()
+    );
+    secure.cluster.tool(&format!("consumer.group.ConsumerGroupCommand {line}")).says("LOG-END-OFFSET");
+    measures(laglens(&line));
+}
+
+#[test]
+fn a_non_ascii_password_survives_every_encoding() {
+    let settings = format!(
+        "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username=escaped\nsasl.password={SECRET}ä密\n"
+    );
+    measures(describe(Sasl, &settings));
+    measures(describe(Sasl, settings.replace("ä密", "\\u00e4\\u5bc6")));
+    let powershell = format!("\u{feff}{}", settings.replace('\n', "\r\n"));
+    measures(describe(Sasl, powershell.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()));
+}
+
+#[test]
+fn a_profile_takes_its_secret_from_the_environment() {
+    let secure = secure();
+    let file = secure.folder.join("profiles.toml");
+    let profile = format!(
+        "default = 'p'\n[profiles.p]\nbootstrap-server = 'SASL_SSL://{}'\n[profiles.p.properties]\n\
+         ssl.ca.location = 'root.pem'\nsasl.mechanism = 'PLAIN'\nsasl.username = 'admin'\nsasl.password = {{ env = 'PW' }}",
+        secure.address(Secure)
+    );
+    std::fs::write(&file, profile).unwrap();
+    measures(laglens("describe safe").env("LAGLENS_CONFIG", file).env("PW", SECRET));
+}
+
+#[test]
+fn oidc_in_both_spellings_and_over_https() {
+    let endpoint = tokens::endpoint(600, Some(&secure().folder.join("broker.p12")));
+    let common =
+        format!("{SASL_SSL}sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url={}\n", endpoint.url);
+    let java = format!(
+        "sasl.login.callback.handler.class={MODULES}.oauthbearer.OAuthBearerLoginCallbackHandler\n\
+         sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required clientId='app' clientSecret='{SECRET}' \
+         scope='lag read' extension_logicalCluster='lkc' ssl.truststore.location='trust.jks';"
+    );
+    let own = format!(
+        "sasl.oauthbearer.method=oidc\nsasl.oauthbearer.client.id=app\nsasl.oauthbearer.client.secret={SECRET}"
+    );
+    measures(describe(Secure, format!("{common}{java}")));
+    measures(describe(Secure, format!("{common}https.ca.location=root.pem\n{own}")));
+    assert_eq!(endpoint.granted.lock().unwrap()[0], "grant_type=client_credentials&scope=lag+read");
+    for (settings, words) in [
+        (own.clone(), "set https.ca.location"),
+        (format!("https.ca.location=root.pem\n{own}x"), "HTTP 401, invalid_client"),
+    ] {
+        describe(Secure, format!("{common}{settings}")).arg("-v").run().exits(3).says(words).never_says(SECRET);
+    }
+}
+
+#[test]
+fn tokens_are_renewed_during_a_long_run() {
+    let endpoint = tokens::endpoint(4, None);
+    let settings = format!(
+        "{SASL_SSL}sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url={}\n\
+         sasl.oauthbearer.client.credentials.client.id=app\nsasl.oauthbearer.client.credentials.client.secret={SECRET}",
+        endpoint.url
+    );
+    let document = describe(Secure, settings).arg("--window=10s").json(0);
+    assert_has(&document, json!({"complete": true, "notes": []}));
+    assert!(endpoint.granted.lock().unwrap().len() >= 3);
+}
+
+#[test]
+fn a_command_supplies_the_token() {
+    let with = |command: &str| describe(Secure, "ssl.ca.location=root.pem").arg("--token-command").arg(command);
+    let command = format!("echo {} # {SECRET}", tokens::token(600));
+    measures(with(&command));
+    with(&command).run().says("--token-command \"$TOKEN_COMMAND\"").never_says(SECRET);
+    with(&format!("echo {SECRET}")).arg("-v").run().exits(3).says("rejected the token").never_says(SECRET);
+    let msk = format!(
+        "{SASL_SSL}sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;"
+    );
+    describe(Secure, &msk).run().exits(2).says("use --token-command");
+    measures(describe(Secure, &msk).arg("--token-command").arg(command));
+}
+
+#[test]
+fn each_failure_is_named_with_what_to_change() {
+    let login = |protocol: &str, mechanism: &str, password: &str| {
+        format!(
+            "security.protocol={protocol}\nssl.ca.location=root.pem\nsasl.mechanism={mechanism}\nsasl.username=admin\nsasl.password={password}"
+        )
+    };
+    let tls = |more: &str| format!("security.protocol=SSL\nssl.ca.location=root.pem\n{more}");
+    let wrong = format!("{SECRET}x");
+    let stranger = format!("ssl.keystore.location=stranger.p12\nssl.keystore.password={SECRET}");
+    let astray = format!(
+        "bootstrap worked, but no broker can be reached at the address that it advertises: broker 1 at 127.0.0.1:{}",
+        secure().cluster.port + 8
+    );
+    let cases = [
+        (Sasl, login("SASL_PLAINTEXT", "PLAIN", &wrong), "authentication", "rejected the user name or password"),
+        (Secure, login("SASL_SSL", "SCRAM-SHA-512", &wrong), "authentication", "rejected the user name or password"),
+        (
+            Sasl,
+            login("SASL_PLAINTEXT", "SCRAM-SHA-256", SECRET),
+            "authentication",
+            "Set sasl.mechanism to one of: PLAIN",
+        ),
+        (Sasl, String::new(), "authentication", "requires SASL does. Set security.protocol=SASL_PLAINTEXT"),
+        (Secure, tls(""), "authentication", "requires SASL does. Set security.protocol=SASL_SSL"),
+        (Plain, login("SASL_PLAINTEXT", "PLAIN", SECRET), "authentication", "does not use SASL"),
+        (Tls, String::new(), "tls", "expects TLS, and was spoken to in plaintext. Set security.protocol=SSL"),
+        (Plain, tls(""), "tls", "does not speak TLS"),
+        (Tls, "security.protocol=SSL".to_owned(), "tls", "signed by an unknown CA"),
+        (Misnamed, tls(""), "tls", "is for another host name"),
+        (Misnamed, tls("ssl.ca.location=issuer.pem"), "tls", "is for another host name"),
+        (Misnamed, tls("ssl.enabled.protocols=TLSv1.3"), "tls", "Check ssl.enabled.protocols"),
+        (Expired, tls(""), "tls", "has expired"),
+        (Expired, tls("ssl.ca.location=issuer.pem"), "tls", "has expired"),
+        (Mutual, tls(""), "tls", "requires a client certificate"),
+        (Mutual, tls(&stranger), "tls", "rejected the client certificate"),
+        (Astray, String::new(), "connection", &astray),
+    ];
+    for (listener, settings, kind, words) in cases {
+        // A run that waited for this deadline would be taken for a hang.
+        let run =
+            describe(listener, settings).arg("--timeout=1h").arg("--json").arg("-v").run().exits(3).never_says(SECRET);
+        let error = &run.json()["errors"][0];
+        assert!(
+            error["kind"] == kind && error["message"].as_str().unwrap().contains(words),
+            "{listener:?}, {words}:\n{run}"
+        );
+    }
+}

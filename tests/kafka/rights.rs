@@ -1,0 +1,70 @@
+//! The fewest ACLs, under StandardAuthorizer.
+
+use std::sync::Once;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::common::*;
+use crate::stage::{Listener, SECRET, secure};
+
+/// Groups `acl-open` and `acl-closed` read the topic `acl`, whose oldest unread record is 20 minutes old.
+fn as_user(user: &str, line: &str) -> Laglens {
+    static STAGED: Once = Once::new();
+    STAGED.call_once(|| {
+        let kafka = &secure().cluster;
+        kafka.create("acl", 1, &[]);
+        for minutes in [40, 20, 0] {
+            kafka.producer(&[]).write_aged("acl", 0, 5, Duration::from_secs(minutes * 60));
+        }
+        kafka.commit("acl-open", "acl", &[7]);
+        kafka.commit("acl-closed", "acl", &[1]);
+        for grant in [
+            "viewer --allow-principal User:reader --operation Describe --group acl-open --topic acl",
+            "reader --operation Read --topic acl",
+            "blind --operation Describe --group acl-open",
+        ] {
+            kafka.tool(&format!("AclCommand --add --allow-principal User:{grant}"));
+        }
+    });
+    let settings =
+        format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username={user}\nsasl.password={SECRET}");
+    secure().laglens(line, Listener::Sasl, settings)
+}
+
+#[test]
+fn describe_alone_gives_lag_and_bounds_the_age() {
+    let run = as_user("viewer", "describe acl-open --json").run().exits(0).says("Ask for the Read right");
+    let document = run.json();
+    assert_has(&rows(&document)[0], json!({"lag": 8, "age_seconds": null, "flags": ["unassigned"]}));
+    let bounds = &rows(&document)[0]["age_bounds"];
+    assert!((899.0..901.0).contains(&bounds["at_least"].as_f64().unwrap()), "{bounds}");
+    assert!((1200.0..2700.0).contains(&bounds["at_most"].as_f64().unwrap()), "{bounds}");
+    as_user("viewer", "describe acl-open --window 1s").run().exits(0).says(" >15m ").says("No read has confirmed it");
+    assert_eq!(as_user("viewer", "--list").run().exits(0).stdout, "acl-open\n");
+}
+
+#[test]
+fn read_on_the_topic_adds_ages() {
+    let document = as_user("reader", "describe acl-open").json(0);
+    assert_has(&rows(&document)[0], json!({"flags": ["stale", "unassigned"]}));
+    assert_eq!(document["notes"], json!([]));
+}
+
+#[test]
+fn a_denied_group_is_named_and_the_other_is_whole() {
+    let document = as_user("viewer", "describe acl-open acl-closed").json(3);
+    assert_has(group(&document, "acl-open"), json!({"complete": true, "total_lag": 8}));
+    assert_has(group(&document, "acl-closed"), json!({"status": "unknown", "total_lag": null}));
+    assert_has(&document["errors"][0], json!({"kind": "authorization", "group": "acl-closed"}));
+}
+
+#[test]
+fn hidden_topics_make_a_group_unknown() {
+    assert_has(
+        &as_user("blind", "describe acl-open").json(0)["groups"][0],
+        json!({"status": "unknown", "total_lag": null}),
+    );
+    as_user("blind", "describe acl-open").run().says("the Describe right on its topics is missing");
+    assert_eq!(as_user("blind", "describe acl-open --topic acl").json(3)["errors"][0]["kind"], "authorization");
+}

@@ -1,0 +1,171 @@
+//! Three brokers, some of them dead, hung or restarting.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::stage::{Cluster, shared};
+
+const LAGS: [i64; 3] = [9, 18, 27];
+const GROUPS: usize = 12;
+
+/// Healthy, and for one test at a time. Partition N of `single` is on broker N+1 alone, and
+/// `triple` is on all. Groups `sick-N` read both, and are spread over the coordinators.
+pub fn three() -> MutexGuard<'static, Cluster> {
+    static THREE: OnceLock<Mutex<Cluster>> = OnceLock::new();
+    let start = || {
+        let kafka = Cluster::start(3, |_| "leader.imbalance.check.interval.seconds=1\n".to_owned());
+        kafka.place("single", &[&[1], &[2], &[3]]);
+        kafka.place("triple", &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
+        for topic in ["single", "triple"] {
+            kafka.fill(topic, &[10, 20, 30]);
+            (0..GROUPS).for_each(|number| kafka.commit(&format!("sick-{number}"), topic, &[1, 2, 3]));
+        }
+        Mutex::new(kafka)
+    };
+    let kafka = THREE.get_or_init(start).lock().unwrap_or_else(PoisonError::into_inner);
+    eventually("a healthy cluster", || {
+        let document = kafka.laglens("groups --json").run().json();
+        let groups = document["groups"].as_array().unwrap();
+        document["complete"] == true && (1..=3).all(|id| groups.iter().any(|group| group["coordinator"] == id))
+    });
+    kafka
+}
+
+fn coordinated_by(kafka: &Cluster, broker: i32) -> String {
+    let document = kafka.laglens("groups").json(0);
+    let found = document["groups"].as_array().unwrap().iter().find(|group| group["coordinator"] == broker);
+    found.unwrap()["group"].as_str().unwrap().to_owned()
+}
+
+/// Whether it is complete. Panics on a wrong number, or on a gap that is not owned up to.
+fn audit(run: &Run, expected_groups: usize) -> bool {
+    let document = run.json();
+    let mut measured = 0;
+    for row in document["groups"].as_array().unwrap().iter().flat_map(|group| group["partitions"].as_array().unwrap()) {
+        match &row["lag"] {
+            Value::Null => assert!(row["flags"] == json!(["unknown"]) && row["error"].is_string(), "{run}"),
+            lag => {
+                assert_eq!(*lag, LAGS[row["partition"].as_u64().unwrap() as usize], "{run}");
+                measured += 1;
+            }
+        }
+    }
+    let complete = document["complete"] == true;
+    assert!(!complete || measured == 6 * expected_groups, "{run}");
+    assert_eq!(run.code, Some(if complete { 0 } else { 3 }), "{run}");
+    complete
+}
+
+#[test]
+fn a_stopped_broker_costs_only_its_rows() {
+    let kafka = three();
+    let name = coordinated_by(&kafka, 3);
+    kafka.control("stop-broker 3");
+    let run = kafka.laglens("describe --json").arg(&name).run();
+    let table = kafka.laglens("describe").arg(&name).run();
+    kafka.control("start-broker 3");
+    let document = run.exits(3).json();
+    assert_eq!(column(&document, "lag"), json!([9, 18, null, 9, 18, 27]));
+    assert_has(&document["groups"][0], json!({"complete": false, "total_lag": 81, "status": "unknown"}));
+    assert_has(&document["errors"][0], json!({"kind": "no-leader", "topic": "single", "partition": 2}));
+    table.says("Total lag at least 81");
+}
+
+#[test]
+fn a_paused_broker_is_named_and_the_list_is_incomplete() {
+    let kafka = three();
+    let name = coordinated_by(&kafka, 1);
+    kafka.control("pause-broker 2");
+    let runs =
+        [name.as_str(), "--all-groups"].map(|choice| kafka.laglens("describe --timeout 2s --json").arg(choice).spawn());
+    let [one, all] = runs.map(Running::finish);
+    kafka.control("resume-broker 2");
+    assert!(!audit(&one, 1) && !audit(&all, GROUPS));
+    assert_eq!(column(&one.json(), "lag"), json!([9, null, 27, 9, null, 27]), "{one}");
+    assert_has(&one.json()["errors"][0], json!({"kind": "timeout", "broker": 2}));
+    assert!(all.json()["groups"][0]["total_lag"].is_number(), "{all}");
+    all.says("the list of groups is incomplete: broker 2");
+}
+
+/// Looks while `trouble` runs, and at least `least` times. Counts the outcomes.
+fn looks_during(kafka: &Cluster, least: usize, trouble: impl Fn(usize) + Sync) -> BTreeMap<&'static str, usize> {
+    let counts = Mutex::new(BTreeMap::new());
+    let done = || counts.lock().unwrap().values().sum::<usize>();
+    std::thread::scope(|scope| {
+        let troubles = scope.spawn(|| (0..90).take_while(|round| *round < 3 || done() < least).for_each(&trouble));
+        for look in (0..).take_while(|_| !troubles.is_finished()) {
+            let (choice, groups) = if look % 3 == 0 {
+                ("--all-groups".to_owned(), GROUPS)
+            } else {
+                (format!("sick-{}", look % GROUPS), 1)
+            };
+            let started = Instant::now();
+            let run = kafka.laglens("describe --timeout 3s --json").arg(choice).run();
+            let outcome = match (started.elapsed() > Duration::from_millis(3250), audit(&run, groups)) {
+                (true, _) => "late",
+                (_, true) => "complete",
+                (_, false) => "incomplete",
+            };
+            *counts.lock().unwrap().entry(outcome).or_default() += 1;
+            std::thread::sleep(Duration::from_millis(150));
+        }
+    });
+    counts.into_inner().unwrap()
+}
+
+#[test]
+fn a_rolling_restart_gives_the_true_lag_or_unknown() {
+    let kafka = three();
+    let counts = looks_during(&kafka, 0, |round| {
+        kafka.control(&format!("stop-broker {}", round + 1));
+        kafka.control(&format!("start-broker {}", round + 1));
+    });
+    assert!(counts.contains_key("incomplete"), "{counts:?}");
+}
+
+#[test]
+#[ignore = "takes minutes; run with: cargo test --test kafka -- --ignored --nocapture soak"]
+fn soak() {
+    let kafka = three();
+    let counts = looks_during(&kafka, 500, |round| {
+        let broker = round % 3 + 1;
+        let (hurt, heal) = [("kill", "start"), ("pause", "resume"), ("stop", "start")][(round + round / 3) % 3];
+        kafka.control(&format!("{hurt}-broker {broker}"));
+        std::thread::sleep(Duration::from_secs(6));
+        kafka.control(&format!("{heal}-broker {broker}"));
+        std::thread::sleep(Duration::from_secs(4));
+    });
+    println!("{counts:?}");
+    assert!(counts.values().sum::<usize>() >= 500 && !counts.contains_key("late"));
+}
+
+#[test]
+fn topics_may_change_between_samples() {
+    let kafka = shared();
+    kafka.stage("changing", &[10], &[5]);
+    for topic in ["changing-gone", "changing-anew"] {
+        kafka.create(topic, 2, &[]);
+        kafka.fill(topic, &[100, 100]);
+        kafka.commit("changing", topic, &[50, 50]);
+    }
+    let running = kafka.laglens("describe changing --window 1h --interval 200ms --json -v").spawn();
+    eventually("the first sample", || running.stderr().contains("sampling"));
+    kafka.widen("changing", 2);
+    kafka.delete("changing-gone");
+    kafka.delete("changing-anew");
+    kafka.create("changing-anew", 1, &[]);
+    kafka.fill("changing-anew", &[7]);
+    kafka.commit("changing", "changing-anew", &[3]);
+    let samples = || running.stderr().matches("members read").count();
+    let so_far = samples();
+    eventually("more samples", || samples() > so_far + 2);
+    let document = running.signal("INT").finish().exits(0).json();
+    assert_eq!(column(&document, "topic"), json!(["changing", "changing", "changing-anew"]));
+    assert_eq!(column(&document, "lag"), json!([5, null, 4]));
+    assert!(rows(&document)[2]["age_seconds"].is_number(), "{document:#}");
+    assert!(!rows(&document)[2]["flags"].to_string().contains("rewound"), "{document:#}");
+}
