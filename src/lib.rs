@@ -9,6 +9,7 @@ mod demo;
 mod files;
 mod interrupt;
 mod kafka;
+mod recording;
 mod render;
 mod snapshot;
 mod trace;

@@ -12,16 +12,22 @@ pub enum Flag {
     Frozen,
     Stale,
     Rewound,
+    Skipped,
+    LogShrank,
+    RetentionRisk,
 }
 
 impl Flag {
     /// In the order in which they are shown.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 13] = [
         Self::Negative,
+        Self::LogShrank,
         Self::Expired,
         Self::Frozen,
         Self::Stale,
+        Self::RetentionRisk,
         Self::Rewound,
+        Self::Skipped,
         Self::OpenTransaction,
         Self::NoCommit,
         Self::Unassigned,
@@ -41,6 +47,9 @@ impl Flag {
             Self::Frozen => "frozen",
             Self::Stale => "stale",
             Self::Rewound => "rewound",
+            Self::Skipped => "skipped",
+            Self::LogShrank => "log-shrank",
+            Self::RetentionRisk => "retention-risk",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::diagnose::Finding;
 use super::{Criteria, Flag, Flags, History, Row, Status, Trend, series};
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name};
 
@@ -14,6 +15,10 @@ pub struct GroupReport {
     pub fault: Option<Fault>,
     pub rows: Vec<Row>,
     pub totals: Totals,
+    /// How many seconds ago its latest whole commit cycle began, on any partition.
+    pub last_cycle: Option<f64>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, Clone)]
@@ -38,7 +43,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
+    pub(super) fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
         let flags: Flags = rows.clone().map(|row| row.flags).collect();
         let lags = rows.clone().filter_map(Row::lag);
         let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));
@@ -61,8 +66,8 @@ impl GroupReport {
         series::for_each(history, group, |series| {
             rows.push(Row::measure(history, series, group.membership.is_ok(), criteria))
         });
-        let is_committing = rows.iter().any(|row| row.moves() >= 2);
-        rows.iter_mut().for_each(|row| row.judge(is_committing, criteria));
+        let last_cycle = rows.iter().filter_map(|row| row.motion()?.last_cycle).reduce(f64::min);
+        rows.iter_mut().for_each(|row| row.judge(last_cycle, criteria));
 
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
@@ -81,6 +86,8 @@ impl GroupReport {
             fault,
             rows,
             totals,
+            last_cycle,
+            findings: Vec::new(),
         }
     }
 

@@ -1,39 +1,104 @@
-//! The samples of a window, and the records that were read for them.
+//! The samples of a window, and the answers to the questions that they raised.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use crate::snapshot::{Position, Read, Snapshot};
+use super::stills::Stills;
+use crate::snapshot::{Position, Probes, Read, Snapshot};
 
-/// About 100 MB of commits and offsets. Beyond it, samples are thinned.
+/// About 100 MB of commits and offsets. Beyond either limit, samples are thinned.
 const MOST_ENTRIES: usize = 4_000_000;
+const MOST_SAMPLES: usize = 600;
+
+/// How far back a history that slides goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Horizon {
+    /// Also how long a commit that once moved must stand still to be frozen.
+    pub span: Duration,
+    /// This many earlier samples are kept, however old.
+    pub least: usize,
+}
 
 #[derive(Debug, Clone)]
 pub struct History {
     earlier: Vec<Snapshot>,
     latest: Snapshot,
-    reads: BTreeMap<Position, Read>,
+    /// `None` for a fixed window, which forgets nothing.
+    pub horizon: Option<Horizon>,
+    /// Reaches further back than the samples. Kept only under a horizon.
+    pub stills: Stills,
+    pub probes: Probes,
 }
 
 impl History {
-    pub fn new(first: Snapshot) -> Self {
-        Self { earlier: Vec::new(), latest: first, reads: BTreeMap::new() }
+    pub fn new(first: Snapshot, horizon: Option<Horizon>) -> Self {
+        let (mut stills, probes) = (Stills::default(), Probes::default());
+        if horizon.is_some() {
+            stills.update(&first, &probes);
+        }
+        Self { earlier: Vec::new(), latest: first, horizon, stills, probes }
     }
 
     pub fn push(&mut self, snapshot: Snapshot) {
-        self.earlier.push(std::mem::replace(&mut self.latest, snapshot));
         // Rates divide by time, so a clock that was set back starts the history anew.
-        self.earlier.retain(|sample| sample.taken_at < self.latest.taken_at);
-        if self.earlier.len() > 8 && self.earlier.len() * entries(&self.latest) > MOST_ENTRIES {
-            let mut keep = false;
-            self.earlier.retain(|_| {
-                keep = !keep;
-                keep
-            });
+        if snapshot.taken_at < self.latest.taken_at {
+            *self = Self::new(snapshot, self.horizon);
+            return;
+        }
+        match self.horizon {
+            Some(_) => self.stills.update(&snapshot, &self.probes),
+            None => self.stills.0.clear(),
+        }
+        self.forget_answers(&snapshot);
+        let before = std::mem::replace(&mut self.latest, snapshot);
+        if before.taken_at < self.latest.taken_at {
+            self.earlier.push(before);
+        }
+        if let Some(Horizon { span, least }) = self.horizon {
+            let beyond = self.earlier.iter().take_while(|it| self.seconds_before_latest(it) >= span.as_secs_f64());
+            // The newest of those stays, so that the whole span is covered.
+            self.earlier.drain(..beyond.count().saturating_sub(1).min(self.earlier.len().saturating_sub(least)));
+        }
+        let count = self.earlier.len();
+        if count > MOST_SAMPLES || (count > 8 && count * entries(&self.latest) > MOST_ENTRIES) {
+            self.thin();
         }
     }
 
-    pub fn add_reads(&mut self, reads: impl IntoIterator<Item = (Position, Read)>) {
-        self.reads.extend(reads);
+    /// Keeps the first sample, and every other one after it.
+    fn thin(&mut self) {
+        let mut keep = false;
+        self.earlier.retain(|_| {
+            keep = !keep;
+            keep
+        });
+    }
+
+    /// A read holds while a commit rests on it and the log is the same one. A failure is tried again.
+    fn forget_answers(&mut self, next: &Snapshot) {
+        self.probes.keys.clear();
+        let lap = |snapshot: &Snapshot| snapshot.taken_at.as_second() / 300;
+        let same_lap = lap(next) == lap(&self.latest);
+        self.probes.configs.retain(|topic, _| same_lap && next.topics.contains_key(topic));
+        if self.probes.reads.is_empty() {
+            return;
+        }
+        let mut resting = BTreeSet::new();
+        for commits in next.groups.iter().flat_map(|group| &group.commits) {
+            for topic in commits.topics() {
+                let offsets = commits.of_topic(topic).iter();
+                resting.extend(
+                    offsets.filter_map(|(partition, commit)| Some((topic, *partition, *commit.as_ref().ok()?))),
+                );
+            }
+        }
+        self.probes.reads.retain(|Position { topic, partition, offset, .. }, read| {
+            let log_in =
+                |snapshot: &Snapshot| snapshot.topics.get(topic).and_then(|it| Some((it.id, it.log(*partition)?)));
+            let (Some((old_id, old)), Some((id, log))) = (log_in(&self.latest), log_in(next)) else { return false };
+            let in_use = resting.contains(&(topic, *partition, *offset)) || [log.start, log.stable].contains(offset);
+            in_use && id == old_id && log.end >= old.end && !matches!(read, Read::Failed(_))
+        });
     }
 
     pub fn latest(&self) -> &Snapshot {
@@ -41,12 +106,8 @@ impl History {
     }
 
     /// Oldest first.
-    pub fn samples(&self) -> impl Iterator<Item = &Snapshot> {
+    pub fn samples(&self) -> impl DoubleEndedIterator<Item = &Snapshot> + Clone {
         self.earlier.iter().chain([&self.latest])
-    }
-
-    pub fn read(&self, position: &Position) -> Option<&Read> {
-        self.reads.get(position)
     }
 
     /// From the first sample to the last. `None` for a single look.
@@ -55,7 +116,11 @@ impl History {
     }
 
     pub fn seconds_before_latest(&self, sample: &Snapshot) -> f64 {
-        self.latest.taken_at.duration_since(sample.taken_at).as_secs_f64()
+        self.seconds_since(sample.taken_at)
+    }
+
+    pub fn seconds_since(&self, time: jiff::Timestamp) -> f64 {
+        self.latest.taken_at.duration_since(time).as_secs_f64()
     }
 }
 

@@ -1,20 +1,30 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
 
+mod age;
+pub mod diagnose;
 mod flag;
+mod frozen;
 mod group;
 mod history;
 mod motion;
+pub mod questions;
 mod report;
+mod retention;
 mod row;
 mod series;
+mod skip;
+mod stills;
 #[cfg(test)]
 pub mod tests;
+mod topic;
 mod unread;
 
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, Totals};
-pub use history::History;
+pub use history::{History, Horizon};
 pub use motion::Trend;
+pub use questions::ReadPolicy;
 pub use report::{Criteria, Report};
 pub use row::Row;
-pub use unread::{ReadPolicy, wanted_reads};
+pub use stills::Still;
+pub use topic::{PartitionFacts, TopicReport, TopicsReport};

@@ -5,6 +5,10 @@
 
 use super::row::lag;
 use super::series::Point;
+use super::skip::{self, Skip};
+
+/// How many lags are kept for a sparkline.
+const SPARKS: usize = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trend {
@@ -31,6 +35,16 @@ pub struct Motion {
     pub moves: usize,
     /// The latest step backwards: from, to.
     pub rewind: Option<(i64, i64)>,
+    pub skip: Option<Skip>,
+    /// Seconds ago, the start of the commit's last two moves: a whole cycle lies after it.
+    pub last_cycle: Option<f64>,
+    /// For how long records have waited, where that is far longer than its commits used to take.
+    pub stalled: Option<f64>,
+    /// Oldest first, at even steps through the samples.
+    pub lags: Vec<i64>,
+    pub least_lag: Option<i64>,
+    /// Whether the last stable offset stayed where it was.
+    pub stable_stood: bool,
     pub produce_rate: Option<f64>,
     pub consume_rate: Option<f64>,
     pub trend: Option<Trend>,
@@ -53,9 +67,17 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
     let steps = || points.iter().zip(&points[1..]);
     let seconds = last.at - first.at;
     let shrank = steps().any(|(before, after)| after.log.end < before.log.end);
+    let moves = || steps().filter(|(before, after)| before.commit != after.commit);
+    let lag_at = |point: &Point| Some(lag(point.commit?, point.log));
+    let sparks = points.len().min(SPARKS);
     let mut motion = Motion {
         seconds,
-        moves: steps().filter(|(before, after)| before.commit != after.commit).count(),
+        moves: moves().count(),
+        skip: skip::find(points),
+        last_cycle: moves().nth_back(1).map(|(before, _)| -before.at),
+        lags: (0..sparks).filter_map(|spark| lag_at(&points[spark * (points.len() - 1) / (sparks - 1)])).collect(),
+        least_lag: points.iter().filter_map(lag_at).min(),
+        stable_stood: first.log.stable == last.log.stable,
         rewind: steps().filter_map(|(before, after)| before.commit.zip(after.commit)).rfind(|(from, to)| to < from),
         produce_rate: (!shrank).then(|| (last.log.end - first.log.end) as f64 / seconds),
         ..Motion::default()
@@ -63,7 +85,9 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
     let Some(commit) = last.commit.filter(|_| motion.rewind.is_none()) else { return Some(motion) };
 
     let troughs = troughs(points);
+    motion.stalled = overdue(points, &troughs).filter(|_| backlog > 0);
     motion.consume_rate = match troughs[..] {
+        _ if motion.skip.is_some() => None,
         [] => Some(0.0),
         // One step says how far the consumer went, and not in what time.
         [_] => None,
@@ -76,6 +100,7 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
         _ if backlog == 0 => (Some(Trend::Steady), None),
         [] if frozen => (Some(if last.log.end > first.log.end { Trend::Growing } else { Trend::Steady }), None),
         [] => (None, None),
+        _ if motion.skip.is_some() => (None, None),
         _ => trend(points, &troughs),
     };
     motion.trend = trend;
@@ -109,7 +134,7 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     let rose = |from: Trough, to: Trough| to.lag - to.blur - from.lag > slack;
     let fell = |from: Trough, to: Trough| from.lag - from.blur - to.lag > slack;
 
-    if is_overdue(points, troughs) {
+    if overdue(points, troughs).is_some() {
         let growing = trough(now, 0).is_some_and(|now| rose(last, now));
         return (growing.then_some(Trend::Growing), None);
     }
@@ -138,11 +163,12 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     (sustained.then_some(Trend::Growing), None)
 }
 
-/// Whether records have waited far longer than this consumer takes between commits.
-fn is_overdue(points: &[Point], troughs: &[Trough]) -> bool {
-    let gaps = troughs.iter().zip(&troughs[1..]).map(|(before, after)| after.at - before.at);
-    let (Some(cycle), Some(last)) = (gaps.reduce(f64::max), troughs.last()) else { return false };
+/// How long records have waited, if far longer than this consumer takes between commits.
+fn overdue(points: &[Point], troughs: &[Trough]) -> Option<f64> {
+    let cycle =
+        troughs.iter().zip(troughs.iter().skip(1)).map(|(before, after)| after.at - before.at).reduce(f64::max)?;
+    let last = troughs.last()?;
     let waiting =
         points.iter().rev().take_while(|point| point.at >= last.at && point.log.stable > last.commit.saturating_add(1));
-    waiting.last().is_some_and(|since| -since.at > 3.0 * cycle)
+    waiting.last().map(|since| -since.at).filter(|seconds| *seconds > 3.0 * cycle)
 }

@@ -1,17 +1,25 @@
 //! The verdicts that every command and format shows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{GroupReport, History, Row};
+use super::{Flag, GroupReport, History, Row, Trend, diagnose};
 use crate::snapshot::{FaultKind, Problem};
 use crate::words;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Criteria {
     pub stale_after: Duration,
+    /// Whether findings may quote a record's value.
+    pub show_values: bool,
+}
+
+impl Default for Criteria {
+    fn default() -> Self {
+        Self { stale_after: Duration::from_secs(300), show_values: false }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -30,7 +38,9 @@ pub struct Report {
 impl Report {
     pub fn new(history: &History, criteria: Criteria) -> Self {
         let latest = history.latest();
-        let groups: Vec<_> = latest.groups.iter().map(|group| GroupReport::new(history, group, &criteria)).collect();
+        let mut groups: Vec<_> =
+            latest.groups.iter().map(|group| GroupReport::new(history, group, &criteria)).collect();
+        diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {
             problems.extend(group.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
@@ -82,6 +92,13 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
     if !undated.is_empty() {
         let topics = words::some_of(undated);
         notes.push(format!("ages are missing on {topics}: the oldest unread record has no timestamp, or one in the future. Check the producer's clock, and this one."));
+    }
+
+    let losing = rows().filter(|row| row.flags.has(Flag::Frozen) || row.trend() == Some(Trend::Growing));
+    let unknown = losing.filter_map(|row| Some((&row.topic, history.probes.configs.get(&row.topic)?.as_ref().err()?)));
+    let unknown: BTreeMap<_, _> = unknown.filter(|(_, fault)| fault.kind != FaultKind::Unsupported).collect();
+    if let Some(fault) = unknown.values().next() {
+        notes.push(format!("retention-risk is not judged on {}: {}", words::some_of(unknown.keys()), fault.message));
     }
 
     let failed = history.samples().filter(|sample| sample.is_failure()).count();

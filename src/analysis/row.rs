@@ -2,25 +2,18 @@
 
 use std::sync::Arc;
 
+use super::age::{self, AgeBounds};
+use super::frozen::frozen_seconds;
 use super::motion::{Motion, motion};
-use super::series::{Point, Series};
-use super::unread::{Found, Unread, unread};
+use super::retention::{self, Risk};
+use super::series::Series;
+use super::unread::{Found, unread};
 use super::{Criteria, Flag, Flags, History, Status, Trend};
-use crate::snapshot::{Fault, Log, Member, Name, Record, TimestampType, Written};
-
-/// A timestamp may be this far ahead of our clock and still count as just now.
-const CLOCK_SKEW_SECONDS: f64 = 5.0;
+use crate::snapshot::{Fault, Log, Member, Name, Record, TimestampType};
 
 /// The one definition. Neither offset is negative, so it cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
     log.end - commit
-}
-
-/// The age of what lies at the commit, in seconds, as far as a search by time tells.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct AgeBounds {
-    pub at_least: Option<f64>,
-    pub at_most: Option<f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,13 +32,17 @@ pub struct Row {
 #[derive(Debug, Clone, Default)]
 struct Detail {
     fault: Option<Fault>,
-    /// The oldest unread record, and its age.
-    record: Option<(Record, Option<f64>)>,
+    /// The age of the oldest unread record, and that record.
+    record: Option<(Option<f64>, Record)>,
     /// Why that could not be read.
     read_fault: Option<Fault>,
     /// Where reading is denied.
     age_bounds: Option<AgeBounds>,
     motion: Option<Motion>,
+    frozen_seconds: Option<f64>,
+    /// The log end before and after it went back.
+    shrink: Option<(i64, i64)>,
+    risk: Option<Risk>,
 }
 
 impl Row {
@@ -73,10 +70,15 @@ impl Row {
             row.flags.raise_if(Flag::Expired, commit < log.start);
             row.flags.raise_if(Flag::OpenTransaction, unread.held_back);
             row.flags.raise_if(Flag::MarkersOnly, unread.found == Found::MarkersOnly);
-            row.flags.raise_if(Flag::Frozen, is_frozen(history, series.points, commit, &unread));
+            if let Some(seconds) = frozen_seconds(history, &series, commit, log, &unread) {
+                row.flags.raise_if(Flag::Frozen, true);
+                row.detail().frozen_seconds = Some(seconds);
+            }
             match unread.found {
-                Found::Record(record) => row.detail().record = Some((record, age(history, series.points, record))),
-                Found::Denied(written) => row.detail().age_bounds = Some(age_bounds(history, written)),
+                Found::Record(record) => {
+                    row.detail().record = Some((age::age(history, series.points, &record), record))
+                }
+                Found::Denied(written) => row.detail().age_bounds = Some(age::bounds(history, written)),
                 Found::Failed(fault) => row.detail().read_fault = Some(fault),
                 _ => {}
             }
@@ -86,21 +88,36 @@ impl Row {
         let backlog = row.backlog().unwrap_or(0);
         if let Some(motion) = motion(series.points, backlog, row.flags.has(Flag::Frozen)) {
             row.flags.raise_if(Flag::Rewound, motion.rewind.is_some());
+            row.flags.raise_if(Flag::Skipped, motion.skip.is_some());
             row.detail().motion = Some(motion);
         }
-        row.flags.raise_if(Flag::Unassigned, backlog > 0 && owners_known && row.owner.is_none() && row.moves() == 0);
+        let ends = || series.points.iter().map(|point| point.log.end);
+        let went_back = ends().zip(ends().skip(1)).filter(|(before, after)| after < before).last();
+        if let Some(shrink) = went_back.or(series.former_end.zip(ends().next())) {
+            row.flags.raise_if(Flag::LogShrank, true);
+            row.detail().shrink = Some(shrink);
+        }
+        if let Some(Ok(config)) = history.probes.configs.get(series.topic)
+            && let Some(risk) = retention::risk(&row, config)
+        {
+            row.flags.raise_if(Flag::RetentionRisk, true);
+            row.detail().risk = Some(risk);
+        }
+        row.flags.raise_if(
+            Flag::Unassigned,
+            backlog > 0 && owners_known && row.owner.is_none() && (row.moves() == 0 || row.flags.has(Flag::Frozen)),
+        );
         row
     }
 
-    /// `group_is_committing`: one of the group's commits moved twice, so a whole cycle was seen.
-    pub(super) fn judge(&mut self, group_is_committing: bool, criteria: &Criteria) {
+    /// `last_cycle`: how many seconds ago the group's latest whole commit cycle began.
+    pub(super) fn judge(&mut self, last_cycle: Option<f64>, criteria: &Criteria) {
         let young = self.age_at_most().is_some_and(|age| age <= criteria.stale_after.as_secs_f64());
         let stale = self.flags.has(Flag::Stale);
         let of_flag = |flag| match flag {
-            // Retention also removes a last transaction marker, which nobody misses.
-            Flag::Expired if self.log.is_some_and(|log| log.start == log.end) && self.lag() == Some(1) => Status::Ok,
-            Flag::Negative | Flag::Expired => Status::Critical,
-            Flag::Frozen if stale || group_is_committing => Status::Critical,
+            Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
+            Flag::Negative | Flag::LogShrank | Flag::Expired => Status::Critical,
+            Flag::Frozen if stale || self.sat_out(last_cycle) => Status::Critical,
             Flag::OpenTransaction if stale => Status::Critical,
             Flag::OpenTransaction if young => Status::Ok,
             Flag::Unknown => Status::Unknown,
@@ -110,6 +127,16 @@ impl Row {
         };
         let of_trend = if self.trend() == Some(Trend::Growing) { Status::Warning } else { Status::Ok };
         self.status = self.flags.iter().map(of_flag).fold(of_trend, Status::max);
+    }
+
+    /// Retention also removes a last transaction marker, which nobody misses.
+    pub fn lost_at_most_a_marker(&self) -> bool {
+        self.log.is_some_and(|log| log.start == log.end) && self.lag() == Some(1)
+    }
+
+    /// Whether it was frozen through that whole cycle, which rules out a slow committer.
+    pub fn sat_out(&self, last_cycle: Option<f64>) -> bool {
+        self.frozen_seconds().zip(last_cycle).is_some_and(|(frozen, cycle)| cycle <= frozen)
     }
 
     fn detail(&mut self) -> &mut Detail {
@@ -130,7 +157,7 @@ impl Row {
     pub fn age_seconds(&self) -> Option<f64> {
         match self.backlog()? {
             0 => self.committed.map(|_| 0.0),
-            _ => self.detail.as_ref()?.record?.1,
+            _ => self.detail.as_ref()?.record.as_ref()?.0,
         }
     }
 
@@ -146,8 +173,8 @@ impl Row {
         self.age_seconds().or_else(|| self.age_bounds()?.at_most)
     }
 
-    pub fn record(&self) -> Option<Record> {
-        Some(self.detail.as_ref()?.record?.0)
+    pub fn record(&self) -> Option<&Record> {
+        Some(&self.detail.as_ref()?.record.as_ref()?.1)
     }
 
     pub fn timestamp_type(&self) -> Option<TimestampType> {
@@ -164,6 +191,23 @@ impl Row {
 
     pub fn motion(&self) -> Option<&Motion> {
         self.detail.as_ref()?.motion.as_ref()
+    }
+
+    pub fn frozen_seconds(&self) -> Option<f64> {
+        self.detail.as_ref()?.frozen_seconds
+    }
+
+    pub fn shrink(&self) -> Option<(i64, i64)> {
+        self.detail.as_ref()?.shrink
+    }
+
+    pub fn risk(&self) -> Option<Risk> {
+        self.detail.as_ref()?.risk
+    }
+
+    /// `topic/partition`.
+    pub fn place(&self) -> String {
+        format!("{}/{}", self.topic, self.partition)
     }
 
     pub fn moves(&self) -> usize {
@@ -189,39 +233,5 @@ impl Row {
     /// Whether there is anything to read, or anything wrong.
     pub fn is_lagging(&self) -> bool {
         self.backlog() != Some(0) || self.status != Status::Ok
-    }
-}
-
-fn is_frozen(history: &History, points: &[Point], commit: i64, unread: &Unread) -> bool {
-    let ([first, _, ..], Some(window)) = (points, history.window_seconds()) else { return false };
-    let waiting = match unread.found {
-        Found::Nothing | Found::MarkersOnly => return false,
-        Found::Record(record) => record.offset,
-        Found::Needs(_) | Found::Denied(_) | Found::Failed(_) => commit.max(first.log.start),
-    };
-    // A commit beyond the last stable offset belongs to a consumer that reads past it.
-    let readable_at_first = if commit > first.log.stable { first.log.end } else { first.log.stable };
-    // The log may have been cut since, so that today's oldest record says nothing of back then.
-    let cut_since = points.last().is_some_and(|last| last.log.start > commit.max(first.log.start));
-    let waiting = if cut_since { commit.max(first.log.start) } else { waiting };
-    let watched_enough = -first.at >= window / 2.0;
-    !unread.held_back
-        && watched_enough
-        && waiting < readable_at_first
-        && points.iter().all(|point| point.commit == Some(commit))
-}
-
-fn age(history: &History, points: &[Point], record: Record) -> Option<f64> {
-    let age = history.latest().taken_at.duration_since(record.timestamp?.0).as_secs_f64();
-    // Producers may set old timestamps, but a record that we saw arrive is no older than that.
-    let arrived_after = points.iter().rfind(|point| point.log.end <= record.offset);
-    (age > -CLOCK_SKEW_SECONDS).then(|| arrived_after.map_or(age, |point| age.min(-point.at)).max(0.0))
-}
-
-fn age_bounds(history: &History, written: Written) -> AgeBounds {
-    let age = |time| history.latest().taken_at.duration_since(time).as_secs_f64();
-    AgeBounds {
-        at_least: written.before.map(age).filter(|age| *age > 0.0),
-        at_most: written.from.map(age).filter(|age| *age > -CLOCK_SKEW_SECONDS).map(|age| age.max(0.0)),
     }
 }

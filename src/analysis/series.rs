@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::History;
+use super::{History, Still};
 use crate::snapshot::{Commit, Fault, FaultKind, Group, Log, Member, Name, Topic};
 
 /// One partition in one sample, where both its commit and its log could be read.
@@ -13,6 +13,8 @@ pub struct Point {
     pub at: f64,
     pub commit: Option<i64>,
     pub log: Log,
+    /// The group was known to have none.
+    pub no_members: bool,
 }
 
 pub struct Series<'a> {
@@ -26,10 +28,26 @@ pub struct Series<'a> {
     pub fault: Option<Fault>,
     /// Oldest first. Ends with the latest sample unless there is a fault.
     pub points: &'a [Point],
+    /// The last log end of a topic that had this name earlier in the window.
+    pub former_end: Option<i64>,
+    pub still: Option<&'a Still>,
+}
+
+impl Series<'_> {
+    /// Whether it may be frozen, which only a read can settle.
+    pub fn has_stood_still(&self, history: &History) -> bool {
+        let is_long = |still: &Still| {
+            let seconds = history.seconds_since(still.since);
+            seconds > 0.0 && history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64())
+        };
+        (self.points.len() > 1 && self.points.iter().all(|point| point.commit == self.commit))
+            || self.still.is_some_and(is_long)
+    }
 }
 
 struct Sample<'a> {
     at: f64,
+    no_members: bool,
     commits: &'a [(i32, Commit)],
     topic: Option<&'a Topic>,
 }
@@ -43,7 +61,12 @@ impl Sample<'_> {
     }
 
     fn point(&self, partition: i32) -> Option<Point> {
-        Some(Point { at: self.at, commit: self.commit(partition).ok()?, log: self.topic?.log(partition)? })
+        Some(Point {
+            at: self.at,
+            commit: self.commit(partition).ok()?,
+            log: self.topic?.log(partition)?,
+            no_members: self.no_members,
+        })
     }
 
     fn log_fault(&self, partition: i32) -> Option<Fault> {
@@ -69,14 +92,23 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
         .collect();
     let past: Vec<_> = history
         .samples()
-        .filter_map(|snapshot| Some((snapshot, snapshot.group(&group.name)?.commits.as_ref().ok()?)))
+        .filter_map(|snapshot| {
+            let group = snapshot.group(&group.name)?;
+            Some((
+                snapshot,
+                group.commits.as_ref().ok()?,
+                group.membership.as_ref().is_ok_and(|it| it.members.is_empty()),
+            ))
+        })
         .collect();
+    let stills = history.stills.0.get(&group.name);
     let mut points = Vec::with_capacity(past.len());
 
     for topic in group.topics() {
         let samples: Vec<_> = past
             .iter()
-            .map(|(snapshot, commits)| Sample {
+            .map(|&(snapshot, commits, no_members)| Sample {
+                no_members,
                 at: -history.seconds_before_latest(snapshot),
                 commits: commits.of_topic(topic),
                 topic: snapshot.topics.get(topic),
@@ -90,6 +122,10 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
         let named = latest.commits.iter().map(|(partition, _)| *partition).chain(assigned);
         let beyond: BTreeSet<i32> = named.filter(|partition| *partition >= known).collect();
         let id = latest.topic.and_then(|topic| topic.id);
+        let former = samples
+            .iter()
+            .filter_map(|sample| sample.topic)
+            .rfind(|topic| topic.id.zip(id).is_some_and(|(a, b)| a != b));
 
         for partition in (0..known).chain(beyond) {
             points.clear();
@@ -104,6 +140,8 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
                 log: latest.topic.and_then(|topic| topic.log(partition)),
                 fault: commit.err().cloned().or_else(|| latest.log_fault(partition)),
                 points: &points,
+                former_end: former.and_then(|topic| topic.log(partition)).map(|log| log.end),
+                still: stills.and_then(|stills| stills.get(&(topic.clone(), partition))),
             });
         }
     }

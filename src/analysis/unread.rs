@@ -1,7 +1,7 @@
 //! What lies between a commit and the log end: which read tells, and what its answer means.
 
 use super::History;
-use super::series::{self, Series};
+use super::series::Series;
 use crate::snapshot::{Fault, Isolation, Log, Position, Read, Record, Written};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -26,8 +26,8 @@ pub struct Unread {
 pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unread {
     let read = |offset, isolation, limit| {
         let position = Position { topic: series.topic.clone(), partition: series.partition, offset, isolation };
-        match history.read(&position) {
-            Some(Read::Record(record)) if record.offset < log.end => Found::Record(*record),
+        match history.probes.reads.get(&position) {
+            Some(Read::Record(record)) if record.offset < log.end => Found::Record(record.clone()),
             // A record that came after the end was measured is no part of this lag.
             Some(Read::Record(_)) => Found::MarkersOnly,
             Some(Read::NothingBefore(reached)) if *reached >= limit => Found::MarkersOnly,
@@ -49,37 +49,7 @@ pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unre
     }
     match read(from, Isolation::Committed, log.stable) {
         Found::MarkersOnly if log.stable < log.end => unread(history, series, log.stable, log),
-        Found::Record(record) => Unread { found: Found::Record(record), held_back: record.offset >= log.stable },
+        Found::Record(record) => Unread { held_back: record.offset >= log.stable, found: Found::Record(record) },
         found => Unread { found, held_back: false },
     }
-}
-
-/// For which groups records are read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ReadPolicy {
-    Never,
-    /// Only where a commit has stood still, to tell frozen from markers.
-    WhereStill,
-    Always,
-}
-
-/// The reads that the latest sample lacks. Their answers may call for one more each.
-pub fn wanted_reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Position> {
-    let mut wanted = Vec::new();
-    for group in &history.latest().groups {
-        let policy = policy(&group.name);
-        if policy == ReadPolicy::Never || (policy == ReadPolicy::WhereStill && history.window_seconds().is_none()) {
-            continue;
-        }
-        series::for_each(history, group, |series| {
-            let (Some(commit), Some(log)) = (series.commit, series.log) else { return };
-            let still = series.points.len() > 1 && series.points.iter().all(|point| point.commit == Some(commit));
-            if (still || policy == ReadPolicy::Always)
-                && let Found::Needs(position) = unread(history, &series, commit, log).found
-            {
-                wanted.push(position);
-            }
-        });
-    }
-    wanted
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{Output, Sampling, Selection};
-use super::session::Session;
+use super::session::{Curiosity, Session};
 use super::{Exit, output};
 use crate::render::{Sort, Subject, View};
 
@@ -51,8 +51,9 @@ pub fn run(args: Args) -> Result<Exit> {
         (_, true) => Subject::States,
         _ => Subject::Partitions,
     };
-    let mut session = Session::open(&args.connection, args.selection.scope(args.connection.demo)?)?;
-    let report = session.report(&args.sampling);
+    let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    let mut session = Session::open(&args.connection, scope, &args.sampling, Curiosity::default())?;
+    let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
 }

@@ -2,8 +2,9 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{Output, Sampling, Selection};
-use super::session::Session;
+use super::session::{Curiosity, Session, connect};
 use super::{Exit, output};
+use crate::interrupt::Interrupt;
 use crate::render::{Sort, Subject, View, table};
 use crate::snapshot::{GroupState, Protocol};
 
@@ -25,7 +26,7 @@ pub struct Args {
     lagging: bool,
 
     /// Print bare names, one a line, and measure nothing
-    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "topic", "exclude_topic", "output", "json", "groups", "group"])]
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "topic", "exclude_topic", "output", "json", "groups", "group", "record", "replay", "state_file"])]
     list: bool,
 
     /// With --list: add each group's state, and keep only those in these states
@@ -47,16 +48,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let mut session = Session::open(&args.connection, args.selection.scope(true)?)?;
+    let mut scope = args.selection.scope(true)?;
     if args.list {
-        let (mut listings, problems) = session.list();
+        let (mut listings, problems) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?.list(&scope);
         listings.retain(|listing| admits(&args.state, Some(listing.state)) && admits(&args.protocol, listing.protocol));
         let written = output::to_stdout(|out, screen| {
             table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
         });
         return Ok(output::conclude(written, &problems));
     }
-    let report = session.report(&args.sampling);
+    let mut session = Session::open(&args.connection, scope, &args.sampling, Curiosity::default())?;
+    let report = session.observe(args.sampling.window)?;
     let view = View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
 }
@@ -80,6 +82,8 @@ fn state(text: &str) -> Result<GroupState, String> {
 }
 
 fn protocol(text: &str) -> Result<Protocol, &'static str> {
-    let mut all = [Protocol::Classic, Protocol::Consumer].into_iter();
-    all.find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim())).ok_or("use classic or consumer")
+    Protocol::ALL
+        .into_iter()
+        .find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim()))
+        .ok_or("use classic or consumer")
 }

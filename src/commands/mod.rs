@@ -2,11 +2,13 @@
 
 mod connection;
 mod describe;
+mod diagnose;
 mod groups;
 mod options;
 mod output;
 mod session;
 mod spelling;
+mod topic;
 
 use std::ffi::OsString;
 
@@ -46,14 +48,26 @@ Exit codes:
 enum Command {
     Groups(groups::Args),
     Describe(describe::Args),
+    Diagnose(diagnose::Args),
+    Topic(topic::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Groups(args) => groups::run(args),
+            Self::Describe(args) => describe::run(args),
+            Self::Diagnose(args) => diagnose::run(args),
+            Self::Topic(args) => topic::run(args),
+        }
+    }
 }
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
     // An error that comes this far is always one of usage: a cluster's failures are data.
     let outcome =
         spelling::normalize(arguments, &Cli::command()).and_then(|arguments| match Cli::try_parse_from(arguments) {
-            Ok(Cli { command: Command::Groups(args) }) => groups::run(args),
-            Ok(Cli { command: Command::Describe(args) }) => describe::run(args),
+            Ok(cli) => cli.command.run(),
             Err(mut error) => {
                 defuse(&mut error);
                 let _ = error.print();

@@ -1,24 +1,37 @@
 //! The options that commands share.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use clap::builder::NonEmptyStringValueParser;
 use regex::Regex;
 
-use crate::analysis::{Criteria, ReadPolicy};
+use crate::analysis::Criteria;
 use crate::config::{Scope, duration};
+use crate::snapshot::Name;
+
+pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
+
+/// A group's or a topic's.
+pub fn name(text: &str) -> Result<Name, &'static str> {
+    match text.len() {
+        0 => Err("it is empty. Check that the shell variable is set"),
+        // Kafka's protocol cannot carry more.
+        32_768.. => Err("it is longer than Kafka allows. Check the quoting of the command"),
+        _ => Ok(text.into()),
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Groups and topics")]
 pub struct Selection {
     /// Groups, by their literal names
-    #[arg(value_name = "GROUP", value_parser = NonEmptyStringValueParser::new())]
-    groups: Vec<String>,
+    #[arg(value_name = "GROUP", value_parser = name)]
+    groups: Vec<Name>,
 
     /// A group, by its literal name; repeatable
-    #[arg(short, long, value_name = "GROUP", value_parser = NonEmptyStringValueParser::new())]
-    group: Vec<String>,
+    #[arg(short, long, value_name = "GROUP", value_parser = name)]
+    group: Vec<Name>,
 
     /// Every consumer group
     #[arg(long)]
@@ -29,17 +42,17 @@ pub struct Selection {
     group_regex: Option<String>,
 
     /// Only this topic; repeatable
-    #[arg(long, value_name = "TOPIC", value_parser = NonEmptyStringValueParser::new())]
-    topic: Vec<String>,
+    #[arg(long, value_name = "TOPIC", value_parser = name)]
+    topic: Vec<Name>,
 
     /// Not this topic; repeatable
-    #[arg(long, value_name = "TOPIC", value_parser = NonEmptyStringValueParser::new())]
-    exclude_topic: Vec<String>,
+    #[arg(long, value_name = "TOPIC", value_parser = name)]
+    exclude_topic: Vec<Name>,
 }
 
 impl Selection {
     pub fn scope(&self, all_by_default: bool) -> Result<Scope> {
-        let names = |names: &[String]| names.iter().map(|name| name.as_str().into()).collect();
+        let names = |names: &[Name]| names.iter().cloned().collect();
         let mut scope = Scope {
             named: names(&[&self.groups[..], &self.group[..]].concat()),
             all_groups: self.all_groups,
@@ -55,9 +68,6 @@ impl Selection {
             );
             scope.all_groups = true;
         }
-        // Kafka's protocol cannot carry more.
-        let longest = scope.named.iter().chain(&scope.topics).map(|name| name.len()).max();
-        ensure!(longest < Some(32_768), "a name is longer than Kafka allows. Check the quoting of the command.");
         if let Some(topic) = scope.topics.intersection(&scope.excluded_topics).next() {
             return Err(anyhow!("topic {topic} is given to both --topic and --exclude-topic. Remove one."));
         }
@@ -86,28 +96,32 @@ pub struct Sampling {
 
     /// Read the oldest unread record of each lagging partition [default: for named groups]
     #[arg(long, overrides_with = "no_age")]
-    age: bool,
+    pub age: bool,
 
     /// Never read a record
     #[arg(long, overrides_with = "age")]
-    no_age: bool,
+    pub no_age: bool,
 
     /// The age beyond which an unread record is stale
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
     stale_after: Duration,
+
+    /// Append each sample to this recording
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+
+    /// Read a recording instead of a cluster
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "state_file", "demo"])]
+    pub replay: Option<PathBuf>,
+
+    /// Continue the history of earlier runs from this file, and save it there
+    #[arg(long, value_name = "FILE")]
+    pub state_file: Option<PathBuf>,
 }
 
 impl Sampling {
     pub fn criteria(&self) -> Criteria {
-        Criteria { stale_after: self.stale_after }
-    }
-
-    pub fn read_policy(&self, by_default: bool) -> ReadPolicy {
-        match (self.no_age, self.age || by_default) {
-            (true, _) => ReadPolicy::Never,
-            (_, true) => ReadPolicy::Always,
-            _ => ReadPolicy::WhereStill,
-        }
+        Criteria { stale_after: self.stale_after, ..Criteria::default() }
     }
 }
 
@@ -133,5 +147,13 @@ pub struct Output {
 impl Output {
     pub fn format(&self) -> Format {
         if self.json { Format::Json } else { self.output }
+    }
+
+    pub fn table_or_json(&self, command: &str) -> Result<Format> {
+        ensure!(
+            matches!(self.format(), Format::Table | Format::Json),
+            "{command} has no such format. Use -o table or -o json."
+        );
+        Ok(self.format())
     }
 }

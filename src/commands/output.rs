@@ -32,7 +32,7 @@ pub fn error(text: &str) {
 }
 
 pub fn note(text: &str) {
-    to_stderr(|out, screen| messages::notes(out, screen, &[text.to_owned()]));
+    to_stderr(|out, screen| messages::note(out, screen, text));
 }
 
 pub fn step(elapsed: std::time::Duration, text: std::fmt::Arguments) {
@@ -52,12 +52,19 @@ pub fn conclude(written: bool, problems: &[Problem]) -> Exit {
 pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation) -> Exit {
     let written = to_stdout(|out, screen| match format {
         Format::Table => render::table::write(out, screen, report, view, invocation),
-        Format::Json => render::json::write(out, screen, report, view),
+        Format::Json => render::json::write(out, screen, report, view, invocation),
         Format::Csv => render::csv::write(out, report, view),
     });
-    to_stderr(|out, screen| {
-        messages::notes(out, screen, &report.notes)?;
-        if format == Format::Table { messages::hints(out, screen, report, view, invocation) } else { Ok(()) }
-    });
+    remarks(report);
+    if format == Format::Table {
+        to_stderr(|out, screen| messages::hints(out, screen, report, view, invocation));
+    }
     conclude(written, &report.problems)
+}
+
+pub fn remarks(report: &Report) {
+    report.notes.iter().for_each(|text| note(text));
+    if report.groups.is_empty() && report.is_complete() {
+        note("the cluster has no consumer groups, or none that you may describe.");
+    }
 }

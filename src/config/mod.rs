@@ -8,6 +8,7 @@ mod properties;
 mod providers;
 mod resolve;
 mod scope;
+pub mod time;
 
 use std::time::Duration;
 

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::look::Search;
-use crate::snapshot::{Position, Written};
+use crate::snapshot::{Position, Search, Written};
 
 const LADDER_SECONDS: [u64; 10] = [0, 5, 15, 60, 300, 900, 3_600, 21_600, 86_400, 604_800];
 

@@ -20,6 +20,10 @@ impl Deadline {
         Self { end: Instant::now() + timeout.length - margin, timeout, interrupt }
     }
 
+    pub fn no_later_than(self, limit: Option<Instant>) -> Self {
+        Self { end: limit.map_or(self.end, |limit| limit.min(self.end)), ..self }
+    }
+
     pub fn length(&self) -> Duration {
         self.timeout.length
     }

@@ -22,9 +22,11 @@ pub enum Stage {
     Members,
     Topics,
     Offsets,
+    /// A request that is made alone, and waited for.
+    Single,
 }
 
-const STAGES: usize = Stage::Offsets as usize + 1;
+const STAGES: usize = Stage::Single as usize + 1;
 
 impl Stage {
     fn of(request: &Request) -> Self {
@@ -34,6 +36,7 @@ impl Stage {
             Request::Commits(..) => Self::Commits,
             Request::DescribeGroup(_) => Self::Members,
             Request::Topics(_) => Self::Topics,
+            Request::Configs(_) => Self::Single,
             Request::Offsets(..) | Request::Search(..) => Self::Offsets,
         }
     }
@@ -160,6 +163,14 @@ impl<'a> Flight<'a> {
             lane.queued.push_back(request)
         }
         self.launch(broker);
+    }
+
+    /// Sends a request of the stage `Single`, and waits for its answer.
+    pub fn ask(&mut self, broker: i32, request: Request) -> Result<Reply, Failure> {
+        self.send(broker, request);
+        let wait = self.wait(Stage::Single);
+        let answer = std::iter::from_fn(|| self.next(&wait)).find(|answer| Stage::of(&answer.request) == Stage::Single);
+        answer.map_or_else(|| Err(self.unanswered(broker)), |answer| answer.result)
     }
 
     /// Returns the number of brokers asked.

@@ -7,20 +7,22 @@ mod deadline;
 mod failure;
 mod ffi;
 mod flight;
+mod key_sample;
 mod look;
 mod reader;
 mod token;
 mod trouble;
 
-use std::collections::{BTreeSet, HashMap};
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::config::{Scope, Settings};
 use crate::interrupt::Interrupt;
-use crate::snapshot::{Fault, FaultKind, Name, Position, Problem, Read, Snapshot};
+use crate::snapshot::{Fault, FaultKind, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig};
 use connection::Connection;
 use deadline::Deadline;
 use flight::Flight;
@@ -38,6 +40,8 @@ pub struct Collector {
     interrupt: Interrupt,
     /// The last look reached no broker. A new client starts from the bootstrap addresses again.
     lost: bool,
+    /// No look runs past this, whatever its own deadline.
+    pub limit: Option<Instant>,
 }
 
 impl Collector {
@@ -50,6 +54,7 @@ impl Collector {
             settings,
             interrupt,
             lost: false,
+            limit: None,
         })
     }
 
@@ -77,12 +82,40 @@ impl Collector {
             return reads;
         }
         let (partitions, times) = (Vec::from_iter(denied), bounds::ladder(now, limits));
-        let search = self.fly(&Scope::default(), |look| look.search(&partitions, &times)).unwrap_or_default();
-        self.settings.trace.step(format_args!("ages bracketed: {}", partitions.len()));
+        let search = self.search(&partitions, &times);
         for (position, read) in reads.iter_mut().filter(|(_, read)| is_denied(read)) {
             *read = Read::Denied(bounds::written(position, &search));
         }
         reads
+    }
+
+    /// Like `read`, this and the next two take what is left of the latest look's deadline.
+    pub fn search(&mut self, partitions: &[(Name, i32)], times: &[Timestamp]) -> Search {
+        let search = self.fly(&Scope::default(), |look| look.search(partitions, times)).unwrap_or_else(|fault| {
+            let keys =
+                partitions.iter().flat_map(|(topic, number)| times.iter().map(|time| (topic.clone(), *number, *time)));
+            keys.map(|key| (key, Err(fault.clone()))).collect()
+        });
+        self.settings.trace.step(format_args!("partitions searched by time: {}", partitions.len()));
+        search
+    }
+
+    pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        let configs = self.fly(&Scope::default(), |look| look.configs(topics));
+        self.settings.trace.step(format_args!("topics' settings read: {}", topics.len()));
+        configs.unwrap_or_else(|fault| topics.iter().map(|topic| (topic.clone(), Err(fault.clone()))).collect())
+    }
+
+    pub fn sample_keys(&mut self, topic: &Name, partition: i32, offsets: Range<i64>) -> KeySample {
+        key_sample::sample(&self.connection, &self.deadline, topic, partition, offsets)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.is_raised()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.settings.timeout.length
     }
 
     /// Gives the reads that follow a deadline of their own, which the first signal does not end.
@@ -92,7 +125,7 @@ impl Collector {
 
     /// Starts a look, with a deadline of its own.
     fn begin<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
-        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone());
+        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).no_later_than(self.limit);
         if self.lost {
             self.reconnect();
         }

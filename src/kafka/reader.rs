@@ -11,6 +11,8 @@ use crate::snapshot::{Fault, FaultKind, Isolation, Name, Position, Read};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
 const NEAR: i64 = 50;
+/// Of the records of one look.
+const MOST_BYTES: usize = 256 << 20;
 
 /// The offsets still to read in each partition, rising.
 type Wanted = BTreeMap<(Name, i32), VecDeque<i64>>;
@@ -24,7 +26,7 @@ pub fn read(connection: &mut Connection, deadline: &Deadline, mut positions: Vec
         for position in positions.iter().filter(|position| position.isolation == isolation) {
             wanted.entry((position.topic.clone(), position.partition)).or_default().push_back(position.offset);
         }
-        let mut reader = Reader { deadline, isolation, wanted, reads: &mut reads };
+        let mut reader = Reader { deadline, isolation, wanted, bytes: 0, reads: &mut reads };
         if !reader.wanted.is_empty()
             && let Err(fault) = reader.run(connection)
         {
@@ -38,6 +40,7 @@ struct Reader<'a> {
     deadline: &'a Deadline,
     isolation: Isolation,
     wanted: Wanted,
+    bytes: usize,
     reads: &'a mut Vec<(Position, Read)>,
 }
 
@@ -76,6 +79,11 @@ impl Reader<'_> {
                 );
                 return Err(self.deadline.interruption().unwrap_or_else(|| Fault::new(FaultKind::Timeout, late)));
             }
+            if self.bytes > MOST_BYTES {
+                let message =
+                    "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
+                return Err(Fault::new(FaultKind::Timeout, message));
+            }
             let Some(Fetched { topic, partition, outcome }) =
                 connection.client.fetch(self.deadline.slice().min(Duration::from_millis(10)))
             else {
@@ -95,7 +103,11 @@ impl Reader<'_> {
     fn accept(&mut self, key: &(Name, i32), outcome: Result<Read, Error>) -> bool {
         let Some(offsets) = self.wanted.get_mut(key) else { return false };
         let (read, reached) = match outcome {
-            Ok(Read::Record(record)) => (Read::Record(record), record.offset),
+            Ok(Read::Record(record)) => {
+                let offset = record.offset;
+                self.bytes += record.size;
+                (Read::Record(record), offset)
+            }
             Ok(Read::NothingBefore(end)) => (Read::NothingBefore(end), end),
             Ok(failed) => (failed, i64::MAX),
             // Only this offset has gone from the log. Those after it may be there.

@@ -1,8 +1,10 @@
 //! One plain sentence for each kind of flag raised, and the command to run next.
 
 use std::cmp::Reverse;
+use std::io::{self, Write};
 
-use super::Invocation;
+use super::{Invocation, Screen};
+use crate::analysis::diagnose::longer_window;
 use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status, Trend};
 use crate::words::{self, count, duration};
 
@@ -23,8 +25,8 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn find(report: &'a Report, test: impl Fn(&Row) -> bool) -> Option<Self> {
-        let rows = report.rows().filter(|(_, row)| test(row));
+    fn find(report: &'a Report, test: impl Fn(&GroupReport, &Row) -> bool) -> Option<Self> {
+        let rows = report.rows().filter(|(group, row)| test(group, row));
         let (group, row) = rows
             .clone()
             .min_by_key(|(_, row)| Reverse((row.status, row.lag().or(row.backlog()).map(i64::saturating_abs))))?;
@@ -33,7 +35,7 @@ impl<'a> Case<'a> {
             0 => String::new(),
             more => format!(" The same goes for {}.", count(more, "more partition")),
         };
-        Some(Self { group, row, place: format!("{}/{}{of_group}", row.topic, row.partition), others })
+        Some(Self { group, row, place: row.place() + &of_group, others })
     }
 
     fn explained(self, label: &'static str, text: String, command: Option<String>) -> Explanation {
@@ -41,22 +43,51 @@ impl<'a> Case<'a> {
     }
 }
 
-/// Worst first.
 pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
-    let raised: Flags = report.groups.iter().map(|group| group.totals.flags).collect();
-    let of_flag = |flag| Some(flag_explained(flag, Case::find(report, |row| row.flags.has(flag))?, report, invocation));
-    let mut all: Vec<_> = raised.iter().filter_map(of_flag).collect();
+    let mut all = of_flags(report, invocation, |_, _, _| true);
     all.extend(growing(report, invocation));
     all.extend(gap(report));
-    all.extend(without_rows(report));
-    all.sort_by_key(|explanation| Reverse(explanation.status));
     all
+}
+
+/// For what is not well, and has no finding to explain it.
+pub fn without_findings(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
+    of_flags(report, invocation, |group, row, flag| {
+        let is_told = group.findings.iter().any(|finding| finding.code.explains(flag) && finding.covers(row));
+        row.status != Status::Ok && flag != Flag::MarkersOnly && !is_told
+    })
+}
+
+fn of_flags(
+    report: &Report,
+    invocation: &Invocation,
+    wanted: impl Fn(&GroupReport, &Row, Flag) -> bool,
+) -> Vec<Explanation> {
+    let raised: Flags = report.groups.iter().map(|group| group.totals.flags).collect();
+    let case = |flag| Case::find(report, |group, row| row.flags.has(flag) && wanted(group, row, flag));
+    let explained = raised.iter().filter_map(|flag| Some(flag_explained(flag, case(flag)?, report, invocation)));
+    explained.chain(without_rows(report)).collect()
+}
+
+/// Worst first.
+pub fn write(out: &mut impl Write, screen: Screen, mut explanations: Vec<Explanation>) -> io::Result<()> {
+    explanations.sort_by_key(|explanation| Reverse(explanation.status));
+    for explanation in explanations {
+        writeln!(out)?;
+        screen.paragraph(out, explanation.label, Some(explanation.status), &explanation.text)?;
+        // Never wrapped by us, so that it can be pasted.
+        if let Some(command) = explanation.command {
+            writeln!(out, "  $ {command}")?;
+        }
+    }
+    Ok(())
 }
 
 fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocation) -> Explanation {
     let Case { group, row, place, .. } = &case;
     let next = |arguments: &[&str]| Some(invocation.laglens("describe", &group.name, arguments));
-    let watch = || next(&["--window", &longer_window(report)]);
+    let diagnose = || Some(invocation.laglens("diagnose", &group.name, &[]));
+    let watch = || next(&["--window", &longer_window(report.window_seconds)]);
     let commit = row.committed.unwrap_or_default();
     let (start, stable, end) = row.log.map_or((0, 0, 0), |log| (log.start, log.stable, log.end));
     let (text, command) = match flag {
@@ -65,9 +96,9 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
                 "The commit on {place} is {} beyond the log end, so records may be skipped: the topic was re-created or truncated, or the offset was set by hand.",
                 commit - end
             ),
-            watch(),
+            diagnose(),
         ),
-        Flag::Expired if row.status == Status::Ok => (
+        Flag::Expired if row.lost_at_most_a_marker() => (
             format!(
                 "The commit on {place} is one below the start of an empty log. What was removed may be a transaction marker, or else one record."
             ),
@@ -78,19 +109,16 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
                 "The commit on {place} is {commit} but the log now starts at {start}: up to {} lost before the group read them.",
                 were(start - commit)
             ),
-            watch(),
+            diagnose(),
         ),
-        Flag::Frozen => (
-            frozen(&case),
-            if row.status == Status::Critical && row.owner.is_some() { next(&["--members"]) } else { watch() },
-        ),
+        Flag::Frozen => (frozen(&case), if row.status == Status::Critical { diagnose() } else { watch() }),
         Flag::Stale => (
             format!(
                 "The oldest unread record on {place} is {} old by its timestamp, over the limit of {}.",
                 duration(row.age_seconds().unwrap_or_default()),
                 duration(report.criteria.stale_after.as_secs_f64())
             ),
-            watch(),
+            diagnose(),
         ),
         Flag::Rewound => {
             let (from, to) = row.motion().and_then(|motion| motion.rewind).unwrap_or_default();
@@ -99,6 +127,35 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             );
             (text, next(&["--members"]))
         }
+        Flag::Skipped => {
+            let (from, to) = row.motion().and_then(|motion| motion.skip).map_or((0, 0), |skip| (skip.from, skip.to));
+            let text = format!(
+                "The commit on {place} leapt from {from} to {to}, which looks more like a reset than like consuming. To read those records again, plan the way back:"
+            );
+            let partition = format!("--topic={}:{}", row.topic, row.partition);
+            (
+                text,
+                Some(invocation.laglens("reset-offsets", &group.name, &[&partition, "--to-offset", &from.to_string()])),
+            )
+        }
+        Flag::LogShrank => {
+            let (from, to) = row.shrink().unwrap_or_default();
+            (
+                format!(
+                    "The log end of {place} went from {from} to {to}: the topic was re-created, or its log truncated."
+                ),
+                diagnose(),
+            )
+        }
+        Flag::RetentionRisk => {
+            let left = duration(row.risk().map_or(0.0, |risk| risk.seconds_left));
+            (
+                format!(
+                    "At this pace, retention reaches the commit on {place} in about {left}, and unread records will be lost."
+                ),
+                diagnose(),
+            )
+        }
         Flag::OpenTransaction => {
             let age = row
                 .age_seconds()
@@ -106,7 +163,7 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             let text = format!(
                 "A transaction is open on {place} from offset {stable} ({age}), and read_committed consumers wait there until its producer ends it."
             );
-            (text, if row.age_seconds().is_some() { watch() } else { next(&["--age"]) })
+            (text, if row.age_seconds().is_some() { diagnose() } else { next(&["--age"]) })
         }
         Flag::NoCommit => (
             format!(
@@ -152,20 +209,12 @@ fn were(records: i64) -> String {
     format!("{} {}", count(records, "record"), if records == 1 { "was" } else { "were" })
 }
 
-/// Long enough to see a consumer that commits once a minute, and longer than the last.
-fn longer_window(report: &Report) -> String {
-    match report.window_seconds {
-        None => "30s".to_owned(),
-        Some(seconds) => format!("{}m", (seconds / 30.0).ceil().max(2.0)),
-    }
-}
-
 fn frozen(Case { group, row, place, .. }: &Case) -> String {
-    let seconds = duration(row.motion().map_or(0.0, |motion| motion.seconds));
+    let seconds = duration(row.frozen_seconds().unwrap_or_default());
     let (commit, backlog) = (row.committed.unwrap_or_default(), row.backlog().unwrap_or_default());
     let mut text = format!("The commit on {place} stayed at {commit} for {seconds} with {backlog} left to read");
     text += match row.status {
-        _ if group.rows.iter().any(|row| row.moves() >= 2) => ", while the group's other commits moved.",
+        _ if row.sat_out(group.last_cycle) => ", while the group's other commits moved.",
         Status::Critical => ".",
         _ => ". A consumer that commits less often than that looks the same.",
     };
@@ -180,7 +229,7 @@ fn frozen(Case { group, row, place, .. }: &Case) -> String {
 
 fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
     report.window_seconds?;
-    let case = Case::find(report, |row| row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen))?;
+    let case = Case::find(report, |_, row| row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen))?;
     let rates = match (case.row.produce_rate(), case.row.consume_rate()) {
         (Some(written), Some(read)) if written > read => {
             format!(": {} a second are written, and {} consumed", words::rate(written), words::rate(read))
@@ -188,14 +237,14 @@ fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
         _ => String::new(),
     };
     let text = format!("Lag on {} is rising{rates}.", case.place);
-    let command = invocation.laglens("describe", &case.group.name, &["--members"]);
+    let command = invocation.laglens("diagnose", &case.group.name, &[]);
     Some(case.explained(Trend::Growing.name(), text, Some(command)))
 }
 
 /// A gap of one is the marker after a transaction, and not worth a word.
 fn gap(report: &Report) -> Option<Explanation> {
     let skipped = |row: &Row| Some(row.record()?.offset - row.committed?.max(row.log?.start));
-    let case = Case::find(report, |row| skipped(row).is_some_and(|offsets| offsets > 1))?;
+    let case = Case::find(report, |_, row| skipped(row).is_some_and(|offsets| offsets > 1))?;
     let text = format!(
         "The next record on {} is {} offsets past the commit. Compaction and transactions leave such gaps, so lag is an upper bound on records.",
         case.place,

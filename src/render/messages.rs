@@ -40,8 +40,8 @@ pub fn error(out: &mut impl Write, screen: Screen, text: &str) -> io::Result<()>
     screen.paragraph(out, "error", Some(Status::Critical), text)
 }
 
-pub fn notes(out: &mut impl Write, screen: Screen, notes: &[String]) -> io::Result<()> {
-    notes.iter().try_for_each(|note| screen.paragraph(out, "note", None, note))
+pub fn note(out: &mut impl Write, screen: Screen, text: &str) -> io::Result<()> {
+    screen.paragraph(out, "note", None, text)
 }
 
 /// What someone who reads the table may want next.
@@ -52,14 +52,6 @@ pub fn hints(
     view: View,
     invocation: &Invocation,
 ) -> io::Result<()> {
-    if report.groups.is_empty() && report.is_complete() {
-        return screen.paragraph(
-            out,
-            "note",
-            None,
-            "the cluster has no consumer groups, or none that you may describe.",
-        );
-    }
     if !report.groups.is_empty() && !report.groups.iter().any(|group| view.shows(&group.totals)) {
         return screen.paragraph(out, "note", None, "nothing is lagging.");
     }

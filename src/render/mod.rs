@@ -1,6 +1,7 @@
 //! A report as text: one file a format. None of them judges anything.
 
 pub mod csv;
+pub mod diagnosis;
 mod explain;
 mod grid;
 mod invocation;

@@ -41,13 +41,19 @@ impl Screen {
     pub fn paragraph(self, out: &mut impl Write, label: &str, status: Option<Status>, text: &str) -> io::Result<()> {
         let (start, end) = status.map_or(("", ""), |status| self.ink(status));
         let line = format!("{start}{}{end}: {}", printable(label), printable(text));
-        match self.width {
-            // Long lines are hard to read, however wide the terminal.
-            Some(width) => {
-                let options = textwrap::Options::new(width.clamp(20, 120)).subsequent_indent("  ").break_words(false);
-                writeln!(out, "{}", textwrap::fill(&line, options.word_splitter(textwrap::WordSplitter::NoHyphenation)))
-            }
-            None => writeln!(out, "{line}"),
-        }
+        self.wrapped(out, "", "  ", &line)
+    }
+
+    /// Text that hangs after `lead`.
+    pub fn item(self, out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
+        self.wrapped(out, lead, &" ".repeat(lead.len()), &printable(text))
+    }
+
+    fn wrapped(self, out: &mut impl Write, lead: &str, indent: &str, text: &str) -> io::Result<()> {
+        let Some(width) = self.width else { return writeln!(out, "{lead}{text}") };
+        // Long lines are hard to read, however wide the terminal.
+        let options = textwrap::Options::new(width.clamp(20, 120)).initial_indent(lead).subsequent_indent(indent);
+        let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        writeln!(out, "{}", textwrap::fill(text, options))
     }
 }

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use crate::analysis::{GroupReport, MemberReport, Report, Row, Status, Totals};
 
 /// What one line stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Subject {
+    #[default]
     Partitions,
     Members,
     /// Groups, with their coordinator and protocol, as Kafka's `--state` shows them.
@@ -14,9 +15,10 @@ pub enum Subject {
     Groups,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
 pub enum Sort {
     /// By group, topic and partition
+    #[default]
     Name,
     /// Largest lag first
     Lag,
@@ -26,7 +28,7 @@ pub enum Sort {
     Status,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct View {
     pub subject: Subject,
     pub sort: Sort,

@@ -19,11 +19,37 @@ pub enum FaultKind {
     NotConsumerGroup,
     UnknownTopic,
     NoMatch,
+    /// A recording or a state file could not be written.
+    File,
+    /// A condition needs something that is not known.
+    Unmeasured,
     /// Any other error that a broker answered with.
     Broker,
 }
 
 impl FaultKind {
+    pub const ALL: [Self; 16] = {
+        use FaultKind::*;
+        [
+            Connection,
+            Tls,
+            Authentication,
+            Authorization,
+            Timeout,
+            Interrupted,
+            Unsupported,
+            NoCoordinator,
+            NoLeader,
+            UnknownGroup,
+            NotConsumerGroup,
+            UnknownTopic,
+            NoMatch,
+            File,
+            Unmeasured,
+            Broker,
+        ]
+    };
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Connection => "connection",
@@ -39,6 +65,8 @@ impl FaultKind {
             Self::NotConsumerGroup => "not-consumer-group",
             Self::UnknownTopic => "unknown-topic",
             Self::NoMatch => "no-match",
+            Self::File => "file",
+            Self::Unmeasured => "unmeasured",
             Self::Broker => "broker",
         }
     }

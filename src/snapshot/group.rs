@@ -54,6 +54,10 @@ impl Commits {
         self.0.keys()
     }
 
+    pub fn retain_topics(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|topic, _| keep(topic));
+    }
+
     pub fn count(&self) -> usize {
         self.0.values().map(Vec::len).sum()
     }
@@ -137,6 +141,8 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    pub const ALL: [Self; 2] = [Self::Classic, Self::Consumer];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",

@@ -2,6 +2,7 @@
 
 mod fault;
 mod group;
+mod probes;
 mod read;
 mod topic;
 
@@ -12,8 +13,9 @@ use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol};
-pub use read::{Isolation, Position, Read, Record, TimestampType, Written};
-pub use topic::{Log, Partition, Topic};
+pub use probes::{KeySample, Probes};
+pub use read::{Content, Excerpt, Isolation, Position, Read, Record, Search, TimestampType, Written};
+pub use topic::{Log, Partition, Placement, Topic, TopicConfig};
 
 /// A group or topic name. Shared, because thousands of rows repeat a few of them.
 pub type Name = Arc<str>;
@@ -22,6 +24,7 @@ pub type Name = Arc<str>;
 pub struct Snapshot {
     /// When the log ends were asked for. Commits were read before that.
     pub taken_at: Timestamp,
+    pub cluster_id: Option<Name>,
     /// Sorted by name.
     pub groups: Vec<Group>,
     pub topics: BTreeMap<Name, Topic>,

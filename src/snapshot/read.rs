@@ -1,4 +1,7 @@
-//! What was found by reading a partition from an offset. Keys and values are never kept.
+//! What was found by reading a partition from an offset, or searching it by time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -36,10 +39,51 @@ pub struct Written {
     pub before: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// For each partition and time: the offset and timestamp of the first record from that time on.
+pub type Search = BTreeMap<(Name, i32, Timestamp), Result<Option<(i64, Timestamp)>, Fault>>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
     pub offset: i64,
     pub timestamp: Option<(Timestamp, TimestampType)>,
+    /// Of the key, value and headers, uncompressed.
+    pub size: usize,
+    /// Never recorded, so absent in a replay.
+    pub content: Option<Arc<Content>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Content {
+    pub key: Option<Excerpt>,
+    pub value: Option<Excerpt>,
+    pub header_names: Vec<Excerpt>,
+}
+
+/// The start of some bytes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Excerpt {
+    pub start: Vec<u8>,
+    pub whole_length: usize,
+}
+
+impl Excerpt {
+    pub fn of(bytes: &[u8], limit: usize) -> Self {
+        Self { start: bytes[..bytes.len().min(limit)].to_vec(), whole_length: bytes.len() }
+    }
+}
+
+/// In quotes, with all that is not printable text escaped.
+impl std::fmt::Display for Excerpt {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "\"")?;
+        for chunk in self.start.utf8_chunks() {
+            write!(out, "{}{}", crate::words::printable(chunk.valid()), chunk.invalid().escape_ascii())?;
+        }
+        match self.whole_length > self.start.len() {
+            true => write!(out, "\" (the first {} of {} bytes)", self.start.len(), self.whole_length),
+            false => write!(out, "\""),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

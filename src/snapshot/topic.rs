@@ -1,6 +1,8 @@
 //! What the leaders say of one topic.
 
-use super::Fault;
+use std::sync::Arc;
+
+use super::{Fault, TimestampType};
 
 #[derive(Debug, Clone)]
 pub struct Topic {
@@ -22,8 +24,24 @@ impl Topic {
 
 #[derive(Debug, Clone)]
 pub struct Partition {
-    pub leader: Option<i32>,
+    /// Shared, because a wide topic has only a few different ones.
+    pub placement: Arc<Placement>,
     pub log: Result<Log, Fault>,
+}
+
+/// Which brokers hold a partition.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Placement {
+    /// `None` unless it is among the live brokers.
+    pub leader: Option<i32>,
+    pub replicas: Vec<i32>,
+    pub out_of_sync: Vec<i32>,
+}
+
+impl Placement {
+    pub fn is_whole(&self) -> bool {
+        self.leader.is_some() && self.out_of_sync.is_empty()
+    }
 }
 
 /// `start <= end` and `stable <= end`.
@@ -34,4 +52,20 @@ pub struct Log {
     pub stable: i64,
     /// The high watermark.
     pub end: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TopicConfig {
+    /// `None` for no limit.
+    pub retention_ms: Option<i64>,
+    pub retention_bytes: Option<i64>,
+    pub cleanup_policy: String,
+    pub timestamp_type: Option<TimestampType>,
+}
+
+impl TopicConfig {
+    /// A topic that only compacts has retention settings too, but they do nothing.
+    pub fn deletes(&self) -> bool {
+        self.cleanup_policy.contains("delete")
+    }
 }

@@ -47,3 +47,17 @@ fn what_matches_nothing_is_not_a_pass() {
         assert_eq!((&document["complete"], &document["errors"][0]["kind"]), (&json!(false), &json!("no-match")));
     }
 }
+
+#[test]
+fn diagnose_names_each_cause() {
+    let document = laglens("diagnose --demo --window 3s").json(0);
+    let first_code = |name| group(&document, name)["findings"][0]["code"].clone();
+    let codes = ["billing", "orders-service", "analytics", "mirror"].map(first_code);
+    assert_eq!(json!(codes), json!([null, "stuck-partition", "under-capacity", "negative-lag"]));
+}
+
+#[test]
+fn topic_works_where_settings_cannot_be_read() {
+    laglens("topic payments --demo").run().exits(0).says("Retention unknown").says("mirror");
+    laglens("topic payments --demo -o csv").run().exits(2).says("Use -o table or -o json");
+}

@@ -5,9 +5,11 @@ mod common;
 mod stage;
 
 mod connecting;
+mod diagnosing;
 mod differential;
 mod frozen;
 mod measuring;
 mod members;
 mod rights;
 mod sick;
+mod topic;

@@ -49,6 +49,13 @@ fn read_on_the_topic_adds_ages() {
     let document = as_user("reader", "describe acl-open").json(0);
     assert_has(&rows(&document)[0], json!({"flags": ["stale", "unassigned"]}));
     assert_eq!(document["notes"], json!([]));
+    as_user("reader", "topic acl")
+        .run()
+        .exits(0)
+        .says("Retention unknown")
+        .says("the DescribeConfigs right")
+        .says("acl-open");
+    as_user("reader", "diagnose acl-open --window 1s").run().exits(0).says("retention-risk is not judged on acl");
 }
 
 #[test]

@@ -67,7 +67,13 @@ fn a_stopped_broker_costs_only_its_rows() {
     kafka.control("stop-broker 3");
     let run = kafka.laglens("describe --json").arg(&name).run();
     let table = kafka.laglens("describe").arg(&name).run();
+    let diagnosis = kafka.laglens("diagnose --window 1s --json").arg(&name).run();
+    let topic = kafka.laglens("topic triple --json").run();
     kafka.control("start-broker 3");
+    let replicas = &diagnosis.json()["groups"][0]["findings"][0];
+    assert_has(replicas, json!({"code": "replicas-behind", "severity": "critical"}));
+    assert_eq!(replicas["evidence"][0], "single/2: no leader, so nobody can read it; its replicas are on broker 3.");
+    assert_has(&topic.json()["topics"][0]["partitions"][0], json!({"replicas": [1, 2, 3], "out_of_sync": [3]}));
     let document = run.exits(3).json();
     assert_eq!(column(&document, "lag"), json!([9, 18, null, 9, 18, 27]));
     assert_has(&document["groups"][0], json!({"complete": false, "total_lag": 81, "status": "unknown"}));

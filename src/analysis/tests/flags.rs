@@ -1,7 +1,7 @@
 //! Cases come in pairs, one on each side of a boundary.
 
 use super::scene::*;
-use crate::analysis::{ReadPolicy, Status, wanted_reads};
+use crate::analysis::{ReadPolicy, Status, questions};
 
 #[test]
 fn one_look() {
@@ -90,8 +90,8 @@ fn ages_are_never_invented() {
 #[test]
 fn unnamed_groups_are_read_only_where_a_commit_stood_still() {
     let scene = scene(0, [still(5, 10), part(|t| t, |t| t + 5)]);
-    let mut history = crate::analysis::History::new(scene.snapshot(0));
-    let wanted = |history: &_, policy| wanted_reads(history, |_| policy).len();
+    let mut history = crate::analysis::History::new(scene.snapshot(0), None);
+    let wanted = |history: &_, policy| questions::reads(history, |_| policy).len();
     assert_eq!(wanted(&history, ReadPolicy::WhereStill), 0);
     history.push(scene.snapshot(1));
     let counts = [ReadPolicy::Never, ReadPolicy::WhereStill, ReadPolicy::Always].map(|policy| wanted(&history, policy));

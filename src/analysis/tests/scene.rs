@@ -1,14 +1,12 @@
 //! Histories of one group on one topic, written as functions of the second.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::analysis::{Criteria, GroupReport, History, ReadPolicy, Report, wanted_reads};
+use crate::analysis::diagnose::Finding;
+use crate::analysis::{Criteria, GroupReport, History, ReadPolicy, Report, questions};
 use crate::snapshot::*;
-
-pub const CRITERIA: Criteria = Criteria { stale_after: Duration::from_secs(300) };
 
 type Over<T> = Box<dyn Fn(i64) -> T>;
 
@@ -25,6 +23,7 @@ pub struct Part {
     age: Option<f64>,
     readable: bool,
     measured: Over<bool>,
+    out_of_sync: Vec<i32>,
 }
 
 pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 'static) -> Part {
@@ -38,6 +37,7 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         age: Some(20.0),
         readable: true,
         measured: Box::new(|_| true),
+        out_of_sync: Vec::new(),
     }
 }
 
@@ -87,11 +87,17 @@ impl Part {
         Self { measured: Box::new(measured), ..self }
     }
 
+    pub fn behind_on(self, broker: i32) -> Self {
+        Self { out_of_sync: vec![broker], ..self }
+    }
+
     fn partition(&self, second: i64) -> Partition {
         let end = (self.end)(second);
         let log = Log { start: (self.start)(second).min(end), stable: self.open_from.unwrap_or(end).min(end), end };
         let log = if (self.measured)(second) { Ok(log) } else { Err(Fault::new(FaultKind::NoLeader, "no leader.")) };
-        Partition { leader: log.is_ok().then_some(1), log }
+        let placement =
+            Placement { leader: log.is_ok().then_some(1), replicas: vec![1, 2], out_of_sync: self.out_of_sync.clone() };
+        Partition { placement: placement.into(), log }
     }
 
     fn read(&self, position: &Position, log: Log, now: Timestamp) -> Read {
@@ -101,7 +107,7 @@ impl Part {
         match self.readable {
             false => Read::Denied(Written::default()),
             true if offset >= limit => Read::NothingBefore(limit),
-            true => Read::Record(Record { offset, timestamp }),
+            true => Read::Record(Record { offset, timestamp, size: 90, content: None }),
         }
     }
 }
@@ -109,14 +115,34 @@ impl Part {
 pub struct Scene {
     seconds: i64,
     parts: Vec<Part>,
+    config: TopicConfig,
+    topic_id: Over<u128>,
 }
 
 /// A sample a second. With 0 seconds it is one look.
 pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
-    Scene { seconds, parts: parts.into_iter().collect() }
+    let config = TopicConfig {
+        retention_ms: Some(604_800_000),
+        retention_bytes: None,
+        cleanup_policy: "delete".into(),
+        timestamp_type: None,
+    };
+    Scene { seconds, parts: parts.into_iter().collect(), config, topic_id: Box::new(|_| 1) }
 }
 
 impl Scene {
+    pub fn retaining(self, seconds: i64, bytes: Option<i64>, policy: &str) -> Self {
+        let (retention_ms, cleanup_policy) = (Some(seconds * 1000), policy.to_owned());
+        Self {
+            config: TopicConfig { retention_ms, retention_bytes: bytes, cleanup_policy, timestamp_type: None },
+            ..self
+        }
+    }
+
+    pub fn made_anew_at(self, second: i64) -> Self {
+        Self { topic_id: Box::new(move |t| u128::from(t >= second)), ..self }
+    }
+
     pub fn snapshot(&self, second: i64) -> Snapshot {
         let topic = Name::from("t");
         let mut commits = Commits::default();
@@ -144,13 +170,13 @@ impl Scene {
         Snapshot {
             taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
             groups: vec![Group { name: "g".into(), coordinator: Some(1), commits: Ok(commits), membership }],
-            topics: [(topic, Topic { id: Some(1), partitions })].into(),
+            topics: [(topic, Topic { id: Some((self.topic_id)(second)), partitions })].into(),
             ..Snapshot::default()
         }
     }
 
     pub fn history(&self) -> History {
-        let mut history = History::new(self.snapshot(0));
+        let mut history = History::new(self.snapshot(0), None);
         (1..=self.seconds).for_each(|second| history.push(self.snapshot(second)));
         self.answer(&mut history);
         history
@@ -165,17 +191,24 @@ impl Scene {
                 let read = self.parts[position.partition as usize].read(&position, log, latest.taken_at);
                 (position, read)
             };
-            let reads: Vec<_> = wanted_reads(history, |_| ReadPolicy::Always).into_iter().map(read).collect();
-            history.add_reads(reads);
+            let reads: Vec<_> = questions::reads(history, |_| ReadPolicy::Always).into_iter().map(read).collect();
+            history.probes.reads.extend(reads);
         }
+        history.probes.configs.insert("t".into(), Ok(self.config.clone()));
     }
 
     pub fn report(&self) -> Report {
-        Report::new(&self.history(), CRITERIA)
+        Report::new(&self.history(), Criteria::default())
     }
 
     pub fn group(&self) -> GroupReport {
         self.report().groups.remove(0)
+    }
+
+    /// As `critical stuck-partition, warning retention-risk`.
+    pub fn diagnosis(&self) -> String {
+        let named = |finding: &Finding| format!("{} {}", finding.severity.name(), finding.code.name());
+        self.group().findings.iter().map(named).collect::<Vec<_>>().join(", ")
     }
 
     /// The first partition's status and flags, as `critical frozen stale`.

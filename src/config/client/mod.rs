@@ -107,8 +107,10 @@ impl fmt::Display for ClientSettings {
 /// `implied` is the protocol that the addresses name. A setting wins over it, as in Java.
 pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<String>) -> Result<ClientSettings> {
     let protocol = match pool.get("security.protocol") {
-        Some(chosen) => Protocol::parse(&chosen.value)
-            .ok_or_else(|| chosen.error("is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL. Choose one."))?,
+        Some(chosen) => Protocol::parse(&chosen.value).ok_or_else(|| {
+            chosen
+                .error("is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL. Write one of them, without quotes.")
+        })?,
         None => implied.unwrap_or(if token_command.is_some() { Protocol::SaslSsl } else { Protocol::Plaintext }),
     };
     let mut settings = ClientSettings { protocol, ..ClientSettings::default() };

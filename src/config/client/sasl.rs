@@ -49,10 +49,12 @@ fn mechanism(pool: &Pool) -> Result<&'static str> {
     }
     match pool.get("sasl.mechanism") {
         Some(chosen) if chosen.value == "AWS_MSK_IAM" => Err(chosen.error(java_only)),
-        Some(chosen) => MECHANISMS
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(&chosen.value))
-            .ok_or_else(|| chosen.error(format_args!("is not one of {}. Choose one.", MECHANISMS.join(", ")))),
+        Some(chosen) => {
+            MECHANISMS.into_iter().find(|known| known.eq_ignore_ascii_case(&chosen.value)).ok_or_else(|| {
+                chosen
+                    .error(format_args!("is not one of {}. Write one of them, without quotes.", MECHANISMS.join(", ")))
+            })
+        }
         None if pool.latest(&["sasl.kerberos.service.name", "sasl.kerberos.principal"]).is_some() => Ok("GSSAPI"),
         None if module.is_some_and(|module| module.value == "Krb5LoginModule") => Ok("GSSAPI"),
         None => {

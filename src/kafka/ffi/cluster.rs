@@ -11,6 +11,7 @@ use super::error::{Code, Error, check};
 use super::links::address;
 use super::owned::{items, millis, slice, text};
 use super::request::{Call, Reply};
+use crate::snapshot::Name;
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -30,6 +31,17 @@ pub struct Broker {
 }
 
 impl Client {
+    /// From the metadata that has come so far.
+    pub fn cluster_id(&self) -> Option<Name> {
+        // SAFETY: the handle is live. The result is null, or a C string that is ours to free.
+        unsafe {
+            let pointer = rd::rd_kafka_clusterid(self.handle.get(), 0);
+            let id = text(pointer);
+            rd::rd_kafka_mem_free(self.handle.get(), pointer.cast());
+            id.map(Name::from)
+        }
+    }
+
     /// Blocks until any broker has answered. Call it on a new client only: later on it also
     /// names the cached topics, and lets the broker create them whatever the settings say.
     pub fn first_brokers(&self, timeout: Duration) -> Result<Vec<Broker>, Error> {

@@ -7,6 +7,7 @@ mod client;
 mod cluster;
 mod commits;
 mod conf;
+mod configs;
 mod describe_group;
 mod error;
 mod fetch;

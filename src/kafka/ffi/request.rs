@@ -10,7 +10,7 @@ use super::client::Client;
 use super::error::{Code, Error, check_event};
 use super::owned::{Message, Owned, millis};
 use super::{Broker, CommitReply, Listing, OffsetQuery, OffsetReply, TopicReply};
-use super::{cluster, commits, describe_group, list_groups, offsets, topics};
+use super::{cluster, commits, configs, describe_group, list_groups, offsets, topics};
 use crate::snapshot::{Membership, Name};
 
 #[derive(Debug, Clone)]
@@ -21,6 +21,7 @@ pub enum Request {
     /// A group's commits on these partitions, or on all.
     Commits(Name, Option<Arc<[(Name, i32)]>>),
     Topics(Vec<Name>),
+    Configs(Vec<Name>),
     /// The partitions' leaders must be known from a `Topics` reply: if librdkafka has to look
     /// one up while other metadata arrives, two threads free the same request.
     Offsets(OffsetQuery, Vec<(Name, i32)>),
@@ -35,6 +36,7 @@ pub enum Reply {
     Group(Membership),
     Commits(Vec<CommitReply>),
     Topics(Vec<TopicReply>),
+    Configs(Vec<configs::ConfigReply>),
     Offsets(Vec<OffsetReply>),
 }
 
@@ -67,6 +69,7 @@ impl Client {
             Request::DescribeGroup(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
             Request::Commits(..) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
             Request::Topics(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
+            Request::Configs(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Request::Offsets(..) | Request::Search(..) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
         };
         let mut message = Message::new();
@@ -91,6 +94,7 @@ impl Client {
             Request::DescribeGroup(group) => describe_group::send(&call, group),
             Request::Commits(group, partitions) => commits::send(&call, group, partitions.as_deref())?,
             Request::Topics(names) => topics::send(&call, names)?,
+            Request::Configs(names) => configs::send(&call, names)?,
             Request::Offsets(query, partitions) => offsets::send(&call, *query, partitions)?,
             Request::Search(time, partitions) => offsets::search(&call, *time, partitions)?,
         }
@@ -109,6 +113,7 @@ pub(super) unsafe fn parse(kind: i32, event: &Owned<rd::rd_kafka_event_t>) -> Op
         rd::RD_KAFKA_EVENT_DESCRIBECONSUMERGROUPS_RESULT => describe_group::parse,
         rd::RD_KAFKA_EVENT_LISTCONSUMERGROUPOFFSETS_RESULT => commits::parse,
         rd::RD_KAFKA_EVENT_DESCRIBETOPICS_RESULT => topics::parse,
+        rd::RD_KAFKA_EVENT_DESCRIBECONFIGS_RESULT => configs::parse,
         rd::RD_KAFKA_EVENT_LISTOFFSETS_RESULT => offsets::parse,
         _ => return None,
     };

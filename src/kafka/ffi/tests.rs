@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::*;
-use crate::snapshot::{Name, Read};
+use crate::snapshot::{Name, Placement, Read};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -27,7 +28,16 @@ fn fixture() -> Fixture {
     config.set("bootstrap.servers", cluster.bootstrap_servers());
     let producer: BaseProducer = config.create().unwrap();
     for _ in 0..3 {
-        producer.send(BaseRecord::to("t").partition(0).key("k").payload("value").timestamp(1_000)).unwrap();
+        producer
+            .send(
+                BaseRecord::to("t")
+                    .partition(0)
+                    .key("k")
+                    .payload("value")
+                    .timestamp(1_000)
+                    .headers(OwnedHeaders::new().insert(Header { key: "h", value: Some("v") })),
+            )
+            .unwrap();
     }
     producer.flush(PATIENCE).unwrap();
     let mut offsets = TopicPartitionList::new();
@@ -87,7 +97,8 @@ fn leaders_and_offsets_are_copied_out() {
     let Ok(Reply::Brokers(brokers)) = fixture.ask(Request::Brokers) else { panic!("no brokers") };
     assert_eq!(brokers, [Broker { id: 1, address: fixture.cluster.bootstrap_servers() }]);
     let Ok(Reply::Topics(topics)) = fixture.ask(Request::Topics(vec!["t".into()])) else { panic!("no topics") };
-    assert_eq!(topics[0].1.as_ref().unwrap().leaders, [Some(1), Some(1)]);
+    let placement = Placement { leader: Some(1), replicas: vec![1], out_of_sync: Vec::new() };
+    assert_eq!(topics[0].1.as_ref().unwrap().partitions, [placement.clone().into(), placement.into()]);
     let Ok(Reply::Offsets(ends)) = fixture.ask(Request::Offsets(OffsetQuery::End, both())) else { panic!("no ends") };
     let ends: Vec<_> = ends.into_iter().map(|(_, partition, found)| (partition, found.unwrap().unwrap().0)).collect();
     assert_eq!(ends, [(0, 3), (1, 0)]);
@@ -96,7 +107,7 @@ fn leaders_and_offsets_are_copied_out() {
 #[test]
 fn calls_that_the_broker_lacks_are_errors() {
     let fixture = fixture();
-    for request in [Request::ListGroups, Request::DescribeGroup("g".into())] {
+    for request in [Request::ListGroups, Request::DescribeGroup("g".into()), Request::Configs(vec!["t".into()])] {
         assert_eq!(fixture.ask(request).unwrap_err().code, Code::UNSUPPORTED_FEATURE);
     }
 }
@@ -108,6 +119,8 @@ fn a_fetch_gives_a_record_or_the_end() {
         fixture.client.assign(&[("t".into(), 0, offset)]).unwrap();
         (0..600).find_map(|_| fixture.client.fetch(Duration::from_millis(100))).unwrap().outcome.unwrap()
     };
-    assert!(matches!(first(1), Read::Record(record) if record.offset == 1 && record.timestamp.is_some()));
+    let Read::Record(record) = first(1) else { panic!("no record") };
+    assert_eq!((record.offset, record.size, record.timestamp.unwrap().0.as_second()), (1, 8, 1));
+    assert_eq!(record.content.unwrap().header_names[0].start, b"h");
     assert_eq!(first(3), Read::NothingBefore(3));
 }

@@ -1,19 +1,22 @@
 //! DescribeTopics. It never creates a topic, and it fills librdkafka's cache of leaders.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use rdkafka::bindings as rd;
 
 use super::error::{Code, Error, check_borrowed};
 use super::owned::{Owned, c_name, items, text};
 use super::request::{Call, Reply};
-use crate::snapshot::Name;
+use crate::snapshot::{Name, Placement};
 
 pub type TopicReply = (Name, Result<TopicLayout, Error>);
 
 #[derive(Debug, Clone)]
 pub struct TopicLayout {
     pub id: Option<u128>,
-    /// Indexed by partition number. A leader that is not among the live brokers is `None`.
-    pub leaders: Vec<Option<i32>>,
+    /// Indexed by partition number.
+    pub partitions: Vec<Arc<Placement>>,
 }
 
 pub(super) fn send(call: &Call, names: &[Name]) -> Result<(), Error> {
@@ -46,22 +49,37 @@ unsafe fn layout(topic: *const rd::rd_kafka_TopicDescription_t) -> Result<TopicL
     // SAFETY: the error, id, partitions and nodes live as long as the description.
     unsafe {
         check_borrowed(rd::rd_kafka_TopicDescription_error(topic))?;
-        let partitions = items(topic, rd::rd_kafka_TopicDescription_partitions);
-        let mut leaders = vec![None; partitions.len()];
-        for partition in partitions {
-            let leader = rd::rd_kafka_TopicPartitionInfo_leader(partition);
+        let found = items(topic, rd::rd_kafka_TopicDescription_partitions);
+        let mut partitions = vec![Arc::default(); found.len()];
+        let mut distinct = HashMap::new();
+        for partition in found {
             let index = usize::try_from(rd::rd_kafka_TopicPartitionInfo_partition(partition)).ok();
-            if let Some(slot) = index.and_then(|index| leaders.get_mut(index))
-                && !leader.is_null()
-                && !rd::rd_kafka_Node_host(leader).is_null()
-            {
-                *slot = Some(rd::rd_kafka_Node_id(leader));
+            if let Some(slot) = index.and_then(|index| partitions.get_mut(index)) {
+                *slot = Arc::clone(distinct.entry(placement(partition)).or_insert_with_key(|it| Arc::new(it.clone())));
             }
         }
         let uuid = rd::rd_kafka_TopicDescription_topic_id(topic);
         let high = rd::rd_kafka_Uuid_most_significant_bits(uuid).cast_unsigned();
         let low = rd::rd_kafka_Uuid_least_significant_bits(uuid).cast_unsigned();
         let id = u128::from(high) << 64 | u128::from(low);
-        Ok(TopicLayout { id: (id != 0).then_some(id), leaders })
+        Ok(TopicLayout { id: (id != 0).then_some(id), partitions })
+    }
+}
+
+/// # Safety
+/// `partition` is live.
+unsafe fn placement(partition: *const rd::rd_kafka_TopicPartitionInfo_t) -> Placement {
+    // SAFETY: the nodes live as long as the partition.
+    unsafe {
+        let ids = |accessor| items(partition, accessor).into_iter().map(|node| rd::rd_kafka_Node_id(node));
+        let replicas: Vec<_> = ids(rd::rd_kafka_TopicPartitionInfo_replicas).collect();
+        let in_sync: Vec<_> = ids(rd::rd_kafka_TopicPartitionInfo_isr).collect();
+        let leader = rd::rd_kafka_TopicPartitionInfo_leader(partition);
+        let is_live = !leader.is_null() && !rd::rd_kafka_Node_host(leader).is_null();
+        Placement {
+            leader: is_live.then(|| rd::rd_kafka_Node_id(leader)),
+            out_of_sync: replicas.iter().copied().filter(|id| !in_sync.contains(id)).collect(),
+            replicas,
+        }
     }
 }

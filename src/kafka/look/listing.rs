@@ -31,7 +31,7 @@ impl Directory {
     }
 
     pub fn note_offsets_topic(&mut self, layout: &TopicLayout) {
-        self.coordinators = Some(layout.leaders.clone());
+        self.coordinators = Some(layout.partitions.iter().map(|placement| placement.leader).collect());
     }
 
     /// Why the list may lack groups.

@@ -1,19 +1,20 @@
 //! Each partition's start, last stable offset and end, asked once however many groups read it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, OffsetQuery, OffsetReply, Request};
 use crate::kafka::flight::Stage;
-use crate::snapshot::{Log, Name};
+use crate::snapshot::{Log, Name, Placement};
 
 /// librdkafka's work on a call grows with the square of its size.
 pub const PARTITIONS_PER_CALL: usize = 200;
 
 #[derive(Default)]
 pub struct LogSlot {
-    pub leader: Option<i32>,
+    pub placement: Arc<Placement>,
     pub start: Option<i64>,
     pub stable: Option<i64>,
     pub end: Option<i64>,
@@ -28,16 +29,16 @@ impl LogSlot {
         Some(Log { start: self.start?.min(end), stable: self.stable?.min(end), end })
     }
 
-    pub fn set_leader(&mut self, leader: Option<i32>) {
-        if self.leader != leader && self.retry(|_| false) > Retry::Never {
+    pub fn place(&mut self, placement: Arc<Placement>) {
+        if self.placement.leader != placement.leader && self.retry(|_| false) > Retry::Never {
             self.failure = None;
         }
-        self.leader = leader;
+        self.placement = placement;
     }
 
     pub fn retry(&self, is_lost: impl Fn(i32) -> bool) -> Retry {
         match &self.failure {
-            Some(failure) if !self.leader.is_some_and(is_lost) => failure.retry,
+            Some(failure) if !self.placement.leader.is_some_and(is_lost) => failure.retry,
             _ => Retry::Never,
         }
     }
@@ -82,8 +83,8 @@ impl Look<'_> {
                     continue;
                 }
                 // Asking for a partition without a leader can crash librdkafka: see `Request::Offsets`.
-                log.failure = log.leader.is_none().then(|| Failure::leaderless().into());
-                let Some(leader) = log.leader else { continue };
+                log.failure = log.placement.leader.is_none().then(|| Failure::leaderless().into());
+                let Some(leader) = log.placement.leader else { continue };
                 for (query, wanted) in QUERIES.into_iter().zip(&mut wanted) {
                     if log.offset(query).is_none() {
                         wanted.entry(leader).or_default().push((name.clone(), partition));

@@ -1,5 +1,6 @@
 //! One look: find the groups, read their commits, then the ends of their partitions.
 
+mod configs;
 mod confirm;
 mod groups;
 mod listing;
@@ -16,12 +17,10 @@ use jiff::Timestamp;
 use super::ffi::{Listing, Reply, Request};
 use super::flight::{Answer, Flight, Stage};
 use crate::config::Scope;
-use crate::snapshot::{Name, Problem, Snapshot};
+use crate::snapshot::{Name, Problem, Search, Snapshot};
 use groups::{GroupSlot, Question};
 use listing::Directory;
 use topics::TopicSlot;
-
-pub use search::Search;
 
 pub struct Look<'a> {
     flight: Flight<'a>,
@@ -101,7 +100,7 @@ impl<'a> Look<'a> {
     fn handle(&mut self, Answer { broker, request, result }: Answer) {
         // A reply is always of its request's kind, so the empty arms are never taken.
         match request {
-            Request::Brokers => {}
+            Request::Brokers | Request::Configs(_) => {}
             Request::ListGroups => match result {
                 Ok(Reply::Groups(listings)) => self.on_listing(broker, Ok(listings)),
                 Err(failure) => self.on_listing(broker, Err(failure)),

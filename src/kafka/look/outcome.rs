@@ -25,7 +25,13 @@ impl Look<'_> {
         let any_filtered = slots.values().any(|slot| slot.filtered);
         let groups: Vec<_> = slots.into_iter().filter_map(|(name, slot)| self.group(name, slot)).collect();
         let topics = std::mem::take(&mut self.topics).into_iter().map(|(name, slot)| (name, topic(slot))).collect();
-        let mut snapshot = Snapshot { taken_at, groups, topics, problems: std::mem::take(&mut self.problems) };
+        let mut snapshot = Snapshot {
+            taken_at,
+            cluster_id: self.flight.client().cluster_id(),
+            groups,
+            topics,
+            problems: std::mem::take(&mut self.problems),
+        };
         self.check_topic_filters(&mut snapshot, any_filtered);
         snapshot
     }
@@ -129,7 +135,7 @@ impl Look<'_> {
 
 pub(super) fn topic(slot: TopicSlot) -> Topic {
     let partition = |log: &super::logs::LogSlot| Partition {
-        leader: log.leader,
+        placement: log.placement.clone(),
         log: log.log().ok_or_else(|| fault_or_gap(log.failure.as_deref())),
     };
     let partitions = slot.logs.map(|logs| logs.iter().map(partition).collect());

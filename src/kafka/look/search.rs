@@ -10,10 +10,7 @@ use super::outcome::fault_or_gap;
 use crate::kafka::failure::Failure;
 use crate::kafka::ffi::{OffsetReply, Request};
 use crate::kafka::flight::Stage;
-use crate::snapshot::{Fault, Name};
-
-/// For each partition and time: the offset and timestamp of the first record from that time on.
-pub type Search = BTreeMap<(Name, i32, Timestamp), Result<Option<(i64, Timestamp)>, Fault>>;
+use crate::snapshot::{Name, Search};
 
 impl Look<'_> {
     pub fn search(mut self, partitions: &[(Name, i32)], times: &[Timestamp]) -> Search {
@@ -23,7 +20,7 @@ impl Look<'_> {
         self.describe_topics();
         let mut by_leader = BTreeMap::<i32, Vec<_>>::new();
         for (topic, partition) in partitions {
-            let leader = self.log_slot(topic, *partition).map(|log| log.leader);
+            let leader = self.log_slot(topic, *partition).map(|log| log.placement.leader);
             let fault = match leader {
                 Some(None) => Failure::leaderless().fault,
                 _ => fault_or_gap(self.topics.get(topic).and_then(|slot| slot.failure.as_ref())),

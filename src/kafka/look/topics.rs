@@ -91,9 +91,9 @@ impl Look<'_> {
                     if slot.id != layout.id {
                         logs.clear();
                     }
-                    logs.resize_with(layout.leaders.len(), LogSlot::default);
-                    for (log, leader) in logs.iter_mut().zip(layout.leaders) {
-                        log.set_leader(leader);
+                    logs.resize_with(layout.partitions.len(), LogSlot::default);
+                    for (log, placement) in logs.iter_mut().zip(layout.partitions) {
+                        log.place(placement);
                     }
                     (slot.id, slot.failure) = (layout.id, None);
                 }

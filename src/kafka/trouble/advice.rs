@@ -121,6 +121,9 @@ pub fn silence(link: &Link) -> Fault {
         LinkState::TlsHandshake | LinkState::Greeting if link.broker.is_none() => format!(
             "{who} accepted the connection but did not answer in time: it hangs, or is not a Kafka broker. Check the port and security.protocol, or raise --timeout."
         ),
+        LinkState::Up if link.broker.is_none() => format!(
+            "{who} speaks Kafka's protocol but named no broker in time, as a controller does. Use a broker's port, or raise --timeout."
+        ),
         _ => format!("{who} accepted the connection but did not answer in time. Check its health, or raise --timeout."),
     };
     Fault { broker: link.broker, ..Fault::new(FaultKind::Timeout, message) }

@@ -2,12 +2,13 @@
 
 use serde::{Serialize, Serializer};
 
+use crate::analysis::diagnose;
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
-use crate::render::{Subject, View};
-use crate::snapshot::{self, Problem, Protocol, TimestampType};
+use crate::render::{Invocation, Subject, View};
+use crate::snapshot::{self, Name, Problem, Protocol, TimestampType};
 use crate::words::round;
 
-const SCHEMA_VERSION: u32 = 1;
+pub const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Serialize)]
 pub struct Document<'a> {
@@ -21,7 +22,7 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(report: &'a Report, view: View) -> Self {
+    pub fn new(report: &'a Report, view: View, invocation: &Invocation) -> Self {
         // `describe --lagging` hides rows, and keeps every group's totals.
         let groups = report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals));
         Self {
@@ -29,7 +30,7 @@ impl<'a> Document<'a> {
             taken_at: format!("{:.3}", report.taken_at),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
-            groups: groups.map(|group| Group::new(group, view)).collect(),
+            groups: groups.map(|group| Group::new(group, view, invocation)).collect(),
             errors: report.problems.iter().map(Error::new).collect(),
             notes: &report.notes,
         }
@@ -55,11 +56,11 @@ struct Group<'a> {
     members: Option<Vec<Member>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     partitions: Option<Partitions<'a>>,
-    findings: [(); 0],
+    findings: Vec<Finding<'a>>,
 }
 
 impl<'a> Group<'a> {
-    fn new(group: &'a GroupReport, view: View) -> Self {
+    fn new(group: &'a GroupReport, view: View, invocation: &Invocation) -> Self {
         let (totals, membership) = (&group.totals, group.membership.as_ref());
         let members = || {
             group.members().into_iter().filter(|member| view.shows(&member.totals)).filter_map(Member::new).collect()
@@ -80,7 +81,7 @@ impl<'a> Group<'a> {
             coordinator: group.coordinator,
             members: (view.subject == Subject::Members).then(members),
             partitions: (view.subject != Subject::Groups).then_some(Partitions(&group.rows, view)),
-            findings: [],
+            findings: group.findings.iter().map(|finding| Finding::new(&group.name, finding, invocation)).collect(),
         }
     }
 }
@@ -94,7 +95,7 @@ impl Serialize for Partitions<'_> {
     }
 }
 
-struct FlagNames(Flags);
+pub struct FlagNames(pub Flags);
 
 impl Serialize for FlagNames {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -119,6 +120,8 @@ struct Partition<'a> {
     consume_rate: Option<f64>,
     trend: Option<&'static str>,
     drain_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frozen_seconds: Option<f64>,
     owner: Option<Owner>,
     status: &'static str,
     flags: FlagNames,
@@ -144,6 +147,7 @@ impl<'a> Partition<'a> {
             consume_rate: row.consume_rate().map(round),
             trend: row.trend().map(Trend::name),
             drain_seconds: row.drain_seconds().map(round),
+            frozen_seconds: row.frozen_seconds().map(round),
             owner: row.owner.as_deref().map(Owner::new),
             status: row.status.name(),
             flags: FlagNames(row.flags),
@@ -196,22 +200,51 @@ impl Member {
             complete: totals.complete,
             total_lag: totals.total_lag,
             max_lag: totals.max_lag,
-            partitions: partitions
-                .iter()
-                .map(|(topic, partition)| PartitionName { topic: topic.to_string(), partition: *partition })
-                .collect(),
+            partitions: partitions.iter().map(PartitionName::new).collect(),
         })
     }
 }
 
 #[derive(Serialize)]
 struct PartitionName {
-    topic: String,
+    topic: Name,
     partition: i32,
 }
 
+impl PartitionName {
+    fn new((topic, partition): &(Name, i32)) -> Self {
+        Self { topic: topic.clone(), partition: *partition }
+    }
+}
+
 #[derive(Serialize)]
-struct Error<'a> {
+struct Finding<'a> {
+    code: &'static str,
+    severity: &'static str,
+    partitions: Vec<PartitionName>,
+    summary: &'a str,
+    evidence: &'a [String],
+    cause: &'a str,
+    /// A command is an item of its own, and starts with `laglens`.
+    next_steps: Vec<String>,
+}
+
+impl<'a> Finding<'a> {
+    fn new(group: &str, finding: &'a diagnose::Finding, invocation: &Invocation) -> Self {
+        Self {
+            code: finding.code.name(),
+            severity: finding.severity.name(),
+            partitions: finding.partitions.iter().map(PartitionName::new).collect(),
+            summary: &finding.summary,
+            evidence: &finding.evidence,
+            cause: &finding.cause,
+            next_steps: finding.next_steps.iter().map(|step| invocation.step(group, step)).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Error<'a> {
     kind: &'static str,
     message: &'a str,
     group: Option<&'a str>,
@@ -221,7 +254,7 @@ struct Error<'a> {
 }
 
 impl<'a> Error<'a> {
-    fn new(problem: &'a Problem) -> Self {
+    pub fn new(problem: &'a Problem) -> Self {
         Self {
             kind: problem.fault.kind.name(),
             message: &problem.fault.message,

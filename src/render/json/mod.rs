@@ -2,17 +2,28 @@
 
 mod document;
 mod text;
+mod topics;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::Serializer;
 
-use super::{Screen, View};
-use crate::analysis::Report;
+use super::{Invocation, Screen, View};
+use crate::analysis::{Report, TopicsReport};
 
-pub fn write(out: &mut impl Write, screen: Screen, report: &Report, view: View) -> io::Result<()> {
-    emit(out, screen, &document::Document::new(report, view))
+pub fn write(
+    out: &mut impl Write,
+    screen: Screen,
+    report: &Report,
+    view: View,
+    invocation: &Invocation,
+) -> io::Result<()> {
+    emit(out, screen, &document::Document::new(report, view, invocation))
+}
+
+pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
+    emit(out, screen, &topics::document(report))
 }
 
 /// Indented on a terminal, and one line elsewhere.

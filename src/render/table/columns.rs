@@ -137,7 +137,7 @@ pub fn states<'a>() -> Vec<OfGroup<'a>> {
 }
 
 /// A lower bound is marked as one.
-fn total(cell: &mut Cell, totals: &Totals, number: Option<i64>) {
+pub fn total(cell: &mut Cell, totals: &Totals, number: Option<i64>) {
     if number.is_some() && !totals.complete {
         cell.text(">=");
     }

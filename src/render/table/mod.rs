@@ -1,14 +1,16 @@
 //! The table, and the plain words under it.
 
 mod columns;
+mod topics;
 
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, Subject, View, explain, grid};
-use crate::analysis::{GroupReport, Report};
+use crate::analysis::{GroupReport, Report, Totals};
 use crate::words;
 
 pub use columns::{assignment, listings};
+pub use topics::topics;
 
 pub fn write(
     out: &mut impl Write,
@@ -35,15 +37,7 @@ pub fn write(
     for group in groups {
         screen.paragraph(out, &group.name, Some(group.totals.status), &summary(group))?;
     }
-    for explanation in explain::all(report, invocation) {
-        writeln!(out)?;
-        screen.paragraph(out, explanation.label, Some(explanation.status), &explanation.text)?;
-        // Never wrapped by us, so that it can be pasted.
-        if let Some(command) = explanation.command {
-            writeln!(out, "  $ {command}")?;
-        }
-    }
-    Ok(())
+    explain::write(out, screen, explain::all(report, invocation))
 }
 
 /// Whether there was a row to show.
@@ -55,16 +49,18 @@ fn table<R>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], r
 }
 
 fn summary(group: &GroupReport) -> String {
-    let totals = &group.totals;
     let members = match (group.state().name(), group.member_count()) {
         (Some(state), Some(count)) => format!("State {state}, {}", words::count(count, "member")),
         (None, Some(count)) => format!("State unknown, {}", words::count(count, "member")),
         (_, None) => "State and members unknown".to_owned(),
     };
+    format!("{}. {members}. {}", group.totals.status.name(), lag_summary(&group.totals))
+}
+
+pub fn lag_summary(totals: &Totals) -> String {
     let bound = if totals.complete { "" } else { "at least " };
-    let lag = match (totals.total_lag, totals.max_lag) {
-        (Some(total), Some(largest)) => format!("Total lag {bound}{total}, largest {bound}{largest}"),
-        _ => "Lag unknown".to_owned(),
-    };
-    format!("{}. {members}. {lag}.", totals.status.name())
+    match (totals.total_lag, totals.max_lag) {
+        (Some(total), Some(largest)) => format!("Total lag {bound}{total}, largest {bound}{largest}."),
+        _ => "Lag unknown.".to_owned(),
+    }
 }

@@ -1,0 +1,26 @@
+//! Every partition rests at lag 1 on a plain record.
+
+use super::{Case, Code, Finding, Severity};
+use crate::analysis::Row;
+use crate::words::count;
+
+pub(super) fn find(case: &Case) -> Vec<Finding> {
+    let stops_one_short = |row: &&Row| {
+        row.record().is_some_and(|record| Some(record.offset) == row.committed)
+            && row.motion().is_some_and(|motion| motion.least_lag == Some(1))
+    };
+    // An empty partition says nothing either way, and one alone may just be stuck.
+    let rows = case.rows(|row| row.log.is_none_or(|log| log.start < log.end));
+    // The others have had a record since, which is not committed yet.
+    let resting = rows.iter().filter(|row| row.motion().is_some_and(|motion| motion.lags.ends_with(&[1, 1]))).count();
+    if rows.len() < 2 || !rows.iter().all(stops_one_short) || resting * 2 < rows.len() {
+        return Vec::new();
+    }
+    let summary =
+        format!("All {} come to rest at a lag of exactly 1, and none reaches 0.", count(rows.len(), "partition"));
+    let finding = Finding::new(Code::CommitOffByOne, Severity::Warning, &rows, summary)
+        .seen(["On each, the commit points at a plain record, and no transaction marker.".to_owned()])
+        .because("The application probably commits the offset of the last record it handled, instead of the next one. It then handles that record again after every restart.")
+        .say("In the application, commit the record's offset plus 1. If it does so already, then one record waits on each partition and the consumers have stopped.");
+    vec![finding]
+}

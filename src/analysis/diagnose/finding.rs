@@ -1,0 +1,141 @@
+//! What a rule has to say.
+
+use crate::analysis::{Flag, Row};
+use crate::snapshot::Name;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Code {
+    StuckPartition,
+    StuckMember,
+    ConsumerStopped,
+    UnderCapacity,
+    HotPartition,
+    Draining,
+    NegativeLag,
+    DataExpired,
+    RetentionRisk,
+    OffsetsSkipped,
+    OffsetsRewound,
+    LogShrank,
+    OpenTransaction,
+    Rebalancing,
+    CommitOffByOne,
+    ReplicasBehind,
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::StuckPartition => "stuck-partition",
+            Self::StuckMember => "stuck-member",
+            Self::ConsumerStopped => "consumer-stopped",
+            Self::UnderCapacity => "under-capacity",
+            Self::HotPartition => "hot-partition",
+            Self::Draining => "draining",
+            Self::NegativeLag => "negative-lag",
+            Self::DataExpired => "data-expired",
+            Self::RetentionRisk => "retention-risk",
+            Self::OffsetsSkipped => "offsets-skipped",
+            Self::OffsetsRewound => "offsets-rewound",
+            Self::LogShrank => "log-shrank",
+            Self::OpenTransaction => "open-transaction",
+            Self::Rebalancing => "rebalancing",
+            Self::CommitOffByOne => "commit-off-by-one",
+            Self::ReplicasBehind => "replicas-behind",
+        }
+    }
+
+    /// Whether a finding of this code leaves nothing more to say about the flag on its partitions.
+    pub fn explains(self, flag: Flag) -> bool {
+        use Flag::*;
+        let flags: &[Flag] = match self {
+            Self::StuckPartition
+            | Self::StuckMember
+            | Self::ConsumerStopped
+            | Self::CommitOffByOne
+            | Self::Rebalancing => &[Frozen, Stale, Unassigned],
+            Self::UnderCapacity | Self::HotPartition | Self::Draining => &[Stale],
+            Self::NegativeLag => &[Negative],
+            Self::DataExpired => &[Expired, Stale],
+            Self::RetentionRisk => &[RetentionRisk, Stale],
+            Self::OffsetsSkipped => &[Skipped],
+            Self::OffsetsRewound => &[Rewound, Stale],
+            Self::LogShrank => &[LogShrank],
+            Self::OpenTransaction => &[OpenTransaction, Stale],
+            Self::ReplicasBehind => &[],
+        };
+        flags.contains(&flag)
+    }
+}
+
+/// Ordered so that the worst is the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    Say(String),
+    /// A laglens command and its arguments. The group and the connection are added when it is shown.
+    Run(&'static str, Vec<String>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    /// Sorted.
+    pub partitions: Vec<(Name, i32)>,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    pub cause: String,
+    pub next_steps: Vec<Step>,
+}
+
+impl Finding {
+    pub(super) fn new(code: Code, severity: Severity, rows: &[&Row], summary: String) -> Self {
+        let mut partitions: Vec<_> = rows.iter().map(|row| (row.topic.clone(), row.partition)).collect();
+        partitions.sort();
+        Self { code, severity, partitions, summary, evidence: Vec::new(), cause: String::new(), next_steps: Vec::new() }
+    }
+
+    pub fn covers(&self, row: &Row) -> bool {
+        self.partitions
+            .binary_search_by(|(topic, partition)| (topic, partition).cmp(&(&row.topic, &row.partition)))
+            .is_ok()
+    }
+
+    pub(super) fn seen(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(lines);
+        self
+    }
+
+    /// Adds to the likely cause.
+    pub(super) fn because(mut self, text: &str) -> Self {
+        self.cause = format!("{} {text}", self.cause).trim().to_owned();
+        self
+    }
+
+    pub(super) fn say(mut self, text: impl Into<String>) -> Self {
+        self.next_steps.push(Step::Say(text.into()));
+        self
+    }
+
+    pub(super) fn run(mut self, command: &'static str, arguments: &[impl AsRef<str>]) -> Self {
+        self.next_steps.push(Step::Run(command, arguments.iter().map(|word| word.as_ref().to_owned()).collect()));
+        self
+    }
+}

@@ -1,0 +1,28 @@
+//! Retention will reach a commit within a day.
+
+use super::evidence::{self, each, places};
+use super::{Case, Code, Finding, Severity};
+use crate::analysis::{Flag, Row};
+use crate::words::duration;
+
+pub(super) fn find(case: &Case) -> Vec<Finding> {
+    let left = |row: &Row| row.risk().map_or(f64::INFINITY, |risk| risk.seconds_left);
+    let mut rows = case.flagged(Flag::RetentionRisk);
+    rows.sort_by(|a, b| left(a).total_cmp(&left(b)));
+    let Some(worst) = rows.first() else { return Vec::new() };
+    let when = |row: &Row| {
+        if left(row) < 1.0 { "at any moment".to_owned() } else { format!("in about {}", duration(left(row))) }
+    };
+    let summary = format!("Retention will reach the commit on {} {}.", places(&rows), when(worst));
+    let finding = Finding::new(Code::RetentionRisk, Severity::Warning, &rows, summary)
+        .seen([evidence::retention_of(case, worst)])
+        .seen(each(&rows, |row| {
+            Some(match row.risk()?.by_size {
+                true => format!("{} offsets of about {} bytes wait, and the size limit is reached {}.", row.backlog()?, row.record()?.size, when(row)),
+                false => format!("the oldest unread record is {} old, and the time limit is reached {}.", duration(row.age_at_least()?), when(row)),
+            })
+        }))
+        .because("The group does not gain on its backlog. Kafka deletes whole segments, and compression saves room, so the loss may come later.")
+        .say(format!("To buy time, raise retention.ms or retention.bytes on {} with kafka-configs. Then mend what holds the group up.", worst.topic));
+    vec![finding]
+}

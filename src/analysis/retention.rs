@@ -1,0 +1,48 @@
+//! When retention will reach a commit, at the measured pace.
+
+use super::{Flag, Row, Trend};
+use crate::snapshot::TopicConfig;
+
+/// Beyond a day, every stopped consumer on every topic would be at risk.
+const HORIZON_SECONDS: f64 = 86_400.0;
+/// What a record takes in a batch besides its key, value and headers.
+const RECORD_OVERHEAD: usize = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Risk {
+    pub seconds_left: f64,
+    pub by_size: bool,
+}
+
+/// Whether the answer depends on the topic's retention.
+pub fn matters(row: &Row) -> bool {
+    row.motion().is_some() && row.committed.is_some() && row.backlog() > Some(0) && !row.flags.has(Flag::Expired)
+}
+
+pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
+    if !matters(row) || !config.deletes() {
+        return None;
+    }
+    let (backlog, log) = (row.backlog()? as f64, row.log?);
+    let frozen = row.flags.has(Flag::Frozen);
+    let losing = frozen || row.trend() == Some(Trend::Growing);
+    let (written, consumed) = (row.produce_rate()?, if frozen { 0.0 } else { row.consume_rate()? });
+
+    let by_time = || {
+        let (age, limit) = (row.age_at_least()?, config.retention_ms? as f64 / 1000.0);
+        // Each second adds one to the age, less the seconds' worth of records that are consumed.
+        let ageing = 1.0 - consumed / written.max(backlog / age.max(1.0));
+        // The pace is too rough to go by for a consumer that holds its own, unless it is at the edge.
+        let closing = ageing > 0.0 && (losing || age > 0.8 * limit);
+        closing.then(|| (limit - age).max(0.0) / ageing).or((age >= limit && row.trend().is_some()).then_some(0.0))
+    };
+    let by_size = || {
+        let fit = config.retention_bytes? as f64 / row.record()?.size.saturating_add(RECORD_OVERHEAD) as f64;
+        // Compression makes room for more, and what the log holds now evidently fits.
+        let room = fit.max((log.end - log.start) as f64) - backlog;
+        (losing && written > consumed).then(|| room / (written - consumed))
+    };
+    let risks = [(by_time(), false), (by_size(), true)].into_iter();
+    let risks = risks.filter_map(|(seconds, by_size)| Some(Risk { seconds_left: seconds?, by_size }));
+    risks.filter(|risk| risk.seconds_left <= HORIZON_SECONDS).min_by(|a, b| a.seconds_left.total_cmp(&b.seconds_left))
+}

@@ -1,0 +1,69 @@
+//! A report by topic instead of by group.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::{History, Report, Totals};
+use crate::snapshot::{FaultKind, GroupState, Name, Partition, Problem, Search, TopicConfig};
+
+pub struct TopicsReport {
+    pub taken_at: Timestamp,
+    /// The time that offsets were searched for.
+    pub at: Option<Timestamp>,
+    pub topics: Vec<TopicReport>,
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
+}
+
+pub struct TopicReport {
+    pub name: Name,
+    pub config: Option<TopicConfig>,
+    pub partitions: Vec<PartitionFacts>,
+    /// Each group that reads it, with its totals on this topic alone.
+    pub readers: Vec<(Name, GroupState, Totals)>,
+}
+
+pub struct PartitionFacts {
+    pub number: i32,
+    pub partition: Partition,
+    /// The first offset from that time on, which is the log end if no record is that late.
+    pub offset_at: Option<i64>,
+}
+
+impl TopicsReport {
+    pub fn new(history: &History, report: Report, names: &BTreeSet<Name>, search: Option<(Timestamp, Search)>) -> Self {
+        // That no group reads a topic is an answer here. A partition's fault is given once, below.
+        let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
+        let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
+        let (mut topics, mut notes) = (Vec::new(), Vec::new());
+        for (name, topic) in history.latest().topics.iter().filter(|(name, _)| names.contains(*name)) {
+            let Ok(found) =
+                topic.partitions.as_ref().map_err(|fault| problems.push(Problem::of_topic(name, fault.clone())))
+            else {
+                continue;
+            };
+            let mut partitions = Vec::new();
+            for (number, partition) in (0..).zip(found) {
+                let at = search.as_ref().and_then(|(time, search)| search.get(&(name.clone(), number, *time)));
+                if let Some(fault) = partition.log.as_ref().err().or(at.and_then(|at| at.as_ref().err())) {
+                    problems.push(Problem { partition: Some(number), ..Problem::of_topic(name, fault.clone()) });
+                }
+                let offset_at =
+                    at.and_then(|at| at.as_ref().ok()?.map(|(offset, _)| offset).or(Some(topic.log(number)?.end)));
+                partitions.push(PartitionFacts { number, partition: partition.clone(), offset_at });
+            }
+            let config = history.probes.configs.get(name);
+            if let Some(Err(fault)) = config {
+                notes.push(format!("the retention of {name} is unknown: {}", fault.message));
+            }
+            let readers = report.groups.iter().filter_map(|group| {
+                let rows = group.rows.iter().filter(|row| row.topic == *name);
+                rows.clone().next().map(|_| (group.name.clone(), group.state(), Totals::of(rows)))
+            });
+            let config = config.and_then(|config| config.clone().ok());
+            topics.push(TopicReport { name: name.clone(), config, partitions, readers: readers.collect() });
+        }
+        Self { taken_at: report.taken_at, at: search.map(|(time, _)| time), topics, problems, notes }
+    }
+}

@@ -1,0 +1,170 @@
+//! Looks at a cluster, the questions that follow each, and the files that keep them.
+
+use std::mem::ManuallyDrop;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::analysis::{Criteria, History, Horizon, ReadPolicy, Report, questions};
+use crate::commands::connection::Connection;
+use crate::commands::options::Sampling;
+use crate::config::Scope;
+use crate::interrupt::Interrupt;
+use crate::kafka::Collector;
+use crate::recording::{Mark, Recorder, StateFile};
+use crate::snapshot::{Fault, FaultKind, Problem, Snapshot};
+
+/// How many earlier looks a single one is judged with, in a state file or a recording.
+const REMEMBERED_LOOKS: usize = 5;
+const SAVE_EVERY: Duration = Duration::from_secs(10);
+
+/// What a command wants to know beyond offsets.
+#[derive(Clone, Copy, Default)]
+pub struct Curiosity {
+    /// For every group, and not only those that are named.
+    pub ages: bool,
+    /// Of hot partitions.
+    pub keys: bool,
+    /// An age that a verdict turns on.
+    pub age_limit: Option<Duration>,
+}
+
+/// It is left for the end of the process: closing takes longer than a look.
+pub fn connect(options: &Connection, scope: &mut Scope, interrupt: &Interrupt) -> Result<ManuallyDrop<Collector>> {
+    let (settings, catalog) = options.settings()?;
+    scope.catalog = catalog;
+    Ok(ManuallyDrop::new(Collector::new(settings, interrupt.clone())?))
+}
+
+pub struct Live {
+    pub collector: ManuallyDrop<Collector>,
+    /// `None` for a fixed window.
+    pub horizon: Option<Horizon>,
+    curiosity: Curiosity,
+    no_age: bool,
+    recorder: Option<Recorder>,
+    state: Option<StateFile>,
+    /// What the state file held, until the first look.
+    past: Option<History>,
+    /// Whether any sample of this run is in the recording.
+    has_recorded: bool,
+    saved_at: Option<Instant>,
+    /// The latest failure to write the recording, and the state file.
+    file_faults: [Option<Fault>; 2],
+}
+
+impl Live {
+    pub fn open(
+        options: &Connection,
+        scope: &mut Scope,
+        sampling: &Sampling,
+        curiosity: Curiosity,
+        interrupt: &Interrupt,
+    ) -> Result<Self> {
+        let mut state = sampling.state_file.as_deref().map(StateFile::new).transpose()?;
+        let past = state.as_mut().map(StateFile::load).transpose()?.flatten();
+        Ok(Self {
+            collector: connect(options, scope, interrupt)?,
+            horizon: None,
+            curiosity: Curiosity { ages: curiosity.ages || sampling.age || options.demo, ..curiosity },
+            no_age: sampling.no_age,
+            recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
+            state,
+            past,
+            has_recorded: false,
+            saved_at: None,
+            file_faults: [None, None],
+        })
+    }
+
+    pub fn is_resumed(&self) -> bool {
+        self.past.is_some()
+    }
+
+    /// Lets a run of this window, or a single look, join the looks of other runs.
+    pub fn join_other_runs(&mut self, window: Option<Duration>) {
+        let horizon = Horizon { span: window.unwrap_or_default(), least: REMEMBERED_LOOKS };
+        self.horizon = (self.state.is_some() || (window.is_none() && self.recorder.is_some())).then_some(horizon);
+    }
+
+    /// Whether the look was added. One that a signal cut short is kept only for lack of any other.
+    pub fn sample(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
+        let snapshot = self.collector.look(scope);
+        if let Some(state) = &mut self.state {
+            state.check_cluster(snapshot.cluster_id.as_deref())?;
+        }
+        match history {
+            Some(_) if self.collector.is_interrupted() => return Ok(false),
+            Some(history) => history.push(snapshot),
+            None => *history = Some(self.begin(snapshot)),
+        }
+        Ok(true)
+    }
+
+    fn begin(&mut self, first: Snapshot) -> History {
+        let Some(mut history) = self.past.take() else { return History::new(first, self.horizon) };
+        history.horizon = self.horizon;
+        history.push(first);
+        // They have served to tell markers from waiting records, and lack the records' content.
+        history.probes.reads.clear();
+        history
+    }
+
+    /// Asks what the latest sample leaves open, and writes it all down.
+    pub fn conclude(&mut self, history: &mut History, scope: &Scope, criteria: Criteria) {
+        let policy = |group: &str| match self.curiosity.ages || scope.named.contains(group) {
+            _ if self.no_age => ReadPolicy::Never,
+            true => ReadPolicy::Always,
+            false => ReadPolicy::WhereStill,
+        };
+        // First, since reads may take all the time that is left.
+        let topics = questions::configs(history);
+        if !topics.is_empty() {
+            history.probes.configs.extend(self.collector.configs(&topics));
+        }
+        let limits: Vec<_> = [criteria.stale_after].into_iter().chain(self.curiosity.age_limit).collect();
+        // A second round reads into an open transaction that the first has run up against.
+        for _ in 0..2 {
+            let wanted = questions::reads(history, policy);
+            if wanted.is_empty() {
+                break;
+            }
+            let reads = self.collector.read(wanted, history.latest().taken_at, &limits);
+            history.probes.reads.extend(reads);
+        }
+        if self.curiosity.keys && !self.no_age {
+            for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {
+                let sample = self.collector.sample_keys(&topic, partition, offsets);
+                history.probes.keys.insert((topic, partition), sample);
+            }
+        }
+        self.record(history);
+        self.save(history, scope, SAVE_EVERY);
+    }
+
+    /// A sample that is in the recording already is written again, with the answers that came since.
+    pub fn record(&mut self, history: &History) {
+        let Some(recorder) = &mut self.recorder else { return };
+        let joins = self.horizon.is_some_and(|horizon| horizon.least > 0);
+        let mark = Mark { starts_window: !self.has_recorded && !joins, horizon: self.horizon };
+        self.file_faults[0] = recorder.append(history, mark).err().map(file_fault).or(self.file_faults[0].take());
+        self.has_recorded = true;
+    }
+
+    pub fn save(&mut self, history: &History, scope: &Scope, at_most_every: Duration) {
+        if let Some(state) = &self.state
+            && self.saved_at.is_none_or(|last| last.elapsed() >= at_most_every)
+        {
+            self.file_faults[1] = state.save(history, scope).err().map(file_fault);
+            self.saved_at = Some(Instant::now());
+        }
+    }
+
+    pub fn file_problems(&self) -> impl Iterator<Item = Problem> {
+        self.file_faults.iter().flatten().cloned().map(Problem::from)
+    }
+}
+
+fn file_fault(error: anyhow::Error) -> Fault {
+    Fault::new(FaultKind::File, format!("{error:#}"))
+}

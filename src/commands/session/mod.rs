@@ -1,0 +1,145 @@
+//! The samples that a command takes, from a cluster or a recording, and the history they make.
+
+mod live;
+mod pace;
+mod window;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::connection::Connection;
+use super::options::Sampling;
+use crate::analysis::{Criteria, History, Horizon, Report};
+use crate::config::Scope;
+use crate::interrupt::Interrupt;
+use crate::recording::Replay;
+use crate::render::Invocation;
+use live::Live;
+
+pub use live::{Curiosity, connect};
+pub use pace::Pace;
+
+enum Feed {
+    Live(Box<Live>),
+    Replay(Replay),
+}
+
+pub struct Session {
+    feed: Feed,
+    history: Option<History>,
+    pub scope: Scope,
+    pub criteria: Criteria,
+    pub interrupt: Interrupt,
+    pub invocation: Invocation,
+    interval: Duration,
+    notes: Vec<String>,
+}
+
+impl Session {
+    pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, curiosity: Curiosity) -> Result<Self> {
+        let interrupt = Interrupt::on_signals()?;
+        let mut invocation = connection.invocation();
+        let feed = match &sampling.replay {
+            Some(path) => {
+                invocation.replay(path);
+                Feed::Replay(Replay::open(path, sampling.window, !sampling.no_age)?)
+            }
+            None => Feed::Live(Live::open(connection, &mut scope, sampling, curiosity, &interrupt)?.into()),
+        };
+        let interval = sampling.interval.unwrap_or(Duration::from_secs(1));
+        let criteria = sampling.criteria();
+        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
+    }
+
+    pub fn is_replay(&self) -> bool {
+        matches!(self.feed, Feed::Replay(_))
+    }
+
+    /// Whether a state file has given it a past.
+    pub fn is_resumed(&self) -> bool {
+        matches!(&self.feed, Feed::Live(live) if live.is_resumed())
+    }
+
+    pub fn live(&mut self) -> Option<&mut Live> {
+        match &mut self.feed {
+            Feed::Live(live) => Some(live),
+            Feed::Replay(_) => None,
+        }
+    }
+
+    /// For a command that runs on: each report covers the last `window`. Returns that.
+    pub fn slide(&mut self, window: Option<Duration>, default_interval: Option<Duration>) -> Duration {
+        self.interval = default_interval.unwrap_or(self.interval);
+        let span = window.unwrap_or((20 * self.interval).max(Duration::from_secs(30)));
+        if let Some(live) = self.live() {
+            live.horizon = Some(Horizon { span, least: 0 });
+        }
+        span
+    }
+
+    pub fn pace(&self) -> Pace {
+        Pace::new(self.interval, self.interrupt.clone())
+    }
+
+    /// One more sample, with all the questions that it raises. `None` at the end of a recording,
+    /// or if a signal cut the look short.
+    pub fn next(&mut self) -> Result<Option<Report>> {
+        let more = match &mut self.feed {
+            Feed::Replay(replay) => replay.advance(&mut self.history, &self.scope)?,
+            Feed::Live(live) => live.sample(&mut self.history, &self.scope)?,
+        };
+        if let (true, Feed::Live(live), Some(history)) = (more, &mut self.feed, &mut self.history) {
+            live.conclude(history, &self.scope, self.criteria);
+        }
+        if more { self.report().map(Some) } else { Ok(None) }
+    }
+
+    /// One look, a window of them, or a whole recording.
+    pub fn observe(&mut self, window: Option<Duration>) -> Result<Report> {
+        match &mut self.feed {
+            Feed::Replay(replay) => {
+                while replay.advance(&mut self.history, &self.scope)? {
+                    if self.interrupt.is_raised() {
+                        self.notes.push("a signal ended the replay early.".to_owned());
+                        break;
+                    }
+                }
+            }
+            Feed::Live(live) => {
+                let plan = window::Plan { scope: &self.scope, interval: self.interval, interrupt: &self.interrupt };
+                self.notes.extend(window::fill(live, &mut self.history, window, &plan)?);
+                if let Some(history) = &mut self.history {
+                    live.conclude(history, &self.scope, self.criteria);
+                }
+            }
+        }
+        self.close();
+        self.report()
+    }
+
+    /// Saves the state file, which a command that runs on does only now and then.
+    pub fn close(&mut self) {
+        if let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) {
+            live.save(history, &self.scope, Duration::ZERO);
+        }
+    }
+
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_ref()
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        ensure!(
+            !self.is_replay() || self.history.is_some(),
+            "the recording holds no whole sample. Make one with --record."
+        );
+        let mut report = Report::new(self.history.as_ref().context("no look was taken")?, self.criteria);
+        report.notes.extend(self.notes.iter().cloned());
+        match &self.feed {
+            Feed::Live(live) => report.problems.extend(live.file_problems()),
+            Feed::Replay(replay) => report.notes.extend(replay.note()),
+        }
+        Ok(report)
+    }
+}

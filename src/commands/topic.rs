@@ -1,0 +1,65 @@
+use anyhow::Result;
+
+use super::connection::Connection;
+use super::options::{Format, Output, name};
+use super::session::connect;
+use super::{Exit, output};
+use crate::analysis::{Criteria, History, Report, TopicsReport};
+use crate::config::Scope;
+use crate::config::time::{self, Moment};
+use crate::interrupt::Interrupt;
+use crate::render::{json, table};
+use crate::snapshot::Name;
+
+/// Show a topic's offsets, leaders, replicas and retention, and the groups that read it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens topic orders.events -b broker:9092
+  laglens topic orders.events --at 2026-12-25T10:00:00Z
+  laglens topic orders.events payments --at 2h --json")]
+pub struct Args {
+    /// Topics, by their literal names
+    #[arg(value_name = "TOPIC", required_unless_present = "topic", value_parser = name)]
+    topics: Vec<Name>,
+
+    /// A topic, by its literal name; repeatable
+    #[arg(long, value_parser = name)]
+    topic: Vec<Name>,
+
+    /// Add the first offset from this time on: RFC 3339, or 2h for two hours ago
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    at: Option<Moment>,
+
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let format = args.output.table_or_json("topic")?;
+    let names = [args.topics, args.topic].concat();
+    let mut scope = Scope { all_groups: true, topics: names.into_iter().collect(), ..Scope::default() };
+    let mut collector = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
+
+    let mut history = History::new(collector.look(&scope), None);
+    let found =
+        history.latest().topics.iter().filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
+    let partitions: Vec<_> =
+        found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
+    let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
+    let mut search = None;
+    if !found.is_empty() {
+        history.probes.configs = collector.configs(&found);
+        search = args.at.map(|at| (at.time, collector.search(&partitions, &[at.time])));
+    }
+    let mut report = TopicsReport::new(&history, Report::new(&history, Criteria::default()), &scope.topics, search);
+    report.notes.extend(args.at.and_then(Moment::note));
+    let written = output::to_stdout(|out, screen| match format {
+        Format::Json => json::write_topics(out, screen, &report),
+        _ => table::topics(out, screen, &report),
+    });
+    report.notes.iter().for_each(|note| output::note(note));
+    Ok(output::conclude(written, &report.problems))
+}

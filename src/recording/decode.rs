@@ -1,0 +1,152 @@
+//! From the stored form to facts. Whatever the analysis takes for granted is checked here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Mark, format};
+use crate::analysis::{Horizon, Still};
+use crate::snapshot::*;
+
+pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
+    let mut groups = each(line.groups, group)?;
+    groups.sort_by(|a, b| a.name.cmp(&b.name));
+    ensure!(groups.windows(2).all(|pair| pair[0].name != pair[1].name), "a group is there twice");
+    let problem = |it: format::Problem| {
+        Ok(Problem {
+            fault: fault(it.error),
+            group: it.group,
+            topic: it.topic,
+            partition: it.partition.map(signed).transpose()?,
+        })
+    };
+    let snapshot = Snapshot {
+        taken_at: line.taken_at,
+        cluster_id: line.cluster_id,
+        groups,
+        topics: each(line.topics, |(name, it)| Ok((name, topic(it)?)))?.into_iter().collect(),
+        problems: each(line.errors, problem)?,
+    };
+    let key_sample = |it: format::KeySample| {
+        let [records, without_key, commonest] = [it.records, it.without_key, it.commonest].map(usize::from);
+        Ok(((it.topic, signed(it.partition)?), KeySample { records, without_key, commonest, key: None }))
+    };
+    let probes = Probes {
+        reads: each(line.reads, read)?.into_iter().collect(),
+        configs: each(line.configs, |(name, it)| Ok((name, outcome(it, config)?)))?.into_iter().collect(),
+        keys: each(line.key_samples, key_sample)?.into_iter().collect(),
+    };
+    let horizon = line.horizon.map(|it| Horizon { span: Duration::from_millis(it.millis), least: it.least.into() });
+    Ok((snapshot, probes, Mark { starts_window: line.starts_window, horizon }))
+}
+
+pub fn still(it: format::Still) -> Result<(Name, (Name, i32), Still)> {
+    let still = Still { commit: signed(it.commit)?, since: it.since, log: log(it.log)?, topic_id: id(it.topic_id)? };
+    Ok((it.group, (it.topic, signed(it.partition)?), still))
+}
+
+fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+    items.into_iter().map(convert).collect()
+}
+
+fn signed<T: TryInto<U>, U>(number: T) -> Result<U> {
+    number.try_into().ok().context("a number is too large")
+}
+
+fn outcome<T, U>(outcome: format::Outcome<T>, known: impl FnOnce(T) -> Result<U>) -> Result<Result<U, Fault>> {
+    match outcome {
+        format::Outcome::Ok(value) => known(value).map(Ok),
+        format::Outcome::Error(why) => Ok(Err(fault(why))),
+    }
+}
+
+/// A kind that a later release adds is still a failure.
+fn fault(it: format::Fault) -> Fault {
+    let kind = FaultKind::ALL.into_iter().find(|kind| kind.name() == it.kind).unwrap_or(FaultKind::Broker);
+    Fault { kind, message: it.message, broker: it.broker }
+}
+
+fn id(hex: Option<String>) -> Result<Option<u128>> {
+    hex.map(|hex| u128::from_str_radix(&hex, 16)).transpose().context("a topic id is malformed")
+}
+
+fn timestamp_type(name: Option<String>) -> Option<TimestampType> {
+    [TimestampType::CreateTime, TimestampType::LogAppendTime]
+        .into_iter()
+        .find(|kind| Some(kind.name()) == name.as_deref())
+}
+
+fn group(it: format::Group) -> Result<Group> {
+    let commits = outcome(it.commits, |known| {
+        let mut commits = Commits::default();
+        for (topic, offsets) in known {
+            for (partition, offset) in offsets {
+                commits.insert(&topic, signed(partition)?, Ok(signed(offset)?));
+            }
+        }
+        for (topic, partition, why) in it.commit_errors {
+            commits.insert(&topic, signed(partition)?, Err(fault(why).into()));
+        }
+        Ok(commits)
+    })?;
+    let membership = outcome(it.membership, |it| {
+        Ok(Membership {
+            state: GroupState::ALL
+                .into_iter()
+                .find(|state| state.name() == it.state.as_deref())
+                .unwrap_or(GroupState::Unknown),
+            protocol: Protocol::ALL.into_iter().find(|protocol| Some(protocol.name()) == it.protocol.as_deref()),
+            assignor: it.assignor,
+            members: each(it.members, member)?,
+        })
+    })?;
+    Ok(Group { name: it.group, coordinator: it.coordinator, commits, membership })
+}
+
+fn member(it: format::Member) -> Result<Arc<Member>> {
+    let format::Member { consumer_id, client_id, instance_id, host, partitions } = it;
+    let partitions = partitions.iter().flat_map(|(topic, numbers)| numbers.iter().map(move |number| (topic, number)));
+    let mut partitions = each(partitions, |(topic, number)| Ok((topic.clone(), signed(*number)?)))?;
+    partitions.sort();
+    Ok(Arc::new(Member { consumer_id, client_id, instance_id, host, partitions }))
+}
+
+fn topic(it: format::Topic) -> Result<Topic> {
+    let partition = |format::Partition { leader, replicas, out_of_sync, log: offsets }| {
+        Ok(Partition { placement: Placement { leader, replicas, out_of_sync }.into(), log: outcome(offsets, log)? })
+    };
+    Ok(Topic { id: id(it.id)?, partitions: outcome(it.partitions, |all| each(all, partition))? })
+}
+
+fn log(it: format::Log) -> Result<Log> {
+    ensure!(it.start.max(it.stable) <= it.end, "a log ends before it starts");
+    Ok(Log { start: signed(it.start)?, stable: signed(it.stable)?, end: signed(it.end)? })
+}
+
+fn read(it: format::Read) -> Result<(Position, Read)> {
+    let read = match it.found {
+        format::Found::Record { offset, timestamp, timestamp_type: kind, size } => Read::Record(Record {
+            offset: signed(offset)?,
+            timestamp: timestamp.zip(timestamp_type(kind)),
+            size,
+            content: None,
+        }),
+        format::Found::NothingBefore(offset) => Read::NothingBefore(signed(offset)?),
+        format::Found::Denied { written_from, written_before } => {
+            Read::Denied(Written { from: written_from, before: written_before })
+        }
+        format::Found::Error(why) => Read::Failed(fault(why)),
+    };
+    let isolation = if it.read_committed { Isolation::Committed } else { Isolation::Uncommitted };
+    Ok((Position { topic: it.topic, partition: signed(it.partition)?, offset: signed(it.offset)?, isolation }, read))
+}
+
+fn config(it: format::Config) -> Result<TopicConfig> {
+    Ok(TopicConfig {
+        retention_ms: it.retention_ms.map(signed).transpose()?,
+        retention_bytes: it.retention_bytes.map(signed).transpose()?,
+        cleanup_policy: it.cleanup_policy,
+        timestamp_type: timestamp_type(it.timestamp_type),
+    })
+}

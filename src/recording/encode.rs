@@ -1,0 +1,139 @@
+//! From facts to the stored form. No offset or partition is negative, so the casts lose nothing.
+
+use std::collections::BTreeMap;
+
+use super::Mark;
+use super::format::*;
+use crate::analysis;
+use crate::snapshot::{self, Isolation, Name, Probes, Snapshot};
+
+pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
+    let problem = |it: &snapshot::Problem| Problem {
+        error: fault(&it.fault),
+        group: it.group.clone(),
+        topic: it.topic.clone(),
+        partition: it.partition.map(i32::cast_unsigned),
+    };
+    let key_sample = |((topic, partition), sample): (&(Name, i32), &snapshot::KeySample)| KeySample {
+        topic: topic.clone(),
+        partition: *partition as u32,
+        records: sample.records as u16,
+        without_key: sample.without_key as u16,
+        commonest: sample.commonest as u16,
+    };
+    Line {
+        format: RECORDING.to_owned(),
+        version: VERSION,
+        taken_at: snapshot.taken_at,
+        cluster_id: snapshot.cluster_id.clone(),
+        starts_window: mark.starts_window,
+        horizon: mark.horizon.map(|it| Horizon { millis: it.span.as_millis() as u64, least: it.least as u16 }),
+        groups: snapshot.groups.iter().map(group).collect(),
+        topics: snapshot.topics.iter().map(|(name, it)| (name.clone(), topic(it))).collect(),
+        errors: snapshot.problems.iter().map(problem).collect(),
+        reads: probes.reads.iter().map(read).collect(),
+        configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
+        key_samples: probes.keys.iter().map(key_sample).collect(),
+    }
+}
+
+pub fn stills(history: &analysis::History) -> impl Iterator<Item = Still> {
+    let all = history.stills.0.iter().flat_map(|(group, stills)| stills.iter().map(move |still| (group, still)));
+    all.map(|(group, ((topic, partition), still))| Still {
+        group: group.clone(),
+        topic: topic.clone(),
+        topic_id: still.topic_id.map(id),
+        partition: *partition as u32,
+        commit: still.commit as u64,
+        since: still.since,
+        last_seen: history.latest().taken_at,
+        log: log(&still.log),
+    })
+}
+
+fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T) -> U) -> Outcome<U> {
+    result.as_ref().map_or_else(|it| Outcome::Error(fault(it)), |it| Outcome::Ok(known(it)))
+}
+
+fn fault(fault: &snapshot::Fault) -> Fault {
+    Fault { kind: fault.kind.name().to_owned(), message: fault.message.clone(), broker: fault.broker }
+}
+
+fn id(id: u128) -> String {
+    format!("{id:032x}")
+}
+
+fn group(group: &snapshot::Group) -> Group {
+    let mut commit_errors = Vec::new();
+    let commits = outcome(&group.commits, |commits| {
+        let mut known = Commits::new();
+        for topic in commits.topics() {
+            for (partition, commit) in commits.of_topic(topic) {
+                match commit {
+                    Ok(offset) => known.entry(topic.clone()).or_default().push((*partition as u32, *offset as u64)),
+                    Err(why) => commit_errors.push((topic.clone(), *partition as u32, fault(why))),
+                }
+            }
+        }
+        known
+    });
+    let membership = outcome(&group.membership, |it| Membership {
+        state: it.state.name().map(str::to_owned),
+        protocol: it.protocol.map(|protocol| protocol.name().to_owned()),
+        assignor: it.assignor.clone(),
+        members: it.members.iter().map(|it| member(it)).collect(),
+    });
+    Group { group: group.name.clone(), coordinator: group.coordinator, commits, commit_errors, membership }
+}
+
+fn member(member: &snapshot::Member) -> Member {
+    let mut partitions = BTreeMap::<_, Vec<_>>::new();
+    // A member writes its own assignment, and may put anything into it.
+    for (topic, partition) in member.partitions.iter().filter(|(_, partition)| *partition >= 0) {
+        partitions.entry(topic.clone()).or_default().push(*partition as u32);
+    }
+    let snapshot::Member { consumer_id, client_id, instance_id, host, .. } = member.clone();
+    Member { consumer_id, client_id, instance_id, host, partitions }
+}
+
+fn topic(topic: &snapshot::Topic) -> Topic {
+    let partition = |it: &snapshot::Partition| {
+        let snapshot::Placement { leader, replicas, out_of_sync } = (*it.placement).clone();
+        Partition { leader, replicas, out_of_sync, log: outcome(&it.log, log) }
+    };
+    Topic { id: topic.id.map(id), partitions: outcome(&topic.partitions, |all| all.iter().map(partition).collect()) }
+}
+
+fn log(log: &snapshot::Log) -> Log {
+    Log { start: log.start as u64, stable: log.stable as u64, end: log.end as u64 }
+}
+
+fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
+    let found = match read {
+        snapshot::Read::Record(record) => Found::Record {
+            offset: record.offset as u64,
+            timestamp: record.timestamp.map(|(time, _)| time),
+            timestamp_type: record.timestamp.map(|(_, kind)| kind.name().to_owned()),
+            size: record.size,
+        },
+        snapshot::Read::NothingBefore(offset) => Found::NothingBefore(*offset as u64),
+        snapshot::Read::Denied(written) => Found::Denied { written_from: written.from, written_before: written.before },
+        snapshot::Read::Failed(why) => Found::Error(fault(why)),
+    };
+    Read {
+        topic: position.topic.clone(),
+        partition: position.partition as u32,
+        offset: position.offset as u64,
+        read_committed: position.isolation == Isolation::Committed,
+        found,
+    }
+}
+
+fn config(config: &snapshot::TopicConfig) -> Config {
+    Config {
+        retention_ms: config.retention_ms.map(i64::cast_unsigned),
+        retention_bytes: config.retention_bytes.map(i64::cast_unsigned),
+        cleanup_policy: config.cleanup_policy.clone(),
+        timestamp_type: config.timestamp_type.map(|kind| kind.name().to_owned()),
+    }
+}

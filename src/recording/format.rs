@@ -1,0 +1,189 @@
+//! Version 1 of both files. Users keep them, so add optional fields and change nothing else.
+//!
+//! There is no field for a record's key, value or headers, or for a setting.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::snapshot::Name;
+
+pub const VERSION: u64 = 1;
+pub const RECORDING: &str = "laglens-recording";
+pub const STATE: &str = "laglens-state";
+
+/// What every version begins with.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+/// Fails on JSON of another kind or a later version. Passes what is no JSON at all.
+pub fn check_header(json: &[u8], expected: &str) -> Result<()> {
+    match serde_json::from_slice::<Header>(json) {
+        Ok(Header { format, version: VERSION }) if format == expected => Ok(()),
+        Ok(Header { format, version }) if format == expected && version > VERSION => {
+            bail!("it has version {version}, and this laglens reads up to version {VERSION}. Upgrade laglens.")
+        }
+        Err(error) if !error.is_data() => Ok(()),
+        _ if expected == STATE => bail!("it is not a state file. Name a new file, or one that --state-file wrote."),
+        _ => bail!("it is not a sample of a recording. Name a file that --record wrote."),
+    }
+}
+
+/// One line of a recording.
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub format: String,
+    pub version: u64,
+    pub taken_at: Timestamp,
+    pub cluster_id: Option<Name>,
+    pub starts_window: bool,
+    pub horizon: Option<Horizon>,
+    pub groups: Vec<Group>,
+    pub topics: BTreeMap<Name, Topic>,
+    pub errors: Vec<Problem>,
+    pub reads: Vec<Read>,
+    pub configs: BTreeMap<Name, Outcome<Config>>,
+    pub key_samples: Vec<KeySample>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    pub format: String,
+    pub version: u64,
+    pub cluster_id: Option<Name>,
+    pub samples: Vec<Line>,
+    pub stills: Vec<Still>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome<T> {
+    Ok(T),
+    Error(Fault),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Horizon {
+    pub millis: u64,
+    pub least: u16,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: String,
+    pub message: Name,
+    pub broker: Option<i32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Problem {
+    pub error: Fault,
+    pub group: Option<Name>,
+    pub topic: Option<Name>,
+    pub partition: Option<u32>,
+}
+
+/// By topic: pairs of partition and offset.
+pub type Commits = BTreeMap<Name, Vec<(u32, u64)>>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Group {
+    pub group: Name,
+    pub coordinator: Option<i32>,
+    pub commits: Outcome<Commits>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commit_errors: Vec<(Name, u32, Fault)>,
+    pub membership: Outcome<Membership>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Membership {
+    pub state: Option<String>,
+    pub protocol: Option<String>,
+    pub assignor: Option<String>,
+    pub members: Vec<Member>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub consumer_id: String,
+    pub client_id: String,
+    pub instance_id: Option<String>,
+    pub host: String,
+    pub partitions: BTreeMap<Name, Vec<u32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Topic {
+    /// In hexadecimal.
+    pub id: Option<String>,
+    pub partitions: Outcome<Vec<Partition>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Partition {
+    pub leader: Option<i32>,
+    pub replicas: Vec<i32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub out_of_sync: Vec<i32>,
+    pub log: Outcome<Log>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Log {
+    pub start: u64,
+    pub stable: u64,
+    pub end: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Read {
+    pub topic: Name,
+    pub partition: u32,
+    pub offset: u64,
+    pub read_committed: bool,
+    pub found: Found,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Found {
+    Record { offset: u64, timestamp: Option<Timestamp>, timestamp_type: Option<String>, size: usize },
+    NothingBefore(u64),
+    Denied { written_from: Option<Timestamp>, written_before: Option<Timestamp> },
+    Error(Fault),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Config {
+    pub retention_ms: Option<u64>,
+    pub retention_bytes: Option<u64>,
+    pub cleanup_policy: String,
+    pub timestamp_type: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeySample {
+    pub topic: Name,
+    pub partition: u32,
+    pub records: u16,
+    pub without_key: u16,
+    pub commonest: u16,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Still {
+    pub group: Name,
+    pub topic: Name,
+    pub topic_id: Option<String>,
+    pub partition: u32,
+    pub commit: u64,
+    pub since: Timestamp,
+    pub last_seen: Timestamp,
+    pub log: Log,
+}

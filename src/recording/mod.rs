@@ -1,0 +1,23 @@
+//! Snapshots on disk: recordings, and the state that one run leaves to the next.
+
+mod decode;
+mod encode;
+mod format;
+mod narrow;
+mod recorder;
+mod replay;
+mod state;
+
+use crate::analysis::Horizon;
+
+pub use recorder::Recorder;
+pub use replay::Replay;
+pub use state::StateFile;
+
+/// How the run that took a sample was judging, so that a replay can do the same.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Mark {
+    /// It did not look at earlier samples.
+    pub starts_window: bool,
+    pub horizon: Option<Horizon>,
+}

@@ -1,0 +1,83 @@
+//! Appends samples to a recording.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::replay::LINE_LIMIT;
+use super::{Mark, encode, format};
+use crate::analysis::History;
+
+/// How every line that we write begins.
+const OPENING: &[u8] = br#"{"format":"laglens-recording""#;
+
+pub struct Recorder {
+    file: File,
+    path: PathBuf,
+}
+
+impl Recorder {
+    /// Refuses a file that holds anything but a recording.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file =
+            OpenOptions::new().read(true).append(true).create(true).open(path).map_err(|it| failure(path, it))?;
+        let mut first = Vec::new();
+        if file.metadata()?.is_file() {
+            io::Read::take(BufReader::new(&file), LINE_LIMIT).read_until(b'\n', &mut first)?;
+        }
+        let cannot = || format!("cannot add to {}", path.display());
+        format::check_header(&first, format::RECORDING).with_context(cannot)?;
+        let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_ok();
+        ensure!(
+            is_json || is_ours(&first),
+            "{}: it is not a recording as --record writes it. Name a new file.",
+            cannot()
+        );
+        Ok(Self { file, path: path.to_owned() })
+    }
+
+    /// The history's latest sample.
+    pub fn append(&mut self, history: &History, mark: Mark) -> Result<()> {
+        let mut line = serde_json::to_vec(&encode::line(history.latest(), &history.probes, mark))?;
+        line.push(b'\n');
+        // Runs may overlap. Where the file system has no locks, an append is still one write.
+        let _ = self.file.lock();
+        let written = self.mend_tail().and_then(|()| self.file.write_all(&line));
+        let _ = self.file.unlock();
+        written.map_err(|it| failure(&self.path, it))
+    }
+
+    /// Removes a line that a kill cut off, which would otherwise spoil the next one too.
+    fn mend_tail(&mut self) -> io::Result<()> {
+        let (mut start, mut tail) = (self.file.metadata()?.len(), Vec::new());
+        while start > 0 && !tail.contains(&b'\n') {
+            let mut block = vec![0; start.min(1 + 2 * tail.len() as u64) as usize];
+            start -= block.len() as u64;
+            self.file.read_exact_at(&mut block, start)?;
+            tail = [block, tail].concat();
+        }
+        let whole = tail.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        match &tail[whole..] {
+            [] => Ok(()),
+            last if is_ours(last) && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_err() => {
+                self.file.set_len(start + whole as u64)
+            }
+            _ => self.file.write_all(b"\n"),
+        }
+    }
+}
+
+/// Also for the start of such a line.
+pub fn is_ours(line: &[u8]) -> bool {
+    line.starts_with(OPENING) || OPENING.starts_with(line)
+}
+
+fn failure(path: &Path, cause: io::Error) -> anyhow::Error {
+    anyhow!(
+        "cannot write the recording {}: {cause}. Check the folder, its permissions and the free space.",
+        path.display()
+    )
+}

@@ -1,0 +1,126 @@
+//! Reads a recording, one line at a time.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::narrow::narrow;
+use super::recorder::is_ours;
+use super::{Mark, decode, format};
+use crate::analysis::{History, Horizon};
+use crate::config::Scope;
+use crate::files::MEGABYTE;
+use crate::snapshot::{Probes, Snapshot};
+
+/// A sample of half a million partitions takes about 10 MB.
+pub const LINE_LIMIT: u64 = 256 * MEGABYTE;
+
+pub struct Replay {
+    lines: Box<dyn BufRead + Send>,
+    path: PathBuf,
+    number: usize,
+    /// Replaces the windows that the recording runs had.
+    window: Option<Duration>,
+    with_reads: bool,
+    was_cut: bool,
+}
+
+impl Replay {
+    pub fn open(path: &Path, window: Option<Duration>, with_reads: bool) -> Result<Self> {
+        let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        Ok(Self {
+            lines: Box::new(BufReader::new(text)),
+            path: path.to_owned(),
+            number: 0,
+            window,
+            with_reads,
+            was_cut: false,
+        })
+    }
+
+    /// Adds the next sample to the history. Whether there was one.
+    pub fn advance(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
+        let Some((mut snapshot, mut probes, mut mark)) = self.next()? else { return Ok(false) };
+        narrow(&mut snapshot, scope);
+        if !self.with_reads {
+            (probes.reads, probes.keys) = Default::default();
+        }
+        if let Some(span) = self.window {
+            mark = Mark { starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
+        }
+        let is_elsewhere = |history: &History| {
+            let known = history.samples().rev().find_map(|sample| sample.cluster_id.as_ref());
+            known.zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
+        };
+        let history = match history.take().filter(|history| !mark.starts_window && !is_elsewhere(history)) {
+            Some(mut earlier) => {
+                earlier.horizon = mark.horizon;
+                earlier.push(snapshot);
+                history.insert(earlier)
+            }
+            None => history.insert(History::new(snapshot, mark.horizon)),
+        };
+        history.probes = probes;
+        Ok(true)
+    }
+
+    fn next(&mut self) -> Result<Option<(Snapshot, Probes, Mark)>> {
+        let mut line = Vec::new();
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            self.number += 1;
+            let read = self.lines.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line);
+            if read.map_err(|cause| unreadable(&self.path, cause))? == 0 {
+                return Ok(None);
+            }
+        }
+        self.parse(&line).with_context(|| format!("{}, line {}", self.path.display(), self.number))
+    }
+
+    fn parse(&mut self, line: &[u8]) -> Result<Option<(Snapshot, Probes, Mark)>> {
+        ensure!(
+            (line.len() as u64) < LINE_LIMIT,
+            "it is longer than 256 MB, the limit for a sample. Check that it is the right file."
+        );
+        ensure!(!line.starts_with(&[0x1f, 0x8b]), "it is compressed. Replay it as: --replay <(zcat FILE)");
+        // Recordings that were joined may have a byte order mark at the start of each.
+        let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let cause = match serde_json::from_slice::<format::Line>(json) {
+            Ok(sample) if sample.format == format::RECORDING && sample.version == format::VERSION => {
+                match decode::line(sample) {
+                    Ok(sample) => return Ok(Some(sample)),
+                    Err(cause) => cause.to_string(),
+                }
+            }
+            Ok(_) => String::new(),
+            Err(error)
+                if is_ours(json)
+                    && (!line.ends_with(b"\n") || (error.is_eof() && self.is_at_end()))
+                    && !error.is_data() =>
+            {
+                self.was_cut = true;
+                return Ok(None);
+            }
+            Err(error) => error.to_string().replace(" line 1 ", " "),
+        };
+        format::check_header(json, format::RECORDING)?;
+        bail!("it is damaged, or is no recording ({cause}). Delete that line to replay the rest.")
+    }
+
+    fn is_at_end(&mut self) -> bool {
+        self.lines.fill_buf().is_ok_and(|rest| rest.trim_ascii().is_empty())
+    }
+
+    pub fn note(&self) -> Option<String> {
+        self.was_cut.then(|| "the last line of the recording is cut off, and that sample was left out.".to_owned())
+    }
+}
+
+fn unreadable(path: &Path, cause: std::io::Error) -> anyhow::Error {
+    anyhow!("cannot read the recording {}: {cause}. Check the path and its permissions.", path.display())
+}

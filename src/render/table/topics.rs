@@ -1,0 +1,79 @@
+//! For each topic: its settings, its partitions, and the groups that read it.
+
+use std::io::{self, Write};
+
+use super::columns::total;
+use crate::analysis::{PartitionFacts, TopicReport, TopicsReport, Totals, diagnose};
+use crate::render::Screen;
+use crate::render::grid::{self, Cell, Column, Fit};
+use crate::snapshot::{GroupState, Log, Name};
+use crate::words::count;
+
+pub fn topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
+    for (index, topic) in report.topics.iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        screen.paragraph(out, &topic.name, None, &summary(topic, report))?;
+        writeln!(out)?;
+        grid::write(out, screen, &partitions(report.at.is_some()), &topic.partitions)?;
+        writeln!(out)?;
+        match (topic.readers.is_empty(), report.problems.is_empty()) {
+            (true, true) => writeln!(out, "No group that you may describe reads it.")?,
+            (true, false) => writeln!(out, "No group was found to read it.")?,
+            (false, _) => grid::write(out, screen, &readers(), &topic.readers)?,
+        }
+    }
+    Ok(())
+}
+
+fn summary(topic: &TopicReport, report: &TopicsReport) -> String {
+    let settings = topic.config.as_ref().map_or("Retention unknown.".to_owned(), |config| {
+        let timestamps = config.timestamp_type.map_or("unknown", |kind| kind.name());
+        format!(
+            "Retention {}. Cleanup {}. Timestamps {timestamps}.",
+            diagnose::retention(config),
+            config.cleanup_policy
+        )
+    });
+    let at = report.at.map_or(String::new(), |time| format!(" OFFSET-AT is the first offset from {time:.3} on."));
+    format!("{}. {settings}{at}", count(topic.partitions.len(), "partition"))
+}
+
+fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
+    type C = Column<PartitionFacts>;
+    fn log(it: &PartitionFacts) -> Option<&Log> {
+        it.partition.log.as_ref().ok()
+    }
+    fn brokers(cell: &mut Cell, ids: &[i32]) {
+        cell.list(ids.iter().map(i32::to_string).collect::<Vec<_>>().iter().map(String::as_str));
+    }
+    let mut columns = vec![
+        C::number("PARTITION", |it, cell| cell.value(Some(it.number))).short("PART"),
+        C::number("LOG-START-OFFSET", |it, cell| cell.value(log(it).map(|log| log.start))).short("START"),
+        C::number("LOG-END-OFFSET", |it, cell| cell.value(log(it).map(|log| log.end))).short("END"),
+        C::number("LAST-STABLE", |it, cell| cell.value(log(it).map(|log| log.stable))).short("STABLE"),
+    ];
+    columns.extend(with_time.then(|| C::number("OFFSET-AT", |it, cell| cell.value(it.offset_at))));
+    columns.extend([
+        C::number("LEADER", |it, cell| cell.value(it.partition.placement.leader)),
+        C::text("REPLICAS", |it, cell| brokers(cell, &it.partition.placement.replicas)),
+        C::text("OUT-OF-SYNC", |it, cell| match &it.partition.placement.out_of_sync[..] {
+            [] => cell.text("none"),
+            ids => brokers(cell, ids),
+        }),
+    ]);
+    columns
+}
+
+fn readers() -> [Column<(Name, GroupState, Totals)>; 6] {
+    type C = Column<(Name, GroupState, Totals)>;
+    [
+        C::text("GROUP", |(name, ..), cell| cell.text(name)).fit(Fit::Wrap),
+        C::text("STATE", |(_, state, _), cell| cell.value(state.name())),
+        C::number("TOTAL-LAG", |(.., totals), cell| total(cell, totals, totals.total_lag)),
+        C::number("MAX-LAG", |(.., totals), cell| total(cell, totals, totals.max_lag)),
+        C::text("STATUS", |(.., totals), cell| cell.text(totals.status.name())).coloured(|(.., totals)| totals.status),
+        C::text("FLAGS", |(.., totals), cell| cell.list(totals.flags.names())).fit(Fit::Wrap),
+    ]
+}

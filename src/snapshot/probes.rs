@@ -1,0 +1,24 @@
+//! Answers to the further questions that a look raises.
+
+use std::collections::BTreeMap;
+
+use super::{Excerpt, Fault, Name, Position, Read, TopicConfig};
+
+#[derive(Debug, Clone, Default)]
+pub struct Probes {
+    pub reads: BTreeMap<Position, Read>,
+    pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
+    /// By topic and partition.
+    pub keys: BTreeMap<(Name, i32), KeySample>,
+}
+
+/// The commonest key among a partition's latest records.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct KeySample {
+    pub records: usize,
+    pub without_key: usize,
+    /// How many have the commonest key.
+    pub commonest: usize,
+    /// Absent in a replay.
+    pub key: Option<Excerpt>,
+}

@@ -1,0 +1,220 @@
+//! Each finding, staged with real producers and consumers.
+
+use std::time::Duration;
+
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::BaseRecord;
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::stage::{Pace, shared};
+
+/// Asserts the codes, worst first, and that the first finding says each of `words`.
+#[track_caller]
+pub fn finds(document: &Value, codes: &[&str], words: &[&str]) {
+    let findings = document["groups"][0]["findings"].as_array().unwrap();
+    assert_eq!(
+        findings.iter().map(|finding| finding["code"].as_str().unwrap()).collect::<Vec<_>>(),
+        codes,
+        "{document:#}"
+    );
+    for word in words {
+        assert!(findings[0].to_string().replace("\\\"", "\"").contains(word), "no {word} in {:#}", findings[0]);
+    }
+}
+
+fn diagnose(name: &str, seconds: u32) -> Value {
+    shared().laglens(&format!("diagnose {name} --window {seconds}s --interval 500ms")).json(0)
+}
+
+/// The diagnosis of a window in which `event` happens.
+fn diagnose_during(name: &str, event: impl FnOnce()) -> Value {
+    let running = shared().laglens(&format!("diagnose {name} --window 1h --interval 300ms --json -v")).spawn();
+    let await_samples = || {
+        let samples = || running.stderr().matches("members read").count();
+        let so_far = samples();
+        eventually("samples", || samples() > so_far + 2);
+    };
+    await_samples();
+    event();
+    await_samples();
+    running.signal("INT").finish().exits(0).json()
+}
+
+#[test]
+fn a_healthy_group_gets_one_line() {
+    let kafka = shared();
+    kafka.stage("well", &[0, 0], &[0, 0]);
+    let _live = (kafka.traffic("well", &[3, 3]), kafka.member("well", &[], Pace::QUICK));
+    kafka.await_members("well", 1);
+    let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding over 3");
+    assert_eq!(run.stdout.lines().count(), 1, "{run}");
+}
+
+#[test]
+fn stuck_partition_shows_the_record_but_not_its_value() {
+    let kafka = shared();
+    kafka.stage("pill", &[5, 5], &[0, 0]);
+    let headers = OwnedHeaders::new().insert(Header { key: "trace-id", value: Some("private") });
+    let value = format!("private\u{1b}[2J{}", "x".repeat(900_000));
+    kafka.producer(&[]).send([BaseRecord::to("pill")
+        .partition(1)
+        .key("order-7")
+        .payload(value.as_str())
+        .headers(headers)]);
+    let pace = Pace { chokes: |partition, offset| (partition, offset) == (1, 5), ..Pace::QUICK };
+    let _member = kafka.member("pill", &[], pace);
+    kafka.await_lags("pill", json!([0, 1]));
+    let _traffic = kafka.traffic("pill", &[2, 2]);
+    let document = diagnose("pill", 3);
+    finds(
+        &document,
+        &["stuck-partition"],
+        &["critical", "worker on /127.0.0.1", "offset 5,", "900033 bytes", "\"order-7\"", "\"trace-id\""],
+    );
+    assert!(!document.to_string().contains("private"));
+    let run = kafka.laglens("diagnose pill --window 2s --show-record").run().exits(0).never_says("\u{1b}");
+    run.says("\"private\\u{1b}[2Jxxx").says("(the first 512 of 900011 bytes)").says("█  lag ");
+}
+
+#[test]
+fn stuck_member() {
+    let kafka = shared();
+    kafka.stage("hung", &[0; 4], &[0; 4]);
+    let _members = (
+        kafka.member("hung", &[], Pace::QUICK),
+        kafka.member("hung", &[("client.id", "sleeper")], Pace { rate: 0.0, ..Pace::QUICK }),
+    );
+    kafka.await_members("hung", 2);
+    kafka.fill("hung", &[1; 4]);
+    let _traffic = kafka.traffic("hung", &[1; 4]);
+    finds(&diagnose("hung", 3), &["stuck-member"], &["The member sleeper"]);
+}
+
+#[test]
+fn consumer_stopped_and_retention_risk() {
+    let kafka = shared();
+    for (name, policy, codes) in [
+        ("halt", "delete", &["consumer-stopped", "retention-risk"][..]),
+        ("halt-kept", "compact", &["consumer-stopped"]),
+    ] {
+        kafka.create(name, 1, &[("retention.ms", "3600000"), ("cleanup.policy", policy)]);
+        let time = (jiff::Timestamp::now() - Duration::from_secs(1200)).as_millisecond();
+        kafka.producer(&[]).send((0..5).map(|_| BaseRecord::to(name).key("k").payload("v").timestamp(time)));
+        kafka.commit(name, name, &[1]);
+        finds(&diagnose(name, 1), codes, &["critical", "members are gone", "the oldest is 2"]);
+    }
+    kafka.laglens("describe halt --window 1s").run().says("retention reaches the commit on halt/0 in about 39m");
+    let _member = kafka.member("halt-kept", &[], Pace { rate: 0.0, ..Pace::QUICK });
+    kafka.await_members("halt-kept", 1);
+    finds(&diagnose("halt-kept", 1), &["consumer-stopped"], &["present but silent", "looks the same"]);
+}
+
+#[test]
+fn under_capacity() {
+    let kafka = shared();
+    kafka.stage("slow", &[100, 100], &[0, 0]);
+    let _live = (kafka.traffic("slow", &[10, 10]), kafka.member("slow", &[], Pace { rate: 12.0, ..Pace::QUICK }));
+    kafka.await_members("slow", 1);
+    finds(&diagnose("slow", 4), &["under-capacity"], &["a second are written and", "exceeds the 2 partitions"]);
+}
+
+#[test]
+fn hot_partition() {
+    let kafka = shared();
+    kafka.stage("hot", &[0; 3], &[0; 3]);
+    let producer = kafka.producer(&[]);
+    let _whale = every(100, move || {
+        producer.send((0..20).map(|_| BaseRecord::to("hot").partition(2).key("whale").payload("v")))
+    });
+    let _live = (kafka.traffic("hot", &[1; 3]), kafka.member("hot", &[], Pace { rate: 50.0, ..Pace::QUICK }));
+    kafka.await_members("hot", 1);
+    finds(&diagnose("hot", 4), &["hot-partition"], &["hot/2: 9", "the key \"whale\" is on 4"]);
+}
+
+#[test]
+fn draining() {
+    let kafka = shared();
+    kafka.stage("burst", &[9000], &[0]);
+    let _live = (kafka.traffic("burst", &[1]), kafka.member("burst", &[], Pace { rate: 60.0, ..Pace::QUICK }));
+    kafka.await_members("burst", 1);
+    finds(&diagnose("burst", 4), &["draining"], &["will be gone in about"]);
+}
+
+#[test]
+fn negative_lag_and_data_expired() {
+    let kafka = shared();
+    kafka.stage("astray", &[100, 100], &[150, 10]);
+    kafka.delete_records("astray", 1, 100);
+    let document = diagnose("astray", 1);
+    finds(&document, &["negative-lag", "data-expired"], &["commit 150, log end 100"]);
+    assert_eq!(document["groups"][0]["findings"][1]["evidence"][1], "The retention of astray is 7d.");
+}
+
+#[test]
+fn offsets_skipped_and_rewound() {
+    let kafka = shared();
+    kafka.stage("leap", &[5000], &[10]);
+    let reset = "consumer.group.ConsumerGroupCommand --reset-offsets --group leap --all-topics --to-latest --execute";
+    finds(&diagnose_during("leap", || drop(kafka.tool(reset))), &["offsets-skipped"], &["from 10 to 5000"]);
+    finds(&diagnose_during("leap", || kafka.commit("leap", "leap", &[20])), &["offsets-rewound"], &["from 5000 to 20"]);
+}
+
+#[test]
+fn a_big_batch_is_no_skip() {
+    let kafka = shared();
+    kafka.stage("batch", &[5000], &[10]);
+    let mut member = None;
+    let document = diagnose_during("batch", || {
+        member = Some(kafka.member("batch", &[], Pace::QUICK));
+        kafka.await_lags("batch", json!([0]));
+    });
+    finds(&document, &[], &[]);
+}
+
+#[test]
+fn log_shrank() {
+    let kafka = shared();
+    kafka.stage("anew", &[100], &[100]);
+    let document = diagnose_during("anew", || {
+        kafka.delete("anew");
+        kafka.stage("anew", &[7], &[7]);
+    });
+    finds(&document, &["log-shrank"], &["went from 100 to", "its id changed"]);
+}
+
+#[test]
+fn open_transaction() {
+    let kafka = shared();
+    kafka.stage("held", &[20], &[20]);
+    let transactions = kafka.transactions("held");
+    transactions.open(5);
+    finds(&diagnose("held", 1), &["open-transaction"], &["open from offset 20 since 2"]);
+}
+
+#[test]
+fn rebalancing() {
+    let kafka = shared();
+    kafka.stage("churn", &[0, 0], &[0, 0]);
+    let _steady = kafka.member("churn", &[], Pace::QUICK);
+    kafka.await_members("churn", 1);
+    let document = diagnose_during("churn", || {
+        for _ in 0..2 {
+            let flapping = kafka.member("churn", &[("client.id", "flapper")], Pace::QUICK);
+            kafka.await_members("churn", 2);
+            std::thread::sleep(Duration::from_millis(1500));
+            drop(flapping);
+            kafka.await_members("churn", 1);
+        }
+    });
+    finds(&document, &["rebalancing"], &["joined: flapper", "left: flapper"]);
+}
+
+#[test]
+fn commit_off_by_one() {
+    let kafka = shared();
+    kafka.stage("fence", &[5, 9, 7], &[0; 3]);
+    let _member = kafka.member("fence", &[], Pace { commit_ahead: 0, ..Pace::QUICK });
+    kafka.await_lags("fence", json!([1, 1, 1]));
+    finds(&diagnose("fence", 1), &["commit-off-by-one"], &["instead of the next"]);
+}
