@@ -32,3 +32,12 @@ services:
     volumes:
       - ./deploy/traffic.sh:/traffic.sh:ro
     entrypoint: [bash, /traffic.sh, "kafka:19092"]
+
+  # With --profile prometheus. It shares the host's network, to reach laglens serve on loopback.
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [prometheus]
+    network_mode: host
+    command: [--config.file=/etc/laglens/prometheus.yml, --web.listen-address=127.0.0.1:9090]
+    volumes:
+      - ./deploy:/etc/laglens:ro

@@ -9,18 +9,34 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 /// How long any wait may go without noticing a signal.
 pub const RESPONSE_TIME: Duration = Duration::from_millis(50);
 
+/// How long a command has to finish after a signal.
+pub const LAST_WORDS: Duration = Duration::from_secs(5);
+
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    /// The first signal raises the flag. One that finds it raised ends the process.
+    /// A signal raises the flag. A second one does no more: `timeout` sends two at once, and
+    /// the screen must be restored. Every wait is bounded and looks at the flag.
     pub fn on_signals() -> std::io::Result<Self> {
         let flag = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_shutdown(signal, 3, flag.clone())?;
             signal_hook::flag::register(signal, flag.clone())?;
         }
+        // Output that nobody reads is the one wait that is not.
+        let watched = Self(flag.clone());
+        std::thread::spawn(move || {
+            while !watched.is_raised() {
+                std::thread::sleep(Duration::from_millis(250));
+            }
+            std::thread::sleep(LAST_WORDS);
+            signal_hook::low_level::exit(3);
+        });
         Ok(Self(flag))
+    }
+
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 
     pub fn is_raised(&self) -> bool {

@@ -6,6 +6,7 @@ mod analysis;
 mod commands;
 mod config;
 mod demo;
+mod exporter;
 mod files;
 mod interrupt;
 mod kafka;
@@ -13,6 +14,7 @@ mod recording;
 mod render;
 mod snapshot;
 mod trace;
+mod tui;
 mod words;
 
 use std::ffi::OsString;

@@ -21,6 +21,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+pub fn width_of(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { unicode_width::UnicodeWidthStr::width(text) }
+}
+
+/// Takes from the middle: generated names differ at their ends, and people know them by their starts.
+pub fn shorten(text: &str, width: usize) -> String {
+    fn within(chars: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
+        chars.take_while(move |c| {
+            room.checked_sub(width_of(c.encode_utf8(&mut [0; 4]))).inspect(|left| room = *left).is_some()
+        })
+    }
+    if width_of(text) <= width {
+        return text.to_owned();
+    }
+    let tail: String = within(text.chars().rev(), width / 2).collect();
+    within(text.chars(), width.saturating_sub(1) / 2).chain(['…']).chain(tail.chars().rev()).collect()
+}
+
 /// One word of a shell command, safe to print and to paste.
 pub fn shell(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-.,:/@%+=".contains(c);

@@ -43,7 +43,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
         let flags: Flags = rows.clone().map(|row| row.flags).collect();
         let lags = rows.clone().filter_map(Row::lag);
         let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));

@@ -4,6 +4,7 @@ mod age;
 pub mod diagnose;
 mod flag;
 mod frozen;
+pub mod gate;
 mod group;
 mod history;
 mod motion;

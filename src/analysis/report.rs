@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::gate::Violation;
 use super::{Flag, GroupReport, History, Row, Trend, diagnose};
 use crate::snapshot::{FaultKind, Problem};
 use crate::words;
@@ -33,6 +34,8 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// What is missing without making a lag unknown.
     pub notes: Vec<String>,
+    /// Set once a gate has judged it.
+    pub violations: Option<Vec<Violation>>,
 }
 
 impl Report {
@@ -50,11 +53,23 @@ impl Report {
             }));
         }
         let notes = notes(history, &groups);
-        Self { taken_at: latest.taken_at, window_seconds: history.window_seconds(), criteria, groups, problems, notes }
+        Self {
+            taken_at: latest.taken_at,
+            window_seconds: history.window_seconds(),
+            criteria,
+            groups,
+            problems,
+            notes,
+            violations: None,
+        }
     }
 
     pub fn is_complete(&self) -> bool {
         self.problems.is_empty()
+    }
+
+    pub fn is_violated(&self) -> bool {
+        self.violations.as_ref().is_some_and(|all| !all.is_empty())
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (&GroupReport, &Row)> + Clone {

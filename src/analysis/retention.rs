@@ -19,8 +19,9 @@ pub fn matters(row: &Row) -> bool {
     row.motion().is_some() && row.committed.is_some() && row.backlog() > Some(0) && !row.flags.has(Flag::Expired)
 }
 
+/// For a row where it `matters`.
 pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
-    if !matters(row) || !config.deletes() {
+    if !config.deletes() {
         return None;
     }
     let (backlog, log) = (row.backlog()? as f64, row.log?);

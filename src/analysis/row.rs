@@ -43,6 +43,7 @@ struct Detail {
     /// The log end before and after it went back.
     shrink: Option<(i64, i64)>,
     risk: Option<Risk>,
+    is_retention_judged: bool,
 }
 
 impl Row {
@@ -97,11 +98,11 @@ impl Row {
             row.flags.raise_if(Flag::LogShrank, true);
             row.detail().shrink = Some(shrink);
         }
-        if let Some(Ok(config)) = history.probes.configs.get(series.topic)
-            && let Some(risk) = retention::risk(&row, config)
-        {
-            row.flags.raise_if(Flag::RetentionRisk, true);
-            row.detail().risk = Some(risk);
+        if let Some(Ok(config)) = history.probes.configs.get(series.topic).filter(|_| retention::matters(&row)) {
+            let risk = retention::risk(&row, config);
+            row.flags.raise_if(Flag::RetentionRisk, risk.is_some());
+            (row.detail().risk, row.detail().is_retention_judged) =
+                (risk, !config.deletes() || row.age_at_most().is_some());
         }
         row.flags.raise_if(
             Flag::Unassigned,
@@ -203,6 +204,11 @@ impl Row {
 
     pub fn risk(&self) -> Option<Risk> {
         self.detail.as_ref()?.risk
+    }
+
+    /// Whether the retention and the age were both known.
+    pub fn is_retention_judged(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.is_retention_judged)
     }
 
     /// `topic/partition`.

@@ -48,7 +48,7 @@ pub struct Connection {
 
     /// Show each step and its time on stderr
     #[arg(short, long)]
-    verbose: bool,
+    pub verbose: bool,
 }
 
 impl Connection {

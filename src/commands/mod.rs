@@ -1,27 +1,41 @@
 //! The command line: one thin file a command.
 
+mod check;
 mod connection;
 mod describe;
 mod diagnose;
+mod gate;
 mod groups;
 mod options;
 mod output;
+mod progress;
+mod serve;
 mod session;
 mod spelling;
 mod topic;
+mod wait;
+mod watch;
 
 use std::ffi::OsString;
 
 use clap::error::ContextValue;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::snapshot::Problem;
 use crate::words::{is_unprintable, printable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Success = 0,
+    Failed = 1,
     Usage = 2,
     Incomplete = 3,
+}
+
+impl Exit {
+    fn of(written: output::Written, problems: &[Problem]) -> Self {
+        if written != output::Written::Failed && problems.is_empty() { Self::Success } else { Self::Incomplete }
+    }
 }
 
 /// Inspect Kafka consumer lag. What cannot be measured is shown as unknown, never as 0.
@@ -40,7 +54,8 @@ Examples:
   laglens --bootstrap-server broker:9092 --describe --group orders-service
 
 Exit codes:
-  0  Everything was measured
+  0  Everything was measured, and the condition of check or wait holds
+  1  The condition does not hold, or reset-offsets refused
   2  Bad usage or configuration
   3  Something could not be measured; the rest is still printed";
 
@@ -50,6 +65,10 @@ enum Command {
     Describe(describe::Args),
     Diagnose(diagnose::Args),
     Topic(topic::Args),
+    Check(check::Args),
+    Wait(wait::Args),
+    Watch(watch::Args),
+    Serve(serve::Args),
 }
 
 impl Command {
@@ -59,6 +78,10 @@ impl Command {
             Self::Describe(args) => describe::run(args),
             Self::Diagnose(args) => diagnose::run(args),
             Self::Topic(args) => topic::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Wait(args) => wait::run(args),
+            Self::Watch(args) => watch::run(args),
+            Self::Serve(args) => serve::run(args),
         }
     }
 }

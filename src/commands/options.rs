@@ -130,6 +130,7 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    Prometheus,
 }
 
 #[derive(clap::Args)]

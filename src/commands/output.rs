@@ -10,15 +10,23 @@ use crate::snapshot::Problem;
 
 pub type Stdout = BufWriter<StdoutLock<'static>>;
 
-/// Whether all went well. A reader that has left is no failure.
-pub fn to_stdout(write: impl FnOnce(&mut Stdout, Screen) -> io::Result<()>) -> bool {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Written {
+    All,
+    /// The pipe is closed, which is no failure.
+    ReaderLeft,
+    Failed,
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut Stdout, Screen) -> io::Result<()>) -> Written {
     let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
     match write(&mut out, Screen::of(io::stdout())).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+        Ok(()) => Written::All,
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Written::ReaderLeft,
+        Err(cause) => {
             error(&format!("cannot write the output: {cause}. Check where stdout leads."));
-            false
+            Written::Failed
         }
-        _ => true,
     }
 }
 
@@ -44,9 +52,9 @@ pub fn progress(text: &str) {
 }
 
 /// Prints the problems, and gives the exit code that they and the writing amount to.
-pub fn conclude(written: bool, problems: &[Problem]) -> Exit {
+pub fn conclude(written: Written, problems: &[Problem]) -> Exit {
     to_stderr(|out, screen| messages::problems(out, screen, problems));
-    if written && problems.is_empty() { Exit::Success } else { Exit::Incomplete }
+    Exit::of(written, problems)
 }
 
 pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation) -> Exit {
@@ -54,6 +62,9 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
         Format::Table => render::table::write(out, screen, report, view, invocation),
         Format::Json => render::json::write(out, screen, report, view, invocation),
         Format::Csv => render::csv::write(out, report, view),
+        Format::Prometheus => {
+            render::prometheus::write(out, Some(report), report.is_complete().then_some(report.taken_at))
+        }
     });
     remarks(report);
     if format == Format::Table {
@@ -66,5 +77,33 @@ pub fn remarks(report: &Report) {
     report.notes.iter().for_each(|text| note(text));
     if report.groups.is_empty() && report.is_complete() {
         note("the cluster has no consumer groups, or none that you may describe.");
+    }
+}
+
+/// For a command that runs on: tells of problems and notes when they change, and not each time.
+#[derive(Default)]
+pub struct Changes {
+    problems: Vec<Problem>,
+    notes: Vec<String>,
+}
+
+impl Changes {
+    pub fn tell(&mut self, report: &Report) {
+        if report.problems != self.problems {
+            to_stderr(|out, screen| messages::problems(out, screen, &report.problems));
+            if report.is_complete() {
+                note("everything is measured again.");
+            }
+            self.problems.clone_from(&report.problems);
+        }
+        // Some notes count samples.
+        let notes: Vec<_> = report.notes.iter().map(|text| text.replace(|c: char| c.is_ascii_digit(), "")).collect();
+        report
+            .notes
+            .iter()
+            .zip(&notes)
+            .filter(|(_, plain)| !self.notes.contains(plain))
+            .for_each(|(text, _)| note(text));
+        self.notes = notes;
     }
 }

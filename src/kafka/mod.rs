@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::config::{Scope, Settings};
-use crate::interrupt::Interrupt;
+use crate::config::{Scope, Settings, Timeout};
+use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{Fault, FaultKind, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig};
 use connection::Connection;
 use deadline::Deadline;
@@ -118,9 +118,11 @@ impl Collector {
         self.settings.timeout.length
     }
 
-    /// Gives the reads that follow a deadline of their own, which the first signal does not end.
+    /// Gives the reads that follow a signal a short deadline of their own.
     pub fn wind_down(&mut self) {
-        self.deadline = Deadline::start(self.settings.timeout, Interrupt::default());
+        let limit = Instant::now() + LAST_WORDS / 2;
+        self.deadline = Deadline::start(Timeout { elastic: false, ..self.settings.timeout }, Interrupt::default())
+            .no_later_than(Some(limit));
     }
 
     /// Starts a look, with a deadline of its own.

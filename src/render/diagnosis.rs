@@ -17,23 +17,30 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         if index > 0 && !groups[index - 1].findings.is_empty() {
             writeln!(out)?;
         }
-        let seen = report.window_seconds.map_or("in one look".to_owned(), |it| format!("over {}", words::duration(it)));
-        let findings = match group.findings.len() {
-            0 => "No finding".to_owned(),
-            count => words::count(count, "finding"),
-        };
-        screen.paragraph(
-            out,
-            &group.name,
-            Some(group.totals.status),
-            &format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals)),
-        )?;
-        for finding in &group.findings {
-            writeln!(out)?;
-            write_finding(out, screen, group, finding, invocation)?;
-        }
+        write_group(out, screen, group, report.window_seconds, invocation)?;
     }
     explain::write(out, screen, explain::without_findings(report, invocation))
+}
+
+pub fn write_group(
+    out: &mut impl Write,
+    screen: Screen,
+    group: &GroupReport,
+    window: Option<f64>,
+    invocation: &Invocation,
+) -> io::Result<()> {
+    let seen = window.map_or("in one look".to_owned(), |seconds| format!("over {}", words::duration(seconds)));
+    let findings = match group.findings.len() {
+        0 => "No finding".to_owned(),
+        count => words::count(count, "finding"),
+    };
+    let text = format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals));
+    screen.paragraph(out, &group.name, Some(group.totals.status), &text)?;
+    for finding in &group.findings {
+        writeln!(out)?;
+        write_finding(out, screen, group, finding, invocation)?;
+    }
+    Ok(())
 }
 
 fn write_finding(

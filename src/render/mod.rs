@@ -7,8 +7,10 @@ mod grid;
 mod invocation;
 pub mod json;
 pub mod messages;
+pub mod prometheus;
 mod screen;
 pub mod table;
+pub mod verdict;
 mod view;
 
 pub use invocation::Invocation;

@@ -18,11 +18,15 @@ impl Screen {
         if !stream.is_terminal() {
             return Self::default();
         }
-        let is_set = |name, test: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| test(&value));
+
         Self {
             width: Some(terminal_size::terminal_size_of(stream).map_or(80, |(width, _)| width.0.into())),
-            colour: !is_set("NO_COLOR", |value| !value.is_empty()) && !is_set("TERM", |value| value == "dumb"),
+            colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && !Self::is_dumb(),
         }
+    }
+
+    pub fn is_dumb() -> bool {
+        std::env::var_os("TERM").is_some_and(|name| name == "dumb")
     }
 
     /// The escape sequences that go before and after text of this status.

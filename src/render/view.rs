@@ -45,7 +45,13 @@ impl View {
     }
 
     pub fn partitions(self, report: &Report) -> Vec<(&GroupReport, &Row)> {
-        let rows = report.rows().filter(|(_, row)| self.shows_row(row));
+        self.rows_of(report.groups.iter())
+    }
+
+    pub fn rows_of<'a>(self, groups: impl Iterator<Item = &'a GroupReport>) -> Vec<(&'a GroupReport, &'a Row)> {
+        let rows = groups
+            .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
+            .filter(|(_, row)| self.shows_row(row));
         self.sorted(rows.collect(), |(_, row)| (row.status, row.lag(), row.age_seconds()))
     }
 

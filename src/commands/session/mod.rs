@@ -4,7 +4,7 @@ mod live;
 mod pace;
 mod window;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -15,6 +15,7 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::recording::Replay;
 use crate::render::Invocation;
+use crate::snapshot::Name;
 use live::Live;
 
 pub use live::{Curiosity, connect};
@@ -61,18 +62,11 @@ impl Session {
         matches!(&self.feed, Feed::Live(live) if live.is_resumed())
     }
 
-    pub fn live(&mut self) -> Option<&mut Live> {
-        match &mut self.feed {
-            Feed::Live(live) => Some(live),
-            Feed::Replay(_) => None,
-        }
-    }
-
     /// For a command that runs on: each report covers the last `window`. Returns that.
-    pub fn slide(&mut self, window: Option<Duration>, default_interval: Option<Duration>) -> Duration {
-        self.interval = default_interval.unwrap_or(self.interval);
+    pub fn slide(&mut self, window: Option<Duration>, interval: Option<Duration>) -> Duration {
+        self.interval = interval.unwrap_or(self.interval);
         let span = window.unwrap_or((20 * self.interval).max(Duration::from_secs(30)));
-        if let Some(live) = self.live() {
+        if let Feed::Live(live) = &mut self.feed {
             live.horizon = Some(Horizon { span, least: 0 });
         }
         span
@@ -93,6 +87,31 @@ impl Session {
             live.conclude(history, &self.scope, self.criteria);
         }
         if more { self.report().map(Some) } else { Ok(None) }
+    }
+
+    /// Hands on up to `count` reports, until `deliver` declines or a signal comes.
+    pub fn follow(&mut self, count: u64, is_paced: bool, mut deliver: impl FnMut(Report) -> bool) -> Result<()> {
+        let mut pace = self.pace();
+        for left in (0..count).rev() {
+            let goes_on = self.next()?.is_some_and(&mut deliver) && left > 0;
+            if !goes_on || self.interrupt.is_raised() || (is_paced && !pace.wait(None, || {})) {
+                break;
+            }
+        }
+        self.close();
+        // A recording may be empty, or end in a line that is cut off.
+        if let Feed::Replay(replay) = &self.feed {
+            self.report()?;
+            replay.note().inspect(|note| super::output::note(note));
+        }
+        Ok(())
+    }
+
+    /// No look runs past this time, though the first has its whole time-out.
+    pub fn end_by(&mut self, time: Instant) {
+        if let Feed::Live(live) = &mut self.feed {
+            live.collector.limit = Some(time.max(Instant::now() + live.collector.timeout()));
+        }
     }
 
     /// One look, a window of them, or a whole recording.
@@ -125,8 +144,13 @@ impl Session {
         }
     }
 
-    pub fn history(&self) -> Option<&History> {
-        self.history.as_ref()
+    /// Of the latest sample, by topic and partition.
+    pub fn log_ends(&self) -> impl Iterator<Item = ((Name, i32), i64)> {
+        self.history.iter().flat_map(|history| &history.latest().topics).flat_map(|(name, topic)| {
+            let partitions = (0..).zip(topic.partitions.iter().flatten());
+            partitions
+                .filter_map(|(number, partition)| Some(((name.clone(), number), partition.log.as_ref().ok()?.end)))
+        })
     }
 
     pub fn report(&self) -> Result<Report> {

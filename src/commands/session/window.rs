@@ -3,12 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Pace;
 use super::live::Live;
 use crate::analysis::History;
-use crate::commands::output;
+use crate::commands::progress::window_bar;
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::words;
@@ -39,7 +38,7 @@ pub fn fill(
     let timeout = live.collector.timeout();
     let (first, end) = (Instant::now(), (Instant::now() + window).min(started + window + timeout / 4));
     live.collector.limit = Some(started + window + timeout.mul_f64(0.98));
-    let (progress, mut pace) = (progress_bar(window), Pace::new(plan.interval, plan.interrupt.clone()));
+    let (progress, mut pace) = (window_bar(window), Pace::new(plan.interval, plan.interrupt.clone()));
     loop {
         history.iter().for_each(|history| live.record(history));
         let on_time = pace.wait(Some(end), || progress.set_position(first.elapsed().as_millis() as u64));
@@ -52,16 +51,4 @@ pub fn fill(
             return Ok(None);
         }
     }
-}
-
-/// On stderr: a bar on a terminal, which clears itself, and one line in a log.
-fn progress_bar(window: Duration) -> ProgressBar {
-    let message = format!("sampling for {}; Ctrl-C ends it early", words::duration(window.as_secs_f64()));
-    let style =
-        ProgressStyle::with_template("{msg} [{bar:24}] {elapsed}").unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(window.as_millis() as u64).with_style(style.progress_chars("=> "));
-    if bar.is_hidden() {
-        output::progress(&message);
-    }
-    bar.with_message(message)
 }

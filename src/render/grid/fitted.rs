@@ -131,11 +131,7 @@ fn fit<R>(text: &str, place: &Place<R>) -> String {
     let width = place.width();
     match place.column.fit {
         _ if width_of(text) <= width => text.to_owned(),
-        // Generated names differ at their ends, and people know them by their starts.
-        Fit::Shorten => {
-            let tail: String = within(text.chars().rev(), width / 2).collect();
-            within(text.chars(), (width - 1) / 2).chain(['…']).chain(tail.chars().rev()).collect()
-        }
+        Fit::Shorten => words::shorten(text, width),
         _ => {
             let words: Vec<_> = text.split_inclusive([',', ' ']).map(textwrap::core::Word::from).collect();
             let words = textwrap::core::break_words(words, width);
@@ -146,10 +142,4 @@ fn fit<R>(text: &str, place: &Place<R>) -> String {
             lines.iter().map(line).collect::<Vec<_>>().join("\n")
         }
     }
-}
-
-fn within(chars: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
-    chars.take_while(move |c| {
-        room.checked_sub(width_of(c.encode_utf8(&mut [0; 4]))).inspect(|left| room = *left).is_some()
-    })
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use super::Screen;
 use crate::analysis::Status;
-use crate::words::printable;
+use crate::words::{printable, width_of};
 
 const GAP: usize = 2;
 
@@ -94,10 +94,6 @@ pub fn write<R>(out: &mut impl Write, screen: Screen, columns: &[Column<R>], row
         Some(width) => fitted::write(out, screen, width, columns, rows),
         None => plain::write(out, columns, rows),
     }
-}
-
-fn width_of(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { unicode_width::UnicodeWidthStr::width(text) }
 }
 
 /// The widest cell of each column, headers aside.

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::analysis::diagnose;
+use super::verdicts::{Finding, Violation};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, Protocol, TimestampType};
@@ -17,6 +17,8 @@ pub struct Document<'a> {
     window_seconds: Option<f64>,
     complete: bool,
     groups: Vec<Group<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    violations: Option<Vec<Violation<'a>>>,
     errors: Vec<Error<'a>>,
     notes: &'a [String],
 }
@@ -31,6 +33,7 @@ impl<'a> Document<'a> {
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
             groups: groups.map(|group| Group::new(group, view, invocation)).collect(),
+            violations: report.violations.as_ref().map(|all| all.iter().map(Violation::new).collect()),
             errors: report.problems.iter().map(Error::new).collect(),
             notes: &report.notes,
         }
@@ -206,40 +209,14 @@ impl Member {
 }
 
 #[derive(Serialize)]
-struct PartitionName {
+pub struct PartitionName {
     topic: Name,
     partition: i32,
 }
 
 impl PartitionName {
-    fn new((topic, partition): &(Name, i32)) -> Self {
+    pub fn new((topic, partition): &(Name, i32)) -> Self {
         Self { topic: topic.clone(), partition: *partition }
-    }
-}
-
-#[derive(Serialize)]
-struct Finding<'a> {
-    code: &'static str,
-    severity: &'static str,
-    partitions: Vec<PartitionName>,
-    summary: &'a str,
-    evidence: &'a [String],
-    cause: &'a str,
-    /// A command is an item of its own, and starts with `laglens`.
-    next_steps: Vec<String>,
-}
-
-impl<'a> Finding<'a> {
-    fn new(group: &str, finding: &'a diagnose::Finding, invocation: &Invocation) -> Self {
-        Self {
-            code: finding.code.name(),
-            severity: finding.severity.name(),
-            partitions: finding.partitions.iter().map(PartitionName::new).collect(),
-            summary: &finding.summary,
-            evidence: &finding.evidence,
-            cause: &finding.cause,
-            next_steps: finding.next_steps.iter().map(|step| invocation.step(group, step)).collect(),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod document;
 mod text;
 mod topics;
+mod verdicts;
 
 use std::io::{self, Write};
 

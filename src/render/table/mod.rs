@@ -9,7 +9,7 @@ use super::{Invocation, Screen, Subject, View, explain, grid};
 use crate::analysis::{GroupReport, Report, Totals};
 use crate::words;
 
-pub use columns::{assignment, listings};
+pub use columns::{age, assignment, listings};
 pub use topics::topics;
 
 pub fn write(
@@ -48,7 +48,7 @@ fn table<R>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], r
     Ok(!rows.is_empty())
 }
 
-fn summary(group: &GroupReport) -> String {
+pub fn summary(group: &GroupReport) -> String {
     let members = match (group.state().name(), group.member_count()) {
         (Some(state), Some(count)) => format!("State {state}, {}", words::count(count, "member")),
         (None, Some(count)) => format!("State unknown, {}", words::count(count, "member")),

@@ -1,0 +1,53 @@
+# Run with: promtool test rules deploy/alerts.test.yml
+rule_files:
+  - alerts.yml
+tests:
+  - interval: 1m
+    input_series:
+      - series: laglens_partition_frozen_seconds{consumergroup="stuck", topic="t", partition="1"}
+        values: 0+60x20
+      - series: laglens_partition_trend{consumergroup="stuck", topic="t", partition="1", trend="growing"}
+        values: 1x20
+      - series: laglens_partition_trend{consumergroup="slow", topic="t", partition="1", trend="growing"}
+        values: 1x20
+      - series: laglens_partition_trend{consumergroup="well", topic="t", partition="1", trend="steady"}
+        values: 1x20
+      - series: laglens_partition_drain_seconds{consumergroup="far", topic="t", partition="0"}
+        values: 9000-60x20
+      - series: laglens_partition_drain_seconds{consumergroup="near", topic="t", partition="0"}
+        values: 4000-60x20
+      - series: laglens_partition_flag{consumergroup="mirror", topic="t", partition="0", flag="negative"}
+        values: 1x20
+      - series: laglens_partition_flag{consumergroup="well", topic="t", partition="0", flag="markers-only"}
+        values: 1x20
+      - series: laglens_complete
+        values: 1x10 0x10
+    alert_rule_test:
+      - {eval_time: 5m, alertname: KafkaPartitionFrozen}
+      - eval_time: 6m
+        alertname: KafkaPartitionFrozen
+        exp_alerts:
+          - exp_labels: {severity: critical, consumergroup: stuck, topic: t, partition: "1"}
+            exp_annotations: {summary: stuck does not move on t/1. Run laglens diagnose.}
+      - {eval_time: 14m, alertname: KafkaLagGrowing}
+      - eval_time: 16m
+        alertname: KafkaLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, consumergroup: slow, topic: t}
+            exp_annotations: {summary: slow falls behind on t. Run laglens diagnose.}
+      - eval_time: 16m
+        alertname: KafkaLagDrainsSlowly
+        exp_alerts:
+          - exp_labels: {severity: warning, consumergroup: far, topic: t}
+            exp_annotations: {summary: far needs over an hour to catch up on t.}
+      - eval_time: 6m
+        alertname: KafkaRecordsAtRisk
+        exp_alerts:
+          - exp_labels: {severity: critical, consumergroup: mirror, topic: t, flag: negative}
+            exp_annotations: {summary: mirror may lose records of t. Run laglens diagnose.}
+      - {eval_time: 15m, alertname: KafkaLagUnknown}
+      - eval_time: 17m
+        alertname: KafkaLagUnknown
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "laglens is down, or cannot measure everything."}

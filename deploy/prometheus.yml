@@ -1,0 +1,9 @@
+# Scrapes laglens serve on the same host.
+global:
+  scrape_interval: 15s
+rule_files:
+  - alerts.yml
+scrape_configs:
+  - job_name: laglens
+    static_configs:
+      - targets: [127.0.0.1:9308]

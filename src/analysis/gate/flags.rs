@@ -1,0 +1,46 @@
+//! `--fail-on`. That a flag is absent counts only where all that it needs was measured.
+
+use super::limits::{self, NO_TREND};
+use super::{Answer, FailOn, Value};
+use crate::analysis::{Flag, GroupReport, Report, Row, Status, Trend, retention};
+
+pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
+    let raised = match fail_on {
+        FailOn::Flag(flag) => row.flags.has(flag),
+        FailOn::Growing => row.trend() == Some(Trend::Growing),
+        FailOn::Critical => row.status == Status::Critical,
+    };
+    let violated = |remark| Answer::Violated(Value::Word(fail_on.name()), remark);
+    if raised {
+        let rests_on_a_read = row.flags.has(Flag::Frozen) && fail_on.needs_window();
+        return violated(limits::unread(row).filter(|_| rests_on_a_read));
+    }
+    if row.flags.has(Flag::Unknown) {
+        return Answer::Holds;
+    }
+    let waiting = row.committed.is_some() && row.backlog() > Some(0);
+    let watched =
+        row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
+    let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
+    let may_be_stale = row.flags.has(Flag::Frozen) || row.flags.has(Flag::OpenTransaction);
+    match fail_on {
+        _ if fail_on.needs_window() && !watched => {
+            Answer::Unknown("it was not seen through a window. Look again, with --window.")
+        }
+        _ if !waiting => Answer::Holds,
+        FailOn::Flag(Flag::Stale) => match stale() {
+            Answer::Violated(_, remark) => violated(remark),
+            other => other,
+        },
+        FailOn::Critical if may_be_stale && !matches!(stale(), Answer::Holds) => Answer::Unknown(limits::NO_AGE),
+        FailOn::Growing if row.trend().is_none() && !limits::was_just_caught_up(row) => Answer::Unknown(NO_TREND),
+        FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {
+            Answer::Unknown("the group's members are unknown.")
+        }
+        FailOn::Flag(Flag::MarkersOnly) if row.record().is_none() => Answer::Unknown("no record could be read."),
+        FailOn::Flag(Flag::RetentionRisk) if retention::matters(row) && !row.is_retention_judged() => Answer::Unknown(
+            "the topic's retention or the record's age is unknown. They take the DescribeConfigs and Read rights.",
+        ),
+        _ => Answer::Holds,
+    }
+}

@@ -1,0 +1,188 @@
+//! Holds a report against conditions. A gate never passes on what is not known.
+
+mod flags;
+mod limits;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Flag, GroupReport, Report, Row};
+use crate::config::Scope;
+use crate::snapshot::{Fault, FaultKind, Name, Problem};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FailOn {
+    Flag(Flag),
+    Growing,
+    Critical,
+}
+
+impl FailOn {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Flag::ALL.into_iter().map(Self::Flag).chain([Self::Growing, Self::Critical])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Flag(flag) => flag.name(),
+            Self::Growing => "growing",
+            Self::Critical => "critical",
+        }
+    }
+
+    pub fn needs_window(self) -> bool {
+        use Flag::*;
+        matches!(
+            self,
+            Self::Growing | Self::Critical | Self::Flag(Frozen | Rewound | Skipped | LogShrank | RetentionRisk)
+        )
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Conditions {
+    pub max_lag: Option<i64>,
+    pub max_total_lag: Option<i64>,
+    pub max_age: Option<Duration>,
+    pub max_drain_time: Option<Duration>,
+    pub min_members: Option<usize>,
+    pub fail_on: Vec<FailOn>,
+    pub ignore_uncommitted: bool,
+    /// By topic and partition: offsets from here on do not count.
+    pub until: BTreeMap<(Name, i32), i64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Value {
+    Count(i64),
+    Seconds(f64),
+    Word(&'static str),
+}
+
+#[derive(Debug, Clone)]
+pub struct Violation {
+    /// The option, without its dashes.
+    pub condition: &'static str,
+    pub group: Name,
+    pub partition: Option<(Name, i32)>,
+    pub value: Value,
+    pub limit: Option<Value>,
+    pub remark: Option<&'static str>,
+}
+
+/// What one condition makes of one row or group.
+enum Answer {
+    Holds,
+    Violated(Value, Option<&'static str>),
+    /// With the reason and the next step.
+    Unknown(&'static str),
+}
+
+impl Conditions {
+    pub fn needs_window(&self) -> bool {
+        self.max_drain_time.is_some() || self.fail_on.iter().any(|it| it.needs_window())
+    }
+
+    /// Sets the report's violations, and adds to its problems what could not be judged.
+    pub fn judge(&self, report: &mut Report, scope: &Scope) {
+        let (violations, mut unknown) = self.assess(report);
+        let is_hidden =
+            |group: &&GroupReport| group.rows.is_empty() && group.fault.is_none() && scope.named.contains(&group.name);
+        let why = "it shows no partition, so its lag is unknown. Check that it has committed, and the Describe right on its topics.";
+        unknown.extend(
+            report
+                .groups
+                .iter()
+                .filter(is_hidden)
+                .map(|it| Problem::of_group(&it.name, Fault::new(FaultKind::Unmeasured, why))),
+        );
+        report.problems.extend(unknown);
+        if report.rows().next().is_none() && report.problems.is_empty() {
+            let why = "there is no partition to judge. Check the cluster, and your rights on it.";
+            report.problems.push(Fault::new(FaultKind::NoMatch, why).into());
+        }
+        report.violations = Some(violations);
+    }
+
+    /// The violations, and what could not be judged.
+    pub fn assess(&self, report: &Report) -> (Vec<Violation>, Vec<Problem>) {
+        let (mut violations, mut unknown) = (Vec::new(), Vec::new());
+        for group in &report.groups {
+            self.ask(group, report, &mut |condition, limit, row, answer| {
+                let partition = row.map(|row| (row.topic.clone(), row.partition));
+                match answer {
+                    Answer::Holds => {}
+                    Answer::Violated(value, remark) => {
+                        violations.push(Violation {
+                            condition,
+                            group: group.name.clone(),
+                            partition,
+                            value,
+                            limit,
+                            remark,
+                        });
+                    }
+                    Answer::Unknown(why) => {
+                        let (topic, partition) = partition.unzip();
+                        let fault = Fault::new(FaultKind::Unmeasured, format!("--{condition} cannot be judged: {why}"));
+                        unknown.push(Problem { fault, group: Some(group.name.clone()), topic, partition });
+                    }
+                }
+            });
+        }
+        (violations, unknown)
+    }
+
+    fn ask(
+        &self,
+        group: &GroupReport,
+        report: &Report,
+        hear: &mut impl FnMut(&'static str, Option<Value>, Option<&Row>, Answer),
+    ) {
+        let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
+        // A row that could not be measured is among the report's problems already.
+        let counts =
+            |row: &&Row| !row.flags.has(Flag::Unknown) && !(self.ignore_uncommitted && row.flags.has(Flag::NoCommit));
+        for row in group.rows.iter().filter(counts) {
+            if let Some(limit) = self.max_lag {
+                hear("max-lag", Some(Value::Count(limit)), Some(row), limits::lag(&[row], self.left(row), limit));
+            }
+            if let Some(limit) = self.max_age {
+                hear("max-age", seconds(limit), Some(row), limits::age(row, limit.as_secs_f64()));
+            }
+            if let Some(limit) = self.max_drain_time {
+                hear("max-drain-time", seconds(limit), Some(row), limits::drain_time(row, limit.as_secs_f64(), report));
+            }
+        }
+        for (row, fail_on) in group.rows.iter().flat_map(|row| self.fail_on.iter().map(move |it| (row, *it))) {
+            hear("fail-on", None, Some(row), flags::answer(fail_on, row, group, report));
+        }
+        if let Some(limit) = self.max_total_lag {
+            let rows: Vec<_> = group.rows.iter().filter(counts).collect();
+            let total = rows.iter().map(|row| self.left(row)).fold(0, i64::saturating_add);
+            hear("max-total-lag", Some(Value::Count(limit)), None, limits::lag(&rows, total, limit));
+        }
+        if let Some(least) = self.min_members {
+            let answer = match group.member_count() {
+                Some(count) if count < least => Answer::Violated(Value::Count(count as i64), None),
+                None if group.fault.is_none() => {
+                    Answer::Unknown("the group's members are unknown. Use another condition.")
+                }
+                _ => Answer::Holds,
+            };
+            hear("min-members", Some(Value::Count(least as i64)), None, answer);
+        }
+    }
+
+    /// The backlog, as far as it counts.
+    pub fn left(&self, row: &Row) -> i64 {
+        let backlog =
+            row.backlog().filter(|_| !(self.ignore_uncommitted && row.flags.has(Flag::NoCommit))).unwrap_or(0);
+        match self.until.get(&(row.topic.clone(), row.partition)).zip(row.log) {
+            // Only markers lie before the first record.
+            Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
+            Some((until, log)) => (backlog - (log.end - until).max(0)).max(0),
+            None => backlog,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+use std::net::TcpListener;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::connection::Connection;
+use super::options::{Sampling, Selection};
+use super::session::{Curiosity, Session};
+use super::{Exit, output};
+use crate::exporter::Exporter;
+
+const INTERVAL: Duration = Duration::from_secs(15);
+
+/// Serve lag to Prometheus, on /metrics and /healthz
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens serve -b broker:9092
+  laglens serve --listen 0.0.0.0:9308 --group-regex '^orders' --age
+  laglens serve --demo --interval 1s
+
+It looks every 15s, and each report covers the last 20 intervals, unless --interval and --window say.")]
+pub struct Args {
+    /// Where to listen. There is no authentication
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9308")]
+    listen: String,
+
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    ensure!(args.sampling.replay.is_none(), "a recording cannot be served. Use describe --replay -o prometheus.");
+    let listener = TcpListener::bind(&args.listen).map_err(|cause| {
+        anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)
+    })?;
+    let mut session =
+        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, Curiosity::default())?;
+    let interval = args.sampling.interval.unwrap_or(INTERVAL);
+    session.slide(args.sampling.window, Some(interval));
+    output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
+
+    let (mut exporter, mut changes) = (Exporter::start(listener), output::Changes::default());
+    session.follow(u64::MAX, true, |report| {
+        changes.tell(&report);
+        exporter.publish(&report);
+        true
+    })?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,131 @@
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::Exit;
+use super::connection::Connection;
+use super::gate::{self, Uncommitted};
+use super::options::{Output, Sampling, Selection};
+use super::progress::StatusLine;
+use super::session::{Curiosity, Session};
+use crate::analysis::Report;
+use crate::analysis::gate::{Conditions, FailOn};
+use crate::config::duration;
+use crate::snapshot::FaultKind;
+use crate::words;
+
+/// What a look may take when it starts just before the time is up.
+const LAST_LOOK: Duration = Duration::from_secs(2);
+
+/// Block until the backlog is drained
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens wait orders-service -b broker:9092
+  laglens wait orders-service --until-current --for 30m --fail-on frozen
+  laglens wait --group-regex '^orders' --max-lag 100
+
+Exit codes: 0 drained, 1 not drained, 2 bad usage, 3 unknown.")]
+pub struct Args {
+    /// The most offsets that may be left on any one partition
+    #[arg(long, value_name = "OFFSETS", default_value = "0", value_parser = gate::offsets, allow_negative_numbers = true)]
+    max_lag: i64,
+
+    /// Wait only for what had been written at the start, so that it ends under live traffic
+    #[arg(long)]
+    until_current: bool,
+
+    /// Give up after this long
+    #[arg(long = "for", value_name = "DURATION", default_value = "10m", value_parser = duration::parse_positive)]
+    patience: Duration,
+
+    /// Give up early on these flags, such as frozen; those that need a window take 30s or --window
+    #[arg(long, value_name = "FLAG", value_delimiter = ',', value_parser = gate::fail_on)]
+    fail_on: Vec<FailOn>,
+
+    /// What the limit makes of partitions without a commit
+    #[arg(long, default_value = "count")]
+    uncommitted: Uncommitted,
+
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
+    let curiosity = Curiosity { ages: true, ..Curiosity::default() };
+    let mut session =
+        Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, curiosity)?;
+    let window = session.slide(args.sampling.window, None);
+    let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;
+    let mut conditions = Conditions { max_lag: Some(args.max_lag), ignore_uncommitted, ..Conditions::default() };
+    let (started, mut pace, mut progress) = (Instant::now(), session.pace(), StatusLine::new());
+    let end = started + args.patience;
+    session.end_by(end + LAST_LOOK);
+
+    let mut is_first = true;
+    let report = loop {
+        let mut report = match session.next()? {
+            Some(report) => report,
+            None => session.report()?,
+        };
+        if args.until_current {
+            session.log_ends().for_each(|(partition, end)| _ = conditions.until.entry(partition).or_insert(end));
+        }
+        // To give up on two samples a second apart would be to give up on every slow committer.
+        let is_ripe = |fail_on: &FailOn| !fail_on.needs_window() || started.elapsed() >= window;
+        let early =
+            Conditions { fail_on: args.fail_on.iter().copied().filter(is_ripe).collect(), ..Conditions::default() };
+        let (reasons, _) = early.assess(&report);
+        conditions.judge(&mut report, &session.scope);
+        if report.is_complete() && !report.is_violated() {
+            break report;
+        }
+        let is_hopeless = !reasons.is_empty() || (std::mem::take(&mut is_first) && is_locked_out(&report));
+        report.violations.get_or_insert_default().extend(reasons);
+        if is_hopeless || Instant::now() >= end {
+            break report;
+        }
+        progress.show(&status(&report, &conditions, end));
+        if !pace.wait(Some(end), || {}) {
+            break report;
+        }
+    };
+    drop(progress);
+    session.close();
+    Ok(gate::finish(report, args.output.format(), &session))
+}
+
+/// Wrong credentials do not mend themselves, as a broker that restarts does.
+fn is_locked_out(report: &Report) -> bool {
+    report.groups.is_empty()
+        && report.problems.iter().any(|it| matches!(it.fault.kind, FaultKind::Authentication | FaultKind::Tls))
+}
+
+fn status(report: &Report, conditions: &Conditions, end: Instant) -> String {
+    let left = report.rows().map(|(_, row)| conditions.left(row)).fold(0, i64::saturating_add);
+    let is_timed = report.rows().all(|(_, row)| conditions.left(row) == 0 || row.drain_seconds().is_some());
+    let drain =
+        report.rows().filter_map(|(_, row)| row.drain_seconds()).reduce(f64::max).filter(|it| is_timed && *it > 0.0);
+    let state = match (report.problems.first(), report.rows().any(|(_, row)| row.lag().is_some_and(i64::is_negative))) {
+        (Some(problem), _) => {
+            problem.fault.message.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
+        }
+        (None, true) => "lag is negative, which is not drained".to_owned(),
+        (None, false) => format!(
+            "{} to go{}",
+            words::count(left, "offset"),
+            drain.map_or(String::new(), |it| format!(", about {}", words::duration(it)))
+        ),
+    };
+    format!(
+        "waiting, {} left: {state}",
+        words::duration(end.saturating_duration_since(Instant::now()).as_secs_f64().ceil())
+    )
+}

@@ -1,0 +1,94 @@
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroU64;
+use std::sync::mpsc;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::connection::Connection;
+use super::options::{Format, Output, Sampling, Selection};
+use super::output::{self, Written};
+use super::session::{Curiosity, Session};
+use crate::analysis::Report;
+use crate::render::{Screen, Sort, Subject, View, json, table};
+use crate::tui;
+
+/// Follow lag live: a screen on a terminal, and a table or a JSON line a sample in a pipe
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens watch -b broker:9092
+  laglens watch --demo
+  laglens watch orders-service -o json --interval 10s --record incident.jsonl
+  laglens watch --replay incident.jsonl --interval 100ms
+
+Each report covers the last --window: 20 intervals, and at least 30s, by default.")]
+pub struct Args {
+    /// End after this many samples
+    #[arg(long)]
+    count: Option<NonZeroU64>,
+
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let format = args.output.table_or_json("watch")?;
+    let mut session =
+        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, Curiosity::default())?;
+    session.slide(args.sampling.window, None);
+    let count = args.count.map_or(u64::MAX, NonZeroU64::get);
+    // The steps of --verbose would be written across the screen.
+    let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;
+    if format == Format::Table && has_screen && !Screen::is_dumb() {
+        on_screen(session, count)
+    } else {
+        piped(session, count, format)
+    }
+}
+
+fn piped(mut session: Session, count: u64, format: Format) -> Result<Exit> {
+    let view = match session.scope.is_open() && format == Format::Table {
+        true => View { subject: Subject::Groups, sort: Sort::Status, lagging_only: false },
+        false => View::default(),
+    };
+    let (invocation, mut changes, mut exit) =
+        (session.invocation.clone(), output::Changes::default(), Exit::Incomplete);
+    let is_paced = !session.is_replay();
+    session.follow(count, is_paced, |report| {
+        let written = output::to_stdout(|out, screen| match format {
+            Format::Json => json::write(out, Screen::default(), &report, view, &invocation),
+            _ => {
+                writeln!(out, "== {:.3}", report.taken_at)?;
+                table::write(out, screen, &report, view, &invocation)?;
+                writeln!(out)
+            }
+        });
+        changes.tell(&report);
+        exit = Exit::of(written, &report.problems);
+        written == Written::All
+    })?;
+    Ok(exit)
+}
+
+fn on_screen(mut session: Session, count: u64) -> Result<Exit> {
+    let (interrupt, invocation, is_replay) =
+        (session.interrupt.clone(), session.invocation.clone(), session.is_replay());
+    // Without room in between, a paused replay stays where it is.
+    let (sender, reports) = mpsc::sync_channel::<Report>(0);
+    let sampler = std::thread::spawn(move || session.follow(count, true, |report| sender.send(report).is_ok()));
+    let last = tui::run(
+        reports,
+        &interrupt,
+        tui::Options { invocation, is_replay, stays_open: is_replay && count == u64::MAX },
+    );
+    interrupt.raise();
+    sampler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    Ok(last?.map_or(Exit::Incomplete, |problems| output::conclude(Written::All, &problems)))
+}

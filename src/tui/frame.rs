@@ -1,0 +1,78 @@
+//! The whole screen: a status line, the list, the details, and the keys.
+
+use std::io;
+
+use clap::ValueEnum;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+
+use super::state::{Mode, State};
+use super::{details, help, list};
+use crate::analysis::Status;
+use crate::render::Screen;
+use crate::words::{count, duration, printable};
+
+pub fn draw(frame: &mut Frame, state: &mut State) {
+    let [head, alert, body, foot] =
+        Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+            .areas(frame.area());
+    frame.render_widget(status_line(state), head);
+    if let Some(problem) = state.last_problems.iter().flatten().next() {
+        let lead = if state.is_outage { "cannot measure" } else { "incomplete" };
+        frame.render_widget(
+            Line::styled(format!("{lead}: {}", printable(&problem.fault.message)), ink(Status::Critical)),
+            alert,
+        );
+    }
+    match state.mode {
+        Mode::Help => frame.render_widget(help::panel(), body),
+        Mode::Reading(scroll) => state.mode = Mode::Reading(details::draw_whole(frame, body, state, scroll)),
+        _ => {
+            let [rows, brief] =
+                Layout::vertical([Constraint::Fill(1), Constraint::Length((body.height / 3).min(7))]).areas(body);
+            list::draw(frame, rows, state);
+            details::draw_brief(frame, brief, state);
+        }
+    }
+    let keys = match state.mode {
+        Mode::Filtering => format!("filter: {}_   Enter keeps it, Esc clears it", printable(&state.cursor.filter)),
+        _ if frame.area().width < 90 => help::HINT.replace("↑↓ move  ", ""),
+        _ => help::HINT.to_owned(),
+    };
+    frame.render_widget(Line::from(keys).reversed(), foot);
+}
+
+/// What matters most comes first, since a narrow screen cuts the rest.
+fn status_line(state: &State) -> Line<'static> {
+    let Some((report, came)) = &state.shown else {
+        return Line::from(if state.is_outage { "laglens  no data yet" } else { "laglens  connecting" }).bold();
+    };
+    let old = duration(came.elapsed().as_secs() as f64);
+    let freshness = match (state.is_paused, state.options.is_replay) {
+        (true, _) => Span::from(format!("PAUSED at {:.0}", report.taken_at)).reversed(),
+        (_, true) => {
+            format!("{} {:.0}", if state.has_ended { "end of replay" } else { "replay" }, report.taken_at).into()
+        }
+        _ if state.is_outage => Span::styled(format!("data is {old} old"), ink(Status::Critical).reversed()),
+        _ => format!("data is {old} old").into(),
+    };
+    let mut parts = vec![
+        state.opened.as_ref().map_or_else(|| count(report.groups.len(), "group"), |(name, _)| printable(name).into()),
+    ];
+    parts.extend((!state.cursor.filter.is_empty()).then(|| format!("filter {}", printable(&state.cursor.filter))));
+    parts.extend(state.sort.to_possible_value().map(|sort| format!("by {}", sort.get_name())));
+    parts.extend(report.window_seconds.map(|seconds| format!("window {}", duration(seconds.round()))));
+    Line::from(vec!["laglens  ".bold(), freshness, format!("  {}", parts.join("  ")).into()])
+}
+
+pub fn ink(status: Status) -> Style {
+    match status {
+        _ if !Screen::of(io::stdout()).colour => Style::new(),
+        Status::Ok => Style::new().fg(Color::Green),
+        Status::Warning => Style::new().fg(Color::Yellow),
+        Status::Unknown => Style::new().fg(Color::Magenta),
+        Status::Critical => Style::new().fg(Color::Red).bold(),
+    }
+}

@@ -1,0 +1,115 @@
+//! The list of groups, or of one group's partitions. Only the lines in view are formatted.
+
+use ratatui::Frame;
+use ratatui::layout::{Alignment, Constraint, Rect};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::Line;
+use ratatui::widgets::{Row as TableRow, Table};
+
+use super::frame::ink;
+use super::state::{Item, State};
+use crate::analysis::{Flags, Row, Status, Trend};
+use crate::render::diagnosis::sparkline;
+use crate::render::table::age;
+use crate::words::{duration, printable, rate, shorten};
+
+const HEADERS: [&str; 10] = ["", "", "LAG", "HISTORY", "IN/S", "OUT/S", "DRAIN", "AGE", "TREND", "STATUS"];
+const NUMBERS: [usize; 5] = [2, 4, 5, 6, 7];
+/// The columns that a narrow screen gives up, in this order.
+const SPARE: [usize; 3] = [8, 1, 7];
+const STATUS: usize = 9;
+
+pub fn draw(frame: &mut Frame, area: Rect, state: &mut State) {
+    let (page, width) = (usize::from(area.height).saturating_sub(1).max(1), usize::from(area.width));
+    let (items, selected) = state.items();
+    let top =
+        state.cursor.top.min(items.len().saturating_sub(page)).clamp((selected + 1).saturating_sub(page), selected);
+    let sparks = if width < 110 { 10 } else { 20 };
+    let lines: Vec<_> = items.iter().skip(top).take(page).map(|item| cells(*item, state, sparks)).collect();
+
+    let mut header = HEADERS.map(str::to_owned);
+    (header[0], header[1]) =
+        if state.opened.is_some() { ("PARTITION".into(), "OWNER".into()) } else { ("GROUP".into(), "MEMBERS".into()) };
+    let widest = |column: usize| {
+        lines.iter().map(|(cells, _)| cells).chain([&header]).map(|it| Line::from(&*it[column]).width()).max()
+    };
+    let widths = fit(std::array::from_fn(|column| widest(column).unwrap_or(0)), width);
+    let line = |cells: &[String; 10], status: Option<Status>| {
+        let cell = |column: usize| {
+            let side = if NUMBERS.contains(&column) { Alignment::Right } else { Alignment::Left };
+            let style = status.filter(|_| column == STATUS).map_or(Style::new(), ink);
+            Line::styled(shorten(&cells[column], widths[column]), style).alignment(side)
+        };
+        TableRow::new((0..10).filter(|column| widths[*column] > 0).map(cell))
+    };
+    let rows = (top..).zip(&lines).map(|(index, (cells, status))| match line(cells, Some(*status)) {
+        row if index == selected => row.reversed(),
+        row => row,
+    });
+    let constraints = widths.iter().filter(|width| **width > 0).map(|width| Constraint::Length(*width as u16));
+    frame.render_widget(Table::new(rows, constraints).header(line(&header, None).bold()).column_spacing(2), area);
+    (state.cursor.top, state.page) = (top, page);
+}
+
+/// Names and flags give way, and then whole columns. A number is never cut.
+fn fit(mut widths: [usize; 10], limit: usize) -> [usize; 10] {
+    let excess = |widths: &[usize; 10]| {
+        widths.iter().filter(|it| **it > 0).map(|it| it + 2).sum::<usize>().saturating_sub(limit + 2)
+    };
+    let steps = [(1, 16), (0, 30), (STATUS, 24)].into_iter().chain(SPARE.map(|column| (column, 0)));
+    for (column, least) in steps.chain([(0, 14), (STATUS, 12), (3, 0), (4, 0), (5, 0), (6, 0)]) {
+        widths[column] = match excess(&widths) {
+            0 => break,
+            _ if least == 0 => 0,
+            excess => widths[column].saturating_sub(excess).max(least.min(widths[column])),
+        };
+    }
+    widths
+}
+
+fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
+    let latest =
+        |lags: &[i64]| Some(sparkline(&lags[lags.len().saturating_sub(sparks)..])).filter(|line| !line.is_empty());
+    let verdict = |status: Status, flags: Flags| match flags.names().collect::<Vec<_>>() {
+        names if names.is_empty() => {
+            Some(if status == Status::Warning { Trend::Growing.name() } else { status.name() }.to_owned())
+        }
+        names => Some(names.join(",")),
+    };
+    let (cells, status) = match item {
+        Item::Group(group) => {
+            let (totals, rows) = (&group.totals, || group.rows.iter().filter(|row| row.committed.is_some()));
+            let sum = |of: fn(&Row) -> Option<f64>| rows().map(of).sum::<Option<f64>>().filter(|_| rows().count() > 0);
+            let most = |of: fn(&Row) -> Option<f64>| rows().map(of).reduce(|a, b| Some(a?.max(b?))).flatten();
+            let cells = [
+                Some(printable(&group.name).into()),
+                group.member_count().map(|count| count.to_string()),
+                totals.total_lag.map(|lag| format!("{}{lag}", if totals.complete { "" } else { ">=" })),
+                state.total_lags.get(&group.name).and_then(|lags| latest(lags)),
+                sum(Row::produce_rate).map(rate),
+                sum(Row::consume_rate).map(rate),
+                most(Row::drain_seconds).map(duration),
+                most(Row::age_seconds).map(duration),
+                totals.trend.map(|trend| trend.name().to_owned()),
+                verdict(totals.status, totals.flags),
+            ];
+            (cells, totals.status)
+        }
+        Item::Partition(_, row) => {
+            let cells = [
+                Some(printable(&row.place()).into()),
+                row.owner.as_ref().map(|owner| printable(owner.label()).into()),
+                row.lag().map(|lag| lag.to_string()),
+                row.motion().and_then(|motion| latest(&motion.lags)),
+                row.produce_rate().map(rate),
+                row.consume_rate().map(rate),
+                row.drain_seconds().map(duration),
+                age(row),
+                row.trend().map(|trend| trend.name().to_owned()),
+                verdict(row.status, row.flags),
+            ];
+            (cells, row.status)
+        }
+    };
+    (cells.map(|cell| cell.unwrap_or_else(|| "-".to_owned())), status)
+}
