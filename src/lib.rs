@@ -10,6 +10,7 @@ mod exporter;
 mod files;
 mod interrupt;
 mod kafka;
+mod offsets;
 mod recording;
 mod render;
 mod snapshot;

@@ -10,6 +10,7 @@ mod history;
 mod motion;
 pub mod questions;
 mod report;
+pub mod reset;
 mod retention;
 mod row;
 mod series;

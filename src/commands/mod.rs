@@ -9,6 +9,7 @@ mod groups;
 mod options;
 mod output;
 mod progress;
+mod reset;
 mod serve;
 mod session;
 mod spelling;
@@ -69,6 +70,7 @@ enum Command {
     Wait(wait::Args),
     Watch(watch::Args),
     Serve(serve::Args),
+    ResetOffsets(reset::Args),
 }
 
 impl Command {
@@ -82,6 +84,7 @@ impl Command {
             Self::Wait(args) => wait::run(args),
             Self::Watch(args) => watch::run(args),
             Self::Serve(args) => serve::run(args),
+            Self::ResetOffsets(args) => reset::run(args),
         }
     }
 }

@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use clap::{Arg, Command};
 
 /// Kafka's flag, and the words that it stands for.
-const KAFKA_COMMANDS: &[(&str, &[&str])] = &[("--describe", &["describe"]), ("--list", &["groups", "--list"])];
-const NOT_OFFERED: &[&str] = &["--delete", "--delete-offsets", "--reset-offsets"];
+const KAFKA_COMMANDS: &[(&str, &[&str])] =
+    &[("--describe", &["describe"]), ("--list", &["groups", "--list"]), ("--reset-offsets", &["reset-offsets"])];
+const NOT_OFFERED: &[&str] = &["--delete", "--delete-offsets"];
 
 /// Moves the command to the front.
 pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<Vec<OsString>> {

@@ -36,7 +36,7 @@ impl Stage {
             Request::Commits(..) => Self::Commits,
             Request::DescribeGroup(_) => Self::Members,
             Request::Topics(_) => Self::Topics,
-            Request::Configs(_) => Self::Single,
+            Request::Configs(_) | Request::SetCommits(..) | Request::DeleteCommits(..) => Self::Single,
             Request::Offsets(..) | Request::Search(..) => Self::Offsets,
         }
     }
@@ -165,11 +165,11 @@ impl<'a> Flight<'a> {
         self.launch(broker);
     }
 
-    /// Sends a request of the stage `Single`, and waits for its answer.
+    /// Sends one request while no other is on its way, and waits for its answer.
     pub fn ask(&mut self, broker: i32, request: Request) -> Result<Reply, Failure> {
+        let wait = self.wait(Stage::of(&request));
         self.send(broker, request);
-        let wait = self.wait(Stage::Single);
-        let answer = std::iter::from_fn(|| self.next(&wait)).find(|answer| Stage::of(&answer.request) == Stage::Single);
+        let answer = self.next(&wait);
         answer.map_or_else(|| Err(self.unanswered(broker)), |answer| answer.result)
     }
 

@@ -1,4 +1,5 @@
-//! Talks to brokers and returns snapshots. Nothing here joins a group, commits or creates a topic.
+//! Talks to brokers and returns snapshots. Nothing here joins a group or creates a topic, and
+//! only `writer` commits.
 
 mod bounds;
 mod client_conf;
@@ -12,6 +13,7 @@ mod look;
 mod reader;
 mod token;
 mod trouble;
+mod writer;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;

@@ -104,7 +104,7 @@ fn flags(flags: Flags) -> String {
 }
 
 /// A spreadsheet would run a cell that starts like a formula. The apostrophe keeps it text.
-fn text(name: &str) -> String {
+pub fn text(name: &str) -> String {
     let name = printable(name);
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.into_owned() }
 }

@@ -44,6 +44,10 @@ impl Invocation {
         words.map(shell).collect::<Vec<_>>().join(" ") + source
     }
 
+    pub fn undo(&self, backup: &Path) -> String {
+        format!("laglens reset-offsets --undo {} --execute{}", shell(&backup.to_string_lossy()), self.connection)
+    }
+
     pub fn step(&self, group: &str, step: &Step) -> String {
         match step {
             Step::Say(text) => text.clone(),

@@ -16,3 +16,13 @@ mod view;
 pub use invocation::Invocation;
 pub use screen::Screen;
 pub use view::{Sort, Subject, View};
+
+/// A plan, and what became of it.
+pub struct Reset {
+    pub plan: crate::analysis::reset::Plan,
+    pub refusals: Vec<String>,
+    pub warnings: Vec<String>,
+    /// Set once it is on disk, which is just before the write.
+    pub backup: Option<std::path::PathBuf>,
+    pub undo: Option<String>,
+}

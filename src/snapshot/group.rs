@@ -26,6 +26,13 @@ impl Group {
 /// An offset, or why the coordinator would not give it. Boxed to keep the usual case small.
 pub type Commit = Result<i64, Box<Fault>>;
 
+/// A commit with what the consumer attached to it, which a backup must not lose.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoredCommit {
+    pub offset: i64,
+    pub metadata: Vec<u8>,
+}
+
 /// A group's commits. A partition without one is absent.
 #[derive(Debug, Clone, Default)]
 pub struct Commits(BTreeMap<Name, Vec<(i32, Commit)>>);

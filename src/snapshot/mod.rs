@@ -12,7 +12,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
-pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol};
+pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol, StoredCommit};
 pub use probes::{KeySample, Probes};
 pub use read::{Content, Excerpt, Isolation, Position, Read, Record, Search, TimestampType, Written};
 pub use topic::{Log, Partition, Placement, Topic, TopicConfig};

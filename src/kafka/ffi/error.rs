@@ -38,6 +38,8 @@ impl Code {
     pub const COORDINATOR_NOT_AVAILABLE: Self = Self(15);
     pub const NOT_COORDINATOR: Self = Self(16);
     pub const INVALID_TOPIC: Self = Self(17);
+    pub const UNKNOWN_MEMBER: Self = Self(25);
+    pub const REBALANCE_IN_PROGRESS: Self = Self(27);
     pub const TOPIC_DENIED: Self = Self(29);
     pub const GROUP_DENIED: Self = Self(30);
     pub const CLUSTER_DENIED: Self = Self(31);
@@ -46,6 +48,7 @@ impl Code {
     pub const FENCED_LEADER_EPOCH: Self = Self(74);
     pub const UNKNOWN_LEADER_EPOCH: Self = Self(75);
     pub const OFFSET_NOT_AVAILABLE: Self = Self(78);
+    pub const GROUP_SUBSCRIBED: Self = Self(86);
 
     /// librdkafka's own codes are negative. It knows what is unsupported from the broker too.
     pub fn came_from_broker(self) -> bool {

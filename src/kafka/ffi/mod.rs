@@ -3,6 +3,7 @@
 //! Everything is copied out to owned values at once, so no pointer leaves this folder.
 #![allow(unsafe_code)]
 
+mod alter;
 mod client;
 mod cluster;
 mod commits;
@@ -24,7 +25,7 @@ mod topics;
 
 pub use client::{Client, Event};
 pub use cluster::Broker;
-pub use commits::CommitReply;
+pub use commits::{CommitReply, Commits};
 pub use conf::Conf;
 pub use error::{Code, Error};
 pub use fetch::Fetched;

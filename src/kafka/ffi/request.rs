@@ -9,9 +9,9 @@ use rdkafka::bindings::{self as rd, rd_kafka_admin_op_t as Op};
 use super::client::Client;
 use super::error::{Code, Error, check_event};
 use super::owned::{Message, Owned, millis};
-use super::{Broker, CommitReply, Listing, OffsetQuery, OffsetReply, TopicReply};
-use super::{cluster, commits, configs, describe_group, list_groups, offsets, topics};
-use crate::snapshot::{Membership, Name};
+use super::{Broker, Commits, Listing, OffsetQuery, OffsetReply, TopicReply};
+use super::{alter, cluster, commits, configs, describe_group, list_groups, offsets, topics};
+use crate::snapshot::{Membership, Name, StoredCommit};
 
 #[derive(Debug, Clone)]
 pub enum Request {
@@ -20,6 +20,8 @@ pub enum Request {
     DescribeGroup(Name),
     /// A group's commits on these partitions, or on all.
     Commits(Name, Option<Arc<[(Name, i32)]>>),
+    SetCommits(Name, Vec<(Name, i32, StoredCommit)>),
+    DeleteCommits(Name, Vec<(Name, i32)>),
     Topics(Vec<Name>),
     Configs(Vec<Name>),
     /// The partitions' leaders must be known from a `Topics` reply: if librdkafka has to look
@@ -34,7 +36,8 @@ pub enum Reply {
     Brokers(Vec<Broker>),
     Groups(Vec<Listing>),
     Group(Membership),
-    Commits(Vec<CommitReply>),
+    /// Also the answer to a write, with each partition's error.
+    Commits(Commits),
     Topics(Vec<TopicReply>),
     Configs(Vec<configs::ConfigReply>),
     Offsets(Vec<OffsetReply>),
@@ -68,6 +71,8 @@ impl Client {
             Request::ListGroups => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS,
             Request::DescribeGroup(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
             Request::Commits(..) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
+            Request::SetCommits(..) => Op::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS,
+            Request::DeleteCommits(..) => Op::RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS,
             Request::Topics(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
             Request::Configs(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Request::Offsets(..) | Request::Search(..) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
@@ -93,6 +98,8 @@ impl Client {
             Request::ListGroups => list_groups::send(&call),
             Request::DescribeGroup(group) => describe_group::send(&call, group),
             Request::Commits(group, partitions) => commits::send(&call, group, partitions.as_deref())?,
+            Request::SetCommits(group, commits) => alter::set(&call, group, commits)?,
+            Request::DeleteCommits(group, partitions) => alter::delete(&call, group, partitions)?,
             Request::Topics(names) => topics::send(&call, names)?,
             Request::Configs(names) => configs::send(&call, names)?,
             Request::Offsets(query, partitions) => offsets::send(&call, *query, partitions)?,
@@ -112,6 +119,8 @@ pub(super) unsafe fn parse(kind: i32, event: &Owned<rd::rd_kafka_event_t>) -> Op
         rd::RD_KAFKA_EVENT_LISTCONSUMERGROUPS_RESULT => list_groups::parse,
         rd::RD_KAFKA_EVENT_DESCRIBECONSUMERGROUPS_RESULT => describe_group::parse,
         rd::RD_KAFKA_EVENT_LISTCONSUMERGROUPOFFSETS_RESULT => commits::parse,
+        rd::RD_KAFKA_EVENT_ALTERCONSUMERGROUPOFFSETS_RESULT => alter::parse_set,
+        rd::RD_KAFKA_EVENT_DELETECONSUMERGROUPOFFSETS_RESULT => alter::parse_delete,
         rd::RD_KAFKA_EVENT_DESCRIBETOPICS_RESULT => topics::parse,
         rd::RD_KAFKA_EVENT_DESCRIBECONFIGS_RESULT => configs::parse,
         rd::RD_KAFKA_EVENT_LISTOFFSETS_RESULT => offsets::parse,

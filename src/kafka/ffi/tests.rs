@@ -10,7 +10,7 @@ use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::*;
-use crate::snapshot::{Name, Placement, Read};
+use crate::snapshot::{Name, Placement, Read, StoredCommit};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -76,7 +76,17 @@ fn both() -> Vec<(Name, i32)> {
 #[test]
 fn a_partition_without_a_commit_is_left_out() {
     let Ok(Reply::Commits(commits)) = fixture().commits() else { panic!("no commits") };
-    assert_eq!(commits, [("t".into(), 0, Ok(1))]);
+    assert_eq!(commits.offsets, [("t".into(), 0, Ok(1))]);
+}
+
+#[test]
+fn a_commit_is_written_with_its_metadata() {
+    let fixture = fixture();
+    let commit = StoredCommit { offset: 9, metadata: b"note".to_vec() };
+    fixture.ask(Request::SetCommits("g".into(), vec![("t".into(), 1, commit)])).unwrap();
+    let Ok(Reply::Commits(commits)) = fixture.commits() else { panic!("no commits") };
+    assert_eq!((&commits.offsets[1].2, &commits.metadata[&("t".into(), 1)][..]), (&Ok(9), &b"note"[..]));
+    assert!(fixture.client.cluster_id().is_some());
 }
 
 #[test]
@@ -107,7 +117,12 @@ fn leaders_and_offsets_are_copied_out() {
 #[test]
 fn calls_that_the_broker_lacks_are_errors() {
     let fixture = fixture();
-    for request in [Request::ListGroups, Request::DescribeGroup("g".into()), Request::Configs(vec!["t".into()])] {
+    for request in [
+        Request::ListGroups,
+        Request::DescribeGroup("g".into()),
+        Request::Configs(vec!["t".into()]),
+        Request::DeleteCommits("g".into(), both()),
+    ] {
         assert_eq!(fixture.ask(request).unwrap_err().code, Code::UNSUPPORTED_FEATURE);
     }
 }

@@ -100,15 +100,15 @@ impl<'a> Look<'a> {
     fn handle(&mut self, Answer { broker, request, result }: Answer) {
         // A reply is always of its request's kind, so the empty arms are never taken.
         match request {
-            Request::Brokers | Request::Configs(_) => {}
+            Request::Brokers | Request::Configs(_) | Request::SetCommits(..) | Request::DeleteCommits(..) => {}
             Request::ListGroups => match result {
                 Ok(Reply::Groups(listings)) => self.on_listing(broker, Ok(listings)),
                 Err(failure) => self.on_listing(broker, Err(failure)),
                 Ok(_) => {}
             },
             Request::Commits(group, _) => match result {
-                Ok(Reply::Commits(commits)) if self.rechecked.is_some() => self.on_recheck(&group, commits),
-                Ok(Reply::Commits(commits)) => self.on_commits(&group, broker, commits),
+                Ok(Reply::Commits(commits)) if self.rechecked.is_some() => self.on_recheck(&group, commits.offsets),
+                Ok(Reply::Commits(commits)) => self.on_commits(&group, broker, commits.offsets),
                 Err(failure) => self.on_refusal(&group, Question::Commits, failure),
                 Ok(_) => {}
             },

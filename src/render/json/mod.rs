@@ -1,6 +1,7 @@
 //! The JSON document. Its types are its own, so that no change elsewhere can alter the schema.
 
 mod document;
+mod reset;
 mod text;
 mod topics;
 mod verdicts;
@@ -10,7 +11,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Serializer;
 
-use super::{Invocation, Screen, View};
+use super::{Invocation, Reset, Screen, View};
 use crate::analysis::{Report, TopicsReport};
 
 pub fn write(
@@ -25,6 +26,10 @@ pub fn write(
 
 pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
     emit(out, screen, &topics::document(report))
+}
+
+pub fn write_reset(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::Result<()> {
+    emit(out, screen, &reset::document(reset))
 }
 
 /// Indented on a terminal, and one line elsewhere.

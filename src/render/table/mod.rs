@@ -1,6 +1,7 @@
 //! The table, and the plain words under it.
 
 mod columns;
+mod reset;
 mod topics;
 
 use std::io::{self, Write};
@@ -10,6 +11,7 @@ use crate::analysis::{GroupReport, Report, Totals};
 use crate::words;
 
 pub use columns::{age, assignment, listings};
+pub use reset::{reset, reset_outcome};
 pub use topics::topics;
 
 pub fn write(

@@ -1,0 +1,69 @@
+//! AlterConsumerGroupOffsets and DeleteConsumerGroupOffsets: the only calls that write.
+
+use rdkafka::bindings as rd;
+
+use super::commits;
+use super::error::{Code, Error};
+use super::owned::{Owned, c_name, items};
+use super::partition_list::build;
+use super::request::{Call, Reply};
+use crate::snapshot::{Name, StoredCommit};
+
+pub(super) fn set(call: &Call, group: &str, commits: &[(Name, i32, StoredCommit)]) -> Result<(), Error> {
+    let list = build(commits.iter().map(|(topic, partition, commit)| (&**topic, *partition, commit.offset)))?;
+    let Call { client, options } = call;
+    // SAFETY: the list has an entry for each commit. It frees an entry's metadata, which is
+    // therefore a copy from librdkafka's allocator. The request and the call copy what they take.
+    unsafe {
+        for (index, (.., StoredCommit { metadata, .. })) in
+            commits.iter().enumerate().filter(|(_, it)| !it.2.metadata.is_empty())
+        {
+            let (entry, copy) =
+                ((*list.get()).elems.add(index), rd::rd_kafka_mem_malloc(client.handle.get(), metadata.len()));
+            copy.cast::<u8>().copy_from_nonoverlapping(metadata.as_ptr(), metadata.len());
+            ((*entry).metadata, (*entry).metadata_size) = (copy, metadata.len());
+        }
+        let request = rd::rd_kafka_AlterConsumerGroupOffsets_new(c_name(group).as_ptr(), list.get());
+        let request = Owned::new(request, rd::rd_kafka_AlterConsumerGroupOffsets_destroy).ok_or(Code::INVALID_ARG)?;
+        rd::rd_kafka_AlterConsumerGroupOffsets(
+            client.handle.get(),
+            &mut request.get(),
+            1,
+            options.get(),
+            client.events.get(),
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn delete(call: &Call, group: &str, partitions: &[(Name, i32)]) -> Result<(), Error> {
+    let list = build(partitions.iter().map(|(topic, partition)| (&**topic, *partition, 0)))?;
+    let Call { client, options } = call;
+    // SAFETY: the request copies the name and the list, and the call copies the request.
+    unsafe {
+        let request = rd::rd_kafka_DeleteConsumerGroupOffsets_new(c_name(group).as_ptr(), list.get());
+        let request = Owned::new(request, rd::rd_kafka_DeleteConsumerGroupOffsets_destroy).ok_or(Code::INVALID_ARG)?;
+        rd::rd_kafka_DeleteConsumerGroupOffsets(
+            client.handle.get(),
+            &mut request.get(),
+            1,
+            options.get(),
+            client.events.get(),
+        );
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `result` is a live AlterConsumerGroupOffsets result without an error.
+pub(super) unsafe fn parse_set(result: *const rd::rd_kafka_event_t) -> Result<Reply, Error> {
+    // SAFETY: the groups live as long as the result.
+    unsafe { commits::of_first(items(result, rd::rd_kafka_AlterConsumerGroupOffsets_result_groups)) }
+}
+
+/// # Safety
+/// `result` is a live DeleteConsumerGroupOffsets result without an error.
+pub(super) unsafe fn parse_delete(result: *const rd::rd_kafka_event_t) -> Result<Reply, Error> {
+    // SAFETY: the groups live as long as the result.
+    unsafe { commits::of_first(items(result, rd::rd_kafka_DeleteConsumerGroupOffsets_result_groups)) }
+}

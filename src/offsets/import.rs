@@ -1,0 +1,183 @@
+//! Kafka's CSV of offsets, also after a trip through a spreadsheet or an editor.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{LIMIT, backup};
+use crate::files;
+use crate::snapshot::Name;
+
+/// The group is absent from a file of three columns.
+pub type Listed = BTreeMap<(Option<Name>, Name, i32), i64>;
+
+/// Where each column is.
+#[derive(Clone, Copy)]
+struct Layout {
+    group: Option<usize>,
+    topic: usize,
+    partition: usize,
+    offset: usize,
+    /// No cell lies beyond.
+    width: usize,
+}
+
+pub fn read(path: &Path) -> Result<Listed> {
+    let text = files::read_text(path, "file of offsets", LIMIT)?;
+    ensure!(
+        !text.contains(backup::FORMAT),
+        "{} is a backup. Restore it with --undo instead of --from-file.",
+        path.display()
+    );
+    parse(&text).with_context(|| path.display().to_string())
+}
+
+fn parse(text: &str) -> Result<Listed> {
+    let full_rows = |rows: &Vec<(u64, Vec<String>)>| rows.iter().filter(|(_, cells)| cells.len() >= 3).count();
+    let rows = [b'|', b'\t', b';', b','].into_iter().map(|separator| rows(text, separator)).max_by_key(full_rows);
+    let (mut layout, mut found) = (None, BTreeMap::new());
+    for (line, cells) in rows.unwrap_or_default() {
+        let at_line = || format!("line {line}");
+        if let Some(named) = header(&cells).with_context(at_line)? {
+            layout = Some(named);
+        } else if layout.is_some() || !is_title(&cells) {
+            let layout = *layout.get_or_insert(positional(&cells));
+            let (place, offset) = entry(&cells, layout).with_context(at_line)?;
+            let (first, earlier) = *found.entry(place).or_insert((line, offset));
+            ensure!(
+                earlier == offset,
+                "line {line}: line {first} gives this partition offset {earlier}, and this one {offset}. Keep one."
+            );
+        }
+    }
+    ensure!(
+        !found.is_empty(),
+        "it holds no offsets. Write a line topic,partition,offset for each partition, as --export does."
+    );
+    Ok(found.into_iter().map(|(place, (_, offset))| (place, offset)).collect())
+}
+
+/// With their line numbers, and without blank rows, comments or empty cells at the end.
+fn rows(text: &str, separator: u8) -> Vec<(u64, Vec<String>)> {
+    // A line at a time, so that a stray quote cannot swallow the lines after it.
+    let mut reader = csv::ReaderBuilder::new();
+    reader.has_headers(false).delimiter(separator).buffer_capacity(256);
+    let row = |(number, line): (u64, &str)| {
+        let record = reader.from_reader(line.as_bytes()).into_records().next()?.ok()?;
+        let mut cells: Vec<_> = record.iter().map(|cell| unwrapped(cell).to_owned()).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        let is_comment = line.trim_start().starts_with("# ") || line.starts_with("```");
+        (!cells.is_empty() && !is_comment).then_some((number, cells))
+    };
+    (1..).zip(text.lines()).filter_map(row).collect()
+}
+
+/// Without the spaces, and the marks that tell a spreadsheet to keep a cell as text.
+fn unwrapped(cell: &str) -> &str {
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}');
+    let quoted = cell.strip_prefix('=').unwrap_or(cell).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.or(cell.strip_prefix('\'').filter(|rest| rest.parse::<u64>().is_ok())).unwrap_or(cell)
+}
+
+fn header(cells: &[String]) -> Result<Option<Layout>> {
+    let names: Vec<_> =
+        cells.iter().map(|cell| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")).collect();
+    let find = |known: &[&str]| names.iter().position(|name| known.contains(&name.as_str()));
+    let (Some(topic), Some(partition)) = (find(&["topic", "topicname"]), find(&["partition", "partitionid"])) else {
+        return Ok(None);
+    };
+    let offsets: Vec<_> = (0..names.len()).filter(|index| names[*index].contains("offset")).collect();
+    let [offset] = offsets[..] else { bail!("the header has {} columns of offsets. Keep exactly one.", offsets.len()) };
+    Ok(Some(Layout {
+        group: find(&["group", "groupid", "consumergroup"]),
+        topic,
+        partition,
+        offset,
+        width: cells.len(),
+    }))
+}
+
+/// Text above the table. A row of offsets that is damaged must not pass for that.
+fn is_title(cells: &[String]) -> bool {
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.parse::<f64>().is_ok();
+    let words: Vec<_> =
+        cells.iter().flat_map(|cell| cell.split([',', ';', '|', '\t', ' '])).filter(|word| !word.is_empty()).collect();
+    let is_row_in_one_cell = matches!(words[..], [_, partition, offset] | [_, _, partition, offset] if is_number(partition) && is_number(offset));
+    !is_row_in_one_cell && !cells.iter().any(|cell| is_number(cell))
+}
+
+/// The last three columns, and the group's if there is a fourth.
+fn positional(cells: &[String]) -> Layout {
+    let first = cells.iter().position(|cell| !cell.is_empty()).unwrap_or(0);
+    let topic = first + usize::from(cells.len() - first > 3);
+    Layout { group: (topic > first).then_some(first), topic, partition: topic + 1, offset: topic + 2, width: topic + 3 }
+}
+
+fn entry(cells: &[String], layout: Layout) -> Result<((Option<Name>, Name, i32), i64)> {
+    let shape = if layout.group.is_some() { "group,topic,partition,offset" } else { "topic,partition,offset" };
+    ensure!(
+        cells.len() <= layout.width,
+        "it has more cells than {shape}. Remove the rest, and any thousands separator."
+    );
+    let cell = |index: usize| {
+        let found = cells.get(index).filter(|cell| !cell.is_empty() && cell.len() < 32_768);
+        found.map(String::as_str).with_context(|| format!("it is not {shape}. Complete it, or remove it."))
+    };
+    let (group, topic) = (layout.group.map(cell).transpose()?, cell(layout.topic)?);
+    let (partition, offset) = (cell(layout.partition)?, cell(layout.offset)?);
+    Ok(((group.map(Name::from), topic.into(), number(partition, "partition")?), number(offset, "offset")?))
+}
+
+fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
+    // Three zeros could be a thousand.
+    let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
+    match digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit())) {
+        Some(number) => Ok(number),
+        None if cell.contains(['e', 'E']) && cell.replace(',', ".").parse::<f64>().is_ok() => {
+            bail!("the {what} {cell} was rounded by a spreadsheet. Export again, and keep that column as text.")
+        }
+        None => bail!(
+            "the {what} '{cell}' is not a plain whole number. Write its digits alone, without a sign or separators."
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_as_people_save_them_read_the_same() {
+        let plain = parse("a,0,5\nb.c,1,123456789012\n").unwrap();
+        assert_eq!(plain.values().collect::<Vec<_>>(), [&5, &123_456_789_012]);
+        for text in [
+            "TOPIC,PARTITION,NEW-OFFSET\na,0,5\n\n,,\nb.c,1,123456789012\na,0,5",
+            "sep=;\nOffsets of 25 December 2026;;\n\"a\";\"0\";\"5\"\nb.c ; 1 ; 123456789012;;\n",
+            "\ta\t0\t5.0\n\tb.c\t1\t'123456789012",
+            "# mine\noffset,note,partition,topic\n5,x,0,a\n\"=\"\"123456789012\"\"\",,1,b.c",
+        ] {
+            assert_eq!(parse(text).unwrap(), plain, "{text}");
+        }
+        assert_eq!(parse("\"g,1\",a,0,5").unwrap().into_keys().next().unwrap().0.as_deref(), Some("g,1"));
+    }
+
+    #[test]
+    fn what_is_ambiguous_or_lossy_is_refused_with_its_line() {
+        for (text, words) in [
+            ("a,0,5\na,1,1.23E+11", "line 2: the offset 1.23E+11 was rounded"),
+            ("a,0,5\n\na,0,6", "line 3: line 1 gives this partition offset 5"),
+            ("a;0;1.000", "line 1: the offset '1.000' is not a plain"),
+            ("a,0,5\na,1,1,234", "line 2: it has more cells"),
+            ("a,0,five\na,1,5", "line 1: the offset 'five'"),
+            ("a;0;5\na,1,5\na,2,5", "line 1: it is not topic,partition,offset"),
+            ("a,0,-1", "line 1: the offset '-1'"),
+            ("a,0,5\nTotal,,5", "line 2: it is not"),
+            ("topic,partition,old_offset,new_offset", "line 1: the header has 2 columns"),
+            ("topic,partition,offset", "it holds no offsets"),
+        ] {
+            let error = format!("{:#}", parse(text).unwrap_err());
+            assert!(error.starts_with(words), "{error}");
+        }
+    }
+}
