@@ -40,11 +40,19 @@ impl Terminal {
 
     #[track_caller]
     pub fn shows(&self, text: &str) {
-        eventually(text, || self.screen().contents().contains(text));
+        let started = std::time::Instant::now();
+        while !self.screen().contents().contains(text) {
+            assert!(started.elapsed() < PATIENCE, "no {text:?} on\n{}", self.screen().contents());
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
     }
 
     pub fn press(&self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn signal(&self, signal: &str) {
+        send(signal, self.child.id());
     }
 
     pub fn resize(&self, cols: u16, rows: u16) {

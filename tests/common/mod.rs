@@ -2,7 +2,11 @@
 #![allow(dead_code, reason = "each suite uses its own part")]
 
 mod clients;
+mod http;
 mod run;
+mod schema;
 
 pub use clients::*;
+pub use http::*;
 pub use run::*;
+pub use schema::*;

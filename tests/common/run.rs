@@ -56,6 +56,10 @@ impl Laglens {
     }
 }
 
+pub fn send(signal: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {process}")]).status().unwrap().success());
+}
+
 /// Killed when dropped.
 pub struct Running {
     child: Child,
@@ -83,10 +87,6 @@ impl Running {
         Self { child, streams }
     }
 
-    pub fn id(&self) -> u32 {
-        self.child.id()
-    }
-
     pub fn stdout(&self) -> String {
         String::from_utf8_lossy(&self.streams[0].0.lock().unwrap()).into_owned()
     }
@@ -100,8 +100,7 @@ impl Running {
     }
 
     pub fn signal(self, signal: &str) -> Self {
-        let kill = format!("kill -{signal} {}", self.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        send(signal, self.child.id());
         self
     }
 
@@ -161,7 +160,8 @@ impl Run {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}\n{self}"))
+        assert!(!self.stdout.is_empty(), "{self}");
+        super::document(&self.stdout)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::stage::{Pace, shared};
 
 /// Asserts the codes, worst first, and that the first finding says each of `words`.
 #[track_caller]
-pub fn finds(document: &Value, codes: &[&str], words: &[&str]) {
+fn finds(document: &Value, codes: &[&str], words: &[&str]) {
     let findings = document["groups"][0]["findings"].as_array().unwrap();
     assert_eq!(
         findings.iter().map(|finding| finding["code"].as_str().unwrap()).collect::<Vec<_>>(),

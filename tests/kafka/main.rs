@@ -10,6 +10,8 @@ mod differential;
 mod frozen;
 mod measuring;
 mod members;
+mod monitoring;
+mod resetting;
 mod rights;
 mod sick;
 mod topic;

@@ -19,10 +19,12 @@ fn as_user(user: &str, line: &str) -> Laglens {
         }
         kafka.commit("acl-open", "acl", &[7]);
         kafka.commit("acl-closed", "acl", &[1]);
+        kafka.commit("acl-fixed", "acl", &[1]);
         for grant in [
             "viewer --allow-principal User:reader --operation Describe --group acl-open --topic acl",
             "reader --operation Read --topic acl",
             "blind --operation Describe --group acl-open",
+            "fixer --operation Read --group acl-fixed --topic acl",
         ] {
             kafka.tool(&format!("AclCommand --add --allow-principal User:{grant}"));
         }
@@ -74,4 +76,22 @@ fn hidden_topics_make_a_group_unknown() {
     );
     as_user("blind", "describe acl-open").run().says("the Describe right on its topics is missing");
     assert_eq!(as_user("blind", "describe acl-open --topic acl").json(3)["errors"][0]["kind"], "authorization");
+}
+
+#[test]
+fn a_bound_settles_an_age_limit() {
+    as_user("viewer", "check acl-open --max-age 19m").run().exits(1).says("may be transaction markers");
+    as_user("viewer", "check acl-open --max-age 2h").run().exits(0);
+    as_user("viewer", "wait acl-open --max-lag 8").run().exits(0);
+    as_user("blind", "check acl-open --max-lag 8").run().exits(3).says("shows no partition");
+}
+
+#[test]
+fn a_reset_takes_read_on_the_group_and_the_topic() {
+    as_user("viewer", "reset-offsets acl-open --all-topics --by-duration 30m").run().exits(0);
+    as_user("reader", "reset-offsets acl-open --all-topics --to-latest --execute")
+        .run()
+        .exits(1)
+        .says("the Read right on the group");
+    as_user("fixer", "reset-offsets acl-fixed --topic acl:0 --skip-record --execute").run().exits(0);
 }

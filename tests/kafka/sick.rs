@@ -36,7 +36,7 @@ pub fn three() -> MutexGuard<'static, Cluster> {
 }
 
 fn coordinated_by(kafka: &Cluster, broker: i32) -> String {
-    let document = kafka.laglens("groups").json(0);
+    let document = kafka.laglens("groups --group-regex ^sick").json(0);
     let found = document["groups"].as_array().unwrap().iter().find(|group| group["coordinator"] == broker);
     found.unwrap()["group"].as_str().unwrap().to_owned()
 }
@@ -86,8 +86,8 @@ fn a_paused_broker_is_named_and_the_list_is_incomplete() {
     let kafka = three();
     let name = coordinated_by(&kafka, 1);
     kafka.control("pause-broker 2");
-    let runs =
-        [name.as_str(), "--all-groups"].map(|choice| kafka.laglens("describe --timeout 2s --json").arg(choice).spawn());
+    let runs = [name.as_str(), "--group-regex=^sick"]
+        .map(|choice| kafka.laglens("describe --timeout 2s --json").arg(choice).spawn());
     let [one, all] = runs.map(Running::finish);
     kafka.control("resume-broker 2");
     assert!(!audit(&one, 1) && !audit(&all, GROUPS));
@@ -105,7 +105,7 @@ fn looks_during(kafka: &Cluster, least: usize, trouble: impl Fn(usize) + Sync) -
         let troubles = scope.spawn(|| (0..90).take_while(|round| *round < 3 || done() < least).for_each(&trouble));
         for look in (0..).take_while(|_| !troubles.is_finished()) {
             let (choice, groups) = if look % 3 == 0 {
-                ("--all-groups".to_owned(), GROUPS)
+                ("--group-regex=^sick".to_owned(), GROUPS)
             } else {
                 (format!("sick-{}", look % GROUPS), 1)
             };

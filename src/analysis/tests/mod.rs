@@ -1,6 +1,8 @@
 mod flags;
+mod gates;
 mod properties;
 mod rules;
 pub mod scene;
 mod simulation;
+mod sliding;
 mod trends;

@@ -1,0 +1,149 @@
+//! Each condition passes, fails, or cannot tell.
+
+use std::time::Duration;
+
+use super::scene::*;
+use crate::analysis::Flag;
+use crate::analysis::gate::{Conditions, FailOn};
+use crate::config::Scope;
+
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    Pass,
+    Fail,
+    Unknown,
+}
+use Verdict::*;
+
+#[track_caller]
+fn check<const N: usize>(conditions: Conditions, cases: [(Scene, Verdict); N]) {
+    for (index, (scene, expected)) in cases.into_iter().enumerate() {
+        let mut report = scene.report();
+        conditions.judge(&mut report, &Scope { named: ["g".into()].into(), ..Scope::default() });
+        let verdict = if report.is_violated() {
+            Fail
+        } else if report.is_complete() {
+            Pass
+        } else {
+            Unknown
+        };
+        assert_eq!(verdict, expected, "case {index}: {:?} {:?}", report.violations, report.problems);
+    }
+}
+
+fn look<const N: usize>(parts: [Part; N]) -> Scene {
+    scene(0, parts)
+}
+
+fn lost() -> Part {
+    still(5, 5).measured(|_| false)
+}
+
+#[test]
+fn lag_limits_are_held_against_the_backlog() {
+    let max_lag = Conditions { max_lag: Some(5), ..Conditions::default() };
+    check(
+        max_lag.clone(),
+        [
+            (look([still(5, 10), still(5, 10)]), Pass),
+            (look([still(4, 10)]), Fail),
+            (look([still(0, 10).markers(0..10)]), Pass),
+            (look([still(11, 10)]), Fail),
+            (look([still(0, 6).uncommitted()]), Fail),
+            (look([still(5, 10), lost()]), Unknown),
+            (look([still(4, 10), lost()]), Fail),
+            (look([]), Unknown),
+        ],
+    );
+    check(Conditions { ignore_uncommitted: true, ..max_lag }, [(look([still(0, 6).uncommitted()]), Pass)]);
+    check(
+        Conditions { max_total_lag: Some(10), ..Conditions::default() },
+        [
+            (look([still(5, 10), still(5, 10)]), Pass),
+            (look([still(5, 10), still(4, 10)]), Fail),
+            (look([still(5, 10), still(11, 10)]), Fail),
+            (look([still(5, 10), lost()]), Unknown),
+        ],
+    );
+}
+
+#[test]
+fn only_what_was_written_at_the_start_counts_until_current() {
+    check(
+        Conditions { max_lag: Some(0), until: [(("t".into(), 0), 11)].into(), ..Conditions::default() },
+        [
+            (look([still(11, 50)]), Pass),
+            (look([still(10, 50)]), Fail),
+            (look([still(10, 50).markers(10..11)]), Pass),
+            (look([still(60, 50)]), Fail),
+        ],
+    );
+}
+
+#[test]
+fn age_needs_a_read() {
+    check(
+        Conditions { max_age: Some(Duration::from_secs(20)), ..Conditions::default() },
+        [
+            (look([still(5, 10).aged(20.0)]), Pass),
+            (look([still(5, 10).aged(20.1)]), Fail),
+            (look([still(5, 10).unreadable()]), Unknown),
+            (look([still(10, 10).unreadable()]), Pass),
+            (look([still(5, 10).aged(None)]), Unknown),
+            (look([still(5, 10).uncommitted()]), Unknown),
+            (look([still(0, 0).uncommitted()]), Pass),
+        ],
+    );
+}
+
+#[test]
+fn drain_time_needs_a_trend() {
+    let paced = |written: i64, consumed: i64| part(move |t| consumed * t, move |t| 1000 + written * t);
+    check(
+        Conditions { max_drain_time: Some(Duration::from_secs(70)), ..Conditions::default() },
+        [
+            (scene(30, [paced(10, 20)]), Pass),
+            (scene(29, [paced(10, 20)]), Fail),
+            (scene(30, [paced(10, 5)]), Fail),
+            (scene(30, [still(5, 10)]), Fail),
+            (scene(30, [paced(10, 10)]), Pass),
+            (scene(30, [paced(10, 10).aged(301.0)]), Fail),
+            (scene(30, [paced(10, 10).unreadable()]), Unknown),
+            (scene(30, [part(|_| 5, |t| 5 + t / 21)]), Pass),
+            (scene(30, [part(|_| 5, |t| 5 + t / 20)]), Unknown),
+        ],
+    );
+}
+
+#[test]
+fn members_are_counted() {
+    check(
+        Conditions { min_members: Some(1), ..Conditions::default() },
+        [(look([still(5, 5)]), Pass), (look([still(5, 5).unowned()]), Fail)],
+    );
+}
+
+#[test]
+fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
+    let on = |fail_on| Conditions { fail_on: vec![fail_on], ..Conditions::default() };
+    check(
+        on(FailOn::Flag(Flag::Frozen)),
+        [(scene(5, [still(5, 10)]), Fail), (scene(5, [keeping_up()]), Pass), (look([still(5, 10)]), Unknown)],
+    );
+    check(on(FailOn::Flag(Flag::Stale)), [(look([still(5, 10)]), Pass), (look([still(5, 10).unreadable()]), Unknown)]);
+    check(on(FailOn::Flag(Flag::MarkersOnly)), [(look([still(5, 10).markers(5..10)]), Fail)]);
+    check(
+        on(FailOn::Flag(Flag::RetentionRisk)),
+        [(scene(5, [still(5, 10)]), Pass), (scene(5, [still(5, 10).unreadable()]), Unknown)],
+    );
+    check(on(FailOn::Growing), [(scene(5, [part(|_| 5, |t| 9 + t)]), Fail), (scene(5, [keeping_up()]), Pass)]);
+    check(
+        on(FailOn::Critical),
+        [
+            (scene(5, [still(5, 10)]), Pass),
+            (scene(5, [still(5, 10), keeping_up()]), Fail),
+            (scene(5, [still(5, 10).unreadable()]), Unknown),
+            (look([still(11, 10)]), Fail),
+        ],
+    );
+}

@@ -1,0 +1,60 @@
+use serde_json::json;
+
+use crate::common::*;
+use crate::mock::{Mock, dead_address};
+
+#[test]
+fn check_prints_each_violation_with_its_value_and_limit() {
+    let mock = Mock::mixed();
+    let run = mock.laglens("check g --topic t --max-lag 4 --max-total-lag 72").run();
+    insta::assert_snapshot!(run.to_string().replace(&mock.bootstrap, "BROKER"));
+    let document = mock.laglens("check g --topic t --max-lag 69").json(1);
+    assert_has(
+        &document["violations"][0],
+        json!({"condition": "max-lag", "group": "g", "topic": "t", "partition": 1, "value": 70, "limit": 69}),
+    );
+    mock.laglens("check g --topic t --max-lag 69 --no-age").run().exits(1).says("may be transaction markers");
+}
+
+#[test]
+fn check_passes_only_on_what_it_knows() {
+    assert_eq!(laglens("check --demo billing --max-lag 100").json(0)["violations"], json!([]));
+    laglens("check --demo billing --window 1s").run().exits(0).says("passed");
+    laglens("check --demo orders-service --window 1s").run().exits(1).says("is critical (frozen, stale)");
+    laglens("check --demo billing --min-members 1").run().exits(3).says("members are unknown");
+    laglens("check --demo billing nobody --max-lag 100").run().exits(3);
+    laglens("check --demo mirror nobody --max-lag 100").run().exits(1);
+    assert_has(
+        &laglens(&format!("check g -b {}", dead_address())).json(3),
+        json!({"complete": false, "violations": []}),
+    );
+    laglens("check --demo --fail-on frozn").run().exits(2).says("use one of negative");
+    laglens("check --demo --max-lag -1").run().exits(2).says("0 or more");
+}
+
+#[test]
+fn a_signal_leaves_a_gate_without_a_verdict() {
+    for (line, progress) in [("check --demo mirror", "sampling for 30s"), ("wait --demo mirror", "not drained")] {
+        let running = laglens(line).arg("--json").spawn();
+        eventually(progress, || running.stderr().contains(progress));
+        assert_eq!(running.signal("TERM").finish().exits(3).json()["complete"], false);
+    }
+}
+
+#[test]
+fn wait_ends_when_the_backlog_does() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let mut running = mock.laglens("wait g --topic t --interval 50ms").spawn();
+    eventually("progress", || running.stderr().contains("left: 6 offsets to go"));
+    assert!(running.is_running());
+    mock.commit("g", "t", &[10]);
+    running.finish().exits(0).says("passed");
+}
+
+#[test]
+fn wait_gives_up_with_the_right_code() {
+    laglens("wait --demo mirror --for 300ms").run().exits(1).says("negative lag violates");
+    laglens("wait --demo orders-service --for 1h --fail-on frozen --window 1s").run().exits(1).says("is frozen");
+    laglens("wait --demo nobody --for 300ms").run().exits(3).says("no such group");
+    laglens(&format!("wait g --for 300ms -b {}", dead_address())).run().exits(3).says("refused the connection");
+}

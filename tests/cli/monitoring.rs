@@ -1,0 +1,116 @@
+//! `watch` and `serve`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use crate::common::*;
+use crate::mock::Mock;
+use crate::terminal::Terminal;
+
+#[test]
+fn a_pipe_gets_a_document_a_line_or_one_table_after_another() {
+    let run = laglens("watch --demo --count 3 --interval 50ms --json").run().exits(0);
+    let windows: Vec<_> = run.stdout.lines().map(|line| document(line)["window_seconds"].is_number()).collect();
+    assert_eq!(windows, [false, true, true]);
+    assert_eq!(run.stderr.matches("note:").count(), 1, "{run}");
+    let run = laglens("watch --demo --count 2 --interval 50ms").run().exits(0).never_says("\u{1b}");
+    assert_eq!(run.stdout.matches("TOTAL-LAG").count(), 2);
+}
+
+#[test]
+fn watch_ends_on_a_signal_or_a_closed_pipe() {
+    let running = laglens("watch --demo --json").spawn();
+    eventually("a line", || running.stdout().contains('\n'));
+    running.signal("TERM").finish().exits(0);
+    let mut child = laglens("watch --demo --json --interval 20ms --count 5000")
+        .0
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    document(&BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap());
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn the_screen_answers_its_keys_and_is_restored() {
+    let terminal = Terminal::run(laglens("watch --demo --interval 100ms"), 80, 24);
+    terminal.shows("stuck-partition: The commit on orders/1");
+    for (keys, text) in [
+        ("\r", "Commit 480"),
+        ("f", "--skip-record"),
+        ("hh/ana\r", "1 of 1"),
+        ("hs", "by lag"),
+        ("G", "4 of 4"),
+        ("p", "PAUSED"),
+        ("p?", "This help"),
+    ] {
+        terminal.press(keys);
+        terminal.shows(text);
+    }
+    terminal.press(" ");
+    for (cols, rows) in [(3, 2), (140, 40)] {
+        terminal.resize(cols, rows);
+        terminal.press("k");
+    }
+    terminal.shows("TREND");
+    terminal.press("q");
+    let screen = terminal.exits(0);
+    assert!(!screen.alternate_screen() && !screen.hide_cursor());
+}
+
+#[test]
+fn an_outage_shows_the_age_of_the_data() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let terminal = Terminal::run(mock.laglens("watch g --topic t --interval 100ms"), 80, 24);
+    terminal.shows("Total lag 6");
+    mock.cluster.broker_down(1).unwrap();
+    terminal.shows("cannot measure");
+    terminal.shows("data is 2s old");
+    terminal.shows("Total lag 6");
+    mock.cluster.broker_up(1).unwrap();
+    mock.commit("g", "t", &[9]);
+    terminal.shows("Total lag 1");
+    terminal.signal("TERM");
+    assert!(!terminal.exits(0).alternate_screen());
+}
+
+#[test]
+fn metrics_have_kafka_exporters_names_and_no_unknowns() {
+    let mock = Mock::mixed();
+    mock.commit("a\"b\\c\nd", "t", &[1]);
+    mock.laglens("describe --topic t -o prometheus")
+        .arg("a\"b\\c\nd")
+        .run()
+        .exits(0)
+        .says(r#"{consumergroup="a\"b\\c\nd","#);
+    let run = mock.laglens("describe g --topic t --no-age -o prometheus").run().exits(0);
+    insta::assert_snapshot!(run.stdout.rsplit_once(' ').unwrap().0);
+}
+
+#[test]
+fn serve_drops_what_it_no_longer_knows() {
+    const LAG: &str = "kafka_consumergroup_lag{consumergroup=\"g\",topic=\"t\",partition=\"0\"} 6\n";
+    let mock = Mock::with(1, &[10], &[4]);
+    let (running, address) = serving(mock.laglens("serve g --topic t --interval 100ms"));
+    let _idle: Vec<_> = (0..20).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    eventually("the lag", || get(&address, "/metrics").1.contains(LAG));
+    assert_eq!([get(&address, "/healthz").0, get(&address, "/").0], [200, 404]);
+    let (mut socket, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
+    socket.write_all(b"\x00\xff\r\n\r\n").unwrap();
+    socket.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 400"));
+
+    mock.cluster.broker_down(1).unwrap();
+    eventually("ill health", || get(&address, "/healthz").0 == 503);
+    let (_, metrics) = get(&address, "/metrics?x=1");
+    assert!(
+        !metrics.contains("kafka_") && metrics.contains("laglens_complete 0") && metrics.contains("last_success"),
+        "{metrics}"
+    );
+    mock.cluster.broker_up(1).unwrap();
+    eventually("the lag again", || get(&address, "/metrics").1.contains(LAG));
+    laglens(&format!("serve --demo --listen {address}")).run().exits(2).says("cannot listen");
+    running.signal("INT").finish().exits(0).says("everything is measured again");
+}

@@ -1,0 +1,196 @@
+//! Recordings and state files.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::mock::Mock;
+use crate::terminal::Terminal;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+fn scratch() -> (tempfile::TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("file");
+    (folder, file)
+}
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(Path::new(FIXTURES).join(name)).unwrap()
+}
+
+fn replay(line: &str, content: impl AsRef<[u8]>) -> Run {
+    let (_folder, file) = scratch();
+    std::fs::write(&file, content).unwrap();
+    laglens(line).arg("--replay").arg(file).run()
+}
+
+/// Without the words that quote a record or name the cluster.
+fn verdicts(mut document: Value) -> Value {
+    for finding in document["groups"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .flat_map(|group| group["findings"].as_array_mut().unwrap())
+    {
+        (finding["evidence"], finding["next_steps"]) = (Value::Null, Value::Null);
+    }
+    document
+}
+
+#[test]
+fn a_replay_reaches_the_same_verdicts() {
+    let (_folder, file) = scratch();
+    for (command, options, code) in
+        [("diagnose", "--window 1s --interval 100ms", 0), ("check --max-age 1m --fail-on growing", "--window 1s", 1)]
+    {
+        let live = laglens(&format!("{command} --demo {options} --record")).arg(&file).json(code);
+        assert_eq!(verdicts(laglens(&format!("{command} --replay")).arg(&file).json(code)), verdicts(live));
+    }
+    assert!(!std::fs::read_to_string(&file).unwrap().contains("orders-480"), "a key was recorded");
+
+    std::fs::remove_file(&file).unwrap();
+    let lines = |run: Laglens| {
+        run.arg(&file).run().exits(0).stdout.lines().map(|line| verdicts(document(line))).collect::<Vec<_>>()
+    };
+    let live = lines(laglens("watch --demo --json --count 12 --interval 50ms --window 200ms --record"));
+    assert_eq!(lines(laglens("watch --json --replay")), live);
+}
+
+#[test]
+fn a_recording_of_version_1_opens() {
+    let recording = fixture("recording-v1.jsonl");
+    insta::assert_snapshot!(
+        replay("diagnose", &recording)
+            .exits(0)
+            .stdout
+            .lines()
+            .filter(|line| !line.contains("--replay"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    );
+    assert_eq!(replay("groups billing --json", &recording).exits(0).json()["groups"].as_array().unwrap().len(), 1);
+    for choice in ["nobody", "--topic nothing", "--group-regex nothing", "billing --exclude-topic orders"] {
+        replay(&format!("check --max-lag 0 {choice}"), &recording).exits(3);
+    }
+}
+
+#[test]
+fn a_recording_reads_the_same_however_it_was_saved() {
+    let recording = fixture("recording-v1.jsonl");
+    let shown = |content: Vec<u8>| replay("describe -o csv", content).exits(0).stdout;
+    let windows = format!("\u{feff}{}", recording.replace('\n', "\r\n\r\n"));
+    let plain = shown(recording.clone().into());
+    assert_eq!(shown(windows.encode_utf16().flat_map(u16::to_le_bytes).collect()), plain);
+    assert_eq!(shown(windows.into()), plain);
+    assert_eq!(shown(recording.trim_end().into()), plain);
+}
+
+#[test]
+fn damage_is_named_with_its_line() {
+    let recording = fixture("recording-v1.jsonl");
+    let lines: Vec<_> = recording.lines().collect();
+    let with_second = |second: &str| format!("{}\n{second}\n{}\n", lines[0], lines[2]);
+    for (content, words) in [
+        (with_second(&lines[1][..200]), "line 2: it is damaged"),
+        (with_second(&lines[1].replace("\"start\":0", "\"start\":-1")), "line 2: it is damaged"),
+        (with_second(&lines[1].replace("\"start\":0", "\"start\":99999999")), "ends before it starts"),
+        (with_second(r#"{"format":"laglens-recording","version":2}"#), "line 2: it has version 2"),
+        (with_second(r#"{"schema_version":1}"#), "line 2: it is not a sample"),
+        ("topic,partition".to_owned(), "line 1: it is damaged, or is no recording"),
+        (String::new(), "no whole sample"),
+    ] {
+        replay("describe", content).exits(2).says(words);
+    }
+}
+
+#[test]
+fn no_change_of_a_number_crashes_a_replay() {
+    let (recording, mut random) = (fixture("recording-v1.jsonl"), fastrand::Rng::with_seed(5));
+    let numbers = regex::Regex::new(r"([:\[,])\d+([,}\]])").unwrap();
+    for _ in 0..60 {
+        let changed = numbers.replace_all(&recording, |found: &regex::Captures| match random.usize(..150) {
+            pick @ ..3 => format!("{}{}{}", &found[1], [0, i32::MAX.into(), i64::MAX][pick], &found[2]),
+            _ => found[0].to_owned(),
+        });
+        let run = replay("diagnose", changed.as_bytes());
+        assert!(matches!(run.code, Some(0 | 2 | 3)), "{run}");
+    }
+}
+
+#[test]
+fn a_line_that_was_cut_off_loses_only_its_sample() {
+    let (recording, (_folder, file)) = (fixture("recording-v1.jsonl"), scratch());
+    std::fs::write(&file, &recording[..recording.len() - 100]).unwrap();
+    let samples = || laglens("watch --json --replay").arg(&file).run().exits(0);
+    assert_eq!(samples().says("is cut off").stdout.lines().count(), recording.lines().count() - 1);
+    laglens("describe --demo --record").arg(&file).run().exits(0);
+    assert_eq!(samples().never_says("is cut off").stdout.lines().count(), recording.lines().count());
+}
+
+#[test]
+fn a_file_of_another_kind_is_left_alone() {
+    let (_folder, file) = scratch();
+    for content in ["my notes", "{\"mine\":1}\n", "{\"format\":\"laglens-state\",\"version\":2}"] {
+        std::fs::write(&file, content).unwrap();
+        for option in ["--record", "--state-file"] {
+            laglens("describe --demo").arg(option).arg(&file).run().exits(2);
+            assert_eq!(std::fs::read_to_string(&file).unwrap(), content);
+        }
+    }
+    laglens("describe --demo --state-file").arg(&file).run().says("Upgrade laglens");
+}
+
+#[test]
+fn runs_continue_each_other_through_a_state_file() {
+    let (mock, (_folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
+    mock.commit("other", "t", &[1]);
+    let run = |line: &str| mock.laglens(line).arg("--topic=t").arg("--state-file").arg(&file);
+    assert_eq!(column(&run("describe g").json(0), "flags"), json!([[]]));
+    let mut state: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    state["stills"][0]["since"] = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(14)).to_string().into();
+    std::fs::write(&file, state.to_string()).unwrap();
+
+    let overlapping: Vec<_> = (0..12).map(|index| run(["describe g", "describe other"][index % 2]).spawn()).collect();
+    overlapping.into_iter().for_each(|running| drop(running.finish().exits(0)));
+    run("describe g").run().exits(0).says("stayed at 4 for 14m");
+    run("check g --fail-on frozen").run().exits(1).never_says("sampling");
+    let sizes: Vec<_> =
+        (0..12).map(|_| run("describe g").run().exits(0)).map(|_| file.metadata().unwrap().len()).collect();
+    assert!(sizes[11] < sizes[6] + 100, "{sizes:?}");
+    mock.commit("g", "t", &[5]);
+    assert_eq!(column(&run("describe g").json(0), "flags"), json!([[]]));
+    laglens("describe --demo --state-file").arg(&file).run().exits(2).says("belongs to cluster");
+}
+
+#[test]
+fn a_state_file_of_version_1_opens() {
+    let (mock, (_folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
+    let describe = || mock.laglens("describe g --topic t --state-file").arg(&file).json(0);
+    describe();
+    let ours: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    let (stored, id) = (fixture("state-v1.json"), |state: &Value| {
+        [&state["cluster_id"], &state["stills"][0]["topic_id"]].map(Value::to_string)
+    });
+    let (old, new) = (id(&serde_json::from_str(&stored).unwrap()), id(&ours));
+    std::fs::write(&file, stored.replace("2026-", "2020-").replace(&old[0], &new[0]).replace(&old[1], &new[1]))
+        .unwrap();
+    assert!(rows(&describe())[0]["frozen_seconds"].as_f64() > Some(86_400.0));
+}
+
+#[test]
+fn the_screen_copes_with_ten_thousand_rows() {
+    let (_folder, file) = scratch();
+    let mut sample: Value = serde_json::from_str(fixture("recording-v1.jsonl").lines().next().unwrap()).unwrap();
+    let partitions = &mut sample["topics"]["orders"]["partitions"]["ok"];
+    *partitions = vec![partitions[0].clone(); 10_000].into();
+    std::fs::write(&file, sample.to_string()).unwrap();
+    let terminal = Terminal::run(laglens("watch billing --replay").arg(&file), 80, 24);
+    terminal.shows("billing");
+    terminal.press("\rG");
+    terminal.shows("10000 of 10000");
+    terminal.shows("end of replay");
+    terminal.press("\x03");
+    terminal.exits(0);
+}

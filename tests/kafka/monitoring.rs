@@ -1,0 +1,117 @@
+//! Gates, the recipes of the manual, and a real Prometheus.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::common::*;
+use crate::sick::three;
+use crate::stage::{Pace, shared};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+#[track_caller]
+fn program(name: &str, line: &str) -> Command {
+    assert!(
+        Command::new(name).arg("--version").output().is_ok(),
+        "{name} is missing. Debian: apt-get install prometheus jq"
+    );
+    let mut command = Command::new(name);
+    command.args(line.split_whitespace()).current_dir(ROOT);
+    command
+}
+
+#[test]
+fn markers_fail_no_gate() {
+    let kafka = shared();
+    kafka.stage("gate", &[0, 3], &[10]);
+    kafka.transactions("gate").open(10).commit();
+    kafka.await_lags("gate", json!([1, null]));
+    kafka.laglens("check gate --max-lag 0").run().exits(1).says("--uncommitted ignore would lift it");
+    kafka
+        .laglens("check --group-regex ^gate$ --max-lag 0 --max-total-lag 0 --max-age 1ms --uncommitted ignore")
+        .run()
+        .exits(0);
+    kafka.laglens("wait gate --uncommitted ignore").run().exits(0);
+    kafka.laglens("check gate --min-members 1").run().exits(1).says("is at 0, and the limit is 1");
+}
+
+#[test]
+fn wait_sees_a_group_appear_and_ends_under_traffic() {
+    let kafka = shared();
+    kafka.create("deploy", 1, &[]);
+    kafka.fill("deploy", &[50]);
+    let _traffic = kafka.traffic("deploy", &[10]);
+    let running = kafka.laglens("wait deploy --topic deploy --until-current --json").spawn();
+    eventually("progress", || running.stderr().contains("no such group"));
+    // Slower than the producer, so that the backlog itself never ends.
+    let _member = kafka.member("deploy", &[], Pace { rate: 50.0, ..Pace::QUICK });
+    assert!(rows(&running.finish().exits(0).json())[0]["lag"].as_i64() > Some(0));
+}
+
+#[test]
+fn wait_and_serve_ride_out_a_restart() {
+    let kafka = three();
+    kafka.commit("riding", "single", &[10, 20, 29]);
+    let mut waiting = kafka.laglens("wait riding --interval 200ms").spawn();
+    let (_serve, address) = serving(kafka.laglens("serve riding --interval 200ms"));
+    let has = |series: &str| get(&address, "/metrics").1.contains(series);
+    let last = "kafka_consumergroup_lag{consumergroup=\"riding\",topic=\"single\",partition=\"2\"}";
+    eventually("the series", || has(last));
+    kafka.control("stop-broker 3");
+    eventually("its absence", || !has(last) && has("kafka_consumergroup_lag{") && !has("lag_sum"));
+    kafka.control("start-broker 3");
+    eventually("its return", || has(&format!("{last} 1")));
+    assert!(waiting.is_running());
+    kafka.commit("riding", "single", &[10, 20, 30]);
+    waiting.finish().exits(0);
+}
+
+#[test]
+fn prometheus_scrapes_serve() {
+    let (kafka, folder) = (shared(), tempfile::tempdir().unwrap());
+    kafka.stage("scraped", &[10, 10], &[4, 12]);
+    let (_serve, address) = serving(kafka.laglens("serve scraped --interval 200ms"));
+    eventually("a window", || get(&address, "/metrics").1.contains("frozen_seconds"));
+    let page = folder.path().join("page");
+    std::fs::write(&page, get(&address, "/metrics").1).unwrap();
+    Running::start(program("promtool", "check metrics").stdin(std::fs::File::open(page).unwrap())).finish().exits(0);
+    Running::start(&mut program("promtool", "test rules deploy/alerts.test.yml")).finish().exits(0);
+
+    let config = include_str!("../../deploy/prometheus.yml").replace("127.0.0.1:9308", &address).replace("15s", "1s");
+    std::fs::write(folder.path().join("config"), config.replace("alerts.yml", &format!("{ROOT}/deploy/alerts.yml")))
+        .unwrap();
+    let own = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let options = format!(
+        "--config.file={0}/config --storage.tsdb.path={0}/data --web.listen-address={own}",
+        folder.path().display()
+    );
+    let _prometheus = Running::start(&mut program("prometheus", &options));
+    eventually("the scrape", || get(&own, "/api/v1/query?query=kafka_consumergroup_lag_sum").1.contains(",\"6\"]"));
+}
+
+#[test]
+fn the_recipes_of_the_manual_work() {
+    let (kafka, folder) = (shared(), tempfile::tempdir().unwrap());
+    kafka.stage("orders-service", &[10, 2000], &[10, 4]);
+    let blocks =
+        include_str!("../../docs/scripting.md").split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let [gate, list, deployment, cron] = blocks.collect::<Vec<_>>()[..] else {
+        panic!("the manual has other recipes now")
+    };
+    program("jq", "");
+    let run = |recipe: &str, group: &str| {
+        let mut shell = Command::new("bash");
+        shell.args(["-c", &recipe.replace("orders-service", group)]).current_dir(folder.path());
+        Running::start(isolate(&mut shell).env("LAGLENS_BOOTSTRAP_SERVER", &kafka.bootstrap)).finish()
+    };
+    run(gate, "orders-service").exits(1);
+    run(list, "orders-service").exits(0).says("orders-service\t1\t1996");
+    run(cron, "orders-service").exits(0);
+    run(cron, "orders-service").exits(0);
+    assert!(std::fs::read_to_string(folder.path().join("laglens.prom")).unwrap().contains("frozen_seconds"));
+    let _member = kafka.member("orders-service", &[], Pace::QUICK);
+    run(deployment, "orders-service").exits(0);
+    run(gate, "orders-service").exits(0);
+    run(gate, "nobody").exits(1);
+}
