@@ -132,6 +132,11 @@ fn entry(cells: &[String], layout: Layout) -> Result<((Option<Name>, Name, i32),
 fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
     // Three zeros could be a thousand.
     let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
+    // One comma or point could be a decimal one, but not two, nor a space.
+    let groups: Vec<_> = digits.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'']).collect();
+    let is_grouped = (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
+    let is_clear = digits.matches([',', '.']).count() != 1 && !(digits.contains(',') && digits.contains('.'));
+    let digits = if is_grouped && is_clear { groups.concat() } else { digits.to_owned() };
     match digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit())) {
         Some(number) => Ok(number),
         None if cell.contains(['e', 'E']) && cell.replace(',', ".").parse::<f64>().is_ok() => {
@@ -154,6 +159,7 @@ mod tests {
         for text in [
             "TOPIC,PARTITION,NEW-OFFSET\na,0,5\n\n,,\nb.c,1,123456789012\na,0,5",
             "sep=;\nOffsets of 25 December 2026;;\n\"a\";\"0\";\"5\"\nb.c ; 1 ; 123456789012;;\n",
+            "a;0;5\nb.c;1;123.456.789.012",
             "\ta\t0\t5.0\n\tb.c\t1\t'123456789012",
             "# mine\noffset,note,partition,topic\n5,x,0,a\n\"=\"\"123456789012\"\"\",,1,b.c",
         ] {

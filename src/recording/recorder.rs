@@ -32,7 +32,7 @@ impl Recorder {
         format::check_header(&first, format::RECORDING).with_context(cannot)?;
         let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_ok();
         ensure!(
-            is_json || is_ours(&first),
+            is_json || first.is_empty() || is_cut(&first),
             "{}: it is not a recording as --record writes it. Name a new file.",
             cannot()
         );
@@ -62,17 +62,17 @@ impl Recorder {
         let whole = tail.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         match &tail[whole..] {
             [] => Ok(()),
-            last if is_ours(last) && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_err() => {
-                self.file.set_len(start + whole as u64)
-            }
+            last if is_cut(last) => self.file.set_len(start + whole as u64),
             _ => self.file.write_all(b"\n"),
         }
     }
 }
 
-/// Also for the start of such a line.
-pub fn is_ours(line: &[u8]) -> bool {
-    line.starts_with(OPENING) || OPENING.starts_with(line)
+/// Whether it is the start of a line of ours. After a crash, zeros may follow it.
+pub fn is_cut(line: &[u8]) -> bool {
+    let line = line.split(|byte| *byte == 0).next().unwrap_or_default().trim_ascii();
+    (line.starts_with(OPENING) || OPENING.starts_with(line))
+        && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err_and(|error| error.is_eof())
 }
 
 fn failure(path: &Path, cause: io::Error) -> anyhow::Error {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::narrow::narrow;
-use super::recorder::is_ours;
+use super::recorder::is_cut;
 use super::{Mark, decode, format};
 use crate::analysis::{History, Horizon};
 use crate::config::Scope;
@@ -98,11 +98,7 @@ impl Replay {
                 }
             }
             Ok(_) => String::new(),
-            Err(error)
-                if is_ours(json)
-                    && (!line.ends_with(b"\n") || (error.is_eof() && self.is_at_end()))
-                    && !error.is_data() =>
-            {
+            Err(_) if is_cut(json) && self.is_at_end() => {
                 self.was_cut = true;
                 return Ok(None);
             }

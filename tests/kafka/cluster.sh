@@ -10,6 +10,7 @@ usage: cluster.sh COMMAND [OPTIONS]
     --brokers N      1 (default) or 3
     --port P         Broker N listens on P+N-1, the controller on P+9 (default 9092)
     --config FILE    Broker properties that add to or replace the defaults
+    --proxied Q      Broker N also listens on P+N+2, and advertises that as Q+N-1
     --owner PID      Stop the cluster when this process ends
   stop             Stop the cluster and delete its data
   stop-broker N    Shut one broker down; kill-broker N gives it no warning
@@ -76,22 +77,26 @@ await_exit() {
 }
 
 configure() {
-  local id=$1 brokers=$2 port=$3 extra=$4
+  local id=$1 brokers=$2 port=$3 extra=$4 proxied=$5
   local plain=PLAINTEXT://127.0.0.1:$((port + id - 1)) controller=127.0.0.1:$((port + 9))
-  local roles=broker listeners=$plain
+  local roles=broker listeners=$plain advertised=$plain
+  if [ -n "$proxied" ]; then
+    listeners+=,PROXIED://127.0.0.1:$((port + id + 2))
+    advertised+=,PROXIED://127.0.0.1:$((proxied + id - 1))
+  fi
   if [ "$id" = 1 ]; then
     roles=broker,controller
-    listeners=$plain,CONTROLLER://$controller
+    listeners+=,CONTROLLER://$controller
   fi
   mkdir -p "$dir/$id"
   cat - "$extra" >"$dir/$id/server.properties" <<TEXT
 node.id=$id
 process.roles=$roles
 listeners=$listeners
-advertised.listeners=$plain
+advertised.listeners=$advertised
 controller.quorum.voters=1@$controller
 controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs=$dir/$id/data
 offsets.topic.replication.factor=$brokers
 offsets.topic.num.partitions=$((brokers * 2))
@@ -138,19 +143,20 @@ stop() {
 }
 
 start() {
-  local brokers=1 port=9092 extra=/dev/null owner='' id cluster_id addresses=''
+  local brokers=1 port=9092 extra=/dev/null owner='' proxied='' id cluster_id addresses=''
   while [ $# -gt 0 ]; do
     case $1 in
       --brokers) brokers=${2:-} ;;
       --port) port=${2:-} ;;
       --config) extra=${2:-} ;;
+      --proxied) proxied=${2:-} ;;
       --owner) owner=${2:-} ;;
       *) die "unknown option $1; see cluster.sh --help." ;;
     esac
     shift 2 || die "$1 needs a value."
   done
   [[ $brokers == [13] ]] || die "--brokers takes 1 or 3."
-  [[ $port =~ ^[0-9]+$ ]] || die "--port takes a number."
+  [[ $port =~ ^[0-9]+$ && $proxied =~ ^[0-9]*$ ]] || die "--port and --proxied take a number."
   [ -r "$extra" ] || die "cannot read $extra."
   fetch
   for id in 1 2 3; do
@@ -160,7 +166,7 @@ start() {
   # Starts with a letter, so that the id is never taken for an option.
   cluster_id=A$(head -c 16 /dev/urandom | base64 | tr '+/' '-_' | cut -c 2-22)
   for id in $(seq "$brokers"); do
-    configure "$id" "$brokers" "$port" "$extra"
+    configure "$id" "$brokers" "$port" "$extra" "$proxied"
     java "${jvm_flags[@]}" -cp "$libs/*" kafka.tools.StorageTool format \
       -t "$cluster_id" -c "$dir/$id/server.properties" >"$dir/$id/log" 2>&1 ||
       die "could not format broker $id: $(cat "$dir/$id/log")"

@@ -38,7 +38,7 @@ fn every_mode_plans_what_kafkas_tool_plans() {
     // In range, expired, negative, and two without a commit.
     kafka.commit("modes", "modes", &[25, 5, 500]);
     kafka.commit("modes-too", "modes", &[1, 2]);
-    let then = (jiff::Timestamp::now() - Duration::from_secs(4 * 3600)).to_zoned(jiff::tz::TimeZone::UTC).datetime();
+    let then = format!("{:.3}", jiff::Timestamp::now() - Duration::from_secs(4 * 3600)).replace('Z', "");
     let (three, four) = (folder.path().join("three.csv"), folder.path().join("four.csv"));
     std::fs::write(&three, "modes,0,7\nmodes,1,3\nmodes,3,9999\n").unwrap();
     std::fs::write(&four, "modes,modes,0,7\nmodes-too,modes,1,45\n").unwrap();
@@ -49,8 +49,8 @@ fn every_mode_plans_what_kafkas_tool_plans() {
         "--topic modes:1,3,4 --to-offset 22",
         "--all-topics --shift-by -10",
         "--group modes-too --all-topics --shift-by 40",
-        &format!("--topic modes --to-datetime {then:.3}"),
-        &format!("--topic modes --to-datetime {then:.3}-02:00"),
+        &format!("--topic modes --to-datetime {then}"),
+        &format!("--topic modes --to-datetime {then}-02:00"),
         "--topic modes --to-datetime 2099-01-01T00:00:00.000Z",
         "--topic modes --by-duration PT2H",
         &format!("--from-file {}", three.display()),
