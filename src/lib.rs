@@ -11,6 +11,7 @@ mod files;
 mod interrupt;
 mod kafka;
 mod offsets;
+mod parallel;
 mod recording;
 mod render;
 mod snapshot;

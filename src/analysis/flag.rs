@@ -3,22 +3,22 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flag {
     Negative,
+    LogShrank,
     Expired,
-    NoCommit,
-    Unassigned,
-    OpenTransaction,
-    Unknown,
-    MarkersOnly,
     Frozen,
     Stale,
+    RetentionRisk,
     Rewound,
     Skipped,
-    LogShrank,
-    RetentionRisk,
+    OpenTransaction,
+    NoCommit,
+    Unassigned,
+    MarkersOnly,
+    Unknown,
 }
 
 impl Flag {
-    /// In the order in which they are shown.
+    /// In the order of the enum, which is that in which they are shown.
     pub const ALL: [Self; 13] = [
         Self::Negative,
         Self::LogShrank,
@@ -67,7 +67,12 @@ impl Flags {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Flag> {
-        Flag::ALL.into_iter().filter(move |flag| self.has(*flag))
+        let mut left = self.0;
+        std::iter::from_fn(move || {
+            let flag = Flag::ALL.get(left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(*flag)
+        })
     }
 
     pub fn names(self) -> impl Iterator<Item = &'static str> {

@@ -7,8 +7,10 @@ use jiff::Timestamp;
 
 use super::gate::Violation;
 use super::{Flag, GroupReport, History, Row, Trend, diagnose};
-use crate::snapshot::{FaultKind, Problem};
-use crate::words;
+use crate::snapshot::{FaultKind, Group, Problem};
+use crate::{parallel, words};
+
+const GROUPS_AT_ONCE: usize = 64;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Criteria {
@@ -41,13 +43,15 @@ pub struct Report {
 impl Report {
     pub fn new(history: &History, criteria: Criteria) -> Self {
         let latest = history.latest();
+        let judge =
+            |groups: &[Group]| groups.iter().map(|it| GroupReport::new(history, it, &criteria)).collect::<Vec<_>>();
         let mut groups: Vec<_> =
-            latest.groups.iter().map(|group| GroupReport::new(history, group, &criteria)).collect();
+            parallel::collect(&latest.groups, GROUPS_AT_ONCE, judge).into_iter().flatten().collect();
         diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {
             problems.extend(group.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
-            problems.extend(group.rows.iter().filter_map(|row| {
+            problems.extend(group.rows.iter().take_while(|_| !group.totals.complete).filter_map(|row| {
                 let of_group = Problem::of_group(&group.name, row.fault()?.clone());
                 Some(Problem { topic: Some(row.topic.clone()), partition: Some(row.partition), ..of_group })
             }));
@@ -78,7 +82,9 @@ impl Report {
 }
 
 fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
-    let rows = || groups.iter().flat_map(|group| &group.rows);
+    // Every note on a row is about a read or a window.
+    let has_detail = !history.probes.reads.is_empty() || history.window_seconds().is_some();
+    let rows = || groups.iter().take_while(|_| has_detail).flat_map(|group| &group.rows);
     let undescribed = history
         .latest()
         .groups

@@ -93,7 +93,7 @@ impl Row {
             row.detail().motion = Some(motion);
         }
         let ends = || series.points.iter().map(|point| point.log.end);
-        let went_back = ends().zip(ends().skip(1)).filter(|(before, after)| after < before).last();
+        let went_back = ends().zip(ends().skip(1)).rfind(|(before, after)| after < before);
         if let Some(shrink) = went_back.or(series.former_end.zip(ends().next())) {
             row.flags.raise_if(Flag::LogShrank, true);
             row.detail().shrink = Some(shrink);

@@ -55,5 +55,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, Curiosity::default())?;
     let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging };
-    Ok(output::show(&report, args.output.format(), view, &session.invocation))
+    let exit = output::show(&report, args.output.format(), view, &session.invocation);
+    // The process is about to end, and freeing half a million rows takes time.
+    std::mem::forget((report, session));
+    Ok(exit)
 }

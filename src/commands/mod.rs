@@ -6,6 +6,7 @@ mod describe;
 mod diagnose;
 mod gate;
 mod groups;
+mod manual;
 mod options;
 mod output;
 mod progress;
@@ -18,6 +19,7 @@ mod wait;
 mod watch;
 
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 use clap::error::ContextValue;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -41,17 +43,22 @@ impl Exit {
 
 /// Inspect Kafka consumer lag. What cannot be measured is shown as unknown, never as 0.
 #[derive(Parser)]
-#[command(name = "laglens", version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(name = "laglens", version = VERSION.as_str(), max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
+
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    format!("{}\n{}\n{}", env!("CARGO_PKG_VERSION"), crate::kafka::library(), openssl::version::version())
+});
 
 const AFTER_HELP: &str = "\
 Examples:
   laglens describe --demo --window 3s
   laglens groups -b broker:9092
   laglens describe orders-service -b broker:9092
+  laglens diagnose orders-service -b broker:9092
   laglens --bootstrap-server broker:9092 --describe --group orders-service
 
 Exit codes:
@@ -71,6 +78,8 @@ enum Command {
     Watch(watch::Args),
     Serve(serve::Args),
     ResetOffsets(reset::Args),
+    Completions(manual::Completions),
+    Man(manual::ManPage),
 }
 
 impl Command {
@@ -85,6 +94,8 @@ impl Command {
             Self::Watch(args) => watch::run(args),
             Self::Serve(args) => serve::run(args),
             Self::ResetOffsets(args) => reset::run(args),
+            Self::Completions(args) => Ok(manual::completions(args, Cli::command())),
+            Self::Man(_) => Ok(manual::man(Cli::command())),
         }
     }
 }

@@ -73,7 +73,7 @@ impl Connection {
             }
             self.poll(deadline.slice());
             match receiver.try_recv() {
-                Ok(Ok(brokers)) if !brokers.is_empty() => {
+                Ok(brokers) if !brokers.is_empty() => {
                     self.settings.trace.step(format_args!("connected; brokers: {}", brokers.len()));
                     self.troubles.retain(|(trouble, _)| trouble.broker.is_some());
                     self.brokers = brokers;
@@ -103,7 +103,7 @@ impl Connection {
     }
 
     /// On a thread, since the call blocks and the reason why it cannot succeed arrives here.
-    fn ask_for_brokers(&self, pause: Duration, timeout: Duration, answer: mpsc::Sender<Result<Vec<Broker>, Error>>) {
+    fn ask_for_brokers(&self, pause: Duration, timeout: Duration, answer: mpsc::Sender<Vec<Broker>>) {
         let client = self.client.clone();
         std::thread::spawn(move || {
             std::thread::sleep(pause);
@@ -157,7 +157,7 @@ impl Connection {
     }
 
     fn link(&self, broker: i32) -> Link {
-        let address = self.brokers.iter().find(|known| known.id == broker).map(|known| known.address.as_str());
+        let address = self.brokers.iter().find(|known| known.id == broker).and_then(|known| known.address.as_deref());
         let is_it = |link: &Link| link.broker == Some(broker) && address.is_none_or(|address| address == link.address);
         self.client.links().into_iter().find(is_it).unwrap_or_else(|| Link {
             broker: Some(broker),

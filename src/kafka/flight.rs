@@ -1,51 +1,19 @@
 //! The requests of one look: many in flight, bounded for each broker, and every one of them
 //! answered, if only by a failure.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::connection::{Connection, GRACE};
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Client, Code, Reply, Request};
+use super::lane::{Lane, STAGES, Stage};
 use crate::snapshot::Fault;
 use crate::trace::Trace;
 
 /// For each broker. Enough to hide a long round trip, and few enough to bound the replies held.
 const IN_FLIGHT: usize = 256;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
-    Brokers,
-    Listing,
-    Commits,
-    Members,
-    Topics,
-    Offsets,
-    /// A request that is made alone, and waited for.
-    Single,
-}
-
-const STAGES: usize = Stage::Single as usize + 1;
-
-impl Stage {
-    fn of(request: &Request) -> Self {
-        match request {
-            Request::Brokers => Self::Brokers,
-            Request::ListGroups => Self::Listing,
-            Request::Commits(..) => Self::Commits,
-            Request::DescribeGroup(_) => Self::Members,
-            Request::Topics(_) => Self::Topics,
-            Request::Configs(_) | Request::SetCommits(..) | Request::DeleteCommits(..) => Self::Single,
-            Request::Offsets(..) | Request::Search(..) => Self::Offsets,
-        }
-    }
-
-    /// How much of the time that is left it may spend on stragglers.
-    pub fn share(self) -> f64 {
-        if self == Self::Offsets { 0.5 } else { 0.3 }
-    }
-}
 
 pub struct Answer {
     pub broker: i32,
@@ -58,16 +26,6 @@ pub struct Wait {
     stage: Stage,
     since: Instant,
     patience: Instant,
-}
-
-#[derive(Default)]
-struct Lane {
-    queued: VecDeque<Request>,
-    sent: HashMap<usize, Request>,
-    pending: [usize; STAGES],
-    busy_since: Option<Instant>,
-    /// It let a wait run out, and has not answered since.
-    silent: bool,
 }
 
 pub struct Flight<'a> {
@@ -152,16 +110,7 @@ impl<'a> Flight<'a> {
     }
 
     pub fn send(&mut self, broker: i32, request: Request) {
-        let stage = Stage::of(&request);
-        let lane = self.lanes.entry(broker).or_default();
-        lane.pending[stage as usize] += 1;
-        lane.busy_since.get_or_insert_with(Instant::now);
-        // Leaders are looked up while thousands of commits are still on their way.
-        if stage == Stage::Topics {
-            lane.queued.push_front(request)
-        } else {
-            lane.queued.push_back(request)
-        }
+        self.lanes.entry(broker).or_default().enqueue(request);
         self.launch(broker);
     }
 
@@ -187,7 +136,7 @@ impl<'a> Flight<'a> {
             match self.connection.send(broker, &request, self.deadline.length()) {
                 Ok(ticket) => drop(lane.sent.insert(ticket, request)),
                 Err(error) => {
-                    lane.pending[Stage::of(&request) as usize] -= 1;
+                    lane.settle(&request);
                     self.ready.push_back(Answer { broker, request, result: Err(error.into()) });
                 }
             }
@@ -195,7 +144,7 @@ impl<'a> Flight<'a> {
     }
 
     pub fn is_pending(&self, stage: Stage) -> bool {
-        self.lanes.values().any(|lane| lane.pending[stage as usize] > 0)
+        self.lanes.values().any(|lane| lane.awaits(stage))
     }
 
     pub fn wait(&self, stage: Stage) -> Wait {
@@ -239,7 +188,7 @@ impl<'a> Flight<'a> {
     fn patience_left(&self, wait: &Wait) -> Duration {
         let progress = self.progress[wait.stage as usize];
         let stalled = progress.unwrap_or(wait.since).max(wait.since) + self.deadline.length() / 10;
-        let mut awaited = self.lanes.values().filter(|lane| lane.pending[wait.stage as usize] > 0);
+        let mut awaited = self.lanes.values().filter(|lane| lane.awaits(wait.stage));
         let dispensable = match wait.stage {
             Stage::Members => true,
             Stage::Topics => self.connection.brokers.len() > 1,
@@ -268,10 +217,7 @@ impl<'a> Flight<'a> {
         let Some(lane) = self.lanes.get_mut(&broker) else { return };
         let Some(request) = lane.sent.remove(&ticket) else { return };
         let stage = Stage::of(&request) as usize;
-        lane.pending[stage] -= 1;
-        if lane.sent.is_empty() && lane.queued.is_empty() {
-            lane.busy_since = None;
-        }
+        lane.settle(&request);
         if result.as_ref().map_or_else(|error| error.code.came_from_broker(), Reply::came_from_broker) {
             (lane.silent, self.last_answered) = (false, Some(broker));
         }
@@ -285,8 +231,12 @@ impl<'a> Flight<'a> {
             Code::TRANSPORT | Code::DESTROY_BROKER | Code::TIMED_OUT | Code::TIMED_OUT_QUEUE => self.unanswered(broker),
             _ => Failure::from_broker(error, broker),
         });
+        // Requests that go out together wake librdkafka's threads once.
+        let has_room = self.lanes.get(&broker).is_some_and(|lane| lane.sent.len() <= IN_FLIGHT / 2);
         self.ready.push_back(Answer { broker, request, result });
-        self.launch(broker);
+        if has_room {
+            self.launch(broker);
+        }
     }
 
     pub fn unanswered(&self, broker: i32) -> Failure {
@@ -307,22 +257,9 @@ impl<'a> Flight<'a> {
     }
 
     fn withdraw(&mut self, chosen: impl Fn(i32, &Request) -> bool) -> Vec<(i32, Vec<Request>)> {
-        let mut withdrawn = Vec::new();
-        for (&broker, lane) in &mut self.lanes {
-            let (mut requests, kept): (Vec<_>, Vec<_>) =
-                lane.queued.drain(..).partition(|request| chosen(broker, request));
-            lane.queued = kept.into();
-            requests.extend(lane.sent.extract_if(|_, request| chosen(broker, request)).map(|(_, request)| request));
-            for request in &requests {
-                lane.pending[Stage::of(request) as usize] -= 1;
-            }
-            if lane.sent.is_empty() && lane.queued.is_empty() {
-                lane.busy_since = None;
-            }
-            if !requests.is_empty() {
-                withdrawn.push((broker, requests));
-            }
-        }
+        let all =
+            self.lanes.iter_mut().map(|(&broker, lane)| (broker, lane.withdraw(|request| chosen(broker, request))));
+        let withdrawn: Vec<_> = all.filter(|(_, requests)| !requests.is_empty()).collect();
         for (broker, _) in &withdrawn {
             self.launch(*broker);
         }

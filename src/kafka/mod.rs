@@ -9,6 +9,7 @@ mod failure;
 mod ffi;
 mod flight;
 mod key_sample;
+mod lane;
 mod look;
 mod reader;
 mod token;
@@ -31,6 +32,12 @@ use flight::Flight;
 use look::Look;
 
 pub use ffi::Listing;
+
+/// librdkafka's version, and what is built into it.
+pub fn library() -> String {
+    let features = ffi::Conf::new().ok().and_then(|conf| conf.get(c"builtin.features")).unwrap_or_default();
+    format!("librdkafka {} ({})", rdkafka::util::get_rdkafka_version().1, features.replace(',', ", "))
+}
 
 pub struct Collector {
     settings: Settings,

@@ -10,7 +10,8 @@ use crate::files;
 use crate::snapshot::Name;
 
 /// The group is absent from a file of three columns.
-pub type Listed = BTreeMap<(Option<Name>, Name, i32), i64>;
+type Place = (Option<Name>, Name, i32);
+pub type Listed = BTreeMap<Place, i64>;
 
 /// Where each column is.
 #[derive(Clone, Copy)]
@@ -114,7 +115,7 @@ fn positional(cells: &[String]) -> Layout {
     Layout { group: (topic > first).then_some(first), topic, partition: topic + 1, offset: topic + 2, width: topic + 3 }
 }
 
-fn entry(cells: &[String], layout: Layout) -> Result<((Option<Name>, Name, i32), i64)> {
+fn entry(cells: &[String], layout: Layout) -> Result<(Place, i64)> {
     let shape = if layout.group.is_some() { "group,topic,partition,offset" } else { "topic,partition,offset" };
     ensure!(
         cells.len() <= layout.width,

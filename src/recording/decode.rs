@@ -81,9 +81,7 @@ fn group(it: format::Group) -> Result<Group> {
     let commits = outcome(it.commits, |known| {
         let mut commits = Commits::default();
         for (topic, offsets) in known {
-            for (partition, offset) in offsets {
-                commits.insert(&topic, signed(partition)?, Ok(signed(offset)?));
-            }
+            commits.extend(&topic, each(offsets, |(partition, offset)| Ok((signed(partition)?, Ok(signed(offset)?))))?);
         }
         for (topic, partition, why) in it.commit_errors {
             commits.insert(&topic, signed(partition)?, Err(fault(why).into()));

@@ -38,12 +38,17 @@ pub struct StoredCommit {
 pub struct Commits(BTreeMap<Name, Vec<(i32, Commit)>>);
 
 impl Commits {
+    /// A commit replaces an earlier one on the same partition.
+    pub fn extend(&mut self, topic: &Name, mut commits: Vec<(i32, Commit)>) {
+        let known = self.0.entry(topic.clone()).or_default();
+        commits.append(known);
+        commits.sort_by_key(|(partition, _)| *partition);
+        commits.dedup_by_key(|(partition, _)| *partition);
+        *known = commits;
+    }
+
     pub fn insert(&mut self, topic: &Name, partition: i32, commit: Commit) {
-        let commits = self.0.entry(topic.clone()).or_default();
-        match commits.binary_search_by_key(&partition, |(partition, _)| *partition) {
-            Ok(index) => commits[index].1 = commit,
-            Err(index) => commits.insert(index, (partition, commit)),
-        }
+        self.extend(topic, vec![(partition, commit)]);
     }
 
     pub fn get(&self, topic: &str, partition: i32) -> Option<&Commit> {

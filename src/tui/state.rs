@@ -84,7 +84,7 @@ impl State {
 
     /// A pause holds a replay up. Live sampling goes on, so that the window has no hole.
     pub fn wants_reports(&self) -> bool {
-        !self.has_ended && !(self.is_paused && self.options.is_replay)
+        !(self.has_ended || (self.is_paused && self.options.is_replay))
     }
 
     pub fn receive(&mut self, report: Report) {

@@ -141,8 +141,7 @@ impl Conditions {
     ) {
         let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
         // A row that could not be measured is among the report's problems already.
-        let counts =
-            |row: &&Row| !row.flags.has(Flag::Unknown) && !(self.ignore_uncommitted && row.flags.has(Flag::NoCommit));
+        let counts = |row: &&Row| !row.flags.has(Flag::Unknown) && !self.ignores(row);
         for row in group.rows.iter().filter(counts) {
             if let Some(limit) = self.max_lag {
                 hear("max-lag", Some(Value::Count(limit)), Some(row), limits::lag(&[row], self.left(row), limit));
@@ -174,10 +173,13 @@ impl Conditions {
         }
     }
 
+    fn ignores(&self, row: &Row) -> bool {
+        self.ignore_uncommitted && row.flags.has(Flag::NoCommit)
+    }
+
     /// The backlog, as far as it counts.
     pub fn left(&self, row: &Row) -> i64 {
-        let backlog =
-            row.backlog().filter(|_| !(self.ignore_uncommitted && row.flags.has(Flag::NoCommit))).unwrap_or(0);
+        let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
         match self.until.get(&(row.topic.clone(), row.partition)).zip(row.log) {
             // Only markers lie before the first record.
             Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,

@@ -1,62 +1,53 @@
-//! Which brokers there are: DescribeCluster, and the first metadata request.
+//! Which brokers there are: from the metadata that comes with connecting, or by DescribeCluster.
 
-use std::ffi::c_int;
-use std::ptr;
 use std::time::Duration;
 
 use rdkafka::bindings as rd;
 
 use super::client::Client;
-use super::error::{Code, Error, check};
+use super::error::Error;
 use super::links::address;
 use super::owned::{items, millis, slice, text};
 use super::request::{Call, Reply};
 use crate::snapshot::Name;
 
-unsafe extern "C" {
-    // Declared again to return the code as an integer.
-    fn rd_kafka_metadata(
-        client: *mut rd::rd_kafka_t,
-        all_topics: c_int,
-        only_topic: *mut rd::rd_kafka_topic_t,
-        metadata: *mut *const rd::rd_kafka_metadata,
-        timeout_ms: c_int,
-    ) -> c_int;
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Broker {
     pub id: i32,
-    pub address: String,
+    /// Not given with the first list.
+    pub address: Option<String>,
 }
 
 impl Client {
-    /// From the metadata that has come so far.
-    pub fn cluster_id(&self) -> Option<Name> {
+    /// Waits for the first metadata, at most this long.
+    pub fn cluster_id(&self, timeout: Duration) -> Option<Name> {
         // SAFETY: the handle is live. The result is null, or a C string that is ours to free.
         unsafe {
-            let pointer = rd::rd_kafka_clusterid(self.handle.get(), 0);
+            let pointer = rd::rd_kafka_clusterid(self.handle.get(), millis(timeout));
             let id = text(pointer);
             rd::rd_kafka_mem_free(self.handle.get(), pointer.cast());
             id.map(Name::from)
         }
     }
 
-    /// Blocks until any broker has answered. Call it on a new client only: later on it also
-    /// names the cached topics, and lets the broker create them whatever the settings say.
-    pub fn first_brokers(&self, timeout: Duration) -> Result<Vec<Broker>, Error> {
-        let mut metadata = ptr::null();
-        // SAFETY: on success `metadata` is ours, and is freed once its brokers are copied.
+    /// Blocks until a broker has named them. Empty if none has in time.
+    ///
+    /// librdkafka asks for them by itself. `rd_kafka_metadata` would take another round trip,
+    /// fetch every topic on a new client, and on a used one let the broker create topics.
+    pub fn first_brokers(&self, timeout: Duration) -> Vec<Broker> {
+        let started = std::time::Instant::now();
+        // The id is stored after the last broker. A cluster without one answers null at once.
+        if self.cluster_id(timeout).is_none() && started.elapsed() >= timeout {
+            return Vec::new();
+        }
+        let mut count = 0;
+        // SAFETY: the handle is live. The array has `count` ids, and is ours to free.
         unsafe {
-            check(rd_kafka_metadata(self.handle.get(), 0, ptr::null_mut(), &mut metadata, millis(timeout)))?;
-            let found = metadata.as_ref().ok_or(Code::PARTIAL)?;
-            let broker = |broker: &rd::rd_kafka_metadata_broker| Broker {
-                id: broker.id,
-                address: address(&text(broker.host).unwrap_or_default(), broker.port),
-            };
-            let brokers = slice(found.brokers, found.broker_cnt).iter().map(broker).collect();
-            rd::rd_kafka_metadata_destroy(metadata);
-            Ok(brokers)
+            let ids = rd::rd_kafka_brokers_learned_ids(self.handle.get(), &mut count);
+            let brokers =
+                slice(ids, count).iter().filter(|id| **id >= 0).map(|&id| Broker { id, address: None }).collect();
+            rd::rd_kafka_mem_free(self.handle.get(), ids.cast());
+            brokers
         }
     }
 }
@@ -73,10 +64,7 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<Reply,
     let brokers = unsafe {
         let broker = |node| Broker {
             id: rd::rd_kafka_Node_id(node),
-            address: address(
-                &text(rd::rd_kafka_Node_host(node)).unwrap_or_default(),
-                rd::rd_kafka_Node_port(node).into(),
-            ),
+            address: text(rd::rd_kafka_Node_host(node)).map(|host| address(&host, rd::rd_kafka_Node_port(node).into())),
         };
         items(result, rd::rd_kafka_DescribeCluster_result_nodes).into_iter().map(broker).collect()
     };

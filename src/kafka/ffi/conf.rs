@@ -1,6 +1,6 @@
 //! A client's configuration.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 use rdkafka::bindings as rd;
 
@@ -13,6 +13,13 @@ impl Conf {
         // SAFETY: a new object, freed by its own destructor.
         let conf = unsafe { Owned::new(rd::rd_kafka_conf_new(), rd::rd_kafka_conf_destroy) };
         conf.map(Self).ok_or_else(|| "out of memory".to_owned())
+    }
+
+    pub fn get(&self, key: &CStr) -> Option<String> {
+        let (mut value, mut size) = (Message::new(), Message::SIZE);
+        // SAFETY: all pointers are live, and the buffer has `size` bytes.
+        let result = unsafe { rd::rd_kafka_conf_get(self.0.get(), key.as_ptr(), value.get(), &mut size) };
+        (result == rd::rd_kafka_conf_res_t::RD_KAFKA_CONF_OK).then(|| value.text())
     }
 
     /// The error is librdkafka's text, which may quote the value.

@@ -17,6 +17,7 @@ mod list_groups;
 mod offsets;
 mod owned;
 mod partition_list;
+mod quick_find;
 mod request;
 mod security;
 #[cfg(test)]

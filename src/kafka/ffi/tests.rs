@@ -50,7 +50,7 @@ fn fixture() -> Fixture {
     conf.set("enable.partition.eof", "true").unwrap();
     conf.set("enable.auto.commit", "false").unwrap();
     let client = Client::new(conf, None).unwrap();
-    assert_eq!(client.first_brokers(PATIENCE).unwrap().len(), 1);
+    assert_eq!(client.first_brokers(PATIENCE).len(), 1);
     Fixture { client, cluster }
 }
 
@@ -86,7 +86,7 @@ fn a_commit_is_written_with_its_metadata() {
     fixture.ask(Request::SetCommits("g".into(), vec![("t".into(), 1, commit)])).unwrap();
     let Ok(Reply::Commits(commits)) = fixture.commits() else { panic!("no commits") };
     assert_eq!((&commits.offsets[1].2, &commits.metadata[&("t".into(), 1)][..]), (&Ok(9), &b"note"[..]));
-    assert!(fixture.client.cluster_id().is_some());
+    assert!(fixture.client.cluster_id(PATIENCE).is_some());
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_client_without_a_group_id_is_refused() {
 fn leaders_and_offsets_are_copied_out() {
     let fixture = fixture();
     let Ok(Reply::Brokers(brokers)) = fixture.ask(Request::Brokers) else { panic!("no brokers") };
-    assert_eq!(brokers, [Broker { id: 1, address: fixture.cluster.bootstrap_servers() }]);
+    assert_eq!(brokers, [Broker { id: 1, address: Some(fixture.cluster.bootstrap_servers()) }]);
     let Ok(Reply::Topics(topics)) = fixture.ask(Request::Topics(vec!["t".into()])) else { panic!("no topics") };
     let placement = Placement { leader: Some(1), replicas: vec![1], out_of_sync: Vec::new() };
     assert_eq!(topics[0].1.as_ref().unwrap().partitions, [placement.clone().into(), placement.into()]);
@@ -138,4 +138,16 @@ fn a_fetch_gives_a_record_or_the_end() {
     assert_eq!((record.offset, record.size, record.timestamp.unwrap().0.as_second()), (1, 8, 1));
     assert_eq!(record.content.unwrap().header_names[0].start, b"h");
     assert_eq!(first(3), Read::NothingBefore(3));
+}
+
+#[test]
+fn the_quick_find_gives_what_librdkafkas_own_does() {
+    let list = partition_list::build([("a", 0, 0), ("b", 1, 0), ("a", 1, 0), ("a", 1, 0)].into_iter()).unwrap();
+    for (topic, partition) in [(c"a", 0), (c"a", 1), (c"b", 1), (c"b", 0), (c"ab", 1), (c"", -1)] {
+        // SAFETY: the list and the name are live.
+        unsafe {
+            let own = rdkafka::bindings::rd_kafka_topic_partition_list_find(list.get(), topic.as_ptr(), partition);
+            assert_eq!(quick_find::find(list.get(), topic.as_ptr(), partition), own.cast_const());
+        }
+    }
 }

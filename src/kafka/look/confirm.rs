@@ -4,7 +4,7 @@
 use super::Look;
 use super::logs::LogSlot;
 use crate::kafka::ffi::{CommitReply, Request};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::{Log, Name};
 
 impl Look<'_> {

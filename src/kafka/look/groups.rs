@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, CommitReply, Request};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::{Commits, FaultKind, GroupState, Membership, Name};
 
 /// With more groups to find than this, one listing is cheaper than asking everywhere for each.
@@ -143,19 +143,22 @@ impl Look<'_> {
     pub(super) fn on_commits(&mut self, group: &Name, broker: i32, reply: Vec<CommitReply>) {
         let mut commits = Commits::default();
         let mut filtered = false;
-        for (topic, partition, commit) in reply {
-            if !self.scope.has_topic(&topic) {
+        for run in reply.chunk_by(|a, b| Arc::ptr_eq(&a.0, &b.0)) {
+            if !self.scope.has_topic(&run[0].0) {
                 filtered = true;
                 continue;
             }
-            let commit = match commit.map_err(|error| Failure::from_broker(error, broker)) {
-                // Older brokers put an error of the whole group on each partition.
-                Err(failure) if failure.fault.kind == FaultKind::NoCoordinator => {
-                    return self.on_refusal(group, Question::Commits, failure);
+            let mut offsets = Vec::with_capacity(run.len());
+            for (_, partition, commit) in run {
+                match commit.clone().map_err(|error| Failure::from_broker(error, broker)) {
+                    // Older brokers put an error of the whole group on each partition.
+                    Err(failure) if failure.fault.kind == FaultKind::NoCoordinator => {
+                        return self.on_refusal(group, Question::Commits, failure);
+                    }
+                    commit => offsets.push((*partition, commit.map_err(|failure| Box::new(failure.fault)))),
                 }
-                commit => commit.map_err(|failure| Box::new(failure.fault)),
-            };
-            commits.insert(&self.want_topic(&topic), partition, commit);
+            }
+            commits.extend(&self.want_topic(&run[0].0), offsets);
         }
         let known_empty = self.directory.get(group).filter(|listing| listing.state == GroupState::Empty);
         let membership = known_empty.map(|listing| Membership {

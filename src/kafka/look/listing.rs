@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Listing, Request, TopicLayout};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::{Fault, FaultKind, GroupState, Name, Problem};
 
 /// The leaders of its partitions are the coordinators.

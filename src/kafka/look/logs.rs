@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, OffsetQuery, OffsetReply, Request};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::{Log, Name, Placement};
 
 /// librdkafka's work on a call grows with the square of its size.
-pub const PARTITIONS_PER_CALL: usize = 200;
+pub const PARTITIONS_PER_CALL: usize = 100;
 
 #[derive(Default)]
 pub struct LogSlot {

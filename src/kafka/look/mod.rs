@@ -15,7 +15,8 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 
 use super::ffi::{Listing, Reply, Request};
-use super::flight::{Answer, Flight, Stage};
+use super::flight::{Answer, Flight};
+use super::lane::Stage;
 use crate::config::Scope;
 use crate::snapshot::{Name, Problem, Search, Snapshot};
 use groups::{GroupSlot, Question};

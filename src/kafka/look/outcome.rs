@@ -27,7 +27,7 @@ impl Look<'_> {
         let topics = std::mem::take(&mut self.topics).into_iter().map(|(name, slot)| (name, topic(slot))).collect();
         let mut snapshot = Snapshot {
             taken_at,
-            cluster_id: self.flight.client().cluster_id(),
+            cluster_id: self.flight.client().cluster_id(Duration::ZERO),
             groups,
             topics,
             problems: std::mem::take(&mut self.problems),

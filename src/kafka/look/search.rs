@@ -9,7 +9,7 @@ use super::logs::PARTITIONS_PER_CALL;
 use super::outcome::fault_or_gap;
 use crate::kafka::failure::Failure;
 use crate::kafka::ffi::{OffsetReply, Request};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::{Name, Search};
 
 impl Look<'_> {

@@ -7,7 +7,7 @@ use super::listing::OFFSETS_TOPIC;
 use super::logs::LogSlot;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Request, TopicReply};
-use crate::kafka::flight::Stage;
+use crate::kafka::lane::Stage;
 use crate::snapshot::Name;
 
 /// librdkafka matches a reply's topics to the request's in quadratic time.

@@ -6,9 +6,9 @@ use tabled::builder::Builder;
 use tabled::settings::object::Columns;
 use tabled::settings::{Alignment, Color, Padding, Style};
 
-use super::{Cell, Column, Fit, GAP, content_widths, width_of};
+use super::{Cell, Column, Fit, GAP, content_widths};
 use crate::render::Screen;
-use crate::words;
+use crate::words::{self, width_of};
 
 const SHORTEST: usize = 10;
 /// The longest flag, and its comma.
@@ -33,7 +33,7 @@ struct Layout<'a, R> {
     dropped: Vec<&'static str>,
 }
 
-impl<'a, R> Layout<'a, R> {
+impl<'a, R: Sync> Layout<'a, R> {
     fn new(limit: usize, columns: &'a [Column<R>], rows: &[R]) -> Self {
         let place = |(column, content): (&'a Column<R>, usize)| Place { column, header: column.header, content };
         let places = columns.iter().zip(content_widths(columns, rows)).map(place).collect();
@@ -76,7 +76,7 @@ impl<'a, R> Layout<'a, R> {
     }
 }
 
-pub fn write<R>(
+pub fn write<R: Sync>(
     out: &mut impl Write,
     screen: Screen,
     width: usize,

@@ -3,7 +3,6 @@
 mod fitted;
 mod plain;
 
-use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use super::Screen;
@@ -11,6 +10,7 @@ use crate::analysis::Status;
 use crate::words::{printable, width_of};
 
 const GAP: usize = 2;
+const ROWS_AT_ONCE: usize = 2048;
 
 /// What a column gives up when the terminal is too narrow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,39 +57,63 @@ impl<R> Column<R> {
 
     /// A cell that is left empty shows `-`, so that every line has the same number of fields.
     fn text_of<'c>(&self, row: &R, cell: &'c mut Cell) -> &'c str {
-        cell.0.clear();
+        cell.text.clear();
+        cell.width = 0;
         (self.fill)(row, cell);
-        if cell.0.is_empty() { "-" } else { &cell.0 }
+        if cell.width == 0 {
+            cell.word("-");
+        }
+        &cell.text
     }
 }
 
-/// One buffer that serves every cell in turn.
+/// One buffer that serves every cell in turn. It is filled ten million times for a large table.
 #[derive(Default)]
-pub struct Cell(String);
+pub struct Cell {
+    text: String,
+    width: usize,
+    /// Only the width is wanted.
+    is_dry: bool,
+}
 
 impl Cell {
     pub fn text(&mut self, text: &str) {
-        self.0.push_str(&printable(text));
+        // Without an early exit, the test runs on many bytes at once.
+        if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+            return self.word(text);
+        }
+        let text = printable(text);
+        self.text.push_str(&text);
+        self.width += width_of(&text);
     }
 
-    /// For numbers and words of our own, which need no escaping.
-    pub fn value(&mut self, value: Option<impl Display>) {
-        if let Some(value) = value {
-            let _ = write!(self.0, "{value}");
+    /// For ASCII of our own, which needs no escaping.
+    pub fn word(&mut self, word: &str) {
+        if !self.is_dry {
+            self.text.push_str(word);
+        }
+        self.width += word.len();
+    }
+
+    pub fn value(&mut self, word: Option<impl AsRef<str>>) {
+        self.word(word.as_ref().map_or("", AsRef::as_ref));
+    }
+
+    pub fn number(&mut self, number: Option<impl itoa::Integer>) {
+        if let Some(number) = number {
+            self.word(itoa::Buffer::new().format(number));
         }
     }
 
-    pub fn list<'a>(&mut self, items: impl Iterator<Item = &'a str>) {
-        for item in items {
-            if !self.0.is_empty() {
-                self.0.push(',');
-            }
-            self.text(item);
+    pub fn list<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        for word in words {
+            self.word(if self.width == 0 { "" } else { "," });
+            self.word(word);
         }
     }
 }
 
-pub fn write<R>(out: &mut impl Write, screen: Screen, columns: &[Column<R>], rows: &[R]) -> io::Result<()> {
+pub fn write<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[Column<R>], rows: &[R]) -> io::Result<()> {
     match screen.width {
         Some(width) => fitted::write(out, screen, width, columns, rows),
         None => plain::write(out, columns, rows),
@@ -97,13 +121,16 @@ pub fn write<R>(out: &mut impl Write, screen: Screen, columns: &[Column<R>], row
 }
 
 /// The widest cell of each column, headers aside.
-fn content_widths<R>(columns: &[Column<R>], rows: &[R]) -> Vec<usize> {
-    let mut cell = Cell::default();
-    let mut widths = vec![0; columns.len()];
-    for row in rows {
-        for (column, width) in columns.iter().zip(&mut widths) {
-            *width = width_of(column.text_of(row, &mut cell)).max(*width);
+fn content_widths<R: Sync>(columns: &[Column<R>], rows: &[R]) -> Vec<usize> {
+    let of_runs = crate::parallel::collect(rows, ROWS_AT_ONCE, |rows| {
+        let (mut cell, mut widths) = (Cell { is_dry: true, ..Cell::default() }, vec![0; columns.len()]);
+        for row in rows {
+            for (column, width) in columns.iter().zip(&mut widths) {
+                column.text_of(row, &mut cell);
+                *width = cell.width.max(*width);
+            }
         }
-    }
-    widths
+        widths
+    });
+    (0..columns.len()).map(|column| of_runs.iter().map(|widths| widths[column]).max().unwrap_or(0)).collect()
 }

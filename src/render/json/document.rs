@@ -16,7 +16,7 @@ pub struct Document<'a> {
     taken_at: String,
     window_seconds: Option<f64>,
     complete: bool,
-    groups: Vec<Group<'a>>,
+    pub groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     violations: Option<Vec<Violation<'a>>>,
     errors: Vec<Error<'a>>,
@@ -24,15 +24,13 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(report: &'a Report, view: View, invocation: &Invocation) -> Self {
-        // `describe --lagging` hides rows, and keeps every group's totals.
-        let groups = report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals));
+    pub fn without_groups(report: &'a Report) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             taken_at: format!("{:.3}", report.taken_at),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
-            groups: groups.map(|group| Group::new(group, view, invocation)).collect(),
+            groups: Vec::new(),
             violations: report.violations.as_ref().map(|all| all.iter().map(Violation::new).collect()),
             errors: report.problems.iter().map(Error::new).collect(),
             notes: &report.notes,
@@ -41,7 +39,7 @@ impl<'a> Document<'a> {
 }
 
 #[derive(Serialize)]
-struct Group<'a> {
+pub struct Group<'a> {
     group: &'a str,
     state: Option<&'static str>,
     status: &'static str,
@@ -63,7 +61,7 @@ struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    fn new(group: &'a GroupReport, view: View, invocation: &Invocation) -> Self {
+    pub fn new(group: &'a GroupReport, view: View, invocation: &Invocation) -> Self {
         let (totals, membership) = (&group.totals, group.membership.as_ref());
         let members = || {
             group.members().into_iter().filter(|member| view.shows(&member.totals)).filter_map(Member::new).collect()

@@ -11,8 +11,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Serializer;
 
-use super::{Invocation, Reset, Screen, View};
-use crate::analysis::{Report, TopicsReport};
+use super::{Invocation, Reset, Screen, Subject, View};
+use crate::analysis::{GroupReport, Report, TopicsReport};
+use crate::parallel;
+use document::{Document, Group};
+
+const ROWS_AT_ONCE: usize = 1024;
 
 pub fn write(
     out: &mut impl Write,
@@ -21,7 +25,33 @@ pub fn write(
     view: View,
     invocation: &Invocation,
 ) -> io::Result<()> {
-    emit(out, screen, &document::Document::new(report, view, invocation))
+    // `describe --lagging` hides rows, and keeps every group's totals.
+    let groups: Vec<_> =
+        report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals)).collect();
+    let mut document = Document::without_groups(report);
+    if screen.width.is_some() {
+        document.groups = groups.iter().map(|group| Group::new(group, view, invocation)).collect();
+        return emit(out, screen, &document);
+    }
+    // The groups are written on several cores, into the first list of the document, which is theirs.
+    let mut frame = Vec::new();
+    emit(&mut frame, screen, &document)?;
+    let (head, tail) = frame.split_at(frame.iter().position(|byte| *byte == b'[').map_or(0, |bracket| bracket + 1));
+    let rows: usize = groups.iter().map(|group| group.rows.len()).sum();
+    let run = |groups: &[&GroupReport]| {
+        let mut text = Vec::with_capacity(groups.iter().map(|group| 400 * (group.rows.len() + 1)).sum());
+        for group in groups {
+            text.push(b',');
+            compact(&mut text, &Group::new(group, view, invocation))?;
+        }
+        Ok::<_, io::Error>(text)
+    };
+    out.write_all(head)?;
+    let mut comma = 1;
+    parallel::in_runs(&groups, ROWS_AT_ONCE * groups.len() / rows.max(1), run, |text| {
+        out.write_all(&text?[std::mem::take(&mut comma)..])
+    })?;
+    out.write_all(tail)
 }
 
 pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
@@ -39,7 +69,11 @@ fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::
             let pretty = serde_json::to_string_pretty(document)?;
             text::write_lines(out, &pretty)?;
         }
-        None => document.serialize(&mut Serializer::with_formatter(&mut *out, text::Escaping))?,
+        None => compact(out, document)?,
     }
     writeln!(out)
+}
+
+fn compact(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, text::Escaping::default()))?)
 }

@@ -24,10 +24,10 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
     let mut columns = Vec::from_iter(shape.several_groups.then(group));
     columns.extend([
         C::text("TOPIC", |(_, row), cell| cell.text(&row.topic)).fit(Fit::Heading),
-        C::number("PARTITION", |(_, row), cell| cell.value(Some(row.partition))).short("PART"),
-        C::number("CURRENT-OFFSET", |(_, row), cell| cell.value(row.committed)).short("CURRENT"),
-        C::number("LOG-END-OFFSET", |(_, row), cell| cell.value(row.log.map(|log| log.end))).short("LOG-END"),
-        C::number("LAG", |(_, row), cell| cell.value(row.lag())),
+        C::number("PARTITION", |(_, row), cell| cell.number(Some(row.partition))).short("PART"),
+        C::number("CURRENT-OFFSET", |(_, row), cell| cell.number(row.committed)).short("CURRENT"),
+        C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log.map(|log| log.end))).short("LOG-END"),
+        C::number("LAG", |(_, row), cell| cell.number(row.lag())),
         C::number("AGE", |(_, row), cell| cell.value(age(row))),
     ]);
     if shape.window {
@@ -53,6 +53,7 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
 
 /// A bound is marked as one.
 pub fn age(row: &Row) -> Option<String> {
+    row.age_at_least().or(row.age_at_most())?;
     let bound = |sign, seconds: Option<f64>| Some(format!("{sign}{}", words::duration(seconds?)));
     bound("", row.age_seconds()).or_else(|| bound(">", row.age_at_least())).or_else(|| bound("<", row.age_at_most()))
 }
@@ -71,7 +72,7 @@ pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>>
         C::text("HOST", |(_, it), cell| cell.text(it.member.as_ref().map_or("", |member| &member.host))),
         C::text("CLIENT-ID", |(_, it), cell| cell.text(it.member.as_ref().map_or("", |member| &member.client_id)))
             .fit(Fit::Shorten),
-        C::number("#PARTITIONS", |(_, it), cell| cell.value(Some(it.partitions.len()))).short("#"),
+        C::number("#PARTITIONS", |(_, it), cell| cell.number(Some(it.partitions.len()))).short("#"),
         C::number("LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)),
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
         C::text("ASSIGNMENT", |(_, it), cell| cell.text(&assignment(&it.partitions))).fit(Fit::Wrap),
@@ -98,7 +99,7 @@ fn group_basics<'a>() -> [OfGroup<'a>; 3] {
     [
         OfGroup::text("GROUP", |group, cell| cell.text(&group.name)).fit(Fit::Wrap),
         OfGroup::text("STATE", |group, cell| cell.value(group.state().name())),
-        OfGroup::number("MEMBERS", |group, cell| cell.value(group.member_count())),
+        OfGroup::number("MEMBERS", |group, cell| cell.number(group.member_count())),
     ]
 }
 
@@ -124,7 +125,7 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
 pub fn states<'a>() -> Vec<OfGroup<'a>> {
     let mut columns = Vec::from(group_basics());
     columns.extend([
-        OfGroup::number("COORDINATOR", |group, cell| cell.value(group.coordinator)),
+        OfGroup::number("COORDINATOR", |group, cell| cell.number(group.coordinator)),
         OfGroup::text("TYPE", |group, cell| {
             cell.value(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))
         }),
@@ -141,7 +142,7 @@ pub fn total(cell: &mut Cell, totals: &Totals, number: Option<i64>) {
     if number.is_some() && !totals.complete {
         cell.text(">=");
     }
-    cell.value(number);
+    cell.number(number);
 }
 
 /// Bare names, as Kafka's `--list` prints them, or a table if a column is asked for.

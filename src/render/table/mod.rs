@@ -43,7 +43,7 @@ pub fn write(
 }
 
 /// Whether there was a row to show.
-fn table<R>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], rows: &[R]) -> io::Result<bool> {
+fn table<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], rows: &[R]) -> io::Result<bool> {
     if !rows.is_empty() {
         grid::write(out, screen, columns, rows)?;
     }

@@ -13,13 +13,13 @@ pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool)
     let mut columns = vec![
         C::text("GROUP", |step, cell| cell.text(&step.place.0)).fit(Fit::Heading),
         C::text("TOPIC", |step, cell| cell.text(&step.place.1)).fit(Fit::Heading),
-        C::number("PARTITION", |step, cell| cell.value(Some(step.place.2))).short("PART"),
-        C::number("OLD-OFFSET", |step, cell| cell.value(step.old)).short("OLD"),
-        C::number("NEW-OFFSET", |step, cell| cell.value(step.new)).short("NEW"),
-        C::number("OLD-LAG", |step, cell| cell.value(step.lags()[0])),
-        C::number("NEW-LAG", |step, cell| cell.value(step.lags()[1])),
-        C::number("SKIPPED", |step, cell| cell.value(step.skipped())),
-        C::number("READ-AGAIN", |step, cell| cell.value(step.read_again())).short("AGAIN"),
+        C::number("PARTITION", |step, cell| cell.number(Some(step.place.2))).short("PART"),
+        C::number("OLD-OFFSET", |step, cell| cell.number(step.old)).short("OLD"),
+        C::number("NEW-OFFSET", |step, cell| cell.number(step.new)).short("NEW"),
+        C::number("OLD-LAG", |step, cell| cell.number(step.lags()[0])),
+        C::number("NEW-LAG", |step, cell| cell.number(step.lags()[1])),
+        C::number("SKIPPED", |step, cell| cell.number(step.skipped())),
+        C::number("READ-AGAIN", |step, cell| cell.number(step.read_again())).short("AGAIN"),
     ];
     let applied = C::text("APPLIED", |step, cell| {
         cell.text(step.applied.map_or("unknown", |took| if took { "yes" } else { "no" }))

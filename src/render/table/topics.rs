@@ -49,14 +49,14 @@ fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
         cell.list(ids.iter().map(i32::to_string).collect::<Vec<_>>().iter().map(String::as_str));
     }
     let mut columns = vec![
-        C::number("PARTITION", |it, cell| cell.value(Some(it.number))).short("PART"),
-        C::number("LOG-START-OFFSET", |it, cell| cell.value(log(it).map(|log| log.start))).short("START"),
-        C::number("LOG-END-OFFSET", |it, cell| cell.value(log(it).map(|log| log.end))).short("END"),
-        C::number("LAST-STABLE", |it, cell| cell.value(log(it).map(|log| log.stable))).short("STABLE"),
+        C::number("PARTITION", |it, cell| cell.number(Some(it.number))).short("PART"),
+        C::number("LOG-START-OFFSET", |it, cell| cell.number(log(it).map(|log| log.start))).short("START"),
+        C::number("LOG-END-OFFSET", |it, cell| cell.number(log(it).map(|log| log.end))).short("END"),
+        C::number("LAST-STABLE", |it, cell| cell.number(log(it).map(|log| log.stable))).short("STABLE"),
     ];
-    columns.extend(with_time.then(|| C::number("OFFSET-AT", |it, cell| cell.value(it.offset_at))));
+    columns.extend(with_time.then(|| C::number("OFFSET-AT", |it, cell| cell.number(it.offset_at))));
     columns.extend([
-        C::number("LEADER", |it, cell| cell.value(it.partition.placement.leader)),
+        C::number("LEADER", |it, cell| cell.number(it.partition.placement.leader)),
         C::text("REPLICAS", |it, cell| brokers(cell, &it.partition.placement.replicas)),
         C::text("OUT-OF-SYNC", |it, cell| match &it.partition.placement.out_of_sync[..] {
             [] => cell.text("none"),
