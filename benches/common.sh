@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Builds the programs and starts three brokers. All that it starts ends with the script.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+port=${BENCH_PORT:-19192}
+work=$(mktemp -d)
+started=()
+export KAFKA_CLUSTER_DIR=$work/cluster KAFKA_JVM_FLAGS=-Xmx2g
+
+need() {
+  for program; do
+    command -v "$program" >/dev/null || { echo "$program is missing. Install it, and run this again." >&2 && exit 2; }
+  done
+}
+
+cluster() { "$root/tests/kafka/cluster.sh" "$@"; }
+stage() { "$work/stage" "$1" "$near" "${@:2}"; }
+say() { echo "== $*" >&2; }
+
+clean_up() {
+  kill "${started[@]}" 2>/dev/null || true
+  cluster stop
+  rm -rf "$work"
+}
+
+set_up() {
+  need cargo go java
+  trap clean_up EXIT
+  say building
+  cargo build --release --locked --quiet --manifest-path "$root/Cargo.toml"
+  cp "${CARGO_TARGET_DIR:-$root/target}/release/laglens" "$work/laglens"
+  go build -C "$root/benches" -o "$work" ./peer ./stage
+  say starting three brokers
+  # Staging thousands of partitions on few cores can delay a heartbeat.
+  printf '%s\n' offsets.topic.num.partitions=50 broker.session.timeout.ms=30000 >"$work/broker.properties"
+  near=$(cluster start --brokers 3 --port "$port" --proxied $((port + 10)) --config "$work/broker.properties" --owner $$)
+}

@@ -1,0 +1,62 @@
+// Stage puts a cluster into the states that the benchmark measures.
+package main
+
+import (
+	"context"
+	"log"
+	"os"
+	"strconv"
+	"time"
+)
+
+const usage = `usage:
+  stage topics  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
+  stage groups  BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
+  stage members BOOTSTRAP PREFIX COUNT
+  stage clear   BOOTSTRAP
+  stage churn   BOOTSTRAP TOPIC_PREFIX
+  stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS`
+
+func main() {
+	// Nothing that it starts outlives a benchmark by long.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
+	defer cancel()
+	switch word(1) {
+	case "topics":
+		topics(ctx, word(2), word(3), number(4), number(5), number(6), number(7))
+	case "groups":
+		groups(ctx, word(2), word(3), number(4), number(5), word(6))
+	case "members":
+		members(ctx, word(2), word(3), number(4))
+	case "clear":
+		deleteGroups(ctx, word(2))
+	case "churn":
+		churn(ctx, word(2), word(3))
+	case "proxy":
+		proxy(ctx, number(2), number(3), time.Duration(number(4))*time.Millisecond/2)
+	default:
+		log.Fatal(usage)
+	}
+}
+
+func word(index int) string {
+	if index >= len(os.Args) {
+		log.Fatal(usage)
+	}
+	return os.Args[index]
+}
+
+func number(index int) int {
+	return must(strconv.Atoi(word(index)))
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}

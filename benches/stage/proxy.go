@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// proxy delays three brokers' traffic each way. The port after theirs tells how many requests
+// have passed since it was last asked.
+func proxy(ctx context.Context, from, to int, delay time.Duration) {
+	var requests atomic.Int64
+	for broker := range 3 {
+		go accept(from+broker, func(client net.Conn) {
+			server, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", to+broker))
+			if err != nil {
+				client.Close()
+				return
+			}
+			go relay(client, server, delay, &requests)
+			relay(server, client, delay, new(atomic.Int64))
+		})
+	}
+	go accept(from+3, func(asker net.Conn) {
+		fmt.Fprintln(asker, requests.Swap(0))
+		asker.Close()
+	})
+	<-ctx.Done()
+}
+
+func accept(port int, serve func(net.Conn)) {
+	listener := must(net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)))
+	for {
+		go serve(must(listener.Accept()))
+	}
+}
+
+type frame struct {
+	bytes []byte
+	due   time.Time
+}
+
+// relay holds each frame back on its own, so that many can be on their way at once.
+func relay(from, to net.Conn, delay time.Duration, count *atomic.Int64) {
+	frames := make(chan frame, 1<<14)
+	go func() {
+		defer close(frames)
+		in := bufio.NewReaderSize(from, 1<<16)
+		for {
+			size, err := in.Peek(4)
+			if err != nil {
+				return
+			}
+			bytes := make([]byte, 4+binary.BigEndian.Uint32(size))
+			if _, err := io.ReadFull(in, bytes); err != nil {
+				return
+			}
+			count.Add(1)
+			frames <- frame{bytes, time.Now().Add(delay)}
+		}
+	}()
+	for next := range frames {
+		time.Sleep(time.Until(next.due))
+		// A peer that has left ends the other direction, and that ends this one.
+		_, _ = to.Write(next.bytes)
+	}
+	to.Close()
+}
