@@ -65,12 +65,14 @@ impl History {
         }
     }
 
-    /// Keeps the first sample, and every other one after it.
+    /// Keeps the first sample, every other one after it, and those around the latest steps back.
     fn thin(&mut self) {
-        let mut keep = false;
+        let samples: Vec<_> = self.samples().collect();
+        let steps: Vec<_> =
+            (1..samples.len()).rev().filter(|index| went_back(samples[index - 1], samples[*index])).take(2).collect();
+        let mut indices = 0_usize..;
         self.earlier.retain(|_| {
-            keep = !keep;
-            keep
+            indices.next().is_some_and(|it| it % 2 == 0 || steps.contains(&it) || steps.contains(&(it + 1)))
         });
     }
 
@@ -122,6 +124,23 @@ impl History {
     pub fn seconds_since(&self, time: jiff::Timestamp) -> f64 {
         self.latest.taken_at.duration_since(time).as_secs_f64()
     }
+}
+
+/// Whether any commit or log end did.
+fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
+    let commit_did = after.groups.iter().any(|group| {
+        let (Ok(new), Some(Ok(old))) = (&group.commits, before.group(&group.name).map(|it| &it.commits)) else { return false };
+        let mut all = new.topics().flat_map(|topic| new.of_topic(topic).iter().map(move |commit| (topic, commit)));
+        all.any(|(topic, (partition, new))| matches!((old.get(topic, *partition), new), (Some(Ok(old)), Ok(new)) if new < old))
+    });
+    let mut topics = after.topics.iter().filter_map(|(name, new)| Some((before.topics.get(name)?, new)));
+    commit_did
+        || topics.any(|(old, new)| {
+            let count = new.partitions.as_ref().map_or(0, Vec::len);
+            (0..)
+                .take(count)
+                .any(|partition| old.log(partition).zip(new.log(partition)).is_some_and(|(old, new)| new.end < old.end))
+        })
 }
 
 fn entries(snapshot: &Snapshot) -> usize {

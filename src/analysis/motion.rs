@@ -138,7 +138,8 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     let fell = |from: Trough, to: Trough| from.lag - from.blur - to.lag > slack;
 
     if overdue(points, troughs).is_some() {
-        let growing = trough(now, 0).is_some_and(|now| rose(last, now));
+        // After one commit alone, this may still be the slope of a long sawtooth.
+        let growing = troughs.len() > 1 && trough(now, 0).is_some_and(|now| rose(last, now));
         return (growing.then_some(Trend::Growing), None);
     }
     if last.lag <= last.blur + slack {
@@ -166,12 +167,12 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     (sustained.then_some(Trend::Growing), None)
 }
 
-/// How long records have waited, if far longer than this consumer takes between commits.
+/// How long records have waited, if far longer than this consumer takes between commits. Where
+/// one commit gives no cycle to go by, if for most of the window.
 fn overdue(points: &[Point], troughs: &[Trough]) -> Option<f64> {
-    let cycle =
-        troughs.iter().zip(troughs.iter().skip(1)).map(|(before, after)| after.at - before.at).reduce(f64::max)?;
-    let last = troughs.last()?;
+    let cycle = troughs.iter().zip(troughs.iter().skip(1)).map(|(before, after)| after.at - before.at).reduce(f64::max);
+    let (last, window) = (troughs.last()?, -points.first()?.at);
     let waiting =
         points.iter().rev().take_while(|point| point.at >= last.at && point.log.stable > last.commit.saturating_add(1));
-    waiting.last().map(|since| -since.at).filter(|seconds| *seconds > 3.0 * cycle)
+    waiting.last().map(|since| -since.at).filter(|seconds| *seconds > cycle.map_or(0.75 * window, |cycle| 3.0 * cycle))
 }

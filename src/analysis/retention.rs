@@ -7,6 +7,7 @@ use crate::snapshot::TopicConfig;
 const HORIZON_SECONDS: f64 = 86_400.0;
 /// What a record takes in a batch besides its key, value and headers.
 const RECORD_OVERHEAD: usize = 10;
+const OUTSIZE: usize = 64 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Risk {
@@ -17,6 +18,15 @@ pub struct Risk {
 /// Whether the answer depends on the topic's retention.
 pub fn matters(row: &Row) -> bool {
     row.motion().is_some() && row.committed.is_some() && row.backlog() > Some(0) && !row.flags.has(Flag::Expired)
+}
+
+/// Whether the lack of a risk is a finding, and no lack of data.
+pub fn can_tell(row: &Row, config: &TopicConfig) -> bool {
+    let has_pace = row.produce_rate().is_some() && (row.flags.has(Flag::Frozen) || row.consume_rate().is_some());
+    // An age grows no faster than the clock, whatever the pace.
+    let is_far = |age: f64| config.retention_ms.is_none_or(|limit| limit as f64 / 1000.0 - age > HORIZON_SECONDS);
+    !config.deletes()
+        || row.age_at_most().is_some_and(|age| has_pace || (is_far(age) && config.retention_bytes.is_none()))
 }
 
 /// For a row where it `matters`.
@@ -38,7 +48,12 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
         closing.then(|| (limit - age).max(0.0) / ageing).or((age >= limit && row.trend().is_some()).then_some(0.0))
     };
     let by_size = || {
-        let fit = config.retention_bytes? as f64 / row.record()?.size.saturating_add(RECORD_OVERHEAD) as f64;
+        let size = row.record()?.size;
+        let fit = config.retention_bytes? as f64 / size.saturating_add(RECORD_OVERHEAD) as f64;
+        // A consumer is often stuck on a record just because it is the one huge one.
+        if size > OUTSIZE && fit < (log.end - log.start) as f64 {
+            return None;
+        }
         // Compression makes room for more, and what the log holds now evidently fits.
         let room = fit.max((log.end - log.start) as f64) - backlog;
         (losing && written > consumed).then(|| room / (written - consumed))

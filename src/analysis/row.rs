@@ -101,8 +101,7 @@ impl Row {
         if let Some(Ok(config)) = history.probes.configs.get(series.topic).filter(|_| retention::matters(&row)) {
             let risk = retention::risk(&row, config);
             row.flags.raise_if(Flag::RetentionRisk, risk.is_some());
-            (row.detail().risk, row.detail().is_retention_judged) =
-                (risk, !config.deletes() || row.age_at_most().is_some());
+            (row.detail().risk, row.detail().is_retention_judged) = (risk, retention::can_tell(&row, config));
         }
         row.flags.raise_if(
             Flag::Unassigned,
@@ -206,7 +205,7 @@ impl Row {
         self.detail.as_ref()?.risk
     }
 
-    /// Whether the retention and the age were both known.
+    /// Whether all was known that `retention-risk` needs.
     pub fn is_retention_judged(&self) -> bool {
         self.detail.as_ref().is_some_and(|detail| detail.is_retention_judged)
     }

@@ -8,8 +8,8 @@ use super::gate::{self, Uncommitted};
 use super::options::{Output, Sampling, Selection};
 use super::progress::StatusLine;
 use super::session::{Curiosity, Session};
-use crate::analysis::Report;
 use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::{Flag, Report};
 use crate::config::duration;
 use crate::snapshot::FaultKind;
 use crate::words;
@@ -79,12 +79,16 @@ pub fn run(args: Args) -> Result<Exit> {
             session.log_ends().for_each(|(partition, end)| _ = conditions.until.entry(partition).or_insert(end));
         }
         // To give up on two samples a second apart would be to give up on every slow committer.
-        let is_ripe = |fail_on: &FailOn| !fail_on.needs_window() || started.elapsed() >= window;
+        let takes_time =
+            [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
+        let is_ripe = |fail_on: &FailOn| !takes_time.contains(fail_on) || started.elapsed() >= window;
         let early =
             Conditions { fail_on: args.fail_on.iter().copied().filter(is_ripe).collect(), ..Conditions::default() };
         let (reasons, _) = early.assess(&report);
         conditions.judge(&mut report, &session.scope);
-        if report.is_complete() && !report.is_violated() {
+        // A file that cannot be written spoils the exit code, and is nothing to wait for.
+        let is_measured = report.problems.iter().all(|problem| problem.fault.kind == FaultKind::File);
+        if is_measured && !report.is_violated() && reasons.is_empty() {
             break report;
         }
         let is_hopeless = !reasons.is_empty() || (std::mem::take(&mut is_first) && is_locked_out(&report));

@@ -27,9 +27,12 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn resolve(sources: Sources) -> Result<Settings> {
-    let profile = match sources.no_profile {
-        true => profile::Profile::default(),
-        false => profile::load(sources.profile.or_else(|| variable("LAGLENS_PROFILE")), sources.trace)?,
+    // A file for one cluster must not inherit the default profile's settings for another.
+    let profile = match sources.profile.or_else(|| variable("LAGLENS_PROFILE")) {
+        name if sources.no_profile || (name.is_none() && sources.command_config.is_some()) => {
+            profile::Profile::default()
+        }
+        name => profile::load(name, sources.trace)?,
     };
     let bootstrap = |origin: &str, servers: Option<String>| Some(Property::new("bootstrap.servers", &servers?, origin));
     let file = |path: Option<PathBuf>| path.map_or(Ok(Vec::new()), |path| properties::load(&path));
@@ -46,7 +49,12 @@ pub fn resolve(sources: Sources) -> Result<Settings> {
         Some(servers) => address::parse_list(&servers.value).context(servers.origin.clone())?,
         None => address::parse_list(address::DEFAULT)?,
     };
-    let token_command = sources.token_command.or_else(|| variable("LAGLENS_TOKEN_COMMAND")).or(profile.token_command);
+    let wants_password =
+        pool.value("sasl.mechanism").map(str::to_uppercase).is_some_and(|it| it == "PLAIN" || it.starts_with("SCRAM"));
+    let token_command = sources
+        .token_command
+        .or_else(|| variable("LAGLENS_TOKEN_COMMAND"))
+        .or(profile.token_command.filter(|_| !wants_password));
     let client = client::settings(&pool, addresses.protocol, token_command)?;
     sources.trace.step(format_args!("settings: {} over {client}", addresses.list.join(",")));
     let timeout = Timeout::new(sources.timeout.or(profile.timeout));

@@ -91,7 +91,7 @@ fn header(cells: &[String]) -> Result<Option<Layout>> {
     let offsets: Vec<_> = (0..names.len()).filter(|index| names[*index].contains("offset")).collect();
     let [offset] = offsets[..] else { bail!("the header has {} columns of offsets. Keep exactly one.", offsets.len()) };
     Ok(Some(Layout {
-        group: find(&["group", "groupid", "consumergroup"]),
+        group: names.iter().position(|name| name.contains("group") || name.contains("consumer")),
         topic,
         partition,
         offset,
@@ -105,7 +105,9 @@ fn is_title(cells: &[String]) -> bool {
     let words: Vec<_> =
         cells.iter().flat_map(|cell| cell.split([',', ';', '|', '\t', ' '])).filter(|word| !word.is_empty()).collect();
     let is_row_in_one_cell = matches!(words[..], [_, partition, offset] | [_, _, partition, offset] if is_number(partition) && is_number(offset));
-    !is_row_in_one_cell && !cells.iter().any(|cell| is_number(cell))
+    cells.iter().filter(|cell| !cell.is_empty()).count() < 3
+        && !is_row_in_one_cell
+        && !cells.iter().any(|cell| is_number(cell))
 }
 
 /// The last three columns, and the group's if there is a fourth.
@@ -166,7 +168,9 @@ mod tests {
         ] {
             assert_eq!(parse(text).unwrap(), plain, "{text}");
         }
-        assert_eq!(parse("\"g,1\",a,0,5").unwrap().into_keys().next().unwrap().0.as_deref(), Some("g,1"));
+        for text in ["\"g,1\",a,0,5", "Group Name;Topic;Partition;Offset\ng,1;a;0;5"] {
+            assert_eq!(parse(text).unwrap().into_keys().next().unwrap().0.as_deref(), Some("g,1"));
+        }
     }
 
     #[test]
@@ -178,6 +182,7 @@ mod tests {
             ("a,0,5\na,1,1,234", "line 2: it has more cells"),
             ("a,0,five\na,1,5", "line 1: the offset 'five'"),
             ("a;0;5\na,1,5\na,2,5", "line 1: it is not topic,partition,offset"),
+            ("a,#REF!,#REF!\na,1,5", "line 1: the partition '#REF!'"),
             ("a,0,-1", "line 1: the offset '-1'"),
             ("a,0,5\nTotal,,5", "line 2: it is not"),
             ("topic,partition,old_offset,new_offset", "line 1: the header has 2 columns"),

@@ -24,15 +24,13 @@ impl Recorder {
     pub fn open(path: &Path) -> Result<Self> {
         let file =
             OpenOptions::new().read(true).append(true).create(true).open(path).map_err(|it| failure(path, it))?;
-        let mut first = Vec::new();
-        if file.metadata()?.is_file() {
-            io::Read::take(BufReader::new(&file), LINE_LIMIT).read_until(b'\n', &mut first)?;
-        }
+        let (mut first, mut lines) = (Vec::new(), io::Read::take(BufReader::new(&file), LINE_LIMIT));
+        while file.metadata()?.is_file() && first.trim_ascii().is_empty() && lines.read_until(b'\n', &mut first)? > 0 {}
         let cannot = || format!("cannot add to {}", path.display());
         format::check_header(&first, format::RECORDING).with_context(cannot)?;
         let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_ok();
         ensure!(
-            is_json || first.is_empty() || is_cut(&first),
+            is_json || first.trim_ascii().is_empty() || (is_cut(&first) && !first.ends_with(b"\n")),
             "{}: it is not a recording as --record writes it. Name a new file.",
             cannot()
         );
@@ -70,8 +68,8 @@ impl Recorder {
 
 /// Whether it is the start of a line of ours. After a crash, zeros may follow it.
 pub fn is_cut(line: &[u8]) -> bool {
-    let line = line.split(|byte| *byte == 0).next().unwrap_or_default().trim_ascii();
-    (line.starts_with(OPENING) || OPENING.starts_with(line))
+    let line = line[..line.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)].trim_ascii();
+    (line.starts_with(OPENING) || (!line.is_empty() && OPENING.starts_with(line)))
         && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err_and(|error| error.is_eof())
 }
 

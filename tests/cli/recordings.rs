@@ -132,7 +132,14 @@ fn a_line_that_was_cut_off_loses_only_its_sample() {
 #[test]
 fn a_file_of_another_kind_is_left_alone() {
     let (_folder, file) = scratch();
-    for content in ["my notes", "{\"mine\":1}\n", "{\"format\":\"laglens-state\",\"version\":2}"] {
+    for content in [
+        "my notes",
+        "\nmy notes",
+        "\0\x01binary",
+        "{\n  \"mine\": 1\n}",
+        "{\"mine\":1}\n",
+        "{\"format\":\"laglens-state\",\"version\":2}",
+    ] {
         std::fs::write(&file, content).unwrap();
         for option in ["--record", "--state-file"] {
             laglens("describe --demo").arg(option).arg(&file).run().exits(2);
@@ -155,6 +162,10 @@ fn runs_continue_each_other_through_a_state_file() {
     let overlapping: Vec<_> = (0..12).map(|index| run(["describe g", "describe other"][index % 2]).spawn()).collect();
     overlapping.into_iter().for_each(|running| drop(running.finish().exits(0)));
     run("describe g").run().exits(0).says("stayed at 4 for 14m");
+    mock.commit("new", "t", &[1]);
+    let unseen = run("check new").spawn();
+    eventually("a window for the new group", || unseen.stderr().contains("sampling for 30s"));
+    drop(unseen);
     run("check g --fail-on frozen").run().exits(1).never_says("sampling");
     let sizes: Vec<_> =
         (0..12).map(|_| run("describe g").run().exits(0)).map(|_| file.metadata().unwrap().len()).collect();

@@ -35,6 +35,8 @@ fn settings_that_cannot_be_honoured_are_refused_without_their_values() {
         ),
         ("security.protocol=SSL\nssl.key.pem=hunter2".to_owned(), "not a JKS, PKCS12 or PEM store"),
         ("security.protocol=SSL\nssl.enabled.protocols=TLSv1.1".to_owned(), "neither TLSv1.2 nor TLSv1.3"),
+        ("security.protocol=SSL\nssl.key.location=-----BEGIN KEY-----hunter2".to_owned(), "not its path"),
+        ("sasl.jaas.config=M required ssl.keystore.location=hunter2;".to_owned(), "the option ssl.keystore.location"),
         (sasl(""), "Set sasl.mechanism"),
         (sasl("sasl.mechanism=PLAIN"), "needs a user name and a password"),
         (sasl("sasl.mechanism=OAUTHBEARER"), "needs a source of tokens"),
@@ -90,6 +92,8 @@ fn flags_win_over_the_environment_and_that_over_files() {
         groups("--no-profile -b 127.0.0.1:6 --timeout 1").env("LAGLENS_PROFILE", "prod"),
         "127.0.0.1:6 over PLAINTEXT",
     );
+    groups("-b SSL://127.0.0.1:6 -X security.protocol=plaintext").run().exits(2).says("asks for TLS");
+    groups("-b 127.0.0.1:6 --timeout 1 --command-config /dev/null").run().exits(3).never_says("profile local");
     groups("--profile cloud").run().exits(3).says("the token command failed (exit status: 7)");
     groups("--profile prod").env("KAFKA_USER", "").run().exits(2).says("KAFKA_USER is not set");
     groups("--profile pord").run().exits(2).says("use one of cloud, local, prod");

@@ -166,6 +166,13 @@ fn oidc_in_both_spellings_and_over_https() {
     );
     measures(describe(Secure, format!("{common}{java}")));
     measures(describe(Secure, format!("{common}https.ca.location=root.pem\n{own}")));
+    let strimzi = format!(
+        "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler\n\
+         sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required oauth.client.id='app' oauth.client.secret='{SECRET}' \
+         oauth.token.endpoint.uri='{}' oauth.ssl.truststore.location='root.pem' oauth.ssl.truststore.type='PEM';",
+        endpoint.url
+    );
+    measures(describe(Secure, format!("{SASL_SSL}{strimzi}")));
     assert_eq!(endpoint.granted.lock().unwrap()[0], "grant_type=client_credentials&scope=lag+read");
     for (settings, words) in [
         (own.clone(), "set https.ca.location"),

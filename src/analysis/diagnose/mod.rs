@@ -26,6 +26,9 @@ use super::{Criteria, Flag, GroupReport, History, Row, Status, Trend};
 pub use evidence::{longer_window, retention};
 pub use finding::{Code, Finding, Severity, Step};
 
+/// Seconds between commits.
+const SLOWEST_COMMITS: f64 = 60.0;
+
 type Rule = fn(&Case) -> Vec<Finding>;
 
 /// A rule sees the findings of those before it, and leaves their partitions alone where the
@@ -101,7 +104,15 @@ impl<'a> Case<'a> {
     /// For how long: frozen, or stopped during the window and for at least a third of it.
     fn halted(&self, row: &Row) -> Option<f64> {
         let stalled = row.motion()?.stalled.filter(|_| !row.flags.has(Flag::OpenTransaction));
-        row.frozen_seconds().or(stalled.filter(|seconds| *seconds >= self.window() / 3.0))
+        // One commit and then none is also how a slow committer looks, up to a point.
+        let is_telling = |seconds: f64| row.moves() > 1 || seconds > SLOWEST_COMMITS || self.lost_its_members();
+        row.frozen_seconds().or(stalled.filter(|seconds| *seconds >= self.window() / 3.0 && is_telling(*seconds)))
+    }
+
+    fn lost_its_members(&self) -> bool {
+        let mut described =
+            self.history.samples().filter_map(|it| it.group(&self.group.name)?.membership.as_ref().ok());
+        self.group.member_count() == Some(0) && described.any(|membership| !membership.members.is_empty())
     }
 
     /// The halted rows that no finding explains yet.

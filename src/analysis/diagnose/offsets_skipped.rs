@@ -13,13 +13,23 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let finding = Finding::new(Code::OffsetsSkipped, Severity::Warning, &rows, summary)
         .seen(each(&rows, |row| {
             let skip = row.motion()?.skip?;
-            Some(format!("from {} to {}, over {}.", skip.from, skip.to, count(skip.to - skip.from, "offset")))
+            let gone = (row.log?.start.min(skip.to) - skip.from).max(0);
+            let gone = if gone > 0 { format!(" {gone} of them are no longer in the log.") } else { String::new() };
+            Some(format!("from {} to {}, over {}.{gone}", skip.from, skip.to, count(skip.to - skip.from, "offset")))
         }))
         .because(match skip.sign {
             Sign::FromExpired => "The commit had fallen off the log, and auto.offset.reset or a reset moved it.",
             Sign::WithoutMembers => "The group had no members, so its offsets were probably reset. A consumer without membership that commits one big batch looks the same; its log tells which.",
             Sign::BeyondItsPace => "It is over ten times what the consumer had managed until then: a seek to the end, or records dropped unhandled.",
         })
-        .reset(&format!("To read them again on {}", worst.place()), &[worst], &["--to-offset", &skip.from.to_string()]);
-    vec![finding]
+        ;
+    let back = worst.log.map_or(skip.from, |log| log.start.max(skip.from));
+    match back < skip.to {
+        true => vec![finding.reset(
+            &format!("To read them on {}", worst.place()),
+            &[worst],
+            &["--to-offset", &back.to_string()],
+        )],
+        false => vec![finding.say("Restore the lost records from their source, if they matter.")],
+    }
 }

@@ -18,7 +18,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen([evidence::retention_of(case, worst)])
         .seen(each(&rows, |row| {
             Some(match row.risk()?.by_size {
-                true => format!("{} offsets of about {} bytes wait, and the size limit is reached {}.", row.backlog()?, row.record()?.size, when(row)),
+                true => format!("{} offsets wait. If they take {} bytes each, as the first does, the size limit is reached {}.", row.backlog()?, row.record()?.size, when(row)),
                 false => format!("the oldest unread record is {} old, and the time limit is reached {}.", duration(row.age_at_least()?), when(row)),
             })
         }))

@@ -48,7 +48,14 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         rate(each),
         count(needed, "consumer")
     )]);
-    let widest = case.group.rows.chunk_by(|a, b| a.topic == b.topic).map(<[_]>::len).max().unwrap_or_default();
+    let widest = case
+        .group
+        .rows
+        .chunk_by(|a, b| a.topic == b.topic)
+        .filter(|topic| rows.iter().any(|row| row.topic == topic[0].topic))
+        .map(<[_]>::len)
+        .max()
+        .unwrap_or_default();
     let finding = if needed > widest {
         finding.say(format!(
             "That exceeds the {}, and a consumer without one is idle. Add partitions too, or make handling faster.",

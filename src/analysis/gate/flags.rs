@@ -23,6 +23,9 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
     let may_be_stale = row.flags.has(Flag::Frozen) || row.flags.has(Flag::OpenTransaction);
+    // Only markers may lie between the commit and the transaction. A commit that moves is not held.
+    let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.end);
+    let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
         _ if fail_on.needs_window() && !watched => {
             Answer::Unknown("it was not seen through a window. Look again, with --window.")
@@ -37,9 +40,12 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {
             Answer::Unknown("the group's members are unknown.")
         }
+        FailOn::Flag(Flag::OpenTransaction) | FailOn::Critical if may_be_held_back => Answer::Unknown(
+            "a transaction is open, and no record could be read to tell whether it holds the group back.",
+        ),
         FailOn::Flag(Flag::MarkersOnly) if row.record().is_none() => Answer::Unknown("no record could be read."),
         FailOn::Flag(Flag::RetentionRisk) if retention::matters(row) && !row.is_retention_judged() => Answer::Unknown(
-            "the topic's retention or the record's age is unknown. They take the DescribeConfigs and Read rights.",
+            "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and a window of three commits.",
         ),
         _ => Answer::Holds,
     }

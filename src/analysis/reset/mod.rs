@@ -122,6 +122,19 @@ impl Request {
                 }
             }
         }
+        if let Target::Listed(offsets) | Target::Restored(offsets) = &self.target {
+            let is_listed = |topic: &Name, number: Option<&i32>| {
+                offsets.keys().any(|it| it.1 == *topic && number.is_none_or(|number| it.2 == *number))
+            };
+            let absent = self.topics.iter().filter(|(topic, numbers)| {
+                !is_listed(topic, None) || numbers.iter().flatten().any(|it| !is_listed(topic, Some(it)))
+            });
+            let fault = Fault::new(
+                FaultKind::NoMatch,
+                "the file has no offset for what --topic names. Check the two against each other.",
+            );
+            plan.problems.extend(absent.map(|(topic, _)| Problem::of_topic(topic, fault.clone())));
+        }
         plan
     }
 

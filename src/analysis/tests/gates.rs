@@ -136,6 +136,10 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
         on(FailOn::Flag(Flag::RetentionRisk)),
         [(scene(5, [still(5, 10)]), Pass), (scene(5, [still(5, 10).unreadable()]), Unknown)],
     );
+    let held = || still(10, 16).markers(10..11).open_from(11);
+    check(on(FailOn::Flag(Flag::OpenTransaction)), [(look([held()]), Fail), (look([held().unreadable()]), Unknown)]);
+    let one_step = |retention| scene(5, [part(|t| t / 3, |t| 9 + t)]).retaining(retention, None, "delete");
+    check(on(FailOn::Flag(Flag::RetentionRisk)), [(one_step(604_800), Pass), (one_step(80), Unknown)]);
     check(on(FailOn::Growing), [(scene(5, [part(|_| 5, |t| 9 + t)]), Fail), (scene(5, [keeping_up()]), Pass)]);
     check(
         on(FailOn::Critical),

@@ -85,12 +85,17 @@ fn stuck_member() {
 
 #[test]
 fn consumer_stopped() {
+    let commits_once_at = |second: i64| part(move |t| if t < second { 0 } else { 10 * second }, |t| 10 * t);
     check([
         (scene(30, [stuck(), stuck()]), "warning consumer-stopped"),
         (scene(30, [stuck().aged(301.0), stuck()]), "critical consumer-stopped"),
         (scene(30, [stuck().unowned(), keeping_up()]), "critical consumer-stopped"),
         (scene(30, [stuck().unowned(), keeping_up().unowned()]), "critical stuck-partition"),
         (scene(0, [stuck(), stuck()]), ""),
+        (scene(70, [commits_once_at(8)]), "warning consumer-stopped"),
+        (scene(70, [commits_once_at(9)]), ""),
+        (scene(40, [commits_once_at(8).owned(|t| (t < 20).then_some("a"))]), "warning consumer-stopped"),
+        (scene(40, [commits_once_at(9).owned(|t| (t < 20).then_some("a"))]), ""),
     ]);
     says(
         scene(10, [stuck(), stuck()]),
@@ -119,7 +124,11 @@ fn hot_partition() {
         (scene(30, [paced(30, 30), keeping_up(), keeping_up()]), ""),
         (scene(30, [paced(30, 20)]), "warning under-capacity"),
     ]);
-    says(scene(30, [paced(80, 20), keeping_up(), keeping_up()]), &["80% of the traffic"]);
+    says(
+        scene(30, [paced(80, 20), keeping_up(), keeping_up()]),
+        &["80% of the traffic", "also reads other busy partitions"],
+    );
+    says(scene(30, [of("b", paced(80, 20)), keeping_up(), keeping_up()]), &["More consumers will not help"]);
 }
 
 #[test]
@@ -182,6 +191,7 @@ fn offsets_skipped() {
         (scene(30, [leap(50).starting(|_| 40)]), skipped),
     ]);
     says(scene(30, [leap(500).unowned()]), &["from 0 to 500", "--to-offset 0"]);
+    says(scene(30, [leap(50).starting(|_| 40)]), &["40 of them are no longer in the log", "--to-offset 40"]);
 }
 
 #[test]

@@ -57,6 +57,8 @@ fn an_outage_does_not_end_a_freeze_but_a_new_topic_does() {
 
 #[test]
 fn a_long_fixed_window_is_thinned() {
-    let history = scene(2_000, [still(5, 10)]).history();
+    let scene = scene(2_000, [part(|t| if t == 101 { 0 } else { t }, |t| t)]);
+    let history = scene.history();
     assert!(history.samples().count() <= 601 && history.window_seconds() == Some(2_000.0));
+    assert_eq!(scene.verdict(), "warning rewound");
 }

@@ -41,12 +41,11 @@ pub fn run(args: Args) -> Result<Exit> {
         undo: None,
     };
     // What does not exist or cannot be reached at all is unknown, and no matter of refusal.
-    let is_lost = history.latest().groups.is_empty()
-        || reset
-            .plan
-            .problems
-            .iter()
-            .any(|it| matches!(it.fault.kind, FaultKind::UnknownGroup | FaultKind::UnknownTopic));
+    let is_lost =
+        history.latest().groups.is_empty()
+            || reset.plan.problems.iter().any(|it| {
+                matches!(it.fault.kind, FaultKind::UnknownGroup | FaultKind::UnknownTopic | FaultKind::NoMatch)
+            });
     if args.execute && !is_lost && !reset.plan.problems.is_empty() {
         reset.refusals.push(
             "not every partition in scope could be measured. Wait for the cluster, or leave those out with --topic."

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::analysis::{Criteria, History, Horizon, ReadPolicy, Report, questions};
 use crate::commands::connection::Connection;
@@ -12,7 +13,7 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::recording::{Mark, Recorder, StateFile};
-use crate::snapshot::{Fault, FaultKind, Problem, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
 /// How many earlier looks a single one is judged with, in a state file or a recording.
 const REMEMBERED_LOOKS: usize = 5;
@@ -77,8 +78,15 @@ impl Live {
         })
     }
 
-    pub fn is_resumed(&self) -> bool {
-        self.past.is_some()
+    /// Whether a run of the last hour saw each of these groups. An older look would hide a
+    /// consumer that moved on and then got stuck.
+    pub fn is_resumed(&self, scope: &Scope) -> bool {
+        let is_recent = |sample: &&Snapshot| Timestamp::now().duration_since(sample.taken_at).as_hours() < 1;
+        let recent = || self.past.iter().flat_map(History::samples).filter(is_recent);
+        let saw = |test: &dyn Fn(&Name) -> bool| {
+            recent().flat_map(|it| &it.groups).any(|it| it.commits.is_ok() && test(&it.name))
+        };
+        saw(&|name| scope.has_group(name)) && scope.named.iter().all(|named| saw(&|name| name == named))
     }
 
     /// Lets a run of this window, or a single look, join the looks of other runs.
@@ -147,7 +155,9 @@ impl Live {
         let Some(recorder) = &mut self.recorder else { return };
         let joins = self.horizon.is_some_and(|horizon| horizon.least > 0);
         let mark = Mark { starts_window: !self.has_recorded && !joins, horizon: self.horizon };
-        self.file_faults[0] = recorder.append(history, mark).err().map(file_fault).or(self.file_faults[0].take());
+        // A fixed window is reported once, and must own up to any sample that was lost.
+        let earlier = self.file_faults[0].take().filter(|_| self.horizon.is_none_or(|horizon| horizon.least > 0));
+        self.file_faults[0] = recorder.append(history, mark).err().map(file_fault).or(earlier);
         self.has_recorded = true;
     }
 

@@ -59,7 +59,7 @@ impl Session {
 
     /// Whether a state file has given it a past.
     pub fn is_resumed(&self) -> bool {
-        matches!(&self.feed, Feed::Live(live) if live.is_resumed())
+        matches!(&self.feed, Feed::Live(live) if live.is_resumed(&self.scope))
     }
 
     /// For a command that runs on: each report covers the last `window`. Returns that.

@@ -10,6 +10,7 @@ use crate::config::Property;
 /// The key under which the login module's name is kept.
 pub const MODULE: &str = "sasl.jaas.config";
 
+/// Those that start with `oauth.` are Strimzi's.
 const OPTIONS: &[(&str, &str)] = &[
     ("username", "sasl.username"),
     ("password", "sasl.password"),
@@ -19,6 +20,12 @@ const OPTIONS: &[(&str, &str)] = &[
     ("ssl.truststore.location", "https.ca.location"),
     ("ssl.truststore.password", "https.ca.password"),
     ("ssl.truststore.certificates", "https.ca.pem"),
+    ("oauth.client.id", "sasl.oauthbearer.client.id"),
+    ("oauth.client.secret", "sasl.oauthbearer.client.secret"),
+    ("oauth.scope", "sasl.oauthbearer.scope"),
+    ("oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"),
+    ("oauth.ssl.truststore.location", "https.ca.location"),
+    ("oauth.ssl.truststore.password", "https.ca.password"),
     ("principal", "sasl.kerberos.principal"),
     ("keyTab", "sasl.kerberos.keytab"),
     ("serviceName", "sasl.kerberos.service.name"),
@@ -55,6 +62,13 @@ pub fn properties(config: &Property) -> Result<Vec<Property>> {
         } else if name == "unsecuredLoginStringClaim_sub" {
             properties.push(property("enable.sasl.oauthbearer.unsecure.jwt", "true"));
             properties.push(property("sasl.oauthbearer.config", &format!("principal={value}")));
+        } else if (name.starts_with("ssl.") || name.starts_with("oauth."))
+            && !name.ends_with(".type")
+            && name != "ssl.protocol"
+        {
+            return Err(config.error(format_args!(
+                "has the option {name}, which laglens cannot honour. Check its spelling, or use --token-command."
+            )));
         } else if name == "tokenauth" && value == "true" {
             return Err(config.error("asks for a delegation token, which librdkafka lacks. Use a user's own password."));
         }

@@ -85,11 +85,14 @@ impl ClientSettings {
     }
 
     /// Java reads a properties file as Latin-1, so where one was saved as UTF-8 the password
-    /// that works is the garbled one. Returns whether there was another reading to try.
+    /// that works is the garbled one. Changes to the other reading, if there is one.
     pub fn try_second_reading(&mut self) -> bool {
-        let differs = !self.second_reading.is_empty();
-        self.properties.append(&mut self.second_reading);
-        differs
+        for other in &mut self.second_reading {
+            if let Some(current) = self.properties.iter_mut().find(|it| it.key == other.key) {
+                std::mem::swap(current, other);
+            }
+        }
+        !self.second_reading.is_empty()
     }
 
     pub fn has_certificate(&self) -> bool {
@@ -104,7 +107,8 @@ impl fmt::Display for ClientSettings {
     }
 }
 
-/// `implied` is the protocol that the addresses name. A setting wins over it, as in Java.
+/// `implied` is the protocol that the addresses name. A setting wins over it, as in Java, but
+/// may not turn TLS off.
 pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<String>) -> Result<ClientSettings> {
     let protocol = match pool.get("security.protocol") {
         Some(chosen) => Protocol::parse(&chosen.value).ok_or_else(|| {
@@ -113,9 +117,17 @@ pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<St
         })?,
         None => implied.unwrap_or(if token_command.is_some() { Protocol::SaslSsl } else { Protocol::Plaintext }),
     };
+    anyhow::ensure!(
+        protocol.has_tls() || !implied.is_some_and(Protocol::has_tls),
+        "the address asks for TLS, and security.protocol={} does not. Change one of them.",
+        protocol.name()
+    );
     let mut settings = ClientSettings { protocol, ..ClientSettings::default() };
     settings.set("security.protocol", protocol.name());
-    settings.properties.extend(keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).cloned());
+    let is_retired = |it: &Property| (it.key.as_str(), it.value.as_str()) == ("client.dns.lookup", "default");
+    settings
+        .properties
+        .extend(keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).filter(|it| !is_retired(it)).cloned());
     if protocol.has_tls() {
         tls::apply(pool, &mut settings)?;
     }

@@ -40,7 +40,10 @@ fn mechanism(pool: &Pool) -> Result<&'static str> {
     let module = pool.get(jaas::MODULE);
     let login_handler = pool.get("sasl.login.callback.handler.class");
     let foreign = (module.filter(|module| !MODULES.contains(&module.value.as_str())))
-        .or(login_handler.filter(|class| !class.value.contains("kafka.common.security.oauthbearer.")))
+        .or(login_handler.filter(|class| {
+            !class.value.contains("kafka.common.security.oauthbearer.")
+                && !class.value.ends_with(".JaasClientOauthLoginCallbackHandler")
+        }))
         .or(pool
             .get("sasl.client.callback.handler.class")
             .filter(|class| !class.value.contains("kafka.common.security.")));

@@ -45,6 +45,10 @@ pub fn der(certificates: &[X509]) -> Result<Vec<Vec<u8>>> {
 
 /// `source` holds a path or the PEM itself. Without `key_password`, keys are left unopened.
 pub fn open(source: &Property, password: Option<&Property>, key_password: Option<&str>) -> Result<Store> {
+    if source.key.ends_with(".location") && (source.value.contains("-----") || source.value.len() > 1024) {
+        return Err(source
+            .error("holds the content of a file, and not its path. Give the path, or use ssl.key.pem or ssl.ca.pem."));
+    }
     let bytes = match source.key.ends_with(".location") {
         true => files::read(Path::new(&source.value), "certificate store", LIMIT)
             .with_context(|| format!("{}: {}", source.origin, source.key))?,
