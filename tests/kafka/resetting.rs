@@ -175,7 +175,8 @@ fn the_commands_that_diagnose_suggests_lead_to_a_healthy_group() {
     drop(live);
     kafka.stage("cure-negative", &[9, 3], &[500, 3]);
     for (name, commands) in [("cure-pill", for_pill), ("cure-negative", suggested("cure-negative"))] {
-        assert_eq!(commands.iter().map(|command| paste(command)).count(), 2);
+        paste(&commands[0]).says("Nothing was changed");
+        paste(&commands[1]).says("1 of 1 partition read back");
         let _member = kafka.member(name, &[], pace);
         kafka.await_lags(name, json!([0, 0]));
         assert_has(
