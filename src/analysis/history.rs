@@ -65,6 +65,16 @@ impl History {
         }
     }
 
+    /// Ends a fixed window at its last sample that measured anything. What went wrong after that
+    /// becomes a problem of that sample. Returns by how many seconds the end moved.
+    pub fn drop_failed_end(&mut self) -> Option<f64> {
+        let last_good = self.earlier.iter().rposition(|sample| !sample.is_failure());
+        self.earlier.truncate(last_good.filter(|_| self.horizon.is_none() && self.latest.is_failure())? + 1);
+        let failed = std::mem::replace(&mut self.latest, self.earlier.pop()?);
+        self.latest.problems.extend(failed.problems);
+        Some(-self.seconds_since(failed.taken_at))
+    }
+
     /// Keeps the first sample, every other one after it, and those around the latest steps back.
     fn thin(&mut self) {
         let samples: Vec<_> = self.samples().collect();

@@ -43,6 +43,8 @@ pub struct Motion {
     /// Oldest first, at even steps through the samples.
     pub lags: Vec<i64>,
     pub least_lag: Option<i64>,
+    /// Whether neither the commit nor the end moved between the last two samples.
+    pub rests: bool,
     /// How many seconds ago it last had no lag.
     pub caught_up: Option<f64>,
     /// Whether the last stable offset stayed where it was.
@@ -80,6 +82,9 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
         lags: (0..sparks).filter_map(|spark| lag_at(&points[spark * (points.len() - 1) / (sparks - 1)])).collect(),
         least_lag: points.iter().filter_map(lag_at).min(),
         caught_up: points.iter().rfind(|point| lag_at(point) == Some(0)).map(|point| -point.at),
+        rests: steps()
+            .next_back()
+            .is_some_and(|(before, after)| (before.commit, before.log.end) == (after.commit, after.log.end)),
         stable_stood: first.log.stable == last.log.stable,
         rewind: steps().filter_map(|(before, after)| before.commit.zip(after.commit)).rfind(|(from, to)| to < from),
         produce_rate: (!shrank).then(|| (last.log.end - first.log.end) as f64 / seconds),

@@ -88,7 +88,8 @@ impl Row {
         }
         let backlog = row.backlog().unwrap_or(0);
         if let Some(motion) = motion(series.points, backlog, row.flags.has(Flag::Frozen)) {
-            row.flags.raise_if(Flag::Rewound, motion.rewind.is_some());
+            // The old topic's commit can outlive it by a moment.
+            row.flags.raise_if(Flag::Rewound, motion.rewind.is_some() && series.former_end.is_none());
             row.flags.raise_if(Flag::Skipped, motion.skip.is_some());
             row.detail().motion = Some(motion);
         }

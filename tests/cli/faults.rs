@@ -53,6 +53,16 @@ fn a_dead_or_slow_leader_costs_only_its_rows() {
 }
 
 #[test]
+fn an_outage_at_the_end_of_a_window_leaves_what_was_seen() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let running = mock.laglens(DESCRIBE).arg("--window=3s").arg("--json").spawn();
+    eventually("the first sample", || running.stderr().contains("sampling"));
+    mock.cluster.broker_down(1).unwrap();
+    let document = running.finish().exits(3).says("the end of the window could not be measured").json();
+    assert_eq!((column(&document, "lag"), &document["complete"]), (json!([6]), &json!(false)));
+}
+
+#[test]
 fn one_dead_bootstrap_address_is_no_error() {
     let mock = Mock::with(1, &[10], &[4]);
     let document = laglens(DESCRIBE).arg(format!("-b{}, {}", dead_address(), mock.bootstrap)).json(0);

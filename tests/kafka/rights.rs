@@ -20,11 +20,14 @@ fn as_user(user: &str, line: &str) -> Laglens {
         kafka.commit("acl-open", "acl", &[7]);
         kafka.commit("acl-closed", "acl", &[1]);
         kafka.commit("acl-fixed", "acl", &[1]);
+        kafka.commit("acl-undone", "acl", &[1]);
         for grant in [
             "viewer --allow-principal User:reader --operation Describe --group acl-open --topic acl",
             "reader --operation Read --topic acl",
             "blind --operation Describe --group acl-open",
-            "fixer --operation Read --group acl-fixed --topic acl",
+            "fixer --operation Read --group acl-fixed --group acl-undone --topic acl --topic safe",
+            "fixer --operation Delete --group acl-undone",
+            "fixer --operation DescribeConfigs --topic acl",
         ] {
             kafka.tool(&format!("AclCommand --add --allow-principal User:{grant}"));
         }
@@ -94,4 +97,14 @@ fn a_reset_takes_read_on_the_group_and_the_topic() {
         .exits(1)
         .says("the Read right on the group");
     as_user("fixer", "reset-offsets acl-fixed --topic acl:0 --skip-record --execute").run().exits(0);
+}
+
+#[test]
+fn retention_takes_describe_configs_and_removing_a_commit_takes_delete() {
+    as_user("fixer", "topic acl").run().exits(0).says("Retention 7d");
+    for (group, code) in [("acl-undone", 0), ("acl-fixed", 1)] {
+        let reset = as_user("fixer", &format!("reset-offsets {group} --topic safe --to-latest --execute")).json(0);
+        let undo = as_user("fixer", "reset-offsets --execute --undo").arg(reset["backup"].as_str().unwrap()).run();
+        undo.exits(code).says(if code == 0 { "1 of 1" } else { "the Delete right" });
+    }
 }

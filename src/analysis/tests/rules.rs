@@ -236,6 +236,8 @@ fn commit_off_by_one() {
     check([
         (scene(30, [still(9, 10), still(4, 5), still(0, 0).uncommitted()]), "warning commit-off-by-one"),
         (scene(30, [part(|t| t / 7, |t| t / 7 + 1), still(4, 5)]), "warning commit-off-by-one"),
+        (scene(30, [part(|t| t, |t| t + 1), part(|t| t, |t| t + 1)]), ""),
+        (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "warning consumer-stopped"),
         (scene(30, [still(9, 10), still(3, 5)]), "warning consumer-stopped"),
         (scene(30, [still(9, 10), still(5, 5)]), "warning consumer-stopped"),
         (scene(30, [still(9, 10), still(4, 5).unreadable()]), "warning consumer-stopped"),

@@ -16,6 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::recording::Replay;
 use crate::render::Invocation;
 use crate::snapshot::Name;
+use crate::words;
 use live::Live;
 
 pub use live::{Curiosity, connect};
@@ -134,6 +135,12 @@ impl Session {
             }
         }
         self.close();
+        if let Some(seconds) = self.history.as_mut().and_then(History::drop_failed_end) {
+            self.notes.push(format!(
+                "the end of the window could not be measured, so this is from {} earlier.",
+                words::duration(seconds)
+            ));
+        }
         self.report()
     }
 
