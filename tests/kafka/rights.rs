@@ -104,7 +104,8 @@ fn retention_takes_describe_configs_and_removing_a_commit_takes_delete() {
     as_user("fixer", "topic acl").run().exits(0).says("Retention 7d");
     for (group, code) in [("acl-undone", 0), ("acl-fixed", 1)] {
         let reset = as_user("fixer", &format!("reset-offsets {group} --topic safe --to-latest --execute")).json(0);
-        let undo = as_user("fixer", "reset-offsets --execute --undo").arg(reset["backup"].as_str().unwrap()).run();
+        let undo =
+            as_user("fixer", "reset-offsets --execute").arg("--undo").arg(reset["backup"].as_str().unwrap()).run();
         undo.exits(code).says(if code == 0 { "1 of 1" } else { "the Delete right" });
     }
 }
