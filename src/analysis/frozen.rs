@@ -26,8 +26,6 @@ pub fn frozen_seconds(history: &History, series: &Series, commit: i64, log: Log,
         _ => None,
     };
     let remembered = series.still.filter(|still| still.commit == commit && was_waiting(still.log));
-    let remembered = remembered.map(|still| history.seconds_since(still.since)).filter(|seconds| {
-        *seconds > 0.0 && history.horizon.is_some_and(|horizon| *seconds >= horizon.span.as_secs_f64())
-    });
+    let remembered = remembered.and_then(|still| history.long_still(still));
     throughout.into_iter().chain(remembered).reduce(f64::max)
 }

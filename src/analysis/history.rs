@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::stills::Stills;
+use super::stills::{Still, Stills};
 use crate::snapshot::{Position, Probes, Read, Snapshot};
 
 /// About 100 MB of commits and offsets. Beyond either limit, samples are thinned.
@@ -111,6 +111,12 @@ impl History {
             let in_use = resting.contains(&(topic, *partition, *offset)) || [log.start, log.stable].contains(offset);
             in_use && id == old_id && log.end >= old.end && !matches!(read, Read::Failed(_))
         });
+    }
+
+    /// For how many seconds a commit has stood still, if that is long enough to be frozen.
+    pub fn long_still(&self, still: &Still) -> Option<f64> {
+        let (seconds, span) = (self.seconds_since(still.since), self.horizon?.span);
+        (seconds > 0.0 && seconds >= span.as_secs_f64()).then_some(seconds)
     }
 
     pub fn latest(&self) -> &Snapshot {

@@ -52,8 +52,7 @@ impl Report {
         for group in &groups {
             problems.extend(group.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
             problems.extend(group.rows.iter().take_while(|_| !group.totals.complete).filter_map(|row| {
-                let of_group = Problem::of_group(&group.name, row.fault()?.clone());
-                Some(Problem { topic: Some(row.topic.clone()), partition: Some(row.partition), ..of_group })
+                row.fault().map(|fault| Problem::of_row(&group.name, row.topic.clone(), row.partition, fault.clone()))
             }));
         }
         let notes = notes(history, &groups);

@@ -36,12 +36,8 @@ pub struct Series<'a> {
 impl Series<'_> {
     /// Whether it may be frozen, which only a read can settle.
     pub fn has_stood_still(&self, history: &History) -> bool {
-        let is_long = |still: &Still| {
-            let seconds = history.seconds_since(still.since);
-            seconds > 0.0 && history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64())
-        };
         (self.points.len() > 1 && self.points.iter().all(|point| point.commit == self.commit))
-            || self.still.is_some_and(is_long)
+            || self.still.is_some_and(|still| history.long_still(still).is_some())
     }
 }
 

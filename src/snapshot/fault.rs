@@ -104,6 +104,10 @@ impl Problem {
         Self { group: Some(group.clone()), ..fault.into() }
     }
 
+    pub fn of_row(group: &Name, topic: Name, partition: i32, fault: Fault) -> Self {
+        Self { topic: Some(topic), partition: Some(partition), ..Self::of_group(group, fault) }
+    }
+
     pub fn of_topic(topic: &Name, fault: Fault) -> Self {
         Self { topic: Some(topic.clone()), ..fault.into() }
     }

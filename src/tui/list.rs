@@ -8,9 +8,9 @@ use ratatui::widgets::{Row as TableRow, Table};
 
 use super::frame::ink;
 use super::state::{Item, State};
-use crate::analysis::{Flags, Row, Status, Trend};
+use crate::analysis::{Flags, Row, Status};
 use crate::render::diagnosis::sparkline;
-use crate::render::table::age;
+use crate::render::table::{age, unflagged};
 use crate::words::{duration, printable, rate, shorten};
 
 const HEADERS: [&str; 10] = ["", "", "LAG", "HISTORY", "IN/S", "OUT/S", "DRAIN", "AGE", "TREND", "STATUS"];
@@ -71,9 +71,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
     let latest =
         |lags: &[i64]| Some(sparkline(&lags[lags.len().saturating_sub(sparks)..])).filter(|line| !line.is_empty());
     let verdict = |status: Status, flags: Flags| match flags.names().collect::<Vec<_>>() {
-        names if names.is_empty() => {
-            Some(if status == Status::Warning { Trend::Growing.name() } else { status.name() }.to_owned())
-        }
+        names if names.is_empty() => Some(unflagged(status).to_owned()),
         names => Some(names.join(",")),
     };
     let (cells, status) = match item {

@@ -114,11 +114,7 @@ impl Request {
                     Ok(None) => {}
                     Ok(Some(Ok(step))) => plan.moves.push(step),
                     Ok(Some(Err(why))) => plan.objections.push(format!("{topic}/{partition} of {}: {why}", group.name)),
-                    Err(fault) => plan.problems.push(Problem {
-                        topic: Some(topic),
-                        partition: Some(partition),
-                        ..Problem::of_group(&group.name, fault)
-                    }),
+                    Err(fault) => plan.problems.push(Problem::of_row(&group.name, topic, partition, fault)),
                 }
             }
         }

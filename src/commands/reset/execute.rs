@@ -123,11 +123,7 @@ impl Job<'_> {
                 ),
                 _ => continue,
             };
-            problems.push(Problem {
-                topic: Some(topic),
-                partition: Some(partition),
-                ..Problem::of_group(&group, fault)
-            });
+            problems.push(Problem::of_row(&group, topic, partition, fault));
         }
         problems
     }

@@ -8,7 +8,7 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 
 use super::options::Format;
-use super::session::connect;
+use super::session::{connect, read_records};
 use super::{Exit, output};
 use crate::analysis::reset::{self, Plan, Target};
 use crate::analysis::{Criteria, History, ReadPolicy, Report, questions};
@@ -93,15 +93,11 @@ fn make_plan(collector: &mut Collector, Order { request, scope, restoring, .. }:
     let mut search = Search::new();
     match request.target {
         Target::Time(time) if !partitions.is_empty() => search = collector.search(&partitions, &[time]),
-        // A second round reads into an open transaction that the first has run up against.
-        Target::SkipRecord => {
-            for _ in 0..2 {
-                let mut wanted = questions::reads(&history, |_| ReadPolicy::Always);
-                wanted.retain(|it| partitions.contains(&(it.topic.clone(), it.partition)));
-                let reads = collector.read(wanted, history.latest().taken_at, &[]);
-                history.probes.reads.extend(reads);
-            }
-        }
+        Target::SkipRecord => read_records(collector, &mut history, &[], |history| {
+            let mut wanted = questions::reads(history, |_| ReadPolicy::Always);
+            wanted.retain(|it| partitions.contains(&(it.topic.clone(), it.partition)));
+            wanted
+        }),
         _ => {}
     }
     let plan = request.plan(&history, &Report::new(&history, Criteria::default()), &search);

@@ -13,11 +13,10 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::recording::{Mark, Recorder, StateFile};
-use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Name, Position, Problem, Snapshot};
 
 /// How many earlier looks a single one is judged with, in a state file or a recording.
 const REMEMBERED_LOOKS: usize = 5;
-const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 /// What a command wants to know beyond offsets.
 #[derive(Clone, Copy, Default)]
@@ -35,6 +34,24 @@ pub fn connect(options: &Connection, scope: &mut Scope, interrupt: &Interrupt) -
     let (settings, catalog) = options.settings()?;
     scope.catalog = catalog;
     Ok(ManuallyDrop::new(Collector::new(settings, interrupt.clone())?))
+}
+
+/// Makes the reads that `wanted` asks for. `limits` are ages that a verdict turns on.
+pub fn read_records(
+    collector: &mut Collector,
+    history: &mut History,
+    limits: &[Duration],
+    wanted: impl Fn(&History) -> Vec<Position>,
+) {
+    // A second round reads into an open transaction that the first has run up against.
+    for _ in 0..2 {
+        let positions = wanted(history);
+        if positions.is_empty() {
+            break;
+        }
+        let reads = collector.read(positions, history.latest().taken_at, limits);
+        history.probes.reads.extend(reads);
+    }
 }
 
 pub struct Live {
@@ -118,7 +135,7 @@ impl Live {
         history
     }
 
-    /// Asks what the latest sample leaves open, and writes it all down.
+    /// Asks what the latest sample leaves open, and records it all.
     pub fn conclude(&mut self, history: &mut History, scope: &Scope, criteria: Criteria) {
         let policy = |group: &str| match self.curiosity.ages || scope.named.contains(group) {
             _ if self.no_age => ReadPolicy::Never,
@@ -131,15 +148,7 @@ impl Live {
             history.probes.configs.extend(self.collector.configs(&topics));
         }
         let limits: Vec<_> = [criteria.stale_after].into_iter().chain(self.curiosity.age_limit).collect();
-        // A second round reads into an open transaction that the first has run up against.
-        for _ in 0..2 {
-            let wanted = questions::reads(history, policy);
-            if wanted.is_empty() {
-                break;
-            }
-            let reads = self.collector.read(wanted, history.latest().taken_at, &limits);
-            history.probes.reads.extend(reads);
-        }
+        read_records(&mut self.collector, history, &limits, |history| questions::reads(history, policy));
         if self.curiosity.keys && !self.no_age {
             for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {
                 let sample = self.collector.sample_keys(&topic, partition, offsets);
@@ -147,7 +156,6 @@ impl Live {
             }
         }
         self.record(history);
-        self.save(history, scope, SAVE_EVERY);
     }
 
     /// A sample that is in the recording already is written again, with the answers that came since.

@@ -19,8 +19,11 @@ use crate::snapshot::Name;
 use crate::words;
 use live::Live;
 
-pub use live::{Curiosity, connect};
+pub use live::{Curiosity, connect, read_records};
 pub use pace::Pace;
+
+/// How often a command that runs on saves its state file.
+const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 enum Feed {
     Live(Box<Live>),
@@ -86,6 +89,7 @@ impl Session {
         };
         if let (true, Feed::Live(live), Some(history)) = (more, &mut self.feed, &mut self.history) {
             live.conclude(history, &self.scope, self.criteria);
+            live.save(history, &self.scope, SAVE_EVERY);
         }
         if more { self.report().map(Some) } else { Ok(None) }
     }

@@ -59,7 +59,7 @@ pub fn age(row: &Row) -> Option<String> {
 }
 
 /// Growth is the one thing that makes a row without flags a warning.
-fn unflagged(status: Status) -> &'static str {
+pub fn unflagged(status: Status) -> &'static str {
     if status == Status::Warning { Trend::Growing.name() } else { status.name() }
 }
 
