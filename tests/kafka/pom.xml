@@ -10,18 +10,58 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.4.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>kafka-tools</artifactId>
-      <version>4.4.0</version>
-    </dependency>
-    <!-- Neither of the others brings a logging binding. -->
-    <dependency>
-      <groupId>org.apache.logging.log4j</groupId>
-      <artifactId>log4j-slf4j-impl</artifactId>
-      <version>2.25.5</version>
+      <version>${kafka.version}</version>
     </dependency>
   </dependencies>
+  <!-- There is a profile for each major version. Kafka itself brings no logging binding. -->
+  <profiles>
+    <profile>
+      <id>kafka-4</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-tools</artifactId>
+          <version>${kafka.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.logging.log4j</groupId>
+          <artifactId>log4j-slf4j-impl</artifactId>
+          <version>2.25.5</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>kafka-3</id>
+      <dependencies>
+        <!-- These two hold LocalTieredStorage, which keeps the remote tier in a folder. -->
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-storage</artifactId>
+          <version>${kafka.version}</version>
+          <classifier>test</classifier>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-clients</artifactId>
+          <version>${kafka.version}</version>
+          <classifier>test</classifier>
+        </dependency>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-reload4j</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>kafka-2</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-reload4j</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
