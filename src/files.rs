@@ -1,18 +1,31 @@
 //! Small files that people hand us, however their editor saved them.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 pub const MEGABYTE: u64 = 1 << 20;
 
+/// Enough of a file to tell what kind it is.
+const HEAD: u64 = MEGABYTE;
+const TEMPORARY_PREFIX: &str = ".laglens-unsaved-";
+
 /// `what` names the kind of file in errors. A pipe or a device is read up to the limit too.
 pub fn read(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Err(cause) = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
-        bail!("cannot read the {what} {}: {cause}. Check the path and its permissions.", path.display());
+    read_if(path, what, limit, |_| Ok(()))
+}
+
+/// Shows `check` the start of a large file first, so that a wrong one is refused before it fills memory.
+pub fn read_if(path: &Path, what: &str, limit: u64, check: impl FnOnce(&[u8]) -> Result<()>) -> Result<Vec<u8>> {
+    let unreadable =
+        |cause| anyhow!("cannot read the {what} {}: {cause}. Check the path and its permissions.", path.display());
+    let (mut file, mut bytes) = (File::open(path).map_err(unreadable)?.take(limit + 1), Vec::new());
+    if file.by_ref().take(HEAD).read_to_end(&mut bytes).map_err(unreadable)? as u64 == HEAD {
+        check(&bytes).with_context(|| path.display().to_string())?;
+        file.read_to_end(&mut bytes).map_err(unreadable)?;
     }
     ensure!(
         bytes.len() as u64 <= limit,
@@ -24,9 +37,19 @@ pub fn read(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path, what: &str, limit: u64) -> Result<String> {
-    decode(&read(path, what, limit)?).with_context(|| {
+    text_of(&read(path, what, limit)?, path, what)
+}
+
+pub fn text_of(bytes: &[u8], path: &Path, what: &str) -> Result<String> {
+    decode(bytes).with_context(|| {
         format!("{} is not text, so it is no {what}. Check that it is the right file.", path.display())
     })
+}
+
+/// Whether these bytes, in any encoding that we read, hold this ASCII text.
+pub fn mentions(bytes: &[u8], text: &str) -> bool {
+    let narrow: Vec<_> = bytes.iter().copied().filter(|byte| *byte != 0).collect();
+    String::from_utf8_lossy(&narrow).contains(text)
 }
 
 /// UTF-8 or UTF-16, with a byte order mark or without, or else Latin-1. Lines end in `\n`.
@@ -50,9 +73,34 @@ pub fn latin1(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char::from).collect()
 }
 
+/// Returns whether the file is locked now, which it cannot be on a file system without locks.
+pub fn lock(file: &File, patience: Duration) -> io::Result<bool> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(_)) => return Ok(false),
+            Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            Err(TryLockError::WouldBlock) => return Err(io::ErrorKind::WouldBlock.into()),
+        }
+    }
+}
+
+/// Removes the copies that a kill left while `replace` wrote them. No other `replace` may be under
+/// way in the folder.
+pub fn remove_leftovers(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Readers see the old content or the new, also after a crash.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    let mut file = tempfile::NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(content)?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;

@@ -1,7 +1,7 @@
 //! Ctrl-C and SIGTERM as a request to finish with what has been seen.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -13,18 +13,23 @@ pub const RESPONSE_TIME: Duration = Duration::from_millis(50);
 pub const LAST_WORDS: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt {
+    flag: Arc<AtomicBool>,
+    /// When the flag was first seen raised. A signal handler cannot note that itself.
+    noticed: Arc<OnceLock<Instant>>,
+    delay: Duration,
+}
 
 impl Interrupt {
     /// A signal raises the flag. A second one does no more: `timeout` sends two at once, and
     /// the screen must be restored. Every wait is bounded and looks at the flag.
     pub fn on_signals() -> std::io::Result<Self> {
-        let flag = Arc::new(AtomicBool::new(false));
+        let interrupt = Self::default();
         for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, flag.clone())?;
+            signal_hook::flag::register(signal, interrupt.flag.clone())?;
         }
         // Output that nobody reads is the one wait that is not.
-        let watched = Self(flag.clone());
+        let watched = interrupt.clone();
         std::thread::spawn(move || {
             while !watched.is_raised() {
                 std::thread::sleep(Duration::from_millis(250));
@@ -32,15 +37,20 @@ impl Interrupt {
             std::thread::sleep(LAST_WORDS);
             signal_hook::low_level::exit(3);
         });
-        Ok(Self(flag))
+        Ok(interrupt)
+    }
+
+    /// One that is raised this long after the signal.
+    pub fn delayed(&self, delay: Duration) -> Self {
+        Self { delay, ..self.clone() }
     }
 
     pub fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.flag.store(true, Ordering::Relaxed);
     }
 
     pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.flag.load(Ordering::Relaxed) && self.noticed.get_or_init(Instant::now).elapsed() >= self.delay
     }
 
     /// Whether the time came before a signal did.

@@ -8,6 +8,8 @@ mod config;
 mod demo;
 mod exporter;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod interrupt;
 mod kafka;
 mod offsets;
@@ -15,6 +17,7 @@ mod parallel;
 mod recording;
 mod render;
 mod snapshot;
+mod subprocess;
 mod trace;
 mod tui;
 mod words;

@@ -1,3 +1,7 @@
+#[cfg(target_os = "linux")]
+#[path = "kafka/ffi/short_assignment.rs"]
+mod short_assignment;
+
 fn main() {
     let code = laglens::run(std::env::args_os());
     // Skips the C exit handlers. OpenSSL's would free what librdkafka's threads still use, and

@@ -1,7 +1,6 @@
 //! Numbers, times and names as they are put to people.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 /// Characters that move the cursor, reorder text or hide in it.
 pub fn is_unprintable(c: char) -> bool {
@@ -39,27 +38,37 @@ pub fn shorten(text: &str, width: usize) -> String {
     within(text.chars(), width.saturating_sub(1) / 2).chain(['…']).chain(tail.chars().rev()).collect()
 }
 
-/// One word of a shell command, safe to print and to paste.
+/// As much of a piece of input as an error may quote.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 80;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// One word of a command, safe to print, and the same text in sh, bash, zsh and fish.
 pub fn shell(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-.,:/@%+=".contains(c);
-    // zsh expands a leading equals sign.
-    if !word.is_empty() && !word.starts_with('=') && word.chars().all(plain) {
+    // zsh expands a leading equals sign, and fish a leading percent sign.
+    if !word.is_empty() && !word.starts_with(['=', '%']) && word.chars().all(plain) {
         return word.into();
     }
     if !word.contains(is_unprintable) {
-        return format!("'{}'", word.replace('\'', r"'\''")).into();
+        // Within single quotes fish takes a backslash for an escape, so those go outside too.
+        let escaped = |c: char| if "'\\".contains(c) { format!("'\\{c}'") } else { c.to_string() };
+        return format!("'{}'", word.chars().map(escaped).collect::<String>()).into();
     }
-    let mut quoted = String::from("$'");
-    for c in word.chars() {
-        if is_unprintable(c) || "'\\!".contains(c) {
-            for byte in c.encode_utf8(&mut [0; 4]).bytes() {
-                let _ = write!(quoted, "\\x{byte:02x}");
-            }
-        } else {
-            quoted.push(c);
-        }
-    }
-    (quoted + "'").into()
+    let body = word.trim_end_matches('\n');
+    let octal =
+        |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
+    // A substitution drops line ends at its end. They have no common spelling, and fish refuses this one.
+    format!(
+        "\"$(printf '{}')\"{}",
+        body.bytes().map(octal).collect::<String>(),
+        "$'\\n'".repeat(word.len() - body.len())
+    )
+    .into()
 }
 
 /// The two largest units, without a space, so that it stays one cell: `4.2s`, `23m22s`, `3d4h`.
@@ -126,7 +135,9 @@ pub fn near_names<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>)
         .into_iter()
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
-            let score = strsim::normalized_damerau_levenshtein(&name, &lower);
+            // Counting edits is slow on long names, and names of such different lengths are no slip.
+            let is_alike = name.len().min(lower.len()) * 2 >= name.len().max(lower.len());
+            let score = if is_alike { strsim::normalized_damerau_levenshtein(&name, &lower) } else { 0.0 };
             (score >= 0.7 || (name.len() >= 3 && lower.contains(&name))).then_some((score, candidate))
         })
         .collect();
@@ -163,7 +174,20 @@ mod tests {
 
     #[test]
     fn bash_reads_back_every_quoted_word() {
-        for word in ["plain", "", "a b", "it's", "$(id)`id`", "*", "=x", "a\nb'\\!\u{1b}1", "é\u{202e}", "~"] {
+        for word in [
+            "plain",
+            "",
+            "a b",
+            "it's",
+            "$(id)`id`",
+            "*",
+            "=x",
+            "a\nb'\\!\u{1b}1",
+            "é\u{202e}",
+            "~",
+            r"x\'; #",
+            "-%s\n\n",
+        ] {
             let quoted = shell(word);
             assert!(!quoted.contains(is_unprintable));
             let output =

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::diagnose::Finding;
-use super::{Criteria, Flag, Flags, History, Row, Status, Trend, series};
+use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name};
 
 #[derive(Debug, Clone)]
@@ -40,6 +40,8 @@ pub struct Totals {
     pub backlog: Option<i64>,
     /// The worst of the rows'.
     pub trend: Option<Trend>,
+    /// The age of the oldest unread record on any row.
+    pub age: AgeBounds,
 }
 
 impl Totals {
@@ -47,7 +49,15 @@ impl Totals {
         let flags: Flags = rows.clone().map(|row| row.flags).collect();
         let lags = rows.clone().filter_map(Row::lag);
         let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));
+        let with_commit = rows.clone().filter(|row| !row.flags.has(Flag::NoCommit));
+        let ages = with_commit.map(|row| match row.age_seconds() {
+            None => row.age_bounds().unwrap_or_default(),
+            exact => AgeBounds { at_least: exact, at_most: exact },
+        });
+        let age = ages.reduce(AgeBounds::or_older).unwrap_or_default();
         Self {
+            // That an age is at least 0 says nothing.
+            age: AgeBounds { at_least: age.at_least.filter(|it| *it > 0.0 || age.exact().is_some()), ..age },
             status: rows.clone().map(|row| row.status).max().unwrap_or(Status::Ok),
             complete: !flags.has(Flag::Unknown),
             flags,
@@ -58,6 +68,21 @@ impl Totals {
             trend: rows.filter_map(Row::trend).max().filter(|trend| all_trends_known || *trend == Trend::Growing),
         }
     }
+
+    /// Adds what holds of the whole group.
+    fn of_group(mut self, has_no_rows: bool, fault: &Option<Fault>) -> Self {
+        self.flags.raise_if(Flag::Unknown, fault.is_some());
+        self.complete &= fault.is_none();
+        // Kafka hides the topics that we may not describe, so no rows is no proof of no lag.
+        if fault.is_some() || has_no_rows {
+            self.status = self.status.max(Status::Unknown);
+        }
+        self
+    }
+
+    fn with_findings<'a>(self, findings: impl Iterator<Item = &'a Finding>) -> Self {
+        Self { status: findings.map(|finding| finding.severity.status()).fold(self.status, Status::max), ..self }
+    }
 }
 
 impl GroupReport {
@@ -66,19 +91,14 @@ impl GroupReport {
         series::for_each(history, group, |series| {
             rows.push(Row::measure(history, series, group.membership.is_ok(), criteria))
         });
+        stale::raise(&mut rows, criteria);
         let last_cycle = rows.iter().filter_map(|row| row.motion()?.last_cycle).reduce(f64::min);
         rows.iter_mut().for_each(|row| row.judge(last_cycle, criteria));
 
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
-        let mut totals = Totals::of(rows.iter());
-        totals.flags.raise_if(Flag::Unknown, fault.is_some());
-        totals.complete &= fault.is_none();
-        // Kafka hides the topics that we may not describe, so no rows is no proof of no lag.
-        if fault.is_some() || rows.is_empty() {
-            totals.status = totals.status.max(Status::Unknown);
-        }
+        let totals = Totals::of(rows.iter()).of_group(rows.is_empty(), &fault);
         Self {
             name: group.name.clone(),
             coordinator: group.coordinator,
@@ -89,6 +109,20 @@ impl GroupReport {
             last_cycle,
             findings: Vec::new(),
         }
+    }
+
+    /// Worst first. The group takes the worst status of its rows and of these.
+    pub(super) fn set_findings(&mut self, findings: Vec<Finding>) {
+        self.totals = self.totals.clone().with_findings(findings.iter());
+        self.findings = findings;
+    }
+
+    /// `None` for a topic that it does not read.
+    pub fn totals_on(&self, topic: &Name) -> Option<Totals> {
+        let rows = self.rows.iter().filter(|row| row.topic == *topic);
+        rows.clone().next()?;
+        let touches = |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| name == topic);
+        Some(Totals::of(rows).of_group(false, &self.fault).with_findings(self.findings.iter().filter(touches)))
     }
 
     pub fn state(&self) -> GroupState {

@@ -89,6 +89,7 @@ impl History {
     /// A read holds while a commit rests on it and the log is the same one. A failure is tried again.
     fn forget_answers(&mut self, next: &Snapshot) {
         self.probes.keys.clear();
+        self.probes.search.clear();
         let lap = |snapshot: &Snapshot| snapshot.taken_at.as_second() / 300;
         let same_lap = lap(next) == lap(&self.latest);
         self.probes.configs.retain(|topic, _| same_lap && next.topics.contains_key(topic));

@@ -15,12 +15,14 @@ mod retention;
 mod row;
 mod series;
 mod skip;
+mod stale;
 mod stills;
 #[cfg(test)]
 pub mod tests;
 mod topic;
 mod unread;
 
+pub use age::AgeBounds;
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, Totals};
 pub use history::{History, Horizon};

@@ -1,12 +1,15 @@
 //! What else to ask the cluster about, given the history so far.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use jiff::Timestamp;
+
+use super::age::{self, Searched};
 use super::diagnose::Code;
 use super::unread::{Found, unread};
-use super::{History, Report, series};
-use crate::snapshot::{Name, Position};
+use super::{Criteria, History, Report, series};
+use crate::snapshot::{Name, Position, Read};
 
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
 const KEY_SAMPLE: i64 = 500;
@@ -16,9 +19,41 @@ const MOST_KEY_SAMPLES: usize = 3;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReadPolicy {
     Never,
-    /// Only where a commit has stood still, to tell frozen from markers.
-    WhereStill,
+    /// Where a commit has stood still, to tell frozen from markers, and once to confirm `stale`.
+    WhereInDoubt,
     Always,
+}
+
+/// The time that partitions are searched for: whatever was written before it is stale.
+pub fn stale_before(history: &History, criteria: &Criteria) -> Option<Timestamp> {
+    history.latest().taken_at.checked_sub(criteria.stale_after).ok().filter(|time| time.as_second() > 0)
+}
+
+/// The lagging partitions of the groups that are not read everywhere, each once.
+pub fn searches(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<(Name, i32)> {
+    let (latest, mut lagging) = (history.latest(), BTreeMap::new());
+    let groups = latest.groups.iter().filter(|group| policy(&group.name) == ReadPolicy::WhereInDoubt);
+    for commits in groups.flat_map(|group| &group.commits) {
+        for (name, topic) in commits.topics().filter_map(|name| Some((name, latest.topics.get(name)?))) {
+            let partitions: &mut BTreeSet<_> = lagging.entry(name).or_default();
+            for (partition, commit) in commits.of_topic(name) {
+                if commit.as_ref().ok().zip(topic.log(*partition)).is_some_and(|(it, log)| log.start.max(*it) < log.end)
+                {
+                    partitions.insert(*partition);
+                }
+            }
+        }
+    }
+    lagging.into_iter().flat_map(|(name, all)| all.into_iter().map(|partition| (name.clone(), partition))).collect()
+}
+
+/// The partitions on which a read was denied, and that have not been searched for this time.
+pub fn searches_for_denied(history: &History, time: Timestamp) -> Vec<(Name, i32)> {
+    let denied = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_)));
+    let partitions: BTreeSet<_> = denied.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
+    let is_new =
+        |(topic, partition): &(Name, i32)| !history.probes.search.contains_key(&(topic.clone(), *partition, time));
+    partitions.into_iter().filter(is_new).collect()
 }
 
 /// The reads that the latest sample lacks. Their answers may call for one more each.
@@ -26,18 +61,29 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
     let mut wanted = Vec::new();
     for group in &history.latest().groups {
         let policy = policy(&group.name);
-        if policy == ReadPolicy::Never || (policy == ReadPolicy::WhereStill && history.window_seconds().is_none()) {
+        if policy == ReadPolicy::Never {
             continue;
         }
+        // The longest run of old offsets is the likeliest to hold a record.
+        let mut longest = (-1, None);
         series::for_each(history, group, |series| {
             let (Some(commit), Some(log)) = (series.commit, series.log) else { return };
-            if (policy == ReadPolicy::Always || series.has_stood_still(history))
-                && let Found::Needs(position) = unread(history, &series, commit, log).found
-            {
-                wanted.push(position);
+            let needed = || match unread(history, &series, commit, log).found {
+                Found::Needs(position) => Some(position),
+                _ => None,
+            };
+            if policy == ReadPolicy::Always || series.has_stood_still(history) {
+                wanted.extend(needed());
+            }
+            match age::searched(history, &series, commit, log) {
+                Some(Searched::Old { offsets, .. }) if offsets > longest.0 => longest = (offsets, needed()),
+                _ => {}
             }
         });
+        wanted.extend(longest.1);
     }
+    wanted.sort();
+    wanted.dedup();
     wanted
 }
 

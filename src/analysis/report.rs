@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::gate::Violation;
-use super::{Flag, GroupReport, History, Row, Trend, diagnose};
+use super::{Flag, GroupReport, History, Row, Trend, diagnose, stale};
 use crate::snapshot::{FaultKind, Group, Problem};
 use crate::{parallel, words};
 
@@ -55,7 +55,7 @@ impl Report {
                 row.fault().map(|fault| Problem::of_row(&group.name, row.topic.clone(), row.partition, fault.clone()))
             }));
         }
-        let notes = notes(history, &groups);
+        let notes = notes(history, &groups, &criteria);
         Self {
             taken_at: latest.taken_at,
             window_seconds: history.window_seconds(),
@@ -80,9 +80,11 @@ impl Report {
     }
 }
 
-fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
-    // Every note on a row is about a read or a window.
-    let has_detail = !history.probes.reads.is_empty() || history.window_seconds().is_some();
+fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<String> {
+    // Every note on a row is about a read, a search that failed or a window.
+    let has_detail = !history.probes.reads.is_empty()
+        || history.probes.search.values().any(Result::is_err)
+        || history.window_seconds().is_some();
     let rows = || groups.iter().take_while(|_| has_detail).flat_map(|group| &group.rows);
     let undescribed = history
         .latest()
@@ -101,10 +103,16 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
         notes.push(format!("ages are missing on {topics}: {}", same_cause[0].0));
     }
 
-    let denied: BTreeSet<_> = rows().filter(|row| row.age_bounds().is_some()).map(|row| &row.topic).collect();
+    let denied: BTreeSet<_> = rows().filter(|row| row.bracket().is_some()).map(|row| &row.topic).collect();
     if !denied.is_empty() {
         let topics = words::some_of(denied);
         notes.push(format!("ages on {topics} are only bounds: reading records is denied. Ask for the Read right on the topic, or use --no-age."));
+    }
+
+    let doubtful = groups.iter().filter(|group| has_detail && stale::is_in_doubt(&group.rows, criteria));
+    let doubtful = words::some_of(doubtful.map(|group| &group.name));
+    if !doubtful.is_empty() {
+        notes.push(format!("stale is not judged on some partitions of {doubtful}: a search by time could not tell whether an old record waits there. Name the group, or use --age, to read them all."));
     }
 
     let undated: BTreeSet<_> =

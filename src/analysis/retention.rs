@@ -49,7 +49,7 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
     };
     let by_size = || {
         let size = row.record()?.size;
-        let fit = config.retention_bytes? as f64 / size.saturating_add(RECORD_OVERHEAD) as f64;
+        let fit = config.retention_bytes? as f64 / record_bytes(row)?;
         // A consumer is often stuck on a record just because it is the one huge one.
         if size > OUTSIZE && fit < (log.end - log.start) as f64 {
             return None;
@@ -58,7 +58,31 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
         let room = fit.max((log.end - log.start) as f64) - backlog;
         (losing && written > consumed).then(|| room / (written - consumed))
     };
-    let risks = [(by_time(), false), (by_size(), true)].into_iter();
+    // Nothing is deleted from a segment before it has rolled, and the limit has passed behind it.
+    let after_roll =
+        |earliest: f64, wait: f64| until_roll(row, config).map_or(earliest, |roll| earliest.max(roll + wait));
+    let by_time =
+        by_time().zip(config.retention_ms).map(|(earliest, limit)| after_roll(earliest, limit as f64 / 1000.0));
+    let by_size = by_size().zip(config.retention_bytes.zip(record_bytes(row)));
+    let by_size = by_size.map(|(earliest, (limit, each))| after_roll(earliest, limit as f64 / each / written));
+    let risks = [(by_time, false), (by_size, true)].into_iter();
     let risks = risks.filter_map(|(seconds, by_size)| Some(Risk { seconds_left: seconds?, by_size }));
     risks.filter(|risk| risk.seconds_left <= HORIZON_SECONDS).min_by(|a, b| a.seconds_left.total_cmp(&b.seconds_left))
+}
+
+fn record_bytes(row: &Row) -> Option<f64> {
+    Some(row.record()?.size.saturating_add(RECORD_OVERHEAD) as f64)
+}
+
+/// In how many seconds the log's only segment rolls. `None` where it may have more than one, since
+/// their bounds are unknown, and where nothing is written, since then the whole log expires at once.
+fn until_roll(row: &Row, config: &TopicConfig) -> Option<f64> {
+    let (log, each, written) = (row.log?, record_bytes(row)?, row.produce_rate().filter(|rate| *rate > 0.0)?);
+    let held = (log.end - log.start) as f64;
+    // Records that have been read are taken to have come at the pace of the unread ones, or at today's if slower.
+    let (age, backlog) = (row.age_at_most()?, row.backlog()? as f64);
+    let oldest = age + (held - backlog) * (age / backlog).max(1.0 / written);
+    let by_time = config.segment_ms? as f64 / 1000.0 - oldest;
+    let by_size = (config.segment_bytes? as f64 / each - held) / written;
+    Some(by_time.min(by_size)).filter(|seconds| *seconds > 0.0)
 }

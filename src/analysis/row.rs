@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::age::{self, AgeBounds};
+use super::age::{self, AgeBounds, Searched};
 use super::frozen::frozen_seconds;
 use super::motion::{Motion, motion};
 use super::retention::{self, Risk};
@@ -25,6 +25,7 @@ pub struct Row {
     pub owner: Option<Arc<Member>>,
     pub flags: Flags,
     pub status: Status,
+    searched: Option<Searched>,
     /// Boxed, as most rows of a large report have none of it.
     detail: Option<Box<Detail>>,
 }
@@ -34,10 +35,10 @@ struct Detail {
     fault: Option<Fault>,
     /// The age of the oldest unread record, and that record.
     record: Option<(Option<f64>, Record)>,
-    /// Why that could not be read.
+    /// Why that could not be read, or else searched for.
     read_fault: Option<Fault>,
-    /// Where reading is denied.
-    age_bounds: Option<AgeBounds>,
+    /// The bounds from several searches, where reading is denied.
+    bracket: Option<AgeBounds>,
     motion: Option<Motion>,
     frozen_seconds: Option<f64>,
     /// The log end before and after it went back.
@@ -57,6 +58,7 @@ impl Row {
             owner: series.owner.cloned(),
             flags: Flags::default(),
             status: Status::Unknown,
+            searched: None,
             detail: None,
         };
         let (Some(log), None) = (series.log, &series.fault) else {
@@ -79,10 +81,14 @@ impl Row {
                 Found::Record(record) => {
                     row.detail().record = Some((age::age(history, series.points, &record), record))
                 }
-                Found::Denied(written) => row.detail().age_bounds = Some(age::bounds(history, written)),
+                Found::Denied(written) => row.detail().bracket = Some(age::bounds(history, written)),
                 Found::Failed(fault) => row.detail().read_fault = Some(fault),
+                Found::Needs(_) if let Some((_, Err(fault))) = series.search => {
+                    row.detail().read_fault = Some(fault.clone())
+                }
                 _ => {}
             }
+            row.searched = age::searched(history, &series, commit, log);
             row.flags
                 .raise_if(Flag::Stale, row.age_seconds().is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
         }
@@ -113,14 +119,13 @@ impl Row {
 
     /// `last_cycle`: how many seconds ago the group's latest whole commit cycle began.
     pub(super) fn judge(&mut self, last_cycle: Option<f64>, criteria: &Criteria) {
-        let young = self.age_at_most().is_some_and(|age| age <= criteria.stale_after.as_secs_f64());
         let stale = self.flags.has(Flag::Stale);
         let of_flag = |flag| match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired => Status::Critical,
             Flag::Frozen if stale || self.sat_out(last_cycle) => Status::Critical,
             Flag::OpenTransaction if stale => Status::Critical,
-            Flag::OpenTransaction if young => Status::Ok,
+            Flag::OpenTransaction if self.is_young(criteria) => Status::Ok,
             Flag::Unknown => Status::Unknown,
             Flag::MarkersOnly => Status::Ok,
             Flag::NoCommit if self.backlog() == Some(0) => Status::Ok,
@@ -128,6 +133,10 @@ impl Row {
         };
         let of_trend = if self.trend() == Some(Trend::Growing) { Status::Warning } else { Status::Ok };
         self.status = self.flags.iter().map(of_flag).fold(of_trend, Status::max);
+    }
+
+    pub fn is_young(&self, criteria: &Criteria) -> bool {
+        self.age_at_most().is_some_and(|age| age <= criteria.stale_after.as_secs_f64())
     }
 
     /// Retention also removes a last transaction marker, which nobody misses.
@@ -162,8 +171,35 @@ impl Row {
         }
     }
 
+    /// Where there is no exact age.
     pub fn age_bounds(&self) -> Option<AgeBounds> {
-        self.detail.as_ref()?.age_bounds
+        if let Some(bracket) = self.bracket() {
+            return Some(bracket);
+        }
+        match self.searched.filter(|_| !self.is_age_settled())? {
+            Searched::AtMost(seconds) => Some(AgeBounds { at_least: None, at_most: Some(seconds) }),
+            Searched::Old { at_least, .. } => {
+                self.flags.has(Flag::Stale).then_some(AgeBounds { at_least: Some(at_least), at_most: None })
+            }
+        }
+    }
+
+    /// The bounds on the age, where reading is denied.
+    pub fn bracket(&self) -> Option<AgeBounds> {
+        self.detail.as_ref()?.bracket
+    }
+
+    /// Whether a search has nothing to add: a read has told, or the log has no timestamps.
+    pub(super) fn is_age_settled(&self) -> bool {
+        self.record().is_some() || self.flags.has(Flag::MarkersOnly) || self.bracket() == Some(AgeBounds::default())
+    }
+
+    /// How many offsets from the commit on a search found to be older than `limit` seconds.
+    pub(super) fn old_offsets(&self, limit: f64) -> Option<i64> {
+        match self.searched? {
+            Searched::Old { offsets, at_least } if at_least >= limit => Some(offsets),
+            _ => None,
+        }
     }
 
     pub fn age_at_least(&self) -> Option<f64> {
@@ -176,6 +212,19 @@ impl Row {
 
     pub fn record(&self) -> Option<&Record> {
         Some(&self.detail.as_ref()?.record.as_ref()?.1)
+    }
+
+    /// How many offsets from the commit on hold no committed record, where a read has told.
+    pub fn gap(&self) -> Option<i64> {
+        let log = self.log?;
+        let next =
+            self.record().map(|record| record.offset).or(self.flags.has(Flag::MarkersOnly).then_some(log.end))?;
+        Some(next - self.committed?.max(log.start))
+    }
+
+    /// An aborted record is followed by its marker, so a gap of one holds none.
+    pub fn may_hide_aborted_records(&self) -> bool {
+        self.gap() > Some(1)
     }
 
     pub fn timestamp_type(&self) -> Option<TimestampType> {

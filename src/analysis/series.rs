@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{History, Still};
-use crate::snapshot::{Commit, Fault, FaultKind, Group, Log, Member, Name, Topic};
+use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
 
 /// One partition in one sample, where both its commit and its log could be read.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,6 +33,8 @@ pub struct Series<'a> {
     /// The last log end of a topic that had this name earlier in the window.
     pub former_end: Option<i64>,
     pub still: Option<&'a Still>,
+    /// The time that the partition was searched for, and the answer.
+    pub search: Option<(Timestamp, &'a Result<FirstOffset, Fault>)>,
 }
 
 impl Series<'_> {
@@ -122,8 +126,13 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             .iter()
             .filter_map(|sample| sample.topic)
             .rfind(|topic| topic.id.zip(id).is_some_and(|(a, b)| a != b));
+        let key = |partition, time| (topic.clone(), partition, time);
+        let mut searched =
+            history.probes.search.range(key(0, Timestamp::MIN)..=key(i32::MAX, Timestamp::MAX)).peekable();
 
         for partition in (0..known).chain(beyond) {
+            let answers = std::iter::from_fn(|| searched.next_if(|((_, number, _), _)| *number <= partition));
+            let search = answers.last().filter(|((_, number, _), _)| *number == partition);
             points.clear();
             let same_topic = samples.iter().filter(|sample| sample.topic.is_some_and(|topic| topic.id == id));
             points.extend(same_topic.filter_map(|sample| sample.point(partition)));
@@ -138,6 +147,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
                 points: &points,
                 former_end: former.and_then(|topic| topic.log(partition)).map(|log| log.end),
                 still: stills.and_then(|stills| stills.get(&(topic.clone(), partition))),
+                search: search.map(|((_, _, time), found)| (*time, found)),
             });
         }
     }

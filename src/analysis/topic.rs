@@ -36,7 +36,7 @@ impl TopicsReport {
         // That no group reads a topic is an answer here. A partition's fault is given once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
         let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
-        let (mut topics, mut notes) = (Vec::new(), Vec::new());
+        let (mut topics, mut notes) = (Vec::new(), report.notes);
         for (name, topic) in history.latest().topics.iter().filter(|(name, _)| names.contains(*name)) {
             let Ok(found) =
                 topic.partitions.as_ref().map_err(|fault| problems.push(Problem::of_topic(name, fault.clone())))
@@ -57,10 +57,10 @@ impl TopicsReport {
             if let Some(Err(fault)) = config {
                 notes.push(format!("the retention of {name} is unknown: {}", fault.message));
             }
-            let readers = report.groups.iter().filter_map(|group| {
-                let rows = group.rows.iter().filter(|row| row.topic == *name);
-                rows.clone().next().map(|_| (group.name.clone(), group.state(), Totals::of(rows)))
-            });
+            let readers = report
+                .groups
+                .iter()
+                .filter_map(|group| Some((group.name.clone(), group.state(), group.totals_on(name)?)));
             let config = config.and_then(|config| config.clone().ok());
             topics.push(TopicReport { name: name.clone(), config, partitions, readers: readers.collect() });
         }

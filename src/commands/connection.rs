@@ -1,12 +1,12 @@
 //! The options that choose a cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::output;
-use crate::config::{self, Catalog, Property, Settings, Sources, client, duration};
+use crate::config::{self, Catalog, Choice, Property, Settings, Sources, client, duration};
 use crate::demo;
 use crate::render::Invocation;
 use crate::trace::Trace;
@@ -29,6 +29,10 @@ pub struct Connection {
     /// A profile of ~/.config/laglens/config.toml [env: LAGLENS_PROFILE]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+
+    /// Another file of profiles [env: LAGLENS_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    profile_file: Option<PathBuf>,
 
     /// Use no profile, not even the default one
     #[arg(long, conflicts_with = "profile")]
@@ -53,18 +57,23 @@ pub struct Connection {
 
 impl Connection {
     /// Starts the demo if that was chosen, and then gives its catalog too.
-    pub fn settings(&self) -> Result<(Settings, Option<Catalog>)> {
+    pub fn settings(&self) -> Result<(Settings, Option<Catalog>, Invocation)> {
         let trace = if self.verbose { Trace::to(output::step) } else { Trace::default() };
         if self.demo {
             let demo = demo::start().context("cannot start the demo cluster")?;
-            return Ok((Settings::plain(demo.bootstrap, self.timeout, trace), Some(demo.catalog)));
+            return Ok((
+                Settings::for_demo(demo.bootstrap, self.timeout, trace),
+                Some(demo.catalog),
+                self.invocation(None),
+            ));
         }
         let properties = self.property.iter().map(|text| Property::from_flag(text)).collect::<Result<Vec<_>>>()?;
         let unused = properties.iter().filter(|property| !client::is_used(&property.key));
         let unused: Vec<_> = unused.map(|property| property.key.clone()).collect();
-        let settings = config::resolve(Sources {
+        let (settings, choice) = config::resolve(Sources {
             bootstrap: self.bootstrap_server.clone(),
             profile: self.profile.clone(),
+            profile_file: self.profile_file.clone(),
             no_profile: self.no_profile,
             command_config: self.command_config.clone(),
             properties,
@@ -75,20 +84,35 @@ impl Connection {
         if !unused.is_empty() {
             output::note(&format!("-X {} is of no use here, and was passed over.", unused.join(", ")));
         }
-        Ok((settings, None))
+        Ok((settings, None, self.invocation(Some(choice))))
     }
 
-    /// The same options for a suggested command. A shell variable stands for each secret.
-    pub fn invocation(&self) -> Invocation {
+    /// Options that reach the same cluster from any shell and folder, for a suggested command. A
+    /// shell variable stands for each secret. A replay makes no `choice`, and has only what was typed.
+    pub fn invocation(&self, choice: Option<Choice>) -> Invocation {
         let mut invocation = Invocation::default();
-        let path = self.command_config.as_ref().map(|path| path.to_string_lossy().into_owned());
-        for (flag, value) in [("-b", &self.bootstrap_server), ("--command-config", &path), ("--profile", &self.profile)]
-        {
+        let is_resolved = choice.is_some();
+        let (addresses, profile, profile_file) = match choice {
+            Some(Choice { addresses, profile, profile_file }) => (Some(addresses), profile, profile_file),
+            None => (self.bootstrap_server.clone(), self.profile.clone(), self.profile_file.clone()),
+        };
+        // The default cluster may be another one, and must not be reset by a paste.
+        if addresses.is_none() && profile.is_none() && !self.demo {
+            invocation.add_variable("-b ", "bootstrap.server");
+        }
+        let absolute =
+            |path: &Path| std::path::absolute(path).unwrap_or(path.to_owned()).to_string_lossy().into_owned();
+        for (flag, value) in [
+            ("-b", addresses),
+            ("--command-config", self.command_config.as_deref().map(absolute)),
+            ("--profile", profile),
+            ("--profile-file", profile_file.as_deref().map(absolute)),
+        ] {
             value.iter().for_each(|value| invocation.add(&[flag, value]));
         }
         for Property { key, value, .. } in self.property.iter().filter_map(|text| Property::from_flag(text).ok()) {
             match (client::is_used(&key), client::is_secret(&key)) {
-                (true, true) => invocation.add_secret(&format!("-X {key}="), &key),
+                (true, true) => invocation.add_variable(&format!("-X {key}="), &key),
                 (true, false) => invocation.add(&["-X", &format!("{key}={value}")]),
                 (false, _) => {}
             }
@@ -99,7 +123,10 @@ impl Connection {
             Some(line) if is_path(line.strip_prefix("cat ").unwrap_or(line)) => {
                 invocation.add(&["--token-command", line])
             }
-            Some(_) => invocation.add_secret("--token-command ", "token.command"),
+            Some(_) => invocation.add_variable("--token-command ", "token.command"),
+            None if is_resolved && config::variable("LAGLENS_TOKEN_COMMAND").is_some() => {
+                invocation.add_variable("--token-command ", "laglens.token.command")
+            }
             None => {}
         }
         for (flag, is_set) in [("--demo", self.demo), ("--no-profile", self.no_profile)] {

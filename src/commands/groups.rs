@@ -5,8 +5,9 @@ use super::options::{Output, Sampling, Selection};
 use super::session::{Curiosity, Session, connect};
 use super::{Exit, output};
 use crate::interrupt::Interrupt;
+use crate::kafka::Listing;
 use crate::render::{Sort, Subject, View, table};
-use crate::snapshot::{GroupState, Protocol};
+use crate::snapshot::{Fault, FaultKind, GroupState, Protocol};
 
 /// Show every group, worst first
 #[derive(clap::Args)]
@@ -50,7 +51,16 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let mut scope = args.selection.scope(true)?;
     if args.list {
-        let (mut listings, problems) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?.list(&scope);
+        let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
+        let (mut listings, mut problems) = collector.list(&scope);
+        let is_undecided = |it: &Listing| {
+            (is_narrowed(&args.state) && it.state == GroupState::Unknown)
+                || (is_narrowed(&args.protocol) && it.protocol.is_none())
+        };
+        if listings.iter().any(is_undecided) {
+            let why = "this cluster's list does not give every group's state or type, so some may be missing. Leave the filter out.";
+            problems.push(Fault::new(FaultKind::Unsupported, why).into());
+        }
         listings.retain(|listing| admits(&args.state, Some(listing.state)) && admits(&args.protocol, listing.protocol));
         let written = output::to_stdout(|out, screen| {
             table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
@@ -61,6 +71,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let report = session.observe(args.sampling.window)?;
     let view = View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
+}
+
+fn is_narrowed<T>(filter: &Option<Vec<T>>) -> bool {
+    filter.as_ref().is_some_and(|wanted| !wanted.is_empty())
 }
 
 fn admits<T: PartialEq>(filter: &Option<Vec<T>>, value: Option<T>) -> bool {

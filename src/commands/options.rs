@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
 
-use crate::analysis::Criteria;
+use crate::analysis::{Criteria, ReadPolicy};
 use crate::config::{Scope, duration};
 use crate::snapshot::Name;
 
@@ -64,7 +64,7 @@ impl Selection {
         if scope.named.is_empty() && !scope.is_open() {
             ensure!(
                 all_by_default,
-                "no group was named. Name one, or use --all-groups or --group-regex; laglens groups lists them."
+                "no group was named. Name one, or use --all-groups or --group-regex; the groups command lists them."
             );
             scope.all_groups = true;
         }
@@ -94,17 +94,8 @@ pub struct Sampling {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub interval: Option<Duration>,
 
-    /// Read the oldest unread record of each lagging partition [default: for named groups]
-    #[arg(long, overrides_with = "no_age")]
-    pub age: bool,
-
-    /// Never read a record
-    #[arg(long, overrides_with = "age")]
-    pub no_age: bool,
-
-    /// The age beyond which an unread record is stale
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
-    stale_after: Duration,
+    #[command(flatten)]
+    pub ages: Ages,
 
     /// Append each sample to this recording
     #[arg(long, value_name = "FILE")]
@@ -119,7 +110,31 @@ pub struct Sampling {
     pub state_file: Option<PathBuf>,
 }
 
-impl Sampling {
+#[derive(Clone, Copy, clap::Args)]
+pub struct Ages {
+    /// Read the oldest unread record of each lagging partition [default: for named groups]
+    #[arg(long, overrides_with = "no_age")]
+    age: bool,
+
+    /// Never read a record or search by time, and so leave stale unjudged
+    #[arg(long, overrides_with = "age")]
+    pub no_age: bool,
+
+    /// The age beyond which an unread record is stale
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
+    stale_after: Duration,
+}
+
+impl Ages {
+    /// `is_wanted`: the group was named, or the command needs exact ages.
+    pub fn policy(&self, is_wanted: bool) -> ReadPolicy {
+        match self.age || is_wanted {
+            _ if self.no_age => ReadPolicy::Never,
+            true => ReadPolicy::Always,
+            false => ReadPolicy::WhereInDoubt,
+        }
+    }
+
     pub fn criteria(&self) -> Criteria {
         Criteria { stale_after: self.stale_after, ..Criteria::default() }
     }

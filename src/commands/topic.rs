@@ -1,10 +1,10 @@
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Format, Output, name};
-use super::session::connect;
+use super::options::{Ages, Format, Output, name};
+use super::session::{connect, learn_ages};
 use super::{Exit, output};
-use crate::analysis::{Criteria, History, Report, TopicsReport};
+use crate::analysis::{History, Report, TopicsReport};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
@@ -32,6 +32,8 @@ pub struct Args {
     at: Option<Moment>,
 
     #[command(flatten)]
+    ages: Ages,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     connection: Connection,
@@ -41,7 +43,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let format = args.output.table_or_json("topic")?;
     let names = [args.topics, args.topic].concat();
     let mut scope = Scope { all_groups: true, topics: names.into_iter().collect(), ..Scope::default() };
-    let mut collector = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
+    let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
 
     let mut history = History::new(collector.look(&scope), None);
     let found =
@@ -52,9 +54,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut search = None;
     if !found.is_empty() {
         history.probes.configs = collector.configs(&found);
-        search = args.at.map(|at| (at.time, collector.search(&partitions, &[at.time])));
+        search = args.at.map(|at| (at.time, collector.search(&partitions, at.time)));
     }
-    let mut report = TopicsReport::new(&history, Report::new(&history, Criteria::default()), &scope.topics, search);
+    let criteria = args.ages.criteria();
+    learn_ages(&mut collector, &mut history, &criteria, None, |_| args.ages.policy(args.connection.demo));
+    let mut report = TopicsReport::new(&history, Report::new(&history, criteria), &scope.topics, search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {
         Format::Json => json::write_topics(out, screen, &report),

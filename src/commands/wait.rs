@@ -59,13 +59,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
-    let curiosity = Curiosity { ages: true, ..Curiosity::default() };
+    let (started, curiosity) = (Instant::now(), Curiosity { ages: true, ..Curiosity::default() });
     let mut session =
         Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, curiosity)?;
     let window = session.slide(args.sampling.window, None);
     let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;
     let mut conditions = Conditions { max_lag: Some(args.max_lag), ignore_uncommitted, ..Conditions::default() };
-    let (started, mut pace, mut progress) = (Instant::now(), session.pace(), StatusLine::new());
+    let (mut pace, mut progress) = (session.pace(), StatusLine::new());
     let end = started + args.patience;
     session.end_by(end + LAST_LOOK);
 

@@ -1,19 +1,30 @@
 //! Broker addresses as people paste them.
 
+use std::fmt;
 use std::net::Ipv6Addr;
 
 use anyhow::{Result, bail, ensure};
 
 use super::client::Protocol;
+use crate::words::excerpt;
 
 pub const DEFAULT: &str = "localhost:9092";
 const DEFAULT_PORT: u16 = 9092;
+/// Each address takes a thread and a connection.
+const MOST_ADDRESSES: usize = 1000;
 
 pub struct Addresses {
     /// Each as `host:port`, once.
     pub list: Vec<String>,
     /// What a prefix such as `SASL_SSL://` said.
     pub protocol: Option<Protocol>,
+}
+
+impl fmt::Display for Addresses {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.protocol.map_or(Ok(()), |protocol| write!(out, "{}://", protocol.name()))?;
+        out.write_str(&self.list.join(","))
+    }
 }
 
 pub fn parse_list(text: &str) -> Result<Addresses> {
@@ -31,6 +42,10 @@ pub fn parse_list(text: &str) -> Result<Addresses> {
         if !addresses.list.contains(&address) {
             addresses.list.push(address);
         }
+        ensure!(
+            addresses.list.len() <= MOST_ADDRESSES,
+            "there are over 1,000 addresses. A few are enough to start from."
+        );
     }
     ensure!(!addresses.list.is_empty(), "the list of addresses is empty. Give one as -b HOST:PORT.");
     Ok(addresses)
@@ -45,14 +60,17 @@ fn parse(item: &str) -> Result<String> {
         _ => (item, Some(DEFAULT_PORT)),
     };
     let bracketed = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
-    let valid_host = match bracketed {
-        Some(inner) => inner.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok()),
-        None => !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)),
-    };
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
+    let valid_host =
+        match bracketed.map(|inner| inner.split_once('%').map_or((inner, true), |(ip, zone)| (ip, is_name(zone)))) {
+            Some((ip, is_valid_zone)) => is_valid_zone && ip.parse::<Ipv6Addr>().is_ok(),
+            None => is_name(host),
+        };
     match port {
         Some(port) if valid_host => Ok(format!("{host}:{port}")),
         _ => bail!(
-            "'{item}' is not a broker address. Write HOST:PORT, or [ADDRESS]:PORT for IPv6, with a port from 1 to 65535."
+            "'{}' is not a broker address. Write HOST:PORT, or [ADDRESS]:PORT for IPv6, with a port from 1 to 65535.",
+            excerpt(item)
         ),
     }
 }
@@ -76,9 +94,20 @@ mod tests {
 
     #[test]
     fn refuses_what_is_no_address() {
-        for list in
-            ["", ",", ":9092", "a:", "a:0", "a:70000", "a:b", "a:1:2", "[nope]:1", "a/b:1", "SSL://a,PLAINTEXT://b"]
-        {
+        for list in [
+            "",
+            ",",
+            ":9092",
+            "a:",
+            "a:0",
+            "a:70000",
+            "a:b",
+            "a:1:2",
+            "[nope]:1",
+            "[::1%a/b]:1",
+            "a/b:1",
+            "SSL://a,PLAINTEXT://b",
+        ] {
             assert!(parse_list(list).is_err(), "{list}");
         }
     }

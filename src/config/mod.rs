@@ -1,22 +1,23 @@
 //! What the user asked for, resolved into settings for a client and a scope for a look.
 
-mod address;
+pub mod address;
 pub mod client;
 pub mod duration;
 mod profile;
-mod properties;
+pub mod properties;
 mod providers;
 mod resolve;
 mod scope;
 pub mod time;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::trace::Trace;
 use client::ClientSettings;
 
 pub use properties::Property;
-pub use resolve::{Sources, resolve};
+pub use resolve::{Sources, resolve, variable};
 pub use scope::{Catalog, Scope};
 
 /// Far above any real properties file or profile.
@@ -30,13 +31,23 @@ pub struct Settings {
     pub client: ClientSettings,
     pub timeout: Timeout,
     pub trace: Trace,
+    pub is_demo: bool,
 }
 
 impl Settings {
-    /// For a cluster that needs no credentials.
-    pub fn plain(bootstrap: String, timeout: Option<Duration>, trace: Trace) -> Self {
-        Self { bootstrap: vec![bootstrap], client: ClientSettings::default(), timeout: Timeout::new(timeout), trace }
+    pub fn for_demo(bootstrap: String, timeout: Option<Duration>, trace: Trace) -> Self {
+        let (client, timeout) = (ClientSettings::default(), Timeout::new(timeout));
+        Self { bootstrap: vec![bootstrap], client, timeout, trace, is_demo: true }
     }
+}
+
+/// What the environment and the files settled, so that a suggested command can say it outright.
+pub struct Choice {
+    /// As `-b` takes them.
+    pub addresses: String,
+    pub profile: Option<String>,
+    /// The file of that profile, unless it is the usual one.
+    pub profile_file: Option<PathBuf>,
 }
 
 /// The deadline for one look.

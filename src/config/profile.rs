@@ -9,23 +9,22 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use super::resolve::variable;
 use super::{Property, SETTINGS_LIMIT, duration, providers};
 use crate::trace::Trace;
 use crate::{files, words};
 
 #[derive(Default)]
 pub struct Profile {
+    pub name: Option<String>,
     pub command_config: Option<PathBuf>,
     pub properties: Vec<Property>,
     pub token_command: Option<String>,
     pub timeout: Option<Duration>,
 }
 
-/// The named profile, else the file's default, else an empty one.
-pub fn load(name: Option<String>, trace: Trace) -> Result<Profile> {
+/// The named profile, else the file's default, else an empty one. `chosen` replaces the usual file.
+pub fn load(name: Option<String>, chosen: Option<PathBuf>, trace: Trace) -> Result<Profile> {
     let usual = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"));
-    let chosen = variable("LAGLENS_CONFIG").map(PathBuf::from);
     let Some(path) = chosen.or(usual.filter(|path| name.is_some() || path.exists())) else {
         return name.map_or(Ok(Profile::default()), |_| {
             bail!("there is no home folder to find profiles in. Set LAGLENS_CONFIG.")
@@ -53,7 +52,8 @@ pub fn load(name: Option<String>, trace: Trace) -> Result<Profile> {
     };
     let origin = format!("{file}, profile {name}");
     trace.step(format_args!("settings: {origin}"));
-    read(profile, path.parent().unwrap_or(Path::new("")), &origin).context(origin)
+    let profile = read(profile, path.parent().unwrap_or(Path::new("")), &origin).context(origin)?;
+    Ok(Profile { name: Some(name), ..profile })
 }
 
 fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
@@ -67,6 +67,7 @@ fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
     properties.extend(text("bootstrap-server")?.map(|servers| Property::new("bootstrap.servers", &servers, origin)));
     let timeout = text("timeout")?.map(|text| duration::parse_timeout(&text)).transpose();
     Ok(Profile {
+        name: None,
         command_config: text("command-config")?.map(|path| locate(&path, folder)),
         properties,
         token_command: text("token-command")?,
@@ -112,6 +113,7 @@ fn locate(path: &str, folder: &Path) -> PathBuf {
 
 fn check_keys(table: &Table, known: &[&str]) -> Result<()> {
     let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
+    let key = &words::excerpt(key);
     match words::near_names(key, known.iter().copied()).first() {
         Some(near) => bail!("{key} is not a setting. Did you mean {near}?"),
         None => bail!(

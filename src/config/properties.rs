@@ -47,18 +47,19 @@ pub fn read(path: &Path) -> Result<Vec<Property>> {
     parse(&files::read_text(path, "settings file", SETTINGS_LIMIT)?, &path.display().to_string())
 }
 
-fn parse(text: &str, file: &str) -> Result<Vec<Property>> {
+pub fn parse(text: &str, file: &str) -> Result<Vec<Property>> {
     let mut properties = Vec::new();
     let mut lines = (1..).zip(text.lines().map(str::trim));
     while let Some((number, first)) = lines.next() {
         if first.is_empty() || first.starts_with(['#', '!']) {
             continue;
         }
-        let mut line = first.to_owned();
-        while (line.len() - line.trim_end_matches('\\').len()) % 2 == 1 {
-            line.pop();
-            line += lines.next().map_or("", |(_, next)| next);
+        let (mut line, mut part) = (String::new(), first);
+        while (part.len() - part.trim_end_matches('\\').len()) % 2 == 1 {
+            line += &part[..part.len() - 1];
+            part = lines.next().map_or("", |(_, next)| next);
         }
+        line += part;
         let origin = format!("{file}, line {number}");
         let (key, rest) =
             line.split_at(line.find(|c: char| "=:".contains(c) || c.is_whitespace()).unwrap_or(line.len()));
@@ -78,7 +79,7 @@ fn unescape(text: &str, keep_others: bool) -> Option<String> {
     while let Some(mut c) = chars.next() {
         if c == '\\' {
             let rest = chars.as_str();
-            let hex = rest.strip_prefix('u').and_then(|hex| hex.get(..4));
+            let hex = rest.strip_prefix('u').and_then(|hex| hex.get(..4)).filter(|hex| !hex.starts_with('+'));
             if let Some(unit) = hex.and_then(|hex| u16::from_str_radix(hex, 16).ok()) {
                 units.push(unit);
                 chars.nth(4);

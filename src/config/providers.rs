@@ -2,18 +2,24 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::properties::{self, Property};
 use super::{SETTINGS_LIMIT, client};
 use crate::files;
+
+/// Each reference may read a file, so their number is limited, and that of providers too.
+const MOST_REFERENCES: usize = 50;
 
 /// As in Kafka, only the providers that the file itself declares are looked for.
 pub fn expand(mut all: Vec<Property>) -> Result<Vec<Property>> {
     let value_of = |key: &str| all.iter().rfind(|property| property.key == key).map(|property| property.value.clone());
     let declared = value_of("config.providers").unwrap_or_default();
     let class_of = |name: &str| Some((format!("${{{name}:"), value_of(&format!("config.providers.{name}.class"))?));
+    let too_many = "the settings have over 50 providers or references to them. Check that it is the right file.";
+    ensure!(declared.split(',').count() <= MOST_REFERENCES, too_many);
     let providers: Vec<_> = declared.split(',').map(str::trim).filter_map(class_of).collect();
+    let mut references = 0;
 
     for property in all.iter_mut().filter(|property| client::is_used(&property.key)) {
         for (opening, class) in &providers {
@@ -21,6 +27,8 @@ pub fn expand(mut all: Vec<Property>) -> Result<Vec<Property>> {
             while let Some((before, inside)) = rest.split_once(opening)
                 && let Some((reference, after)) = inside.split_once('}')
             {
+                references += 1;
+                ensure!(references <= MOST_REFERENCES, too_many);
                 done = done + before + &look_up(class, reference).with_context(|| property.origin.clone())?;
                 rest = after;
             }

@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 
 use super::client::{self, Pool};
 use super::properties::{self, Property};
-use super::{Settings, Timeout, address, profile};
+use super::{Choice, Settings, Timeout, address, profile};
 use crate::trace::Trace;
 
 /// What the command line gave.
 pub struct Sources {
     pub bootstrap: Option<String>,
     pub profile: Option<String>,
+    pub profile_file: Option<PathBuf>,
     pub no_profile: bool,
     pub command_config: Option<PathBuf>,
     pub properties: Vec<Property>,
@@ -26,13 +27,14 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-pub fn resolve(sources: Sources) -> Result<Settings> {
+pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
+    let profile_file = sources.profile_file.or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from));
     // A file for one cluster must not inherit the default profile's settings for another.
     let profile = match sources.profile.or_else(|| variable("LAGLENS_PROFILE")) {
         name if sources.no_profile || (name.is_none() && sources.command_config.is_some()) => {
             profile::Profile::default()
         }
-        name => profile::load(name, sources.trace)?,
+        name => profile::load(name, profile_file.clone(), sources.trace)?,
     };
     let bootstrap = |origin: &str, servers: Option<String>| Some(Property::new("bootstrap.servers", &servers?, origin));
     let file = |path: Option<PathBuf>| path.map_or(Ok(Vec::new()), |path| properties::load(&path));
@@ -58,5 +60,10 @@ pub fn resolve(sources: Sources) -> Result<Settings> {
     let client = client::settings(&pool, addresses.protocol, token_command)?;
     sources.trace.step(format_args!("settings: {} over {client}", addresses.list.join(",")));
     let timeout = Timeout::new(sources.timeout.or(profile.timeout));
-    Ok(Settings { bootstrap: addresses.list, client, timeout, trace: sources.trace })
+    let choice = Choice {
+        addresses: addresses.to_string(),
+        profile_file: profile_file.filter(|_| profile.name.is_some()),
+        profile: profile.name,
+    };
+    Ok((Settings { bootstrap: addresses.list, client, timeout, trace: sources.trace, is_demo: false }, choice))
 }

@@ -1,6 +1,6 @@
 //! The Prometheus endpoint. A scrape reads the latest report, and never waits on Kafka.
 
-mod http;
+pub mod http;
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::snapshot::{Position, Search, Written};
+use crate::snapshot::{Fault, Position, Search, Written};
 
 const LADDER_SECONDS: [u64; 10] = [0, 5, 15, 60, 300, 900, 3_600, 21_600, 86_400, 604_800];
 
@@ -22,7 +22,8 @@ pub fn ladder(now: Timestamp, limits: &[Duration]) -> Vec<Timestamp> {
     times
 }
 
-pub fn written(position: &Position, search: &Search) -> Written {
+/// Fails if a search did, since the rest would pass for a log without timestamps.
+pub fn written(position: &Position, search: &Search) -> Result<Written, Fault> {
     let key = |time| (position.topic.clone(), position.partition, time);
     let mut written = Written::default();
     for ((_, _, time), found) in search.range(key(Timestamp::MIN)..=key(Timestamp::MAX)) {
@@ -30,9 +31,9 @@ pub fn written(position: &Position, search: &Search) -> Written {
             Ok(Some((offset, timestamp))) if *offset <= position.offset => written.from = Some(*timestamp),
             // Nothing up to this offset has a timestamp.
             Ok(_) if *time == EARLIEST => break,
-            Ok(_) => return Written { before: Some(*time), ..written },
-            Err(_) => {}
+            Ok(_) => return Ok(Written { before: Some(*time), ..written }),
+            Err(fault) => return Err(fault.clone()),
         }
     }
-    written
+    Ok(written)
 }

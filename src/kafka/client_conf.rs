@@ -1,4 +1,7 @@
-//! The librdkafka configuration that a look runs on.
+//! The librdkafka configuration of each client. Every value here is one that a broker acts on, so
+//! none may ask more of it than a consumer with default settings does.
+
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
@@ -6,41 +9,52 @@ use super::ffi::{Client, Conf};
 use crate::config::Settings;
 use crate::snapshot::Isolation;
 
-/// What keeps a look harmless, truthful and quick.
-const FIXED: &[(&str, &str)] = &[
-    // Never joined and never committed to. The client needs one all the same: see `Client::new`.
-    ("group.id", "laglens-never-joins"),
+/// The longest pause between two attempts to connect, as in Kafka's Java client.
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+/// A broker answers a connection's requests in order, so fetches, which can wait on tiered
+/// storage, have clients of their own.
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    Admin,
+    Reader(Isolation),
+}
+
+const COMMON: &[(&str, &str)] = &[
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
     ("allow.auto.create.topics", "false"),
     ("enable.metrics.push", "false"),
-    ("auto.offset.reset", "error"),
-    ("enable.partition.eof", "true"),
     // With sparse connections the first one is throttled, and one hung address can delay it by 1 s.
     ("enable.sparse.connections", "false"),
     // A host name's addresses are tried one per attempt, and `localhost` often has a dead one.
     ("reconnect.backoff.ms", "10"),
-    ("reconnect.backoff.max.ms", "500"),
     ("socket.nagle.disable", "true"),
-    // One record is wanted from each partition: fetch little, and do not wait for more.
-    ("fetch.wait.max.ms", "0"),
-    ("fetch.queue.backoff.ms", "1"),
-    ("fetch.error.backoff.ms", "100"),
-    ("max.partition.fetch.bytes", "16384"),
-    ("fetch.max.bytes", "4194304"),
-    ("queued.max.messages.kbytes", "4096"),
     // The reason that a connection failed is told in log lines, some of them at this level.
     ("log_level", "6"),
     ("log.thread.name", "false"),
 ];
 
-pub fn client(settings: &Settings, isolation: Isolation) -> Result<Client> {
-    let bootstrap = settings.bootstrap.join(",");
-    let isolation = match isolation {
-        Isolation::Committed => "read_committed",
-        Isolation::Uncommitted => "read_uncommitted",
-    };
-    let own = [("bootstrap.servers", bootstrap.as_str()), ("isolation.level", isolation)];
+const READER: &[(&str, &str)] = &[
+    ("auto.offset.reset", "error"),
+    ("enable.partition.eof", "true"),
+    // One record is wanted from each partition, so little is fetched.
+    ("max.partition.fetch.bytes", "16384"),
+    ("fetch.max.bytes", "4194304"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("fetch.queue.backoff.ms", "1"),
+    // This is the Java client's retry.backoff.ms.
+    ("fetch.error.backoff.ms", "100"),
+];
+
+/// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
+/// interrupt that read closes an index that other consumers need. So it is ten times the default.
+/// No other fetch waits, since ours ask for a minimum of 0 bytes.
+const FETCH_WAIT_MS: &str = "5000";
+/// The demo's mock cluster has no tiers, and waits whatever the minimum.
+const DEMO_FETCH_WAIT_MS: &str = "0";
+
+pub fn client(settings: &Settings, role: Role) -> Result<Client> {
     let failed = |cause| anyhow!("cannot set up the Kafka client: {cause}");
     let mut conf = Conf::new().map_err(failed)?;
     conf.set("client.id", "laglens").map_err(failed)?;
@@ -49,8 +63,23 @@ pub fn client(settings: &Settings, isolation: Isolation) -> Result<Client> {
         let refused = |_| property.error("has a value that librdkafka does not accept. Correct it, or remove it.");
         conf.set(&property.key, &property.value).map_err(refused)?;
     }
-    for (key, value) in own.iter().chain(FIXED) {
+    let backoff = LONGEST_BACKOFF.as_millis().to_string();
+    let mut fixed = [COMMON, &[("reconnect.backoff.max.ms", &backoff)]].concat();
+    if let Role::Reader(isolation) = role {
+        let level = match isolation {
+            Isolation::Committed => "read_committed",
+            Isolation::Uncommitted => "read_uncommitted",
+        };
+        let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
+        fixed.extend(READER.iter().chain(&[("isolation.level", level), ("fetch.wait.max.ms", wait)]));
+    }
+    for (key, value) in fixed {
         conf.set(key, value).map_err(failed)?;
     }
-    Client::new(conf, settings.client.anchors.clone()).map_err(failed)
+    let (bootstrap, anchors) = (settings.bootstrap.join(","), settings.client.anchors.clone());
+    match role {
+        Role::Admin => Client::admin(conf, &bootstrap, anchors),
+        Role::Reader(_) => Client::reader(conf, &bootstrap, anchors),
+    }
+    .map_err(failed)
 }

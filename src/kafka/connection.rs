@@ -6,17 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::client_conf;
+use super::client_conf::{self, Role};
 use super::deadline::Deadline;
 use super::ffi::{Broker, Client, Error, Event, Link, LinkState, Reply, Request};
 use super::token::Supply;
 use super::trouble::{self, Cause, Trouble};
 use crate::config::Settings;
-use crate::snapshot::{Fault, FaultKind, Isolation};
+use crate::snapshot::{Fault, FaultKind};
 
-/// How long failures must last to count. A host's first address may be dead and its second
-/// alive, and a broker that is back is only found by the next attempt.
-pub const GRACE: Duration = Duration::from_millis(700);
+/// How long failures must last to count. A host's first address may be dead and its second alive.
+const GRACE: Duration = Duration::from_millis(700);
 
 pub struct Connection {
     pub client: Arc<Client>,
@@ -29,40 +28,48 @@ pub struct Connection {
     /// The broker that each request went to.
     sent: HashMap<usize, i32>,
     tickets: usize,
-    /// Whether a broker has ever answered at the address that it advertises.
-    has_answered: bool,
-    /// For reads beyond the last stable offset. The isolation level is fixed for a client.
-    pub uncommitted: Option<Box<Connection>>,
+    /// The broker that last answered at the address that it advertises.
+    pub last_answered: Option<i32>,
 }
 
 impl Connection {
+    /// The client for admin requests.
     pub fn open(settings: &Settings) -> Result<Self> {
-        Self::open_with(settings, Isolation::Committed)
+        settings.trace.step(format_args!("connecting"));
+        let client = client_conf::client(settings, Role::Admin)?;
+        let tokens = settings.client.token_source.as_ref().map(|source| Supply::start(source, settings));
+        Ok(Self::of(client, settings, tokens))
     }
 
-    pub fn open_with(settings: &Settings, isolation: Isolation) -> Result<Self> {
-        let client = Arc::new(client_conf::client(settings, isolation)?);
-        settings.trace.step(format_args!("connecting"));
-        Ok(Self {
-            tokens: settings.client.token_source.as_ref().map(|source| Supply::start(&client, source, settings)),
+    /// Another client, which shares this one's tokens. It also starts from the broker that answered
+    /// last, since in a long run the first addresses may have gone.
+    pub fn sibling(&self, role: Role) -> Result<Self> {
+        let mut settings = self.settings.clone();
+        let live = self.last_answered.map(|broker| self.link(broker)).filter(|link| link.state == LinkState::Up);
+        settings.bootstrap.extend(live.map(|link| link.address).filter(|it| !self.settings.bootstrap.contains(it)));
+        Ok(Self::of(client_conf::client(&settings, role)?, &settings, self.tokens.clone()))
+    }
+
+    fn of(client: Client, settings: &Settings, tokens: Option<Supply>) -> Self {
+        let client = Arc::new(client);
+        tokens.iter().for_each(|tokens| tokens.serve(&client));
+        Self {
+            tokens,
             client,
             settings: settings.clone(),
             brokers: Vec::new(),
             troubles: Vec::new(),
             sent: HashMap::new(),
             tickets: 0,
-            has_answered: false,
-            uncommitted: None,
-        })
+            last_answered: None,
+        }
     }
 
-    /// Closing joins librdkafka's threads, and one of them may be stuck in DNS.
-    pub fn close_in_background(self) {
-        std::thread::spawn(move || drop(self));
-    }
-
-    /// Waits for the list of brokers, or for every address to have failed.
+    /// Waits for the first list of brokers, or for every address to have failed.
     pub fn bootstrap(&mut self, deadline: &Deadline) -> Result<(), Fault> {
+        if !self.brokers.is_empty() {
+            return Ok(());
+        }
         let (sender, receiver) = mpsc::channel();
         let mut asking = false;
         let mut pause = Duration::ZERO;
@@ -134,7 +141,7 @@ impl Connection {
         };
         let fault = self.fault_of(link);
         let lead = match (link.broker, links.len()) {
-            (Some(_), _) if !self.has_answered => {
+            (Some(_), _) if self.last_answered.is_none() => {
                 "bootstrap worked, but no broker can be reached at the address that it advertises: ".to_owned()
             }
             (_, 1) => String::new(),
@@ -187,11 +194,24 @@ impl Connection {
 
     /// The next reply, with its ticket and broker. Other events are dealt with on the way.
     pub fn poll(&mut self, timeout: Duration) -> Option<(usize, i32, Result<Reply, Error>)> {
-        match self.client.poll(timeout)? {
+        let event = self.client.poll(timeout)?;
+        self.handle(event)
+    }
+
+    /// Deals with all events that are waiting, for a client that is sent no requests.
+    pub fn drain(&mut self) {
+        while let Some(event) = self.client.poll(Duration::ZERO) {
+            self.handle(event);
+        }
+    }
+
+    fn handle(&mut self, event: Event) -> Option<(usize, i32, Result<Reply, Error>)> {
+        match event {
+            Event::Other => None,
             Event::Reply(ticket, result) => {
                 let broker = self.sent.remove(&ticket)?;
                 if result.as_ref().is_ok_and(Reply::came_from_broker) {
-                    self.has_answered = true;
+                    self.last_answered = Some(broker);
                     self.troubles.retain(|(trouble, _)| trouble.broker != Some(broker));
                 }
                 Some((ticket, broker, result))
@@ -206,8 +226,9 @@ impl Connection {
     }
 
     fn note(&mut self, mut trouble: Trouble) {
+        let has_answered = self.last_answered.is_some();
         // A broker that is going down hangs up just as one does that wants TLS or SASL.
-        if self.has_answered && matches!(trouble.cause, Cause::HungUp | Cause::SaslMissing | Cause::TlsUnexpected) {
+        if has_answered && matches!(trouble.cause, Cause::HungUp | Cause::SaslMissing | Cause::TlsUnexpected) {
             trouble.cause = Cause::Other("it hung up".to_owned());
         }
         if !self.troubles.iter().any(|(known, _)| *known == trouble) {
@@ -216,7 +237,7 @@ impl Connection {
         let same_link =
             |(known, _): &&mut (Trouble, Instant)| known.broker == trouble.broker && known.address == trouble.address;
         match self.troubles.iter_mut().find(same_link) {
-            Some((known, _)) if self.has_answered && known.cause.weight() < 3 => *known = trouble,
+            Some((known, _)) if has_answered && known.cause.weight() < 3 => *known = trouble,
             Some((known, _)) if trouble.cause.weight() >= known.cause.weight() => *known = trouble,
             Some(_) => {}
             None => self.troubles.push((trouble, Instant::now())),

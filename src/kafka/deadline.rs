@@ -7,8 +7,18 @@ use crate::interrupt::{Interrupt, RESPONSE_TIME};
 use crate::snapshot::{Fault, FaultKind};
 use crate::words;
 
+/// When a whole run must end.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    pub at: Instant,
+    /// Whether it holds also for a look whose time-out is elastic.
+    pub is_firm: bool,
+}
+
 pub struct Deadline {
     end: Instant,
+    /// Progress never moves the end past this.
+    firm_limit: Option<Instant>,
     timeout: Timeout,
     interrupt: Interrupt,
 }
@@ -17,11 +27,12 @@ impl Deadline {
     pub fn start(timeout: Timeout, interrupt: Interrupt) -> Self {
         // Leaves a moment to print, so that the whole process keeps to the time-out.
         let margin = (timeout.length / 50).min(Duration::from_millis(100));
-        Self { end: Instant::now() + timeout.length - margin, timeout, interrupt }
+        Self { end: Instant::now() + timeout.length - margin, firm_limit: None, timeout, interrupt }
     }
 
-    pub fn no_later_than(self, limit: Option<Instant>) -> Self {
-        Self { end: limit.map_or(self.end, |limit| limit.min(self.end)), ..self }
+    pub fn within(self, limit: Option<Limit>) -> Self {
+        let Some(Limit { at, is_firm }) = limit else { return self };
+        Self { end: at.min(self.end), firm_limit: is_firm.then_some(at), ..self }
     }
 
     pub fn length(&self) -> Duration {
@@ -54,12 +65,28 @@ impl Deadline {
     /// Called when a broker answers and has more work waiting: the look is big, not stuck.
     pub fn note_progress(&mut self) {
         if self.timeout.elastic {
-            self.end = self.end.max(Instant::now() + self.timeout.length / 2);
+            let extended = Instant::now() + self.timeout.length / 2;
+            self.end = self.end.max(self.firm_limit.map_or(extended, |limit| limit.min(extended)));
         }
     }
 
     pub fn interruption(&self) -> Option<Fault> {
         let message = "a signal ended the look before it was complete. Run it again for the rest.";
         self.interrupt.is_raised().then(|| Fault::new(FaultKind::Interrupted, message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn progress_extends_only_an_elastic_deadline_without_a_firm_limit() {
+        for (elastic, is_firm, is_extended) in [(true, false, true), (true, true, false), (false, false, false)] {
+            let (timeout, at) = (Timeout { length: Duration::from_secs(3600), elastic }, Instant::now());
+            let mut deadline = Deadline::start(timeout, Interrupt::default()).within(Some(Limit { at, is_firm }));
+            deadline.note_progress();
+            assert_eq!(deadline.has_passed(), !is_extended, "elastic: {elastic}, firm: {is_firm}");
+        }
     }
 }

@@ -31,10 +31,14 @@ impl Failure {
 
     pub fn from_broker(error: Error, broker: i32) -> Self {
         let failure = Self::from(error);
-        // These are about the group or the topic, whichever broker said so.
+        // These are about the group, the topic or our client, whichever broker was asked.
         let general = matches!(
             failure.fault.kind,
-            FaultKind::Authorization | FaultKind::UnknownTopic | FaultKind::NoCoordinator | FaultKind::NoLeader
+            FaultKind::Authorization
+                | FaultKind::UnknownTopic
+                | FaultKind::NoCoordinator
+                | FaultKind::NoLeader
+                | FaultKind::Client
         );
         if general { failure } else { Self { fault: failure.fault.at_broker(broker), ..failure } }
     }
@@ -80,14 +84,14 @@ impl From<Error> for Failure {
             Code::NOT_COORDINATOR | Code::COORDINATOR_NOT_AVAILABLE => (
                 Kind::NoCoordinator,
                 Patiently,
-                "no broker coordinates the group just now. Check that the brokers which hold __consumer_offsets are running.",
+                "no broker coordinates the group just now. Check that the brokers which hold __consumer_offsets are running. A new cluster has no coordinator until its first consumer.",
             ),
             Code::UNSUPPORTED_FEATURE | Code::UNSUPPORTED_VERSION => (
                 Kind::Unsupported,
                 Never,
                 "the broker does not support the request. Check that it speaks the protocol of Kafka 2.1 or later.",
             ),
-            Code::TIMED_OUT | Code::TIMED_OUT_QUEUE => {
+            Code::TIMED_OUT | Code::TIMED_OUT_QUEUE | Code::REQUEST_TIMED_OUT => {
                 (Kind::Timeout, Briefly, "the broker did not answer in time. Check its health, or raise --timeout.")
             }
             Code::TRANSPORT | Code::DESTROY_BROKER => (
@@ -95,6 +99,15 @@ impl From<Error> for Failure {
                 Briefly,
                 "the connection to the broker broke. Look again, and check the broker if it lasts.",
             ),
+            _ if code.is_undecodable() => (
+                Kind::Client,
+                Never,
+                "laglens cannot decode the answer. Check that the port is a Kafka broker's, and any proxy in between.",
+            ),
+            _ if code.is_local() => {
+                other = format!("laglens's Kafka client failed with its own error {} ({text}). Look again.", code.0);
+                (Kind::Client, Briefly, other.as_str())
+            }
             _ => {
                 other = format!("the broker answered with error {} ({text}). Its log may say more.", code.0);
                 (Kind::Broker, Briefly, other.as_str())

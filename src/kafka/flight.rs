@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::connection::{Connection, GRACE};
+use super::client_conf::LONGEST_BACKOFF;
+use super::connection::Connection;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Client, Code, Reply, Request};
@@ -39,18 +40,15 @@ pub struct Flight<'a> {
 }
 
 impl<'a> Flight<'a> {
-    /// Connects if need be, and learns which brokers there are now.
-    pub fn begin(connection: &'a mut Connection, deadline: &'a mut Deadline) -> Result<Self, Fault> {
-        let is_new = connection.brokers.is_empty();
-        if is_new {
-            connection.bootstrap(deadline)?;
-        }
-        let (lanes, ready) = (BTreeMap::new(), VecDeque::new());
-        let mut flight = Self { connection, deadline, lanes, ready, progress: [None; STAGES], last_answered: None };
-        if !is_new {
-            flight.refresh_brokers()?;
-        }
-        Ok(flight)
+    /// For a new look, in which no broker has answered yet.
+    pub fn begin(connection: &'a mut Connection, deadline: &'a mut Deadline) -> Self {
+        Self { last_answered: None, ..Self::resume(connection, deadline) }
+    }
+
+    /// For the requests that follow a look, with the brokers that it found.
+    pub fn resume(connection: &'a mut Connection, deadline: &'a mut Deadline) -> Self {
+        let (lanes, ready, last_answered) = (BTreeMap::new(), VecDeque::new(), connection.last_answered);
+        Self { connection, deadline, lanes, ready, progress: [None; STAGES], last_answered }
     }
 
     /// Asks all and takes the first answer, so that a sick broker delays nothing.
@@ -206,7 +204,9 @@ impl<'a> Flight<'a> {
 
     fn receive(&mut self, timeout: Duration) {
         let Some((ticket, broker, result)) = self.connection.poll(timeout) else {
-            let waited = |lane: &Lane| lane.busy_since.is_some_and(|since| since.elapsed() >= GRACE);
+            // A broker that is back is only found by the next attempt to connect.
+            let patience = LONGEST_BACKOFF + LONGEST_BACKOFF / 5;
+            let waited = |lane: &Lane| lane.busy_since.is_some_and(|since| since.elapsed() >= patience);
             let is_down = |(broker, lane): &(&i32, &Lane)| waited(lane) && self.connection.is_down(**broker);
             let down: Vec<i32> = self.lanes.iter().filter(is_down).map(|(broker, _)| *broker).collect();
             if !down.is_empty() {

@@ -3,11 +3,14 @@
 
 mod bounds;
 mod client_conf;
+mod clients;
 mod connection;
 mod deadline;
+mod denials;
 mod failure;
 mod ffi;
 mod flight;
+mod kerberos;
 mod key_sample;
 mod lane;
 mod look;
@@ -16,21 +19,27 @@ mod token;
 mod trouble;
 mod writer;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::config::{Scope, Settings, Timeout};
+use crate::config::client::Alternative;
+use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
-use crate::snapshot::{Fault, FaultKind, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig};
-use connection::Connection;
+use crate::snapshot::{
+    Fault, FaultKind, Isolation, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig,
+};
+use clients::Clients;
 use deadline::Deadline;
+use denials::{Denials, Operation};
 use flight::Flight;
+use kerberos::Ticket;
 use look::Look;
 
+pub use deadline::Limit;
 pub use ffi::Listing;
 
 /// librdkafka's version, and what is built into it.
@@ -41,29 +50,40 @@ pub fn library() -> String {
 
 pub struct Collector {
     settings: Settings,
-    connection: Connection,
+    /// `None` after a look that reached no broker, so that nothing tries to log in between looks.
+    clients: Option<Clients>,
+    ticket: Option<Ticket>,
     /// Where each group was found last time.
     coordinators: HashMap<Name, i32>,
+    denials: Denials,
     /// That of the latest look, which the reads after it share.
     deadline: Deadline,
     interrupt: Interrupt,
-    /// The last look reached no broker. A new client starts from the bootstrap addresses again.
-    lost: bool,
     /// No look runs past this, whatever its own deadline.
-    pub limit: Option<Instant>,
+    pub limit: Option<Limit>,
+    /// Whether the client that reads records should connect while the look is under way.
+    pub expects_reads: bool,
 }
 
 impl Collector {
     /// Starts to connect. Fails only on settings that cannot be used.
     pub fn new(settings: Settings, interrupt: Interrupt) -> Result<Self> {
+        let ticket = Ticket::prepare(&settings.client.kerberos)?;
+        let clients = match ticket {
+            // Nothing can connect before the first look has got the ticket, so this only checks the settings.
+            Some(_) => Clients::open(&Settings { bootstrap: Vec::new(), ..settings.clone() }).map(|_| None)?,
+            None => Some(Clients::open(&settings)?),
+        };
         Ok(Self {
-            connection: Connection::open(&settings)?,
+            clients,
+            ticket,
             coordinators: HashMap::new(),
+            denials: Denials::default(),
             deadline: Deadline::start(settings.timeout, interrupt.clone()),
             settings,
             interrupt,
-            lost: false,
             limit: None,
+            expects_reads: false,
         })
     }
 
@@ -82,41 +102,41 @@ impl Collector {
     /// The first record at each position, within what is left of the latest look's deadline.
     /// Where reading is denied, its time is bracketed, exactly so at each of these ages.
     pub fn read(&mut self, positions: Vec<Position>, now: Timestamp, limits: &[Duration]) -> Vec<(Position, Read)> {
-        let mut reads = reader::read(&mut self.connection, &self.deadline, positions);
+        let Some(clients) = &mut self.clients else { return Vec::new() };
+        let (mut denied, allowed): (Vec<_>, _) =
+            positions.into_iter().partition(|position| self.denials.has(Operation::Read, &position.topic));
+        let mut reads = reader::read(clients, &self.deadline, allowed);
         self.settings.trace.step(format_args!("records read: {}", reads.len()));
         let is_denied = |read: &Read| matches!(read, Read::Failed(fault) if fault.kind == FaultKind::Authorization);
-        let denied = reads.iter().filter(|(_, read)| is_denied(read));
-        let denied: BTreeSet<_> = denied.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
-        if denied.is_empty() {
-            return reads;
+        for (position, _) in reads.extract_if(.., |(_, read)| is_denied(read)) {
+            self.denials.note(Operation::Read, &position.topic);
+            denied.push(position);
         }
-        let (partitions, times) = (Vec::from_iter(denied), bounds::ladder(now, limits));
-        let search = self.search(&partitions, &times);
-        for (position, read) in reads.iter_mut().filter(|(_, read)| is_denied(read)) {
-            *read = Read::Denied(bounds::written(position, &search));
+        if !denied.is_empty() {
+            let search = self.follow_up(|look| look.bracket(&denied, &bounds::ladder(now, limits)));
+            let bounded = |position| bounds::written(position, &search).map_or_else(Read::Failed, Read::Denied);
+            reads.extend(denied.iter().map(|position| (position.clone(), bounded(position))));
         }
         reads
     }
 
     /// Like `read`, this and the next two take what is left of the latest look's deadline.
-    pub fn search(&mut self, partitions: &[(Name, i32)], times: &[Timestamp]) -> Search {
-        let search = self.fly(&Scope::default(), |look| look.search(partitions, times)).unwrap_or_else(|fault| {
-            let keys =
-                partitions.iter().flat_map(|(topic, number)| times.iter().map(|time| (topic.clone(), *number, *time)));
-            keys.map(|key| (key, Err(fault.clone()))).collect()
-        });
+    pub fn search(&mut self, partitions: &[(Name, i32)], time: Timestamp) -> Search {
+        let search = self.follow_up(|look| look.search(partitions, time));
         self.settings.trace.step(format_args!("partitions searched by time: {}", partitions.len()));
         search
     }
 
     pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        let configs = self.fly(&Scope::default(), |look| look.configs(topics));
+        let configs = self.follow_up(|look| look.configs(topics));
         self.settings.trace.step(format_args!("topics' settings read: {}", topics.len()));
-        configs.unwrap_or_else(|fault| topics.iter().map(|topic| (topic.clone(), Err(fault.clone()))).collect())
+        configs
     }
 
-    pub fn sample_keys(&mut self, topic: &Name, partition: i32, offsets: Range<i64>) -> KeySample {
-        key_sample::sample(&self.connection, &self.deadline, topic, partition, offsets)
+    pub fn sample_keys(&mut self, place: &(Name, i32), offsets: Range<i64>) -> KeySample {
+        let clients = self.clients.as_mut().filter(|_| !self.denials.has(Operation::Read, &place.0));
+        let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
+        reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -127,37 +147,66 @@ impl Collector {
         self.settings.timeout.length
     }
 
+    /// What is left of the latest look's deadline.
+    pub fn time_left(&self) -> Duration {
+        self.deadline.left()
+    }
+
     /// Gives the reads that follow a signal a short deadline of their own.
     pub fn wind_down(&mut self) {
-        let limit = Instant::now() + LAST_WORDS / 2;
-        self.deadline = Deadline::start(Timeout { elastic: false, ..self.settings.timeout }, Interrupt::default())
-            .no_later_than(Some(limit));
+        let limit = Limit { at: Instant::now() + LAST_WORDS / 2, is_firm: true };
+        self.deadline = Deadline::start(self.settings.timeout, Interrupt::default()).within(Some(limit));
     }
 
-    /// Starts a look, with a deadline of its own.
+    /// Starts a look, with a deadline of its own. Where a broker turns the credentials or the
+    /// certificate down and the settings hold others, it tries those.
     fn begin<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
-        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).no_later_than(self.limit);
-        if self.lost {
-            self.reconnect();
-        }
-        match self.fly(scope, &work) {
-            Err(fault) if fault.kind == FaultKind::Authentication && self.settings.client.try_second_reading() => {
-                self.reconnect();
-                self.fly(scope, work)
+        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(self.limit);
+        self.denials.forget_old();
+        self.ticket.as_mut().map(|ticket| ticket.renew_if_due(self.deadline.left(), &self.interrupt)).transpose()?;
+        let mut tried = Vec::new();
+        loop {
+            let fault = match self.attempt(scope, &work) {
+                Ok(outcome) => return Ok(outcome),
+                Err(fault) => fault,
+            };
+            self.clients.take().into_iter().for_each(clients::close_in_background);
+            let alternative = match fault.kind {
+                FaultKind::Authentication => Alternative::Password,
+                FaultKind::Tls => Alternative::Certificate,
+                _ => return Err(fault),
+            };
+            tried.push(alternative);
+            let failures = tried.iter().filter(|it| **it == alternative).count();
+            if self.deadline.has_passed() || !self.settings.client.try_next(alternative, failures) {
+                return Err(fault);
             }
-            outcome => outcome,
         }
     }
 
-    fn fly<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
-        let flight = Flight::begin(&mut self.connection, &mut self.deadline);
-        self.lost = flight.is_err();
-        Ok(work(Look::new(flight?, scope, &mut self.coordinators)))
+    fn attempt<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
+        let clients = match &mut self.clients {
+            Some(clients) => clients,
+            closed => closed.insert(Clients::open(&self.settings).map_err(clients::unopened)?),
+        };
+        clients.tend_readers();
+        let is_new = clients.admin.brokers.is_empty();
+        clients.admin.bootstrap(&self.deadline)?;
+        // The reader starts only now, so that wrong credentials are not tried twice over.
+        if self.expects_reads {
+            clients.reader(Isolation::Committed)?;
+        }
+        let mut flight = Flight::begin(&mut clients.admin, &mut self.deadline);
+        if !is_new {
+            flight.refresh_brokers()?;
+        }
+        Ok(work(Look::new(flight, scope, &mut self.coordinators, &mut self.denials)))
     }
 
-    fn reconnect(&mut self) {
-        if let Ok(fresh) = Connection::open(&self.settings) {
-            std::mem::replace(&mut self.connection, fresh).close_in_background();
-        }
+    /// Further requests on the latest look. One that reached no broker raises no questions.
+    fn follow_up<T: Default>(&mut self, work: impl FnOnce(Look) -> T) -> T {
+        let Some(clients) = &mut self.clients else { return T::default() };
+        let flight = Flight::resume(&mut clients.admin, &mut self.deadline);
+        work(Look::new(flight, &Scope::default(), &mut self.coordinators, &mut self.denials))
     }
 }

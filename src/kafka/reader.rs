@@ -1,12 +1,12 @@
 //! Reads the first record at each of many positions.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
+use super::clients::Clients;
 use super::connection::Connection;
 use super::deadline::Deadline;
 use super::failure::Failure;
-use super::ffi::{Code, Error, Fetched};
+use super::ffi::{Code, Error, Fetched, Fetcher};
 use crate::snapshot::{Fault, FaultKind, Isolation, Name, Position, Read};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 256 << 20;
 /// The offsets still to read in each partition, rising.
 type Wanted = BTreeMap<(Name, i32), VecDeque<i64>>;
 
-pub fn read(connection: &mut Connection, deadline: &Deadline, mut positions: Vec<Position>) -> Vec<(Position, Read)> {
+pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Position>) -> Vec<(Position, Read)> {
     positions.sort();
     positions.dedup();
     let mut reads = Vec::with_capacity(positions.len());
@@ -28,7 +28,7 @@ pub fn read(connection: &mut Connection, deadline: &Deadline, mut positions: Vec
         }
         let mut reader = Reader { deadline, isolation, wanted, bytes: 0, reads: &mut reads };
         if !reader.wanted.is_empty()
-            && let Err(fault) = reader.run(connection)
+            && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection))
         {
             reader.fail_all(&fault);
         }
@@ -45,33 +45,14 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn run(&mut self, main: &mut Connection) -> Result<(), Fault> {
-        let connection = match (self.isolation, &mut main.uncommitted) {
-            (Isolation::Committed, _) => main,
-            (Isolation::Uncommitted, Some(second)) => second,
-            (Isolation::Uncommitted, second) => {
-                let opened = Connection::open_with(&main.settings, Isolation::Uncommitted);
-                second.insert(opened.map_err(|error| Fault::new(FaultKind::Connection, error.to_string()))?.into())
-            }
-        };
-        let mut outcome = Ok(());
-        // A partition is read at one offset at a time, so groups that share it take turns.
-        while outcome.is_ok() && !self.wanted.is_empty() {
-            outcome = self.round(connection);
-            let _ = connection.client.assign(&[]);
+    fn run(&mut self, connection: &mut Connection) -> Result<(), Fault> {
+        connection.bootstrap(self.deadline)?;
+        let client = connection.client.clone();
+        let mut fetcher = Fetcher::new(&client);
+        for place in self.wanted.keys() {
+            self.start(&mut fetcher, place)?;
         }
-        outcome
-    }
-
-    fn round(&mut self, connection: &mut Connection) -> Result<(), Fault> {
-        let first = |((topic, partition), offsets): (&(Name, i32), &VecDeque<i64>)| {
-            Some((topic.clone(), *partition, *offsets.front()?))
-        };
-        let starts: Vec<_> = self.wanted.iter().filter_map(first).collect();
-        connection.client.assign(&starts).map_err(fault)?;
-        let mut reading: BTreeMap<_, _> =
-            starts.into_iter().map(|(topic, partition, offset)| ((topic, partition), offset)).collect();
-        while !reading.is_empty() {
+        while !fetcher.is_idle() {
             if self.deadline.has_passed() {
                 let late = format!(
                     "records were not read within {}. Raise --timeout, or use --no-age.",
@@ -84,19 +65,23 @@ impl Reader<'_> {
                     "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
                 return Err(Fault::new(FaultKind::Timeout, message));
             }
-            let Some(Fetched { topic, partition, outcome }) =
-                connection.client.fetch(self.deadline.slice().min(Duration::from_millis(10)))
-            else {
-                connection.poll(Duration::ZERO);
+            let Some(Fetched { topic, partition, outcome }) = fetcher.next(self.deadline.slice()) else {
                 continue;
             };
-            let key = (topic, partition);
-            if reading.contains_key(&key) && !self.accept(&key, outcome) {
-                reading.remove(&key);
-                connection.client.pause(&key.0, partition);
+            // A partition is read at one offset at a time, so groups that share it take turns.
+            let place = (topic, partition);
+            if fetcher.is_started(&place) && !self.accept(&place, outcome) {
+                fetcher.stop(&place);
+                self.start(&mut fetcher, &place)?;
             }
         }
         Ok(())
+    }
+
+    /// From the next offset that is wanted there, if any is.
+    fn start(&self, fetcher: &mut Fetcher, place: &(Name, i32)) -> Result<(), Fault> {
+        let next = self.wanted.get(place).and_then(VecDeque::front);
+        next.map_or(Ok(()), |offset| fetcher.start(place, *offset).map_err(fault))
     }
 
     /// Settles the positions that this answers. Returns whether to go on reading the partition.
@@ -110,13 +95,13 @@ impl Reader<'_> {
             }
             Ok(Read::NothingBefore(end)) => (Read::NothingBefore(end), end),
             Ok(failed) => (failed, i64::MAX),
-            // Only this offset has gone from the log. Those after it may be there.
-            Err(error) if error.code == Code::AUTO_OFFSET_RESET => {
+            // Only this offset has gone from the log, or is damaged. Those after it may be sound.
+            Err(error) if error.code == Code::AUTO_OFFSET_RESET || error.code.is_undecodable() => {
                 (Read::Failed(fault(error)), offsets.front().copied().unwrap_or(0))
             }
             Err(error) => (Read::Failed(fault(error)), i64::MAX),
         };
-        // An end settles the first position whatever its offset, so that every round gains.
+        // An end settles the first position whatever its offset, so that every fetch gains.
         let mut first = !matches!(read, Read::Record(_));
         while let Some(offset) = offsets.pop_front_if(|offset| *offset <= reached || first) {
             let position = Position { topic: key.0.clone(), partition: key.1, offset, isolation: self.isolation };
@@ -146,6 +131,10 @@ fn fault(error: Error) -> Fault {
         Code::AUTO_OFFSET_RESET => {
             Fault::new(FaultKind::Broker, "the record left the log while it was being read. Look again.")
         }
+        code if code.is_undecodable() => Fault::new(
+            FaultKind::Client,
+            "laglens cannot decode the batch of records at the commit, which may be damaged. Consumers may fail on it too: check their logs, and the segment with kafka-dump-log.",
+        ),
         _ => Failure::from(error).fault,
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a group's commits whole, and writes them. `reset-offsets` alone comes here.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::Collector;
 use super::deadline::Deadline;
@@ -8,6 +9,9 @@ use super::failure::Failure;
 use super::ffi::{Code, Commits, Reply, Request};
 use super::flight::Flight;
 use crate::snapshot::{Fault, FaultKind, Name, StoredCommit};
+
+/// How long writes go on after a signal. It leaves time to report them before the process is ended.
+const AFTER_SIGNAL: Duration = Duration::from_secs(3);
 
 /// By topic and partition. `None` stands for no commit.
 pub type GroupCommits = BTreeMap<(Name, i32), Option<StoredCommit>>;
@@ -54,17 +58,25 @@ impl Collector {
         faults
     }
 
-    /// With a deadline of its own, which a signal does not end: a write must be seen through.
+    /// Whether a signal came so long ago that no further write may begin.
+    pub fn is_out_of_time(&self) -> bool {
+        self.interrupt.delayed(AFTER_SIGNAL).is_raised()
+    }
+
+    /// With a deadline of its own, which a signal ends only after a while.
     fn exchange(&mut self, group: &Name, request: Request) -> Result<Commits, Fault> {
-        self.deadline = Deadline::start(self.settings.timeout, Default::default());
-        let coordinator = *self
-            .coordinators
-            .get(group)
-            .ok_or_else(|| Failure::from(super::ffi::Error::from(Code::NOT_COORDINATOR)).fault)?;
+        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.delayed(AFTER_SIGNAL));
+        let (Some(clients), Some(&coordinator)) = (&mut self.clients, self.coordinators.get(group)) else {
+            return Err(Failure::from(super::ffi::Error::from(Code::NOT_COORDINATOR)).fault);
+        };
         let (is_read, is_set) = (matches!(request, Request::Commits(..)), matches!(request, Request::SetCommits(..)));
-        match Flight::begin(&mut self.connection, &mut self.deadline)?.ask(coordinator, request) {
+        match Flight::resume(&mut clients.admin, &mut self.deadline).ask(coordinator, request) {
             Ok(Reply::Commits(commits)) => Ok(commits),
-            Ok(_) => Err(Fault::new(FaultKind::Broker, "the broker gave an answer of another kind. Run it again.")),
+            Ok(_) => Err(Fault::new(FaultKind::Client, "an answer of another kind came back. Run it again.")),
+            Err(Failure { fault, .. }) if fault.kind == FaultKind::Interrupted => Err(Fault::new(
+                fault.kind,
+                "a signal came, and the broker had not answered 3s later. Describe the group once it does.",
+            )),
             Err(failure) if is_read => Err(failure.fault),
             Err(failure) => Err(reworded(failure, is_set)),
         }

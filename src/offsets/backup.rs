@@ -19,10 +19,19 @@ use crate::snapshot::{Name, StoredCommit};
 
 pub const FORMAT: &str = "laglens-offsets-backup";
 const VERSION: u64 = 1;
+const NO_BACKUP: &str =
+    "it is not a backup. Name a file that reset-offsets --execute wrote, or for a CSV file use --from-file.";
 
 pub struct Backup {
     pub cluster_id: Option<Name>,
     pub commits: std::collections::BTreeMap<Place, Option<StoredCommit>>,
+}
+
+/// What every version has.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,22 +91,31 @@ impl Backup {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&files::read_text(path, "backup", LIMIT)?).with_context(|| path.display().to_string())
+        // With its keys sorted, a backup names its format only after the commits.
+        let check = |head: &[u8]| {
+            ensure!(files::mentions(head, FORMAT) || files::mentions(head, "\"metadata_base64\""), NO_BACKUP);
+            Ok(())
+        };
+        let text = files::text_of(&files::read_if(path, "backup", LIMIT, check)?, path, "backup")?;
+        Self::parse(&text).with_context(|| path.display().to_string())
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let damaged = |cause: &dyn std::fmt::Display| {
             anyhow!("it is damaged, or is no backup ({cause}). For a CSV file use --from-file.")
         };
-        let json: serde_json::Value = serde_json::from_str(text).map_err(|cause| damaged(&cause))?;
-        match json["version"].as_u64().filter(|_| json["format"] == FORMAT) {
+        let header = match serde_json::from_str::<Header>(text) {
+            Err(cause) if !cause.is_data() => return Err(damaged(&cause)),
+            header => header.ok().filter(|header| header.format == FORMAT),
+        };
+        match header.map(|header| header.version) {
             Some(VERSION) => {}
             Some(later) if later > VERSION => {
                 bail!("it has version {later}, and this laglens reads up to version {VERSION}. Upgrade laglens.")
             }
-            _ => bail!("it is not a backup. Name a file that reset-offsets --execute wrote."),
+            _ => bail!(NO_BACKUP),
         }
-        let stored: Stored = serde_json::from_value(json).map_err(|cause| damaged(&cause))?;
+        let stored: Stored = serde_json::from_str(text).map_err(|cause| damaged(&cause))?;
         let mut backup = Self { cluster_id: stored.cluster_id, commits: Default::default() };
         for Entry { group, topic, partition, offset, metadata_base64 } in stored.commits {
             let metadata = BASE64_STANDARD.decode(metadata_base64).map_err(|cause| damaged(&cause))?;

@@ -1,4 +1,4 @@
-//! A plan as the CSV that Kafka's tool reads: no header, and the group first if there are several.
+//! A plan as the CSV that Kafka's tool reads: no header, and the group first unless exactly one was named.
 
 use anyhow::{Result, ensure};
 
@@ -11,7 +11,7 @@ pub fn csv(plan: &Plan, with_group: bool) -> Result<Vec<u8>> {
         // Kafka's tool would take an escaped name for another group.
         ensure!(
             !with_group || text(group) == **group,
-            "the name {group} is not safe in a CSV file. Export that group alone."
+            "the name {group} is not safe in a CSV file. Export that group alone, with --group."
         );
         let Some(offset) = new else { continue };
         let cells = [group.to_string(), text_unless_plain(topic), partition.to_string(), offset.to_string()];

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use csv_core::ReadFieldResult;
 
 use super::{LIMIT, backup};
 use crate::files;
 use crate::snapshot::Name;
+use crate::words::excerpt;
 
 /// The group is absent from a file of three columns.
 type Place = (Option<Name>, Name, i32);
@@ -24,21 +26,27 @@ struct Layout {
     width: usize,
 }
 
+/// The separator is chosen by this many rows.
+const SAMPLED_ROWS: usize = 1000;
+
 pub fn read(path: &Path) -> Result<Listed> {
-    let text = files::read_text(path, "file of offsets", LIMIT)?;
-    ensure!(
-        !text.contains(backup::FORMAT),
-        "{} is a backup. Restore it with --undo instead of --from-file.",
-        path.display()
-    );
+    const WHAT: &str = "file of offsets";
+    let check = |head: &[u8]| {
+        // Its last line is cut off, perhaps within a character.
+        let text = (0..4).find_map(|cut| files::decode(&head[..head.len() - cut])).unwrap_or_default();
+        parse(text.rsplit_once('\n').map_or("", |(whole_lines, _)| whole_lines)).map(drop)
+    };
+    let text = files::text_of(&files::read_if(path, WHAT, LIMIT, check)?, path, WHAT)?;
     parse(&text).with_context(|| path.display().to_string())
 }
 
-fn parse(text: &str) -> Result<Listed> {
-    let full_rows = |rows: &Vec<(u64, Vec<String>)>| rows.iter().filter(|(_, cells)| cells.len() >= 3).count();
-    let rows = [b'|', b'\t', b';', b','].into_iter().map(|separator| rows(text, separator)).max_by_key(full_rows);
+pub fn parse(text: &str) -> Result<Listed> {
+    ensure!(!text.contains(backup::FORMAT), "it is a backup. Restore it with --undo instead of --from-file.");
+    let full_rows =
+        |separator: &u8| rows(text, *separator).take(SAMPLED_ROWS).filter(|(_, cells)| cells.len() >= 3).count();
+    let separator = [b'|', b'\t', b';', b','].into_iter().max_by_key(full_rows).unwrap_or(b',');
     let (mut layout, mut found) = (None, BTreeMap::new());
-    for (line, cells) in rows.unwrap_or_default() {
+    for (line, cells) in rows(text, separator) {
         let at_line = || format!("line {line}");
         if let Some(named) = header(&cells).with_context(at_line)? {
             layout = Some(named);
@@ -60,18 +68,34 @@ fn parse(text: &str) -> Result<Listed> {
 }
 
 /// With their line numbers, and without blank rows, comments or empty cells at the end.
-fn rows(text: &str, separator: u8) -> Vec<(u64, Vec<String>)> {
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
     // A line at a time, so that a stray quote cannot swallow the lines after it.
-    let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).delimiter(separator).buffer_capacity(256);
-    let row = |(number, line): (u64, &str)| {
-        let record = reader.from_reader(line.as_bytes()).into_records().next()?.ok()?;
-        let mut cells: Vec<_> = record.iter().map(|cell| unwrapped(cell).to_owned()).collect();
+    let mut reader = csv_core::ReaderBuilder::new().delimiter(separator).build();
+    let row = move |(number, line): (u64, &str)| {
+        let mut cells = cells(&mut reader, line);
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         let is_comment = line.trim_start().starts_with("# ") || line.starts_with("```");
         (!cells.is_empty() && !is_comment).then_some((number, cells))
     };
-    (1..).zip(text.lines()).filter_map(row).collect()
+    (1..).zip(text.lines()).filter_map(row)
+}
+
+/// The `csv` crate cannot start afresh on each line but by building a reader, which is slow.
+fn cells(reader: &mut csv_core::Reader, line: &str) -> Vec<String> {
+    let (mut rest, mut cells) = (line.as_bytes(), Vec::new());
+    let (mut buffer, mut length) = (vec![0; line.len() + 1], 0);
+    reader.reset();
+    loop {
+        let (result, read, written) = reader.read_field(rest, &mut buffer[length..]);
+        (rest, length) = (&rest[read..], length + written);
+        match result {
+            ReadFieldResult::InputEmpty => {}
+            ReadFieldResult::Field { .. } => {
+                cells.push(unwrapped(&String::from_utf8_lossy(&buffer[..std::mem::take(&mut length)])).to_owned());
+            }
+            ReadFieldResult::OutputFull | ReadFieldResult::End => return cells,
+        }
+    }
 }
 
 /// Without the spaces, and the marks that tell a spreadsheet to keep a cell as text.
@@ -143,10 +167,14 @@ fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
     match digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit())) {
         Some(number) => Ok(number),
         None if cell.contains(['e', 'E']) && cell.replace(',', ".").parse::<f64>().is_ok() => {
-            bail!("the {what} {cell} was rounded by a spreadsheet. Export again, and keep that column as text.")
+            bail!(
+                "the {what} {} was rounded by a spreadsheet. Export again, and keep that column as text.",
+                excerpt(cell)
+            )
         }
         None => bail!(
-            "the {what} '{cell}' is not a plain whole number. Write its digits alone, without a sign or separators."
+            "the {what} '{}' is not a plain whole number. Write its digits alone, without a sign or separators.",
+            excerpt(cell)
         ),
     }
 }

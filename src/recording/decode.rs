@@ -34,6 +34,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
     };
     let probes = Probes {
         reads: each(line.reads, read)?.into_iter().collect(),
+        search: each(line.searches, search)?.into_iter().flatten().collect(),
         configs: each(line.configs, |(name, it)| Ok((name, outcome(it, config)?)))?.into_iter().collect(),
         keys: each(line.key_samples, key_sample)?.into_iter().collect(),
     };
@@ -140,10 +141,19 @@ fn read(it: format::Read) -> Result<(Position, Read)> {
     Ok((Position { topic: it.topic, partition: signed(it.partition)?, offset: signed(it.offset)?, isolation }, read))
 }
 
+fn search(format::Search { topic, time, partitions }: format::Search) -> Result<Search> {
+    let first =
+        |first: format::FirstOffset| first.map(|(offset, timestamp)| Ok((signed(offset)?, timestamp))).transpose();
+    let answer = |(partition, found)| Ok(((topic.clone(), signed(partition)?, time), outcome(found, first)?));
+    partitions.into_iter().map(answer).collect()
+}
+
 fn config(it: format::Config) -> Result<TopicConfig> {
     Ok(TopicConfig {
         retention_ms: it.retention_ms.map(signed).transpose()?,
         retention_bytes: it.retention_bytes.map(signed).transpose()?,
+        segment_ms: it.segment_ms.map(signed).transpose()?,
+        segment_bytes: it.segment_bytes.map(signed).transpose()?,
         cleanup_policy: it.cleanup_policy,
         timestamp_type: timestamp_type(it.timestamp_type),
     })

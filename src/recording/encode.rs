@@ -32,6 +32,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         topics: snapshot.topics.iter().map(|(name, it)| (name.clone(), topic(it))).collect(),
         errors: snapshot.problems.iter().map(problem).collect(),
         reads: probes.reads.iter().map(read).collect(),
+        searches: searches(&probes.search),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
         key_samples: probes.keys.iter().map(key_sample).collect(),
     }
@@ -129,10 +130,21 @@ fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
     }
 }
 
+fn searches(search: &snapshot::Search) -> Vec<Search> {
+    let mut by_topic = BTreeMap::<_, Vec<_>>::new();
+    for ((topic, partition, time), found) in search {
+        let found = outcome(found, |first| first.map(|(offset, timestamp)| (offset as u64, timestamp)));
+        by_topic.entry((topic, *time)).or_default().push((*partition as u32, found));
+    }
+    by_topic.into_iter().map(|((topic, time), partitions)| Search { topic: topic.clone(), time, partitions }).collect()
+}
+
 fn config(config: &snapshot::TopicConfig) -> Config {
     Config {
         retention_ms: config.retention_ms.map(i64::cast_unsigned),
         retention_bytes: config.retention_bytes.map(i64::cast_unsigned),
+        segment_ms: config.segment_ms.map(i64::cast_unsigned),
+        segment_bytes: config.segment_bytes.map(i64::cast_unsigned),
         cleanup_policy: config.cleanup_policy.clone(),
         timestamp_type: config.timestamp_type.map(|kind| kind.name().to_owned()),
     }

@@ -4,10 +4,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::files;
 use crate::snapshot::Name;
 
 pub const VERSION: u64 = 1;
@@ -29,8 +30,19 @@ pub fn check_header(json: &[u8], expected: &str) -> Result<()> {
             bail!("it has version {version}, and this laglens reads up to version {VERSION}. Upgrade laglens.")
         }
         Err(error) if !error.is_data() => Ok(()),
-        _ if expected == STATE => bail!("it is not a state file. Name a new file, or one that --state-file wrote."),
-        _ => bail!("it is not a sample of a recording. Name a file that --record wrote."),
+        _ => Err(of_another_kind(expected)),
+    }
+}
+
+/// Fails on the start of a large document that does not name the format.
+pub fn check_head(head: &[u8], expected: &str) -> Result<()> {
+    if files::mentions(head, expected) { Ok(()) } else { Err(of_another_kind(expected)) }
+}
+
+fn of_another_kind(expected: &str) -> anyhow::Error {
+    match expected {
+        STATE => anyhow!("it is not a state file. Name a new file, or one that --state-file wrote."),
+        _ => anyhow!("it is not a sample of a recording. Name a file that --record wrote."),
     }
 }
 
@@ -47,6 +59,8 @@ pub struct Line {
     pub topics: BTreeMap<Name, Topic>,
     pub errors: Vec<Problem>,
     pub reads: Vec<Read>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub searches: Vec<Search>,
     pub configs: BTreeMap<Name, Outcome<Config>>,
     pub key_samples: Vec<KeySample>,
 }
@@ -159,10 +173,23 @@ pub enum Found {
     Error(Fault),
 }
 
+/// One topic's answers to a search for one time.
+#[derive(Serialize, Deserialize)]
+pub struct Search {
+    pub topic: Name,
+    pub time: Timestamp,
+    pub partitions: Vec<(u32, Outcome<FirstOffset>)>,
+}
+
+/// The first offset from that time on, with its timestamp.
+pub type FirstOffset = Option<(u64, Timestamp)>;
+
 #[derive(Serialize, Deserialize)]
 pub struct Config {
     pub retention_ms: Option<u64>,
     pub retention_bytes: Option<u64>,
+    pub segment_ms: Option<u64>,
+    pub segment_bytes: Option<u64>,
     pub cleanup_policy: String,
     pub timestamp_type: Option<String>,
 }

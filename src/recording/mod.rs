@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 mod format;
+mod lines;
 mod narrow;
 mod recorder;
 mod replay;
@@ -13,6 +14,8 @@ use crate::analysis::Horizon;
 pub use recorder::Recorder;
 pub use replay::Replay;
 pub use state::StateFile;
+#[cfg(any(test, fuzzing))]
+pub use state::restore;
 
 /// How the run that took a sample was judging, so that a replay can do the same.
 #[derive(Debug, Clone, Copy, Default)]

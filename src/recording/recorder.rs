@@ -1,15 +1,16 @@
 //! Appends samples to a recording.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::replay::LINE_LIMIT;
-use super::{Mark, encode, format};
+use super::{Mark, encode, format, lines};
 use crate::analysis::History;
+use crate::files;
 
 /// How every line that we write begins.
 const OPENING: &[u8] = br#"{"format":"laglens-recording""#;
@@ -24,9 +25,11 @@ impl Recorder {
     pub fn open(path: &Path) -> Result<Self> {
         let file =
             OpenOptions::new().read(true).append(true).create(true).open(path).map_err(|it| failure(path, it))?;
-        let (mut first, mut lines) = (Vec::new(), io::Read::take(BufReader::new(&file), LINE_LIMIT));
-        while file.metadata()?.is_file() && first.trim_ascii().is_empty() && lines.read_until(b'\n', &mut first)? > 0 {}
         let cannot = || format!("cannot add to {}", path.display());
+        let first = match file.metadata()?.is_file() {
+            true => lines::next(&mut BufReader::new(&file), &mut 0).with_context(cannot)?,
+            false => Vec::new(),
+        };
         format::check_header(&first, format::RECORDING).with_context(cannot)?;
         let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_ok();
         ensure!(
@@ -37,12 +40,17 @@ impl Recorder {
         Ok(Self { file, path: path.to_owned() })
     }
 
-    /// The history's latest sample.
-    pub fn append(&mut self, history: &History, mark: Mark) -> Result<()> {
+    /// The history's latest sample. It waits for another run's append no longer than `patience`.
+    pub fn append(&mut self, history: &History, mark: Mark, patience: Duration) -> Result<()> {
         let mut line = serde_json::to_vec(&encode::line(history.latest(), &history.probes, mark))?;
         line.push(b'\n');
         // Runs may overlap. Where the file system has no locks, an append is still one write.
-        let _ = self.file.lock();
+        files::lock(&self.file, patience).map_err(|_| {
+            anyhow!(
+                "a sample was not recorded, since another run holds the lock on {}. Check for one that hangs.",
+                self.path.display()
+            )
+        })?;
         let written = self.mend_tail().and_then(|()| self.file.write_all(&line));
         let _ = self.file.unlock();
         written.map_err(|it| failure(&self.path, it))

@@ -10,14 +10,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::narrow::narrow;
 use super::recorder::is_cut;
-use super::{Mark, decode, format};
+use super::{Mark, decode, format, lines};
 use crate::analysis::{History, Horizon};
 use crate::config::Scope;
-use crate::files::MEGABYTE;
 use crate::snapshot::{Probes, Snapshot};
-
-/// A sample of half a million partitions takes about 10 MB.
-pub const LINE_LIMIT: u64 = 256 * MEGABYTE;
 
 pub struct Replay {
     lines: Box<dyn BufRead + Send>,
@@ -32,15 +28,20 @@ pub struct Replay {
 impl Replay {
     pub fn open(path: &Path, window: Option<Duration>, with_reads: bool) -> Result<Self> {
         let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        Ok(Self {
+        Ok(Self::of(file, path, window, with_reads))
+    }
+
+    /// `path` names it in errors.
+    pub fn of(bytes: impl Read + Send + 'static, path: &Path, window: Option<Duration>, with_reads: bool) -> Self {
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Self {
             lines: Box::new(BufReader::new(text)),
             path: path.to_owned(),
             number: 0,
             window,
             with_reads,
             was_cut: false,
-        })
+        }
     }
 
     /// Adds the next sample to the history. Whether there was one.
@@ -48,7 +49,7 @@ impl Replay {
         let Some((mut snapshot, mut probes, mut mark)) = self.next()? else { return Ok(false) };
         narrow(&mut snapshot, scope);
         if !self.with_reads {
-            (probes.reads, probes.keys) = Default::default();
+            (probes.reads, probes.keys, probes.search) = Default::default();
         }
         if let Some(span) = self.window {
             mark = Mark { starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
@@ -70,23 +71,16 @@ impl Replay {
     }
 
     fn next(&mut self) -> Result<Option<(Snapshot, Probes, Mark)>> {
-        let mut line = Vec::new();
-        while line.trim_ascii().is_empty() {
-            line.clear();
-            self.number += 1;
-            let read = self.lines.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line);
-            if read.map_err(|cause| unreadable(&self.path, cause))? == 0 {
-                return Ok(None);
-            }
-        }
-        self.parse(&line).with_context(|| format!("{}, line {}", self.path.display(), self.number))
+        let sample = match lines::next(&mut self.lines, &mut self.number).map_err(anyhow::Error::downcast) {
+            Ok(line) if line.is_empty() => Ok(None),
+            Ok(line) => self.parse(&line),
+            Err(Ok(cause)) => return Err(unreadable(&self.path, cause)),
+            Err(Err(refusal)) => Err(refusal),
+        };
+        sample.with_context(|| format!("{}, line {}", self.path.display(), self.number))
     }
 
     fn parse(&mut self, line: &[u8]) -> Result<Option<(Snapshot, Probes, Mark)>> {
-        ensure!(
-            (line.len() as u64) < LINE_LIMIT,
-            "it is longer than 256 MB, the limit for a sample. Check that it is the right file."
-        );
         ensure!(!line.starts_with(&[0x1f, 0x8b]), "it is compressed. Replay it as: --replay <(zcat FILE)");
         // Recordings that were joined may have a byte order mark at the start of each.
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::SignedDuration;
@@ -58,11 +59,18 @@ impl StateFile {
         Ok(())
     }
 
-    /// Replaces the file whole. What other runs know of other groups and topics is kept.
-    pub fn save(&self, history: &History, scope: &Scope) -> Result<()> {
+    /// Replaces the file whole. What other runs know of other groups and topics is kept. It waits for
+    /// another run's save no longer than `patience`.
+    pub fn save(&self, history: &History, scope: &Scope, patience: Duration) -> Result<()> {
         // The file itself is replaced, so its folder carries the lock. Without locks, the last
         // run to end wins, and the file is still whole.
-        let _lock = File::open(self.folder()).inspect(|folder| drop(folder.lock()));
+        let folder = File::open(self.folder());
+        let is_locked = folder.as_ref().map_or(Ok(false), |folder| files::lock(folder, patience)).map_err(|_| {
+            anyhow!("the state file {} was not saved, since another run holds the lock on its folder. Check for one that hangs.", self.path.display())
+        })?;
+        if is_locked {
+            files::remove_leftovers(self.folder());
+        }
         let (latest, none) = (history.latest(), Probes::default());
         let mut stills: Vec<_> =
             encode::stills(history).filter(|it| scope.has_group(&it.group) && scope.has_topic(&it.topic)).collect();
@@ -95,7 +103,9 @@ impl StateFile {
     }
 
     fn read(&self) -> Result<Option<State>> {
-        let json = if self.path.exists() { files::read(&self.path, "state file", LIMIT)? } else { Vec::new() };
+        let check = |head: &[u8]| format::check_head(head, STATE);
+        let json =
+            if self.path.exists() { files::read_if(&self.path, "state file", LIMIT, check)? } else { Vec::new() };
         if json.trim_ascii().is_empty() {
             return Ok(None);
         }
@@ -123,7 +133,7 @@ impl StateFile {
     }
 }
 
-fn restore(state: State) -> Result<Option<History>> {
+pub fn restore(state: State) -> Result<Option<History>> {
     let mut samples = state.samples.into_iter().map(decode::line);
     let Some((first, probes, _)) = samples.next().transpose()? else { return Ok(None) };
     let mut history = History::new(first, None);

@@ -73,7 +73,7 @@ fn member_fields<'a>() -> [Field<(&'a GroupReport, MemberReport)>; 10] {
     ]
 }
 
-fn group_fields<'a>() -> [Field<&'a GroupReport>; 13] {
+fn group_fields<'a>() -> [Field<&'a GroupReport>; 16] {
     [
         ("group", |group| text(&group.name)),
         ("state", |group| known(group.state().name())),
@@ -88,6 +88,9 @@ fn group_fields<'a>() -> [Field<&'a GroupReport>; 13] {
         ("protocol", |group| known(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))),
         ("assignor", |group| known(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).map(text))),
         ("coordinator", |group| known(group.coordinator)),
+        ("age_seconds", |group| known(group.totals.age.exact().map(round))),
+        ("age_at_least", |group| known(group.totals.age.at_least.map(round))),
+        ("age_at_most", |group| known(group.totals.age.at_most.map(round))),
     ]
 }
 

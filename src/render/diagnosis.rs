@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, explain, table};
-use crate::analysis::diagnose::{Finding, Severity, Step};
-use crate::analysis::{GroupReport, Report, Row, Status};
+use crate::analysis::diagnose::{Finding, Step};
+use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
 const SPARKLINES: usize = 5;
@@ -51,7 +51,7 @@ fn write_finding(
     invocation: &Invocation,
 ) -> io::Result<()> {
     let label = format!("{} ({})", finding.code.name(), finding.severity.name());
-    screen.paragraph(out, &label, Some(status(finding.severity)), &finding.summary)?;
+    screen.paragraph(out, &label, Some(finding.severity.status()), &finding.summary)?;
     let rows: Vec<_> = group
         .rows
         .iter()
@@ -76,14 +76,6 @@ fn write_finding(
         }
     }
     Ok(())
-}
-
-pub fn status(severity: Severity) -> Status {
-    match severity {
-        Severity::Info => Status::Ok,
-        Severity::Warning => Status::Warning,
-        Severity::Critical => Status::Critical,
-    }
 }
 
 fn lag_line(row: &Row) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use super::{Invocation, Screen};
+use super::{Invocation, Screen, table};
 use crate::analysis::diagnose::longer_window;
 use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status, Trend};
 use crate::words::{self, count, duration};
@@ -27,9 +27,11 @@ struct Case<'a> {
 impl<'a> Case<'a> {
     fn find(report: &'a Report, test: impl Fn(&GroupReport, &Row) -> bool) -> Option<Self> {
         let rows = report.rows().filter(|(group, row)| test(group, row));
-        let (group, row) = rows
-            .clone()
-            .min_by_key(|(_, row)| Reverse((row.status, row.lag().or(row.backlog()).map(i64::saturating_abs))))?;
+        let weight = |row: &Row| {
+            let age = row.age_seconds().filter(|_| row.flags.has(Flag::Stale)).map(|seconds| seconds as u64);
+            (row.status, age, row.lag().or(row.backlog()).map(i64::saturating_abs))
+        };
+        let (group, row) = rows.clone().min_by_key(|(_, row)| Reverse(weight(row)))?;
         let of_group = if report.groups.len() > 1 { format!(" of {}", group.name) } else { String::new() };
         let others = match rows.count() - 1 {
             0 => String::new(),
@@ -113,11 +115,16 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
         ),
         Flag::Frozen => (frozen(&case), if row.status == Status::Critical { diagnose() } else { watch() }),
         Flag::Stale => (
-            format!(
-                "The oldest unread record on {place} is {} old by its timestamp, over the limit of {}.",
-                duration(row.age_seconds().unwrap_or_default()),
-                duration(report.criteria.stale_after.as_secs_f64())
-            ),
+            match row.age_seconds().map(duration) {
+                Some(age) => format!(
+                    "The oldest unread record on {place} is {age} old by its timestamp, over the limit of {}.",
+                    duration(report.criteria.stale_after.as_secs_f64())
+                ),
+                None => format!(
+                    "What is unread on {place} is over {} old, by a search by time. No read has confirmed that it holds a record.",
+                    duration(row.age_at_least().unwrap_or_default())
+                ),
+            },
             diagnose(),
         ),
         Flag::Rewound => {
@@ -157,9 +164,8 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             )
         }
         Flag::OpenTransaction => {
-            let age = row
-                .age_seconds()
-                .map_or("its age is unknown".to_owned(), |age| format!("its first record is {} old", duration(age)));
+            let age =
+                table::age(row).map_or("its age is unknown".to_owned(), |age| format!("its first record is {age} old"));
             let text = format!(
                 "A transaction is open on {place} from offset {stable} ({age}), and read_committed consumers wait there until its producer ends it."
             );
@@ -187,9 +193,16 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
                 watch(),
             )
         }
+        Flag::MarkersOnly if row.may_hide_aborted_records() => (
+            format!(
+                "The lag of {} on {place} is only transaction markers or aborted records, so a read_committed consumer has nothing to read. One with read_uncommitted, which is Java's default, still gets any aborted records.",
+                end - commit
+            ),
+            None,
+        ),
         Flag::MarkersOnly => (
             format!(
-                "The lag of {} on {place} is only transaction markers or aborted records: there is nothing to read, and nothing to do.",
+                "The lag of {} on {place} is only a transaction marker: there is nothing to read, and nothing to do.",
                 end - commit
             ),
             None,
@@ -243,12 +256,11 @@ fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
 
 /// A gap of one is the marker after a transaction, and not worth a word.
 fn gap(report: &Report) -> Option<Explanation> {
-    let skipped = |row: &Row| Some(row.record()?.offset - row.committed?.max(row.log?.start));
-    let case = Case::find(report, |_, row| skipped(row).is_some_and(|offsets| offsets > 1))?;
+    let case = Case::find(report, |_, row| row.record().is_some() && row.gap() > Some(1))?;
     let text = format!(
         "The next record on {} is {} offsets past the commit. Compaction and transactions leave such gaps, so lag is an upper bound on records.",
         case.place,
-        skipped(case.row)?
+        case.row.gap()?
     );
     Some(Explanation { status: Status::Ok, ..case.explained("gap", text, None) })
 }

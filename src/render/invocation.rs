@@ -19,7 +19,7 @@ impl Invocation {
     }
 
     /// `lead`, and then a shell variable that is named after `key`.
-    pub fn add_secret(&mut self, lead: &str, key: &str) {
+    pub fn add_variable(&mut self, lead: &str, key: &str) {
         self.connection += &format!(" {lead}\"${}\"", key.to_uppercase().replace('.', "_"));
     }
 
@@ -37,8 +37,6 @@ impl Invocation {
             {
                 replay
             }
-            // The default cluster may be another one, and must not be reset by a paste.
-            Some(_) if self.connection.is_empty() => " -b \"$BOOTSTRAP_SERVER\"",
             _ => &self.connection,
         };
         words.map(shell).collect::<Vec<_>>().join(" ") + source

@@ -8,6 +8,8 @@ use crate::analysis::{Flag, Report, Status};
 use crate::snapshot::Problem;
 use crate::words;
 
+const LONGEST_ERROR: usize = 1000;
+
 /// One line for each cause, however many rows it struck.
 pub fn problems(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> io::Result<()> {
     let mut sorted: Vec<_> = problems.iter().collect();
@@ -37,7 +39,8 @@ fn subject(problem: &Problem) -> Option<(&'static str, &str, Option<i32>)> {
 }
 
 pub fn error(out: &mut impl Write, screen: Screen, text: &str) -> io::Result<()> {
-    screen.paragraph(out, "error", Some(Status::Critical), text)
+    // Libraries quote their input whole. The cause and the next step stand at the two ends.
+    screen.paragraph(out, "error", Some(Status::Critical), &words::shorten(&words::printable(text), LONGEST_ERROR))
 }
 
 pub fn note(out: &mut impl Write, screen: Screen, text: &str) -> io::Result<()> {

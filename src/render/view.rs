@@ -52,21 +52,18 @@ impl View {
         let rows = groups
             .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
             .filter(|(_, row)| self.shows_row(row));
-        self.sorted(rows.collect(), |(_, row)| (row.status, row.lag(), row.age_seconds()))
+        self.sorted(rows.collect(), |(_, row)| (row.status, row.lag(), row.age_at_least().or(row.age_at_most())))
     }
 
     pub fn members(self, report: &Report) -> Vec<(&GroupReport, MemberReport)> {
         let members =
             report.groups.iter().flat_map(|group| group.members().into_iter().map(move |member| (group, member)));
-        self.sorted(members.filter(|(_, member)| self.shows(&member.totals)).collect(), |(group, member)| {
-            let owned = group.rows.iter().filter(|row| row.owner == member.member);
-            (member.totals.status, member.totals.total_lag, oldest(owned))
-        })
+        self.sorted(members.filter(|(_, member)| self.shows(&member.totals)).collect(), |(_, it)| order(&it.totals))
     }
 
     pub fn groups(self, report: &Report) -> Vec<&GroupReport> {
         let groups = report.groups.iter().filter(|group| self.shows(&group.totals));
-        self.sorted(groups.collect(), |group| (group.totals.status, group.totals.total_lag, oldest(group.rows.iter())))
+        self.sorted(groups.collect(), |group| order(&group.totals))
     }
 
     /// Items come in order of name, which ties keep. What is unknown goes last.
@@ -84,6 +81,6 @@ impl View {
     }
 }
 
-fn oldest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<f64> {
-    rows.filter_map(Row::age_seconds).reduce(f64::max)
+fn order(totals: &Totals) -> (Status, Option<i64>, Option<f64>) {
+    (totals.status, totals.total_lag, totals.age.at_least.or(totals.age.at_most))
 }

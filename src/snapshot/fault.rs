@@ -25,10 +25,12 @@ pub enum FaultKind {
     Unmeasured,
     /// Any other error that a broker answered with.
     Broker,
+    /// An error of our own Kafka client, such as bytes that it cannot decode.
+    Client,
 }
 
 impl FaultKind {
-    pub const ALL: [Self; 16] = {
+    pub const ALL: [Self; 17] = {
         use FaultKind::*;
         [
             Connection,
@@ -47,6 +49,7 @@ impl FaultKind {
             File,
             Unmeasured,
             Broker,
+            Client,
         ]
     };
 
@@ -68,6 +71,7 @@ impl FaultKind {
             Self::File => "file",
             Self::Unmeasured => "unmeasured",
             Self::Broker => "broker",
+            Self::Client => "client",
         }
     }
 }

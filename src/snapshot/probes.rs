@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Excerpt, Fault, Name, Position, Read, TopicConfig};
+use super::{Excerpt, Fault, Name, Position, Read, Search, TopicConfig};
 
 #[derive(Debug, Clone, Default)]
 pub struct Probes {
     pub reads: BTreeMap<Position, Read>,
+    /// Holds for the latest sample only.
+    pub search: Search,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     /// By topic and partition.
     pub keys: BTreeMap<(Name, i32), KeySample>,

@@ -39,8 +39,11 @@ pub struct Written {
     pub before: Option<Timestamp>,
 }
 
-/// For each partition and time: the offset and timestamp of the first record from that time on.
-pub type Search = BTreeMap<(Name, i32, Timestamp), Result<Option<(i64, Timestamp)>, Fault>>;
+/// The first offset from some time on, with its timestamp. `None` if nothing in the log is that late.
+pub type FirstOffset = Option<(i64, Timestamp)>;
+
+/// By topic, partition and time.
+pub type Search = BTreeMap<(Name, i32, Timestamp), Result<FirstOffset, Fault>>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
@@ -55,6 +58,8 @@ pub struct Record {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Content {
     pub key: Option<Excerpt>,
+    /// A hash of the whole key, which tells apart keys that start alike.
+    pub key_hash: u64,
     pub value: Option<Excerpt>,
     pub header_names: Vec<Excerpt>,
 }

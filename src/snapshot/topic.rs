@@ -59,6 +59,9 @@ pub struct TopicConfig {
     /// `None` for no limit.
     pub retention_ms: Option<i64>,
     pub retention_bytes: Option<i64>,
+    /// Kafka deletes only whole segments, and starts a new one at either of these limits.
+    pub segment_ms: Option<i64>,
+    pub segment_bytes: Option<i64>,
     pub cleanup_policy: String,
     pub timestamp_type: Option<TimestampType>,
 }

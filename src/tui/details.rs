@@ -21,7 +21,7 @@ pub fn draw_brief(frame: &mut Frame, area: Rect, state: &State) {
     };
     let mut lines = vec![Line::from(printable(&row.map_or_else(|| table::summary(group), offsets)).into_owned())];
     for finding in group.findings.iter().filter(|finding| row.is_none_or(|row| finding.covers(row))) {
-        let code = Span::styled(finding.code.name(), ink(diagnosis::status(finding.severity)));
+        let code = Span::styled(finding.code.name(), ink(finding.severity.status()));
         lines.push(Line::from(vec![code, format!(": {}", printable(&finding.summary)).into()]));
     }
     let name = row.map_or_else(|| group.name.to_string(), Row::place);

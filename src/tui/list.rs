@@ -10,7 +10,7 @@ use super::frame::ink;
 use super::state::{Item, State};
 use crate::analysis::{Flags, Row, Status};
 use crate::render::diagnosis::sparkline;
-use crate::render::table::{age, unflagged};
+use crate::render::table::{age, oldest, unflagged};
 use crate::words::{duration, printable, rate, shorten};
 
 const HEADERS: [&str; 10] = ["", "", "LAG", "HISTORY", "IN/S", "OUT/S", "DRAIN", "AGE", "TREND", "STATUS"];
@@ -87,7 +87,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
                 sum(Row::produce_rate).map(rate),
                 sum(Row::consume_rate).map(rate),
                 most(Row::drain_seconds).map(duration),
-                most(Row::age_seconds).map(duration),
+                oldest(totals),
                 totals.trend.map(|trend| trend.name().to_owned()),
                 verdict(totals.status, totals.flags),
             ];

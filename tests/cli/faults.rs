@@ -1,6 +1,6 @@
 //! Errors that the mock cluster injects.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::types::RDKafkaApiKey as Api;
 use rdkafka::types::RDKafkaRespErr::*;
@@ -55,11 +55,28 @@ fn a_dead_or_slow_leader_costs_only_its_rows() {
 #[test]
 fn an_outage_at_the_end_of_a_window_leaves_what_was_seen() {
     let mock = Mock::with(1, &[10], &[4]);
-    let running = mock.laglens(DESCRIBE).arg("--window=3s").arg("--json").spawn();
-    eventually("the first sample", || running.stderr().contains("sampling"));
-    mock.cluster.broker_down(1).unwrap();
-    let document = running.finish().exits(3).says("the end of the window could not be measured").json();
+    let run = mock.laglens(DESCRIBE).arg("--json").during(|| mock.cluster.broker_down(1).unwrap());
+    let document = run.exits(3).says("the end of the window could not be measured").json();
     assert_eq!((column(&document, "lag"), &document["complete"]), (json!([6]), &json!(false)));
+}
+
+/// The allowance is far above what a busy machine adds, and below the default time-out.
+#[test]
+fn a_silent_broker_holds_no_command_past_its_time_out() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.broker_round_trip_time(1, Duration::from_secs(600)).unwrap();
+    for line in [
+        DESCRIBE,
+        "groups",
+        "topic t",
+        "check g --max-lag 0",
+        "wait g --for 1ms",
+        "reset-offsets g --topic t --to-latest",
+    ] {
+        let started = Instant::now();
+        mock.laglens(line).arg("--timeout=500ms").run().exits(3).says("in time");
+        assert!(started.elapsed() < Duration::from_secs(5), "{line} overran its time-out");
+    }
 }
 
 #[test]
@@ -89,4 +106,5 @@ fn no_age_sends_no_fetch() {
 #[test]
 fn a_cluster_that_lists_no_groups_says_what_to_do() {
     Mock::with(1, &[1], &[1]).laglens("groups").run().exits(3).says("Name them, and their topics with --topic");
+    laglens("--demo --list --type classic").run().exits(3).says("does not give every group's state or type");
 }

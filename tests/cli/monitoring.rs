@@ -114,3 +114,31 @@ fn serve_drops_what_it_no_longer_knows() {
     laglens(&format!("serve --demo --listen {address}")).run().exits(2).says("cannot listen");
     running.signal("INT").finish().exits(0).says("everything is measured again");
 }
+
+#[test]
+fn clients_that_never_read_lock_nobody_out() {
+    // A long name on many partitions makes a page that no socket's buffer can hold.
+    let (mock, group) = (Mock::with(1, &[1; 60], &[0]), "g".repeat(30_000));
+    mock.commit(&group, "t", &[0; 60]);
+    let (_running, address) = serving(mock.laglens("serve --topic t --no-age --interval 1h").arg(group));
+    eventually("the first look", || get(&address, "/healthz").0 == 200);
+    let stall = |_| {
+        let mut socket = TcpStream::connect(&address).unwrap();
+        socket.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+        socket
+    };
+    let _stalled: Vec<_> = (0..140).map(stall).collect();
+    assert_eq!(get(&address, "/healthz").0, 200);
+    assert!(get(&address, "/metrics").1.contains("laglens_complete 1"));
+}
+
+#[test]
+fn an_oversized_request_gets_431() {
+    let (_running, address) = serving(laglens("serve --demo"));
+    for headers in [format!("Cookie: {}\r\n", "x".repeat(100_000)), "A: b\r\n".repeat(101)] {
+        let (mut socket, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
+        write!(socket, "GET /metrics HTTP/1.1\r\n{headers}\r\n").unwrap();
+        socket.read_to_string(&mut reply).unwrap();
+        assert!(reply.starts_with("HTTP/1.1 431"), "{reply}");
+    }
+}

@@ -109,6 +109,7 @@ fn damage_is_named_with_its_line() {
 fn no_change_of_a_number_crashes_a_replay() {
     let (recording, mut random) = (fixture("recording-v1.jsonl"), fastrand::Rng::with_seed(5));
     let numbers = regex::Regex::new(r"([:\[,])\d+([,}\]])").unwrap();
+    let mut judged = 0;
     for _ in 0..60 {
         let changed = numbers.replace_all(&recording, |found: &regex::Captures| match random.usize(..150) {
             pick @ ..3 => format!("{}{}{}", &found[1], [0, i32::MAX.into(), i64::MAX][pick], &found[2]),
@@ -116,7 +117,9 @@ fn no_change_of_a_number_crashes_a_replay() {
         });
         let run = replay("diagnose", changed.as_bytes());
         assert!(matches!(run.code, Some(0 | 2 | 3)), "{run}");
+        judged += usize::from(run.code != Some(2) && changed != recording && run.stdout.contains("orders-service: "));
     }
+    assert!(judged >= 15, "only {judged} changed recordings reached the analysis");
 }
 
 #[test]
@@ -147,6 +150,48 @@ fn a_file_of_another_kind_is_left_alone() {
         }
     }
     laglens("describe --demo --state-file").arg(&file).run().says("Upgrade laglens");
+}
+
+#[test]
+fn a_large_file_of_another_kind_is_refused_by_its_start() {
+    // The pipe never ends, so to read it whole would end at the size limit, with other words.
+    for (option, words) in [
+        ("reset-offsets --undo", "it is not a backup"),
+        ("reset-offsets g --from-file", "it holds no offsets"),
+        ("describe --replay", "it is not a sample"),
+    ] {
+        let line =
+            format!(r#"(echo -n '{{"commits":['; yes 1, | tr -d '\n') | laglens {option} /dev/stdin -b 127.0.0.1:1"#);
+        paste("bash", &line).run().exits(2).says(words);
+    }
+    let (_folder, file) = scratch();
+    std::fs::write(&file, format!("[{}1]", "1,".repeat(1 << 20))).unwrap();
+    laglens("describe --demo --state-file").arg(&file).run().exits(2).says("it is not a state file");
+    laglens("describe --demo --record").arg(&file).run().exits(2).says("it is not a sample");
+    std::fs::write(&file, "\n".repeat(1 << 20)).unwrap();
+    laglens("describe --demo --record").arg(&file).run().exits(0);
+    laglens("describe --replay").arg(&file).run().exits(0).says("orders-service");
+}
+
+#[test]
+fn a_copy_that_a_kill_left_is_removed_and_nothing_else() {
+    let (folder, file) = scratch();
+    let [leftover, other] = [".laglens-unsaved-Ab3dE9", ".tmpAb3dE9"].map(|name| folder.path().join(name));
+    [&leftover, &other].iter().for_each(|path| std::fs::write(path, &fixture("state-v1.json")[..50]).unwrap());
+    laglens("describe --demo --state-file").arg(&file).run().exits(0);
+    assert_eq!([&leftover, &other, &file].map(|path| path.exists()), [false, true, true]);
+}
+
+#[test]
+fn a_lock_that_is_never_released_holds_no_run() {
+    let (mock, (folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
+    let recording = folder.path().join("recording");
+    let locks = [std::fs::File::open(folder.path()).unwrap(), std::fs::File::create(&recording).unwrap()];
+    locks.iter().for_each(|lock| lock.lock().unwrap());
+    let wait =
+        |option, path| mock.laglens("wait g --topic t --max-lag 6 --for 1s --timeout 2s").arg(option).arg(path).run();
+    wait("--state-file", &file).exits(3).says("was not saved, since another run holds the lock");
+    wait("--record", &recording).exits(3).says("was not recorded, since another run holds the lock");
 }
 
 #[test]

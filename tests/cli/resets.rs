@@ -44,6 +44,20 @@ fn bad_usage_is_refused_before_any_look() {
 }
 
 #[test]
+fn a_large_file_is_read_whole_or_refused_at_its_first_bad_line() {
+    let (mock, file) = (Mock::with(1, &[10], &[4]), tempfile::NamedTempFile::new().unwrap());
+    let plan = |content: String| {
+        std::fs::write(&file, content).unwrap();
+        mock.laglens("reset-offsets g --export --from-file").arg(file.path()).run()
+    };
+    let others: String = (0..100_000).map(|number| format!("größe-{number},t,0,1\n")).collect();
+    assert_eq!(plan(others + "g,t,0,7\n").exits(0).stdout, "t,0,7\n");
+    let run =
+        plan(format!("Ann,{0},Oslo\n", "x".repeat(30_000)).repeat(300)).exits(2).says("line 1: the partition 'xxx");
+    assert!(run.stderr.len() < 400, "{run}");
+}
+
+#[test]
 fn no_backup_no_write() {
     let (mock, folder) = (Mock::with(1, &[10], &[4]), tempfile::tempdir().unwrap());
     let taken = folder.path().join("taken");

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::common::*;
 use crate::mock::{Mock, dead_address};
+use crate::terminal::Terminal;
 
 const SECRET: &str = "hunter2";
 
@@ -37,6 +38,14 @@ fn settings_that_cannot_be_honoured_are_refused_without_their_values() {
         ("security.protocol=SSL\nssl.enabled.protocols=TLSv1.1".to_owned(), "neither TLSv1.2 nor TLSv1.3"),
         ("security.protocol=SSL\nssl.key.location=-----BEGIN KEY-----hunter2".to_owned(), "not its path"),
         ("sasl.jaas.config=M required ssl.keystore.location=hunter2;".to_owned(), "the option ssl.keystore.location"),
+        ("sasl.jaas.config=M required oauth.client.id=\"\\\\0hunter2\";".to_owned(), "holds a NUL character"),
+        ("ssl.providers=default,/tmp/hunter2.so".to_owned(), "can only name default, legacy"),
+        (
+            sasl(
+                "sasl.mechanism=OAUTHBEARER\nsasl.jaas.config=OAuthBearerLoginModule required oauth.token.endpoint.uri='http://127.0.0.1:1' oauth.client.credentials.grant.type=hunter2;",
+            ),
+            "can only be client_credentials",
+        ),
         (sasl(""), "Set sasl.mechanism"),
         (sasl("sasl.mechanism=PLAIN"), "needs a user name and a password"),
         (sasl("sasl.mechanism=OAUTHBEARER"), "needs a source of tokens"),
@@ -55,6 +64,51 @@ fn settings_that_cannot_be_honoured_are_refused_without_their_values() {
     laglens("groups -b 127.0.0.1:1 -X hunter2").run().exits(2).says("-X KEY=VALUE").never_says(SECRET);
     laglens("groups -b admin:hunter2@127.0.0.1:1").run().exits(2).never_says(SECRET);
     laglens("groups -b 127.0.0.1:1 --command-config /dev/zero").run().exits(2).says("larger than 1 MB");
+}
+
+#[test]
+fn huge_settings_are_read_and_errors_quote_only_a_piece() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let many: String = (0..100_000).map(|number| format!("k{number}=1\n")).collect();
+    for content in [many, "x".repeat(300_000), format!("a={}", "\\\\\\\n".repeat(200_000))] {
+        mock.laglens("describe g --topic t --command-config").arg(file(content).path()).run().exits(0);
+    }
+    let long = "x".repeat(300_000);
+    for content in [
+        format!("ssl.{long}=1"),
+        format!("bootstrap.servers={long}/x"),
+        format!("sasl.jaas.config=M required oauth.{long}=1;"),
+    ] {
+        let run = laglens("groups --command-config").arg(file(content).path()).run().exits(2).says("x…");
+        assert!(run.stderr.len() < 400, "{run}");
+    }
+    let run = laglens("describe --replay")
+        .arg(file(format!(r#"{{"format":"laglens-recording","version":1,"groups":"{long}"}}"#)).path())
+        .run();
+    assert!(run.exits(2).says("Delete that line").stderr.len() < 1100);
+}
+
+#[test]
+fn a_suggested_command_reaches_the_same_cluster_from_any_shell() {
+    let mock = Mock::with(1, &[10], &[4]);
+    let profiles = file(format!("default = 'p'\n[profiles.p]\nbootstrap-server = '{}'", mock.bootstrap));
+    let settings = file(format!("bootstrap.servers={}", mock.bootstrap));
+    let describe = || laglens("describe g --topic t");
+    let mut from_its_folder = describe().arg("--command-config").arg(settings.path().file_name().unwrap());
+    from_its_folder.0.current_dir(settings.path().parent().unwrap());
+    for (source, words) in [
+        (describe().env("LAGLENS_BOOTSTRAP_SERVER", &mock.bootstrap), ""),
+        (describe().env("LAGLENS_CONFIG", profiles.path()).env("LAGLENS_PROFILE", "p"), "--profile p"),
+        (describe().env("LAGLENS_CONFIG", profiles.path()), "--profile p"),
+        (from_its_folder, ""),
+    ] {
+        let line = source.run().exits(0).says(words).suggestion().replace("--window 30s", "--topic t");
+        paste("sh", &line).env("LAGLENS_BOOTSTRAP_SERVER", dead_address()).run().exits(0).says("Total lag 6");
+    }
+    let recording = file("");
+    laglens("describe mirror --demo --record").arg(recording.path()).run().exits(0);
+    let replayed = laglens("diagnose mirror -X client.id=me --replay").arg(recording.path()).run();
+    assert!(replayed.suggestion().contains("-b \"$BOOTSTRAP_SERVER\""), "{replayed}");
 }
 
 #[test]
@@ -127,6 +181,43 @@ fn a_token_command_that_fails_or_hangs_is_named_and_not_quoted() {
     with("echo hunter2; echo hunter2 >&2; exit 1").exits(3).says("Run it by hand").never_says(SECRET);
     with("echo my hunter2").exits(3).says("gave no token").never_says(SECRET);
     with("exec sleep 100").exits(3).says("did not end in time");
+}
+
+#[test]
+fn nothing_that_a_token_command_started_is_left() {
+    let ids = file("");
+    let command = format!("sh -c 'echo $$ >>{}; exec sleep 170' | cat", ids.path().display());
+    let started = || std::fs::read_to_string(&ids).unwrap().lines().map(str::to_owned).collect::<Vec<_>>();
+    // A process that has ended may be a zombie until it is reaped.
+    let is_gone = |id: &String| !paste("sh", &format!("ps -o stat= -p {id}")).run().stdout.starts_with(['R', 'S', 'T']);
+    let serve = |timeout| {
+        laglens(&format!("serve --interval 100ms --timeout {timeout} -b {} --token-command", dead_address()))
+            .arg(&command)
+    };
+
+    let (running, _) = serving(serve("300ms"));
+    eventually("three tries", || started().len() >= 3);
+    eventually("the end of the first two", || started()[..2].iter().all(is_gone));
+    running.signal("TERM").finish().exits(0);
+    let so_far = started().len();
+    let (running, _) = serving(serve("1h"));
+    eventually("a try that does not time out", || started().len() > so_far);
+    assert_eq!(running.signal("KILL").finish().code, None);
+    eventually("the end of all", || started().iter().all(is_gone));
+
+    let so_far = started().len();
+    let _terminal = Terminal::run(serve("300ms").arg("--listen=127.0.0.1:0"), 80, 24);
+    eventually("two tries on a terminal", || started().len() >= so_far + 2);
+    eventually("the end of the first", || is_gone(&started()[so_far]));
+}
+
+#[test]
+fn a_token_command_may_prompt_on_the_terminal() {
+    let groups = laglens(&format!("groups --timeout 1h -b {} --token-command", dead_address()));
+    let terminal = Terminal::run(groups.arg("printf PIN: >/dev/tty; read pin </dev/tty; exit $pin"), 200, 24);
+    terminal.shows("PIN:");
+    terminal.press("42\n");
+    terminal.shows("exit status: 42");
 }
 
 #[test]

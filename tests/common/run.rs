@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Read;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -24,8 +25,8 @@ pub fn laglens(line: &str) -> Laglens {
 }
 
 pub fn isolate(command: &mut Command) -> &mut Command {
-    let home = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("home");
-    let folder = std::path::Path::new(BINARY).parent().unwrap().display();
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("home");
+    let folder = Path::new(BINARY).parent().unwrap().display();
     let path = format!("{folder}:{}", std::env::var("PATH").unwrap_or_default());
     command.env_clear().env("HOME", home).env("PATH", path).stdin(Stdio::null())
 }
@@ -49,11 +50,35 @@ impl Laglens {
         self.spawn().finish()
     }
 
+    /// Samples a window in which `event` happens, with three samples before it and three after.
+    pub fn during(self, event: impl FnOnce()) -> Run {
+        let recording = tempfile::NamedTempFile::new().unwrap();
+        let running = self.arg("--window=1h").arg("--interval=200ms").arg("--record").arg(recording.path()).spawn();
+        await_samples(recording.path(), 3);
+        event();
+        await_samples(recording.path(), 3);
+        running.signal("INT").finish()
+    }
+
     /// The document of a run that must exit with `code`.
     #[track_caller]
     pub fn json(self, code: i32) -> Value {
         self.arg("--json").run().exits(code).json()
     }
+}
+
+/// Until a recording has grown by this many samples.
+pub fn await_samples(recording: &Path, count: usize) {
+    let samples = || std::fs::read(recording).unwrap_or_default().iter().filter(|byte| **byte == b'\n').count();
+    let so_far = samples();
+    eventually("samples", || samples() >= so_far + count);
+}
+
+/// Runs a command line as if it were pasted into that shell.
+pub fn paste(shell: &str, line: &str) -> Laglens {
+    let mut command = Command::new(shell);
+    isolate(command.args(["-c", line]));
+    Laglens(command)
 }
 
 pub fn send(signal: &str, process: u32) {
@@ -82,7 +107,9 @@ fn collect(mut stream: impl Read + Send + 'static) -> (Text, JoinHandle<()>) {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child =
+            started.unwrap_or_else(|cause| panic!("cannot run {:?}; is it installed? {cause}", command.get_program()));
         let streams = vec![collect(child.stdout.take().unwrap()), collect(child.stderr.take().unwrap())];
         Self { child, streams }
     }
@@ -93,6 +120,10 @@ impl Running {
 
     pub fn stderr(&self) -> String {
         String::from_utf8_lossy(&self.streams[1].0.lock().unwrap()).into_owned()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn is_running(&mut self) -> bool {
@@ -156,6 +187,14 @@ impl Run {
     pub fn never_says(self, text: &str) -> Self {
         assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} in\n{self}");
         self
+    }
+
+    /// The last command that it suggests.
+    #[track_caller]
+    pub fn suggestion(&self) -> String {
+        let mut lines = self.stdout.lines().chain(self.stderr.lines());
+        let found = lines.rfind(|line| line.trim_start().starts_with("$ "));
+        found.unwrap_or_else(|| panic!("no command in\n{self}")).trim_start()[2..].to_owned()
     }
 
     #[track_caller]

@@ -1,5 +1,7 @@
 //! The credentials that people have, on real listeners.
 
+use std::sync::atomic::Ordering;
+
 use openssl::pkcs12::Pkcs12;
 use openssl::symm::Cipher;
 use serde_json::json;
@@ -32,7 +34,8 @@ fn every_kind_of_truststore() {
         "ssl.truststore.location=root.pem\nssl.truststore.type=PEM\nssl.enabled.protocols=TLSv1.3".to_owned(),
         "ssl.truststore.location=issuer.pem\nssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384".to_owned(),
         format!("ssl.truststore.certificates={}", root.lines().collect::<Vec<_>>().join(" \\\n  ")),
-        "ssl.ca.location=root.pem".to_owned(),
+        "ssl.ca.location=root.pem\nssl.providers=default,legacy".to_owned(),
+        "ssl.truststore.location=broker.pem".to_owned(),
         "enable.ssl.certificate.verification=false".to_owned(),
     ] {
         measures(describe(Tls, format!("security.protocol=SSL\n{trust}")));
@@ -41,6 +44,28 @@ fn every_kind_of_truststore() {
         Misnamed,
         "security.protocol=ssl\nssl.ca.location=root.pem\nssl.endpoint.identification.algorithm=",
     ));
+}
+
+/// A folder that holds the root's certificate, and a file that is none.
+fn folder_of_authorities() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(secure().folder.join("root.pem"), folder.path().join("root.crt")).unwrap();
+    std::fs::write(folder.path().join("README"), "text").unwrap();
+    folder
+}
+
+#[test]
+fn openssls_variables_name_the_authorities_unless_a_truststore_does() {
+    let folder = folder_of_authorities();
+    for (name, path) in [("SSL_CERT_FILE", folder.path().join("root.crt")), ("SSL_CERT_DIR", folder.path().to_owned())]
+    {
+        measures(describe(Tls, "security.protocol=SSL").env(name, &path));
+        describe(Tls, "security.protocol=SSL\nssl.ca.location=stranger.pem")
+            .env(name, path)
+            .run()
+            .exits(3)
+            .says("unknown CA");
+    }
 }
 
 #[test]
@@ -54,6 +79,12 @@ fn every_kind_of_keystore() {
         text(client.cert.unwrap().to_pem().unwrap()) + &std::fs::read_to_string(folder.join("issuer.pem")).unwrap();
     std::fs::write(folder.join("client.pem"), format!("{sealed}{chain}")).unwrap();
     std::fs::write(folder.join("client.key"), key.ec_key().unwrap().private_key_to_pem().unwrap()).unwrap();
+    let des = format!(
+        "openssl pkcs8 -topk8 -v1 PBE-MD5-DES -provider legacy -provider default -in client.key -out des.key -passout pass:{SECRET}"
+    );
+    paste("sh", &format!("cd {} && {des}", folder.display())).run().exits(0);
+    let two_keys = ["ab.jks", "ba.jks", "ab.pkcs12", "ba.pkcs12"]
+        .map(|store| format!("ssl.keystore.location={store}\nssl.keystore.password={SECRET}"));
     let inline = |pem: &str| pem.lines().collect::<Vec<_>>().join("\\\n");
     for identity in [
         format!("ssl.keystore.location=client.jks\nssl.keystore.password={SECRET}\nssl.key.password={SECRET}-key"),
@@ -66,7 +97,11 @@ fn every_kind_of_keystore() {
             inline(&chain)
         ),
         "ssl.key.location=client.key\nssl.certificate.location=client.pem".to_owned(),
-    ] {
+        format!("ssl.key.location=des.key\nssl.certificate.location=client.pem\nssl.key.password={SECRET}"),
+    ]
+    .into_iter()
+    .chain(two_keys)
+    {
         measures(describe(Mutual, format!("security.protocol=SSL\nssl.ca.location=root.pem\n{identity}")));
     }
 }
@@ -101,6 +136,12 @@ fn plain_and_scram_in_both_spellings() {
             format!("{SASL_SSL}sasl.mechanisms={mechanism}\nsasl.username=admin\nsasl.password={SECRET}"),
         ));
     }
+}
+
+#[test]
+fn a_jaas_string_is_read_as_the_broker_reads_its_own() {
+    let jaas = format!(r#"{MODULES}.plain.PlainLoginModule required username=octal password="{SECRET}\\042\\f.";"#);
+    measures(describe(Secure, format!("{SASL_SSL}sasl.mechanism=PLAIN\nsasl.jaas.config={jaas}")));
 }
 
 #[test]
@@ -169,17 +210,47 @@ fn oidc_in_both_spellings_and_over_https() {
     let strimzi = format!(
         "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler\n\
          sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required oauth.client.id='app' oauth.client.secret='{SECRET}' \
-         oauth.token.endpoint.uri='{}' oauth.ssl.truststore.location='root.pem' oauth.ssl.truststore.type='PEM';",
+         oauth.token.endpoint.uri='{}' oauth.ssl.truststore.location='root.pem' oauth.ssl.truststore.type='PEM' \
+         oauth.audience='kafka' oauth.username.claim='name' oauth.connect.timeout.seconds='10' \
+         oauth.ssl.endpoint.identification.algorithm='' oauth.client.credentials.grant.type='client_credentials';",
         endpoint.url
     );
     measures(describe(Secure, format!("{SASL_SSL}{strimzi}")));
-    assert_eq!(endpoint.granted.lock().unwrap()[0], "grant_type=client_credentials&scope=lag+read");
+    let forms = ["&scope=lag+read", "", "&audience=kafka"].map(|more| format!("grant_type=client_credentials{more}"));
+    assert_eq!(*endpoint.granted.lock().unwrap(), forms);
+    let folder = folder_of_authorities();
+    measures(describe(Secure, format!("{common}https.ca.location={}\n{own}", folder.path().display())));
     for (settings, words) in [
         (own.clone(), "set https.ca.location"),
         (format!("https.ca.location=root.pem\n{own}x"), "HTTP 401, invalid_client"),
     ] {
         describe(Secure, format!("{common}{settings}")).arg("-v").run().exits(3).says(words).never_says(SECRET);
     }
+}
+
+#[test]
+fn strimzis_access_token_is_used_as_it_is() {
+    let token = tokens::token(600);
+    std::fs::write(secure().folder.join("token"), &token).unwrap();
+    for option in [format!("oauth.access.token='{token}'"), "oauth.access.token.location=token".to_owned()] {
+        let jaas = format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required {option};");
+        measures(describe(Secure, format!("{SASL_SSL}sasl.mechanism=OAUTHBEARER\nsasl.jaas.config={jaas}")));
+    }
+}
+
+#[test]
+fn an_outage_of_the_token_endpoint_is_retried_and_not_blamed_on_the_secret() {
+    let endpoint = tokens::endpoint(600, None);
+    let settings = format!(
+        "{SASL_SSL}sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url={}\n\
+         sasl.oauthbearer.client.id=app\nsasl.oauthbearer.client.secret={SECRET}",
+        endpoint.url
+    );
+    endpoint.outages.store(2, Ordering::Relaxed);
+    measures(describe(Secure, &settings));
+    endpoint.outages.store(1000, Ordering::Relaxed);
+    let run = describe(Secure, &settings).arg("--timeout=3s").arg("--json").run().exits(3);
+    assert_eq!(run.says("is not available (HTTP 503)").never_says("secret").json()["errors"][0]["kind"], "connection");
 }
 
 #[test]
@@ -202,11 +273,23 @@ fn a_command_supplies_the_token() {
     measures(with(&command));
     with(&command).run().says("--token-command \"$TOKEN_COMMAND\"").never_says(SECRET);
     with(&format!("echo {SECRET}")).arg("-v").run().exits(3).says("rejected the token").never_says(SECRET);
-    let msk = format!(
-        "{SASL_SSL}sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;"
-    );
-    describe(Secure, &msk).run().exits(2).says("use --token-command");
-    measures(describe(Secure, &msk).arg("--token-command").arg(command));
+    let from_environment = describe(Secure, "ssl.ca.location=root.pem").env("LAGLENS_TOKEN_COMMAND", &command);
+    from_environment.run().says("--token-command \"$LAGLENS_TOKEN_COMMAND\"").never_says(SECRET);
+    let oauth =
+        format!("sasl.mechanism=OAUTHBEARER\nsasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required");
+    for login in [
+        "sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;".to_owned(),
+        format!("{oauth} oauth.refresh.token='{SECRET}';"),
+        format!("{oauth} ssl.keystore.location='client.p12';"),
+        format!("{oauth};\nsasl.login.class=com.example.Login"),
+        format!(
+            "{oauth};\nsasl.oauthbearer.jwt.retriever.class=com.example.Retriever\nsasl.oauthbearer.assertion.file=x"
+        ),
+    ] {
+        let settings = format!("{SASL_SSL}{login}");
+        describe(Secure, &settings).run().exits(2).says("use --token-command").never_says(SECRET);
+        measures(describe(Secure, &settings).arg("--token-command").arg(&command));
+    }
 }
 
 #[test]
@@ -238,6 +321,9 @@ fn each_failure_is_named_with_what_to_change() {
         (Tls, String::new(), "tls", "expects TLS, and was spoken to in plaintext. Set security.protocol=SSL"),
         (Plain, tls(""), "tls", "does not speak TLS"),
         (Tls, "security.protocol=SSL".to_owned(), "tls", "signed by an unknown CA"),
+        (Tls, tls("ssl.ca.location=misnamed.pem"), "tls", "signed by an unknown CA"),
+        (Misnamed, tls("ssl.ca.location=misnamed.pem"), "tls", "is for another host name"),
+        (Expired, tls("ssl.ca.location=expired.pem"), "tls", "has expired"),
         (Misnamed, tls(""), "tls", "is for another host name"),
         (Misnamed, tls("ssl.ca.location=issuer.pem"), "tls", "is for another host name"),
         (Misnamed, tls("ssl.enabled.protocols=TLSv1.3"), "tls", "Check ssl.enabled.protocols"),

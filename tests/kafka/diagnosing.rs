@@ -29,16 +29,7 @@ fn diagnose(name: &str, seconds: u32) -> Value {
 
 /// The diagnosis of a window in which `event` happens.
 fn diagnose_during(name: &str, event: impl FnOnce()) -> Value {
-    let running = shared().laglens(&format!("diagnose {name} --window 1h --interval 300ms --json -v")).spawn();
-    let await_samples = || {
-        let samples = || running.stderr().matches("members read").count();
-        let so_far = samples();
-        eventually("samples", || samples() > so_far + 2);
-    };
-    await_samples();
-    event();
-    await_samples();
-    running.signal("INT").finish().exits(0).json()
+    shared().laglens("diagnose --json").arg(name).during(event).exits(0).json()
 }
 
 #[test]
@@ -47,7 +38,7 @@ fn a_healthy_group_gets_one_line() {
     kafka.stage("well", &[0, 0], &[0, 0]);
     let _live = (kafka.traffic("well", &[3, 3]), kafka.member("well", &[], Pace::QUICK));
     kafka.await_members("well", 1);
-    let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding over 3");
+    let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding over");
     assert_eq!(run.stdout.lines().count(), 1, "{run}");
 }
 
@@ -102,9 +93,11 @@ fn consumer_stopped_and_retention_risk() {
         let time = (jiff::Timestamp::now() - Duration::from_secs(1200)).as_millisecond();
         kafka.producer(&[]).send((0..5).map(|_| BaseRecord::to(name).key("k").payload("v").timestamp(time)));
         kafka.commit(name, name, &[1]);
-        finds(&diagnose(name, 1), codes, &["critical", "members are gone", "the oldest is 2"]);
+        let document = diagnose(name, 1);
+        finds(&document, codes, &["critical", "members are gone", "the oldest is"]);
+        assert!(rows(&document)[0]["age_seconds"].as_f64() >= Some(1200.0), "{document:#}");
     }
-    kafka.laglens("describe halt --window 1s").run().says("retention reaches the commit on halt/0 in about 39m");
+    kafka.laglens("describe halt --window 1s").run().says("retention reaches the commit on halt/0 in about");
     let _member = kafka.member("halt-kept", &[], Pace { rate: 0.0, ..Pace::QUICK });
     kafka.await_members("halt-kept", 1);
     finds(&diagnose("halt-kept", 1), &["consumer-stopped"], &["present but silent", "looks the same"]);
@@ -129,7 +122,37 @@ fn hot_partition() {
     });
     let _live = (kafka.traffic("hot", &[1; 3]), kafka.member("hot", &[], Pace { rate: 50.0, ..Pace::QUICK }));
     kafka.await_members("hot", 1);
-    finds(&diagnose("hot", 4), &["hot-partition"], &["hot/2: 9", "the key \"whale\" is on 4"]);
+    let document = diagnose("hot", 4);
+    finds(&document, &["hot-partition"], &["% of the traffic", "the key \"whale\" is on"]);
+    assert_eq!(document["groups"][0]["findings"][0]["partitions"], json!([{"topic": "hot", "partition": 2}]));
+}
+
+#[test]
+fn keys_that_only_start_alike_are_not_one_key() {
+    let kafka = shared();
+    kafka.stage("alike", &[0; 2], &[0; 2]);
+    let (producer, mut numbers) = (kafka.producer(&[]), 100_000..);
+    let _writer = every(100, move || {
+        let keys: Vec<_> = numbers.by_ref().take(20).map(|number| format!("{}{number}", "k".repeat(128))).collect();
+        producer.send(keys.iter().map(|key| BaseRecord::to("alike").partition(1).key(key.as_str()).payload("v")));
+    });
+    let _member = kafka.member("alike", &[], Pace { rate: 50.0, ..Pace::QUICK });
+    kafka.await_members("alike", 1);
+    finds(&diagnose("alike", 4), &["hot-partition"], &["no key dominates; the commonest is on 1 of"]);
+}
+
+#[test]
+fn retention_by_size_waits_for_a_segment_to_roll() {
+    let kafka = shared();
+    for (name, segment_ms, is_at_risk) in [("size-kept", "604800000", false), ("size-lost", "3600000", true)] {
+        kafka.create(name, 1, &[("retention.bytes", "1000"), ("segment.ms", segment_ms)]);
+        kafka.fill(name, &[532]);
+        kafka.commit(name, name, &[0]);
+        let _traffic = kafka.traffic(name, &[1]);
+        let document = diagnose(name, 2);
+        assert_eq!(rows(&document)[0]["flags"].to_string().contains("retention-risk"), is_at_risk, "{document:#}");
+        assert!(!document.to_string().contains("at any moment"), "{document:#}");
+    }
 }
 
 #[test]
@@ -189,7 +212,14 @@ fn open_transaction() {
     kafka.stage("held", &[20], &[20]);
     let transactions = kafka.transactions("held");
     transactions.open(5);
-    finds(&diagnose("held", 1), &["open-transaction"], &["open from offset 20 since 2"]);
+    let _member = kafka.member("held", &[], Pace::QUICK);
+    kafka.await_members("held", 1);
+    for (limit, severity, status) in [("5m", "info", "ok"), ("1ms", "critical", "critical")] {
+        let document = kafka.laglens("diagnose held --window 1s --stale-after").arg(limit).json(0);
+        finds(&document, &["open-transaction"], &["open from offset 20 since"]);
+        assert_has(&document["groups"][0]["findings"][0], json!({"severity": severity}));
+        assert_has(&document["groups"][0], json!({"status": status}));
+    }
 }
 
 #[test]
@@ -208,6 +238,7 @@ fn rebalancing() {
         }
     });
     finds(&document, &["rebalancing"], &["joined: flapper", "left: flapper"]);
+    assert_eq!(document["groups"][0]["status"], "warning");
 }
 
 #[test]

@@ -19,9 +19,11 @@ fn markers_and_aborted_records_are_not_a_backlog() {
     transactions.open(10).commit();
     kafka.await_lags("markers", json!([1]));
     assert_has(&row_over_a_window("markers"), json!({"backlog": 0, "flags": ["markers-only"], "status": "ok"}));
+    kafka.laglens("describe markers").run().says("nothing to do");
     transactions.open(5).abort();
     kafka.await_lags("markers", json!([7]));
     assert_has(&row_over_a_window("markers"), json!({"backlog": 0, "flags": ["markers-only"], "age_seconds": 0.0}));
+    kafka.laglens("describe markers").run().says("still gets any aborted records").never_says("nothing to do");
 }
 
 #[test]
@@ -96,10 +98,8 @@ fn keeping_up_with_transactions_is_ok() {
 fn a_record_that_arrives_late_in_the_window_is_not_frozen() {
     let kafka = shared();
     kafka.stage("idle", &[10], &[10]);
-    let running = kafka.laglens("describe idle --window 3s --json").spawn();
-    eventually("the first sample", || running.stderr().contains("sampling"));
-    kafka.fill("idle", &[1]);
-    assert_has(&rows(&running.finish().exits(0).json())[0], json!({"lag": 1, "flags": ["unassigned"]}));
+    let document = kafka.laglens("describe idle --json").during(|| kafka.fill("idle", &[1])).exits(0).json();
+    assert_has(&rows(&document)[0], json!({"lag": 1, "flags": ["unassigned"]}));
 }
 
 #[test]
@@ -135,8 +135,6 @@ fn staying_a_hundred_behind_is_steady() {
 fn a_commit_that_goes_back_is_rewound() {
     let kafka = shared();
     kafka.stage("back", &[100], &[100]);
-    let running = kafka.laglens("describe back --window 3s --json").spawn();
-    eventually("the first sample", || running.stderr().contains("sampling"));
-    kafka.commit("back", "back", &[20]);
-    assert_has(&rows(&running.finish().exits(0).json())[0], json!({"flags": ["rewound"], "consume_rate": null}));
+    let document = kafka.laglens("describe back --json").during(|| kafka.commit("back", "back", &[20])).exits(0).json();
+    assert_has(&rows(&document)[0], json!({"flags": ["rewound"], "consume_rate": null}));
 }

@@ -1,4 +1,4 @@
-//! The binary against Apache Kafka. Run with `cargo test --test kafka`.
+//! The binary against Apache Kafka. Run with `cargo test --test kafka`. `KAFKA_VERSION` chooses the version.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -8,10 +8,14 @@ mod connecting;
 mod diagnosing;
 mod differential;
 mod frozen;
+mod harmless;
+mod kerberos;
 mod measuring;
 mod members;
 mod monitoring;
+mod newest;
 mod resetting;
 mod rights;
 mod sick;
+mod stale;
 mod topic;

@@ -132,7 +132,22 @@ fn a_commit_in_a_compacted_gap_takes_the_next_record() {
     write("same", 1, 2);
     write("last", 1, 0);
     kafka.commit("compacted", "compacted", &[10]);
-    eventually("compaction", || kafka.laglens("describe compacted").run().stdout.contains("lag is an upper bound"));
-    let document = kafka.laglens("describe compacted").json(0);
-    assert_eq!(rows(&document)[0]["age_seconds"].as_f64().unwrap() as i64 / 3600, 2);
+    // The cleaner may take two passes, and after the first a record of five hours is still next.
+    let hours = || rows(&kafka.laglens("describe compacted").json(0))[0]["age_seconds"].as_f64().unwrap() as i64 / 3600;
+    eventually("compaction", || hours() == 2);
+    kafka.laglens("describe compacted").run().says("41 offsets past the commit").says("lag is an upper bound");
+}
+
+#[test]
+fn a_damaged_batch_is_not_blamed_on_the_broker() {
+    let kafka = shared();
+    kafka.create("damaged", 1, &[]);
+    kafka.producer(&[("compression.type", "gzip")]).write("damaged", 0, 1000);
+    kafka.commit("damaged", "damaged", &[0]);
+    // The first batch's header takes 61 bytes, and its compressed records follow.
+    let segment = std::fs::OpenOptions::new().write(true).open(kafka.first_segment("damaged")).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&segment, &[0xff; 12], 65).unwrap();
+    let run = kafka.laglens("describe damaged --json").run().exits(0);
+    let document = run.says("laglens cannot decode the batch").never_says("the broker").json();
+    assert_has(&rows(&document)[0], json!({"lag": 1000, "age_seconds": null}));
 }

@@ -8,25 +8,29 @@ use serde_json::json;
 use crate::common::*;
 use crate::stage::{Pace, shared};
 
-#[test]
-fn both_protocols_show_state_members_and_owners() {
+pub fn shows_state_members_and_owners(name: &'static str, protocol: &str) {
     let kafka = shared();
-    for (name, protocol) in [("live-classic", "classic"), ("live-848", "consumer")] {
-        kafka.stage(name, &[10, 10], &[0, 0]);
-        let pace = Pace { chokes: |_, offset| offset >= 7, ..Pace::QUICK };
-        let _member = kafka.member(name, &[("group.protocol", protocol), ("group.instance.id", "pod-0")], pace);
-        kafka.await_members(name, 1);
-        kafka.await_lags(name, json!([3, 3]));
-        for choice in [name.to_owned(), format!("--group-regex ^{name}$")] {
-            let document = kafka.laglens(&format!("describe {choice}")).json(0);
-            let expected = json!({"state": "stable", "member_count": 1, "protocol": protocol, "status": "ok"});
-            assert_has(&document["groups"][0], expected);
-            let owner = json!({"client_id": "worker", "instance_id": "pod-0", "host": "/127.0.0.1"});
-            assert_has(&rows(&document)[1]["owner"], owner);
-        }
-        kafka.laglens(&format!("describe {name} --members")).run().exits(0).says(&format!("6  ok      {name}:0-1"));
-        kafka.laglens("--list --state Stable --type").run().exits(0).says(name);
+    kafka.stage(name, &[10, 10], &[0, 0]);
+    let pace = Pace { chokes: |_, offset| offset >= 7, ..Pace::QUICK };
+    let _member = kafka.member(name, &[("group.protocol", protocol), ("group.instance.id", "pod-0")], pace);
+    kafka.await_members(name, 1);
+    kafka.await_lags(name, json!([3, 3]));
+    for choice in [name.to_owned(), format!("--group-regex ^{name}$")] {
+        let document = kafka.laglens(&format!("describe {choice}")).json(0);
+        let expected = json!({"state": "stable", "member_count": 1, "protocol": protocol, "status": "ok"});
+        assert_has(&document["groups"][0], expected);
+        let owner = json!({"client_id": "worker", "instance_id": "pod-0", "host": "/127.0.0.1"});
+        assert_has(&rows(&document)[1]["owner"], owner);
     }
+    kafka.laglens(&format!("describe {name} --members")).run().exits(0).says(&format!("6  ok      {name}:0-1"));
+    kafka.laglens("--list --state Stable --type").arg(protocol).run().exits(0).says(name);
+    let other = if protocol == "classic" { "consumer" } else { "classic" };
+    kafka.laglens("--list --type").arg(other).run().exits(0).never_says(name);
+}
+
+#[test]
+fn a_classic_group_shows_state_members_and_owners() {
+    shows_state_members_and_owners("live-classic", "classic");
 }
 
 #[test]
@@ -82,20 +86,38 @@ fn a_group_in_mid_rebalance_keeps_its_lag() {
     drop(first);
 }
 
-#[test]
-fn groups_of_other_kinds_are_never_lag_zero() {
+/// Until the group is there. It is then named as no consumer group, and left out of lists.
+pub fn is_of_another_kind(name: &str) {
     let kafka = shared();
-    kafka.stage("kinds-plain", &[5], &[1]);
-    let _share = kafka.spawn_tool("consumer.ConsoleShareConsumer --topic kinds-plain --group kinds-share");
-    kafka.join_as_connect_worker("kinds-connect");
-    for name in ["kinds-share", "kinds-connect"] {
-        let look = || kafka.laglens("describe").arg(name).json(3);
-        eventually(name, || look()["errors"][0]["kind"] == "not-consumer-group");
-        assert_eq!(look()["groups"], json!([]));
-    }
-    let document = kafka.laglens("groups --group-regex ^kinds-").json(0);
+    let look = || kafka.laglens("describe").arg(name).json(3);
+    eventually(name, || look()["errors"][0]["kind"] == "not-consumer-group");
+    assert_eq!(look()["groups"], json!([]));
+    let document = kafka.laglens(&format!("groups --group-regex ^{name}")).json(0);
     assert_eq!(document["groups"].as_array().unwrap().len(), 1);
-    assert_has(&document["groups"][0], json!({"group": "kinds-plain", "total_lag": 4}));
+    assert_has(&document["groups"][0], json!({"group": format!("{name}-plain"), "total_lag": 4}));
+}
+
+#[test]
+fn a_connect_group_is_never_lag_zero() {
+    shared().stage("connect-plain", &[5], &[1]);
+    shared().join("connect", "connect", b"");
+    is_of_another_kind("connect");
+}
+
+#[test]
+fn a_damaged_assignment_is_not_blamed_on_the_broker() {
+    let kafka = shared();
+    for (number, assignment) in
+        [&[0, 0, 0, 0, 0, 1, 0, 9, b't'][..], &[0], &[0, 0, 127, 255, 255, 255]].into_iter().enumerate()
+    {
+        let name = format!("garbled-{number}");
+        kafka.stage(&name, &[5], &[1]);
+        kafka.join(&name, "consumer", assignment);
+        let run = kafka.laglens("describe --json").arg(&name).run().exits(3);
+        let document = run.says("cannot decode a member's assignment").never_says("the broker").json();
+        assert_eq!(column(&document, "lag"), json!([4]));
+        assert_has(&document["errors"][0], json!({"kind": "client", "broker": null}));
+    }
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! `reset-offsets`, beside Kafka's own tool.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::time::Duration;
 
 use rdkafka::consumer::{CommitMode, Consumer};
@@ -9,17 +8,12 @@ use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use crate::common::*;
-use crate::stage::{Pace, shared};
+use crate::stage::{Cluster, Kind, Pace, shared};
 
 const THEIRS: &str = "consumer.group.ConsumerGroupCommand --reset-offsets";
 
 fn commits(name: &str) -> Value {
     column(&shared().laglens("describe --no-age").arg(name).json(0), "committed_offset")
-}
-
-#[track_caller]
-fn paste(command: &str) -> Run {
-    Running::start(isolate(Command::new("bash").args(["-c", command]))).finish().exits(0)
 }
 
 fn lines(csv: &str) -> BTreeSet<String> {
@@ -99,7 +93,7 @@ fn the_undo_gives_back_exactly_what_was() {
     assert_eq!(commits("undo"), json!([20, 30, 20, 20]));
     let run =
         run.says("was clamped").says("handled twice").says("no commit on undo/3 before").says("without membership");
-    paste(run.stdout.rsplit("$ ").next().unwrap()).says("4 of 4");
+    paste("sh", &run.suggestion()).run().exits(0).says("4 of 4");
     assert_eq!(commits("undo"), json!([25, 5, 500, null]));
     assert_eq!(consumer.committed_offsets(list, PATIENCE).unwrap().elements()[0].metadata(), "stream time");
 }
@@ -144,15 +138,50 @@ fn skip_record_steps_over_exactly_one() {
     kafka.stage("skip", &[0], &[2]);
     let transactions = kafka.transactions("skip");
     transactions.open(2).commit();
-    transactions.open(3).abort();
+    kafka.await_lags("skip", json!([1]));
     let skip = || kafka.laglens("reset-offsets skip --topic skip:0 --skip-record --execute").run();
     skip().exits(1).says("none to skip");
     transactions.open(2);
     skip().exits(1).says("open transaction");
     transactions.commit();
-    kafka.await_lags("skip", json!([8]));
-    skip().exits(0).says("the record at offset 7");
-    assert_eq!(commits("skip"), json!([8]));
+    kafka.await_lags("skip", json!([4]));
+    skip().exits(0).says("the record at offset 3").never_says("aborted");
+    assert_eq!(commits("skip"), json!([4]));
+}
+
+#[test]
+fn skip_record_skips_the_least_that_any_isolation_level_needs() {
+    let kafka = shared();
+    kafka.stage("aborted", &[0], &[0]);
+    let transactions = kafka.transactions("aborted");
+    transactions.open(5).abort();
+    kafka.await_lags("aborted", json!([6]));
+    let skip = || kafka.laglens("reset-offsets aborted --topic aborted:0 --skip-record --json").run().exits(0);
+    for sound_records in [0, 1] {
+        kafka.fill("aborted", &[sound_records]);
+        let plan = skip().says("that record was aborted").says("aborted records use --to-offset 6").json();
+        assert_eq!(column(&plan, "new_offset"), json!([1]));
+    }
+    kafka
+        .laglens("diagnose aborted --window 1s")
+        .run()
+        .says("may be stuck on one of them")
+        .never_says("offset 6 may be lost");
+    kafka.delete_records("aborted", 0, 6);
+    kafka.laglens("reset-offsets aborted --topic aborted:0 --skip-record").run().exits(1).says("Use --to-earliest");
+    kafka.laglens("diagnose aborted --window 1s").run().says("data-expired").never_says("--skip-record");
+}
+
+#[test]
+fn all_groups_export_and_import_as_in_kafkas_tool() {
+    let (kafka, file) = (Cluster::start(Kind::chosen(), |_| String::new()), tempfile::NamedTempFile::new().unwrap());
+    kafka.stage("modes", &[10], &[4]);
+    std::fs::write(&file, "modes,modes,0,7\n").unwrap();
+    for mode in ["--all-topics --to-latest".to_owned(), format!("--from-file {}", file.path().display())] {
+        let options = format!("--all-groups {mode} --dry-run --export");
+        let ours = kafka.laglens(&format!("--reset-offsets {options}")).run().exits(0).says("modes,modes,0,");
+        assert_eq!(lines(&ours.stdout), lines(&kafka.tool(&format!("{THEIRS} {options}")).stdout));
+    }
 }
 
 #[test]
@@ -175,8 +204,8 @@ fn the_commands_that_diagnose_suggests_lead_to_a_healthy_group() {
     drop(live);
     kafka.stage("cure-negative", &[9, 3], &[500, 3]);
     for (name, commands) in [("cure-pill", for_pill), ("cure-negative", suggested("cure-negative"))] {
-        paste(&commands[0]).says("Nothing was changed");
-        paste(&commands[1]).says("1 of 1 partition read back");
+        paste("sh", &commands[0]).run().exits(0).says("Nothing was changed");
+        paste("sh", &commands[1]).run().exits(0).says("1 of 1 partition read back");
         let _member = kafka.member(name, &[], pace);
         kafka.await_lags(name, json!([0, 0]));
         assert_has(

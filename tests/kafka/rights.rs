@@ -22,8 +22,9 @@ fn as_user(user: &str, line: &str) -> Laglens {
         kafka.commit("acl-fixed", "acl", &[1]);
         kafka.commit("acl-undone", "acl", &[1]);
         for grant in [
-            "viewer --allow-principal User:reader --operation Describe --group acl-open --topic acl",
+            "viewer --allow-principal User:reader --allow-principal User:lister --allow-principal User:watcher --operation Describe --group acl-open --topic acl",
             "reader --operation Read --topic acl",
+            "watcher --operation Read --operation DescribeConfigs --topic acl",
             "blind --operation Describe --group acl-open",
             "fixer --operation Read --group acl-fixed --group acl-undone --topic acl --topic safe",
             "fixer --operation Delete --group acl-undone",
@@ -41,12 +42,40 @@ fn as_user(user: &str, line: &str) -> Laglens {
 fn describe_alone_gives_lag_and_bounds_the_age() {
     let run = as_user("viewer", "describe acl-open --json").run().exits(0).says("Ask for the Read right");
     let document = run.json();
-    assert_has(&rows(&document)[0], json!({"lag": 8, "age_seconds": null, "flags": ["unassigned"]}));
+    assert_has(&rows(&document)[0], json!({"lag": 8, "age_seconds": null, "flags": ["stale", "unassigned"]}));
     let bounds = &rows(&document)[0]["age_bounds"];
     assert!((899.0..901.0).contains(&bounds["at_least"].as_f64().unwrap()), "{bounds}");
     assert!((1200.0..2700.0).contains(&bounds["at_most"].as_f64().unwrap()), "{bounds}");
     as_user("viewer", "describe acl-open --window 1s").run().exits(0).says(" >15m ").says("No read has confirmed it");
     assert_eq!(as_user("viewer", "--list").run().exits(0).stdout, "acl-open\n");
+}
+
+#[test]
+fn describe_alone_finds_a_stale_group_among_all() {
+    let document = as_user("viewer", "groups").json(0);
+    assert_has(&document["groups"][0], json!({"flags": ["stale", "unassigned"], "age_seconds": null}));
+    assert!(document["groups"][0]["age_bounds"]["at_least"].as_f64() >= Some(899.0), "{document:#}");
+    assert_has(&as_user("viewer", "groups --stale-after 2h").json(0)["groups"][0], json!({"flags": ["unassigned"]}));
+}
+
+#[test]
+fn the_authorizer_logs_no_denial_that_can_be_avoided() {
+    let denials = |user: &str, line: &str| {
+        let recording = tempfile::NamedTempFile::new().unwrap();
+        let (running, _) = serving(as_user(user, line).arg("--interval=100ms").arg("--record").arg(recording.path()));
+        await_samples(recording.path(), 30);
+        running.signal("TERM").finish().exits(0);
+        let denied =
+            regex::Regex::new(&format!(r"User:{user} is Denied operation = (\w+) .* resource = (\S+)")).unwrap();
+        let mut all: Vec<_> =
+            denied.captures_iter(&secure().cluster.log()).map(|it| format!("{} {}", &it[1], &it[2])).collect();
+        all.sort();
+        all
+    };
+    assert_eq!(denials("watcher", "serve acl-open"), [""; 0]);
+    let expected =
+        ["DESCRIBE Topic:LITERAL:__consumer_offsets", "DESCRIBE_CONFIGS Topic:LITERAL:acl", "READ Topic:LITERAL:acl"];
+    assert_eq!(denials("lister", "serve"), expected);
 }
 
 #[test]

@@ -1,13 +1,17 @@
 //! Three brokers, some of them dead, hung or restarting.
 
 use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::common::*;
-use crate::stage::{Cluster, shared};
+use crate::stage::{Cluster, Kind, shared};
 
 const LAGS: [i64; 3] = [9, 18, 27];
 const GROUPS: usize = 12;
@@ -17,7 +21,9 @@ const GROUPS: usize = 12;
 pub fn three() -> MutexGuard<'static, Cluster> {
     static THREE: OnceLock<Mutex<Cluster>> = OnceLock::new();
     let start = || {
-        let kafka = Cluster::start(3, |_| "leader.imbalance.check.interval.seconds=1\n".to_owned());
+        let kafka = Cluster::start(Kind { brokers: 3, ..Kind::chosen() }, |_| {
+            "leader.imbalance.check.interval.seconds=1\n".to_owned()
+        });
         kafka.place("single", &[&[1], &[2], &[3]]);
         kafka.place("triple", &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
         for topic in ["single", "triple"] {
@@ -70,8 +76,9 @@ fn a_stopped_broker_costs_only_its_rows() {
     let diagnosis = kafka.laglens("diagnose --window 1s --json").arg(&name).run();
     let topic = kafka.laglens("topic triple --json").run();
     kafka.control("start-broker 3");
-    let replicas = &diagnosis.json()["groups"][0]["findings"][0];
-    assert_has(replicas, json!({"code": "replicas-behind", "severity": "critical"}));
+    let findings = diagnosis.json()["groups"][0]["findings"].take();
+    let replicas = findings.as_array().unwrap().iter().find(|it| it["code"] == "replicas-behind").unwrap();
+    assert_has(replicas, json!({"severity": "warning"}));
     assert_eq!(replicas["evidence"][0], "single/2: no leader, so nobody can read it; its replicas are on broker 3.");
     assert_has(&topic.json()["topics"][0]["partitions"][0], json!({"replicas": [1, 2, 3], "out_of_sync": [3]}));
     let document = run.exits(3).json();
@@ -97,8 +104,58 @@ fn a_paused_broker_is_named_and_the_list_is_incomplete() {
     all.says("the list of groups is incomplete: broker 2");
 }
 
-/// Looks while `trouble` runs, and at least `least` times. Counts the outcomes.
-fn looks_during(kafka: &Cluster, least: usize, trouble: impl Fn(usize) + Sync) -> BTreeMap<&'static str, usize> {
+#[test]
+fn records_are_read_after_the_bootstrap_broker_has_gone() {
+    let kafka = three();
+    // The group is not named, so the client that reads connects only at the end of the window.
+    let (name, third) = (coordinated_by(&kafka, 1), kafka.bootstrap.split(',').nth(2).unwrap());
+    let describe = laglens(&format!("describe --group-regex ^{name}$ --topic single --json -b {third}"));
+    let run = describe.during(|| kafka.control("stop-broker 3"));
+    kafka.control("start-broker 3");
+    assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
+}
+
+#[test]
+fn a_signal_during_a_write_leaves_a_report_and_an_undo() {
+    let (kafka, folder) = (three(), tempfile::tempdir().unwrap());
+    kafka.commit("signalled", "triple", &[1, 2, 3]);
+    let coordinator = kafka.laglens("groups signalled").json(0)["groups"][0]["coordinator"].clone();
+    // With stderr full, the command stops at the line that it prints between the backup and the write.
+    let (mut full, mut stderr) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(b"\n").is_ok() {}
+    full.set_nonblocking(false).unwrap();
+    let backup = folder.path().join("backup");
+    let mut reset =
+        kafka.laglens("reset-offsets signalled --all-topics --to-latest --execute --timeout 1h --backup").arg(&backup);
+    let child = reset.0.stdout(Stdio::piped()).stderr(OwnedFd::from(full)).spawn().unwrap();
+    drop(reset);
+    eventually("the backup", || backup.exists());
+    kafka.control(&format!("pause-broker {coordinator}"));
+    send("TERM", child.id());
+    let mut errors = String::new();
+    stderr.read_to_string(&mut errors).unwrap();
+    let output = child.wait_with_output().unwrap();
+    kafka.control(&format!("resume-broker {coordinator}"));
+
+    let run = Run {
+        code: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: errors.trim().into(),
+    };
+    let run = run.exits(3).says("uncertain: 0 of 3").says("unknown whether the write took");
+    eventually("the undo", || paste("sh", &run.suggestion()).run().code == Some(0));
+    kafka.await_lags("signalled", json!(LAGS));
+}
+
+/// Looks while `trouble` runs, and at least `least` times. Counts the outcomes. A look that runs
+/// over its time-out by more than `allowance` is late.
+fn looks_during(
+    kafka: &Cluster,
+    least: usize,
+    allowance: Duration,
+    trouble: impl Fn(usize) + Sync,
+) -> BTreeMap<&'static str, usize> {
     let counts = Mutex::new(BTreeMap::new());
     let done = || counts.lock().unwrap().values().sum::<usize>();
     std::thread::scope(|scope| {
@@ -111,7 +168,7 @@ fn looks_during(kafka: &Cluster, least: usize, trouble: impl Fn(usize) + Sync) -
             };
             let started = Instant::now();
             let run = kafka.laglens("describe --timeout 3s --json").arg(choice).run();
-            let outcome = match (started.elapsed() > Duration::from_millis(3250), audit(&run, groups)) {
+            let outcome = match (started.elapsed() > Duration::from_secs(3) + allowance, audit(&run, groups)) {
                 (true, _) => "late",
                 (_, true) => "complete",
                 (_, false) => "incomplete",
@@ -126,18 +183,19 @@ fn looks_during(kafka: &Cluster, least: usize, trouble: impl Fn(usize) + Sync) -
 #[test]
 fn a_rolling_restart_gives_the_true_lag_or_unknown() {
     let kafka = three();
-    let counts = looks_during(&kafka, 0, |round| {
+    // Other tests share the machine, so the allowance is wider than the soak's.
+    let counts = looks_during(&kafka, 0, Duration::from_secs(3), |round| {
         kafka.control(&format!("stop-broker {}", round + 1));
         kafka.control(&format!("start-broker {}", round + 1));
     });
-    assert!(counts.contains_key("incomplete"), "{counts:?}");
+    assert!(counts.contains_key("incomplete") && !counts.contains_key("late"), "{counts:?}");
 }
 
 #[test]
 #[ignore = "takes minutes; run with: cargo test --test kafka -- --ignored --nocapture soak"]
 fn soak() {
     let kafka = three();
-    let counts = looks_during(&kafka, 500, |round| {
+    let counts = looks_during(&kafka, 500, Duration::from_millis(250), |round| {
         let broker = round % 3 + 1;
         let (hurt, heal) = [("kill", "start"), ("pause", "resume"), ("stop", "start")][(round + round / 3) % 3];
         kafka.control(&format!("{hurt}-broker {broker}"));
@@ -158,18 +216,15 @@ fn topics_may_change_between_samples() {
         kafka.fill(topic, &[100, 100]);
         kafka.commit("changing", topic, &[50, 50]);
     }
-    let running = kafka.laglens("describe changing --window 1h --interval 200ms --json -v").spawn();
-    eventually("the first sample", || running.stderr().contains("sampling"));
-    kafka.widen("changing", 2);
-    kafka.delete("changing-gone");
-    kafka.delete("changing-anew");
-    kafka.create("changing-anew", 1, &[]);
-    kafka.fill("changing-anew", &[7]);
-    kafka.commit("changing", "changing-anew", &[3]);
-    let samples = || running.stderr().matches("members read").count();
-    let so_far = samples();
-    eventually("more samples", || samples() > so_far + 2);
-    let document = running.signal("INT").finish().exits(0).json();
+    let run = kafka.laglens("describe changing --json").during(|| {
+        kafka.widen("changing", 2);
+        kafka.delete("changing-gone");
+        kafka.delete("changing-anew");
+        kafka.create("changing-anew", 1, &[]);
+        kafka.fill("changing-anew", &[7]);
+        kafka.commit("changing", "changing-anew", &[3]);
+    });
+    let document = run.exits(0).json();
     assert_eq!(column(&document, "topic"), json!(["changing", "changing", "changing-anew"]));
     assert_eq!(column(&document, "lag"), json!([5, null, 4]));
     assert!(rows(&document)[2]["age_seconds"].is_number(), "{document:#}");

@@ -1,6 +1,6 @@
 //! Every partition rests at lag 1 on a plain record.
 
-use super::{Case, Code, Finding, Severity};
+use super::{Case, Code, Finding, severity};
 use crate::analysis::Row;
 use crate::words::count;
 
@@ -23,7 +23,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     }
     let summary =
         format!("All {} come to rest at a lag of exactly 1, and none reaches 0.", count(rows.len(), "partition"));
-    let finding = Finding::new(Code::CommitOffByOne, Severity::Warning, &rows, summary)
+    let finding = Finding::new(Code::CommitOffByOne, severity(&rows), &rows, summary)
         .seen(["On each, the commit points at a plain record, and no transaction marker.".to_owned()])
         .because("The application probably commits the offset of the last record it handled, instead of the next one. It then handles that record again after every restart.")
         .say("In the application, commit the record's offset plus 1. If it does so already, then one record waits on each partition and the consumers have stopped.");

@@ -1,7 +1,7 @@
 //! Sentences and steps that several rules share.
 
 use super::{Case, Finding};
-use crate::analysis::Row;
+use crate::analysis::{Flag, Row};
 use crate::snapshot::{Member, TopicConfig};
 use crate::words::{self, count, duration};
 
@@ -54,7 +54,10 @@ pub fn record(case: &Case, row: &Row) -> Vec<String> {
             Some(content.value.as_ref().map_or("It has no value.".to_owned(), |value| format!("Its value: {value}")));
     }
     let line = format!("The record at the commit of {}: {}.", row.place(), facts.join(", "));
-    [line].into_iter().chain(value.filter(|_| case.criteria.show_values)).collect()
+    let aborted = row.may_hide_aborted_records().then(|| {
+        "Offsets before it hold no committed record. If they hold aborted ones, a read_uncommitted consumer (Java's default) gets those first, and may be stuck on one of them.".to_owned()
+    });
+    [line].into_iter().chain(value.filter(|_| case.criteria.show_values)).chain(aborted).collect()
 }
 
 pub fn retention(config: &TopicConfig) -> String {
@@ -122,7 +125,11 @@ impl Finding {
     }
 
     pub(super) fn offer_to_skip(self, row: &Row) -> Self {
-        match row.record() {
+        // Below the log start, the record that was read is not the one at the commit.
+        match row.record().filter(|_| !row.flags.has(Flag::Expired)) {
+            Some(_) if row.may_hide_aborted_records() => {
+                self.reset("If the next record, aborted or not, may be lost", &[row], &["--skip-record"])
+            }
             Some(record) => self.reset(
                 &format!("If the record at offset {} may be lost", record.offset),
                 &[row],

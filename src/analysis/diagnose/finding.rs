@@ -1,6 +1,6 @@
 //! What a rule has to say.
 
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Row, Status};
 use crate::snapshot::Name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +77,14 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub fn status(self) -> Status {
+        match self {
+            Self::Info => Status::Ok,
+            Self::Warning => Status::Warning,
+            Self::Critical => Status::Critical,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Info => "info",

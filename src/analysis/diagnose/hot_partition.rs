@@ -38,17 +38,22 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(each(&rows, traffic))
         .seen(each(&rows, |row| Some(keys(case, row))))
         .because("One key dominates, or a producer always picks this partition.")
-        .say(match rows.iter().any(|row| shares_its_owner(case, row)) {
-            true => "Its owner also reads other busy partitions, so more consumers help until it has one to itself.",
-            false => "More consumers will not help, since one reads a partition alone.",
+        .say(match rows.iter().filter_map(|row| shares_its_owner(case, row)).max() {
+            Some(true) => {
+                "Its owner also reads other busy partitions, so more consumers help until it has one to itself."
+            }
+            Some(false) => "More consumers will not help, since one reads a partition alone.",
+            None => "Its owner is unknown. More consumers help only if that one also reads other busy partitions.",
         })
         .say("Have the producers spread those records, or handle them in parallel within the consumer.");
     vec![finding]
 }
 
-fn shares_its_owner(case: &Case, hot: &Row) -> bool {
+/// `None` if its owner is unknown.
+fn shares_its_owner(case: &Case, hot: &Row) -> Option<bool> {
+    hot.owner.as_ref()?;
     let mut others = case.group.rows.iter().filter(|row| !std::ptr::eq(*row, hot));
-    others.any(|row| row.owner == hot.owner && row.produce_rate() > Some(0.0))
+    Some(others.any(|row| row.owner == hot.owner && row.produce_rate() > Some(0.0)))
 }
 
 fn keys(case: &Case, row: &Row) -> String {

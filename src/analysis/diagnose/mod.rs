@@ -69,7 +69,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
         }
         let mut findings = case.found;
         findings.sort_by_key(|finding| Reverse(finding.severity));
-        group.findings = findings;
+        group.set_findings(findings);
     }
 }
 

@@ -13,7 +13,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let mut rows = case.rows(|row| placement(row).is_some_and(|placement| !placement.is_whole()));
     let is_leaderless = |row: &Row| placement(row).is_some_and(|placement| placement.leader.is_none());
     rows.sort_by_key(|row| !is_leaderless(row));
-    let Some(worst) = rows.first() else { return Vec::new() };
+    if rows.is_empty() {
+        return Vec::new();
+    }
     let absent = |row: &Row| placement(row).map(|it| if it.leader.is_some() { &it.out_of_sync } else { &it.replicas });
     let brokers = |ids: BTreeSet<&i32>| {
         format!(
@@ -23,8 +25,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         )
     };
     let all = brokers(rows.iter().filter_map(|row| absent(row)).flatten().collect());
-    let severity = if is_leaderless(worst) { Severity::Critical } else { Severity::Warning };
-    let finding = Finding::new(Code::ReplicasBehind, severity, &rows, format!("Replicas of {} are behind or offline, on {all}.", places(&rows)))
+    // A row without a leader is unknown, which ranks above this warning.
+    let finding = Finding::new(Code::ReplicasBehind, Severity::Warning, &rows, format!("Replicas of {} are behind or offline, on {all}.", places(&rows)))
         .seen(each(&rows, |row| {
             let (leader, who) = (placement(row)?.leader, brokers(absent(row)?.iter().collect()));
             Some(leader.map_or(format!("no leader, so nobody can read it; its replicas are on {who}."), |leader| format!("led by broker {leader}; out of sync on {who}.")))

@@ -1,12 +1,16 @@
 //! What stops a plan from being applied, and what its reader must know.
 
-use super::{Move, Plan};
+use super::{Move, Plan, Skipped};
 use crate::snapshot::{FaultKind, Snapshot};
 use crate::words::{self, count};
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let mut refusals = plan.objections.clone();
-    for group in snapshot.groups.iter().filter(|group| plan.moves.iter().any(|step| step.place.0 == group.name)) {
+    for group in snapshot
+        .groups
+        .iter()
+        .filter(|group| plan.moves.binary_search_by_key(&&group.name, |step| &step.place.0).is_ok())
+    {
         match &group.membership {
             Ok(membership) if !membership.members.is_empty() => {
                 let who =
@@ -40,7 +44,11 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
     let total = |of: fn(&Move) -> Option<i64>| {
         Some(plan.moves.iter().filter_map(of).fold(0, i64::saturating_add)).filter(|sum| *sum > 0)
     };
-    let skipped_record = plan.moves.iter().find_map(|step| step.skipped_record.as_ref()).map(|record| {
+    let skipped = plan.moves.iter().find_map(|step| step.skipped_record.as_ref());
+    let aborted = skipped.and_then(|it| it.aborted_until).map(|until| {
+        format!("that record was aborted, so only a consumer with isolation.level=read_uncommitted, which is Java's default, gets it. To skip all the aborted records use --to-offset {until}. A read_committed consumer goes on from there, so for that one use --skip-record after it.")
+    });
+    let skipped_record = skipped.map(|Skipped { record, .. }| {
         let key = record
             .content
             .as_ref()
@@ -53,6 +61,7 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
         about(|step| step.clamped_from.is_some()).map(|places| format!("the target for {places} lies outside the log, and was clamped to it.")),
         about(is_outside).map(|places| format!("the commit on {places} will be outside the log, so consumers will fall back on auto.offset.reset.")),
         skipped_record.or(total(Move::skipped).map(|sum| format!("{} will be skipped, and those records never handled.", count(sum, "offset")))),
+        aborted,
         total(Move::read_again).map(|sum| format!("{} will be read again. Those records will be handled twice, which consumers must tolerate.", count(sum, "offset"))),
         about(|step| step.old.is_none() && step.new.is_some()).map(|places| format!("there was no commit on {places} before. The undo deletes the new one, so that auto.offset.reset applies again.")),
         about(|step| step.new.is_none()).map(|places| format!("there was no commit on {places} at the time of the backup, so it will have none.")),

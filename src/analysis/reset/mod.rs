@@ -12,6 +12,7 @@ use super::{Flag, History, Report};
 use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search};
 
 pub use cautions::{refusals, warnings};
+pub use target::reads_for_skip;
 
 /// A group, a topic and a partition.
 pub type Place = (Name, Name, i32);
@@ -48,9 +49,16 @@ pub struct Move {
     pub new: Option<i64>,
     /// What was asked for, where that lies outside the log.
     pub clamped_from: Option<i64>,
-    pub skipped_record: Option<Record>,
+    pub skipped_record: Option<Skipped>,
     /// Whether it read back as planned. `None` if it was not tried, or could not be read back.
     pub applied: Option<bool>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Skipped {
+    pub record: Record,
+    /// Set if it was aborted, to the offset from which a `read_committed` consumer goes on.
+    pub aborted_until: Option<i64>,
 }
 
 impl Move {
@@ -108,7 +116,7 @@ impl Request {
                         }
                         let unmoved =
                             Move { place, log, old, new: old, clamped_from: None, skipped_record: None, applied: None };
-                        target::aim(&self.target, unmoved, row, search).map(Some)
+                        target::aim(&self.target, unmoved, row, history, search).map(Some)
                     });
                 match outcome {
                     Ok(None) => {}
@@ -144,7 +152,8 @@ impl Request {
                     .is_some_and(|it| it.as_ref().is_none_or(|numbers| numbers.contains(partition)))
         };
         if let Target::Listed(offsets) | Target::Restored(offsets) = &self.target {
-            let own = offsets.keys().filter(|(name, ..)| *name == group.name);
+            let from_group = offsets.range((group.name.clone(), Name::default(), i32::MIN)..).map(|(place, _)| place);
+            let own = from_group.take_while(|(name, ..)| *name == group.name);
             return own.map(|(_, topic, partition)| (topic.clone(), *partition)).filter(is_chosen).collect();
         }
         if self.topics.is_empty() {
@@ -167,7 +176,10 @@ impl Request {
 
 fn log_of(history: &History, topic: &str, partition: i32) -> Result<Log, Fault> {
     let absent = || {
-        Fault::new(FaultKind::UnknownTopic, "the topic has no such partition. See its partitions with: laglens topic")
+        Fault::new(
+            FaultKind::UnknownTopic,
+            "the topic has no such partition. The topic command shows those that it has.",
+        )
     };
     let topic = history.latest().topics.get(topic).ok_or_else(absent)?;
     topic.partitions.as_ref().map_err(Fault::clone)?;

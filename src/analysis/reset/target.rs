@@ -1,14 +1,32 @@
 //! Where one commit goes. Each mode means what it means to Kafka's own tool.
 
-use super::{Move, Target};
-use crate::analysis::{Flag, Row};
-use crate::snapshot::{Fault, FaultKind, Search};
+use super::{Move, Skipped, Target};
+use crate::analysis::{Flag, History, ReadPolicy, Row, questions};
+use crate::snapshot::{Fault, FaultKind, Isolation, Log, Name, Position, Read, Search};
+
+/// A group's isolation level is unknown, so the next record on the partition is read at both.
+pub fn reads_for_skip(history: &History, (topic, partition): &(Name, i32)) -> Vec<Position> {
+    let latest = history.latest();
+    let mut wanted = questions::reads(history, |_| ReadPolicy::Always);
+    wanted.retain(|it| (&it.topic, it.partition) == (topic, *partition));
+    let commits = latest.groups.iter().filter_map(|it| it.commits.as_ref().ok()?.get(topic, *partition)?.clone().ok());
+    let log = latest.topics.get(topic).and_then(|it| it.log(*partition));
+    let next = commits.filter_map(|commit| next_uncommitted(topic, *partition, commit, log?));
+    wanted.extend(next.filter(|position| !history.probes.reads.contains_key(position)));
+    wanted
+}
+
+fn next_uncommitted(topic: &Name, partition: i32, commit: i64, log: Log) -> Option<Position> {
+    let offset = commit.max(log.start);
+    (offset < log.end).then(|| Position { topic: topic.clone(), partition, offset, isolation: Isolation::Uncommitted })
+}
 
 /// The inner error says why the request makes no sense here.
 pub fn aim(
     target: &Target,
     mut step: Move,
     row: Option<&Row>,
+    history: &History,
     search: &Search,
 ) -> Result<Result<Move, &'static str>, Fault> {
     let (log, (_, topic, partition)) = (step.log, step.place.clone());
@@ -24,7 +42,13 @@ pub fn aim(
         (Target::Current, old) => old.or(Some(log.end)),
         (Target::Offset(offset), _) => Some(clamped(*offset)),
         (Target::Shift(by), Some(old)) => Some(clamped(old.saturating_add(*by))),
-        (Target::Shift(_) | Target::SkipRecord, None) => {
+        (Target::SkipRecord, None) => return Ok(Err("it has no commit to move from. Use --to-offset.")),
+        (Target::SkipRecord, Some(commit)) if commit < log.start => {
+            return Ok(Err(
+                "the record at the commit has left the log, so a skip would lose another. Use --to-earliest.",
+            ));
+        }
+        (Target::Shift(_), None) => {
             return Ok(Err("it has no commit to move from. Leave it out with --topic T:N, or use --to-offset."));
         }
         (Target::Time(time), _) => {
@@ -37,25 +61,30 @@ pub fn aim(
         }
         (Target::Listed(offsets), _) => offsets.get(&step.place).copied().flatten().map(clamped),
         (Target::Restored(offsets), _) => offsets.get(&step.place).copied().flatten(),
-        (Target::SkipRecord, Some(_)) => {
+        // The least that can be skipped is the next record of any kind, which may be an aborted one.
+        (Target::SkipRecord, Some(commit)) => {
+            const NOTHING: &str = "no record follows the commit, so there is none to skip.";
             let row = row.ok_or_else(|| unknown("it could not be measured. Run it again."))?;
-            match row.record() {
-                _ if row.backlog() == Some(0) => {
-                    return Ok(Err("no record follows the commit, so there is none to skip."));
-                }
-                _ if row.flags.has(Flag::OpenTransaction) => {
-                    return Ok(Err(
-                        "the next record is in an open transaction, which is what holds the group back. Wait for it to end.",
+            let Some(position) = next_uncommitted(&topic, partition, commit, log) else { return Ok(Err(NOTHING)) };
+            let record = match history.probes.reads.get(&position) {
+                Some(Read::Record(record)) if record.offset < log.end => record.clone(),
+                Some(Read::Record(_) | Read::NothingBefore(_)) => return Ok(Err(NOTHING)),
+                Some(Read::Failed(fault)) => return Err(fault.clone()),
+                Some(Read::Denied(_)) | None => {
+                    return Err(unknown(
+                        "the record at the commit could not be read. Ask for the Read right on the topic.",
                     ));
                 }
-                Some(record) => step.skipped_record = Some(record.clone()),
-                None => {
-                    return Err(row.read_fault().cloned().unwrap_or_else(|| {
-                        unknown("the record at the commit could not be read. Ask for the Read right on the topic.")
-                    }));
-                }
+            };
+            if row.flags.has(Flag::OpenTransaction) && record.offset >= log.stable {
+                return Ok(Err(
+                    "the next record is in an open transaction, which is what holds the group back. Wait for it to end.",
+                ));
             }
-            row.record().map(|record| record.offset + 1)
+            let aborted_until = row.gap().map(|gap| commit + gap).filter(|until| *until > record.offset);
+            let past = record.offset + 1;
+            step.skipped_record = Some(Skipped { record, aborted_until });
+            Some(past)
         }
     };
     Ok(Ok(Move { new, ..step }))

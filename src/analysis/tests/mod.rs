@@ -5,4 +5,5 @@ mod rules;
 pub mod scene;
 mod simulation;
 mod sliding;
+mod stale;
 mod trends;

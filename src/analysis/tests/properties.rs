@@ -30,6 +30,9 @@ proptest! {
         prop_assert_eq!(row.flags.has(Flag::Negative), commit > end);
         prop_assert!((0..=(end - commit).max(0)).contains(&row.backlog().unwrap()));
         prop_assert!(group.totals.total_lag >= row.lag() && group.totals.status >= row.status);
+        let worst = group.findings.iter().map(|finding| finding.severity.status()).max().unwrap_or(Status::Ok);
+        prop_assert!(worst <= group.totals.status);
+        prop_assert_eq!(worst == Status::Critical, group.totals.status == Status::Critical);
         for number in [row.age_seconds(), row.produce_rate(), row.consume_rate(), row.drain_seconds()] {
             prop_assert!(number.is_none_or(|number| number.is_finite() && number >= 0.0));
         }

@@ -129,6 +129,7 @@ fn hot_partition() {
         &["80% of the traffic", "also reads other busy partitions"],
     );
     says(scene(30, [of("b", paced(80, 20)), keeping_up(), keeping_up()]), &["More consumers will not help"]);
+    says(scene(30, [paced(80, 20), keeping_up(), keeping_up()].map(Part::unowned)), &["Its owner is unknown"]);
 }
 
 #[test]
@@ -174,6 +175,32 @@ fn retention_risk() {
 }
 
 #[test]
+fn retention_takes_only_whole_segments() {
+    // Each record takes 100 bytes, 10 come in a second, and the log holds 400 from the last two minutes.
+    let stopped = |seconds, bytes| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, "delete");
+    let left = |scene: Scene| scene.group().rows[0].risk().map(|risk| risk.seconds_left.round());
+    let (week, gigabyte) = (604_800, 1 << 30);
+    assert_eq!(left(stopped(week, Some(1000)).rolling(week, gigabyte)), None);
+    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 100_000)), Some(61.0));
+    assert_eq!(left(stopped(week, Some(1000)).rolling(3600, gigabyte)), Some(3487.0));
+    assert_eq!(left(stopped(600, None).rolling(week, gigabyte)), None);
+    assert_eq!(left(stopped(600, None).rolling(3600, gigabyte)), Some(4086.0));
+    // Where the log may have several segments, the commit may be at the end of one.
+    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 10_000)), Some(5.0));
+    assert_eq!(left(stopped(600, None).rolling(60, gigabyte)), Some(500.0));
+}
+
+#[test]
+fn a_finding_sets_the_groups_status() {
+    let status = |scene: Scene| scene.group().totals.status.name();
+    assert_eq!(status(scene(30, [still(50, 60).open_from(50)])), "ok");
+    assert_eq!(status(scene(0, [still(5, 5).behind_on(2)])), "warning");
+    assert_eq!(status(scene(0, [still(5, 5).measured(|_| false)])), "unknown");
+    assert_eq!(status(scene(30, [keeping_up().owned(|t| Some(["a", "b"][t as usize / 10 % 2]))])), "warning");
+    assert_eq!(scene(30, [still(9, 10).aged(301.0), still(4, 5)]).diagnosis(), "critical commit-off-by-one");
+}
+
+#[test]
 fn offsets_skipped() {
     let leap = |end: i64| part(move |t| if t < 15 { 0 } else { end }, move |_| end);
     let after_creeping = |end: i64| part(move |t| if t < 15 { 10 * t } else { end }, move |_| end);
@@ -211,7 +238,8 @@ fn offsets_rewound_and_log_shrank() {
 #[test]
 fn open_transaction() {
     check([
-        (scene(30, [still(50, 60).open_from(50)]), "warning open-transaction"),
+        (scene(30, [still(50, 60).open_from(50)]), "info open-transaction"),
+        (scene(30, [still(50, 60).open_from(50).unreadable()]), "warning open-transaction"),
         (scene(30, [still(50, 60).open_from(50).aged(301.0)]), "critical open-transaction"),
         (scene(30, [part(|t| (40 + t).min(69), |t| 40 + t).open_from(69)]), ""),
         (scene(0, [still(50, 60).open_from(50)]), ""),
@@ -235,7 +263,7 @@ fn rebalancing() {
 fn commit_off_by_one() {
     check([
         (scene(30, [still(9, 10), still(4, 5), still(0, 0).uncommitted()]), "warning commit-off-by-one"),
-        (scene(30, [part(|t| t / 7, |t| t / 7 + 1), still(4, 5)]), "warning commit-off-by-one"),
+        (scene(30, [part(|t| t / 7, |t| t / 7 + 1), still(4, 5)]), "critical commit-off-by-one"),
         (scene(30, [part(|t| t, |t| t + 1), part(|t| t, |t| t + 1)]), ""),
         (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "warning consumer-stopped"),
         (scene(30, [still(9, 10), still(3, 5)]), "warning consumer-stopped"),
@@ -248,7 +276,7 @@ fn commit_off_by_one() {
 fn replicas_behind() {
     check([
         (scene(0, [still(5, 5).behind_on(2)]), "warning replicas-behind"),
-        (scene(0, [still(5, 5).measured(|_| false)]), "critical replicas-behind"),
+        (scene(0, [still(5, 5).measured(|_| false)]), "warning replicas-behind"),
         (scene(0, [still(5, 5)]), ""),
     ]);
     says(scene(0, [still(5, 5).behind_on(2)]), &["out of sync on broker 2", "replication lag, not the group's"]);

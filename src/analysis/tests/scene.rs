@@ -21,6 +21,8 @@ pub struct Part {
     owner: Over<Option<&'static str>>,
     /// Of every record, at the last sample. `None` for records without a timestamp.
     age: Option<f64>,
+    /// The offsets below this are an hour old, whatever `age` says.
+    old_before: i64,
     readable: bool,
     measured: Over<bool>,
     out_of_sync: Vec<i32>,
@@ -35,6 +37,7 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         markers: 0..0,
         owner: Box::new(|_| Some("a")),
         age: Some(20.0),
+        old_before: 0,
         readable: true,
         measured: Box::new(|_| true),
         out_of_sync: Vec::new(),
@@ -79,6 +82,10 @@ impl Part {
         Self { age: age.into(), ..self }
     }
 
+    pub fn old_before(self, old_before: i64) -> Self {
+        Self { old_before, ..self }
+    }
+
     pub fn unreadable(self) -> Self {
         Self { readable: false, ..self }
     }
@@ -100,11 +107,23 @@ impl Part {
         Partition { placement: placement.into(), log }
     }
 
+    fn written(&self, offset: i64, now: Timestamp) -> Option<Timestamp> {
+        let age = if offset < self.old_before { 3600.0 } else { self.age? };
+        Some(now - SignedDuration::from_secs_f64(age))
+    }
+
+    fn search(&self, time: Timestamp, now: Timestamp) -> FirstOffset {
+        Some((self.old_before, self.written(self.old_before, now).filter(|written| *written >= time)?))
+    }
+
     fn read(&self, position: &Position, log: Log, now: Timestamp) -> Read {
         let offset = if self.markers.contains(&position.offset) { self.markers.end } else { position.offset };
         let limit = if position.isolation == Isolation::Committed { log.stable } else { log.end };
-        let timestamp = self.age.map(|age| (now - SignedDuration::from_secs_f64(age), TimestampType::CreateTime));
+        let timestamp = self.written(offset, now).map(|time| (time, TimestampType::CreateTime));
         match self.readable {
+            false if offset < self.old_before => {
+                Read::Denied(Written { from: None, before: Some(now - SignedDuration::from_mins(15)) })
+            }
             false => Read::Denied(Written::default()),
             true if offset >= limit => Read::NothingBefore(limit),
             true => Read::Record(Record { offset, timestamp, size: 90, content: None }),
@@ -117,6 +136,7 @@ pub struct Scene {
     parts: Vec<Part>,
     config: TopicConfig,
     topic_id: Over<u128>,
+    policy: ReadPolicy,
 }
 
 /// A sample a second. With 0 seconds it is one look.
@@ -124,19 +144,28 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
     let config = TopicConfig {
         retention_ms: Some(604_800_000),
         retention_bytes: None,
+        segment_ms: None,
+        segment_bytes: None,
         cleanup_policy: "delete".into(),
         timestamp_type: None,
     };
-    Scene { seconds, parts: parts.into_iter().collect(), config, topic_id: Box::new(|_| 1) }
+    Scene { seconds, parts: parts.into_iter().collect(), config, topic_id: Box::new(|_| 1), policy: ReadPolicy::Always }
 }
 
 impl Scene {
     pub fn retaining(self, seconds: i64, bytes: Option<i64>, policy: &str) -> Self {
         let (retention_ms, cleanup_policy) = (Some(seconds * 1000), policy.to_owned());
-        Self {
-            config: TopicConfig { retention_ms, retention_bytes: bytes, cleanup_policy, timestamp_type: None },
-            ..self
-        }
+        Self { config: TopicConfig { retention_ms, retention_bytes: bytes, cleanup_policy, ..self.config }, ..self }
+    }
+
+    pub fn rolling(self, seconds: i64, bytes: i64) -> Self {
+        let config = TopicConfig { segment_ms: Some(seconds * 1000), segment_bytes: Some(bytes), ..self.config };
+        Self { config, ..self }
+    }
+
+    /// As in `groups`, where the group is not named.
+    pub fn unnamed(self) -> Self {
+        Self { policy: ReadPolicy::WhereInDoubt, ..self }
     }
 
     pub fn made_anew_at(self, second: i64) -> Self {
@@ -182,8 +211,13 @@ impl Scene {
         history
     }
 
-    /// Makes the reads that the history asks for.
+    /// Makes the searches and reads that the history asks for.
     pub fn answer(&self, history: &mut History) {
+        let (time, now) = (questions::stale_before(history, &Criteria::default()).unwrap(), history.latest().taken_at);
+        for (topic, partition) in questions::searches(history, |_| self.policy) {
+            let found = self.parts[partition as usize].search(time, now);
+            history.probes.search.insert((topic, partition, time), Ok(found));
+        }
         for _ in 0..2 {
             let latest = history.latest();
             let read = |position: Position| {
@@ -191,7 +225,7 @@ impl Scene {
                 let read = self.parts[position.partition as usize].read(&position, log, latest.taken_at);
                 (position, read)
             };
-            let reads: Vec<_> = questions::reads(history, |_| ReadPolicy::Always).into_iter().map(read).collect();
+            let reads: Vec<_> = questions::reads(history, |_| self.policy).into_iter().map(read).collect();
             history.probes.reads.extend(reads);
         }
         history.probes.configs.insert("t".into(), Ok(self.config.clone()));

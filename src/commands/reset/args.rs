@@ -44,7 +44,7 @@ pub struct Args {
     group: Vec<Name>,
 
     /// Every consumer group
-    #[arg(long, conflicts_with_all = ["groups", "group", "from_file", "undo", "skip_record"])]
+    #[arg(long, conflicts_with_all = ["groups", "group", "undo", "skip_record"])]
     all_groups: bool,
 
     /// All partitions of a topic, or with T:0,2 some of them; repeatable
@@ -129,6 +129,11 @@ pub struct Order {
 }
 
 impl Args {
+    /// As in Kafka's tool, only then does an export leave the group out.
+    pub fn names_one_group(&self) -> bool {
+        self.groups.iter().chain(&self.group).collect::<BTreeSet<_>>().len() == 1
+    }
+
     pub fn order(&self) -> Result<Order> {
         let mut named: BTreeSet<_> = self.groups.iter().chain(&self.group).cloned().collect();
         let mut notes = Vec::from_iter(self.to_datetime.and_then(Moment::note));
@@ -146,7 +151,7 @@ impl Args {
                 );
             }
             if named.is_empty() {
-                named = in_file;
+                (named, scope.all_groups) = (in_file, false);
             } else if named != in_file {
                 notes.push(format!(
                     "the file's offsets for {} are left out.",
@@ -160,7 +165,10 @@ impl Args {
                     .map(|(_, topic, _)| topic.clone()),
             );
         } else {
-            ensure!(self.all_groups || !named.is_empty(), "no group was named. Name one; laglens groups lists them.");
+            ensure!(
+                self.all_groups || !named.is_empty(),
+                "no group was named. Name one; the groups command lists them."
+            );
             ensure!(
                 self.all_topics || !topics.is_empty() || self.only.is_some(),
                 "no topic was named. Give --topic T, --topic T:0,2 or --all-topics."

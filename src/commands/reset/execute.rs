@@ -45,9 +45,7 @@ impl Job<'_> {
             problems.extend(self.apply(collector, moves, &before));
         }
         let is_untouched = reset.plan.moves.iter().all(|step| step.applied == Some(false) || step.new == step.old);
-        // After a time-out, the write may still be on its way.
-        let is_definite =
-            problems.iter().all(|it| matches!(it.fault.kind, FaultKind::Authorization | FaultKind::Broker));
+        let is_definite = problems.iter().all(|it| is_refusal(&it.fault));
         let is_refused = !problems.is_empty() && is_untouched && is_definite;
         reset.plan.problems.extend(problems);
         ensure!(!is_refused, "the broker turned the write down.");
@@ -89,6 +87,11 @@ impl Job<'_> {
     /// For the moves of one group.
     fn apply(&self, collector: &mut Collector, moves: &mut [Move], before: &Backup) -> Vec<Problem> {
         let group = moves[0].place.0.clone();
+        if collector.is_out_of_time() {
+            moves.iter_mut().for_each(|step| step.applied = Some(false));
+            let fault = Fault::new(FaultKind::Interrupted, "a signal came before it was written. Run it again.");
+            return vec![Problem::of_group(&group, fault)];
+        }
         let commit = |step: &Move| {
             // Metadata describes its offset, so it goes only where that one does.
             let sources = self
@@ -111,11 +114,17 @@ impl Job<'_> {
         for step in moves {
             let (topic, partition) = key(&step.place);
             step.applied = stored.as_ref().ok().map(|stored| offset(stored.get(&key(&step.place))) == step.new);
-            let fault = match (&stored, refused.get(&key(&step.place))) {
-                (Err(fault), _) => Fault {
-                    message: format!("it is unknown whether the write took: {}", fault.message).into(),
-                    ..fault.clone()
-                },
+            let refusal = refused.get(&key(&step.place));
+            // A write that got no answer may still be on its way.
+            let pending = refusal.filter(|fault| !is_refusal(fault) && step.applied != Some(true));
+            let fault = match (pending.or(stored.as_ref().err()), refusal) {
+                (Some(fault), _) => {
+                    step.applied = None;
+                    Fault {
+                        message: format!("it is unknown whether the write took: {}", fault.message).into(),
+                        ..fault.clone()
+                    }
+                }
                 (_, Some(fault)) if step.applied == Some(false) => fault.clone(),
                 _ if step.applied == Some(false) => Fault::new(
                     FaultKind::Unmeasured,
@@ -127,6 +136,14 @@ impl Job<'_> {
         }
         problems
     }
+}
+
+/// Whether the broker answered the write, and said no.
+fn is_refusal(fault: &Fault) -> bool {
+    matches!(
+        fault.kind,
+        FaultKind::Authorization | FaultKind::Broker | FaultKind::UnknownTopic | FaultKind::Unsupported
+    )
 }
 
 fn key((_, topic, partition): &Place) -> (Name, i32) {

@@ -11,7 +11,7 @@ use super::options::Format;
 use super::session::{connect, read_records};
 use super::{Exit, output};
 use crate::analysis::reset::{self, Plan, Target};
-use crate::analysis::{Criteria, History, ReadPolicy, Report, questions};
+use crate::analysis::{Criteria, History, Report};
 use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::offsets::export;
@@ -28,10 +28,10 @@ pub fn run(args: Args) -> Result<Exit> {
         args.output.table_or_json("reset-offsets")?
     };
     let (mut order, interrupt) = (args.order()?, Interrupt::on_signals()?);
-    let mut collector = connect(&args.connection, &mut order.scope, &interrupt)?;
+    let (mut collector, invocation) = connect(&args.connection, &mut order.scope, &interrupt)?;
     let (history, plan) = make_plan(&mut collector, &order)?;
     // Before anything is written, since it can fail.
-    let csv = (format == Format::Csv).then(|| export::csv(&plan, history.latest().groups.len() > 1)).transpose()?;
+    let csv = (format == Format::Csv).then(|| export::csv(&plan, !args.names_one_group())).transpose()?;
 
     let mut reset = Reset {
         refusals: reset::refusals(&plan, history.latest()),
@@ -53,12 +53,7 @@ pub fn run(args: Args) -> Result<Exit> {
         );
     }
     if args.execute && reset.refusals.is_empty() && reset.plan.problems.is_empty() && !reset.plan.moves.is_empty() {
-        let job = execute::Job {
-            order: &order,
-            backup: args.backup.as_deref(),
-            invocation: args.connection.invocation(),
-            interrupt: &interrupt,
-        };
+        let job = execute::Job { order: &order, backup: args.backup.as_deref(), invocation, interrupt: &interrupt };
         if let Err(refusal) = job.run(&mut collector, &mut reset) {
             reset.refusals.push(format!("{refusal:#}"));
         }
@@ -92,12 +87,10 @@ fn make_plan(collector: &mut Collector, Order { request, scope, restoring, .. }:
     partitions.dedup();
     let mut search = Search::new();
     match request.target {
-        Target::Time(time) if !partitions.is_empty() => search = collector.search(&partitions, &[time]),
-        Target::SkipRecord => read_records(collector, &mut history, &[], |history| {
-            let mut wanted = questions::reads(history, |_| ReadPolicy::Always);
-            wanted.retain(|it| partitions.contains(&(it.topic.clone(), it.partition)));
-            wanted
-        }),
+        Target::Time(time) if !partitions.is_empty() => search = collector.search(&partitions, time),
+        Target::SkipRecord if let [partition] = &partitions[..] => {
+            read_records(collector, &mut history, &[], |history| reset::reads_for_skip(history, partition))
+        }
         _ => {}
     }
     let plan = request.plan(&history, &Report::new(&history, Criteria::default()), &search);

@@ -6,17 +6,22 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::records::learn_ages;
 use crate::analysis::{Criteria, History, Horizon, ReadPolicy, Report, questions};
 use crate::commands::connection::Connection;
-use crate::commands::options::Sampling;
+use crate::commands::options::{Ages, Sampling};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
-use crate::kafka::Collector;
+use crate::kafka::{Collector, Limit};
 use crate::recording::{Mark, Recorder, StateFile};
-use crate::snapshot::{Fault, FaultKind, Name, Position, Problem, Snapshot};
+use crate::render::Invocation;
+use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
 /// How many earlier looks a single one is judged with, in a state file or a recording.
 const REMEMBERED_LOOKS: usize = 5;
+
+/// Another run holds a lock for milliseconds, so this much is granted even when the time is up.
+const LEAST_PATIENCE: Duration = Duration::from_millis(250);
 
 /// What a command wants to know beyond offsets.
 #[derive(Clone, Copy, Default)]
@@ -29,29 +34,15 @@ pub struct Curiosity {
     pub age_limit: Option<Duration>,
 }
 
-/// It is left for the end of the process: closing takes longer than a look.
-pub fn connect(options: &Connection, scope: &mut Scope, interrupt: &Interrupt) -> Result<ManuallyDrop<Collector>> {
-    let (settings, catalog) = options.settings()?;
+/// The collector is left for the end of the process: closing takes longer than a look.
+pub fn connect(
+    options: &Connection,
+    scope: &mut Scope,
+    interrupt: &Interrupt,
+) -> Result<(ManuallyDrop<Collector>, Invocation)> {
+    let (settings, catalog, invocation) = options.settings()?;
     scope.catalog = catalog;
-    Ok(ManuallyDrop::new(Collector::new(settings, interrupt.clone())?))
-}
-
-/// Makes the reads that `wanted` asks for. `limits` are ages that a verdict turns on.
-pub fn read_records(
-    collector: &mut Collector,
-    history: &mut History,
-    limits: &[Duration],
-    wanted: impl Fn(&History) -> Vec<Position>,
-) {
-    // A second round reads into an open transaction that the first has run up against.
-    for _ in 0..2 {
-        let positions = wanted(history);
-        if positions.is_empty() {
-            break;
-        }
-        let reads = collector.read(positions, history.latest().taken_at, limits);
-        history.probes.reads.extend(reads);
-    }
+    Ok((ManuallyDrop::new(Collector::new(settings, interrupt.clone())?), invocation))
 }
 
 pub struct Live {
@@ -59,7 +50,7 @@ pub struct Live {
     /// `None` for a fixed window.
     pub horizon: Option<Horizon>,
     curiosity: Curiosity,
-    no_age: bool,
+    ages: Ages,
     recorder: Option<Recorder>,
     state: Option<StateFile>,
     /// What the state file held, until the first look.
@@ -67,6 +58,10 @@ pub struct Live {
     /// Whether any sample of this run is in the recording.
     has_recorded: bool,
     saved_at: Option<Instant>,
+    /// How long the state file last took to load or save.
+    state_work: Duration,
+    /// When the run must be over, with its state saved.
+    end: Option<Instant>,
     /// The latest failure to write the recording, and the state file.
     file_faults: [Option<Fault>; 2],
 }
@@ -78,21 +73,41 @@ impl Live {
         sampling: &Sampling,
         curiosity: Curiosity,
         interrupt: &Interrupt,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Invocation)> {
+        let started = Instant::now();
         let mut state = sampling.state_file.as_deref().map(StateFile::new).transpose()?;
         let past = state.as_mut().map(StateFile::load).transpose()?.flatten();
-        Ok(Self {
-            collector: connect(options, scope, interrupt)?,
+        // A save reads the file again, and then writes it.
+        let state_work = 2 * started.elapsed();
+        let (mut collector, invocation) = connect(options, scope, interrupt)?;
+        let (ages, curiosity) = (sampling.ages, Curiosity { ages: curiosity.ages || options.demo, ..curiosity });
+        collector.expects_reads = ages.policy(curiosity.ages || !scope.named.is_empty()) == ReadPolicy::Always;
+        let live = Self {
+            collector,
             horizon: None,
-            curiosity: Curiosity { ages: curiosity.ages || sampling.age || options.demo, ..curiosity },
-            no_age: sampling.no_age,
+            curiosity,
+            ages,
             recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
             state,
             past,
             has_recorded: false,
             saved_at: None,
+            state_work,
+            end: None,
             file_faults: [None, None],
-        })
+        };
+        Ok((live, invocation))
+    }
+
+    /// No look runs so late that the state could not be saved by then.
+    pub fn end_by(&mut self, end: Instant) {
+        self.end = Some(end);
+        self.collector.limit = Some(Limit { at: end.checked_sub(self.state_work).unwrap_or(end), is_firm: true });
+    }
+
+    /// How long to wait for another run to let go of a file.
+    fn patience(&self) -> Duration {
+        self.collector.time_left().max(LEAST_PATIENCE)
     }
 
     /// Whether a run of the last hour saw each of these groups. An older look would hide a
@@ -137,22 +152,18 @@ impl Live {
 
     /// Asks what the latest sample leaves open, and records it all.
     pub fn conclude(&mut self, history: &mut History, scope: &Scope, criteria: Criteria) {
-        let policy = |group: &str| match self.curiosity.ages || scope.named.contains(group) {
-            _ if self.no_age => ReadPolicy::Never,
-            true => ReadPolicy::Always,
-            false => ReadPolicy::WhereStill,
-        };
         // First, since reads may take all the time that is left.
         let topics = questions::configs(history);
         if !topics.is_empty() {
             history.probes.configs.extend(self.collector.configs(&topics));
         }
-        let limits: Vec<_> = [criteria.stale_after].into_iter().chain(self.curiosity.age_limit).collect();
-        read_records(&mut self.collector, history, &limits, |history| questions::reads(history, policy));
-        if self.curiosity.keys && !self.no_age {
+        let policy = |group: &str| self.ages.policy(self.curiosity.ages || scope.named.contains(group));
+        learn_ages(&mut self.collector, history, &criteria, self.curiosity.age_limit, policy);
+        if self.curiosity.keys && !self.ages.no_age {
             for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {
-                let sample = self.collector.sample_keys(&topic, partition, offsets);
-                history.probes.keys.insert((topic, partition), sample);
+                let place = (topic, partition);
+                let sample = self.collector.sample_keys(&place, offsets);
+                history.probes.keys.insert(place, sample);
             }
         }
         self.record(history);
@@ -160,12 +171,13 @@ impl Live {
 
     /// A sample that is in the recording already is written again, with the answers that came since.
     pub fn record(&mut self, history: &History) {
+        let patience = self.patience();
         let Some(recorder) = &mut self.recorder else { return };
         let joins = self.horizon.is_some_and(|horizon| horizon.least > 0);
         let mark = Mark { starts_window: !self.has_recorded && !joins, horizon: self.horizon };
         // A fixed window is reported once, and must own up to any sample that was lost.
         let earlier = self.file_faults[0].take().filter(|_| self.horizon.is_none_or(|horizon| horizon.least > 0));
-        self.file_faults[0] = recorder.append(history, mark).err().map(file_fault).or(earlier);
+        self.file_faults[0] = recorder.append(history, mark, patience).err().map(file_fault).or(earlier);
         self.has_recorded = true;
     }
 
@@ -173,8 +185,11 @@ impl Live {
         if let Some(state) = &self.state
             && self.saved_at.is_none_or(|last| last.elapsed() >= at_most_every)
         {
-            self.file_faults[1] = state.save(history, scope).err().map(file_fault);
-            self.saved_at = Some(Instant::now());
+            let started = Instant::now();
+            let saved = state.save(history, scope, self.patience());
+            self.state_work = if saved.is_ok() { started.elapsed() } else { self.state_work };
+            (self.file_faults[1], self.saved_at) = (saved.err().map(file_fault), Some(Instant::now()));
+            self.end.into_iter().for_each(|end| self.end_by(end));
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod live;
 mod pace;
+mod records;
 mod window;
 
 use std::time::{Duration, Instant};
@@ -19,8 +20,9 @@ use crate::snapshot::Name;
 use crate::words;
 use live::Live;
 
-pub use live::{Curiosity, connect, read_records};
+pub use live::{Curiosity, connect};
 pub use pace::Pace;
+pub use records::{learn_ages, read_records};
 
 /// How often a command that runs on saves its state file.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
@@ -44,16 +46,19 @@ pub struct Session {
 impl Session {
     pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, curiosity: Curiosity) -> Result<Self> {
         let interrupt = Interrupt::on_signals()?;
-        let mut invocation = connection.invocation();
-        let feed = match &sampling.replay {
+        let (feed, invocation) = match &sampling.replay {
             Some(path) => {
+                let mut invocation = connection.invocation(None);
                 invocation.replay(path);
-                Feed::Replay(Replay::open(path, sampling.window, !sampling.no_age)?)
+                (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation)
             }
-            None => Feed::Live(Live::open(connection, &mut scope, sampling, curiosity, &interrupt)?.into()),
+            None => {
+                let (live, invocation) = Live::open(connection, &mut scope, sampling, curiosity, &interrupt)?;
+                (Feed::Live(live.into()), invocation)
+            }
         };
         let interval = sampling.interval.unwrap_or(Duration::from_secs(1));
-        let criteria = sampling.criteria();
+        let criteria = sampling.ages.criteria();
         Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
     }
 
@@ -112,10 +117,10 @@ impl Session {
         Ok(())
     }
 
-    /// No look runs past this time, though the first has its whole time-out.
+    /// The run ends by this time, though the first look has its whole time-out.
     pub fn end_by(&mut self, time: Instant) {
         if let Feed::Live(live) = &mut self.feed {
-            live.collector.limit = Some(time.max(Instant::now() + live.collector.timeout()));
+            live.end_by(time.max(Instant::now() + live.collector.timeout()));
         }
     }
 

@@ -10,6 +10,7 @@ use crate::analysis::History;
 use crate::commands::progress::window_bar;
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
+use crate::kafka::Limit;
 use crate::words;
 
 pub struct Plan<'a> {
@@ -37,7 +38,7 @@ pub fn fill(
     // look too little of the time-out, which the whole run keeps to.
     let timeout = live.collector.timeout();
     let (first, end) = (Instant::now(), (Instant::now() + window).min(started + window + timeout / 4));
-    live.collector.limit = Some(started + window + timeout.mul_f64(0.98));
+    live.collector.limit = Some(Limit { at: started + window + timeout.mul_f64(0.98), is_firm: false });
     let (progress, mut pace) = (window_bar(window), Pace::new(plan.interval, plan.interrupt.clone()));
     loop {
         history.iter().for_each(|history| live.record(history));

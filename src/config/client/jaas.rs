@@ -5,10 +5,19 @@ use std::str::Chars;
 
 use anyhow::Result;
 
+use super::keys::is_among;
 use crate::config::Property;
+use crate::words::excerpt;
 
 /// The key under which the login module's name is kept.
 pub const MODULE: &str = "sasl.jaas.config";
+
+// These options have no key of their own, so they are kept under names that no file can set.
+pub const AUDIENCE: &str = "the option oauth.audience";
+pub const ACCESS_TOKEN: &str = "the option oauth.access.token";
+pub const TOKEN_FILE: &str = "the option oauth.access.token.location";
+pub const USE_KEYTAB: &str = "the option useKeyTab";
+pub const TICKET_CACHE: &str = "the option ticketCache";
 
 /// Those that start with `oauth.` are Strimzi's.
 const OPTIONS: &[(&str, &str)] = &[
@@ -26,10 +35,48 @@ const OPTIONS: &[(&str, &str)] = &[
     ("oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"),
     ("oauth.ssl.truststore.location", "https.ca.location"),
     ("oauth.ssl.truststore.password", "https.ca.password"),
+    ("oauth.ssl.truststore.certificates", "https.ca.pem"),
+    ("oauth.client.credentials.grant.type", "sasl.oauthbearer.grant.type"),
+    ("oauth.audience", AUDIENCE),
+    ("oauth.access.token", ACCESS_TOKEN),
+    ("oauth.access.token.location", TOKEN_FILE),
+    ("useKeyTab", USE_KEYTAB),
+    ("ticketCache", TICKET_CACHE),
     ("principal", "sasl.kerberos.principal"),
     ("keyTab", "sasl.kerberos.keytab"),
     ("serviceName", "sasl.kerberos.service.name"),
 ];
+
+/// Options that change neither who logs in nor whom we trust. The host name of a token endpoint is
+/// always checked, and a store's type is told from its content.
+const HARMLESS: &[&str] = &[
+    "ssl.protocol",
+    "ssl.truststore.type",
+    "ssl.keystore.type",
+    "ssl.endpoint.identification.algorithm",
+    "oauth.ssl.truststore.type",
+    "oauth.ssl.endpoint.identification.algorithm",
+    "oauth.ssl.secure.random.implementation",
+    "oauth.username.claim",
+    "oauth.username.prefix",
+    "oauth.fallback.username.",
+    "oauth.connect.timeout.seconds",
+    "oauth.read.timeout.seconds",
+    "oauth.http.",
+    "oauth.include.accept.header",
+    "oauth.access.token.is.jwt",
+    "oauth.max.token.expiry.seconds",
+    "oauth.client.assertion.type",
+    "oauth.enable.metrics",
+    "oauth.config.id",
+];
+
+pub struct Login {
+    /// The same settings in librdkafka's keys.
+    pub properties: Vec<Property>,
+    /// Why they do not amount to the login that was asked for.
+    pub refusal: Option<String>,
+}
 
 #[derive(PartialEq)]
 enum Token {
@@ -38,8 +85,7 @@ enum Token {
     End,
 }
 
-/// The same settings in librdkafka's keys.
-pub fn properties(config: &Property) -> Result<Vec<Property>> {
+pub fn login(config: &Property) -> Result<Login> {
     let malformed = || {
         config.error("is not in the form: LoginModule required username=\"NAME\" password=\"SECRET\"; Check its quotes, and that each line but the last ends in a backslash.")
     };
@@ -52,31 +98,30 @@ pub fn properties(config: &Property) -> Result<Vec<Property>> {
     let property =
         |key: &str, value: &str| Property { value: value.to_owned(), ..Property::new(key, "", &config.origin) };
     let mut properties = vec![property(MODULE, module.rsplit('.').next().unwrap_or_default())];
-    let mut extensions = Vec::new();
+    let (mut extensions, mut refusal) = (Vec::new(), None);
     for option in rest.strip_suffix(&[Token::End]).unwrap_or(rest).chunks(3) {
         let [Token::Text(name), Token::Equals, Token::Text(value)] = option else { return Err(malformed()) };
         if let Some((_, key)) = OPTIONS.iter().find(|(option, _)| option == name) {
             properties.push(property(key, value));
-        } else if let Some(name) = name.strip_prefix("extension_") {
+        } else if let Some(name) = name.strip_prefix("extension_").or(name.strip_prefix("oauth.sasl.extension.")) {
             extensions.push(format!("{name}={value}"));
         } else if name == "unsecuredLoginStringClaim_sub" {
             properties.push(property("enable.sasl.oauthbearer.unsecure.jwt", "true"));
             properties.push(property("sasl.oauthbearer.config", &format!("principal={value}")));
-        } else if (name.starts_with("ssl.") || name.starts_with("oauth."))
-            && !name.ends_with(".type")
-            && name != "ssl.protocol"
-        {
-            return Err(config.error(format_args!(
-                "has the option {name}, which laglens cannot honour. Check its spelling, or use --token-command."
-            )));
-        } else if name == "tokenauth" && value == "true" {
-            return Err(config.error("asks for a delegation token, which librdkafka lacks. Use a user's own password."));
+        } else if (name.starts_with("ssl.") || name.starts_with("oauth.")) && !is_among(HARMLESS, name) {
+            refusal = Some(format!(
+                "has the option {}, which laglens cannot honour. Check its spelling, or use --token-command.",
+                excerpt(name)
+            ));
+        } else if name == "tokenauth" && value.eq_ignore_ascii_case("true") {
+            refusal =
+                Some("asks for a delegation token, which librdkafka lacks. Use a user's own password.".to_owned());
         }
     }
     if !extensions.is_empty() {
         properties.push(property("sasl.oauthbearer.extensions", &extensions.join(",")));
     }
-    Ok(properties)
+    Ok(Login { properties, refusal: refusal.map(|complaint| config.error(complaint).to_string()) })
 }
 
 fn tokens(text: &str) -> Option<Vec<Token>> {
@@ -101,15 +146,26 @@ fn tokens(text: &str) -> Option<Vec<Token>> {
     Some(tokens)
 }
 
+/// With the escapes of Java's `StreamTokenizer`.
 fn quoted(chars: &mut Peekable<Chars>, quote: char) -> Option<String> {
     let mut text = String::new();
     loop {
         text.push(match chars.next()? {
             c if c == quote => return Some(text),
             '\\' => match chars.next()? {
+                'a' => '\u{7}',
+                'b' => '\u{8}',
+                'f' => '\u{c}',
                 'n' => '\n',
                 'r' => '\r',
                 't' => '\t',
+                'v' => '\u{b}',
+                first @ '0'..='7' => {
+                    // A third digit counts only while the number fits in a byte.
+                    let more =
+                        std::iter::from_fn(|| chars.next_if(|c| c.is_digit(8))).take(if first <= '3' { 2 } else { 1 });
+                    [first].into_iter().chain(more).fold(0, |code, digit| code * 8 + (digit as u8 - b'0')).into()
+                }
                 other => other,
             },
             c => c,
@@ -122,7 +178,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Vec<String>> {
-        let found = properties(&Property::new(MODULE, text, "f"))?;
+        let found = login(&Property::new(MODULE, text, "f"))?.properties;
         Ok(found.into_iter().map(|property| property.value).collect())
     }
 
@@ -134,6 +190,12 @@ mod tests {
         ] {
             assert_eq!(parse(text).unwrap(), ["PlainLoginModule", "al", r#"p "=;/\ "#]);
         }
+    }
+
+    #[test]
+    fn octal_and_control_escapes_are_javas() {
+        let password = parse(r#"M required password="\042\f\a\b\v\1011\477\78\q";"#).unwrap().remove(1);
+        assert_eq!(password, "\"\u{c}\u{7}\u{8}\u{b}A1'7\u{7}8q");
     }
 
     #[test]

@@ -5,6 +5,7 @@ use openssl::pkey::{PKey, Private};
 use openssl::sha::sha1;
 use openssl::x509::X509;
 
+use super::cursor::Cursor;
 use super::stores::{Refusal, Store};
 
 pub const MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
@@ -17,20 +18,22 @@ pub fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -
     if password.is_some_and(|password| sha1(&[&wide(password), &b"Mighty Aphrodite"[..], body].concat()) != *digest) {
         return Err(Refusal::StorePassword);
     }
-    let key = sealed.zip(key_password).map(|(sealed, password)| unseal(sealed, password).ok_or(Refusal::KeyPassword));
-    Ok(Store { certificates, key: key.transpose()? })
+    let Some(key_password) = key_password else { return Ok(Store { certificates, keys: Vec::new() }) };
+    // Each key can have a password of its own.
+    let keys: Vec<_> = sealed.iter().filter_map(|sealed| unseal(sealed, key_password)).collect();
+    if keys.is_empty() && !sealed.is_empty() { Err(Refusal::KeyPassword) } else { Ok(Store { certificates, keys }) }
 }
 
-/// Every certificate, and the first key.
-fn entries(mut cursor: Cursor<'_>) -> Option<(Vec<X509>, Option<&[u8]>)> {
-    let (mut certificates, mut key) = (Vec::new(), None);
+/// Every certificate, and every key.
+fn entries(mut cursor: Cursor<'_>) -> Option<(Vec<X509>, Vec<&[u8]>)> {
+    let (mut certificates, mut keys) = (Vec::new(), Vec::new());
     cursor.take(MAGIC.len())?;
     let version = cursor.number(4)?;
     for _ in 0..cursor.number(4)? {
         let (kind, _alias, _date) = (cursor.number(4)?, cursor.field(2)?, cursor.take(8)?);
         let mut count = 1;
         if kind == PRIVATE_KEY {
-            key.get_or_insert(cursor.field(4)?);
+            keys.push(cursor.field(4)?);
             count = cursor.number(4)?;
         }
         for _ in 0..count {
@@ -40,7 +43,7 @@ fn entries(mut cursor: Cursor<'_>) -> Option<(Vec<X509>, Option<&[u8]>)> {
             certificates.push(X509::from_der(cursor.field(4)?).ok()?);
         }
     }
-    Some((certificates, key))
+    Some((certificates, keys))
 }
 
 /// A salt, the key masked with a chain of SHA-1 digests, and a checksum, in a DER wrapper.
@@ -58,30 +61,4 @@ fn unseal(sealed: &[u8], password: &str) -> Option<PKey<Private>> {
 
 fn wide(password: &str) -> Vec<u8> {
     password.encode_utf16().flat_map(u16::to_be_bytes).collect()
-}
-
-struct Cursor<'a>(&'a [u8]);
-
-impl<'a> Cursor<'a> {
-    fn take(&mut self, count: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..count)
-    }
-
-    fn number(&mut self, width: usize) -> Option<usize> {
-        Some(self.take(width)?.iter().fold(0, |number, byte| number << 8 | usize::from(*byte)))
-    }
-
-    /// Bytes that follow their length.
-    fn field(&mut self, width: usize) -> Option<&'a [u8]> {
-        let length = self.number(width)?;
-        self.take(length)
-    }
-
-    /// The content of one DER element.
-    fn der(&mut self) -> Option<&'a [u8]> {
-        match (self.take(1)?, self.number(1)?) {
-            (_, length @ ..0x80) => self.take(length),
-            (_, width) => self.field(width & 0x7f),
-        }
-    }
 }

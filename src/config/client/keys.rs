@@ -1,8 +1,11 @@
 //! What becomes of each key: used, passed over, or refused.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
 
 use crate::config::Property;
+use crate::words::excerpt;
 
 /// Given to librdkafka as they are.
 pub const PASSED_ON: &[&str] = &[
@@ -23,6 +26,7 @@ const INTERPRETED: &[&str] = &[
     "ssl.curves.list",
     "ssl.sigalgs.list",
     "ssl.crl.location",
+    "ssl.providers",
     "ssl.truststore.location",
     "ssl.truststore.password",
     "ssl.truststore.certificates",
@@ -67,8 +71,8 @@ const ALIASES: &[(&str, &str)] = &[
     ("sasl.oauthbearer.client.credentials.client.secret", "sasl.oauthbearer.client.secret"),
 ];
 
-/// Security keys that change nothing here. One that ends in a dot stands for all under it.
-/// A store's type is told from its content, and no command is ever taken from a properties file.
+/// Security keys that change nothing here. A store's type is told from its content, and no command
+/// is ever taken from a properties file.
 const HARMLESS: &[&str] = &[
     "ssl.truststore.type",
     "ssl.keystore.type",
@@ -100,6 +104,11 @@ const HARMLESS: &[&str] = &[
 
 const SECURITY: &[&str] = &["ssl.", "sasl.", "security.", "https.", "enable.ssl.", "enable.sasl."];
 
+/// A name that ends in a dot stands for all under it.
+pub fn is_among(names: &[&str], key: &str) -> bool {
+    names.iter().any(|name| key == *name || (name.ends_with('.') && key.starts_with(name)))
+}
+
 pub fn canonical(key: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, name)| name)
 }
@@ -116,29 +125,46 @@ pub fn is_secret(key: &str) -> bool {
 }
 
 /// For a key that is not used. To pass over one about security could weaken a connection unseen.
-pub fn check_unused(Property { key, value, origin }: &Property) -> Result<()> {
-    let is_harmless = |known: &&str| key == known || (known.ends_with('.') && key.starts_with(known));
+/// The refusal of a key about the login is returned, since a token command would lift it.
+pub fn check_unused(Property { key, value, origin }: &Property) -> Result<Option<String>> {
     let is_built_in = key.ends_with(".class")
         && ["ClientCredentialsJwtRetriever", "DefaultJwtRetriever", "FileJwtRetriever", "DefaultSslEngineFactory"]
             .contains(&value.rsplit('.').next().unwrap_or_default());
-    if HARMLESS.iter().any(is_harmless) || is_built_in {
-        return Ok(());
+    if is_among(HARMLESS, key) || is_built_in {
+        return Ok(None);
     }
     let plain = key.to_lowercase().replace(['_', '-'], ".");
     let is_security = SECURITY.iter().any(|prefix| plain.starts_with(prefix));
-    let known = INTERPRETED.iter().chain(HARMLESS).chain(ALIASES.iter().map(|(alias, _)| alias));
-    let nearest = known.map(|known| (strsim::damerau_levenshtein(&plain, known), known)).min();
     // A line without a value may be a key with a secret run into it.
-    let name = if value.is_empty() { "this key" } else { key };
-    match nearest {
-        Some((distance, near)) if distance <= 2 + usize::from(is_security) => {
-            bail!("{origin}: {name} is not a setting. Did you mean {near}?")
+    let name = || if value.is_empty() { "this key".to_owned() } else { excerpt(key) };
+    let refusal = |step| format!("{origin}: {} is a security setting that laglens cannot honour. {step}", name());
+    match nearest(&plain, 2 + usize::from(is_security)) {
+        Some(near) => bail!("{origin}: {} is not a setting. Did you mean {near}?", name()),
+        None if !is_security || (value.is_empty() && key.ends_with(".class")) => Ok(None),
+        None if key.starts_with("sasl.") || key.starts_with("https.") => {
+            Ok(Some(refusal("Remove it, or if it serves to get a token, use --token-command.")))
         }
-        _ if is_security && (!value.is_empty() || !key.ends_with(".class")) => {
-            bail!(
-                "{origin}: {name} is a security setting that laglens cannot honour. Remove it, or use a copy of the file without it."
-            )
-        }
-        _ => Ok(()),
+        None => bail!(refusal("Remove it, or use a copy of the file without it.")),
     }
+}
+
+/// The known key that is fewest edits away, if that is at most `edits`.
+fn nearest(key: &str, edits: usize) -> Option<&'static str> {
+    static KNOWN: LazyLock<Vec<(&str, u128)>> = LazyLock::new(|| {
+        let all = INTERPRETED.iter().chain(HARMLESS).chain(ALIASES.iter().map(|(alias, _)| alias));
+        all.map(|known| (*known, letters(known))).collect()
+    });
+    // Counting edits is slow, so it is kept for keys of nearly the same length and letters.
+    let (length, own) = (key.chars().count(), letters(key));
+    let alike = KNOWN.iter().filter(|(known, its)| {
+        known.len().abs_diff(length) <= edits
+            && (own & !its).count_ones().max((its & !own).count_ones()) as usize <= edits
+    });
+    let scored = alike.map(|(known, _)| (strsim::osa_distance(key, known), *known));
+    scored.min().filter(|(distance, _)| *distance <= edits).map(|(_, known)| known)
+}
+
+/// A bit for each character that occurs.
+fn letters(text: &str) -> u128 {
+    text.chars().fold(0, |bits, c| bits | 1 << u32::from(c).min(127))
 }

@@ -3,15 +3,19 @@
 //! Only keys that are known here reach the client, so no setting can make it join a group,
 //! commit, create a topic or load code.
 
-mod jaas;
+mod cursor;
+pub mod jaas;
 mod jks;
 mod keys;
 mod oauth;
+pub mod pkcs12;
 mod pool;
 mod sasl;
-mod stores;
+pub mod stores;
+mod system_trust;
 mod tls;
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use anyhow::Result;
@@ -75,8 +79,27 @@ pub struct ClientSettings {
     pub token_source: Option<TokenSource>,
     /// Sent along with a token.
     pub extensions: Vec<(String, String)>,
-    /// The user name and password as Kafka's own tools would read them, where that differs.
-    second_reading: Vec<Property>,
+    /// `None` for the user's own ticket cache.
+    pub kerberos: Option<Kerberos>,
+    /// Each entry replaces some of `properties`.
+    other_passwords: VecDeque<Vec<Property>>,
+    other_certificates: VecDeque<Vec<Property>>,
+}
+
+#[derive(Clone)]
+pub enum Kerberos {
+    Keytab { path: String, principal: String },
+    TicketCache(String),
+}
+
+/// What the settings may hold more than one of, where only a broker can tell which is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Alternative {
+    /// Java reads a properties file as Latin-1, so where one was saved as UTF-8 the password that
+    /// works is the garbled one.
+    Password,
+    /// Java presents the key whose issuer the broker asks for, and librdkafka takes only one.
+    Certificate,
 }
 
 impl ClientSettings {
@@ -84,15 +107,20 @@ impl ClientSettings {
         self.properties.push(Property::new(key, value, "the client settings"));
     }
 
-    /// Java reads a properties file as Latin-1, so where one was saved as UTF-8 the password
-    /// that works is the garbled one. Changes to the other reading, if there is one.
-    pub fn try_second_reading(&mut self) -> bool {
-        for other in &mut self.second_reading {
+    /// Changes to the next alternative. Returns whether that is still untried after so many failures.
+    pub fn try_next(&mut self, alternative: Alternative, failures: usize) -> bool {
+        let others = match alternative {
+            Alternative::Password => &mut self.other_passwords,
+            Alternative::Certificate => &mut self.other_certificates,
+        };
+        let Some(mut next) = others.pop_front() else { return false };
+        for other in &mut next {
             if let Some(current) = self.properties.iter_mut().find(|it| it.key == other.key) {
                 std::mem::swap(current, other);
             }
         }
-        !self.second_reading.is_empty()
+        others.push_back(next);
+        failures <= others.len()
     }
 
     pub fn has_certificate(&self) -> bool {
@@ -110,6 +138,9 @@ impl fmt::Display for ClientSettings {
 /// `implied` is the protocol that the addresses name. A setting wins over it, as in Java, but
 /// may not turn TLS off.
 pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<String>) -> Result<ClientSettings> {
+    if token_command.is_none() {
+        pool.check_login()?;
+    }
     let protocol = match pool.get("security.protocol") {
         Some(chosen) => Protocol::parse(&chosen.value).ok_or_else(|| {
             chosen
@@ -128,6 +159,7 @@ pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<St
     settings
         .properties
         .extend(keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).filter(|it| !is_retired(it)).cloned());
+    pool.get("ssl.providers").map(tls::load_providers).transpose()?;
     if protocol.has_tls() {
         tls::apply(pool, &mut settings)?;
     }

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{ClientSettings, Pool, stores};
+use super::{ClientSettings, Pool, jaas, stores};
 
 #[derive(Clone)]
 pub enum TokenSource {
     /// A line for the shell.
     Command(String),
     File(PathBuf),
+    /// The token itself.
+    Given(String),
     Oidc(Oidc),
 }
 
@@ -21,6 +23,7 @@ pub struct Oidc {
     pub client_id: String,
     pub client_secret: String,
     pub scope: Option<String>,
+    pub audience: Option<String>,
     /// Whether the id and secret are form-encoded within the Authorization header.
     pub encode_header: bool,
     /// As DER. Empty for the system's.
@@ -39,6 +42,8 @@ pub fn apply(pool: &Pool, command: Option<String>, settings: &mut ClientSettings
             bail!("--token-command is empty. Give a command that prints a token.")
         }
         (Some(command), _) => Some(TokenSource::Command(command)),
+        _ if let Some(path) = pool.value(jaas::TOKEN_FILE) => Some(TokenSource::File(path.into())),
+        _ if let Some(token) = pool.value(jaas::ACCESS_TOKEN) => Some(TokenSource::Given(token.to_owned())),
         (_, Some(url)) => match url.value.split_once(':') {
             Some(("file", path)) => Some(TokenSource::File(path.strip_prefix("//").unwrap_or(path).into())),
             Some(("http" | "https", _)) => Some(TokenSource::Oidc(oidc(pool, &url.value)?)),
@@ -80,6 +85,7 @@ fn oidc(pool: &Pool, url: &str) -> Result<Oidc> {
         client_id: id.to_owned(),
         client_secret: secret.to_owned(),
         scope: pool.value("sasl.oauthbearer.scope").map(str::to_owned),
+        audience: pool.value(jaas::AUDIENCE).map(str::to_owned),
         encode_header: pool.is_true("sasl.oauthbearer.header.urlencode"),
         trusted: stores::der(&trusted)?,
     })

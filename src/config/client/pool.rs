@@ -1,37 +1,55 @@
 //! The settings of all sources together. A later one wins.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{jaas, keys};
 use crate::config::Property;
 
 #[derive(Default)]
-pub struct Pool(Vec<Property>);
+pub struct Pool {
+    /// One for each key, in the order in which they were last set.
+    properties: Vec<Property>,
+    /// Why the login that the settings ask for cannot be done. A token command replaces that login.
+    login_refusal: Option<String>,
+}
 
 impl Pool {
     pub fn layer(&mut self, properties: impl IntoIterator<Item = Property>) -> Result<()> {
         for mut property in properties {
             if !keys::is_used(&property.key) {
-                keys::check_unused(&property)?;
+                let refusal = keys::check_unused(&property)?;
+                self.login_refusal = self.login_refusal.take().or(refusal);
                 continue;
-            }
-            if property.value.contains('\0') {
-                return Err(property.error("holds a NUL character. Remove it."));
             }
             property.key = keys::canonical(&property.key).to_owned();
             // Taken apart at once, so that a later sasl.password wins over the one in it.
-            if property.key == "sasl.jaas.config" && !property.value.is_empty() {
-                self.0.extend(jaas::properties(&property)?);
+            if property.key == jaas::MODULE && !property.value.is_empty() {
+                let login = jaas::login(&property)?;
+                self.login_refusal = self.login_refusal.take().or(login.refusal);
+                login.properties.into_iter().try_for_each(|property| self.set(property))?;
             } else {
-                self.0.push(property);
+                self.set(property)?;
             }
         }
         Ok(())
     }
 
+    fn set(&mut self, property: Property) -> Result<()> {
+        if property.value.contains('\0') {
+            return Err(property.error("holds a NUL character. Remove it."));
+        }
+        self.properties.retain(|earlier| earlier.key != property.key);
+        self.properties.push(property);
+        Ok(())
+    }
+
+    pub fn check_login(&self) -> Result<()> {
+        self.login_refusal.as_ref().map_or(Ok(()), |refusal| Err(anyhow!("{refusal}")))
+    }
+
     /// Also one that is set to nothing.
     pub fn get_even_empty(&self, key: &str) -> Option<&Property> {
-        self.0.iter().rfind(|property| property.key == key)
+        self.properties.iter().find(|property| property.key == key)
     }
 
     pub fn get(&self, key: &str) -> Option<&Property> {
@@ -40,13 +58,7 @@ impl Pool {
 
     /// Of several ways to say one thing, that which was set last.
     pub fn latest(&self, keys: &[&str]) -> Option<&Property> {
-        let mut cleared = Vec::new();
-        self.0.iter().rev().filter(|property| keys.contains(&property.key.as_str())).find(|property| {
-            if property.value.is_empty() {
-                cleared.push(&property.key);
-            }
-            !cleared.contains(&&property.key)
-        })
+        self.properties.iter().rfind(|property| keys.contains(&property.key.as_str()) && !property.value.is_empty())
     }
 
     pub fn value(&self, key: &str) -> Option<&str> {

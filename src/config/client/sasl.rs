@@ -2,12 +2,14 @@
 
 use anyhow::{Result, bail};
 
-use super::{ClientSettings, Pool, jaas, oauth};
+use super::{ClientSettings, Kerberos, Pool, jaas, oauth};
 use crate::config::Property;
 use crate::files;
 
 const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
 const MODULES: [&str; 4] = ["PlainLoginModule", "ScramLoginModule", "OAuthBearerLoginModule", "Krb5LoginModule"];
+/// That of librdkafka.
+const DEFAULT_PRINCIPAL: &str = "kafkaclient";
 
 pub fn apply(pool: &Pool, token_command: Option<String>, settings: &mut ClientSettings) -> Result<()> {
     // The command does the work of whatever Java classes the settings name.
@@ -26,7 +28,7 @@ pub fn apply(pool: &Pool, token_command: Option<String>, settings: &mut ClientSe
             let both = [name.clone(), password.clone()];
             if both.iter().any(|property| !property.value.is_ascii()) {
                 let garbled = |it: Property| Property { value: files::latin1(it.value.as_bytes()), ..it };
-                settings.second_reading = both.clone().map(garbled).into();
+                settings.other_passwords.push_back(both.clone().map(garbled).into());
             }
             settings.properties.extend(both);
             Ok(())
@@ -72,19 +74,16 @@ fn kerberos(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
             "this build has no Kerberos (GSSAPI). Install Cyrus SASL's headers (Debian: libsasl2-dev), and build laglens with --features kerberos."
         );
     }
-    for key in ["sasl.kerberos.service.name", "sasl.kerberos.principal", "sasl.kerberos.keytab"] {
-        // librdkafka puts these, in double quotes, into a shell command for kinit.
-        match pool.get(key) {
-            Some(property) if property.value.contains(['"', '$', '`', '\\']) => {
-                return Err(property
-                    .error("holds a character that a shell would act on. Run kinit yourself, and leave it out."));
-            }
-            property => settings.properties.extend(property.cloned()),
+    settings.properties.extend(pool.get("sasl.kerberos.service.name").cloned());
+    // This keeps librdkafka from running kinit through a shell.
+    settings.set("sasl.kerberos.min.time.before.relogin", "0");
+    let is_declined = pool.value(jaas::USE_KEYTAB).is_some_and(|value| value.eq_ignore_ascii_case("false"));
+    settings.kerberos = match pool.value("sasl.kerberos.keytab").filter(|_| !is_declined) {
+        Some(path) => {
+            let principal = pool.value("sasl.kerberos.principal").unwrap_or(DEFAULT_PRINCIPAL).to_owned();
+            Some(Kerberos::Keytab { path: path.to_owned(), principal })
         }
-    }
-    if pool.get("sasl.kerberos.keytab").is_none() {
-        // Uses the ticket cache as it is.
-        settings.set("sasl.kerberos.min.time.before.relogin", "0");
-    }
+        None => pool.value(jaas::TICKET_CACHE).map(|name| Kerberos::TicketCache(name.to_owned())),
+    };
     Ok(())
 }

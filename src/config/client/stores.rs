@@ -1,5 +1,6 @@
 //! Truststores and keystores: JKS, PKCS12, PEM or a bare certificate, told apart by content.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
 use openssl::x509::X509;
 
-use super::jks;
+use super::{jks, pkcs12};
 use crate::config::Property;
 use crate::files;
 
@@ -20,7 +21,7 @@ const LIMIT: u64 = 16 * files::MEGABYTE;
 #[derive(Default)]
 pub struct Store {
     pub certificates: Vec<X509>,
-    pub key: Option<PKey<Private>>,
+    pub keys: Vec<PKey<Private>>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,6 +44,20 @@ pub fn der(certificates: &[X509]) -> Result<Vec<Vec<u8>>> {
     certificates.iter().map(|certificate| Ok(certificate.to_der()?)).collect()
 }
 
+/// The certificates in a file, or in the files of a folder. As in OpenSSL, anything else there is
+/// passed over.
+pub fn certificates_at(path: &Path) -> Vec<X509> {
+    let paths = match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![path.to_owned()],
+    };
+    // A folder that OpenSSL has hashed holds each certificate twice, once through a link.
+    let paths: BTreeSet<_> =
+        paths.iter().filter_map(|path| path.canonicalize().ok()).filter(|it| it.is_file()).collect();
+    let stores = paths.iter().filter_map(|path| parse(&files::read(path, "certificate", LIMIT).ok()?, None, None).ok());
+    stores.flat_map(|store| store.certificates).collect()
+}
+
 /// `source` holds a path or the PEM itself. Without `key_password`, keys are left unopened.
 pub fn open(source: &Property, password: Option<&Property>, key_password: Option<&str>) -> Result<Store> {
     if source.key.ends_with(".location") && (source.value.contains("-----") || source.value.len() > 1024) {
@@ -50,16 +65,24 @@ pub fn open(source: &Property, password: Option<&Property>, key_password: Option
             .error("holds the content of a file, and not its path. Give the path, or use ssl.key.pem or ssl.ca.pem."));
     }
     let bytes = match source.key.ends_with(".location") {
+        true if key_password.is_none() && Path::new(&source.value).is_dir() => {
+            return Ok(Store { certificates: certificates_at(Path::new(&source.value)), keys: Vec::new() });
+        }
         true => files::read(Path::new(&source.value), "certificate store", LIMIT)
             .with_context(|| format!("{}: {}", source.origin, source.key))?,
         false => source.value.clone().into_bytes(),
     };
     let password = password.map(|password| password.value.as_str());
-    // See `ClientSettings::try_second_reading`.
+    // See `Alternative::Password`.
     let garbled = |password: Option<&str>| password.map(|password| files::latin1(password.as_bytes()));
-    let store = parse(&bytes, password, key_password).or_else(|refusal| {
-        parse(&bytes, garbled(password).as_deref(), garbled(key_password).as_deref()).map_err(|_| refusal)
-    });
+    let attempt = || {
+        parse(&bytes, password, key_password).or_else(|refusal| {
+            parse(&bytes, garbled(password).as_deref(), garbled(key_password).as_deref()).map_err(|_| refusal)
+        })
+    };
+    // Java before 11.0.12 encrypts with RC2, and older guides with DES. OpenSSL keeps both in a provider of their own.
+    let store =
+        attempt().or_else(|refusal| Provider::try_load(None, "legacy", true).map_or(Err(refusal), |_legacy| attempt()));
     let which = if key_password.is_some() { "ssl.keystore.password" } else { "ssl.truststore.password" };
     store.map_err(|refusal| match refusal {
         Refusal::Format => {
@@ -72,20 +95,15 @@ pub fn open(source: &Property, password: Option<&Property>, key_password: Option
     })
 }
 
-fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Store, Refusal> {
+pub fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Store, Refusal> {
     if bytes.starts_with(&jks::MAGIC) {
         return jks::parse(bytes, password, key_password);
     }
     if let Ok(archive) = Pkcs12::from_der(bytes) {
-        let open = || archive.parse2(password.unwrap_or_default());
-        // Java before 11.0.12 encrypts with RC2, which OpenSSL 3 keeps in a provider of its own.
-        let parsed = open().or_else(|_| Provider::try_load(None, "legacy", true).and_then(|_legacy| open()));
-        let parsed = parsed.map_err(|_| Refusal::StorePassword)?;
-        let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
-        return Ok(Store { certificates, key: parsed.pkey });
+        return pkcs12::parse(&archive, password.unwrap_or_default());
     }
     match X509::from_der(bytes) {
-        Ok(certificate) => Ok(Store { certificates: vec![certificate], key: None }),
+        Ok(certificate) => Ok(Store { certificates: vec![certificate], keys: Vec::new() }),
         Err(_) => pem(&files::decode(bytes).ok_or(Refusal::Format)?, key_password),
     }
 }
@@ -114,7 +132,7 @@ fn pem(text: &str, key_password: Option<&str>) -> Result<Store, Refusal> {
             } else {
                 PKey::private_key_from_der(&der()?).map_err(|_| Refusal::Format)
             };
-            store.key = Some(key?);
+            store.keys.push(key?);
         }
     }
     Ok(store)

@@ -1,11 +1,14 @@
 //! Whom to trust and what to present. Every store becomes PEM in memory, and nothing is written.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use openssl::pkey::{PKey, Private};
+use openssl::provider::Provider;
 use openssl::x509::{X509, X509VerifyResult};
 
-use super::{ClientSettings, Pool, stores};
+use super::{ClientSettings, Pool, stores, system_trust};
 use crate::config::Property;
 
 /// librdkafka has no setting for the lowest version. With only a TLS 1.2 suite that needs a
@@ -42,21 +45,41 @@ pub fn apply(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
     Ok(())
 }
 
+/// Any other name is a module that OpenSSL would load from disk, and no setting may load code.
+pub fn load_providers(setting: &Property) -> Result<()> {
+    for name in setting.value.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        if !["default", "legacy", "base", "fips"].contains(&name) {
+            return Err(setting.error("can only name default, legacy, base and fips. Remove the others."));
+        }
+        let missing = |_| {
+            setting.error(format_args!("names {name}, which this OpenSSL lacks. Remove it, or build laglens with --no-default-features to use the system's."))
+        };
+        // It stays loaded until the process ends.
+        std::mem::forget(Provider::try_load(None, name, true).map_err(missing)?);
+    }
+    Ok(())
+}
+
 fn trust(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
     settings.anchors = Some(Vec::new());
-    match pool.latest(&["ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"]) {
-        // The bundled OpenSSL does not know where this system keeps its certificates.
-        None => settings.set("ssl.ca.location", "probe"),
-        Some(source)
-            if source.key == "ssl.ca.location" && (source.value == "probe" || Path::new(&source.value).is_dir()) =>
-        {
-            settings.properties.push(source.clone());
-        }
-        Some(source) => {
-            let trusted = stores::open(source, pool.get("ssl.truststore.password"), None)?.trusted(source)?;
+    let source =
+        pool.latest(&["ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"]);
+    let trusted =
+        match source.filter(|source| (source.key.as_str(), source.value.as_str()) != ("ssl.ca.location", "probe")) {
+            Some(source) if source.key == "ssl.ca.location" && Path::new(&source.value).is_dir() => {
+                settings.properties.push(source.clone());
+                return Ok(());
+            }
+            Some(source) => Some(stores::open(source, pool.get("ssl.truststore.password"), None)?.trusted(source)?),
+            None => system_trust::from_environment(),
+        };
+    match trusted {
+        Some(trusted) => {
             settings.set("ssl.ca.pem", &pem(&trusted)?);
             settings.anchors = Some(stores::der(&trusted)?);
         }
+        // The bundled OpenSSL does not know where this system keeps its certificates.
+        None => settings.set("ssl.ca.location", "probe"),
     }
     Ok(())
 }
@@ -70,35 +93,47 @@ fn identity(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
     let (store_password, key_password) = (pool.get("ssl.keystore.password"), pool.get("ssl.key.password"));
     let key_password = key_password.or(store_password).map_or("", |password| &password.value);
     let mut store = stores::open(source, store_password, Some(key_password))?;
-    let Some(key) = store.key else {
+    if store.keys.is_empty() {
         // Java presents no certificate then, and people do name their truststore twice.
         return match source.key.as_str() {
             "ssl.keystore.location" => Ok(()),
             _ => Err(source.error("holds no private key. Check that it is the right file.")),
         };
-    };
+    }
     if let Some(chain) = chain.filter(|_| source.key != "ssl.keystore.location") {
         store.certificates = stores::open(chain, None, None)?.certificates;
     }
-    let mut rest = store.certificates;
-    let is_ours = |certificate: &X509| certificate.public_key().is_ok_and(|public| public.public_eq(&key));
-    let Some(leaf) = rest.iter().position(is_ours) else {
+    let mut identities = VecDeque::new();
+    for (key, chain) in store.keys.iter().filter_map(|key| Some((key, chain_of(key, &store.certificates)?))) {
+        let key = String::from_utf8(key.private_key_to_pem_pkcs8()?)?;
+        let both = [("ssl.certificate.pem", pem(&chain)?), ("ssl.key.pem", key)];
+        identities.push_back(Vec::from(both.map(|(key, value)| Property::new(key, &value, &source.origin))));
+    }
+    let Some(first) = identities.pop_front() else {
         bail!(
             "{}: no certificate matches the key of {}. Give the certificate that was issued for it.",
             source.origin,
             source.key
         );
     };
-    // A keystore also holds certificates that are no part of the chain.
-    let mut chain = vec![rest.remove(leaf)];
-    while let Some(issuer) =
-        rest.iter().position(|issuer| issuer.issued(&chain[chain.len() - 1]) == X509VerifyResult::OK)
-    {
-        chain.push(rest.remove(issuer));
-    }
-    settings.set("ssl.certificate.pem", &pem(&chain)?);
-    settings.set("ssl.key.pem", &String::from_utf8(key.private_key_to_pem_pkcs8()?)?);
+    settings.properties.extend(first);
+    settings.other_certificates = identities;
     Ok(())
+}
+
+/// The key's certificate and its issuers. A keystore also holds certificates that are no part of that chain.
+fn chain_of(key: &PKey<Private>, certificates: &[X509]) -> Option<Vec<X509>> {
+    let mut rest = certificates.to_vec();
+    let leaf =
+        rest.iter().position(|certificate| certificate.public_key().is_ok_and(|public| public.public_eq(key)))?;
+    let mut chain = vec![rest.remove(leaf)];
+    loop {
+        rest.retain(|certificate| !chain.contains(certificate));
+        match rest.iter().find(|issuer| issuer.issued(&chain[chain.len() - 1]) == X509VerifyResult::OK) {
+            Some(issuer) => chain.push(issuer.clone()),
+            None => return Some(chain),
+        }
+    }
 }
 
 fn pem(certificates: &[X509]) -> Result<String> {

@@ -8,7 +8,7 @@ use rdkafka::bindings as rd;
 use super::conf::Conf;
 use super::error::Error;
 use super::links::{Link, Links};
-use super::owned::{Message, Owned, millis, text};
+use super::owned::{Message, Owned, c_name, millis, text};
 use super::request::{self, Reply};
 use super::security::Anchors;
 
@@ -19,6 +19,7 @@ pub enum Event {
         facility: String,
         line: String,
     },
+    Other,
 }
 
 /// Fields drop in order: the queues, then the handle, then what its callbacks use.
@@ -36,9 +37,48 @@ unsafe impl Send for Client {}
 unsafe impl Sync for Client {}
 
 impl Client {
-    /// `conf` must hold a `group.id`. Without one, librdkafka dereferences null when a broker
-    /// answers a request for commits with NOT_COORDINATOR, so such a client is refused.
-    pub fn new(mut conf: Conf, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+    /// A client for admin requests.
+    ///
+    /// Without a consumer group, librdkafka dereferences null when a broker answers a request for
+    /// commits with NOT_COORDINATOR. With one, it keeps asking for that group's coordinator, which
+    /// an authorizer logs as denied and which creates `__consumer_offsets`. So this client has a
+    /// group, and closes it before any broker is known.
+    pub fn admin(mut conf: Conf, bootstrap: &str, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+        conf.set("group.id", "laglens-never-joins")?;
+        // Only addresses in the configuration get canonical names. That is for Kerberos, whose
+        // handshake takes far longer than closing does.
+        let is_canonical = conf.get(c"client.dns.lookup").is_some_and(|mode| mode.starts_with("resolve_canonical"));
+        if is_canonical {
+            conf.set("bootstrap.servers", bootstrap)?;
+        }
+        let client = Self::new(conf, anchors)?;
+        // SAFETY: the handle is live, and the addresses are copied.
+        unsafe {
+            rd::rd_kafka_consumer_close(client.handle.get());
+            if !is_canonical {
+                rd::rd_kafka_brokers_add(client.handle.get(), c_name(bootstrap).as_ptr());
+            }
+        }
+        Ok(client)
+    }
+
+    /// A client for fetches. It has no group, so it can neither join one nor commit.
+    ///
+    /// With a `fetch.min.bytes` of 0 a broker answers at once, also at the end of a log. Kafka
+    /// allows that value, and librdkafka accepts it only once the client has been made.
+    pub fn reader(mut conf: Conf, bootstrap: &str, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+        conf.set("bootstrap.servers", bootstrap)?;
+        let (client, mut message) = (Self::new(conf, anchors)?, Message::new());
+        // SAFETY: the configuration lives in the handle, which is not immutable memory. The call
+        // stores one integer, which no thread reads before the first fetch is started.
+        let result = unsafe {
+            let live = rd::rd_kafka_conf(client.handle.get()).cast_mut();
+            rd::rd_kafka_conf_set(live, c"fetch.min.bytes".as_ptr(), c"0".as_ptr(), message.get(), Message::SIZE)
+        };
+        if result == rd::rd_kafka_conf_res_t::RD_KAFKA_CONF_OK { Ok(client) } else { Err(message.text()) }
+    }
+
+    fn new(mut conf: Conf, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
         conf.set("log.queue", "true")?;
         let (links, anchors) = (Box::<Links>::default(), anchors.map(|all| Box::new(Anchors(all))));
         let mut message = Message::new();
@@ -55,10 +95,10 @@ impl Client {
             let handle = Owned::new(handle, destroy).ok_or_else(|| message.text())?;
             std::mem::forget(conf);
             rd::rd_kafka_set_log_queue(handle.get(), ptr::null_mut());
-            let queue = |queue| Owned::new(queue, rd::rd_kafka_queue_destroy).ok_or("the client has no group.id");
+            let queue = |queue| Owned::new(queue, rd::rd_kafka_queue_destroy).ok_or("out of memory");
             Ok(Self {
                 events: queue(rd::rd_kafka_queue_get_main(handle.get()))?,
-                records: queue(rd::rd_kafka_queue_get_consumer(handle.get()))?,
+                records: queue(rd::rd_kafka_queue_new(handle.get()))?,
                 handle,
                 links,
                 _anchors: anchors,
@@ -66,7 +106,7 @@ impl Client {
         }
     }
 
-    /// `None` when the time is up, after `wake`, or for an event of no use to us.
+    /// `None` when the time is up, or after `wake`.
     pub fn poll(&self, timeout: Duration) -> Option<Event> {
         // SAFETY: the queue is live, and the event that it returns is ours to free.
         let event = unsafe {
@@ -80,10 +120,10 @@ impl Client {
                     rd::rd_kafka_event_log(event.get(), &mut facility, &mut line, &mut level);
                     Some(Event::Log { facility: text(facility)?, line: text(line)? })
                 }
-                kind => {
-                    let reply = request::parse(kind, &event)?;
-                    Some(Event::Reply(rd::rd_kafka_event_opaque(event.get()).addr(), reply))
-                }
+                kind => Some(match request::parse(kind, &event) {
+                    Some(reply) => Event::Reply(rd::rd_kafka_event_opaque(event.get()).addr(), reply),
+                    None => Event::Other,
+                }),
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Which brokers there are: from the metadata that comes with connecting, or by DescribeCluster.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::bindings as rd;
 
@@ -35,10 +35,18 @@ impl Client {
     /// librdkafka asks for them by itself. `rd_kafka_metadata` would take another round trip,
     /// fetch every topic on a new client, and on a used one let the broker create topics.
     pub fn first_brokers(&self, timeout: Duration) -> Vec<Broker> {
-        let started = std::time::Instant::now();
-        // The id is stored after the last broker. A cluster without one answers null at once.
-        if self.cluster_id(timeout).is_none() && started.elapsed() >= timeout {
-            return Vec::new();
+        // librdkafka can miss the wake-up of a wait for the id, so it is asked in short slices.
+        const SLICE: Duration = Duration::from_millis(20);
+        let started = Instant::now();
+        loop {
+            let asked = Instant::now();
+            // The id is stored after the last broker. A cluster without one answers null at once.
+            if self.cluster_id(SLICE).is_some() || asked.elapsed() < SLICE {
+                break;
+            }
+            if started.elapsed() >= timeout {
+                return Vec::new();
+            }
         }
         let mut count = 0;
         // SAFETY: the handle is live. The array has `count` ids, and is ours to free.

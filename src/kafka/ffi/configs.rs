@@ -61,6 +61,8 @@ fn config(entries: &HashMap<String, String>) -> Option<TopicConfig> {
     Some(TopicConfig {
         retention_ms: limit("retention.ms")?,
         retention_bytes: limit("retention.bytes").flatten(),
+        segment_ms: limit("segment.ms").flatten(),
+        segment_bytes: limit("segment.bytes").flatten(),
         cleanup_policy: entries.get("cleanup.policy")?.clone(),
         timestamp_type: match entries.get("message.timestamp.type").map(String::as_str) {
             Some("CreateTime") => Some(TimestampType::CreateTime),

@@ -19,20 +19,26 @@ unsafe extern "C" {
 pub struct Code(pub i32);
 
 impl Code {
+    pub const BAD_MESSAGE: Self = Self(-199);
+    pub const BAD_COMPRESSION: Self = Self(-198);
+    pub const DESTROY: Self = Self(-197);
     pub const TRANSPORT: Self = Self(-195);
     pub const PARTITION_EOF: Self = Self(-191);
     pub const UNKNOWN_PARTITION: Self = Self(-190);
     pub const INVALID_ARG: Self = Self(-186);
     pub const TIMED_OUT: Self = Self(-185);
+    pub const NOT_IMPLEMENTED: Self = Self(-170);
     pub const TIMED_OUT_QUEUE: Self = Self(-166);
     pub const UNSUPPORTED_FEATURE: Self = Self(-165);
     pub const PARTIAL: Self = Self(-158);
     pub const NO_ENTRY: Self = Self(-156);
+    pub const UNDERFLOW: Self = Self(-155);
     pub const AUTO_OFFSET_RESET: Self = Self(-140);
     pub const DESTROY_BROKER: Self = Self(-137);
     pub const UNKNOWN_TOPIC_OR_PARTITION: Self = Self(3);
     pub const LEADER_NOT_AVAILABLE: Self = Self(5);
     pub const NOT_LEADER: Self = Self(6);
+    pub const REQUEST_TIMED_OUT: Self = Self(7);
     pub const REPLICA_NOT_AVAILABLE: Self = Self(9);
     pub const COORDINATOR_LOADING: Self = Self(14);
     pub const COORDINATOR_NOT_AVAILABLE: Self = Self(15);
@@ -50,9 +56,19 @@ impl Code {
     pub const OFFSET_NOT_AVAILABLE: Self = Self(78);
     pub const GROUP_SUBSCRIBED: Self = Self(86);
 
-    /// librdkafka's own codes are negative. It knows what is unsupported from the broker too.
+    /// librdkafka's own codes are below -1, which is Kafka's UNKNOWN_SERVER_ERROR.
+    pub fn is_local(self) -> bool {
+        self.0 < -1
+    }
+
+    /// Whether librdkafka could not decode what it was sent.
+    pub fn is_undecodable(self) -> bool {
+        matches!(self, Self::BAD_MESSAGE | Self::BAD_COMPRESSION | Self::NOT_IMPLEMENTED | Self::UNDERFLOW)
+    }
+
+    /// Whether it shows that the broker answered. What is unsupported is known from the broker too.
     pub fn came_from_broker(self) -> bool {
-        self.0 > 0 || self == Self::UNSUPPORTED_FEATURE
+        !self.is_local() || self.is_undecodable() || self == Self::UNSUPPORTED_FEATURE
     }
 }
 

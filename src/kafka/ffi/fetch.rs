@@ -1,6 +1,8 @@
-//! Reading records by plain assignment, which neither joins a group nor commits.
+//! Reading records by topic, partition and offset, outside any consumer group.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_int, c_void};
+use std::hash::{DefaultHasher, Hasher};
 use std::ptr;
 use std::time::Duration;
 
@@ -9,13 +11,12 @@ use rdkafka::bindings::{self as rd, rd_kafka_timestamp_type_t as Kind};
 
 use super::client::Client;
 use super::error::{Code, Error, check, check_field};
-use super::owned::{Owned, millis, slice, text};
-use super::partition_list::build;
+use super::owned::{Owned, c_name, millis, slice, text};
 use crate::snapshot::{Content, Excerpt, Name, Read, Record, TimestampType};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
-    fn rd_kafka_assign(client: *mut rd::rd_kafka_t, list: *const rd::rd_kafka_topic_partition_list_t) -> c_int;
+    fn rd_kafka_last_error() -> c_int;
 }
 
 /// How much of a record is copied out.
@@ -29,32 +30,69 @@ pub struct Fetched {
     pub outcome: Result<Read, Error>,
 }
 
-impl Client {
-    /// Replaces what is being read. Whatever was fetched for the old assignment is dropped.
-    pub fn assign(&self, starts: &[(Name, i32, i64)]) -> Result<(), Error> {
-        let list = build(starts.iter().map(|(topic, partition, offset)| (&**topic, *partition, *offset)))?;
-        // SAFETY: the handle and the list are live, and both calls copy what they need.
+/// The partitions that a client is reading. To drop it stops them all.
+pub struct Fetcher<'a> {
+    client: &'a Client,
+    topics: BTreeMap<Name, Owned<rd::rd_kafka_topic_t>>,
+    started: BTreeSet<(Name, i32)>,
+}
+
+impl Drop for Fetcher<'_> {
+    fn drop(&mut self) {
+        while let Some(partition) = self.started.first().cloned() {
+            self.stop(&partition);
+        }
+        // What was fetched ahead holds its buffers until the queue is read.
+        while self.next(Duration::ZERO).is_some() {}
+    }
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self { client, topics: BTreeMap::new(), started: BTreeSet::new() }
+    }
+
+    /// The partition must not be started already.
+    pub fn start(&mut self, place @ (topic, partition): &(Name, i32), offset: i64) -> Result<(), Error> {
+        let Client { handle, records, .. } = self.client;
+        // SAFETY: the handle and the queue outlive `self`. The topic is a new reference, which is
+        // dropped after its partitions have been stopped.
         unsafe {
-            // A pause outlasts the assignment in which it was made.
-            rd::rd_kafka_resume_partitions(self.handle.get(), list.get());
-            check(rd_kafka_assign(self.handle.get(), list.get()))
+            if !self.topics.contains_key(topic) {
+                let made = rd::rd_kafka_topic_new(handle.get(), c_name(topic).as_ptr(), ptr::null_mut());
+                let made = Owned::new(made, rd::rd_kafka_topic_destroy).ok_or(Code::INVALID_TOPIC)?;
+                self.topics.insert(topic.clone(), made);
+            }
+            if rd::rd_kafka_consume_start_queue(self.topics[topic].get(), *partition, offset, records.get()) != 0 {
+                return check(rd_kafka_last_error());
+            }
+        }
+        self.started.insert(place.clone());
+        Ok(())
+    }
+
+    /// Whatever has been fetched for the partition is dropped.
+    pub fn stop(&mut self, place @ (topic, partition): &(Name, i32)) {
+        if self.started.remove(place) {
+            // SAFETY: the topic is live. The call waits for librdkafka's own thread, and no broker.
+            unsafe { rd::rd_kafka_consume_stop(self.topics[topic].get(), *partition) };
         }
     }
 
-    pub fn pause(&self, topic: &str, partition: i32) {
-        if let Ok(list) = build([(topic, partition, 0)].into_iter()) {
-            // SAFETY: the handle and the list are live. The result is always success.
-            unsafe { rd::rd_kafka_pause_partitions(self.handle.get(), list.get()) };
-        }
+    pub fn is_started(&self, place: &(Name, i32)) -> bool {
+        self.started.contains(place)
     }
 
-    /// `None` when the time is up, or for news of no partition, such as that the broker will
-    /// not let us use the private group.
-    pub fn fetch(&self, timeout: Duration) -> Option<Fetched> {
+    pub fn is_idle(&self) -> bool {
+        self.started.is_empty()
+    }
+
+    /// `None` when the time is up, or for news of no partition.
+    pub fn next(&self, timeout: Duration) -> Option<Fetched> {
         // SAFETY: the queue is live. The message is ours to free, and its topic lives as long
         // as it does. No reference to it is made, as its `err` may be no valid Rust enum.
         unsafe {
-            let message = rd::rd_kafka_consume_queue(self.records.get(), millis(timeout));
+            let message = rd::rd_kafka_consume_queue(self.client.records.get(), millis(timeout));
             let _owner = Owned::new(message, rd::rd_kafka_message_destroy)?;
             if (*message).rkt.is_null() {
                 return None;
@@ -91,7 +129,10 @@ unsafe fn content(message: *const rd::rd_kafka_message_t) -> (Content, usize) {
         let excerpt = |bytes: *mut c_void, size: usize, limit| {
             (!bytes.is_null()).then(|| Excerpt::of(slice(bytes.cast(), size), limit))
         };
+        let mut hasher = DefaultHasher::new();
+        hasher.write(slice((*message).key.cast::<u8>(), (*message).key_len));
         let mut content = Content {
+            key_hash: hasher.finish(),
             key: excerpt((*message).key, (*message).key_len, NAME_BYTES),
             value: excerpt((*message).payload, (*message).len, VALUE_BYTES),
             header_names: Vec::new(),

@@ -61,7 +61,8 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<Reply,
             check_borrowed(error)?;
         }
         let listing = |group| {
-            let protocol = protocol(rd::rd_kafka_ConsumerGroupListing_type(group));
+            // A broker before Kafka 3.8 gives no type, and has only classic groups.
+            let protocol = protocol(rd::rd_kafka_ConsumerGroupListing_type(group)).or(Some(Protocol::Classic));
             Listing {
                 name: text(rd::rd_kafka_ConsumerGroupListing_group_id(group)).unwrap_or_default().into(),
                 state: state(rd::rd_kafka_ConsumerGroupListing_state(group), protocol),

@@ -1,6 +1,6 @@
-//! Certificate checks and OAUTHBEARER tokens.
+//! Certificate checks, OAUTHBEARER tokens and the Kerberos ticket cache.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{OsStr, c_char, c_int, c_void};
 
 use jiff::Timestamp;
 use rdkafka::bindings as rd;
@@ -9,8 +9,8 @@ use super::client::Client;
 use super::conf::Conf;
 use super::owned::{Message, c_name, slice};
 
-/// OpenSSL's codes for a chain whose top has no known issuer.
-const NO_ISSUER: [c_int; 3] = [2, 20, 21];
+/// OpenSSL's codes for a chain whose top is not trusted.
+const UNTRUSTED: [c_int; 4] = [2, 19, 20, 21];
 
 /// The certificates of the truststore, as DER.
 pub struct Anchors(pub Vec<Vec<u8>>);
@@ -30,13 +30,17 @@ impl Anchors {
 /// Keeps OpenSSL's verdict, and puts its code into the log line, which would not say why.
 ///
 /// The one exception follows Java: a chain may end at any certificate of the truststore, and
-/// not only at a root. Signatures, dates and the host name are still checked after that.
+/// not only at a root. Signatures, dates and the host name are still checked.
+///
+/// OpenSSL reports an untrusted top first, and then visits each certificate from the top down with
+/// that error still set. So the error is left standing until a trusted certificate clears it, and
+/// fails the chain if it reaches the broker's own.
 unsafe extern "C" fn verify(
     _client: *mut rd::rd_kafka_t,
     _broker_name: *const c_char,
     _broker: i32,
     error: *mut c_int,
-    _depth: c_int,
+    depth: c_int,
     der: *const c_char,
     der_size: usize,
     message: *mut c_char,
@@ -47,14 +51,14 @@ unsafe extern "C" fn verify(
     // `install` gave it.
     unsafe {
         let (certificate, anchors) = (slice(der.cast::<u8>(), der_size), &*anchors.cast::<Anchors>());
-        if NO_ISSUER.contains(&*error) && anchors.0.iter().any(|anchor| anchor == certificate) {
+        if UNTRUSTED.contains(&*error) && anchors.0.iter().any(|anchor| anchor == certificate) {
             *error = 0;
         }
         let code = c_name(&(*error).to_string());
         if code.count_bytes() < message_size {
             message.copy_from_nonoverlapping(code.as_ptr(), code.count_bytes() + 1);
         }
-        c_int::from(*error == 0)
+        c_int::from(*error == 0 || (depth > 0 && UNTRUSTED.contains(&*error)))
     }
 }
 
@@ -78,4 +82,11 @@ impl Client {
         };
         result == rd::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR
     }
+}
+
+/// Points GSSAPI at a ticket cache, which it takes from the environment alone. It must be called
+/// before the first client is made.
+pub fn use_ticket_cache(name: &OsStr) {
+    // SAFETY: Rust's own readers of the environment take a lock, and without a client no thread runs C code.
+    unsafe { std::env::set_var("KRB5CCNAME", name) }
 }

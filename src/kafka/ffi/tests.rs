@@ -44,12 +44,7 @@ fn fixture() -> Fixture {
     offsets.add_partition_offset("t", 0, Offset::Offset(1)).unwrap();
     config.set("group.id", "g").create::<BaseConsumer>().unwrap().commit(&offsets, CommitMode::Sync).unwrap();
 
-    let mut conf = Conf::new().unwrap();
-    conf.set("bootstrap.servers", &cluster.bootstrap_servers()).unwrap();
-    conf.set("group.id", "private").unwrap();
-    conf.set("enable.partition.eof", "true").unwrap();
-    conf.set("enable.auto.commit", "false").unwrap();
-    let client = Client::new(conf, None).unwrap();
+    let client = Client::admin(Conf::new().unwrap(), &cluster.bootstrap_servers(), None).unwrap();
     assert_eq!(client.first_brokers(PATIENCE).len(), 1);
     Fixture { client, cluster }
 }
@@ -97,11 +92,6 @@ fn not_coordinator_is_an_error_and_no_crash() {
 }
 
 #[test]
-fn a_client_without_a_group_id_is_refused() {
-    assert_eq!(Client::new(Conf::new().unwrap(), None).err().unwrap(), "the client has no group.id");
-}
-
-#[test]
 fn leaders_and_offsets_are_copied_out() {
     let fixture = fixture();
     let Ok(Reply::Brokers(brokers)) = fixture.ask(Request::Brokers) else { panic!("no brokers") };
@@ -130,9 +120,13 @@ fn calls_that_the_broker_lacks_are_errors() {
 #[test]
 fn a_fetch_gives_a_record_or_the_end() {
     let fixture = fixture();
+    let mut conf = Conf::new().unwrap();
+    conf.set("enable.partition.eof", "true").unwrap();
+    let reader = Client::reader(conf, &fixture.cluster.bootstrap_servers(), None).unwrap();
     let first = |offset| {
-        fixture.client.assign(&[("t".into(), 0, offset)]).unwrap();
-        (0..600).find_map(|_| fixture.client.fetch(Duration::from_millis(100))).unwrap().outcome.unwrap()
+        let mut fetcher = Fetcher::new(&reader);
+        fetcher.start(&("t".into(), 0), offset).unwrap();
+        (0..600).find_map(|_| fetcher.next(Duration::from_millis(100))).unwrap().outcome.unwrap()
     };
     let Read::Record(record) = first(1) else { panic!("no record") };
     assert_eq!((record.offset, record.size, record.timestamp.unwrap().0.as_second()), (1, 8, 1));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Look;
 use super::outcome::fault_or_gap;
+use crate::kafka::denials::Operation;
 use crate::kafka::failure::Failure;
 use crate::kafka::ffi::{Reply, Request};
 use crate::snapshot::{Fault, FaultKind, Name, TopicConfig};
@@ -14,7 +15,10 @@ const TOPICS_PER_CALL: usize = 50;
 impl Look<'_> {
     pub fn configs(mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
         let mut configs: BTreeMap<_, _> = topics.iter().map(|topic| (topic.clone(), Err(fault_or_gap(None)))).collect();
-        for topics in topics.chunks(TOPICS_PER_CALL) {
+        let (denied, allowed): (Vec<_>, Vec<_>) =
+            topics.iter().cloned().partition(|topic| self.denials.has(Operation::DescribeConfigs, topic));
+        configs.extend(denied.into_iter().map(|topic| (topic, Err(denial()))));
+        for topics in allowed.chunks(TOPICS_PER_CALL) {
             match self.flight.healthy_broker().map(|broker| self.flight.ask(broker, Request::Configs(topics.to_vec())))
             {
                 Some(Ok(Reply::Configs(replies))) => {
@@ -28,15 +32,20 @@ impl Look<'_> {
                 _ => {}
             }
         }
+        for topic in allowed.iter().filter(|topic| configs.get(*topic) == Some(&Err(denial()))) {
+            self.denials.note(Operation::DescribeConfigs, topic);
+        }
         configs
     }
 }
 
+fn denial() -> Fault {
+    Fault::new(FaultKind::Authorization, "access is denied. Ask for the DescribeConfigs right on the topic.")
+}
+
 fn fault(Failure { fault, .. }: Failure) -> Fault {
     match fault.kind {
-        FaultKind::Authorization => {
-            Fault::new(fault.kind, "access is denied. Ask for the DescribeConfigs right on the topic.")
-        }
+        FaultKind::Authorization => denial(),
         FaultKind::Unsupported => Fault::new(fault.kind, "this cluster does not give its topics' settings."),
         _ => fault,
     }

@@ -9,10 +9,13 @@ use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, CommitReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Commits, FaultKind, GroupState, Membership, Name};
+use crate::snapshot::{Commits, Fault, FaultKind, GroupState, Membership, Name, Problem};
 
 /// With more groups to find than this, one listing is cheaper than asking everywhere for each.
 const FEW: usize = 8;
+
+/// Some services have no offsets topic at all, so a coordinator that is moving gets a second first.
+const ROUNDS_BEFORE_DOUBT: u32 = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
@@ -101,6 +104,9 @@ impl Look<'_> {
             let retry = hopeful.map(|(_, inquiry)| inquiry.retry()).max().unwrap_or(Retry::Never);
             let others_wait = question == Question::Members || unsettled.len() < self.groups.len();
             due = unsettled.into_iter().map(|(name, _)| name.clone()).collect();
+            if !others_wait && rounds.done == ROUNDS_BEFORE_DOUBT && self.is_unused_cluster() {
+                return self.drop_all_groups();
+            }
             if !self.again(&mut rounds, retry, others_wait) || self.flight.refresh_brokers().is_err() {
                 return;
             }
@@ -108,6 +114,26 @@ impl Look<'_> {
                 self.coordinators.remove(group);
             }
         }
+    }
+
+    /// Whether no group has a coordinator because there is no offsets topic. Only a coordinator
+    /// look-up would create it, and we send none.
+    fn is_unused_cluster(&mut self) -> bool {
+        let code = |slot: &GroupSlot| slot.inquiries[Question::Commits as usize].failure.as_ref()?.code;
+        let is_disowned =
+            |slot: &GroupSlot| matches!(code(slot), Some(Code::NOT_COORDINATOR | Code::COORDINATOR_NOT_AVAILABLE));
+        if self.groups.values().all(is_disowned) {
+            self.ask_offsets_topic();
+            self.settle(Stage::Topics);
+        }
+        self.directory.lacks_offsets_topic && self.groups.values().all(is_disowned)
+    }
+
+    fn drop_all_groups(&mut self) {
+        let message = "no such group: the cluster has no __consumer_offsets topic, so no group has used it yet. Check that it is the right cluster.";
+        let fault = Fault::new(FaultKind::UnknownGroup, message);
+        let names = std::mem::take(&mut self.groups).into_keys();
+        self.problems.extend(names.map(|name| Problem::of_group(&name, fault.clone())));
     }
 
     fn ask(&mut self, group: &Name, question: Question, partitions: Option<Arc<[(Name, i32)]>>) {
@@ -209,6 +235,12 @@ impl Look<'_> {
                     group,
                     Membership { state: GroupState::Dead, protocol: None, assignor: None, members: Vec::new() },
                 );
+            }
+            // Kafka passes on the assignment that the group's leader wrote, whatever it holds. When
+            // librdkafka cannot decode it, it drops the request as if the client were closing.
+            (Question::Members, Some(code)) if code == Code::DESTROY || code.is_undecodable() => {
+                failure.retry = Retry::Never;
+                failure.fault.message = "members and owners are unknown: laglens cannot decode a member's assignment. Check the client library and the assignor of the group's consumers.".into();
             }
             _ => {}
         }

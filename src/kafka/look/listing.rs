@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Look;
+use crate::kafka::denials::Operation;
 use crate::kafka::failure::{Failure, Retry};
-use crate::kafka::ffi::{Listing, Request, TopicLayout};
+use crate::kafka::ffi::{Code, Error, Listing, Request, TopicLayout};
 use crate::kafka::lane::Stage;
 use crate::snapshot::{Fault, FaultKind, GroupState, Name, Problem};
 
@@ -18,6 +19,8 @@ pub struct Directory {
     failures: BTreeMap<i32, Failure>,
     /// The leader of each partition of the offsets topic, if we may know.
     coordinators: Option<Vec<Option<i32>>>,
+    /// Whether a broker said that there is no offsets topic, as on a cluster that no group has used.
+    pub lacks_offsets_topic: bool,
     pub was_asked: bool,
 }
 
@@ -28,10 +31,6 @@ impl Directory {
 
     pub fn get(&self, group: &str) -> Option<&Listing> {
         self.groups.get(group)
-    }
-
-    pub fn note_offsets_topic(&mut self, layout: &TopicLayout) {
-        self.coordinators = Some(layout.partitions.iter().map(|placement| placement.leader).collect());
     }
 
     /// Why the list may lack groups.
@@ -87,8 +86,23 @@ impl Look<'_> {
                 break;
             }
         }
-        if let Some(broker) = self.flight.healthy_broker() {
-            self.flight.send(broker, Request::Topics(vec![OFFSETS_TOPIC.into()]));
+        self.ask_offsets_topic();
+    }
+
+    /// Sends, and does not wait.
+    pub(super) fn ask_offsets_topic(&mut self) {
+        let topic = Name::from(OFFSETS_TOPIC);
+        if let Some(broker) = self.flight.healthy_broker().filter(|_| !self.denials.has(Operation::Describe, &topic)) {
+            self.flight.send(broker, Request::Topics(vec![topic]));
+        }
+    }
+
+    pub(super) fn on_offsets_topic(&mut self, layout: &Result<TopicLayout, Error>) {
+        match layout.as_ref().map_err(|error| error.code) {
+            Ok(layout) => self.directory.coordinators = Some(layout.partitions.iter().map(|it| it.leader).collect()),
+            Err(Code::TOPIC_DENIED) => self.denials.note(Operation::Describe, &OFFSETS_TOPIC.into()),
+            Err(Code::UNKNOWN_TOPIC_OR_PARTITION) => self.directory.lacks_offsets_topic = true,
+            Err(_) => {}
         }
     }
 
@@ -106,7 +120,7 @@ impl Look<'_> {
 
     pub(super) fn unmatched_pattern<'n>(&self, mut groups: impl Iterator<Item = &'n Name>) -> Option<Problem> {
         let pattern = self.scope.pattern.as_ref()?;
-        let message = "no group matches --group-regex. See the names with: laglens groups --list";
+        let message = "no group matches --group-regex. Run groups --list without it to see the names.";
         (!groups.any(|group| pattern.is_match(group))).then(|| Fault::new(FaultKind::NoMatch, message).into())
     }
 }

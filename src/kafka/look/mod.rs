@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
+use super::denials::Denials;
 use super::ffi::{Listing, Reply, Request};
 use super::flight::{Answer, Flight};
 use super::lane::Stage;
@@ -27,6 +28,7 @@ pub struct Look<'a> {
     flight: Flight<'a>,
     scope: &'a Scope,
     coordinators: &'a mut HashMap<Name, i32>,
+    denials: &'a mut Denials,
     directory: Directory,
     groups: BTreeMap<Name, GroupSlot>,
     /// How many groups still await an answer to each question.
@@ -41,11 +43,17 @@ pub struct Look<'a> {
 }
 
 impl<'a> Look<'a> {
-    pub fn new(flight: Flight<'a>, scope: &'a Scope, coordinators: &'a mut HashMap<Name, i32>) -> Self {
+    pub fn new(
+        flight: Flight<'a>,
+        scope: &'a Scope,
+        coordinators: &'a mut HashMap<Name, i32>,
+        denials: &'a mut Denials,
+    ) -> Self {
         Self {
             flight,
             scope,
             coordinators,
+            denials,
             directory: Directory::default(),
             groups: BTreeMap::new(),
             open: [0; 2],

@@ -8,7 +8,7 @@ use crate::kafka::failure::Retry;
 const BRIEF_ROUNDS: u32 = 4;
 
 pub struct Rounds {
-    done: u32,
+    pub done: u32,
     /// When to stop if later steps have something to work on.
     yield_at: Instant,
     stop_at: Instant,

@@ -1,6 +1,6 @@
 //! Offsets by time. It needs no right but Describe.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -8,12 +8,32 @@ use super::Look;
 use super::logs::PARTITIONS_PER_CALL;
 use super::outcome::fault_or_gap;
 use crate::kafka::failure::Failure;
-use crate::kafka::ffi::{OffsetReply, Request};
+use crate::kafka::ffi::{Code, OffsetReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Name, Search};
+use crate::snapshot::{Name, Position, Search};
 
 impl Look<'_> {
-    pub fn search(mut self, partitions: &[(Name, i32)], times: &[Timestamp]) -> Search {
+    pub fn search(mut self, partitions: &[(Name, i32)], time: Timestamp) -> Search {
+        self.search_at(partitions, time);
+        self.found
+    }
+
+    /// Searches at each of `times`, latest first, until an answer lies at or before each position.
+    /// To go further back could make a broker read indexes from tiered storage for nothing.
+    pub fn bracket(mut self, positions: &[Position], times: &[Timestamp]) -> Search {
+        let mut open: Vec<_> = positions.iter().collect();
+        for &time in times.iter().rev() {
+            let partitions: BTreeSet<_> = open.iter().map(|it| (it.topic.clone(), it.partition)).collect();
+            self.search_at(&Vec::from_iter(partitions), time);
+            open.retain(|it| match self.found.get(&(it.topic.clone(), it.partition, time)) {
+                Some(Ok(found)) => found.is_none_or(|(offset, _)| offset > it.offset),
+                _ => false,
+            });
+        }
+        self.found
+    }
+
+    fn search_at(&mut self, partitions: &[(Name, i32)], time: Timestamp) {
         for (topic, _) in partitions {
             self.want_topic(topic);
         }
@@ -25,25 +45,25 @@ impl Look<'_> {
                 Some(None) => Failure::leaderless().fault,
                 _ => fault_or_gap(self.topics.get(topic).and_then(|slot| slot.failure.as_ref())),
             };
-            self.found.extend(times.iter().map(|time| ((topic.clone(), *partition, *time), Err(fault.clone()))));
+            self.found.insert((topic.clone(), *partition, time), Err(fault));
             if let Some(Some(leader)) = leader {
                 by_leader.entry(leader).or_default().push((topic.clone(), *partition));
             }
         }
         for (leader, partitions) in by_leader {
-            for (partitions, time) in
-                partitions.chunks(PARTITIONS_PER_CALL).flat_map(|some| times.iter().map(move |time| (some, time)))
-            {
-                self.flight.send(leader, Request::Search(*time, partitions.to_vec()));
+            for partitions in partitions.chunks(PARTITIONS_PER_CALL) {
+                self.flight.send(leader, Request::Search(time, partitions.to_vec()));
             }
         }
         self.settle(Stage::Offsets);
-        self.found
     }
 
     pub(super) fn on_found(&mut self, time: Timestamp, broker: i32, replies: Vec<OffsetReply>) {
         for (topic, partition, found) in replies {
-            let found = found.map_err(|error| Failure::from_broker(error, broker).fault);
+            let found = found.map_err(|error| match error.code {
+                Code::TRANSPORT => self.flight.unanswered(broker).fault,
+                _ => Failure::from_broker(error, broker).fault,
+            });
             self.found.insert((topic, partition, time), found);
         }
     }

@@ -80,8 +80,8 @@ impl Look<'_> {
 
     pub(super) fn on_topics(&mut self, topics: Vec<TopicReply>) {
         for (name, layout) in topics {
-            if let (OFFSETS_TOPIC, Ok(layout)) = (&*name, &layout) {
-                self.directory.note_offsets_topic(layout);
+            if &*name == OFFSETS_TOPIC {
+                self.on_offsets_topic(&layout);
             }
             let Some(slot) = self.topics.get_mut(&name) else { continue };
             match layout {

@@ -1,6 +1,7 @@
 //! The client credentials grant of RFC 6749, section 4.4.
 
-use std::time::Duration;
+use std::fmt;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use base64::Engine;
@@ -20,8 +21,43 @@ const REASONS: [&str; 6] = [
     "unsupported_grant_type",
 ];
 
-/// The body of the answer.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// Where nothing answers, the address is more often wrong than the endpoint away for a moment.
+const TRIES_WITHOUT_ANSWER: u32 = 4;
+
+/// A failure that says nothing about the credentials, and may pass.
+#[derive(Debug)]
+pub struct Outage {
+    message: String,
+    was_answered: bool,
+}
+
+impl fmt::Display for Outage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Outage {}
+
+/// The body of the answer. An outage is tried again while there is time.
 pub fn request(oidc: &Oidc, timeout: Duration) -> Result<String> {
+    let (end, mut tries) = (Instant::now() + timeout, 0);
+    loop {
+        let outcome = attempt(oidc, end.saturating_duration_since(Instant::now()));
+        let pause = FIRST_PAUSE * (1 << tries.min(5));
+        tries += 1;
+        let outage = outcome.as_ref().err().and_then(|error| error.downcast_ref::<Outage>());
+        if !outage.is_some_and(|it| it.was_answered || tries < TRIES_WITHOUT_ANSWER)
+            || Instant::now() + 2 * pause >= end
+        {
+            return outcome;
+        }
+        std::thread::sleep(pause);
+    }
+}
+
+fn attempt(oidc: &Oidc, timeout: Duration) -> Result<String> {
     let roots = match oidc.trusted.is_empty() {
         true => RootCerts::PlatformVerifier,
         false => oidc.trusted.iter().map(|der| Certificate::from_der(der).to_owned()).into(),
@@ -33,24 +69,43 @@ pub fn request(oidc: &Oidc, timeout: Duration) -> Result<String> {
 
     let part = |text: &str| if oidc.encode_header { form_encoded(text) } else { text.to_owned() };
     let credentials = BASE64_STANDARD.encode(format!("{}:{}", part(&oidc.client_id), part(&oidc.client_secret)));
-    let form = [("grant_type", "client_credentials")].into_iter().chain(oidc.scope.as_deref().map(|it| ("scope", it)));
+    let form = [
+        ("grant_type", Some("client_credentials")),
+        ("scope", oidc.scope.as_deref()),
+        ("audience", oidc.audience.as_deref()),
+    ];
+    let form = form.into_iter().filter_map(|(name, value)| Some((name, value?)));
     let request = agent.post(&oidc.url).header("Authorization", format!("Basic {credentials}"));
     let host =
         oidc.url.parse::<ureq::http::Uri>().ok().and_then(|uri| Some(uri.host()?.to_owned())).unwrap_or_default();
     let unreachable = |error| {
-        let cause = match error {
-            ureq::Error::BadUri(_) | ureq::Error::Http(_) => "the URL is malformed".to_owned(),
-            error => error.to_string(),
+        let (cause, step) = match error {
+            ureq::Error::Io(_) | ureq::Error::Timeout(_) | ureq::Error::ConnectionFailed => {
+                let message = format!(
+                    "the token endpoint at {host} cannot be reached ({error}). Check that it is running, and sasl.oauthbearer.token.endpoint.url."
+                );
+                return Outage { message, was_answered: false }.into();
+            }
+            ureq::Error::BadUri(_) | ureq::Error::Http(_) => ("the URL is malformed".to_owned(), ""),
+            error => {
+                (error.to_string(), " Its certificate must hold that name; for a private CA set https.ca.location.")
+            }
         };
         anyhow!(
-            "the token endpoint at {host} cannot be used ({cause}). Check sasl.oauthbearer.token.endpoint.url, and for a private CA set https.ca.location."
+            "the token endpoint at {host} cannot be used ({cause}). Check sasl.oauthbearer.token.endpoint.url.{step}"
         )
     };
     let mut response = request.header("Accept", "application/json").send_form(form).map_err(unreachable)?;
     let body = response.body_mut().with_config().limit(LIMIT).read_to_string().map_err(unreachable)?;
+    let status = response.status().as_u16();
+    if matches!(status, 408 | 429 | 500..) {
+        let message = format!(
+            "the token endpoint at {host} is not available (HTTP {status}). Check its health, or raise --timeout."
+        );
+        return Err(Outage { message, was_answered: true }.into());
+    }
     if !response.status().is_success() {
         let reason = REASONS.iter().find(|reason| body.contains(*reason)).map_or(String::new(), |it| format!(", {it}"));
-        let status = response.status().as_u16();
         bail!(
             "the token endpoint at {host} gave no token (HTTP {status}{reason}). Check the client id, secret and scope, and the URL."
         );

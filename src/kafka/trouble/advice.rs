@@ -78,6 +78,16 @@ impl Trouble {
                     "{who} does not offer the SASL mechanism {mechanism}. Set sasl.mechanism to one of: {offered}."
                 ),
             ),
+            Cause::Kerberos(reason) => (
+                Authentication,
+                format!(
+                    "Kerberos failed for {who} ({reason}). Check the ticket with klist, sasl.kerberos.service.name, and that Cyrus SASL's GSSAPI module is installed."
+                ),
+            ),
+            Cause::Credentials if mechanism == "GSSAPI" => (
+                Authentication,
+                format!("authentication failed: {who} rejected the Kerberos ticket. Its log says why."),
+            ),
             Cause::Credentials if mechanism == "OAUTHBEARER" => (
                 Authentication,
                 format!(

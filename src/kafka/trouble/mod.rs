@@ -27,6 +27,8 @@ pub enum Cause {
     /// With those that the broker offers.
     Mechanism(String),
     Credentials,
+    /// With the words of the GSSAPI library.
+    Kerberos(String),
     Other(String),
 }
 
@@ -85,6 +87,8 @@ impl Cause {
             Self::SaslUnexpected
         } else if has(&["Unsupported SASL mechanism"]) {
             Self::Mechanism(after("supported mechanisms: ").unwrap_or("others").to_owned())
+        } else if let Some(reason) = after("GSSAPI Error: ").or(after("no mechanism available: ")) {
+            Self::Kerberos(reason.to_owned())
         } else if has(&["SASL authentication error"]) && !has(&["Local: "]) {
             // The broker's own words are dropped, since they may repeat what it was sent.
             Self::Credentials

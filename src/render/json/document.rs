@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::verdicts::{Finding, Violation};
-use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
+use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, Protocol, TimestampType};
 use crate::words::round;
@@ -48,6 +48,8 @@ pub struct Group<'a> {
     total_lag: Option<i64>,
     max_lag: Option<i64>,
     backlog: Option<i64>,
+    #[serde(flatten)]
+    age: Age,
     flags: FlagNames,
     trend: Option<&'static str>,
     protocol: Option<&'static str>,
@@ -75,6 +77,7 @@ impl<'a> Group<'a> {
             total_lag: totals.total_lag,
             max_lag: totals.max_lag,
             backlog: totals.backlog,
+            age: Age::new(totals.age),
             flags: FlagNames(totals.flags),
             trend: totals.trend.map(Trend::name),
             protocol: membership.and_then(|membership| membership.protocol).map(Protocol::name),
@@ -140,9 +143,7 @@ impl<'a> Partition<'a> {
             lag: row.lag(),
             backlog: row.backlog(),
             age_seconds: row.age_seconds().map(round),
-            age_bounds: row
-                .age_bounds()
-                .map(|it| AgeBounds { at_least: it.at_least.map(round), at_most: it.at_most.map(round) }),
+            age_bounds: row.age_bounds().map(AgeBounds::new),
             timestamp_type: row.timestamp_type().map(TimestampType::name),
             produce_rate: row.produce_rate().map(round),
             consume_rate: row.consume_rate().map(round),
@@ -161,6 +162,27 @@ impl<'a> Partition<'a> {
 struct AgeBounds {
     at_least: Option<f64>,
     at_most: Option<f64>,
+}
+
+impl AgeBounds {
+    fn new(bounds: analysis::AgeBounds) -> Self {
+        Self { at_least: bounds.at_least.map(round), at_most: bounds.at_most.map(round) }
+    }
+}
+
+/// A group's oldest unread record, in the same two fields as a partition's.
+#[derive(Serialize)]
+pub struct Age {
+    age_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    age_bounds: Option<AgeBounds>,
+}
+
+impl Age {
+    pub fn new(bounds: analysis::AgeBounds) -> Self {
+        let is_bounded = bounds.exact().is_none() && bounds != analysis::AgeBounds::default();
+        Self { age_seconds: bounds.exact().map(round), age_bounds: is_bounded.then(|| AgeBounds::new(bounds)) }
+    }
 }
 
 #[derive(Serialize)]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::document::{Error, FlagNames, SCHEMA_VERSION};
+use super::document::{Age, Error, FlagNames, SCHEMA_VERSION};
 use crate::analysis::{PartitionFacts, TopicReport, TopicsReport, Totals};
 use crate::snapshot::{GroupState, Name, TimestampType};
 
@@ -51,6 +51,8 @@ struct Reader<'a> {
     complete: bool,
     total_lag: Option<i64>,
     max_lag: Option<i64>,
+    #[serde(flatten)]
+    age: Age,
     flags: FlagNames,
 }
 
@@ -103,6 +105,7 @@ fn reader((group, state, totals): &(Name, GroupState, Totals)) -> Reader<'_> {
         complete: totals.complete,
         total_lag: totals.total_lag,
         max_lag: totals.max_lag,
+        age: Age::new(totals.age),
         flags: FlagNames(totals.flags),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::{GroupReport, MemberReport, Row, Status, Totals, Trend};
+use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Status, Totals, Trend};
 use crate::kafka::Listing;
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
@@ -53,9 +53,25 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
 
 /// A bound is marked as one.
 pub fn age(row: &Row) -> Option<String> {
-    row.age_at_least().or(row.age_at_most())?;
-    let bound = |sign, seconds: Option<f64>| Some(format!("{sign}{}", words::duration(seconds?)));
-    bound("", row.age_seconds()).or_else(|| bound(">", row.age_at_least())).or_else(|| bound("<", row.age_at_most()))
+    let AgeBounds { at_least, at_most } = row.age_bounds().unwrap_or_default();
+    [("", row.age_seconds()), (">", at_least), ("<", at_most)].into_iter().find_map(marked)
+}
+
+/// A group's. Its rows may give both bounds, and the one that shows whether it is stale is chosen.
+pub fn oldest(totals: &Totals) -> Option<String> {
+    let AgeBounds { at_least, at_most } = totals.age;
+    let bounds = if totals.flags.has(Flag::Stale) {
+        [(">", at_least), ("<", at_most)]
+    } else {
+        [("<", at_most), (">", at_least)]
+    };
+    [("", totals.age.exact())].into_iter().chain(bounds).find_map(marked)
+}
+
+fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {
+    let mut text = words::duration(seconds?);
+    text.insert_str(0, sign);
+    Some(text)
 }
 
 /// Growth is the one thing that makes a row without flags a warning.
@@ -108,6 +124,7 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
     columns.extend([
         OfGroup::number("TOTAL-LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)).short("TOTAL"),
         OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX"),
+        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
     ]);
     columns.extend(
         shape.window.then(|| {

@@ -41,13 +41,17 @@ pub fn reset_outcome(out: &mut impl Write, screen: Screen, reset: &Reset, execut
     let took = moves.iter().filter(|step| step.applied == Some(true)).count();
     match reset.undo.as_ref().filter(|_| reset.refusals.is_empty()) {
         Some(undo) => {
-            let (label, status) =
-                if took == moves.len() { ("applied", Status::Ok) } else { ("applied in part", Status::Critical) };
+            let unknown = moves.iter().filter(|step| step.applied.is_none()).count();
+            let (label, status, rest) = match unknown {
+                0 if took == moves.len() => ("applied", Status::Ok, String::new()),
+                0 => ("applied in part", Status::Critical, String::new()),
+                _ => ("uncertain", Status::Critical, format!(", and {unknown} may have changed or may still change")),
+            };
             screen.paragraph(
                 out,
                 label,
                 Some(status),
-                &format!("{took} of {} read back as planned. To undo:", count(moves.len(), "partition")),
+                &format!("{took} of {} read back as planned{rest}. To undo:", count(moves.len(), "partition")),
             )?;
             writeln!(out, "  $ {undo}")
         }

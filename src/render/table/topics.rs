@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::columns::total;
+use super::columns::{oldest, total};
 use crate::analysis::{PartitionFacts, TopicReport, TopicsReport, Totals, diagnose};
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
@@ -66,13 +66,14 @@ fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
     columns
 }
 
-fn readers() -> [Column<(Name, GroupState, Totals)>; 6] {
+fn readers() -> [Column<(Name, GroupState, Totals)>; 7] {
     type C = Column<(Name, GroupState, Totals)>;
     [
         C::text("GROUP", |(name, ..), cell| cell.text(name)).fit(Fit::Wrap),
         C::text("STATE", |(_, state, _), cell| cell.value(state.name())),
         C::number("TOTAL-LAG", |(.., totals), cell| total(cell, totals, totals.total_lag)),
         C::number("MAX-LAG", |(.., totals), cell| total(cell, totals, totals.max_lag)),
+        C::number("AGE", |(.., totals), cell| cell.value(oldest(totals))),
         C::text("STATUS", |(.., totals), cell| cell.text(totals.status.name())).coloured(|(.., totals)| totals.status),
         C::text("FLAGS", |(.., totals), cell| cell.list(totals.flags.names())).fit(Fit::Wrap),
     ]

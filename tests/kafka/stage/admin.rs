@@ -21,10 +21,12 @@ impl Cluster {
     }
 
     pub fn create(&self, topic: &str, partitions: i32, settings: Settings) {
-        self.add(NewTopic {
-            config: settings.to_vec(),
-            ..NewTopic::new(topic, partitions, TopicReplication::Fixed(1))
-        });
+        let mut config = settings.to_vec();
+        // A compacted topic cannot be tiered.
+        if self.is_tiered() && !settings.contains(&("cleanup.policy", "compact")) {
+            config.push(("remote.storage.enable", "true"));
+        }
+        self.add(NewTopic { config, ..NewTopic::new(topic, partitions, TopicReplication::Fixed(1)) });
     }
 
     /// With these replicas for each partition, the leader first.

@@ -13,8 +13,29 @@ const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/cluster.s
 pub struct Cluster {
     clients: Clients,
     folder: PathBuf,
+    kind: Kind,
     /// The first of ten that are this cluster's.
     pub port: u16,
+}
+
+#[derive(Clone)]
+pub struct Kind {
+    /// Empty for the newest.
+    pub version: String,
+    pub brokers: u8,
+    pub jvm_flags: String,
+}
+
+impl Kind {
+    /// One broker of the version that `KAFKA_VERSION` names.
+    pub fn chosen() -> Self {
+        Self { version: std::env::var("KAFKA_VERSION").unwrap_or_default(), brokers: 1, jvm_flags: String::new() }
+    }
+
+    /// Kafka 3.7 is the one whose tiered storage a client can harm, so there it is always on.
+    fn is_tiered(&self) -> bool {
+        self.version.starts_with("3.7.")
+    }
 }
 
 impl std::ops::Deref for Cluster {
@@ -28,7 +49,7 @@ impl std::ops::Deref for Cluster {
 /// One broker for all tests that break nothing. Each uses names of its own.
 pub fn shared() -> &'static Cluster {
     static SHARED: OnceLock<Cluster> = OnceLock::new();
-    SHARED.get_or_init(|| Cluster::start(1, |_| "log.cleaner.backoff.ms=200\n".to_owned()))
+    SHARED.get_or_init(|| Cluster::start(Kind::chosen(), |_| "log.cleaner.backoff.ms=200\n".to_owned()))
 }
 
 /// Below the range that the system hands out to clients.
@@ -41,13 +62,14 @@ fn free_ports() -> u16 {
 
 impl Cluster {
     /// `properties` is given the first port.
-    pub fn start(brokers: u8, properties: impl FnOnce(u16) -> String) -> Self {
+    pub fn start(kind: Kind, properties: impl FnOnce(u16) -> String) -> Self {
         let port = free_ports();
         let folder = std::env::temp_dir().join(format!("laglens-kafka-{}-{port}", std::process::id()));
         let config = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&config, properties(port)).unwrap();
-        let mut cluster = Self { clients: Clients { bootstrap: String::new() }, folder, port };
-        let start = format!("start --brokers {brokers} --port {port} --owner {} --config", std::process::id());
+        let mut cluster = Self { clients: Clients { bootstrap: String::new() }, folder, kind, port };
+        let (brokers, tiered) = (cluster.kind.brokers, if cluster.is_tiered() { "--tiered" } else { "" });
+        let start = format!("start {tiered} --brokers {brokers} --port {port} --owner {} --config", std::process::id());
         let run = Running::start(cluster.command(&start).arg(config.path())).finish();
         assert_eq!(run.code, Some(0), "Kafka did not start: {}", run.stderr);
         cluster.clients.bootstrap = run.stdout.trim().to_owned();
@@ -57,8 +79,23 @@ impl Cluster {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new("bash");
         command.arg(SCRIPT).args(line.split_whitespace()).env("KAFKA_CLUSTER_DIR", &self.folder);
-        command.env("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        command.env("JDK_JAVA_OPTIONS", format!("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC {}", self.kind.jvm_flags));
+        command.env("KAFKA_VERSION", &self.kind.version);
         command
+    }
+
+    pub fn is_tiered(&self) -> bool {
+        self.kind.is_tiered()
+    }
+
+    /// What the first broker has logged.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.folder.join("1/log")).unwrap()).into_owned()
+    }
+
+    /// The file of the first segment of partition 0, on the first broker.
+    pub fn first_segment(&self, topic: &str) -> PathBuf {
+        self.folder.join(format!("1/data/{topic}-0/{:020}.log", 0))
     }
 
     /// A line for `cluster.sh`, such as `stop-broker 2`.

@@ -2,11 +2,13 @@
 
 mod admin;
 mod cluster;
-mod connect;
+mod kdc;
+mod protocol;
 mod secure;
 pub mod tokens;
 mod traffic;
 
-pub use cluster::{Cluster, shared};
+pub use cluster::{Cluster, Kind, shared};
+pub use kdc::Kdc;
 pub use secure::{Listener, SECRET, secure};
 pub use traffic::Pace;

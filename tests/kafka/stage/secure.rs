@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::Cluster;
+use super::{Cluster, Kind};
 use crate::common::{Laglens, Running, laglens};
 
 /// Every password holds this, so that output can be searched for it.
@@ -38,7 +38,7 @@ pub fn secure() -> &'static Secure {
         let _ = std::fs::remove_dir_all(&folder);
         std::fs::create_dir_all(&folder).unwrap();
         make_stores(&folder);
-        let cluster = Cluster::start(1, |port| properties(port, &folder.display().to_string()));
+        let cluster = Cluster::start(Kind::chosen(), |port| properties(port, &folder.display().to_string()));
         cluster.stage("safe", &[10], &[4]);
         for mechanism in ["SCRAM-SHA-256", "SCRAM-SHA-512"] {
             let credential = format!("{mechanism}=[password={SECRET}]");
@@ -94,7 +94,15 @@ fn make_stores(folder: &std::path::Path) {
     }
     copy("client", &format!("client.jks -deststoretype JKS -destkeypass {SECRET}-key"));
     copy("client", "legacy.p12 -J-Dkeystore.pkcs12.legacy");
-    for name in ["root", "issuer"] {
+    // Whichever order a format keeps its keys in, one of the two stores has the stranger's first.
+    for kind in ["jks", "pkcs12"] {
+        for (store, aliases) in [("ab", ["a", "b"]), ("ba", ["b", "a"])] {
+            for (name, alias) in ["stranger", "client"].into_iter().zip(aliases) {
+                copy(name, &format!("{store}.{kind} -deststoretype {kind} -destalias {alias}"));
+            }
+        }
+    }
+    for name in ["root", "issuer", "broker", "expired", "misnamed", "stranger"] {
         keytool(&format!("-exportcert -rfc -alias {name} -file {name}.pem {all}"));
     }
     for (store, kind) in [("trust.jks", "JKS"), ("trust.p12", "PKCS12")] {
@@ -110,11 +118,12 @@ fn properties(port: u16, folder: &str) -> String {
     let listeners = (port..).zip(names).map(at).collect::<Vec<_>>().join(",");
     let advertised = listeners.replace(&(port + 7).to_string(), &(port + 8).to_string());
     let module = "org.apache.kafka.common.security";
-    let users =
-        ["admin", "viewer", "reader", "blind", "fixer"].map(|user| format!("user_{user}=\"{SECRET}\"")).join(" ");
+    let users = ["admin", "viewer", "reader", "blind", "fixer", "watcher", "lister"]
+        .map(|user| format!("user_{user}=\"{SECRET}\""))
+        .join(" ");
     // The first is written as Java means it. The second is UTF-8, which the broker garbles.
     let plain = format!(
-        "{module}.plain.PlainLoginModule required {users} user_escaped=\"{SECRET}\\u00e4\\u5bc6\" user_raw=\"{SECRET}ä密\";"
+        "{module}.plain.PlainLoginModule required {users} user_octal=\"{SECRET}\\\\042\\\\f.\" user_escaped=\"{SECRET}\\u00e4\\u5bc6\" user_raw=\"{SECRET}ä密\";"
     );
     format!(
         "listeners={listeners},CONTROLLER://127.0.0.1:{controller}
@@ -137,7 +146,7 @@ listener.name.secure.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBear
 listener.name.secure.oauthbearer.connections.max.reauth.ms=3600000
 num.network.threads=1
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
-super.users=User:ANONYMOUS;User:admin;User:CN=client;User:escaped;User:raw
+super.users=User:ANONYMOUS;User:admin;User:CN=client;User:octal;User:escaped;User:raw
 ",
         controller = port + 9
     )

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use base64::Engine;
@@ -22,6 +23,8 @@ pub struct Endpoint {
     pub url: String,
     /// The body of each request that got a token.
     pub granted: Arc<Mutex<Vec<String>>>,
+    /// So many of the next requests get 503.
+    pub outages: Arc<AtomicUsize>,
     _server: Background,
 }
 
@@ -40,20 +43,22 @@ pub fn endpoint(seconds: i64, keystore: Option<&Path>) -> Endpoint {
         acceptor.build()
     });
     let granted = Arc::<Mutex<Vec<_>>>::default();
-    let log = granted.clone();
+    let (log, outages) = (granted.clone(), Arc::<AtomicUsize>::default());
+    let left = outages.clone();
     let _server = every(5, move || {
         let Ok((socket, _)) = listener.accept() else { return };
         socket.set_nonblocking(false).unwrap();
+        let is_out = left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
         let body = match &acceptor {
-            Some(acceptor) => acceptor.accept(socket).ok().and_then(|socket| answer(socket, seconds)),
-            None => answer(socket, seconds),
+            Some(acceptor) => acceptor.accept(socket).ok().and_then(|socket| answer(socket, seconds, is_out)),
+            None => answer(socket, seconds, is_out),
         };
         log.lock().unwrap().extend(body);
     });
-    Endpoint { url, granted, _server }
+    Endpoint { url, granted, outages, _server }
 }
 
-fn answer(mut socket: impl Read + Write, seconds: i64) -> Option<String> {
+fn answer(mut socket: impl Read + Write, seconds: i64, is_out: bool) -> Option<String> {
     let mut reader = BufReader::new(&mut socket);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())?;
@@ -62,9 +67,10 @@ fn answer(mut socket: impl Read + Write, seconds: i64) -> Option<String> {
     let known =
         head.iter().any(|line| line.ends_with(&format!("Basic {}", BASE64_STANDARD.encode(format!("app:{SECRET}")))));
     let (status, body) = match known {
+        _ if is_out => (503, "try later".to_owned()),
         true => (200, format!(r#"{{"access_token":"{}","expires_in":{seconds}}}"#, token(seconds))),
         false => (401, format!(r#"{{"error":"invalid_client","error_description":"expected {SECRET}"}}"#)),
     };
     write!(socket, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len()).ok()?;
-    known.then_some(form)
+    (status == 200).then_some(form)
 }

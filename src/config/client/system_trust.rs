@@ -1,0 +1,32 @@
+//! Whom to trust where the settings name no truststore.
+
+use std::path::{Path, PathBuf};
+
+use openssl::x509::X509;
+
+use super::stores;
+
+/// Where Debian, Red Hat, SUSE and the BSDs keep their authorities. openssl-probe would not give
+/// this path while `SSL_CERT_FILE` is set.
+const BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
+/// What `SSL_CERT_FILE` and `SSL_CERT_DIR` name, with the system's own authorities. `None` if they
+/// name nothing, since librdkafka then finds the system's by itself.
+pub fn from_environment() -> Option<Vec<X509>> {
+    let folders = std::env::var_os("SSL_CERT_DIR").unwrap_or_default();
+    let paths = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).into_iter().chain(std::env::split_paths(&folders));
+    let mut trusted: Vec<_> = paths.flat_map(|path| stores::certificates_at(&path)).collect();
+    if trusted.is_empty() {
+        return None;
+    }
+    trusted
+        .extend(BUNDLES.iter().map(Path::new).find(|path| path.exists()).into_iter().flat_map(stores::certificates_at));
+    trusted.sort();
+    trusted.dedup();
+    Some(trusted)
+}

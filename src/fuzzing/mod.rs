@@ -1,0 +1,134 @@
+//! Each parser of our own behind one signature, for the fuzzer and for seeded tests. A function
+//! returns whether its input was accepted, and panics where a property does not hold.
+
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Cursor};
+use std::path::Path;
+
+use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::{Criteria, History, Report};
+use crate::config::client::{Pool, jaas, pkcs12, stores};
+use crate::config::{Property, Scope, address, properties};
+use crate::exporter::http;
+use crate::offsets::backup::Backup;
+use crate::offsets::import;
+use crate::recording::{self, Replay};
+use crate::render::{self, Invocation, Screen, View};
+use crate::{files, words};
+
+pub type Parser = fn(&[u8]) -> bool;
+
+/// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
+pub const PARSERS: [(&str, Parser); 9] = [
+    ("properties", properties),
+    ("jaas", jaas),
+    ("stores", stores),
+    ("csv", csv),
+    ("recording", recording),
+    ("state", state),
+    ("backup", backup),
+    ("addresses", addresses),
+    ("http", http),
+];
+
+/// That of the sample stores, and a part of every secret in the other samples.
+const PASSWORD: &str = "hunter2";
+
+/// An error may quote its input only in part.
+fn accepted<T>(outcome: anyhow::Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| assert!(format!("{error:#}").chars().count() < 500, "{error:#}")).ok()
+}
+
+fn properties(bytes: &[u8]) -> bool {
+    let parsed = files::decode(bytes).and_then(|text| accepted(properties::parse(&text, "file")));
+    parsed.is_some_and(|all| accepted(Pool::default().layer(all)).is_some())
+}
+
+fn jaas(bytes: &[u8]) -> bool {
+    let outcome = jaas::login(&Property::new(jaas::MODULE, &String::from_utf8_lossy(bytes), "file"));
+    assert!(!outcome.as_ref().is_err_and(|error| error.to_string().contains(PASSWORD)));
+    accepted(outcome).is_some()
+}
+
+/// A PKCS12 store goes only through our own part of its reader, since OpenSSL takes as many
+/// rounds over the password as the file asks for.
+fn stores(bytes: &[u8]) -> bool {
+    match bytes {
+        [0x30, ..] => pkcs12::shrouded_keys(bytes).is_some_and(|keys| !keys.is_empty()),
+        _ => stores::parse(bytes, None, Some(PASSWORD)).is_ok(),
+    }
+}
+
+fn csv(bytes: &[u8]) -> bool {
+    let listed = files::decode(bytes).and_then(|text| accepted(import::parse(&text)));
+    for ((group, topic, partition), offset) in listed.iter().flatten() {
+        assert!(*partition >= 0 && *offset >= 0 && !topic.is_empty() && group.as_deref() != Some(""));
+    }
+    listed.is_some()
+}
+
+fn recording(bytes: &[u8]) -> bool {
+    let mut replay = Replay::of(Cursor::new(bytes.to_vec()), Path::new("file"), None, true);
+    let (scope, mut history) = (Scope { all_groups: true, ..Scope::default() }, None);
+    loop {
+        match replay.advance(&mut history, &scope) {
+            Ok(true) => {}
+            Ok(false) => return history.inspect(judge_and_show).is_some(),
+            Err(_) => return false,
+        }
+    }
+}
+
+fn state(bytes: &[u8]) -> bool {
+    let history = serde_json::from_slice(bytes).ok().and_then(|state| recording::restore(state).ok()?);
+    history.inspect(judge_and_show).is_some()
+}
+
+/// Whatever a file may hold must pass through every verdict and format.
+fn judge_and_show(history: &History) {
+    let mut report = Report::new(history, Criteria::default());
+    let limit = Some(std::time::Duration::from_secs(1));
+    let conditions = Conditions {
+        max_lag: Some(0),
+        max_total_lag: Some(0),
+        max_age: limit,
+        max_drain_time: limit,
+        fail_on: FailOn::all().collect(),
+        ..Conditions::default()
+    };
+    conditions.judge(&mut report, &Scope::default());
+    let (mut out, view, invocation) = (Vec::new(), View::default(), Invocation::default());
+    let written: io::Result<()> =
+        [Screen::default(), Screen { width: Some(60), colour: false }].into_iter().try_for_each(|screen| {
+            render::table::write(&mut out, screen, &report, view, &invocation)?;
+            render::diagnosis::write(&mut out, screen, &report, &invocation)?;
+            render::verdict::write(&mut out, screen, &report, &invocation)?;
+            render::json::write(&mut out, screen, &report, view, &invocation)
+        });
+    assert!(written.and(render::csv::write(&mut out, &report, view)).is_ok());
+    assert!(render::prometheus::write(&mut out, Some(&report), None).is_ok());
+    assert!(!String::from_utf8_lossy(&out).contains(|c| c != '\n' && words::is_unprintable(c)));
+}
+
+fn backup(bytes: &[u8]) -> bool {
+    files::decode(bytes).is_some_and(|text| Backup::parse(&text).is_ok())
+}
+
+/// A suggested command prints the addresses, so they must read back the same.
+fn addresses(bytes: &[u8]) -> bool {
+    let Some(parsed) = accepted(address::parse_list(&String::from_utf8_lossy(bytes))) else { return false };
+    let again = accepted(address::parse_list(&parsed.to_string())).map(|again| (again.list, again.protocol));
+    assert_eq!(again, Some((parsed.list.clone(), parsed.protocol)));
+    assert!(!parsed.to_string().contains(words::is_unprintable));
+    true
+}
+
+/// A request that is served is never refused while only a part of it has come.
+fn http(bytes: &[u8]) -> bool {
+    let Some(Ok(request)) = http::parse(bytes) else { return false };
+    assert!(!request.path.contains('?'));
+    assert!(http::parse(&bytes[..bytes.len() / 2]).is_none_or(|half| half.is_ok_and(|half| half.path == request.path)));
+    true
+}
