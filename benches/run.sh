@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Times laglens beside franz-go's kadm and Kafka's own tool, and prints Markdown tables.
 #
-# usage: run.sh [PART...]    Parts: small wide ages thousand members huge. Default: all.
+# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge. Default: all.
 set -euo pipefail
 # shellcheck source=benches/common.sh
 source "$(dirname "$0")/common.sh"
-parts=" ${*:-small wide ages thousand members huge} "
+parts=" ${*:-small wide ages stale thousand members files huge} "
 need hyperfine jq /usr/bin/time
 set_up
 
@@ -88,13 +88,40 @@ ages() {
   echo "| $1 | $(shown "${times[0]}") | $(shown "${times[1]}") | $(peak_mb "${with[@]}") |" >>"$work/ages"
 }
 
-touch "$work"/{times,ratios,ages}
+# stale NAME STALE_AFTER STALE_GROUPS BOOTSTRAP COMMAND...
+stale() {
+  say "stale: $1"
+  local with=("$work/laglens" "${@:5}" --stale-after "$2" --no-profile -b "$4") times
+  "${with[@]/--json/-v}" --json 2>/dev/null |
+    jq -e --argjson count "$3" '.notes == [] and ([.groups[] | select(.flags | index("stale"))] | length) == $count' >/dev/null
+  timed 2 20 "${with[*]}" >/dev/null
+  mapfile -t times < <(timed 10 4 "${with[*]} --no-age" "${with[*]}")
+  echo "| $1 | $(shown "${times[0]}") | $(shown "${times[1]}") | $(peak_mb "${with[@]}") |" >>"$work/stale"
+}
+
+# file NAME EXIT_CODE ARGUMENT...
+file() {
+  say "files: $1"
+  local code=0
+  /usr/bin/time -q -f '%e | %M' -o "$work/peak" "$work/laglens" "${@:3}" >/dev/null 2>&1 || code=$?
+  [ "$code" = "$2" ] || { say "it gave exit code $code" && exit 1; }
+  awk -v name="$1" '{ printf "| %s | %.2f | %.0f |\n", name, $1, $3 / 1024 }' "$work/peak" >>"$work/files"
+}
+
+touch "$work"/{times,ratios,ages,stale,files}
 if wants small; then
   stage topics small 1 12 20 100 && stage groups small 0 1 small
   compare "1 group, 12 partitions" small-0 10 20 5
 fi
-if wants thousand || wants members || wants huge; then
+if wants stale || wants thousand || wants members || wants files || wants huge; then
   stage topics many 20 50 20 100 && stage groups many 0 1 many && stage clear && stage groups many 0 1000 many
+fi
+if wants stale; then
+  stale "groups, none stale" 24h 0 "$near" groups
+  stale "the same, 20 ms away" 24h 0 "$far" groups
+  stale "describe --all-groups, none stale" 24h 0 "$near" describe --all-groups
+  stale "the same as JSON" 24h 0 "$near" describe --all-groups --json
+  stale "groups, all stale" 1ms 1000 "$near" groups
 fi
 if wants thousand; then compare "1,000 groups of 50" "" 10 4 3; fi
 if wants members; then
@@ -103,6 +130,22 @@ if wants members; then
   for _ in $(seq 120); do grep -q ready "$work/members" || sleep 1; done
   compare "1,000 groups of 50, 100 with members" "" 10 4 1
   kill "${started[-1]}" && sleep 15
+fi
+if wants files; then
+  stage groups many 1000 2000 many
+  here=(--no-profile -b "$near")
+  "$work/laglens" reset-offsets --all-groups --all-topics --to-earliest --export "${here[@]}" >"$work/input" 2>/dev/null
+  file "--from-file, an export of 100,000 rows" 0 reset-offsets --from-file "$work/input" "${here[@]}"
+  seq -f 'Ann,Oslo,street %.0f,north' 400000 >"$work/input"
+  file "--from-file, an unrelated CSV of 10 MB" 2 reset-offsets --from-file "$work/input" "${here[@]}"
+  { echo '[' && seq -f '{"id":%.0f},' 12500000 && echo '{}]'; } >"$work/input"
+  file "--undo, unrelated JSON of 200 MB" 2 reset-offsets --undo "$work/input" "${here[@]}"
+  head -c 300000 /dev/zero | tr '\0' x >"$work/input"
+  file "--command-config, a line of 300 KB" 0 describe many-0 --command-config "$work/input" "${here[@]}"
+  seq -f 'k%.0f=1' 100000 >"$work/input"
+  file "--command-config, 100,000 keys" 0 describe many-0 --command-config "$work/input" "${here[@]}"
+  head -c 100000 /dev/zero | tr '\0' '\n' >"$work/input"
+  file "--record, onto 100,000 blank lines" 0 describe many-0 --record "$work/input" "${here[@]}"
 fi
 if wants huge; then
   stage groups many 1000 10000 many
@@ -135,4 +178,12 @@ $(cat "$work/times")
 | Ages on | With --no-age | With ages | Peak MB |
 |---|---|---|---|
 $(cat "$work/ages")
+
+| 1,000 groups on 1,000 partitions | With --no-age | Judging stale | Peak MB |
+|---|---|---|---|
+$(cat "$work/stale")
+
+| Input | Seconds | Peak MB |
+|---|---|---|
+$(cat "$work/files")
 TEXT
