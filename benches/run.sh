@@ -92,7 +92,7 @@ ages() {
 stale() {
   say "stale: $1"
   local with=("$work/laglens" "${@:5}" --stale-after "$2" --no-profile -b "$4") times
-  "${with[@]/--json/-v}" --json 2>/dev/null |
+  "${with[@]/--json/--lagging}" --json |
     jq -e --argjson count "$3" '.notes == [] and ([.groups[] | select(.flags | index("stale"))] | length) == $count' >/dev/null
   timed 2 20 "${with[*]}" >/dev/null
   mapfile -t times < <(timed 10 4 "${with[*]} --no-age" "${with[*]}")

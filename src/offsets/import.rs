@@ -28,13 +28,16 @@ struct Layout {
 
 /// The separator is chosen by this many rows.
 const SAMPLED_ROWS: usize = 1000;
+/// A large file is read further only if this many lines hold offsets and no error.
+const CHECKED_LINES: usize = 5000;
 
 pub fn read(path: &Path) -> Result<Listed> {
     const WHAT: &str = "file of offsets";
     let check = |head: &[u8]| {
         // Its last line is cut off, perhaps within a character.
         let text = (0..4).find_map(|cut| files::decode(&head[..head.len() - cut])).unwrap_or_default();
-        parse(text.rsplit_once('\n').map_or("", |(whole_lines, _)| whole_lines)).map(drop)
+        let end = text.match_indices('\n').take(CHECKED_LINES).last().map_or(0, |(index, _)| index);
+        parse(&text[..end]).map(drop)
     };
     let text = files::text_of(&files::read_if(path, WHAT, LIMIT, check)?, path, WHAT)?;
     parse(&text).with_context(|| path.display().to_string())
@@ -106,6 +109,12 @@ fn unwrapped(cell: &str) -> &str {
 }
 
 fn header(cells: &[String]) -> Result<Option<Layout>> {
+    // This spares nearly every row the work below.
+    if cells.iter().filter(|cell| cell.contains(char::is_alphabetic)).count() < 3
+        && cells.iter().any(|cell| cell.parse::<u64>().is_ok())
+    {
+        return Ok(None);
+    }
     let names: Vec<_> =
         cells.iter().map(|cell| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")).collect();
     let find = |known: &[&str]| names.iter().position(|name| known.contains(&name.as_str()));

@@ -3,6 +3,7 @@
 mod args;
 mod execute;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
@@ -81,14 +82,14 @@ fn make_plan(collector: &mut Collector, Order { request, scope, restoring, .. }:
     {
         ensure!(theirs == ours, "the backup is of cluster {theirs}, and this is cluster {ours}. Connect to that one.");
     }
-    let mut partitions: Vec<_> =
-        history.latest().groups.iter().flat_map(|group| request.partitions(&history, group)).collect();
-    partitions.sort();
-    partitions.dedup();
+    let in_scope = |history: &History| {
+        let all = history.latest().groups.iter().flat_map(|group| request.partitions(history, group));
+        Vec::from_iter(all.collect::<BTreeSet<_>>())
+    };
     let mut search = Search::new();
     match request.target {
-        Target::Time(time) if !partitions.is_empty() => search = collector.search(&partitions, time),
-        Target::SkipRecord if let [partition] = &partitions[..] => {
+        Target::Time(time) => search = collector.search(&in_scope(&history), time),
+        Target::SkipRecord if let [partition] = &in_scope(&history)[..] => {
             read_records(collector, &mut history, &[], |history| reset::reads_for_skip(history, partition))
         }
         _ => {}
