@@ -99,13 +99,16 @@ stale() {
   echo "| $1 | $(shown "${times[0]}") | $(shown "${times[1]}") | $(peak_mb "${with[@]}") |" >>"$work/stale"
 }
 
-# file NAME EXIT_CODE ARGUMENT...
+# file NAME EXIT_CODE ARGUMENT... It notes the median of five runs.
 file() {
   say "files: $1"
-  local code=0
-  /usr/bin/time -q -f '%e | %M' -o "$work/peak" "$work/laglens" "${@:3}" >/dev/null 2>&1 || code=$?
-  [ "$code" = "$2" ] || { say "it gave exit code $code" && exit 1; }
-  awk -v name="$1" '{ printf "| %s | %.2f | %.0f |\n", name, $1, $3 / 1024 }' "$work/peak" >>"$work/files"
+  local code
+  for _ in 1 2 3 4 5; do
+    code=0
+    /usr/bin/time -q -f '%e %M' -o "$work/peak" "$work/laglens" "${@:3}" >/dev/null 2>&1 || code=$?
+    [ "$code" = "$2" ] || { say "it gave exit code $code" && exit 1; }
+    cat "$work/peak"
+  done | sort -n | awk -v name="$1" 'NR == 3 { printf "| %s | %.2f | %.0f |\n", name, $1, $2 / 1024 }' >>"$work/files"
 }
 
 touch "$work"/{times,ratios,ages,stale,files}
@@ -134,6 +137,7 @@ fi
 if wants files; then
   stage groups many 1000 2000 many
   here=(--no-profile -b "$near")
+  timed 1 40 "$(line table "$near" "")" >/dev/null
   "$work/laglens" reset-offsets --all-groups --all-topics --to-earliest --export "${here[@]}" >"$work/input" 2>/dev/null
   file "--from-file, an export of 100,000 rows" 0 reset-offsets --from-file "$work/input" "${here[@]}"
   seq -f 'Ann,Oslo,street %.0f,north' 400000 >"$work/input"

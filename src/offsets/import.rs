@@ -48,7 +48,7 @@ pub fn parse(text: &str) -> Result<Listed> {
     let full_rows =
         |separator: &u8| rows(text, *separator).take(SAMPLED_ROWS).filter(|(_, cells)| cells.len() >= 3).count();
     let separator = [b'|', b'\t', b';', b','].into_iter().max_by_key(full_rows).unwrap_or(b',');
-    let (mut layout, mut found) = (None, BTreeMap::new());
+    let (mut layout, mut found) = (None, Vec::new());
     for (line, cells) in rows(text, separator) {
         let at_line = || format!("line {line}");
         if let Some(named) = header(&cells).with_context(at_line)? {
@@ -56,18 +56,22 @@ pub fn parse(text: &str) -> Result<Listed> {
         } else if layout.is_some() || !is_title(&cells) {
             let layout = *layout.get_or_insert(positional(&cells));
             let (place, offset) = entry(&cells, layout).with_context(at_line)?;
-            let (first, earlier) = *found.entry(place).or_insert((line, offset));
-            ensure!(
-                earlier == offset,
-                "line {line}: line {first} gives this partition offset {earlier}, and this one {offset}. Keep one."
-            );
+            found.push((place, line, offset));
         }
+    }
+    // An export is sorted already, which makes this quicker than a map that is filled row by row.
+    found.sort();
+    for ((place, first, earlier), (again, line, offset)) in found.iter().zip(found.iter().skip(1)) {
+        ensure!(
+            place != again || earlier == offset,
+            "line {line}: line {first} gives this partition offset {earlier}, and this one {offset}. Keep one."
+        );
     }
     ensure!(
         !found.is_empty(),
         "it holds no offsets. Write a line topic,partition,offset for each partition, as --export does."
     );
-    Ok(found.into_iter().map(|(place, (_, offset))| (place, offset)).collect())
+    Ok(found.into_iter().map(|(place, _, offset)| (place, offset)).collect())
 }
 
 /// With their line numbers, and without blank rows, comments or empty cells at the end.
@@ -166,6 +170,10 @@ fn entry(cells: &[String], layout: Layout) -> Result<(Place, i64)> {
 }
 
 fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
+    let plain = |digits: &str| digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    if let Some(number) = plain(cell) {
+        return Ok(number);
+    }
     // Three zeros could be a thousand.
     let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
     // One comma or point could be a decimal one, but not two, nor a space.
@@ -173,7 +181,7 @@ fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
     let is_grouped = (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
     let is_clear = digits.matches([',', '.']).count() != 1 && !(digits.contains(',') && digits.contains('.'));
     let digits = if is_grouped && is_clear { groups.concat() } else { digits.to_owned() };
-    match digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit())) {
+    match plain(&digits) {
         Some(number) => Ok(number),
         None if cell.contains(['e', 'E']) && cell.replace(',', ".").parse::<f64>().is_ok() => {
             bail!(

@@ -65,7 +65,7 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
         total(Move::read_again).map(|sum| format!("{} will be read again. Those records will be handled twice, which consumers must tolerate.", count(sum, "offset"))),
         about(|step| step.old.is_none() && step.new.is_some()).map(|places| format!("there was no commit on {places} before. The undo deletes the new one, so that auto.offset.reset applies again.")),
         about(|step| step.new.is_none()).map(|places| format!("there was no commit on {places} at the time of the backup, so it will have none.")),
-        about(|_| true).map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and may overwrite or ignore a reset.".to_owned()),
+        plan.moves.first().map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and may overwrite or ignore a reset.".to_owned()),
     ]
     .into_iter()
     .flatten()

@@ -143,7 +143,9 @@ impl Args {
         let mut scope =
             Scope { all_groups: self.all_groups, topics: topics.keys().cloned().collect(), ..Scope::default() };
         if let Target::Listed(offsets) | Target::Restored(offsets) = &target {
-            let in_file: BTreeSet<_> = offsets.keys().map(|(group, ..)| group.clone()).collect();
+            let mut listed: Vec<_> = offsets.keys().map(|(group, topic, _)| (group, topic)).collect();
+            listed.dedup();
+            let in_file: BTreeSet<_> = listed.iter().map(|(group, _)| Name::clone(group)).collect();
             if let Some(absent) = named.difference(&in_file).next() {
                 bail!(
                     "the file has no offsets for {absent}, only for {}. Check the group and the file.",
@@ -158,12 +160,8 @@ impl Args {
                     words::some_of(in_file.difference(&named))
                 ));
             }
-            scope.topics.extend(
-                offsets
-                    .keys()
-                    .filter(|(group, ..)| topics.is_empty() && named.contains(group))
-                    .map(|(_, topic, _)| topic.clone()),
-            );
+            let chosen = listed.iter().filter(|(group, _)| topics.is_empty() && named.contains(*group));
+            scope.topics.extend(chosen.map(|(_, topic)| Name::clone(topic)));
         } else {
             ensure!(
                 self.all_groups || !named.is_empty(),
