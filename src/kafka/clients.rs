@@ -33,7 +33,9 @@ impl Clients {
     /// would never start from another broker.
     pub fn tend_readers(&mut self) {
         self.readers.values_mut().for_each(Connection::drain);
-        for (_, reader) in self.readers.extract_if(.., |_, reader| reader.client.cluster_id(Duration::ZERO).is_none()) {
+        for (_, reader) in
+            self.readers.extract_if(.., |_, reader| reader.client.first_brokers(Duration::ZERO).is_empty())
+        {
             close_in_background(reader);
         }
     }
