@@ -9,7 +9,7 @@ use super::age::{self, Searched};
 use super::diagnose::Code;
 use super::unread::{Found, unread};
 use super::{Criteria, History, Report, series};
-use crate::snapshot::{Name, Position, Read};
+use crate::snapshot::{FaultKind, Name, Position, Read};
 
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
 const KEY_SAMPLE: i64 = 500;
@@ -19,7 +19,8 @@ const MOST_KEY_SAMPLES: usize = 3;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReadPolicy {
     Never,
-    /// Where a commit has stood still, to tell frozen from markers, and once to confirm `stale`.
+    /// Where a commit has stood still, to tell frozen from markers, where a broker refused the search
+    /// by time, and once to confirm `stale`.
     WhereInDoubt,
     Always,
 }
@@ -72,7 +73,8 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
                 Found::Needs(position) => Some(position),
                 _ => None,
             };
-            if policy == ReadPolicy::Always || series.has_stood_still(history) {
+            let search_failed = matches!(series.search, Some((_, Err(fault))) if fault.kind == FaultKind::Broker);
+            if policy == ReadPolicy::Always || search_failed || series.has_stood_still(history) {
                 wanted.extend(needed());
             }
             match age::searched(history, &series, commit, log) {

@@ -20,6 +20,7 @@ fn a_blocked_member_is_stale_in_every_command() {
     kafka.commit("blocked-not", "blocked", &[10, 12, 15]);
     let _member = kafka.member("blocked", &[], Pace { rate: 0.0, ..Pace::QUICK });
     kafka.await_members("blocked", 1);
+    kafka.await_searches("blocked");
 
     let verdicts = |groups: &Value| {
         groups.as_array().unwrap().iter().map(|it| json!([it["status"], it["flags"]])).collect::<Value>()

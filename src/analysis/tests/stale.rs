@@ -1,7 +1,8 @@
 //! `stale` for groups that are not named, from one search a partition and one read a group.
 
 use super::scene::*;
-use crate::analysis::{AgeBounds, Flag};
+use crate::analysis::{AgeBounds, Flag, History, ReadPolicy, questions};
+use crate::snapshot::{Fault, FaultKind};
 
 /// The partitions that are stale, the number of reads, and whether a note owns up to a doubt.
 fn outcome<const N: usize>(parts: [Part; N]) -> (Vec<i32>, usize, bool) {
@@ -83,4 +84,14 @@ fn a_groups_age_is_that_of_its_oldest_row() {
     assert_eq!(age(vec![still(10, 10), still(5, 10)]), bounds(None, Some(20.0)));
     assert_eq!(age(vec![still(10, 10), still(0, 5).uncommitted()]).exact(), Some(0.0));
     assert_eq!(age(vec![still(10, 10), still(5, 10).measured(|_| false)]), bounds(None, None));
+}
+
+#[test]
+fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
+    for (kind, reads) in [(FaultKind::Broker, 1), (FaultKind::Timeout, 0)] {
+        let mut history = History::new(scene(0, [old(5, 10)]).snapshot(0), None);
+        let now = history.latest().taken_at;
+        history.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
+        assert_eq!(questions::reads(&history, |_| ReadPolicy::WhereInDoubt).len(), reads);
+    }
 }

@@ -10,7 +10,7 @@ use super::outcome::fault_or_gap;
 use crate::kafka::failure::Failure;
 use crate::kafka::ffi::{Code, OffsetReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Name, Position, Search};
+use crate::snapshot::{Fault, FaultKind, Name, Position, Search};
 
 impl Look<'_> {
     pub fn search(mut self, partitions: &[(Name, i32)], time: Timestamp) -> Search {
@@ -62,6 +62,11 @@ impl Look<'_> {
         for (topic, partition, found) in replies {
             let found = found.map_err(|error| match error.code {
                 Code::TRANSPORT => self.flight.unanswered(broker).fault,
+                // Kafka answers so for some seconds after a tiered partition gets a leader.
+                Code::REPLICA_NOT_AVAILABLE => {
+                    let why = "the broker cannot search the partition by time yet, as while it loads tiered storage. Look again in a moment.";
+                    Fault::new(FaultKind::Broker, why).at_broker(broker)
+                }
                 _ => Failure::from_broker(error, broker).fault,
             });
             self.found.insert((topic, partition, time), found);

@@ -54,6 +54,11 @@ impl Cluster {
         eventually("the topic's partitions", || self.partition_count(topic) == count);
     }
 
+    /// A broker refuses to search a new topic by time until it has loaded its tiered storage.
+    pub fn await_searches(&self, topic: &str) {
+        eventually("a search by time", || self.laglens("topic --at 1h").arg(topic).run().code == Some(0));
+    }
+
     /// Those with a leader. Asks for all topics, since to name one would create it.
     pub fn partition_count(&self, topic: &str) -> i32 {
         let metadata = self.admin().inner().fetch_metadata(None, PATIENCE).unwrap();
