@@ -14,12 +14,13 @@ pub enum Flag {
     NoCommit,
     Unassigned,
     MarkersOnly,
+    Queued,
     Unknown,
 }
 
 impl Flag {
     /// In the order of the enum, which is that in which they are shown.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Negative,
         Self::LogShrank,
         Self::Expired,
@@ -32,6 +33,7 @@ impl Flag {
         Self::NoCommit,
         Self::Unassigned,
         Self::MarkersOnly,
+        Self::Queued,
         Self::Unknown,
     ];
 
@@ -45,6 +47,7 @@ impl Flag {
             Self::Unknown => "unknown",
             Self::MarkersOnly => "markers-only",
             Self::Frozen => "frozen",
+            Self::Queued => "queued",
             Self::Stale => "stale",
             Self::Rewound => "rewound",
             Self::Skipped => "skipped",

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::diagnose::Finding;
+use super::progress::{self, GroupProgress};
 use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name};
 
@@ -15,8 +16,7 @@ pub struct GroupReport {
     pub fault: Option<Fault>,
     pub rows: Vec<Row>,
     pub totals: Totals,
-    /// How many seconds ago its latest whole commit cycle began, on any partition.
-    pub last_cycle: Option<f64>,
+    pub progress: GroupProgress,
     /// Worst first.
     pub findings: Vec<Finding>,
 }
@@ -38,7 +38,7 @@ pub struct Totals {
     pub total_lag: Option<i64>,
     pub max_lag: Option<i64>,
     pub backlog: Option<i64>,
-    /// The worst of the rows'.
+    /// The worst of the rows' trends.
     pub trend: Option<Trend>,
     /// The age of the oldest unread record on any row.
     pub age: AgeBounds,
@@ -88,12 +88,17 @@ impl Totals {
 impl GroupReport {
     pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
         let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
+        let (mut points, has_window) = (Vec::new(), history.window_seconds().is_some());
         series::for_each(history, group, |series| {
-            rows.push(Row::measure(history, series, group.membership.is_ok(), criteria))
+            points.extend(has_window.then(|| series.points.to_vec()));
+            rows.push(Row::measure(history, series, criteria));
         });
         stale::raise(&mut rows, criteria);
-        let last_cycle = rows.iter().filter_map(|row| row.motion()?.last_cycle).reduce(f64::min);
-        rows.iter_mut().for_each(|row| row.judge(last_cycle, criteria));
+        let progress = match has_window {
+            true => progress::judge(history, group, &mut rows, &points, criteria),
+            false => GroupProgress::default(),
+        };
+        rows.iter_mut().for_each(|row| row.judge(history, group.membership.is_ok(), criteria));
 
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
@@ -106,7 +111,7 @@ impl GroupReport {
             fault,
             rows,
             totals,
-            last_cycle,
+            progress,
             findings: Vec::new(),
         }
     }
@@ -117,12 +122,25 @@ impl GroupReport {
         self.findings = findings;
     }
 
-    /// `None` for a topic that it does not read.
+    /// Its totals on one topic, or `None` if it does not read that topic.
     pub fn totals_on(&self, topic: &Name) -> Option<Totals> {
         let rows = self.rows.iter().filter(|row| row.topic == *topic);
         rows.clone().next()?;
         let touches = |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| name == topic);
         Some(Totals::of(rows).of_group(false, &self.fault).with_findings(self.findings.iter().filter(touches)))
+    }
+
+    /// In how many seconds every backlog will be gone. `None` unless each of them falls.
+    pub fn drain_seconds(&self) -> Option<f64> {
+        let rows = self.rows.iter().filter(|row| !row.flags.has(Flag::NoCommit));
+        let times = rows.map(|row| row.drain_seconds().or(row.keeps_up().then_some(0.0)));
+        times.reduce(|one, other| Some(one?.max(other?)))?
+    }
+
+    /// Whether it has no members, and nobody was seen at work on records that are over a day old.
+    pub fn is_long_dead(&self) -> bool {
+        let is_old = self.totals.age.at_least > Some(86_400.0) || self.totals.flags.has(Flag::Expired);
+        self.member_count() == Some(0) && is_old && self.rows.iter().all(|row| row.moves() == 0)
     }
 
     pub fn state(&self) -> GroupState {

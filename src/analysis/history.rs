@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::stills::{Still, Stills};
-use crate::snapshot::{Position, Probes, Read, Snapshot};
+use super::progress::memory::Memory;
+use crate::snapshot::{Damage, Position, Probes, Read, Snapshot};
 
 /// About 100 MB of commits and offsets. Beyond either limit, samples are thinned.
 const MOST_ENTRIES: usize = 4_000_000;
@@ -25,18 +25,18 @@ pub struct History {
     latest: Snapshot,
     /// `None` for a fixed window, which forgets nothing.
     pub horizon: Option<Horizon>,
-    /// Reaches further back than the samples. Kept only under a horizon.
-    pub stills: Stills,
+    /// Reaches further back than the samples. It is empty after one look without a horizon.
+    pub memory: Memory,
     pub probes: Probes,
 }
 
 impl History {
     pub fn new(first: Snapshot, horizon: Option<Horizon>) -> Self {
-        let (mut stills, probes) = (Stills::default(), Probes::default());
+        let (mut memory, probes) = (Memory::default(), Probes::default());
         if horizon.is_some() {
-            stills.update(&first, &probes);
+            memory.update(&first, None, &probes);
         }
-        Self { earlier: Vec::new(), latest: first, horizon, stills, probes }
+        Self { earlier: Vec::new(), latest: first, horizon, memory, probes }
     }
 
     pub fn push(&mut self, snapshot: Snapshot) {
@@ -45,10 +45,10 @@ impl History {
             *self = Self::new(snapshot, self.horizon);
             return;
         }
-        match self.horizon {
-            Some(_) => self.stills.update(&snapshot, &self.probes),
-            None => self.stills.0.clear(),
+        if self.earlier.is_empty() && self.memory.groups.is_empty() {
+            self.memory.update(&self.latest, None, &self.probes);
         }
+        self.memory.update(&snapshot, Some(&self.latest), &self.probes);
         self.forget_answers(&snapshot);
         let before = std::mem::replace(&mut self.latest, snapshot);
         if before.taken_at < self.latest.taken_at {
@@ -110,14 +110,11 @@ impl History {
                 |snapshot: &Snapshot| snapshot.topics.get(topic).and_then(|it| Some((it.id, it.log(*partition)?)));
             let (Some((old_id, old)), Some((id, log))) = (log_in(&self.latest), log_in(next)) else { return false };
             let in_use = resting.contains(&(topic, *partition, *offset)) || [log.start, log.stable].contains(offset);
-            in_use && id == old_id && log.end >= old.end && !matches!(read, Read::Failed(_))
+            in_use
+                && id == old_id
+                && log.end >= old.end
+                && !matches!(read, Read::Failed(_) | Read::Damaged(Damage { next: None, .. }))
         });
-    }
-
-    /// For how many seconds a commit has stood still, if that is long enough to be frozen.
-    pub fn long_still(&self, still: &Still) -> Option<f64> {
-        let (seconds, span) = (self.seconds_since(still.since), self.horizon?.span);
-        (seconds > 0.0 && seconds >= span.as_secs_f64()).then_some(seconds)
     }
 
     pub fn latest(&self) -> &Snapshot {
@@ -143,7 +140,7 @@ impl History {
     }
 }
 
-/// Whether any commit or log end did.
+/// Whether any commit or log end went back from one sample to the next.
 fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
     let commit_did = after.groups.iter().any(|group| {
         let (Ok(new), Some(Ok(old))) = (&group.commits, before.group(&group.name).map(|it| &it.commits)) else { return false };

@@ -1,14 +1,15 @@
 //! What else to ask the cluster about, given the history so far.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::age::{self, Searched};
 use super::diagnose::Code;
 use super::unread::{Found, unread};
-use super::{Criteria, History, Report, series};
+use super::{Criteria, History, Report, progress, series};
 use crate::snapshot::{FaultKind, Name, Position, Read};
 
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
@@ -19,8 +20,8 @@ const MOST_KEY_SAMPLES: usize = 3;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReadPolicy {
     Never,
-    /// Where a commit has stood still, to tell frozen from markers, where a broker refused the search
-    /// by time, and once to confirm `stale`.
+    /// On the partitions of a member with a commit that has stood still, where a broker refused the
+    /// search by time, and once to confirm `stale`.
     WhereInDoubt,
     Always,
 }
@@ -67,21 +68,31 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
         }
         // The longest run of old offsets is the likeliest to hold a record.
         let mut longest = (-1, None);
+        // A partition that stands still is judged by the ages on its member's others.
+        let (mut unread_of, mut in_doubt) = (Vec::new(), HashSet::new());
         series::for_each(history, group, |series| {
             let (Some(commit), Some(log)) = (series.commit, series.log) else { return };
-            let needed = || match unread(history, &series, commit, log).found {
-                Found::Needs(position) => Some(position),
-                _ => None,
-            };
+            let searched = age::searched(history, &series, commit, log);
             let search_failed = matches!(series.search, Some((_, Err(fault))) if fault.kind == FaultKind::Broker);
-            if policy == ReadPolicy::Always || search_failed || series.has_stood_still(history) {
-                wanted.extend(needed());
+            let is_longest = matches!(searched, Some(Searched::Old { offsets, .. }) if offsets > longest.0);
+            if !(policy == ReadPolicy::Always || search_failed || is_longest || series.memory.is_some()) {
+                return;
             }
-            match age::searched(history, &series, commit, log) {
-                Some(Searched::Old { offsets, .. }) if offsets > longest.0 => longest = (offsets, needed()),
-                _ => {}
+            let (unread, owner) = (unread(history, &series, commit, log), series.owner.map(Arc::as_ptr));
+            if progress::wait(history, &series, commit, log, &unread).is_some_and(|wait| wait.fills_window) {
+                in_doubt.insert(owner);
+            }
+            let needed = if let Found::Needs(position) = unread.found { Some(position) } else { None };
+            if let (true, Some(Searched::Old { offsets, .. })) = (is_longest, searched) {
+                longest = (offsets, needed.clone());
+            }
+            match policy == ReadPolicy::Always || search_failed {
+                true => wanted.extend(needed),
+                false => unread_of.extend(needed.map(|position| (owner, position))),
             }
         });
+        wanted
+            .extend(unread_of.into_iter().filter(|(owner, _)| in_doubt.contains(owner)).map(|(_, position)| position));
         wanted.extend(longest.1);
     }
     wanted.sort();

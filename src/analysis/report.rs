@@ -38,6 +38,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Set once a gate has judged it.
     pub violations: Option<Vec<Violation>>,
+    /// Whether a `wait` failed only because new records kept coming.
+    pub is_outrun: bool,
 }
 
 impl Report {
@@ -64,6 +66,7 @@ impl Report {
             problems,
             notes,
             violations: None,
+            is_outrun: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! When retention will reach a commit, at the measured pace.
 
-use super::{Flag, Row, Trend};
+use super::{Flag, Progress, Row, Trend};
 use crate::snapshot::TopicConfig;
 
 /// Beyond a day, every stopped consumer on every topic would be at risk.
@@ -29,15 +29,15 @@ pub fn can_tell(row: &Row, config: &TopicConfig) -> bool {
         || row.age_at_most().is_some_and(|age| has_pace || (is_far(age) && config.retention_bytes.is_none()))
 }
 
-/// For a row where it `matters`.
+/// The risk for a row on which retention `matters`.
 pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
     if !config.deletes() {
         return None;
     }
     let (backlog, log) = (row.backlog()? as f64, row.log?);
-    let frozen = row.flags.has(Flag::Frozen);
+    let frozen = row.halt().is_some() || (row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm);
     let losing = frozen || row.trend() == Some(Trend::Growing);
-    let (written, consumed) = (row.produce_rate()?, if frozen { 0.0 } else { row.consume_rate()? });
+    let (written, consumed) = (row.produce_rate()?, if frozen { 0.0 } else { row.motion()?.lasting_consume_rate? });
 
     let by_time = || {
         let (age, limit) = (row.age_at_least()?, config.retention_ms? as f64 / 1000.0);

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::age::{self, AgeBounds, Searched};
-use super::frozen::frozen_seconds;
-use super::motion::{Motion, motion};
+use super::progress::{self, Halt, Motion, Progress, Wait};
 use super::retention::{self, Risk};
 use super::series::Series;
 use super::unread::{Found, unread};
 use super::{Criteria, Flag, Flags, History, Status, Trend};
-use crate::snapshot::{Fault, Log, Member, Name, Record, TimestampType};
+use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, TopicPartition};
 
 /// The one definition. Neither offset is negative, so it cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
@@ -40,7 +39,9 @@ struct Detail {
     /// The bounds from several searches, where reading is denied.
     bracket: Option<AgeBounds>,
     motion: Option<Motion>,
-    frozen_seconds: Option<f64>,
+    wait: Option<Wait>,
+    progress: Progress,
+    damage: Option<Damage>,
     /// The log end before and after it went back.
     shrink: Option<(i64, i64)>,
     risk: Option<Risk>,
@@ -48,8 +49,8 @@ struct Detail {
 }
 
 impl Row {
-    /// The status is settled by `judge`, once the group's other rows are known.
-    pub(super) fn measure(history: &History, series: Series, owners_known: bool, criteria: &Criteria) -> Self {
+    /// What the partition shows alone. Its progress and `judge` follow, once the group's other rows are known.
+    pub(super) fn measure(history: &History, series: Series, criteria: &Criteria) -> Self {
         let mut row = Self {
             topic: series.topic.clone(),
             partition: series.partition,
@@ -73,15 +74,15 @@ impl Row {
             row.flags.raise_if(Flag::Expired, commit < log.start);
             row.flags.raise_if(Flag::OpenTransaction, unread.held_back);
             row.flags.raise_if(Flag::MarkersOnly, unread.found == Found::MarkersOnly);
-            if let Some(seconds) = frozen_seconds(history, &series, commit, log, &unread) {
-                row.flags.raise_if(Flag::Frozen, true);
-                row.detail().frozen_seconds = Some(seconds);
+            if let Some(wait) = progress::wait(history, &series, commit, log, &unread) {
+                row.detail().wait = Some(wait);
             }
             match unread.found {
                 Found::Record(record) => {
                     row.detail().record = Some((age::age(history, series.points, &record), record))
                 }
                 Found::Denied(written) => row.detail().bracket = Some(age::bounds(history, written)),
+                Found::Damaged(damage) => row.detail().damage = Some(damage),
                 Found::Failed(fault) => row.detail().read_fault = Some(fault),
                 Found::Needs(_) if let Some((_, Err(fault))) = series.search => {
                     row.detail().read_fault = Some(fault.clone())
@@ -92,8 +93,7 @@ impl Row {
             row.flags
                 .raise_if(Flag::Stale, row.age_seconds().is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
         }
-        let backlog = row.backlog().unwrap_or(0);
-        if let Some(motion) = motion(series.points, backlog, row.flags.has(Flag::Frozen)) {
+        if let Some(motion) = progress::motion(series.points, row.backlog().unwrap_or(0)) {
             // The old topic's commit can outlive it by a moment.
             row.flags.raise_if(Flag::Rewound, motion.rewind.is_some() && series.former_end.is_none());
             row.flags.raise_if(Flag::Skipped, motion.skip.is_some());
@@ -105,34 +105,67 @@ impl Row {
             row.flags.raise_if(Flag::LogShrank, true);
             row.detail().shrink = Some(shrink);
         }
-        if let Some(Ok(config)) = history.probes.configs.get(series.topic).filter(|_| retention::matters(&row)) {
-            let risk = retention::risk(&row, config);
-            row.flags.raise_if(Flag::RetentionRisk, risk.is_some());
-            (row.detail().risk, row.detail().is_retention_judged) = (risk, retention::can_tell(&row, config));
-        }
-        row.flags.raise_if(
-            Flag::Unassigned,
-            backlog > 0 && owners_known && row.owner.is_none() && (row.moves() == 0 || row.flags.has(Flag::Frozen)),
-        );
         row
     }
 
-    /// `last_cycle`: how many seconds ago the group's latest whole commit cycle began.
-    pub(super) fn judge(&mut self, last_cycle: Option<f64>, criteria: &Criteria) {
-        let stale = self.flags.has(Flag::Stale);
+    /// For a row on which a record waits.
+    pub(super) fn set_progress(&mut self, progress: Progress) {
+        let Some(wait) = self.wait() else { return };
+        let is_frozen = wait.fills_window && progress != Progress::Queued;
+        self.flags.raise_if(Flag::Frozen, is_frozen);
+        self.flags.raise_if(Flag::Queued, wait.fills_window && !is_frozen);
+        self.detail().progress = progress;
+        // Commits from before a halt say nothing of the trend now.
+        let has_stopped = self.halt().is_some() || (is_frozen && progress == Progress::Undecided);
+        if let Some(motion) = self.detail().motion.as_mut().filter(|motion| has_stopped && motion.is_orderly()) {
+            motion.trend = Some(if wait.written > 0 { Trend::Growing } else { Trend::Steady });
+            (motion.drain_seconds, motion.keeps_up) = (None, false);
+        }
+    }
+
+    /// For one of the `partitions` that take turns in a member which moves as `member` does.
+    pub(super) fn share_pace(&mut self, member: &Motion, consume_rate: Option<f64>, partitions: usize) {
+        let has_backlog = self.backlog() > Some(0);
+        let Some(motion) = &mut self.detail().motion else { return };
+        motion.consume_rate = consume_rate;
+        motion.lasting_consume_rate = member.consume_rate.map(|rate| rate / partitions as f64);
+        if has_backlog {
+            (motion.trend, motion.drain_seconds, motion.keeps_up) =
+                (member.trend, member.drain_seconds, member.keeps_up);
+        }
+    }
+
+    /// Raises the flags that depend on its progress, and settles its status.
+    pub(super) fn judge(&mut self, history: &History, owners_known: bool, criteria: &Criteria) {
+        if let Some(Ok(config)) = history.probes.configs.get(&self.topic).filter(|_| retention::matters(self)) {
+            let risk = retention::risk(self, config);
+            self.flags.raise_if(Flag::RetentionRisk, risk.is_some());
+            (self.detail().risk, self.detail().is_retention_judged) = (risk, retention::can_tell(self, config));
+        }
+        let is_tended = match self.progress() {
+            Progress::Queued | Progress::InRhythm => true,
+            _ => self.moves() > 0 && !self.flags.has(Flag::Frozen),
+        };
+        self.flags
+            .raise_if(Flag::Unassigned, self.backlog() > Some(0) && owners_known && self.owner.is_none() && !is_tended);
+
         let of_flag = |flag| match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired => Status::Critical,
-            Flag::Frozen if stale || self.sat_out(last_cycle) => Status::Critical,
-            Flag::OpenTransaction if stale => Status::Critical,
+            Flag::Frozen if self.progress() == Progress::InRhythm => Status::Ok,
+            Flag::OpenTransaction if self.flags.has(Flag::Stale) => Status::Critical,
             Flag::OpenTransaction if self.is_young(criteria) => Status::Ok,
             Flag::Unknown => Status::Unknown,
-            Flag::MarkersOnly => Status::Ok,
+            Flag::MarkersOnly | Flag::Queued => Status::Ok,
             Flag::NoCommit if self.backlog() == Some(0) => Status::Ok,
             _ => Status::Warning,
         };
-        let of_trend = if self.trend() == Some(Trend::Growing) { Status::Warning } else { Status::Ok };
-        self.status = self.flags.iter().map(of_flag).fold(of_trend, Status::max);
+        let of_progress = match self.halt() {
+            Some(halt) if halt.is_critical => Status::Critical,
+            None if self.trend() != Some(Trend::Growing) && self.damage().is_none() => Status::Ok,
+            _ => Status::Warning,
+        };
+        self.status = self.flags.iter().map(of_flag).fold(of_progress, Status::max);
     }
 
     pub fn is_young(&self, criteria: &Criteria) -> bool {
@@ -142,11 +175,6 @@ impl Row {
     /// Retention also removes a last transaction marker, which nobody misses.
     pub fn lost_at_most_a_marker(&self) -> bool {
         self.log.is_some_and(|log| log.start == log.end) && self.lag() == Some(1)
-    }
-
-    /// Whether it was frozen through that whole cycle, which rules out a slow committer.
-    pub fn sat_out(&self, last_cycle: Option<f64>) -> bool {
-        self.frozen_seconds().zip(last_cycle).is_some_and(|(frozen, cycle)| cycle <= frozen)
     }
 
     fn detail(&mut self) -> &mut Detail {
@@ -244,7 +272,23 @@ impl Row {
     }
 
     pub fn frozen_seconds(&self) -> Option<f64> {
-        self.detail.as_ref()?.frozen_seconds
+        Some(self.wait().filter(|_| self.flags.has(Flag::Frozen))?.seconds)
+    }
+
+    pub fn wait(&self) -> Option<Wait> {
+        self.detail.as_ref()?.wait
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.detail.as_ref().map_or(Progress::Advancing, |detail| detail.progress)
+    }
+
+    pub fn halt(&self) -> Option<Halt> {
+        if let Progress::Halted(halt) = self.progress() { Some(halt) } else { None }
+    }
+
+    pub fn damage(&self) -> Option<Damage> {
+        self.detail.as_ref()?.damage
     }
 
     pub fn shrink(&self) -> Option<(i64, i64)> {
@@ -260,7 +304,11 @@ impl Row {
         self.detail.as_ref().is_some_and(|detail| detail.is_retention_judged)
     }
 
-    /// `topic/partition`.
+    pub fn partition_id(&self) -> TopicPartition {
+        (self.topic.clone(), self.partition)
+    }
+
+    /// Its name, as `topic/partition`.
     pub fn place(&self) -> String {
         format!("{}/{}", self.topic, self.partition)
     }
@@ -283,6 +331,12 @@ impl Row {
 
     pub fn drain_seconds(&self) -> Option<f64> {
         self.motion()?.drain_seconds
+    }
+
+    /// Whether all that it has left is what came since a commit that had caught up.
+    pub fn keeps_up(&self) -> bool {
+        let was_just_caught_up = |it: &Motion| it.caught_up.is_some_and(|seconds_ago| seconds_ago <= it.seconds / 3.0);
+        self.halt().is_none() && self.motion().is_some_and(|motion| motion.keeps_up || was_just_caught_up(motion))
     }
 
     /// Whether there is anything to read, or anything wrong.

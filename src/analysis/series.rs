@@ -1,11 +1,12 @@
 //! Walks a group's rows, and gathers what every sample says of each.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{History, Still};
+use super::History;
+use super::progress::memory::PartitionMemory;
 use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
 
 /// One partition in one sample, where both its commit and its log could be read.
@@ -15,7 +16,7 @@ pub struct Point {
     pub at: f64,
     pub commit: Option<i64>,
     pub log: Log,
-    /// The group was known to have none.
+    /// Whether the group was known to have no members.
     pub no_members: bool,
 }
 
@@ -32,17 +33,9 @@ pub struct Series<'a> {
     pub points: &'a [Point],
     /// The last log end of a topic that had this name earlier in the window.
     pub former_end: Option<i64>,
-    pub still: Option<&'a Still>,
+    pub memory: Option<&'a PartitionMemory>,
     /// The time that the partition was searched for, and the answer.
     pub search: Option<(Timestamp, &'a Result<FirstOffset, Fault>)>,
-}
-
-impl Series<'_> {
-    /// Whether it may be frozen, which only a read can settle.
-    pub fn has_stood_still(&self, history: &History) -> bool {
-        (self.points.len() > 1 && self.points.iter().all(|point| point.commit == self.commit))
-            || self.still.is_some_and(|still| history.long_still(still).is_some())
-    }
 }
 
 struct Sample<'a> {
@@ -86,10 +79,7 @@ impl Sample<'_> {
 
 /// Visits all partitions of every topic that the group has a commit on or is assigned, sorted.
 pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series)) {
-    let members = group.membership.iter().flat_map(|membership| &membership.members);
-    let owners: HashMap<(&str, i32), &Arc<Member>> = members
-        .flat_map(|member| member.partitions.iter().map(move |(topic, partition)| ((&**topic, *partition), member)))
-        .collect();
+    let owners = group.owners();
     let past: Vec<_> = history
         .samples()
         .filter_map(|snapshot| {
@@ -101,7 +91,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             ))
         })
         .collect();
-    let stills = history.stills.0.get(&group.name);
+    let memory = history.memory.groups.get(&group.name);
     let mut points = Vec::with_capacity(past.len());
 
     for topic in group.topics() {
@@ -146,7 +136,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
                 fault: commit.err().cloned().or_else(|| latest.log_fault(partition)),
                 points: &points,
                 former_end: former.and_then(|topic| topic.log(partition)).map(|log| log.end),
-                still: stills.and_then(|stills| stills.get(&(topic.clone(), partition))),
+                memory: memory.and_then(|memory| memory.partitions.get(&(topic.clone(), partition))),
                 search: search.map(|((_, _, time), found)| (*time, found)),
             });
         }

@@ -2,6 +2,7 @@
 //!
 //! A big step alone proves nothing, since that is also how a batch is committed.
 
+use super::progress::POLL_RECORDS;
 use super::series::Point;
 
 /// Below this, any consumer could have read it all between two samples.
@@ -26,7 +27,7 @@ pub struct Skip {
     pub sign: Sign,
 }
 
-/// The latest one.
+/// Finds the latest skip.
 pub fn find(points: &[Point]) -> Option<Skip> {
     (1..points.len()).rev().find_map(|index| {
         let (before, after) = (points[index - 1], points[index]);
@@ -51,7 +52,11 @@ fn is_unattended(points: &[Point], index: usize, from: i64, to: i64) -> bool {
     let (first, last) = (points[0], points[points.len() - 1]);
     let rate = (last.log.end - first.log.end) as f64 / (last.at - first.at);
     let standing = first.log.end - from;
-    points[index - 1].no_members
+    // A member that crashes can get one poll through between two samples.
+    let may_be_a_poll =
+        to - from == POLL_RECORDS || (to - from < POLL_RECORDS && !points.iter().all(|it| it.no_members));
+    !may_be_a_poll
+        && points[index - 1].no_members
         && points[index].no_members
         && points[..index].iter().all(|point| point.commit == Some(from))
         && points[index..].iter().all(|point| point.commit == points[index].commit || !point.no_members)

@@ -9,7 +9,7 @@ use super::{Criteria, Flag, Row};
 /// A consumer of transactions often rests on the one marker that follows its last record.
 const MARKER: i64 = 1;
 
-/// For the rows of one group.
+/// Raises `stale` on the rows of one group.
 pub fn raise(rows: &mut [Row], criteria: &Criteria) {
     let limit = criteria.stale_after.as_secs_f64();
     let refuted = rows.iter().filter(|row| row.is_age_settled() && !row.flags.has(Flag::Stale));

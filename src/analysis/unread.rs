@@ -2,7 +2,7 @@
 
 use super::History;
 use super::series::Series;
-use crate::snapshot::{Fault, Isolation, Log, Position, Read, Record, Written};
+use crate::snapshot::{Damage, Fault, Isolation, Log, Position, Read, Record, Written};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Found {
@@ -12,6 +12,7 @@ pub enum Found {
     Record(Record),
     /// This read would tell, and has not been made.
     Needs(Position),
+    Damaged(Damage),
     Denied(Written),
     Failed(Fault),
 }
@@ -32,6 +33,7 @@ pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unre
             Some(Read::Record(_)) => Found::MarkersOnly,
             Some(Read::NothingBefore(reached)) if *reached >= limit => Found::MarkersOnly,
             Some(Read::NothingBefore(_)) | None => Found::Needs(position),
+            Some(Read::Damaged(damage)) => Found::Damaged(*damage),
             Some(Read::Denied(written)) => Found::Denied(*written),
             Some(Read::Failed(fault)) => Found::Failed(fault.clone()),
         }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -9,7 +10,7 @@ use super::options::{Output, Sampling, Selection};
 use super::progress::StatusLine;
 use super::session::{Curiosity, Session};
 use crate::analysis::gate::{Conditions, FailOn};
-use crate::analysis::{Flag, Report};
+use crate::analysis::{Flag, GroupReport, Report};
 use crate::config::duration;
 use crate::snapshot::FaultKind;
 use crate::words;
@@ -69,14 +70,15 @@ pub fn run(args: Args) -> Result<Exit> {
     let end = started + args.patience;
     session.end_by(end + LAST_LOOK);
 
-    let mut is_first = true;
-    let report = loop {
+    let (mut is_first, mut first_ends) = (true, BTreeMap::new());
+    let mut report = loop {
         let mut report = match session.next()? {
             Some(report) => report,
             None => session.report()?,
         };
+        session.log_ends().for_each(|(partition, end)| _ = first_ends.entry(partition).or_insert(end));
         if args.until_current {
-            session.log_ends().for_each(|(partition, end)| _ = conditions.until.entry(partition).or_insert(end));
+            conditions.until.clone_from(&first_ends);
         }
         // To give up on two samples a second apart would be to give up on every slow committer.
         let takes_time =
@@ -102,6 +104,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     drop(progress);
+    let until_current = Conditions { until: first_ends, fail_on: args.fail_on, ..conditions };
+    report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))
 }
@@ -114,9 +118,8 @@ fn is_locked_out(report: &Report) -> bool {
 
 fn status(report: &Report, conditions: &Conditions, end: Instant) -> String {
     let left = report.rows().map(|(_, row)| conditions.left(row)).fold(0, i64::saturating_add);
-    let is_timed = report.rows().all(|(_, row)| conditions.left(row) == 0 || row.drain_seconds().is_some());
-    let drain =
-        report.rows().filter_map(|(_, row)| row.drain_seconds()).reduce(f64::max).filter(|it| is_timed && *it > 0.0);
+    let behind = report.groups.iter().filter(|group| group.rows.iter().any(|row| conditions.left(row) > 0));
+    let drain = behind.map(GroupReport::drain_seconds).reduce(|a, b| Some(a?.max(b?))).flatten().filter(|it| *it > 0.0);
     let state = match (report.problems.first(), report.rows().any(|(_, row)| row.lag().is_some_and(i64::is_negative))) {
         (Some(problem), _) => {
             problem.fault.message.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()

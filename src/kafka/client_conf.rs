@@ -38,6 +38,8 @@ const COMMON: &[(&str, &str)] = &[
 const READER: &[(&str, &str)] = &[
     ("auto.offset.reset", "error"),
     ("enable.partition.eof", "true"),
+    // Java's consumer checks them, so a batch that fails here halts it too.
+    ("check.crcs", "true"),
     // One record is wanted from each partition, so little is fetched.
     ("max.partition.fetch.bytes", "16384"),
     ("fetch.max.bytes", "4194304"),

@@ -5,6 +5,7 @@ mod bounds;
 mod client_conf;
 mod clients;
 mod connection;
+mod damage;
 mod deadline;
 mod denials;
 mod failure;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::clients::Clients;
 use super::connection::Connection;
+use super::damage;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Error, Fetched, Fetcher};
-use crate::snapshot::{Fault, FaultKind, Isolation, Name, Position, Read};
+use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Name, Position, Read};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
 const NEAR: i64 = 50;
@@ -75,6 +76,12 @@ impl Reader<'_> {
                 self.start(&mut fetcher, &place)?;
             }
         }
+        for (position, read) in self.reads.iter_mut() {
+            if let Read::Damaged(Damage { first, next: next @ None }) = read {
+                let place = (position.topic.clone(), position.partition);
+                *next = damage::end_of_batch(&mut fetcher, self.deadline, &place, *first);
+            }
+        }
         Ok(())
     }
 
@@ -94,8 +101,9 @@ impl Reader<'_> {
                 (Read::Record(record), offset)
             }
             Ok(Read::NothingBefore(end)) => (Read::NothingBefore(end), end),
+            Ok(Read::Damaged(damage)) => (Read::Damaged(damage), damage.first),
             Ok(failed) => (failed, i64::MAX),
-            // Only this offset has gone from the log, or is damaged. Those after it may be sound.
+            // Only this offset has gone from the log, or cannot be decoded. Those after it may be sound.
             Err(error) if error.code == Code::AUTO_OFFSET_RESET || error.code.is_undecodable() => {
                 (Read::Failed(fault(error)), offsets.front().copied().unwrap_or(0))
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::{Mark, format};
-use crate::analysis::{Horizon, Still};
+use crate::analysis::Horizon;
 use crate::snapshot::*;
 
 pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
@@ -42,16 +42,11 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
     Ok((snapshot, probes, Mark { starts_window: line.starts_window, horizon }))
 }
 
-pub fn still(it: format::Still) -> Result<(Name, (Name, i32), Still)> {
-    let still = Still { commit: signed(it.commit)?, since: it.since, log: log(it.log)?, topic_id: id(it.topic_id)? };
-    Ok((it.group, (it.topic, signed(it.partition)?), still))
-}
-
 fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
     items.into_iter().map(convert).collect()
 }
 
-fn signed<T: TryInto<U>, U>(number: T) -> Result<U> {
+pub fn signed<T: TryInto<U>, U>(number: T) -> Result<U> {
     number.try_into().ok().context("a number is too large")
 }
 
@@ -68,7 +63,7 @@ fn fault(it: format::Fault) -> Fault {
     Fault { kind, message: it.message, broker: it.broker }
 }
 
-fn id(hex: Option<String>) -> Result<Option<u128>> {
+pub fn id(hex: Option<String>) -> Result<Option<u128>> {
     hex.map(|hex| u128::from_str_radix(&hex, 16)).transpose().context("a topic id is malformed")
 }
 
@@ -118,7 +113,7 @@ fn topic(it: format::Topic) -> Result<Topic> {
     Ok(Topic { id: id(it.id)?, partitions: outcome(it.partitions, |all| each(all, partition))? })
 }
 
-fn log(it: format::Log) -> Result<Log> {
+pub fn log(it: format::Log) -> Result<Log> {
     ensure!(it.start.max(it.stable) <= it.end, "a log ends before it starts");
     Ok(Log { start: signed(it.start)?, stable: signed(it.stable)?, end: signed(it.end)? })
 }
@@ -134,6 +129,9 @@ fn read(it: format::Read) -> Result<(Position, Read)> {
         format::Found::NothingBefore(offset) => Read::NothingBefore(signed(offset)?),
         format::Found::Denied { written_from, written_before } => {
             Read::Denied(Written { from: written_from, before: written_before })
+        }
+        format::Found::Error(_) if let Some((first, next)) = it.damaged => {
+            Read::Damaged(Damage { first: signed(first)?, next: next.map(signed).transpose()? })
         }
         format::Found::Error(why) => Read::Failed(fault(why)),
     };

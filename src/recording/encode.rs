@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::Mark;
 use super::format::*;
-use crate::analysis;
 use crate::snapshot::{self, Isolation, Name, Probes, Snapshot};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
@@ -38,20 +37,6 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
     }
 }
 
-pub fn stills(history: &analysis::History) -> impl Iterator<Item = Still> {
-    let all = history.stills.0.iter().flat_map(|(group, stills)| stills.iter().map(move |still| (group, still)));
-    all.map(|(group, ((topic, partition), still))| Still {
-        group: group.clone(),
-        topic: topic.clone(),
-        topic_id: still.topic_id.map(id),
-        partition: *partition as u32,
-        commit: still.commit as u64,
-        since: still.since,
-        last_seen: history.latest().taken_at,
-        log: log(&still.log),
-    })
-}
-
 fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T) -> U) -> Outcome<U> {
     result.as_ref().map_or_else(|it| Outcome::Error(fault(it)), |it| Outcome::Ok(known(it)))
 }
@@ -60,7 +45,7 @@ fn fault(fault: &snapshot::Fault) -> Fault {
     Fault { kind: fault.kind.name().to_owned(), message: fault.message.clone(), broker: fault.broker }
 }
 
-fn id(id: u128) -> String {
+pub fn id(id: u128) -> String {
     format!("{id:032x}")
 }
 
@@ -105,7 +90,7 @@ fn topic(topic: &snapshot::Topic) -> Topic {
     Topic { id: topic.id.map(id), partitions: outcome(&topic.partitions, |all| all.iter().map(partition).collect()) }
 }
 
-fn log(log: &snapshot::Log) -> Log {
+pub fn log(log: &snapshot::Log) -> Log {
     Log { start: log.start as u64, stable: log.stable as u64, end: log.end as u64 }
 }
 
@@ -120,6 +105,13 @@ fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
         snapshot::Read::NothingBefore(offset) => Found::NothingBefore(*offset as u64),
         snapshot::Read::Denied(written) => Found::Denied { written_from: written.from, written_before: written.before },
         snapshot::Read::Failed(why) => Found::Error(fault(why)),
+        snapshot::Read::Damaged(_) => {
+            Found::Error(fault(&snapshot::Fault::new(snapshot::FaultKind::Client, "the batch fails its CRC check.")))
+        }
+    };
+    let damaged = match read {
+        snapshot::Read::Damaged(damage) => Some((damage.first as u64, damage.next.map(i64::cast_unsigned))),
+        _ => None,
     };
     Read {
         topic: position.topic.clone(),
@@ -127,6 +119,7 @@ fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
         offset: position.offset as u64,
         read_committed: position.isolation == Isolation::Committed,
         found,
+        damaged,
     }
 }
 

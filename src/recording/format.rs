@@ -72,6 +72,8 @@ pub struct State {
     pub cluster_id: Option<Name>,
     pub samples: Vec<Line>,
     pub stills: Vec<Still>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rhythms: Vec<Rhythm>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -162,6 +164,9 @@ pub struct Read {
     pub offset: u64,
     pub read_committed: bool,
     pub found: Found,
+    /// Set with an error that is a damaged batch: its first offset, and the one after its last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub damaged: Option<(u64, Option<u64>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -203,6 +208,7 @@ pub struct KeySample {
     pub commonest: u16,
 }
 
+/// A commit that stands still with something to read.
 #[derive(Serialize, Deserialize)]
 pub struct Still {
     pub group: Name,
@@ -213,4 +219,21 @@ pub struct Still {
     pub since: Timestamp,
     pub last_seen: Timestamp,
     pub log: Log,
+    #[serde(default)]
+    pub others_advanced: u64,
 }
+
+/// What was learnt of how often a group commits.
+#[derive(Serialize, Deserialize)]
+pub struct Rhythm {
+    pub group: Name,
+    pub last_seen: Timestamp,
+    /// The first and last sample of each recent wait for a commit.
+    pub waits: Vec<(Timestamp, Timestamp)>,
+    pub interval_millis: Vec<u64>,
+    /// By topic: each partition, its commit, and the last times at which that moved.
+    pub moves: BTreeMap<Name, Vec<(u32, u64, Vec<Move>)>>,
+}
+
+/// The time, the offsets by which a commit moved, and the lag before it did.
+pub type Move = (Timestamp, i64, u64);

@@ -4,6 +4,7 @@ mod decode;
 mod encode;
 mod format;
 mod lines;
+mod memory;
 mod narrow;
 mod recorder;
 mod replay;

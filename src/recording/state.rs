@@ -1,4 +1,4 @@
-//! The history that one run leaves to the next: a few samples, and since when commits stand still.
+//! The history that one run leaves to the next: a few samples, and each group's progress.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::SignedDuration;
 
 use super::format::{self, STATE, State};
-use super::{Mark, decode, encode};
-use crate::analysis::History;
+use super::{Mark, decode, encode, memory};
+use crate::analysis::{History, Horizon};
 use crate::config::Scope;
 use crate::files;
 use crate::snapshot::{Name, Probes};
@@ -72,8 +72,10 @@ impl StateFile {
             files::remove_leftovers(self.folder());
         }
         let (latest, none) = (history.latest(), Probes::default());
-        let mut stills: Vec<_> =
-            encode::stills(history).filter(|it| scope.has_group(&it.group) && scope.has_topic(&it.topic)).collect();
+        let mut stills: Vec<_> = memory::stills(&history.memory)
+            .filter(|it| scope.has_group(&it.group) && scope.has_topic(&it.topic))
+            .collect();
+        let mut rhythms: Vec<_> = memory::rhythms(&history.memory).filter(|it| scope.has_group(&it.group)).collect();
         if let Some(other) = self.read()? {
             let clusters = other.cluster_id.as_ref().zip(self.cluster_id.as_ref());
             ensure!(
@@ -83,7 +85,10 @@ impl StateFile {
             );
             let others =
                 other.stills.into_iter().filter(|it| !scope.has_group(&it.group) || !scope.has_topic(&it.topic));
-            stills.extend(others.filter(|it| latest.taken_at.duration_since(it.last_seen) < KEEP_OTHERS));
+            let is_recent = |last_seen| latest.taken_at.duration_since(last_seen) < KEEP_OTHERS;
+            stills.extend(others.filter(|it| is_recent(it.last_seen)));
+            rhythms
+                .extend(other.rhythms.into_iter().filter(|it| !scope.has_group(&it.group) && is_recent(it.last_seen)));
         }
         let all: Vec<_> = history.samples().collect();
         let kept = all.len().min(MOST_SAMPLES);
@@ -96,6 +101,7 @@ impl StateFile {
             cluster_id: self.cluster_id.clone(),
             samples,
             stills,
+            rhythms,
         };
         let json = serde_json::to_vec(&state)?;
         ensure!(json.len() as u64 <= LIMIT, "the state would exceed 512 MB, and was not saved. Choose fewer groups.");
@@ -136,16 +142,14 @@ impl StateFile {
 pub fn restore(state: State) -> Result<Option<History>> {
     let mut samples = state.samples.into_iter().map(decode::line);
     let Some((first, probes, _)) = samples.next().transpose()? else { return Ok(None) };
-    let mut history = History::new(first, None);
+    // The run that takes it up sets its own horizon.
+    let mut history = History::new(first, Some(Horizon { span: Duration::MAX, least: 0 }));
     history.probes = probes;
     for sample in samples {
         let (snapshot, probes, _) = sample?;
         history.push(snapshot);
         history.probes = probes;
     }
-    for still in state.stills {
-        let (group, partition, still) = decode::still(still)?;
-        history.stills.0.entry(group).or_default().insert(partition, still);
-    }
+    memory::restore(&mut history.memory, state.stills, state.rhythms)?;
     Ok(Some(history))
 }

@@ -4,9 +4,14 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, table};
-use crate::analysis::diagnose::longer_window;
-use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status, Trend};
+use crate::analysis::diagnose::{Action, Reset, longer_window};
+use crate::analysis::progress::HaltKind;
+use crate::analysis::{Flag, Flags, GroupReport, Progress, Report, Row, Status, Trend};
 use crate::words::{self, count, duration};
+
+/// What a row is called whose commit has stopped, but not for the whole window.
+pub const HALTED: &str = "halted";
+pub const DAMAGED: &str = "damaged";
 
 pub struct Explanation {
     pub label: &'static str,
@@ -47,6 +52,8 @@ impl<'a> Case<'a> {
 
 pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
     let mut all = of_flags(report, invocation, |_, _, _| true);
+    all.extend(damaged(report, invocation));
+    all.extend(halted(report, invocation));
     all.extend(growing(report, invocation));
     all.extend(gap(report));
     all
@@ -56,7 +63,7 @@ pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
 pub fn without_findings(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
     of_flags(report, invocation, |group, row, flag| {
         let is_told = group.findings.iter().any(|finding| finding.code.explains(flag) && finding.covers(row));
-        row.status != Status::Ok && flag != Flag::MarkersOnly && !is_told
+        row.status != Status::Ok && !matches!(flag, Flag::MarkersOnly | Flag::Queued) && !is_told
     })
 }
 
@@ -87,9 +94,9 @@ pub fn write(out: &mut impl Write, screen: Screen, mut explanations: Vec<Explana
 
 fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocation) -> Explanation {
     let Case { group, row, place, .. } = &case;
-    let next = |arguments: &[&str]| Some(invocation.laglens("describe", &group.name, arguments));
-    let diagnose = || Some(invocation.laglens("diagnose", &group.name, &[]));
-    let watch = || next(&["--window", &longer_window(report.window_seconds)]);
+    let next = |action| Some(invocation.command(&group.name, &action));
+    let diagnose = || next(Action::Diagnose);
+    let watch = || next(Action::DescribeFor(longer_window(report.window_seconds, group.progress.commit_interval)));
     let commit = row.committed.unwrap_or_default();
     let (start, stable, end) = row.log.map_or((0, 0, 0), |log| (log.start, log.stable, log.end));
     let (text, command) = match flag {
@@ -113,7 +120,17 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             ),
             diagnose(),
         ),
-        Flag::Frozen => (frozen(&case), if row.status == Status::Critical { diagnose() } else { watch() }),
+        Flag::Frozen => match row.progress() {
+            Progress::Halted(_) => (frozen(&case), diagnose()),
+            Progress::InRhythm => (frozen(&case), None),
+            _ => (frozen(&case), watch()),
+        },
+        Flag::Queued => (
+            format!(
+                "The commit on {place} rests while its consumer works through a backlog on other partitions. They take turns, so this is no fault."
+            ),
+            None,
+        ),
         Flag::Stale => (
             match row.age_seconds().map(duration) {
                 Some(age) => format!(
@@ -132,18 +149,14 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             let text = format!(
                 "The commit on {place} went back from {from} to {to}, so records will be handled twice: it was reset, or two consumers commit to this group."
             );
-            (text, next(&["--members"]))
+            (text, next(Action::ListMembers))
         }
         Flag::Skipped => {
             let (from, to) = row.motion().and_then(|motion| motion.skip).map_or((0, 0), |skip| (skip.from, skip.to));
             let text = format!(
-                "The commit on {place} leapt from {from} to {to}, which looks more like a reset than like consuming. To read those records again, plan the way back:"
+                "The commit on {place} leapt from {from} to {to}, which looks more like a reset than like consuming. Only if those records were not handled, plan the way back:"
             );
-            let partition = format!("--topic={}:{}", row.topic, row.partition);
-            (
-                text,
-                Some(invocation.laglens("reset-offsets", &group.name, &[&partition, "--to-offset", &from.to_string()])),
-            )
+            (text, next(Action::PlanReset(vec![row.partition_id()], Reset::ToOffset(from))))
         }
         Flag::LogShrank => {
             let (from, to) = row.shrink().unwrap_or_default();
@@ -169,14 +182,14 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
             let text = format!(
                 "A transaction is open on {place} from offset {stable} ({age}), and read_committed consumers wait there until its producer ends it."
             );
-            (text, if row.age_seconds().is_some() { diagnose() } else { next(&["--age"]) })
+            (text, if row.age_seconds().is_some() { diagnose() } else { next(Action::DescribeWithAges) })
         }
         Flag::NoCommit => (
             format!(
                 "The group has no commit on {place}, so it has no lag there. The log holds {}, and auto.offset.reset decides whether a consumer reads them.",
                 count(end - start, "offset")
             ),
-            next(&["--members"]),
+            if report.window_seconds.is_none() && row.owner.is_some() { diagnose() } else { None },
         ),
         Flag::Unassigned => {
             let why = match group.member_count() {
@@ -212,7 +225,7 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
                 "{place} could not be measured, so totals are lower bounds: {}",
                 row.fault().map_or("", |fault| &fault.message)
             ),
-            next(&["--timeout", "30s"]),
+            next(Action::DescribePatiently),
         ),
     };
     case.explained(flag.name(), text, command)
@@ -222,13 +235,13 @@ fn were(records: i64) -> String {
     format!("{} {}", count(records, "record"), if records == 1 { "was" } else { "were" })
 }
 
-fn frozen(Case { group, row, place, .. }: &Case) -> String {
+fn frozen(Case { row, place, .. }: &Case) -> String {
     let seconds = duration(row.frozen_seconds().unwrap_or_default());
     let (commit, backlog) = (row.committed.unwrap_or_default(), row.backlog().unwrap_or_default());
     let mut text = format!("The commit on {place} stayed at {commit} for {seconds} with {backlog} left to read");
-    text += match row.status {
-        _ if row.sat_out(group.last_cycle) => ", while the group's other commits moved.",
-        Status::Critical => ".",
+    text += match row.progress() {
+        Progress::Halted(halt) => why_halted(halt.kind),
+        Progress::InRhythm => ". This group's commits are often that far apart.",
         _ => ". A consumer that commits less often than that looks the same.",
     };
     if let Some(owner) = &row.owner {
@@ -240,17 +253,51 @@ fn frozen(Case { group, row, place, .. }: &Case) -> String {
     text
 }
 
+fn why_halted(kind: HaltKind) -> &'static str {
+    match kind {
+        HaltKind::DamagedBatch => ", and the batch there is damaged.",
+        HaltKind::CrashLoop => ", while members came and went.",
+        HaltKind::Rebalancing => ", while the group did not settle.",
+        HaltKind::PassedOver => ", while the group's other commits moved.",
+        HaltKind::FarBehind => ", and trails its consumer's other partitions by more than a turn.",
+        HaltKind::MayBeBuffered => ". A sink that commits only whole files looks the same.",
+        HaltKind::WholeMember => ".",
+    }
+}
+
+fn damaged(report: &Report, invocation: &Invocation) -> Option<Explanation> {
+    let case = Case::find(report, |_, row| row.damage().is_some())?;
+    let text = format!(
+        "The next batch of records on {} fails its CRC check, and Java's consumer cannot get past it.",
+        case.place
+    );
+    let command = invocation.command(&case.group.name, &Action::Diagnose);
+    Some(case.explained(DAMAGED, text, Some(command)))
+}
+
+/// For a commit that stopped during the window, and so is not `frozen`.
+fn halted(report: &Report, invocation: &Invocation) -> Option<Explanation> {
+    report.window_seconds?;
+    let case = Case::find(report, |_, row| row.halt().is_some() && !row.flags.has(Flag::Frozen))?;
+    let (halt, command) = (case.row.halt()?, invocation.command(&case.group.name, &Action::Diagnose));
+    let text =
+        format!("The commit on {} stopped moving {} ago{}", case.place, duration(halt.seconds), why_halted(halt.kind));
+    Some(case.explained(HALTED, text, Some(command)))
+}
+
 fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
     report.window_seconds?;
-    let case = Case::find(report, |_, row| row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen))?;
+    let case = Case::find(report, |_, row| {
+        row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen) && row.halt().is_none()
+    })?;
     let rates = match (case.row.produce_rate(), case.row.consume_rate()) {
-        (Some(written), Some(read)) if written > read => {
+        (Some(written), Some(read)) if written > read && !case.row.flags.has(Flag::Queued) => {
             format!(": {} a second are written, and {} consumed", words::rate(written), words::rate(read))
         }
         _ => String::new(),
     };
     let text = format!("Lag on {} is rising{rates}.", case.place);
-    let command = invocation.laglens("diagnose", &case.group.name, &[]);
+    let command = invocation.command(&case.group.name, &Action::Diagnose);
     Some(case.explained(Trend::Growing.name(), text, Some(command)))
 }
 

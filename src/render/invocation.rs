@@ -1,8 +1,10 @@
 //! Commands to suggest, with the user's way to connect and ready to paste.
 
 use std::path::Path;
+use std::time::Duration;
 
-use crate::analysis::diagnose::Step;
+use crate::analysis::diagnose::{Action, Reset, Step};
+use crate::snapshot::TopicPartition;
 use crate::words::shell;
 
 #[derive(Debug, Clone, Default)]
@@ -11,6 +13,8 @@ pub struct Invocation {
     connection: String,
     /// The option that names the recording, for the commands that can read one.
     replay: Option<String>,
+    /// The user's own limit, for the commands that judge by it.
+    stale_after: Option<Duration>,
 }
 
 impl Invocation {
@@ -27,18 +31,24 @@ impl Invocation {
         self.replay = Some(format!(" --replay {}", shell(&path.to_string_lossy())));
     }
 
-    /// `laglens COMMAND GROUP ARGUMENTS CONNECTION`.
-    pub fn laglens(&self, command: &str, group: &str, arguments: &[&str]) -> String {
+    pub fn stale_after(&mut self, limit: Duration) {
+        self.stale_after = Some(limit);
+    }
+
+    /// The command line for an action on a group.
+    pub fn command(&self, group: &str, action: &Action) -> String {
+        let (command, mut arguments) = spell(action);
+        if let (Some(limit), "describe" | "diagnose") = (self.stale_after, command) {
+            arguments.extend(["--stale-after".to_owned(), option_value(limit)]);
+        }
+        // A recording holds no values, and no more than the time that it covers.
+        let needs_cluster = matches!(
+            action,
+            Action::ShowRecord | Action::DiagnoseFor(_) | Action::WaitUntilCurrent(_) | Action::PlanReset(..)
+        );
+        let source = self.replay.as_ref().filter(|_| !needs_cluster).unwrap_or(&self.connection);
         let group = if group.starts_with('-') { format!("--group={group}") } else { group.to_owned() };
-        let words = ["laglens", command, &group].into_iter().chain(arguments.iter().copied());
-        let source = match &self.replay {
-            Some(replay)
-                if command == "describe" || (command == "diagnose" && !arguments.contains(&"--show-record")) =>
-            {
-                replay
-            }
-            _ => &self.connection,
-        };
+        let words = ["laglens", command, &group].into_iter().chain(arguments.iter().map(String::as_str));
         words.map(shell).collect::<Vec<_>>().join(" ") + source
     }
 
@@ -49,9 +59,57 @@ impl Invocation {
     pub fn step(&self, group: &str, step: &Step) -> String {
         match step {
             Step::Say(text) => text.clone(),
-            Step::Run(command, words) => {
-                self.laglens(command, group, &words.iter().map(String::as_str).collect::<Vec<_>>())
-            }
+            Step::Run(action) => self.command(group, action),
         }
+    }
+}
+
+/// The command and its arguments.
+fn spell(action: &Action) -> (&'static str, Vec<String>) {
+    let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+    match action {
+        Action::Diagnose => ("diagnose", Vec::new()),
+        Action::DiagnoseFor(window) => ("diagnose", words(&["--window", &option_value(*window)])),
+        Action::DiagnoseWithout(topic) => ("diagnose", vec![format!("--exclude-topic={topic}")]),
+        Action::ShowRecord => ("diagnose", words(&["--show-record"])),
+        Action::DescribeFor(window) => ("describe", words(&["--window", &option_value(*window)])),
+        Action::DescribeWithAges => ("describe", words(&["--age"])),
+        Action::DescribePatiently => ("describe", words(&["--timeout", "30s"])),
+        Action::ListMembers => ("describe", words(&["--members"])),
+        Action::ListLagging => ("describe", words(&["--lagging"])),
+        Action::WaitUntilCurrent(limit) => ("wait", words(&["--until-current", "--for", &option_value(*limit)])),
+        Action::PlanReset(partitions, reset) => {
+            let target: Vec<String> = match reset {
+                Reset::SkipRecord => words(&["--skip-record"]),
+                Reset::ToOffset(offset) => words(&["--to-offset", &offset.to_string()]),
+                Reset::NegativeToEarliest => words(&["--only", "negative", "--to-earliest"]),
+                Reset::ExpiredToEarliest => words(&["--only", "expired", "--to-earliest"]),
+            };
+            let is_filtered = matches!(reset, Reset::NegativeToEarliest | Reset::ExpiredToEarliest);
+            ("reset-offsets", [topics(partitions, is_filtered), target].concat())
+        }
+    }
+}
+
+/// Where `--only` picks the same partitions, a long list of them is left out.
+fn topics(partitions: &[TopicPartition], is_filtered: bool) -> Vec<String> {
+    let option = |same: &[TopicPartition]| {
+        let numbers: Vec<_> = same.iter().map(|(_, partition)| partition.to_string()).collect();
+        let topic = if is_filtered && same.len() > 10 {
+            same[0].0.to_string()
+        } else {
+            format!("{}:{}", same[0].0, numbers.join(","))
+        };
+        if topic.starts_with('-') { vec![format!("--topic={topic}")] } else { vec!["--topic".to_owned(), topic] }
+    };
+    partitions.chunk_by(|a, b| a.0 == b.0).flat_map(option).collect()
+}
+
+/// Exact, which `words::duration` is not.
+fn option_value(length: Duration) -> String {
+    match length.as_millis() {
+        millis if !millis.is_multiple_of(1000) => format!("{millis}ms"),
+        millis if !millis.is_multiple_of(60_000) => format!("{}s", millis / 1000),
+        millis => format!("{}m", millis / 60_000),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, Subject, View};
+use crate::analysis::diagnose::{Action, longer_window};
 use crate::analysis::{Flag, Report, Status};
 use crate::snapshot::Problem;
 use crate::words;
@@ -64,7 +65,7 @@ pub fn hints(
     match behind.max_by_key(|(_, row)| (row.status, row.backlog())) {
         Some((group, _)) if report.window_seconds.is_none() && view.subject != Subject::States => {
             screen.paragraph(out, "hint", None, "one look cannot tell frozen lag from moving lag. A window can:")?;
-            writeln!(out, "  $ {}", invocation.laglens("describe", &group.name, &["--window", "30s"]))
+            writeln!(out, "  $ {}", invocation.command(&group.name, &Action::DescribeFor(longer_window(None, None))))
         }
         _ => Ok(()),
     }

@@ -1,8 +1,10 @@
 //! What a gate found.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use super::{Invocation, Screen};
+use super::{Invocation, Screen, table};
+use crate::analysis::diagnose::{Action, Severity};
 use crate::analysis::gate::{Value, Violation};
 use crate::analysis::{Report, Status};
 use crate::words::{count, duration};
@@ -23,9 +25,30 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
                 Some(Status::Critical),
                 &format!("{} in {extent}.", count(violations.len(), "violation")),
             )?;
-            writeln!(out, "  $ {}", invocation.laglens("diagnose", &first.group, &[]))
+            let next =
+                if report.is_outrun { Action::WaitUntilCurrent(Duration::from_mins(10)) } else { Action::Diagnose };
+            if report.is_outrun {
+                screen.paragraph(
+                    out,
+                    "hint",
+                    None,
+                    "the consumers keep up, but new records keep coming. To wait only for those that are there now:",
+                )?;
+            }
+            writeln!(out, "  $ {}", invocation.command(&first.group, &next))
         }
-        None if report.is_complete() => screen.paragraph(out, "passed", Some(Status::Ok), &format!("{extent}.")),
+        None if report.is_complete() => {
+            screen.paragraph(out, "passed", Some(Status::Ok), &format!("{extent}."))?;
+            // That the conditions hold does not make a group healthy.
+            let findings = report.groups.iter().filter_map(|group| Some((group, group.findings.first()?)));
+            match findings.filter(|(_, it)| it.severity > Severity::Info).max_by_key(|(_, it)| it.severity) {
+                Some((group, finding)) => {
+                    let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
+                    screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)
+                }
+                None => Ok(()),
+            }
+        }
         None => screen.paragraph(
             out,
             "unknown",
@@ -35,21 +58,32 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
     }
 }
 
-fn line(Violation { group, partition, value, limit, remark, .. }: &Violation, report: &Report) -> String {
+fn line(Violation { condition, group, partition, value, limit, remark, .. }: &Violation, report: &Report) -> String {
     let place =
         partition.as_ref().map_or(group.to_string(), |(topic, partition)| format!("{topic}/{partition} of {group}"));
     let found = match value {
         Value::Word(word) if *word == Status::Critical.name() => {
-            let rows = report.groups.iter().filter(|it| it.name == *group).flat_map(|it| &it.rows);
-            let row = rows.filter(|row| {
-                partition.as_ref().is_some_and(|(topic, number)| (topic, *number) == (&row.topic, row.partition))
-            });
-            format!("is {word} ({})", row.flat_map(|row| row.flags.names()).collect::<Vec<_>>().join(", "))
+            let group = report.groups.iter().find(|it| it.name == *group);
+            let row = group.and_then(|group| group.rows.iter().find(|row| Some(row.partition_id()) == *partition));
+            let findings =
+                group.into_iter().flat_map(|group| &group.findings).filter(|it| row.is_some_and(|row| it.covers(row)));
+            let cause = findings.map(|finding| finding.code.name()).take(1);
+            format!(
+                "is {word} ({})",
+                cause.chain(row.into_iter().flat_map(table::conditions)).collect::<Vec<_>>().join(", ")
+            )
         }
         Value::Word(word) => format!("is {word}"),
-        number => format!("is at {}", shown(*number)),
+        Value::Count(lag) if *lag < 0 => format!("has a lag of {lag}"),
+        Value::Count(members) if *condition == "min-members" => format!("has {}", count(*members, "member")),
+        Value::Count(offsets) => format!("has {} left to read", count(*offsets, "offset")),
+        Value::Seconds(seconds) if *condition == "max-age" => {
+            format!("has a record that is {} old", duration(*seconds))
+        }
+        Value::Seconds(seconds) => format!("needs about {} to drain", duration(*seconds)),
     };
-    let limit = limit.map_or(String::new(), |limit| format!(", and the limit is {}", shown(limit)));
+    let bound = if *condition == "min-members" { "minimum" } else { "limit" };
+    let limit = limit.map_or(String::new(), |limit| format!(", and the {bound} is {}", shown(limit)));
     format!("{place} {found}{limit}{}.", remark.map_or(String::new(), |remark| format!(" ({remark})")))
 }
 

@@ -63,7 +63,12 @@ impl View {
 
     pub fn groups(self, report: &Report) -> Vec<&GroupReport> {
         let groups = report.groups.iter().filter(|group| self.shows(&group.totals));
-        self.sorted(groups.collect(), |group| order(&group.totals))
+        let mut groups = self.sorted(groups.collect(), |group| order(&group.totals));
+        // Groups that died long ago have the largest lags, and must not push today's outage out of sight.
+        if self.sort == Sort::Status {
+            groups.sort_by_key(|group| (Reverse(group.totals.status), group.is_long_dead()));
+        }
+        groups
     }
 
     /// Items come in order of name, which ties keep. What is unknown goes last.

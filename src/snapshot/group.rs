@@ -1,6 +1,6 @@
 //! What a coordinator says of one group.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Fault, Name};
@@ -20,6 +20,14 @@ impl Group {
         let members = self.membership.iter().flat_map(|membership| &membership.members);
         let assigned = members.flat_map(|member| member.partitions.iter().map(|(topic, _)| topic));
         committed.chain(assigned).collect()
+    }
+
+    /// The member that each partition is assigned to.
+    pub fn owners(&self) -> HashMap<(&str, i32), &Arc<Member>> {
+        let members = self.membership.iter().flat_map(|membership| &membership.members);
+        members
+            .flat_map(|member| member.partitions.iter().map(move |(topic, partition)| ((&**topic, *partition), member)))
+            .collect()
     }
 }
 

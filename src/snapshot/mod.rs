@@ -14,11 +14,16 @@ use jiff::Timestamp;
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol, StoredCommit};
 pub use probes::{KeySample, Probes};
-pub use read::{Content, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, Written};
+pub use read::{
+    Content, Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, Written,
+};
 pub use topic::{Log, Partition, Placement, Topic, TopicConfig};
 
 /// A group or topic name. Shared, because thousands of rows repeat a few of them.
 pub type Name = Arc<str>;
+
+/// A topic, and the number of one of its partitions.
+pub type TopicPartition = (Name, i32);
 
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {

@@ -27,9 +27,19 @@ pub enum Read {
     Record(Record),
     /// No record between the position and this offset, which was as far as one could read.
     NothingBefore(i64),
+    /// The first batch at or after the position fails its CRC check.
+    Damaged(Damage),
     /// We lack the Read right. A search by time told this much.
     Denied(Written),
     Failed(Fault),
+}
+
+/// The offsets of a damaged batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Damage {
+    pub first: i64,
+    /// The first offset after it, if that could be found.
+    pub next: Option<i64>,
 }
 
 /// When the entry at an offset was written. It may be a transaction marker, and no record.

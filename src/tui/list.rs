@@ -8,15 +8,15 @@ use ratatui::widgets::{Row as TableRow, Table};
 
 use super::frame::ink;
 use super::state::{Item, State};
-use crate::analysis::{Flags, Row, Status};
+use crate::analysis::{Row, Status};
 use crate::render::diagnosis::sparkline;
-use crate::render::table::{age, oldest, unflagged};
+use crate::render::table::{age, conditions, oldest};
 use crate::words::{duration, printable, rate, shorten};
 
 const HEADERS: [&str; 10] = ["", "", "LAG", "HISTORY", "IN/S", "OUT/S", "DRAIN", "AGE", "TREND", "STATUS"];
 const NUMBERS: [usize; 5] = [2, 4, 5, 6, 7];
 /// The columns that a narrow screen gives up, in this order.
-const SPARE: [usize; 3] = [8, 1, 7];
+const SPARE: [usize; 4] = [8, 1, 6, 4];
 const STATUS: usize = 9;
 
 pub fn draw(frame: &mut Frame, area: Rect, state: &mut State) {
@@ -56,8 +56,8 @@ fn fit(mut widths: [usize; 10], limit: usize) -> [usize; 10] {
     let excess = |widths: &[usize; 10]| {
         widths.iter().filter(|it| **it > 0).map(|it| it + 2).sum::<usize>().saturating_sub(limit + 2)
     };
-    let steps = [(1, 16), (0, 30), (STATUS, 24)].into_iter().chain(SPARE.map(|column| (column, 0)));
-    for (column, least) in steps.chain([(0, 14), (STATUS, 12), (3, 0), (4, 0), (5, 0), (6, 0)]) {
+    let steps = [(1, 16), (0, 30), (STATUS, 26)].into_iter().chain(SPARE.map(|column| (column, 0)));
+    for (column, least) in steps.chain([(5, 0), (0, 14), (3, 0), (STATUS, 12), (7, 0)]) {
         widths[column] = match excess(&widths) {
             0 => break,
             _ if least == 0 => 0,
@@ -70,15 +70,16 @@ fn fit(mut widths: [usize; 10], limit: usize) -> [usize; 10] {
 fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
     let latest =
         |lags: &[i64]| Some(sparkline(&lags[lags.len().saturating_sub(sparks)..])).filter(|line| !line.is_empty());
-    let verdict = |status: Status, flags: Flags| match flags.names().collect::<Vec<_>>() {
-        names if names.is_empty() => Some(unflagged(status).to_owned()),
-        names => Some(names.join(",")),
+    // The status comes first, since a narrow screen cuts the rest.
+    let verdict = |status: Status, mut why: Vec<&str>| {
+        why.retain(|word| *word != status.name());
+        Some(format!("{} {}", status.name(), why.join(",")).trim_end().to_owned())
     };
     let (cells, status) = match item {
         Item::Group(group) => {
             let (totals, rows) = (&group.totals, || group.rows.iter().filter(|row| row.committed.is_some()));
             let sum = |of: fn(&Row) -> Option<f64>| rows().map(of).sum::<Option<f64>>().filter(|_| rows().count() > 0);
-            let most = |of: fn(&Row) -> Option<f64>| rows().map(of).reduce(|a, b| Some(a?.max(b?))).flatten();
+            let cause = group.findings.first().map(|finding| finding.code.name());
             let cells = [
                 Some(printable(&group.name).into()),
                 group.member_count().map(|count| count.to_string()),
@@ -86,10 +87,10 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
                 state.total_lags.get(&group.name).and_then(|lags| latest(lags)),
                 sum(Row::produce_rate).map(rate),
                 sum(Row::consume_rate).map(rate),
-                most(Row::drain_seconds).map(duration),
+                group.drain_seconds().map(duration),
                 oldest(totals),
                 totals.trend.map(|trend| trend.name().to_owned()),
-                verdict(totals.status, totals.flags),
+                verdict(totals.status, cause.map_or_else(|| totals.flags.names().collect(), |cause| vec![cause])),
             ];
             (cells, totals.status)
         }
@@ -104,7 +105,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
                 row.drain_seconds().map(duration),
                 age(row),
                 row.trend().map(|trend| trend.name().to_owned()),
-                verdict(row.status, row.flags),
+                verdict(row.status, conditions(row).collect()),
             ];
             (cells, row.status)
         }

@@ -120,7 +120,11 @@ impl State {
         };
         items.retain(|item| match item {
             _ if filter.is_empty() => true,
-            Item::Group(group) => matches(&group.name) || group.totals.flags.names().any(matches),
+            Item::Group(group) => {
+                let causes = group.findings.iter().map(|finding| finding.code.name());
+                matches(&group.name)
+                    || group.totals.flags.names().chain(causes).chain([group.totals.status.name()]).any(matches)
+            }
             Item::Partition(_, row) => {
                 matches(&row.place())
                     || row.flags.names().any(matches)

@@ -4,7 +4,9 @@
 mod common;
 mod stage;
 
+mod applications;
 mod connecting;
+mod damaged;
 mod diagnosing;
 mod differential;
 mod frozen;

@@ -137,17 +137,3 @@ fn a_commit_in_a_compacted_gap_takes_the_next_record() {
     eventually("compaction", || hours() == 2);
     kafka.laglens("describe compacted").run().says("41 offsets past the commit").says("lag is an upper bound");
 }
-
-#[test]
-fn a_damaged_batch_is_not_blamed_on_the_broker() {
-    let kafka = shared();
-    kafka.create("damaged", 1, &[]);
-    kafka.producer(&[("compression.type", "gzip")]).write("damaged", 0, 1000);
-    kafka.commit("damaged", "damaged", &[0]);
-    // The first batch's header takes 61 bytes, and its compressed records follow.
-    let segment = std::fs::OpenOptions::new().write(true).open(kafka.first_segment("damaged")).unwrap();
-    std::os::unix::fs::FileExt::write_all_at(&segment, &[0xff; 12], 65).unwrap();
-    let run = kafka.laglens("describe damaged --json").run().exits(0);
-    let document = run.says("laglens cannot decode the batch").never_says("the broker").json();
-    assert_has(&rows(&document)[0], json!({"lag": 1000, "age_seconds": null}));
-}

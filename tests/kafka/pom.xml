@@ -24,6 +24,18 @@
           <version>${kafka.version}</version>
         </dependency>
         <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-streams</artifactId>
+          <version>${kafka.version}</version>
+          <!-- The test applications keep no state, and RocksDB is larger than all of Kafka. -->
+          <exclusions>
+            <exclusion>
+              <groupId>org.rocksdb</groupId>
+              <artifactId>rocksdbjni</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
           <groupId>org.apache.logging.log4j</groupId>
           <artifactId>log4j-slf4j-impl</artifactId>
           <version>2.25.5</version>

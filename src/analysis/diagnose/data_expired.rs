@@ -1,7 +1,7 @@
 //! A commit is below the log start.
 
 use super::evidence::{self, each, places};
-use super::{Case, Code, Finding, Severity};
+use super::{Case, Code, Finding, Reset, Severity};
 use crate::analysis::{Flag, Row};
 use crate::words::count;
 
@@ -17,6 +17,6 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen([evidence::retention_of(case, worst)])
         .because("The group fell further behind than retention allows, or the records were deleted on request. With auto.offset.reset=latest its consumers will skip what is left too.")
         .say("Restore the lost records from their source, if they matter.")
-        .reset("To go on from the oldest record that is left", &rows, &["--only", "expired", "--to-earliest"]);
+        .plan("To go on from the oldest record that is left", &rows, Reset::ExpiredToEarliest);
     vec![finding]
 }

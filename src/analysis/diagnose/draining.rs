@@ -1,20 +1,43 @@
-//! A burst is being worked off.
+//! A backlog is being worked off, and lag grows nowhere in the group.
 
-use super::evidence::{self, places};
-use super::{Case, Code, Finding, Severity};
-use crate::analysis::Trend;
+use super::evidence::{self, SHOWN, places};
+use super::step::whole_minutes;
+use super::{Action, Case, Code, Finding, Severity};
+use crate::analysis::{Row, Trend};
 use crate::words::{duration, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.rows(|row| row.trend() == Some(Trend::Draining) && row.drain_seconds().is_some());
-    let Some(seconds) = rows.iter().filter_map(|row| row.drain_seconds()).reduce(f64::max) else { return Vec::new() };
-    let net: f64 = rows.iter().filter_map(|row| Some(row.backlog()? as f64 / row.drain_seconds()?)).sum();
-    let summary =
-        format!("A backlog on {} is being worked off, and will be gone in about {}.", places(&rows), duration(seconds));
-    let finding = Finding::new(Code::Draining, Severity::Info, &rows, summary)
-        .seen([evidence::waited(&rows), format!("Lag falls by {} a second, net of what is written.", rate(net))])
-        .because("A burst of records, or a pause of the consumers, that is over.")
-        .say("Nothing, if that is soon enough. To block until it is done:")
-        .run("wait", &["--until-current", "--for", &format!("{}m", (seconds / 30.0).ceil().clamp(10.0, 1e6))]);
+    let is_draining = |row: &Row| row.trend() == Some(Trend::Draining) && row.drain_seconds().is_some();
+    let rows = case.rows(is_draining);
+    if rows.is_empty() || case.group.rows.iter().any(|row| row.trend() == Some(Trend::Growing) || row.halt().is_some())
+    {
+        return Vec::new();
+    }
+    let (all, seconds) = (&case.group.rows, case.group.drain_seconds());
+    let end = seconds
+        .map_or("Not every backlog was seen to fall, so there is no time for the whole.".to_owned(), |seconds| {
+            format!("It will be gone in about {}.", duration(seconds))
+        });
+    let members = case.group.progress.members.iter().filter_map(|pace| {
+        let draining = pace.rows.iter().map(|index| &all[*index]).filter(|row| is_draining(row));
+        let left = duration(draining.filter_map(Row::drain_seconds).reduce(f64::max)?);
+        let who = pace.member.as_ref().map_or("The group", |member| member.label());
+        let turns = if pace.takes_turns { " Its partitions take turns." } else { "" };
+        let (consumed, written) = (rate(pace.consume_rate?), rate(pace.produce_rate?));
+        Some(format!(
+            "{who} handles {consumed} offsets a second while {written} are written, and has about {left} left.{turns}"
+        ))
+    });
+    let finding = Finding::new(
+        Code::Draining,
+        Severity::Info,
+        &rows,
+        format!("A backlog on {} is being worked off. {end}", places(&rows)),
+    )
+    .seen([evidence::waited(&rows)])
+    .seen(members.take(SHOWN))
+    .because("A replay, a burst of records, or a pause of the consumers that is over.")
+    .say("Nothing, if that is soon enough. To block until it is done:")
+    .run(Action::WaitUntilCurrent(whole_minutes((2.0 * seconds.unwrap_or(1800.0)).max(600.0))));
     vec![finding]
 }

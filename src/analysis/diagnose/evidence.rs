@@ -1,15 +1,23 @@
 //! Sentences and steps that several rules share.
 
-use super::{Case, Finding};
-use crate::analysis::{Flag, Row};
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::{Action, Case, Finding, Severity, longer_window};
+use crate::analysis::Row;
+use crate::analysis::progress::turnover::BRIEF_SECONDS;
 use crate::snapshot::{Member, TopicConfig};
 use crate::words::{self, count, duration};
 
 /// How many partitions get a line of their own.
 pub const SHOWN: usize = 3;
 
-/// `a/0, a/1, a/2 and 4 more`.
+/// Names the rows, as `a/0, a/1, a/2 and 4 more`.
 pub fn places(rows: &[&Row]) -> String {
+    let mut rows = rows.to_vec();
+    let shown = rows.len().min(SHOWN);
+    rows[..shown].sort_by_key(|row| row.partition_id());
     words::some_of(rows.iter().map(|row| row.place()))
 }
 
@@ -34,30 +42,42 @@ pub fn waited(rows: &[&Row]) -> String {
     format!("{} to read, and {age}.", count(backlog(rows), "offset"))
 }
 
-/// The record at the commit, as a possible poison pill.
-pub fn record(case: &Case, row: &Row) -> Vec<String> {
-    let Some(record) = row.record() else {
-        return vec![
-            "No read has confirmed a record at the commit: what is left may be only transaction markers.".to_owned(),
-        ];
-    };
-    let mut facts = vec![format!("offset {}", record.offset)];
-    facts.push(record.timestamp.map_or("no timestamp".to_owned(), |(time, _)| format!("written {time:.3}")));
-    facts.extend(row.age_seconds().map(|age| format!("{} old", duration(age))));
-    facts.push(count(record.size, "byte"));
-    let mut value = None;
-    if let Some(content) = &record.content {
-        facts.push(content.key.as_ref().map_or("no key".to_owned(), |key| format!("key {key}")));
-        let names: Vec<_> = content.header_names.iter().map(ToString::to_string).collect();
-        facts.push(if names.is_empty() { "no headers".to_owned() } else { format!("headers {}", names.join(" ")) });
-        value =
-            Some(content.value.as_ref().map_or("It has no value.".to_owned(), |value| format!("Its value: {value}")));
+/// For how many seconds the longest of these halts was seen.
+pub fn halted_for(rows: &[&Row]) -> f64 {
+    rows.iter().filter_map(|row| row.halt()).map(|halt| halt.seconds).fold(0.0, f64::max)
+}
+
+pub fn rhythm(case: &Case) -> Option<String> {
+    case.group
+        .progress
+        .commit_interval
+        .map(|seconds| format!("The group's members commit at least every {}.", duration(seconds)))
+}
+
+/// Who joined and left, and how long a rebalance has taken: after `since`, or else in the window.
+pub fn turnover(case: &Case, since: Option<Timestamp>) -> Vec<String> {
+    let Some(memory) = case.history.memory.groups.get(&case.group.name) else { return Vec::new() };
+    let since = since.or(case.history.samples().next().map(|first| first.taken_at)).unwrap_or_default();
+    let (summary, mut lines) = (memory.turnover.summary(since), Vec::new());
+    let who: BTreeSet<_> = memory.turnover.since(since).map(|change| change.member.label()).collect();
+    if !who.is_empty() {
+        let (joined, left) = (count(summary.joined, "member"), summary.left);
+        lines.push(format!("Meanwhile {joined} joined and {left} left: {}.", words::some_of(who)));
     }
-    let line = format!("The record at the commit of {}: {}.", row.place(), facts.join(", "));
-    let aborted = row.may_hide_aborted_records().then(|| {
-        "Offsets before it hold no committed record. If they hold aborted ones, a read_uncommitted consumer (Java's default) gets those first, and may be stuck on one of them.".to_owned()
-    });
-    [line].into_iter().chain(value.filter(|_| case.criteria.show_values)).chain(aborted).collect()
+    if summary.rebalance_seconds > BRIEF_SECONDS {
+        lines.push(format!(
+            "A rebalance waited {} for a member that did not answer.",
+            duration(summary.rebalance_seconds)
+        ));
+    }
+    lines
+}
+
+/// As `3 of the 5 members are idle`. `None` if each has a partition.
+pub fn idle_members(case: &Case) -> Option<String> {
+    let members = &case.group.membership.as_ref()?.members;
+    let idle = Some(members.iter().filter(|member| member.partitions.is_empty()).count()).filter(|idle| *idle > 0)?;
+    Some(format!("{idle} of the {} members {} idle", members.len(), if idle == 1 { "is" } else { "are" }))
 }
 
 pub fn retention(config: &TopicConfig) -> String {
@@ -78,64 +98,25 @@ pub fn retention_of(case: &Case, row: &Row) -> String {
     }
 }
 
-/// Long enough to see a consumer that commits once a minute, and longer than the last.
-pub fn longer_window(window_seconds: Option<f64>) -> String {
-    window_seconds.map_or("30s".to_owned(), |seconds| format!("{}m", (seconds / 30.0).ceil().max(2.0)))
-}
-
 impl Finding {
-    /// Unless another commit went through a whole cycle meanwhile.
-    pub(super) fn may_be_slow_commits(self, case: &Case, rows: &[&Row]) -> Self {
-        if rows.iter().all(|row| row.sat_out(case.group.last_cycle)) {
-            return self;
+    /// Owns up to the doubt in a halt that a member's rhythm has not confirmed.
+    pub(super) fn may_be_slow_commits(self, case: &Case) -> Self {
+        match (rhythm(case), self.severity) {
+            (Some(rhythm), Severity::Critical) => self.seen([rhythm]),
+            (Some(rhythm), _) => {
+                self.seen([rhythm]).because("A restart or one slow poll looks the same, and ends by itself.")
+            }
+            (None, severity) => {
+                let finding = self.because(
+                    "The group's rhythm is unknown, so a consumer or a job that seldom commits looks the same.",
+                );
+                if severity == Severity::Critical { finding } else { finding.look_longer(case) }
+            }
         }
-        let seconds = rows.iter().filter_map(|row| case.halted(row)).fold(0.0, f64::max);
-        let caveat = format!(
-            "A consumer that commits less often than every {} looks the same; a longer window tells them apart.",
-            duration(seconds)
-        );
-        self.because(&caveat).look_longer(case)
     }
 
     pub(super) fn look_longer(self, case: &Case) -> Self {
-        self.say("Watch for longer:").run("diagnose", &["--window", &longer_window(case.history.window_seconds())])
-    }
-
-    /// The plan, and then the same with `--execute`.
-    pub(super) fn reset(self, purpose: &str, rows: &[&Row], how: &[&str]) -> Self {
-        let mut partitions: Vec<_> = rows.iter().map(|row| (&row.topic, row.partition)).collect();
-        partitions.sort();
-        let mut arguments = Vec::new();
-        for same in partitions.chunk_by(|a, b| a.0 == b.0) {
-            let numbers: Vec<_> = same.iter().map(|(_, partition)| partition.to_string()).collect();
-            // `--only` picks the same partitions, and keeps the command short.
-            let whole = how.contains(&"--only") && same.len() > 10;
-            let topic = if whole { same[0].0.to_string() } else { format!("{}:{}", same[0].0, numbers.join(",")) };
-            arguments.extend(if topic.starts_with('-') {
-                vec![format!("--topic={topic}")]
-            } else {
-                vec!["--topic".to_owned(), topic]
-            });
-        }
-        arguments.extend(how.iter().map(|word| word.to_string()));
-        let finding = self.say(format!("{purpose}, stop the group's consumers, read the plan, and then apply it:"));
-        let finding = finding.run("reset-offsets", &arguments);
-        arguments.push("--execute".to_owned());
-        finding.run("reset-offsets", &arguments)
-    }
-
-    pub(super) fn offer_to_skip(self, row: &Row) -> Self {
-        // Below the log start, the record that was read is not the one at the commit.
-        match row.record().filter(|_| !row.flags.has(Flag::Expired)) {
-            Some(_) if row.may_hide_aborted_records() => {
-                self.reset("If the next record, aborted or not, may be lost", &[row], &["--skip-record"])
-            }
-            Some(record) => self.reset(
-                &format!("If the record at offset {} may be lost", record.offset),
-                &[row],
-                &["--skip-record"],
-            ),
-            None => self,
-        }
+        let window = longer_window(case.history.window_seconds(), case.group.progress.commit_interval);
+        self.say(format!("Look for {}:", duration(window.as_secs_f64()))).run(Action::DiagnoseFor(window))
     }
 }

@@ -1,5 +1,6 @@
 //! What a rule has to say.
 
+use super::Step;
 use crate::analysis::{Flag, Row, Status};
 use crate::snapshot::Name;
 
@@ -21,6 +22,12 @@ pub enum Code {
     Rebalancing,
     CommitOffByOne,
     ReplicasBehind,
+    CrashLoop,
+    SlowMember,
+    UnevenAssignment,
+    NeverCommits,
+    DamagedBatch,
+    Undecided,
 }
 
 impl Code {
@@ -42,6 +49,12 @@ impl Code {
             Self::Rebalancing => "rebalancing",
             Self::CommitOffByOne => "commit-off-by-one",
             Self::ReplicasBehind => "replicas-behind",
+            Self::CrashLoop => "crash-loop",
+            Self::SlowMember => "slow-member",
+            Self::UnevenAssignment => "uneven-assignment",
+            Self::NeverCommits => "never-commits",
+            Self::DamagedBatch => "damaged-batch",
+            Self::Undecided => "undecided",
         }
     }
 
@@ -53,8 +66,14 @@ impl Code {
             | Self::StuckMember
             | Self::ConsumerStopped
             | Self::CommitOffByOne
+            | Self::CrashLoop
+            | Self::DamagedBatch
+            | Self::Undecided
             | Self::Rebalancing => &[Frozen, Stale, Unassigned],
-            Self::UnderCapacity | Self::HotPartition | Self::Draining => &[Stale],
+            Self::UnderCapacity | Self::HotPartition | Self::SlowMember | Self::UnevenAssignment | Self::Draining => {
+                &[Stale]
+            }
+            Self::NeverCommits => &[NoCommit],
             Self::NegativeLag => &[Negative],
             Self::DataExpired => &[Expired, Stale],
             Self::RetentionRisk => &[RetentionRisk, Stale],
@@ -94,18 +113,11 @@ impl Severity {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Step {
-    Say(String),
-    /// A laglens command and its arguments. The group and the connection are added when it is shown.
-    Run(&'static str, Vec<String>),
-}
-
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
-    /// Sorted.
+    /// They are sorted.
     pub partitions: Vec<(Name, i32)>,
     pub summary: String,
     pub evidence: Vec<String>,
@@ -115,7 +127,7 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn new(code: Code, severity: Severity, rows: &[&Row], summary: String) -> Self {
-        let mut partitions: Vec<_> = rows.iter().map(|row| (row.topic.clone(), row.partition)).collect();
+        let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
         partitions.sort();
         Self { code, severity, partitions, summary, evidence: Vec::new(), cause: String::new(), next_steps: Vec::new() }
     }
@@ -134,16 +146,6 @@ impl Finding {
     /// Adds to the likely cause.
     pub(super) fn because(mut self, text: &str) -> Self {
         self.cause = format!("{} {text}", self.cause).trim().to_owned();
-        self
-    }
-
-    pub(super) fn say(mut self, text: impl Into<String>) -> Self {
-        self.next_steps.push(Step::Say(text.into()));
-        self
-    }
-
-    pub(super) fn run(mut self, command: &'static str, arguments: &[impl AsRef<str>]) -> Self {
-        self.next_steps.push(Step::Run(command, arguments.iter().map(|word| word.as_ref().to_owned()).collect()));
         self
     }
 }

@@ -9,11 +9,13 @@ use crate::words::{count, rate};
 const SKEW: f64 = 3.0;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
+    let outpaced: Vec<_> = case.falling_behind().into_iter().flat_map(|(_, rows)| rows).collect();
+    let is_outpaced = |row: &Row| outpaced.iter().any(|other| std::ptr::eq(*other, row));
     let mut shares = Vec::new();
     for topic in case.group.rows.chunk_by(|a, b| a.topic == b.topic).filter(|rows| rows.len() > 1) {
         let Some(total) = topic.iter().map(Row::produce_rate).sum::<Option<f64>>() else { continue };
         for (row, own) in topic.iter().filter_map(|row| Some((row, row.produce_rate()?))) {
-            if case.is_outpaced(row) && own > 0.0 && own >= SKEW * (total - own) / (topic.len() - 1) as f64 {
+            if own > 0.0 && own >= SKEW * (total - own) / (topic.len() - 1) as f64 && is_outpaced(row) {
                 shares.push((row, own / total, topic.len()));
             }
         }

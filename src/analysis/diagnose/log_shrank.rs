@@ -1,7 +1,7 @@
 //! A log end went back, or the topic was made anew.
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity};
+use super::{Action, Case, Code, Finding, Severity};
 use crate::analysis::Flag;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -26,6 +26,6 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .because(cause)
         .say("Find the deletion or the election in the controller's log, and have the producers send again what is missing.")
         .say("Check that the commits still make sense:")
-        .run("describe", &["--lagging"]);
+        .run(Action::ListLagging);
     vec![finding]
 }

@@ -2,6 +2,8 @@
 
 mod commit_off_by_one;
 mod consumer_stopped;
+mod crash_loop;
+mod damaged_batch;
 mod data_expired;
 mod draining;
 mod evidence;
@@ -9,57 +11,70 @@ mod finding;
 mod hot_partition;
 mod log_shrank;
 mod negative_lag;
+mod never_commits;
 mod offsets_rewound;
 mod offsets_skipped;
 mod open_transaction;
 mod rebalancing;
 mod replicas_behind;
 mod retention_risk;
+mod slow_member;
+mod step;
 mod stuck_member;
 mod stuck_partition;
+mod suspect;
+mod undecided;
 mod under_capacity;
+mod uneven_assignment;
 
 use std::cmp::Reverse;
 
-use super::{Criteria, Flag, GroupReport, History, Row, Status, Trend};
+use super::progress::{HaltKind, MemberPace};
+use super::{Criteria, Flag, GroupReport, History, Progress, Row, Status, Trend};
+use crate::snapshot::Read;
 
-pub use evidence::{longer_window, retention};
-pub use finding::{Code, Finding, Severity, Step};
-
-/// Seconds between commits.
-const SLOWEST_COMMITS: f64 = 60.0;
+pub use evidence::retention;
+pub use finding::{Code, Finding, Severity};
+pub use step::{Action, Reset, Step, longer_window};
 
 type Rule = fn(&Case) -> Vec<Finding>;
 
 /// A rule sees the findings of those before it, and leaves their partitions alone where the
 /// cause is the same. So the more specific come first.
-const RULES: [Rule; 16] = [
+const RULES: [Rule; 22] = [
     log_shrank::find,
     negative_lag::find,
     data_expired::find,
+    damaged_batch::find,
     commit_off_by_one::find,
+    crash_loop::find,
     rebalancing::find,
     consumer_stopped::find,
     stuck_member::find,
     stuck_partition::find,
     open_transaction::find,
+    never_commits::find,
+    slow_member::find,
     hot_partition::find,
+    uneven_assignment::find,
     under_capacity::find,
     retention_risk::find,
     offsets_skipped::find,
     offsets_rewound::find,
     replicas_behind::find,
     draining::find,
+    undecided::find,
 ];
 
 pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Criteria) {
     let mut partitions = history.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
     let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
+    let batches_sound = !history.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
     for group in groups {
         // One look at ten thousand groups should not pay for rules that cannot hold.
         let may_hold =
             [Flag::Negative, Flag::Expired, Flag::OpenTransaction].iter().any(|it| group.totals.flags.has(*it));
-        if replicas_whole && history.window_seconds().is_none() && !may_hold {
+        if replicas_whole && batches_sound && history.window_seconds().is_none() && !may_hold {
             continue;
         }
         let mut case = Case { history, group, criteria, found: Vec::new() };
@@ -82,7 +97,7 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// Worst first, then by lag.
+    /// The rows that pass a test: the worst first, and then by lag.
     fn rows(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
         let mut rows: Vec<_> = self.group.rows.iter().filter(|row| test(row)).collect();
         rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
@@ -101,40 +116,44 @@ impl<'a> Case<'a> {
         self.history.window_seconds().unwrap_or(0.0)
     }
 
-    /// For how long: frozen, or stopped during the window and for at least a third of it.
-    fn halted(&self, row: &Row) -> Option<f64> {
-        let stalled = row.motion()?.stalled.filter(|_| !row.flags.has(Flag::OpenTransaction));
-        // One commit and then none is also how a slow committer looks, up to a point.
-        let is_telling = |seconds: f64| row.moves() > 1 || seconds > SLOWEST_COMMITS || self.lost_its_members();
-        row.frozen_seconds().or(stalled.filter(|seconds| *seconds >= self.window() / 3.0 && is_telling(*seconds)))
+    /// The rows that are halted in one of these ways, and that no finding explains yet.
+    fn halted(&self, kinds: &[HaltKind]) -> Vec<&'a Row> {
+        let causes = [Code::DamagedBatch, Code::CommitOffByOne, Code::ConsumerStopped, Code::StuckMember];
+        self.rows(|row| row.halt().is_some_and(|halt| kinds.contains(&halt.kind)) && !self.is_claimed(row, &causes))
     }
 
-    fn lost_its_members(&self) -> bool {
-        let mut described =
-            self.history.samples().filter_map(|it| it.group(&self.group.name)?.membership.as_ref().ok());
-        self.group.member_count() == Some(0) && described.any(|membership| !membership.members.is_empty())
+    /// Whether a consumer was seen to commit on it, or to work towards it.
+    fn is_worked_on(&self, row: &Row) -> bool {
+        match row.progress() {
+            Progress::Advancing => row.moves() > 0,
+            Progress::Queued | Progress::InRhythm => true,
+            Progress::Undecided | Progress::Halted(_) => false,
+        }
     }
 
-    /// The halted rows that no finding explains yet.
-    fn unexplained_halts(&self) -> Vec<&'a Row> {
-        let causes = [Code::CommitOffByOne, Code::Rebalancing, Code::ConsumerStopped, Code::StuckMember];
-        self.rows(|row| self.halted(row).is_some() && !self.is_claimed(row, &causes))
-    }
-
-    fn is_moving(&self, row: &Row) -> bool {
-        row.moves() > 0 && self.halted(row).is_none()
-    }
-
-    /// Consumed, but more slowly than it is written.
-    fn is_outpaced(&self, row: &Row) -> bool {
-        row.trend() == Some(Trend::Growing)
-            && self.is_moving(row)
-            && row.motion().is_some_and(|motion| motion.stalled.is_none())
-            && !row.flags.has(Flag::OpenTransaction)
+    /// The members that consume more slowly than is written, each with the rows on which its lag
+    /// grows. Those are left out whose growth a halt or an earlier finding explains.
+    fn falling_behind(&self) -> Vec<(&'a MemberPace, Vec<&'a Row>)> {
+        let (all, causes) = (&self.group.rows, [Code::SlowMember, Code::HotPartition, Code::UnevenAssignment]);
+        let is_crashing = self.found.iter().any(|finding| finding.code == Code::CrashLoop);
+        let members = self.group.progress.members.iter().filter(|_| !is_crashing).filter_map(|pace| {
+            let rows = || pace.rows.iter().map(|index| &all[*index]);
+            let is_retrying = |row: &Row| row.halt().is_some_and(|halt| halt.kind == HaltKind::PassedOver);
+            let is_outpaced = |row: &&Row| {
+                row.trend() == Some(Trend::Growing)
+                    && !row.flags.has(Flag::OpenTransaction)
+                    && (pace.takes_turns || self.is_worked_on(row))
+                    && row.halt().is_none()
+            };
+            let outpaced: Vec<_> = rows().filter(is_outpaced).collect();
+            (!outpaced.is_empty() && !rows().any(|row| is_retrying(row) || self.is_claimed(row, &causes)))
+                .then_some((pace, outpaced))
+        });
+        members.collect()
     }
 }
 
-/// That of the worst row, and at least a warning.
+/// The severity of the worst row, and at least a warning.
 fn severity(rows: &[&Row]) -> Severity {
     if rows.iter().any(|row| row.status == Status::Critical) { Severity::Critical } else { Severity::Warning }
 }

@@ -1,7 +1,7 @@
 //! A commit is beyond the log end.
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity};
+use super::{Case, Code, Finding, Reset, Severity};
 use crate::analysis::Flag;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -20,6 +20,6 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(each(&rows, |row| Some(format!("commit {}, log end {}, lag {}.", row.committed?, row.log?.end, row.lag()?))))
         .because(cause)
         .because("A consumer that starts now falls back on auto.offset.reset; one that starts after the log has grown skips all below the commit.")
-        .reset("To read all that the log holds (--to-latest would skip it instead)", &rows, &["--only", "negative", "--to-earliest"]);
+        .plan("To read all that the log holds", &rows, Reset::NegativeToEarliest);
     vec![finding]
 }

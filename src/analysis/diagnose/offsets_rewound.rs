@@ -1,7 +1,7 @@
 //! A commit went back.
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity};
+use super::{Action, Case, Code, Finding, Severity};
 use crate::analysis::Flag;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -15,6 +15,6 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(each(&rows, |row| row.motion()?.rewind.map(|(from, to)| format!("from {from} to {to}."))))
         .because("The offsets were reset, or two applications commit to this group. A reset happens once; two writers go back and forth.")
         .say("If nobody meant to replay, look for a second user of this group id:")
-        .run("describe", &["--members"]);
+        .run(Action::ListMembers);
     vec![finding]
 }

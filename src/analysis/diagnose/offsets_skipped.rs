@@ -1,7 +1,7 @@
 //! A commit leapt ahead in a way that consuming does not explain.
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity};
+use super::{Case, Code, Finding, Reset, Severity};
 use crate::analysis::Flag;
 use crate::analysis::skip::Sign;
 use crate::words::count;
@@ -21,14 +21,13 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             Sign::FromExpired => "The commit had fallen off the log, and auto.offset.reset or a reset moved it.",
             Sign::WithoutMembers => "The group had no members, so its offsets were probably reset. A consumer without membership that commits one big batch looks the same; its log tells which.",
             Sign::BeyondItsPace => "It is over ten times what the consumer had managed until then: a seek to the end, or records dropped unhandled.",
-        })
-        ;
+        });
     let back = worst.log.map_or(skip.from, |log| log.start.max(skip.from));
     match back < skip.to {
-        true => vec![finding.reset(
-            &format!("To read them on {}", worst.place()),
+        true => vec![finding.plan(
+            &format!("Only if the consumer's log shows that those on {} were not handled", worst.place()),
             &[worst],
-            &["--to-offset", &back.to_string()],
+            Reset::ToOffset(back),
         )],
         false => vec![finding.say("Restore the lost records from their source, if they matter.")],
     }

@@ -1,26 +1,28 @@
-//! Two or more partitions of one member are halted and none of its others moves, while the rest
-//! of the group does.
+//! A member commits on none of its partitions, two or more of which have records waiting, while
+//! the rest of the group goes on.
 
 use super::evidence::{self, places};
+use super::suspect::suspects;
 use super::{Case, Code, Finding, severity};
+use crate::analysis::progress::HaltKind;
 use crate::words::{count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let halted = case.unexplained_halts();
-    let members = case.group.membership.iter().flat_map(|membership| &membership.members).filter(|_| halted.len() > 1);
+    let halted = case.halted(&[HaltKind::WholeMember]);
+    let members =
+        case.group.progress.members.iter().filter_map(|pace| pace.member.as_ref()).filter(|_| halted.len() > 1);
     let stuck = members.filter_map(|member| {
         let rows: Vec<_> = halted.iter().copied().filter(|row| row.owner.as_ref() == Some(member)).collect();
-        if rows.len() < 2 || case.group.rows.iter().any(|row| row.owner.as_ref() == Some(member) && case.is_moving(row)) {
+        if rows.len() < 2 {
             return None;
         }
-        let seconds = rows.iter().filter_map(|row| case.halted(row)).reduce(f64::min)?;
         let summary = format!("The member {} commits on none of its {}, while others do.", member.label(), count(member.partitions.len(), "partition"));
         let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
             .seen([format!("It is {}.", evidence::member(member))])
-            .seen([format!("{} stood still for {}: {}", places(&rows), duration(seconds), evidence::waited(&rows))])
-            .because("It still sends heartbeats but does no work: a deadlock, a call that never returns, or one bad record that blocks its only thread.")
-            .say(format!("Take a thread dump of {} on {} and read its log, then restart it.", member.label(), member.host));
-        Some(finding.may_be_slow_commits(case, &rows))
+            .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::halted_for(&rows)), evidence::waited(&rows))])
+            .because("It still sends heartbeats but commits nothing: a call that never returns, a deadlock, one bad record that blocks its only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
+            .say(format!("Take a thread dump of {} on {}, and then restart it.", member.label(), member.host));
+        Some(finding.show(case, &suspects(&rows)).may_be_slow_commits(case))
     });
     stuck.collect()
 }

@@ -1,32 +1,79 @@
 //! A commit is halted while the group's others move.
 
-use super::evidence::{self, SHOWN, each, places};
-use super::{Case, Code, Finding, severity};
-use crate::words::{count, duration};
+use std::time::Duration;
+
+use super::evidence::{self, each, places};
+use super::suspect::suspects;
+use super::{Action, Case, Code, Finding, Severity, severity};
+use crate::analysis::Row;
+use crate::analysis::progress::HaltKind::{self, FarBehind, MayBeBuffered, PassedOver, WholeMember};
+use crate::words::duration;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.unexplained_halts();
-    let Some(worst) = rows.first() else { return Vec::new() };
-    let moving = case.rows(|row| case.is_moving(row));
-    let summary = format!(
-        "The commit on {} does not move, while the group commits on {}.",
-        places(&rows),
-        count(moving.len(), "other partition")
+    let of = |kinds: &[HaltKind], finding: fn(&Case, &[&Row]) -> Finding| {
+        Some(case.halted(kinds)).filter(|rows| !rows.is_empty()).map(|rows| finding(case, &rows))
+    };
+    let all = [
+        of(&[PassedOver, WholeMember], passed_over),
+        of(&[FarBehind], far_behind),
+        of(&[MayBeBuffered], may_be_buffered),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+fn start(rows: &[&Row], summary: String) -> Finding {
+    Finding::new(Code::StuckPartition, severity(rows), rows, summary).seen(each(rows, |row| {
+        let owner = row
+            .owner
+            .as_deref()
+            .map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
+        Some(format!(
+            "the commit has been {} for {}, with {} left to read. {owner}.",
+            row.committed?,
+            duration(row.halt()?.seconds),
+            row.backlog()?
+        ))
+    }))
+}
+
+fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
+    let summary =
+        format!("The commit on {} does not move, while the group goes on with its other partitions.", places(rows));
+    let suspects = suspects(rows);
+    let mut finding = start(rows, summary).because(
+        "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",
     );
-    let mut finding = Finding::new(Code::StuckPartition, severity(&rows), &rows, summary)
-        .seen(each(&rows, |row| {
-            let owner = row.owner.as_deref().map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
-            Some(format!("at {} for {}, with {} to read. {owner}.", row.committed?, duration(case.halted(row)?), row.backlog()?))
-        }))
-        .seen(rows.iter().take(SHOWN).flat_map(|row| evidence::record(case, row)))
-        .because("The consumer may be failing on that record again and again (a poison pill), or the partition is paused or its worker blocked.");
-    if worst.owner.is_some() && !moving.iter().any(|row| row.owner == worst.owner) {
-        finding = finding.because("Its owner moves no other partition, so a hung consumer looks the same; its log or a thread dump tells which.");
+    if rows.iter().any(|row| row.halt().is_some_and(|halt| halt.kind == WholeMember)) {
+        finding = finding.because(
+            "Its owner commits on no other partition, so a hung consumer looks the same; a thread dump tells.",
+        );
     }
-    let offset = worst.record().map(|record| record.offset).or(worst.committed).unwrap_or_default();
-    finding = finding.say(format!("Search the consumer's log for {} and offset {offset}.", worst.place()));
-    if worst.record().is_some() && !case.criteria.show_values {
-        finding = finding.say("See the record's value:").run("diagnose", &["--show-record"]);
-    }
-    vec![finding.may_be_slow_commits(case, &rows).offer_to_skip(worst)]
+    let finding =
+        finding.say("Ask first whether the application holds this partition back on purpose.").show(case, &suspects);
+    if finding.severity == Severity::Critical { finding.offer_to_skip(&suspects) } else { finding }
+}
+
+fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
+    let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
+    let finding = start(rows, summary)
+        .seen(["It trails the consumer's other partitions by several fetches of 1 MB. Those that take turns stay within one.".to_owned()])
+        .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
+        .say("Ask first whether the application holds this partition back on purpose.")
+        .show(case, &suspects(rows));
+    finding.say("To see whether its turn comes:").run(Action::DiagnoseFor(Duration::from_mins(10)))
+}
+
+fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
+    let summary = format!("Old records wait on {}, perhaps in a sink's buffer.", places(rows));
+    let sign = match case.group.name.starts_with("connect-") {
+        true => "By its name the group is a Kafka Connect sink.",
+        false => {
+            "Few records wait there, and the consumer's other commits are those of a sink that writes whole files."
+        }
+    };
+    start(rows, summary)
+        .seen([sign.to_owned()])
+        .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Nothing is lost. A pause or a poison pill looks the same.")
+        .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")
+        .show(case, &suspects(rows))
 }

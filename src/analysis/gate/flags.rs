@@ -2,7 +2,7 @@
 
 use super::limits::{self, NO_TREND};
 use super::{Answer, FailOn, Value};
-use crate::analysis::{Flag, GroupReport, Report, Row, Status, Trend, retention};
+use crate::analysis::{Flag, GroupReport, Progress, Report, Row, Status, Trend, retention};
 
 pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
     let raised = match fail_on {
@@ -22,7 +22,8 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     let watched =
         row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
-    let may_be_stale = row.flags.has(Flag::Frozen) || row.flags.has(Flag::OpenTransaction);
+    let is_frozen = row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm;
+    let may_be_stale = is_frozen || row.flags.has(Flag::OpenTransaction);
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
     let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.end);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
@@ -35,8 +36,13 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
             Answer::Violated(_, remark) => violated(remark),
             other => other,
         },
-        FailOn::Critical if may_be_stale && !matches!(stale(), Answer::Holds) => Answer::Unknown(limits::NO_AGE),
-        FailOn::Growing if row.trend().is_none() && !limits::was_just_caught_up(row) => Answer::Unknown(NO_TREND),
+        FailOn::Critical if may_be_stale && matches!(stale(), Answer::Unknown(_)) => Answer::Unknown(limits::NO_AGE),
+        FailOn::Critical if may_be_stale && row.halt().is_none() && !matches!(stale(), Answer::Holds) => {
+            Answer::Unknown(
+                "old records wait, and the window is too short to tell a halt from a slow commit. Use --window 2m.",
+            )
+        }
+        FailOn::Growing if row.trend().is_none() && !row.keeps_up() => Answer::Unknown(NO_TREND),
         FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {
             Answer::Unknown("the group's members are unknown.")
         }

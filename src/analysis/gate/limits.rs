@@ -55,12 +55,8 @@ pub fn drain_time(row: &Row, limit: f64, report: &Report) -> Answer {
         },
         (_, Some(seconds)) if seconds > limit => Answer::Violated(Value::Seconds(seconds), None),
         (_, Some(_)) => Answer::Holds,
-        _ if was_just_caught_up(row) => Answer::Holds,
+        // A record that has only just come to a quiet partition has no trend yet, and is no backlog.
+        _ if row.keeps_up() => Answer::Holds,
         _ => Answer::Unknown(NO_TREND),
     })
-}
-
-/// A record that has only just come to a quiet partition has no trend yet, and is no backlog.
-pub fn was_just_caught_up(row: &Row) -> bool {
-    row.motion().is_some_and(|motion| motion.caught_up.is_some_and(|seconds_ago| seconds_ago <= motion.seconds / 3.0))
 }

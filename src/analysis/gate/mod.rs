@@ -34,7 +34,9 @@ impl FailOn {
         use Flag::*;
         matches!(
             self,
-            Self::Growing | Self::Critical | Self::Flag(Frozen | Rewound | Skipped | LogShrank | RetentionRisk)
+            Self::Growing
+                | Self::Critical
+                | Self::Flag(Frozen | Queued | Rewound | Skipped | LogShrank | RetentionRisk)
         )
     }
 }

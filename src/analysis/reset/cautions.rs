@@ -45,16 +45,20 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
         Some(plan.moves.iter().filter_map(of).fold(0, i64::saturating_add)).filter(|sum| *sum > 0)
     };
     let skipped = plan.moves.iter().find_map(|step| step.skipped_record.as_ref());
-    let aborted = skipped.and_then(|it| it.aborted_until).map(|until| {
+    let aborted_until = if let Some(Skipped::Record { aborted_until, .. }) = skipped { *aborted_until } else { None };
+    let aborted = aborted_until.map(|until| {
         format!("that record was aborted, so only a consumer with isolation.level=read_uncommitted, which is Java's default, gets it. To skip all the aborted records use --to-offset {until}. A read_committed consumer goes on from there, so for that one use --skip-record after it.")
     });
-    let skipped_record = skipped.map(|Skipped { record, .. }| {
-        let key = record
-            .content
-            .as_ref()
-            .and_then(|content| content.key.as_ref())
-            .map_or("no key".to_owned(), |key| format!("key {key}"));
-        format!("the record at offset {} ({}, {key}) will never be handled.", record.offset, count(record.size, "byte"))
+    let skipped_record = skipped.map(|skipped| match skipped {
+        Skipped::Record { record, .. } => {
+            let key = record.content.as_ref().and_then(|content| content.key.as_ref());
+            let (size, key) = (count(record.size, "byte"), key.map_or("no key".to_owned(), |key| format!("key {key}")));
+            format!("the record at offset {} ({size}, {key}) will never be handled.", record.offset)
+        }
+        Skipped::DamagedBatch { first, next } => format!(
+            "the batch at offsets {first} to {} is damaged, and will be skipped whole. Another replica may hold a sound copy.",
+            next - 1
+        ),
     });
     let is_outside = |step: &Move| step.new.is_some_and(|new| !(step.log.start..=step.log.end).contains(&new));
     [

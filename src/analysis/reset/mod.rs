@@ -55,10 +55,16 @@ pub struct Move {
 }
 
 #[derive(Debug, Clone)]
-pub struct Skipped {
-    pub record: Record,
-    /// Set if it was aborted, to the offset from which a `read_committed` consumer goes on.
-    pub aborted_until: Option<i64>,
+pub enum Skipped {
+    Record {
+        record: Record,
+        /// Set if it was aborted, to the offset from which a `read_committed` consumer goes on.
+        aborted_until: Option<i64>,
+    },
+    DamagedBatch {
+        first: i64,
+        next: i64,
+    },
 }
 
 impl Move {

@@ -2,7 +2,7 @@
 
 use super::{Move, Skipped, Target};
 use crate::analysis::{Flag, History, ReadPolicy, Row, questions};
-use crate::snapshot::{Fault, FaultKind, Isolation, Log, Name, Position, Read, Search};
+use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search};
 
 /// A group's isolation level is unknown, so the next record on the partition is read at both.
 pub fn reads_for_skip(history: &History, (topic, partition): &(Name, i32)) -> Vec<Position> {
@@ -69,6 +69,16 @@ pub fn aim(
             let record = match history.probes.reads.get(&position) {
                 Some(Read::Record(record)) if record.offset < log.end => record.clone(),
                 Some(Read::Record(_) | Read::NothingBefore(_)) => return Ok(Err(NOTHING)),
+                Some(Read::Damaged(Damage { next: None, .. })) => {
+                    return Err(unknown(
+                        "the batch at the commit is damaged, and its end was not found. Run it again.",
+                    ));
+                }
+                // No consumer can read any record of such a batch, so to skip one would cure nothing.
+                Some(Read::Damaged(Damage { first, next: Some(next) })) => {
+                    let skipped = Some(Skipped::DamagedBatch { first: *first, next: *next });
+                    return Ok(Ok(Move { new: Some(log.end.min(*next)), skipped_record: skipped, ..step }));
+                }
                 Some(Read::Failed(fault)) => return Err(fault.clone()),
                 Some(Read::Denied(_)) | None => {
                     return Err(unknown(
@@ -83,7 +93,7 @@ pub fn aim(
             }
             let aborted_until = row.gap().map(|gap| commit + gap).filter(|until| *until > record.offset);
             let past = record.offset + 1;
-            step.skipped_record = Some(Skipped { record, aborted_until });
+            step.skipped_record = Some(Skipped::Record { record, aborted_until });
             Some(past)
         }
     };

@@ -88,13 +88,14 @@ fn ages_are_never_invented() {
 }
 
 #[test]
-fn unnamed_groups_are_read_only_where_a_commit_stood_still() {
-    let scene = scene(0, [still(5, 10), part(|t| t, |t| t + 5)]);
+fn unnamed_groups_are_read_only_on_a_member_with_a_commit_that_stood_still() {
+    let moving = || part(|t| t, |t| t + 5);
+    let scene = scene(0, [still(5, 10), moving(), moving().owned(|_| Some("b"))]);
     let mut history = crate::analysis::History::new(scene.snapshot(0), None);
     let wanted = |history: &_, policy| questions::reads(history, |_| policy).len();
     assert_eq!(wanted(&history, ReadPolicy::WhereInDoubt), 0);
     history.push(scene.snapshot(1));
     let counts =
         [ReadPolicy::Never, ReadPolicy::WhereInDoubt, ReadPolicy::Always].map(|policy| wanted(&history, policy));
-    assert_eq!(counts, [0, 1, 2]);
+    assert_eq!(counts, [0, 2, 3]);
 }

@@ -1,9 +1,13 @@
+mod applications;
+mod capacity;
 mod flags;
 mod gates;
+mod halts;
 mod properties;
+mod recorded;
 mod rules;
 pub mod scene;
-mod simulation;
 mod sliding;
 mod stale;
+mod table;
 mod trends;

@@ -1,44 +1,7 @@
 //! A table of histories for each rule. Cases come in pairs, one on each side of a boundary.
 
 use super::scene::*;
-use crate::analysis::diagnose::Step;
-
-#[track_caller]
-fn check<const N: usize>(cases: [(Scene, &str); N]) {
-    for (index, (scene, diagnosis)) in cases.into_iter().enumerate() {
-        assert_eq!(scene.diagnosis(), diagnosis, "case {index}");
-    }
-}
-
-/// All that the first finding says.
-#[track_caller]
-fn says(scene: Scene, words: &[&str]) {
-    let finding = scene.group().findings.remove(0);
-    let steps = finding.next_steps.iter().map(|step| match step {
-        Step::Say(text) => text.clone(),
-        Step::Run(command, arguments) => format!("{command} {}", arguments.join(" ")),
-    });
-    let text = [finding.summary, finding.cause]
-        .into_iter()
-        .chain(finding.evidence)
-        .chain(steps)
-        .collect::<Vec<_>>()
-        .join("\n");
-    words.iter().for_each(|word| assert!(text.contains(word), "no {word:?} in\n{text}"));
-}
-
-fn stuck() -> Part {
-    part(|_| 50, |t| 100 + 10 * t)
-}
-
-fn of(owner: &'static str, part: Part) -> Part {
-    part.owned(move |_| Some(owner))
-}
-
-/// Offsets a second, with 1000 behind at first.
-fn paced(written: i64, consumed: i64) -> Part {
-    part(move |t| consumed * t, move |t| 1000 + written * t)
-}
+use super::table::*;
 
 #[test]
 fn healthy_groups_have_no_finding() {
@@ -50,92 +13,6 @@ fn healthy_groups_have_no_finding() {
         (scene(30, [paced(10, 10).unowned()]), ""),
         (scene(30, [paced(10, 10).aged(-900.0), paced(10, 10).aged(None)]), ""),
     ]);
-}
-
-#[test]
-fn stuck_partition() {
-    let stops_at = |second: i64| part(move |t| 10 * t.min(second), |t| 10 * t);
-    check([
-        (scene(30, [stuck(), keeping_up()]), "critical stuck-partition"),
-        (scene(30, [stuck(), part(|t| t / 20, |_| 1)]), "warning stuck-partition"),
-        (scene(30, [stuck(), stuck(), keeping_up()]), "critical stuck-partition"),
-        (scene(30, [stops_at(19), keeping_up()]), "warning stuck-partition"),
-        (scene(30, [stops_at(20), keeping_up()]), ""),
-    ]);
-    says(
-        scene(30, [stuck(), keeping_up()]),
-        &["a on /10.0.0.1", "offset 50, written", "20s old, 90 bytes", "--topic t:0 --skip-record --execute"],
-    );
-    says(scene(30, [of("b", stuck()), keeping_up()]), &["a hung consumer looks the same"]);
-    says(scene(30, [stuck().unreadable(), keeping_up()]), &["No read has confirmed"]);
-}
-
-#[test]
-fn stuck_member() {
-    check([
-        (scene(30, [of("b", stuck()), of("b", stuck()), keeping_up()]), "critical stuck-member"),
-        (scene(30, [of("b", stuck()), of("b", stuck()), of("b", still(5, 5)), keeping_up()]), "critical stuck-member"),
-        (
-            scene(30, [of("b", stuck()), of("b", stuck()), of("b", keeping_up()), keeping_up()]),
-            "critical stuck-partition",
-        ),
-        (scene(30, [of("b", stuck()), of("c", stuck()), keeping_up()]), "critical stuck-partition"),
-    ]);
-}
-
-#[test]
-fn consumer_stopped() {
-    let commits_once_at = |second: i64| part(move |t| if t < second { 0 } else { 10 * second }, |t| 10 * t);
-    check([
-        (scene(30, [stuck(), stuck()]), "warning consumer-stopped"),
-        (scene(30, [stuck().aged(301.0), stuck()]), "critical consumer-stopped"),
-        (scene(30, [stuck().unowned(), keeping_up()]), "critical consumer-stopped"),
-        (scene(30, [stuck().unowned(), keeping_up().unowned()]), "critical stuck-partition"),
-        (scene(0, [stuck(), stuck()]), ""),
-        (scene(70, [commits_once_at(8)]), "warning consumer-stopped"),
-        (scene(70, [commits_once_at(9)]), ""),
-        (scene(40, [commits_once_at(8).owned(|t| (t < 20).then_some("a"))]), "warning consumer-stopped"),
-        (scene(40, [commits_once_at(9).owned(|t| (t < 20).then_some("a"))]), ""),
-    ]);
-    says(
-        scene(10, [stuck(), stuck()]),
-        &["present but silent", "oldest is 20s old", "less often than every 10s looks the same"],
-    );
-    says(scene(10, [stuck().unowned(), stuck().unowned()]), &["members are gone"]);
-    says(scene(10, [stuck(), still(5, 5)]), &["a poison pill there looks the same", "--skip-record"]);
-}
-
-#[test]
-fn under_capacity() {
-    check([
-        (scene(30, [paced(100, 95), paced(100, 95)]), "warning under-capacity"),
-        (scene(30, [paced(100, 100), paced(100, 100)]), ""),
-    ]);
-    let four = |consumed| scene(30, ["a", "a", "b", "b"].map(|owner| of(owner, paced(100, consumed))));
-    says(four(50), &["400 offsets a second are written and 200 consumed", "Scale the group to at least 4"]);
-    says(four(49), &["about 5 consumers", "exceeds the 4 partitions"]);
-}
-
-#[test]
-fn hot_partition() {
-    check([
-        (scene(30, [paced(30, 20), keeping_up(), keeping_up()]), "warning hot-partition"),
-        (scene(30, [paced(29, 20), keeping_up(), keeping_up()]), "warning under-capacity"),
-        (scene(30, [paced(30, 30), keeping_up(), keeping_up()]), ""),
-        (scene(30, [paced(30, 20)]), "warning under-capacity"),
-    ]);
-    says(
-        scene(30, [paced(80, 20), keeping_up(), keeping_up()]),
-        &["80% of the traffic", "also reads other busy partitions"],
-    );
-    says(scene(30, [of("b", paced(80, 20)), keeping_up(), keeping_up()]), &["More consumers will not help"]);
-    says(scene(30, [paced(80, 20), keeping_up(), keeping_up()].map(Part::unowned)), &["Its owner is unknown"]);
-}
-
-#[test]
-fn draining() {
-    check([(scene(30, [paced(10, 20)]), "info draining"), (scene(30, [part(|t| (100 * t).min(1000), |_| 1000)]), "")]);
-    says(scene(30, [paced(10, 20)]), &["gone in about 1m10s", "falls by 10 a second"]);
 }
 
 #[test]
@@ -196,7 +73,6 @@ fn a_finding_sets_the_groups_status() {
     assert_eq!(status(scene(30, [still(50, 60).open_from(50)])), "ok");
     assert_eq!(status(scene(0, [still(5, 5).behind_on(2)])), "warning");
     assert_eq!(status(scene(0, [still(5, 5).measured(|_| false)])), "unknown");
-    assert_eq!(status(scene(30, [keeping_up().owned(|t| Some(["a", "b"][t as usize / 10 % 2]))])), "warning");
     assert_eq!(scene(30, [still(9, 10).aged(301.0), still(4, 5)]).diagnosis(), "critical commit-off-by-one");
 }
 
@@ -208,6 +84,10 @@ fn offsets_skipped() {
     check([
         (scene(30, [leap(100).unowned()]), skipped),
         (scene(30, [leap(99).unowned()]), ""),
+        // One poll of a consumer that crashes before it is seen.
+        (scene(30, [leap(500).unowned()]), ""),
+        (scene(30, [leap(501).unowned()]), skipped),
+        (scene(30, [leap(300).owned(|t| (t == 3).then_some("a"))]), ""),
         (scene(30, [leap(100_000)]), ""),
         // A checkpoint of a minute's traffic.
         (scene(30, [part(|t| if t < 15 { 0 } else { 6000 }, |t| 4500 + 100 * t).unowned()]), ""),
@@ -217,7 +97,7 @@ fn offsets_skipped() {
         (scene(30, [part(|t| if t < 15 { t } else { 9000 }, |t| if t < 14 { t } else { 9000 })]), ""),
         (scene(30, [leap(50).starting(|_| 40)]), skipped),
     ]);
-    says(scene(30, [leap(500).unowned()]), &["from 0 to 500", "--to-offset 0"]);
+    says(scene(30, [leap(600).unowned()]), &["from 0 to 600", "--to-offset 0"]);
     says(scene(30, [leap(50).starting(|_| 40)]), &["40 of them are no longer in the log", "--to-offset 40"]);
 }
 
@@ -248,27 +128,15 @@ fn open_transaction() {
 }
 
 #[test]
-fn rebalancing() {
-    let handed_over = |part: Part, period: i64| part.owned(move |t| Some(["a", "b", "c"][(t / period % 3) as usize]));
-    check([
-        (scene(30, [handed_over(keeping_up(), 16)]), ""),
-        (scene(30, [handed_over(keeping_up(), 15)]), "warning rebalancing"),
-        (scene(30, [handed_over(stuck(), 1)]), "warning rebalancing"),
-        (scene(2, [handed_over(keeping_up(), 1)]), ""),
-    ]);
-    says(scene(30, [handed_over(keeping_up(), 15)]), &["2 members joined: b and c", "2 members left: a and b"]);
-}
-
-#[test]
 fn commit_off_by_one() {
     check([
         (scene(30, [still(9, 10), still(4, 5), still(0, 0).uncommitted()]), "warning commit-off-by-one"),
         (scene(30, [part(|t| t / 7, |t| t / 7 + 1), still(4, 5)]), "critical commit-off-by-one"),
         (scene(30, [part(|t| t, |t| t + 1), part(|t| t, |t| t + 1)]), ""),
-        (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "warning consumer-stopped"),
-        (scene(30, [still(9, 10), still(3, 5)]), "warning consumer-stopped"),
-        (scene(30, [still(9, 10), still(5, 5)]), "warning consumer-stopped"),
-        (scene(30, [still(9, 10), still(4, 5).unreadable()]), "warning consumer-stopped"),
+        (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "info undecided"),
+        (scene(30, [still(9, 10), still(3, 5)]), "info undecided"),
+        (scene(30, [still(9, 10), still(5, 5)]), "info undecided"),
+        (scene(30, [still(9, 10), still(4, 5).unreadable()]), "info undecided"),
     ]);
 }
 

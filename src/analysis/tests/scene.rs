@@ -137,6 +137,8 @@ pub struct Scene {
     config: TopicConfig,
     topic_id: Over<u128>,
     policy: ReadPolicy,
+    name: &'static str,
+    idle_members: usize,
 }
 
 /// A sample a second. With 0 seconds it is one look.
@@ -149,7 +151,15 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         cleanup_policy: "delete".into(),
         timestamp_type: None,
     };
-    Scene { seconds, parts: parts.into_iter().collect(), config, topic_id: Box::new(|_| 1), policy: ReadPolicy::Always }
+    Scene {
+        seconds,
+        parts: parts.into_iter().collect(),
+        config,
+        topic_id: Box::new(|_| 1),
+        policy: ReadPolicy::Always,
+        name: "g",
+        idle_members: 0,
+    }
 }
 
 impl Scene {
@@ -168,6 +178,14 @@ impl Scene {
         Self { policy: ReadPolicy::WhereInDoubt, ..self }
     }
 
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub fn with_idle(self, idle_members: usize) -> Self {
+        Self { idle_members, ..self }
+    }
+
     pub fn made_anew_at(self, second: i64) -> Self {
         Self { topic_id: Box::new(move |t| u128::from(t >= second)), ..self }
     }
@@ -176,6 +194,13 @@ impl Scene {
         let topic = Name::from("t");
         let mut commits = Commits::default();
         let mut members: Vec<Member> = Vec::new();
+        let member = |name: &str, partitions| Member {
+            consumer_id: format!("{name}-id"),
+            client_id: name.to_owned(),
+            instance_id: None,
+            host: "/10.0.0.1".to_owned(),
+            partitions,
+        };
         for (index, part) in (0..).zip(&self.parts) {
             if let Some(commit) = (part.commit)(second) {
                 commits.insert(&topic, index, Ok(commit));
@@ -183,22 +208,17 @@ impl Scene {
             let Some(owner) = (part.owner)(second) else { continue };
             match members.iter_mut().find(|member| member.client_id == owner) {
                 Some(member) => member.partitions.push((topic.clone(), index)),
-                None => members.push(Member {
-                    consumer_id: format!("{owner}-id"),
-                    client_id: owner.to_owned(),
-                    instance_id: None,
-                    host: "/10.0.0.1".to_owned(),
-                    partitions: vec![(topic.clone(), index)],
-                }),
+                None => members.push(member(owner, vec![(topic.clone(), index)])),
             }
         }
+        members.extend((0..self.idle_members).map(|number| member(&format!("idle-{number}"), Vec::new())));
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let members = members.into_iter().map(Arc::new).collect();
         let membership = Ok(Membership { state, protocol: Some(Protocol::Classic), assignor: None, members });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
             taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
-            groups: vec![Group { name: "g".into(), coordinator: Some(1), commits: Ok(commits), membership }],
+            groups: vec![Group { name: self.name.into(), coordinator: Some(1), commits: Ok(commits), membership }],
             topics: [(topic, Topic { id: Some((self.topic_id)(second)), partitions })].into(),
             ..Snapshot::default()
         }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::scene::*;
-use crate::analysis::{Criteria, History, Horizon, Report, Row, Status};
+use super::table::committing;
+use crate::analysis::{Criteria, Flag, History, Horizon, Report, Row, Status};
 
 /// The history and the first row after samples at these seconds, each with its reads.
 fn follow(scene: Scene, span: u64, least: usize, seconds: impl IntoIterator<Item = i64>) -> (History, Row) {
@@ -61,4 +62,22 @@ fn a_long_fixed_window_is_thinned() {
     let history = scene.history();
     assert!(history.samples().count() <= 601 && history.window_seconds() == Some(2_000.0));
     assert_eq!(scene.verdict(), "warning rewound");
+}
+
+#[test]
+fn a_rhythm_longer_than_the_window_is_learnt() {
+    let at = |second| follow(scene(0, [committing(60, 240)]), 30, 0, 0..=second).1;
+    let verdicts = [50, 110, 290, 326, 421].map(|second| (at(second).flags.has(Flag::Frozen), at(second).status));
+    let expected = [Status::Warning, Status::Ok, Status::Ok, Status::Warning, Status::Critical];
+    assert_eq!(verdicts, expected.map(|status| (true, status)));
+}
+
+#[test]
+fn one_outage_is_no_rhythm_and_two_runs_of_a_job_are() {
+    let pausing = |pauses: &'static [(i64, i64)]| {
+        let worked = move |t: i64| pauses.iter().find(|(from, to)| (*from..*to).contains(&t)).map_or(t, |it| it.0);
+        scene(0, [part(worked, |t| t + 1)])
+    };
+    assert_eq!(follow(pausing(&[(10, 250), (260, 999)]), 30, 0, 0..=400).1.status, Status::Critical);
+    assert_eq!(follow(pausing(&[(10, 250), (260, 500), (510, 999)]), 30, 0, 0..=700).1.status, Status::Ok);
 }

@@ -26,9 +26,9 @@ const LEAST_PATIENCE: Duration = Duration::from_millis(250);
 /// What a command wants to know beyond offsets.
 #[derive(Clone, Copy, Default)]
 pub struct Curiosity {
-    /// For every group, and not only those that are named.
+    /// Whether to read ages for every group, and not only those that are named.
     pub ages: bool,
-    /// Of hot partitions.
+    /// Whether to sample the keys of hot partitions.
     pub keys: bool,
     /// An age that a verdict turns on.
     pub age_limit: Option<Duration>,

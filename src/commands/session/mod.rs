@@ -46,7 +46,7 @@ pub struct Session {
 impl Session {
     pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, curiosity: Curiosity) -> Result<Self> {
         let interrupt = Interrupt::on_signals()?;
-        let (feed, invocation) = match &sampling.replay {
+        let (feed, mut invocation) = match &sampling.replay {
             Some(path) => {
                 let mut invocation = connection.invocation(None);
                 invocation.replay(path);
@@ -59,6 +59,9 @@ impl Session {
         };
         let interval = sampling.interval.unwrap_or(Duration::from_secs(1));
         let criteria = sampling.ages.criteria();
+        if criteria.stale_after != Criteria::default().stale_after {
+            invocation.stale_after(criteria.stale_after);
+        }
         Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
     }
 

@@ -12,7 +12,7 @@ use rdkafka::bindings::{self as rd, rd_kafka_timestamp_type_t as Kind};
 use super::client::Client;
 use super::error::{Code, Error, check, check_field};
 use super::owned::{Owned, c_name, millis, slice, text};
-use crate::snapshot::{Content, Excerpt, Name, Read, Record, TimestampType};
+use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -111,6 +111,9 @@ impl<'a> Fetcher<'a> {
                     }))
                 }
                 Err(error) if error.code == Code::PARTITION_EOF => Ok(Read::NothingBefore(offset)),
+                Err(error) if error.code == Code::BAD_MESSAGE && offset >= 0 => {
+                    Ok(Read::Damaged(Damage { first: offset, next: None }))
+                }
                 Err(error) => Err(error),
             };
             let topic = text(rd::rd_kafka_topic_name((*message).rkt))?.into();

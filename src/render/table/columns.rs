@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Status, Totals, Trend};
+use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Totals, Trend};
 use crate::kafka::Listing;
 use crate::render::Screen;
+use crate::render::explain::{DAMAGED, HALTED};
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::{Name, Protocol};
 use crate::words;
@@ -41,12 +42,7 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
     columns.extend([
         C::text("OWNER", |(_, row), cell| cell.text(row.owner.as_ref().map_or("", |owner| owner.label())))
             .fit(Fit::Shorten),
-        C::text("STATUS", |(_, row), cell| match row.flags.iter().next() {
-            Some(_) => cell.list(row.flags.names()),
-            None => cell.text(unflagged(row.status)),
-        })
-        .fit(Fit::Wrap)
-        .coloured(|(_, row)| row.status),
+        C::text("STATUS", |(_, row), cell| cell.list(conditions(row))).fit(Fit::Wrap).coloured(|(_, row)| row.status),
     ]);
     columns
 }
@@ -74,9 +70,21 @@ fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {
     Some(text)
 }
 
-/// Growth is the one thing that makes a row without flags a warning.
-pub fn unflagged(status: Status) -> &'static str {
-    if status == Status::Warning { Trend::Growing.name() } else { status.name() }
+/// What is the matter with a row, which is not always a flag.
+pub fn conditions(row: &Row) -> impl Iterator<Item = &'static str> {
+    let has_no_flag = row.flags.iter().next().is_none();
+    let unflagged = match row.halt() {
+        _ if row.damage().is_some() => Some(DAMAGED),
+        Some(_) if !row.flags.has(Flag::Frozen) => Some(HALTED),
+        _ if row.trend() == Some(Trend::Growing)
+            && !row.flags.has(Flag::Frozen)
+            && (has_no_flag || row.flags.has(Flag::Queued)) =>
+        {
+            Some(Trend::Growing.name())
+        }
+        _ => has_no_flag.then(|| row.status.name()),
+    };
+    unflagged.into_iter().chain(row.flags.names())
 }
 
 pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>> {

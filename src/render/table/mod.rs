@@ -10,7 +10,7 @@ use super::{Invocation, Screen, Subject, View, explain, grid};
 use crate::analysis::{GroupReport, Report, Totals};
 use crate::words;
 
-pub use columns::{age, assignment, listings, oldest, unflagged};
+pub use columns::{age, assignment, conditions, listings, oldest};
 pub use reset::{reset, reset_outcome};
 pub use topics::topics;
 

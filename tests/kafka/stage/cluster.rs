@@ -95,7 +95,17 @@ impl Cluster {
 
     /// The file of the first segment of partition 0, on the first broker.
     pub fn first_segment(&self, topic: &str) -> PathBuf {
-        self.folder.join(format!("1/data/{topic}-0/{:020}.log", 0))
+        self.data().join(format!("{topic}-0/{:020}.log", 0))
+    }
+
+    /// The first broker's data folder.
+    pub fn data(&self) -> PathBuf {
+        self.folder.join("1/data")
+    }
+
+    /// The folder that holds Kafka's jars.
+    pub fn jars(&self) -> String {
+        Running::start(&mut self.command("fetch")).finish().exits(0).stdout.trim().to_owned()
     }
 
     /// A line for `cluster.sh`, such as `stop-broker 2`.

@@ -1,6 +1,7 @@
 //! Clusters, and the means to put them in a given state.
 
 mod admin;
+mod applications;
 mod cluster;
 mod kdc;
 mod protocol;

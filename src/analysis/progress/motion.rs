@@ -3,9 +3,9 @@
 //! Commits arrive in steps, so even a healthy lag is a sawtooth. It is therefore compared at
 //! its troughs alone: the samples in which a new commit was first seen.
 
-use super::row::lag;
-use super::series::Point;
-use super::skip::{self, Skip};
+use crate::analysis::row::lag;
+use crate::analysis::series::Point;
+use crate::analysis::skip::{self, Skip};
 
 /// How many lags are kept for a sparkline.
 const SPARKS: usize = 30;
@@ -36,10 +36,6 @@ pub struct Motion {
     /// The latest step backwards: from, to.
     pub rewind: Option<(i64, i64)>,
     pub skip: Option<Skip>,
-    /// Seconds ago, the start of the commit's last two moves: a whole cycle lies after it.
-    pub last_cycle: Option<f64>,
-    /// For how long records have waited, where that is far longer than its commits used to take.
-    pub stalled: Option<f64>,
     /// Oldest first, at even steps through the samples.
     pub lags: Vec<i64>,
     pub least_lag: Option<i64>,
@@ -49,10 +45,23 @@ pub struct Motion {
     pub caught_up: Option<f64>,
     /// Whether the last stable offset stayed where it was.
     pub stable_stood: bool,
+    /// Whether its latest commit left only what is ever in flight.
+    pub keeps_up: bool,
     pub produce_rate: Option<f64>,
+    /// The lesser of the rates in the window's two halves, which one burst does not raise.
+    pub calm_produce_rate: f64,
     pub consume_rate: Option<f64>,
+    /// The same over whole rounds, where a member's partitions take turns.
+    pub lasting_consume_rate: Option<f64>,
     pub trend: Option<Trend>,
     pub drain_seconds: Option<f64>,
+}
+
+impl Motion {
+    /// Whether consuming and producing are all that moved it.
+    pub fn is_orderly(&self) -> bool {
+        self.rewind.is_none() && self.skip.is_none() && self.produce_rate.is_some()
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -65,8 +74,8 @@ struct Trough {
     blur: f64,
 }
 
-/// `None` with fewer than two points. `backlog` and `frozen` are the row's.
-pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
+/// `None` with fewer than two points.
+pub fn motion(points: &[Point], backlog: i64) -> Option<Motion> {
     let [first, .., last] = points else { return None };
     let steps = || points.iter().zip(&points[1..]);
     let seconds = last.at - first.at;
@@ -74,11 +83,12 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
     let moves = || steps().filter(|(before, after)| before.commit != after.commit);
     let lag_at = |point: &Point| Some(lag(point.commit?, point.log));
     let sparks = points.len().min(SPARKS);
+    let written = |from: &Point, to: &Point| (to.log.end - from.log.end) as f64 / (to.at - from.at);
+    let middle = &points[points.len() / 2];
     let mut motion = Motion {
         seconds,
         moves: moves().count(),
         skip: skip::find(points),
-        last_cycle: moves().nth_back(1).map(|(before, _)| -before.at),
         lags: (0..sparks).filter_map(|spark| lag_at(&points[spark * (points.len() - 1) / (sparks - 1)])).collect(),
         least_lag: points.iter().filter_map(lag_at).min(),
         caught_up: points.iter().rfind(|point| lag_at(point) == Some(0)).map(|point| -point.at),
@@ -87,13 +97,14 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
             .is_some_and(|(before, after)| (before.commit, before.log.end) == (after.commit, after.log.end)),
         stable_stood: first.log.stable == last.log.stable,
         rewind: steps().filter_map(|(before, after)| before.commit.zip(after.commit)).rfind(|(from, to)| to < from),
-        produce_rate: (!shrank).then(|| (last.log.end - first.log.end) as f64 / seconds),
+        produce_rate: (!shrank).then(|| written(first, last)),
+        calm_produce_rate: written(first, middle).min(written(middle, last)).max(0.0),
         ..Motion::default()
     };
     let Some(commit) = last.commit.filter(|_| motion.rewind.is_none()) else { return Some(motion) };
 
     let troughs = troughs(points);
-    motion.stalled = overdue(points, &troughs).filter(|_| backlog > 0);
+    motion.keeps_up = backlog == 0 || troughs.last().is_some_and(|last| last.lag <= last.blur + slack(points));
     motion.consume_rate = match troughs[..] {
         _ if motion.skip.is_some() => None,
         [] => Some(0.0),
@@ -101,15 +112,16 @@ pub fn motion(points: &[Point], backlog: i64, frozen: bool) -> Option<Motion> {
         [_] => None,
         [from, .., to] => Some((to.commit - from.commit) as f64 / (to.at - from.at)),
     };
+    motion.lasting_consume_rate = motion.consume_rate;
     if shrank || lag(commit, last.log) < 0 {
         return Some(motion);
     }
     let (trend, drain_rate) = match troughs[..] {
         _ if backlog == 0 => (Some(Trend::Steady), None),
-        [] if frozen => (Some(if last.log.end > first.log.end { Trend::Growing } else { Trend::Steady }), None),
         [] => (None, None),
         _ if motion.skip.is_some() => (None, None),
-        _ => trend(points, &troughs),
+        _ if motion.keeps_up => (Some(Trend::Steady), None),
+        _ => trend(points, &troughs, &motion),
     };
     motion.trend = trend;
     motion.drain_seconds = if backlog == 0 { Some(0.0) } else { drain_rate.map(|rate| backlog as f64 / rate) };
@@ -133,23 +145,14 @@ fn troughs(points: &[Point]) -> Vec<Trough> {
 }
 
 /// The trend, and when draining the offsets a second by which lag falls.
-fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
+fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend>, Option<f64>) {
     let ([start, .., now], Some(&first), Some(&last)) = (points, troughs.first(), troughs.last()) else {
         return (None, None);
     };
-    // Two offsets for transaction markers, and a share of the traffic for records in flight.
-    let slack = 2.0 + 0.25 * (now.log.end - start.log.end) as f64 / (points.len() - 1) as f64;
+    let slack = slack(points);
     let rose = |from: Trough, to: Trough| to.lag - to.blur - from.lag > slack;
     let fell = |from: Trough, to: Trough| from.lag - from.blur - to.lag > slack;
 
-    if overdue(points, troughs).is_some() {
-        // After one commit alone, this may still be the slope of a long sawtooth.
-        let growing = troughs.len() > 1 && trough(now, 0).is_some_and(|now| rose(last, now));
-        return (growing.then_some(Trend::Growing), None);
-    }
-    if last.lag <= last.blur + slack {
-        return (Some(Trend::Steady), None);
-    }
     if troughs.len() == 1 {
         // The first sample is no lower than the trough before it, so a rise from there is real.
         let growing = trough(start, 0).is_some_and(|start| rose(start, last));
@@ -158,7 +161,9 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     }
     let peak = troughs.iter().copied().fold(first, |peak, next| if next.lag > peak.lag { next } else { peak });
     let middle = troughs[troughs.len() / 2];
-    if fell(peak, last) {
+    // A commit may or may not include the poll in hand, so a rising lag can dip by one step.
+    let step = troughs.windows(2).map(|pair| pair[1].commit - pair[0].commit).min().unwrap_or(0);
+    if fell(peak, last) && !(rose(first, last) && peak.lag - last.lag < step as f64) {
         let still_falling = last.lag < middle.lag || peak.at >= middle.at || troughs.len() == 2;
         let rate = (peak.lag - last.lag) / (last.at - peak.at);
         return if still_falling { (Some(Trend::Draining), Some(rate)) } else { (Some(Trend::Steady), None) };
@@ -168,16 +173,13 @@ fn trend(points: &[Point], troughs: &[Trough]) -> (Option<Trend>, Option<f64>) {
     }
     // One burst raises lag too. Growth is a rise in both halves of the window.
     let early_share = (middle.lag - first.lag) / (last.lag - first.lag);
-    let sustained = troughs.len() == 2 || (0.1..0.95).contains(&early_share);
+    let is_always_outpaced = motion.consume_rate.is_some_and(|rate| motion.calm_produce_rate > 1.1 * rate);
+    let sustained = troughs.len() == 2 || is_always_outpaced || (0.1..0.95).contains(&early_share);
     (sustained.then_some(Trend::Growing), None)
 }
 
-/// How long records have waited, if far longer than this consumer takes between commits. Where
-/// one commit gives no cycle to go by, if for most of the window.
-fn overdue(points: &[Point], troughs: &[Trough]) -> Option<f64> {
-    let cycle = troughs.iter().zip(troughs.iter().skip(1)).map(|(before, after)| after.at - before.at).reduce(f64::max);
-    let (last, window) = (troughs.last()?, -points.first()?.at);
-    let waiting =
-        points.iter().rev().take_while(|point| point.at >= last.at && point.log.stable > last.commit.saturating_add(1));
-    waiting.last().map(|since| -since.at).filter(|seconds| *seconds > cycle.map_or(0.75 * window, |cycle| 3.0 * cycle))
+/// Two offsets for transaction markers, and a share of the traffic for records in flight.
+fn slack(points: &[Point]) -> f64 {
+    let [first, .., last] = points else { return 0.0 };
+    2.0 + 0.25 * (last.log.end - first.log.end) as f64 / (points.len() - 1) as f64
 }

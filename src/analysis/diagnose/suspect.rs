@@ -1,0 +1,89 @@
+//! The record on which a halted consumer may be failing, and when to offer to skip it.
+
+use super::evidence::SHOWN;
+use super::{Action, Case, Finding, Reset};
+use crate::analysis::{Flag, Row};
+use crate::words::{self, count, duration};
+
+/// Records this close in time can come in one poll, in any order.
+const SAME_POLL_SECONDS: f64 = 1.0;
+
+/// Of halted rows, those with the oldest unread records, the oldest first. A consumer that keeps up
+/// meets records in order of age, and the partitions that it then starves often lag the most.
+pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
+    let mut rows = rows.to_vec();
+    // A record without an age may be the oldest.
+    let age = |row: &Row| row.age_seconds().unwrap_or(f64::INFINITY);
+    rows.sort_by(|a, b| age(b).total_cmp(&age(a)).then(a.backlog().cmp(&b.backlog())));
+    let oldest = rows.iter().find_map(|row| row.age_seconds()).unwrap_or(0.0);
+    rows.retain(|row| age(row) >= oldest - SAME_POLL_SECONDS);
+    // A far quieter partition is unlikely to have a poll's oldest record by chance.
+    let stands_out = |first: &Row, other: &Row| {
+        age(first).is_finite() && age(first) > age(other) && first.backlog() < other.backlog().map(|it| it / 2)
+    };
+    if rows.split_first().is_some_and(|(first, others)| others.iter().all(|other| stands_out(first, other))) {
+        rows.truncate(1);
+    }
+    rows
+}
+
+impl Finding {
+    /// Shows the suspects, and sends the reader to the log that can convict one.
+    pub(super) fn show(self, case: &Case, suspects: &[&Row]) -> Self {
+        let read: Vec<_> = suspects.iter().filter_map(|row| Some((row, row.record()?.offset))).take(SHOWN).collect();
+        if read.is_empty() {
+            let doubt = "No read has confirmed a record at the commit: what is left may be only transaction markers.";
+            return self.seen([doubt.to_owned()]).say("Read the consumer's log.");
+        }
+        let tie = (suspects.len() > 1).then(|| {
+            format!(
+                "The oldest unread records of {} are too close in time to single one out.",
+                count(suspects.len(), "partition")
+            )
+        });
+        let places = words::some_of(read.iter().map(|(row, offset)| format!("{} at offset {offset}", row.place())));
+        let finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
+        let finding = finding.say(format!("Search the consumer's log for errors on {places}."));
+        if case.criteria.show_values {
+            finding
+        } else {
+            finding.say("See what the record holds:").run(Action::ShowRecord)
+        }
+    }
+
+    /// Only where the evidence singles one record out.
+    pub(super) fn offer_to_skip(self, suspects: &[&Row]) -> Self {
+        let [row] = suspects else {
+            return self.say("Skip nothing until the log has named the record. The command reset-offsets can then plan to skip just that one.");
+        };
+        // Below the log start, the record that was read is not the one at the commit.
+        let Some(record) = row.record().filter(|_| !row.flags.has(Flag::Expired)) else { return self };
+        let which = match row.may_hide_aborted_records() {
+            true => format!("the next record on {}, aborted or not,", row.place()),
+            false => format!("offset {} of {}", record.offset, row.place()),
+        };
+        self.say("The culprit may be a later record of the same poll. A skip would then lose a sound record, and cure nothing.")
+            .plan(&format!("Only if the log names {which} as failing, and that record may be lost"), &[row], Reset::SkipRecord)
+    }
+}
+
+fn record(case: &Case, row: &Row) -> Vec<String> {
+    let Some(record) = row.record() else { return Vec::new() };
+    let mut facts = vec![format!("offset {}", record.offset)];
+    facts.push(record.timestamp.map_or("no timestamp".to_owned(), |(time, _)| format!("written {time:.3}")));
+    facts.extend(row.age_seconds().map(|age| format!("{} old", duration(age))));
+    facts.push(count(record.size, "byte"));
+    let mut value = None;
+    if let Some(content) = &record.content {
+        facts.push(content.key.as_ref().map_or("no key".to_owned(), |key| format!("key {key}")));
+        let names: Vec<_> = content.header_names.iter().map(ToString::to_string).collect();
+        facts.push(if names.is_empty() { "no headers".to_owned() } else { format!("headers {}", names.join(" ")) });
+        value =
+            Some(content.value.as_ref().map_or("It has no value.".to_owned(), |value| format!("Its value: {value}")));
+    }
+    let line = format!("The oldest unread record on {}: {}.", row.place(), facts.join(", "));
+    let aborted = row.may_hide_aborted_records().then(|| {
+        "Offsets before it hold no committed record. If they hold aborted ones, a read_uncommitted consumer (Java's default) gets those first, and may be stuck on one of them.".to_owned()
+    });
+    [line].into_iter().chain(value.filter(|_| case.criteria.show_values)).chain(aborted).collect()
+}

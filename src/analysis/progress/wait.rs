@@ -1,0 +1,55 @@
+//! Since when a record has waited at a commit that does not move.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::analysis::History;
+use crate::analysis::series::Series;
+use crate::analysis::unread::{Found, Unread};
+use crate::snapshot::Log;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Wait {
+    pub since: Timestamp,
+    /// Above 0.
+    pub seconds: f64,
+    /// Whether it has lasted for the whole window, which makes the row `frozen` or `queued`.
+    pub fills_window: bool,
+    /// How many offsets were written meanwhile.
+    pub written: i64,
+}
+
+/// `None` unless the same record waited in the latest sample and in one before it.
+pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &Unread) -> Option<Wait> {
+    let record = match &unread.found {
+        _ if unread.held_back => return None,
+        Found::Nothing | Found::MarkersOnly => return None,
+        Found::Record(record) => Some(record.offset),
+        Found::Needs(_) | Found::Damaged(_) | Found::Denied(_) | Found::Failed(_) => None,
+    };
+    let was_waiting = |then: Log| {
+        let from = commit.max(then.start);
+        // The log may have been cut since, so that today's oldest record says nothing of back then.
+        record.filter(|_| log.start <= from).unwrap_or(from) < readable_end(commit, then)
+    };
+    let (window, now) = (history.window_seconds()?, history.latest().taken_at);
+    let remembered = series.memory.filter(|memory| memory.commit == commit).and_then(|memory| memory.waiting);
+    let (since, then) = match remembered.filter(|waiting| was_waiting(waiting.log)) {
+        Some(waiting) => (waiting.since, waiting.log),
+        // The wait that is remembered began with markers alone, and the record came later.
+        None => {
+            let resting = series.points.iter().rev().take_while(|it| it.commit == Some(commit) && was_waiting(it.log));
+            let first = resting.last()?;
+            (now.checked_add(SignedDuration::from_secs_f64(first.at)).ok()?, first.log)
+        }
+    };
+    let seconds = Some(history.seconds_since(since)).filter(|seconds| *seconds > 0.0)?;
+    let watched = -series.points.first()?.at;
+    let fills_window = (seconds >= watched && watched >= window / 2.0)
+        || history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64());
+    Some(Wait { since, seconds, fills_window, written: (log.end - then.end).max(0) })
+}
+
+/// A commit beyond the last stable offset belongs to a consumer that reads past it.
+pub(super) fn readable_end(commit: i64, log: Log) -> i64 {
+    if commit > log.stable { log.end } else { log.stable }
+}

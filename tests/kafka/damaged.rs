@@ -1,0 +1,62 @@
+//! Batches that were damaged on the broker's disk.
+
+use std::os::unix::fs::FileExt;
+
+use rdkafka::producer::{BaseRecord, Producer};
+use serde_json::json;
+
+use crate::common::*;
+use crate::stage::shared;
+
+/// Three batches of ten, with twelve bytes of one of them overwritten.
+fn stage(name: &str, compression: &str, damaged: usize) {
+    let kafka = shared();
+    kafka.create(name, 1, &[]);
+    let mut config = kafka.config(&[("compression.type", compression), ("batch.num.messages", "10")]);
+    let producer: rdkafka::producer::BaseProducer = config.set("linger.ms", "10000").create().unwrap();
+    producer.client().fetch_metadata(Some(name), PATIENCE).unwrap();
+    for number in 0..30 {
+        producer.send(BaseRecord::<str, str>::to(name).partition(0).payload(&format!("{number:0200}"))).unwrap();
+    }
+    producer.flush(PATIENCE).unwrap();
+    // A batch gives its length in bytes 8 to 12, and its records follow a header of 61 bytes.
+    let bytes = std::fs::read(kafka.first_segment(name)).unwrap();
+    let next =
+        |start: usize| start + 12 + u32::from_be_bytes(bytes[start + 8..start + 12].try_into().unwrap()) as usize;
+    let start = (0..damaged).fold(0, |start, _| next(start));
+    let segment = std::fs::OpenOptions::new().write(true).open(kafka.first_segment(name)).unwrap();
+    segment.write_all_at(&[0xff; 12], start as u64 + 81).unwrap();
+}
+
+#[test]
+fn a_damaged_batch_is_named_and_skipped_whole() {
+    let kafka = shared();
+    for (name, compression, batch) in [("damaged", "none", 1), ("damaged-gzip", "gzip", 1), ("damaged-last", "none", 2)]
+    {
+        let (first, next) = (10 * batch as i64, 10 * batch + 10);
+        stage(name, compression, batch);
+        kafka.commit(name, name, &[first]);
+        let document = kafka.laglens("diagnose --window 1s").arg(name).json(0);
+        assert_has(&rows(&document)[0], json!({"lag": 30 - first, "backlog": 30 - first, "age_seconds": null}));
+        assert_has(&document["groups"][0]["findings"][0], json!({"code": "damaged-batch", "severity": "critical"}));
+        let run =
+            kafka.laglens("diagnose --window 1s").arg(name).run().says(&format!("offsets {first} to {}", next - 1));
+        paste("sh", &format!("{} --execute", run.suggestion())).run().exits(0).says("skipped whole");
+        assert_eq!(column(&kafka.laglens("describe").arg(name).json(0), "committed_offset"), json!([next]));
+    }
+}
+
+#[test]
+fn sound_batches_around_a_damaged_one_are_read() {
+    let kafka = shared();
+    stage("scarred", "none", 1);
+    for (group, commit) in [("scarred-before", 9), ("scarred-within", 15), ("scarred-after", 20)] {
+        kafka.commit(group, "scarred", &[commit]);
+    }
+    let document = kafka.laglens("describe scarred-before scarred-within scarred-after").json(0);
+    for (name, is_sound) in [("scarred-before", true), ("scarred-within", false), ("scarred-after", true)] {
+        let group = group(&document, name);
+        assert_eq!(group["partitions"][0]["age_seconds"].is_number(), is_sound, "{group:#}");
+        assert_eq!(group["findings"][0]["code"] != "damaged-batch", is_sound, "{group:#}");
+    }
+}

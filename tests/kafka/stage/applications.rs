@@ -1,0 +1,65 @@
+//! Runs the applications in `tests/kafka/applications/`, and their members that use librdkafka.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::Consumer;
+use rdkafka::{Message, TopicPartitionList};
+
+use super::Cluster;
+use crate::common::*;
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/applications");
+
+/// The group, the milliseconds that a record takes, and the partition that it pauses for good.
+const LIBRDKAFKA_MEMBERS: &[(&str, u64, Option<i32>)] = &[
+    ("librdkafka-steady", 1, None),
+    ("librdkafka-steady", 1, None),
+    ("librdkafka-replay", 6, None),
+    ("librdkafka-paused", 1, Some(1)),
+];
+
+/// They stop when this is dropped.
+pub struct Applications {
+    pub java: Running,
+    _members: Vec<Background>,
+    _classes: tempfile::TempDir,
+}
+
+impl Cluster {
+    pub fn applications(&self) -> Applications {
+        let (classes, jars) = (tempfile::tempdir().unwrap(), format!("{}/*", self.jars()));
+        let sources = std::fs::read_dir(SOURCES).unwrap().map(|entry| entry.unwrap().path());
+        let mut compile = Command::new("javac");
+        compile.args(["-Xlint:all,-path,-processing", "-Werror", "-cp", &jars, "-d"]).arg(classes.path());
+        Running::start(compile.args(sources.filter(|path| path.extension() == Some("java".as_ref()))))
+            .finish()
+            .exits(0);
+
+        let mut run = Command::new("java");
+        run.args(["-Xmx2g", "-XX:TieredStopAtLevel=1", "-cp", &format!("{jars}:{}", classes.path().display())]);
+        let mut java = Running::start(run.args(["applications.Stage", &self.bootstrap]).arg(self.data()));
+        eventually("the applications' start", || {
+            assert!(java.is_running(), "{}", java.stderr());
+            java.stdout().contains("started")
+        });
+        let members = LIBRDKAFKA_MEMBERS.iter().map(|&(group, millis, paused)| self.librdkafka(group, millis, paused));
+        Applications { java, _members: members.collect(), _classes: classes }
+    }
+
+    /// A consumer that commits automatically, as librdkafka's does by default.
+    fn librdkafka(&self, group: &'static str, millis: u64, paused: Option<i32>) -> Background {
+        let consumer = self.consumer(group, &[("enable.auto.commit", "true")]);
+        consumer.subscribe(&[group]).unwrap();
+        every(0, move || {
+            let started = Instant::now();
+            let Some(Ok(record)) = consumer.poll(Duration::from_millis(200)) else { return };
+            if Some(record.partition()) == paused && record.offset() >= 30 {
+                let mut list = TopicPartitionList::new();
+                list.add_partition(group, record.partition());
+                consumer.pause(&list).unwrap();
+            }
+            std::thread::sleep(Duration::from_millis(millis).saturating_sub(started.elapsed()));
+        })
+    }
+}
