@@ -1,5 +1,6 @@
 //! Stages every application at once, and holds the verdicts against what is known to be true.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -7,12 +8,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::common::*;
-use crate::stage::{Cluster, Kind};
+use crate::stage::{Applications, Cluster, Kind};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/applications");
 /// Every fault has begun by then.
 const WARM_UP: Duration = Duration::from_secs(25);
 const SAMPLES: usize = 230;
+const LIVE_SECONDS: usize = 30;
 
 #[test]
 #[ignore = "it takes five minutes, and needs the machine to itself"]
@@ -23,14 +25,50 @@ fn real_applications_get_the_right_verdicts() {
     let recording = tempfile::NamedTempFile::new().unwrap();
     let mut watch =
         kafka.laglens(&format!("watch --age --json --count {SAMPLES} --record")).arg(recording.path()).spawn();
-    while watch.is_running() {
-        assert!(applications.java.is_running(), "{}", applications.java.stderr());
-        std::thread::sleep(Duration::from_secs(1));
-    }
-    std::fs::write("/tmp/java.err", applications.java.stderr()).unwrap();
-    watch.finish().exits(0);
+    await_watch(&mut watch, &mut applications, SAMPLES - LIVE_SECONDS - 10);
+    let live = |line: &str| kafka.laglens(&format!("{line} --window {LIVE_SECONDS}s --json")).spawn();
+    let (diagnose, groups) = (live("diagnose --all-groups"), live("groups"));
+    let (failing, passing) = (live("check dies-without-leaving"), live("check replay minute-job file-sink"));
+    await_watch(&mut watch, &mut applications, SAMPLES);
+    let watched = watch.finish().exits(0).stdout;
     if let Ok(pattern) = std::env::var("RECORD_APPLICATIONS") {
         keep_as_fixtures(recording.path(), &regex::Regex::new(&pattern).unwrap());
+    }
+    failing.finish().exits(1);
+    passing.finish().exits(0);
+
+    let truths: BTreeMap<String, Value> =
+        toml::from_str(&std::fs::read_to_string(format!("{FIXTURES}/truth.toml")).unwrap()).unwrap();
+    let (diagnosed, listed) = (diagnose.finish().exits(0).json(), groups.finish().exits(0).json());
+    let lines = watched.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    for document in lines.chain([diagnosed.clone(), listed.clone()]) {
+        for (name, _) in truths.iter().filter(|(_, truth)| truth["fault"].is_null()) {
+            let group = group(&document, name);
+            assert!(group["status"] != "critical", "{group:#}");
+        }
+    }
+
+    let whole = laglens("diagnose --window 200s --replay").arg(recording.path()).json(0);
+    let cause = |document: &Value, name: &str| group(document, name)["findings"][0].clone();
+    let is_right = |name: &str, truth: &Value| match (cause(&whole, name), truth.get("fault").or(truth.get("shows"))) {
+        (finding, Some(code)) => finding["code"] == *code,
+        (finding, None) => finding.is_null() || finding["severity"] == "info",
+    };
+    let wrong: Vec<_> = truths.iter().filter(|(name, truth)| !is_right(name, truth)).map(|(name, _)| name).collect();
+    println!("wrong causes over 200s: {wrong:?}");
+    assert!(wrong.len() * 10 <= truths.len(), "{wrong:?}");
+    // These read different records, and their samples fall a moment apart.
+    let differs = |name: &&String| group(&diagnosed, name)["status"] != group(&listed, name)["status"];
+    let differing: Vec<_> = truths.keys().filter(differs).collect();
+    println!("diagnose and groups differ on: {differing:?}");
+    assert!(differing.len() * 10 <= truths.len(), "{differing:?}");
+}
+
+/// Until `watch` has printed this many reports, while the applications run on.
+fn await_watch(watch: &mut Running, applications: &mut Applications, reports: usize) {
+    while watch.is_running() && watch.stdout().lines().count() < reports {
+        assert!(applications.java.is_running(), "{}", applications.java.stderr());
+        std::thread::sleep(Duration::from_secs(2));
     }
 }
 

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -122,7 +123,7 @@ final class Application {
   }
 
   /** Kafka Streams, copying the topic to another. */
-  Application streams(Map<String, Object> settings) {
+  Application streams(Map<String, Object> settings, int millisPerRecord) {
     String output = name + "-output";
     preparations.add(() -> stage.create(output, 1));
     tasks.add(() -> {
@@ -131,7 +132,8 @@ final class Application {
       all.putAll(Map.of("default.key.serde", Serdes.ByteArraySerde.class, "state.dir", stage.data + "-streams"));
       all.put("default.value.serde", Serdes.ByteArraySerde.class);
       StreamsBuilder builder = new StreamsBuilder();
-      builder.stream(name, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray())).to(output);
+      builder.stream(name, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()))
+          .peek((key, value) -> LockSupport.parkNanos(millisPerRecord * 1_000_000L)).to(output);
       new KafkaStreams(builder.build(), new StreamsConfig(all)).start();
     });
     return this;

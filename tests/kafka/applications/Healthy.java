@@ -21,8 +21,9 @@ final class Healthy {
     stage.application("connect-file-sink", 2).backlog(Duration.ofHours(9), 637).traffic(0, 20)
         .members(1, member -> member.writingFilesOf(1000));
     stage.application("spare-members", 2).traffic(10).members(5, member -> member);
-    stage.application("streams", 3).traffic(8).streams(Map.of());
-    stage.application("streams-exactly-once", 2).traffic(2).streams(Map.of("processing.guarantee", "exactly_once_v2"));
+    stage.application("streams", 3).traffic(8).streams(Map.of(), 0);
+    stage.application("streams-exactly-once", 2).traffic(2)
+        .streams(Map.of("processing.guarantee", "exactly_once_v2"), 0);
     stage.application("wide", 12).traffic(20, 10, 5, 2, 1, 0.3, 0.05).members(3, Member::newProtocol);
     stage.application("rolling-deployment", 6).traffic(6)
         .members(3, member -> member.cooperative().stoppingAt(50.0 + member.index * 20).restartingAfter(8));

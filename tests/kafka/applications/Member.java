@@ -45,6 +45,7 @@ final class Member {
   private double blockAt = NEVER;
   private double pauseAt = NEVER;
   private int pausedPartition;
+  private double delay;
 
   Member(Application application, int index) {
     this.application = application;
@@ -136,6 +137,12 @@ final class Member {
     return this;
   }
 
+  /** It leaves each record until that is this old, as the consumer of a retry topic does. */
+  Member delayingBy(double seconds) {
+    delay = seconds;
+    return committingEachPoll();
+  }
+
   void run() throws InterruptedException {
     Stage.sleep(startAt);
     while (true) {
@@ -191,13 +198,16 @@ final class Member {
     Map<TopicPartition, OffsetAndMetadata> done = new HashMap<>();
     Map<TopicPartition, Long> again = new HashMap<>();
     int handled = 0;
+    boolean hasFailed = false;
     for (ConsumerRecord<byte[], byte[]> record : records) {
       TopicPartition partition = new TopicPartition(record.topic(), record.partition());
       if (record.value()[0] == Writer.POISON && onPoison == OnPoison.THROW_IN_HANDLER) {
         throw new Crash();
       }
+      boolean isEarly = System.currentTimeMillis() - record.timestamp() < delay * 1000 && delay > 0;
       // After a failure, the rest of the poll is left for the next one.
-      if (record.value()[0] == Writer.POISON || !again.isEmpty()) {
+      hasFailed |= record.value()[0] == Writer.POISON;
+      if (hasFailed || isEarly || again.containsKey(partition)) {
         again.putIfAbsent(partition, record.offset());
         continue;
       }

@@ -48,6 +48,7 @@ public final class Stage {
     Stage stage = new Stage(arguments[0], Path.of(arguments[1]));
     Healthy.addTo(stage);
     Failing.addTo(stage);
+    HeldOut.addTo(stage);
     for (Application application : stage.applications) {
       application.prepare();
     }

@@ -54,14 +54,14 @@ final class Writer {
     }
   }
 
-  /** Records arrive independently of each other, so no two seconds are alike. */
+  /** Records arrive independently of each other, and are sent in batches. */
   void writeOn(double... rates) throws InterruptedException {
     double[] due = new double[partitions.size()];
     while (true) {
       for (int partition = 0; partition < due.length; partition++) {
         double rate = rates[Math.min(partition, rates.length - 1)];
         while (rate > 0 && due[partition] <= Stage.now()) {
-          writeNow(partition, 1);
+          write(partition, System.currentTimeMillis() - Math.round(1000 * (Stage.now() - due[partition])));
           due[partition] += random.nextExponential() / rate;
         }
       }

@@ -17,6 +17,9 @@ const LIBRDKAFKA_MEMBERS: &[(&str, u64, Option<i32>)] = &[
     ("librdkafka-steady", 1, None),
     ("librdkafka-replay", 6, None),
     ("librdkafka-paused", 1, Some(1)),
+    ("librdkafka-bursts", 30, None),
+    ("librdkafka-slow", 2, None),
+    ("librdkafka-slow", 55, None),
 ];
 
 /// They stop when this is dropped.

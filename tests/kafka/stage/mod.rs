@@ -9,6 +9,7 @@ mod secure;
 pub mod tokens;
 mod traffic;
 
+pub use applications::Applications;
 pub use cluster::{Cluster, Kind, shared};
 pub use kdc::Kdc;
 pub use secure::{Listener, SECRET, secure};
