@@ -125,8 +125,8 @@ impl<'a> Case<'a> {
     /// Whether a consumer was seen to commit on it, or to work towards it.
     fn is_worked_on(&self, row: &Row) -> bool {
         match row.progress() {
-            Progress::Advancing => row.moves() > 0,
-            Progress::Queued | Progress::InRhythm => true,
+            Progress::Advancing | Progress::InRhythm => row.moves() > 0 || row.flags.has(Flag::Frozen),
+            Progress::Queued => true,
             Progress::Undecided | Progress::Halted(_) => false,
         }
     }

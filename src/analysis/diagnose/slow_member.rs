@@ -5,17 +5,20 @@ use super::{Action, Case, Code, Finding, Severity};
 use crate::analysis::progress::MemberPace;
 use crate::words::{self, rate};
 
-/// How many times its pace a peer must reach that keeps up, and one that falls behind too.
+/// How many times its pace a peer must reach that keeps up, and one that has a backlog too. The pace
+/// of that one is rough, since each commit may or may not include a whole poll.
 const FASTER: f64 = 1.2;
-const FASTER_AT_ITS_LIMIT: f64 = 1.6;
+const FASTER_WITH_A_BACKLOG: f64 = 2.0;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let behind = case.falling_behind();
-    let is_behind = |pace: &MemberPace| behind.iter().any(|(other, _)| std::ptr::eq(*other, pace));
-    let slow = behind.iter().filter_map(|(pace, rows)| {
+    let keeps_up = |pace: &MemberPace| pace.rows.iter().all(|index| case.group.rows[*index].keeps_up());
+    // Where members are idle, to spread the partitions comes first.
+    let has_idle = evidence::idle_members(case).is_some();
+    let slow = behind.iter().filter(|(pace, _)| !has_idle || pace.rows.len() == 1).filter_map(|(pace, rows)| {
         let (member, consumed, written) = (pace.member.as_ref()?, pace.consume_rate?, pace.produce_rate?);
         let peers = case.group.progress.members.iter().filter_map(|peer| {
-            let least = consumed * if is_behind(peer) { FASTER_AT_ITS_LIMIT } else { FASTER };
+            let least = consumed * if keeps_up(peer) { FASTER } else { FASTER_WITH_A_BACKLOG };
             let pace = peer.consume_rate.filter(|pace| *pace > least)?;
             Some(format!("{} handles {}", peer.member.as_ref()?.label(), rate(pace)))
         });

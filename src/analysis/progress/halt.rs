@@ -40,7 +40,7 @@ struct Member<'a> {
     /// Who joined and left meanwhile.
     turnover: Summary,
     has_owner: bool,
-    is_between_turns: bool,
+    may_be_replaying: bool,
     had_a_burst: bool,
 }
 
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
             rested: self.history.seconds_since(resting_since),
             turnover: self.memory.turnover.summary(resting_since),
             has_owner: waiting.iter().any(|it| it.row.owner.is_some()),
-            is_between_turns: turns.is_between_turns(),
+            may_be_replaying: turns.may_be_replaying(),
             had_a_burst: telling().any(|it| had_a_burst(it.row)),
             turns: &turns,
         };
@@ -119,7 +119,7 @@ impl<'a> Context<'a> {
         };
         match progress {
             Progress::Halted(halt) if has_crashed => waiting.halted(HaltKind::CrashLoop, halt.is_critical),
-            Progress::Undecided | Progress::InRhythm if !wait.fills_window => Progress::Advancing,
+            Progress::Undecided if !wait.fills_window => Progress::Advancing,
             _ => progress,
         }
     }
@@ -149,7 +149,11 @@ impl<'a> Context<'a> {
             return behind
                 .map_or(Progress::Queued, |fetches| waiting.halted(HaltKind::FarBehind, fetches > CERTAIN_FETCHES));
         }
-        let is_stale = row.flags.has(Flag::Stale) && wait.seconds >= self.patience(member);
+        // A member that has only just been given the partition has yet to show what it does with it.
+        let watched = self.history.seconds_since(wait.since.max(memory.owned_since.unwrap_or(wait.since)));
+        let patience =
+            if memory.owned_since > Some(wait.since) { overdue(SLOW_COMMIT_SECONDS) } else { self.patience(member) };
+        let is_stale = row.flags.has(Flag::Stale) && watched >= patience.min(self.stale_after);
         if waiting.is_buffered {
             self.of_buffered(waiting)
         } else if wait.fills_window && (was_passed || is_stale) {
@@ -182,7 +186,7 @@ impl<'a> Context<'a> {
         let awaits_a_member = turnover.rebalance_seconds > BRIEF_SECONDS;
         if rested >= DEFAULT_WINDOW_SECONDS && (awaits_a_member || turnover.came_and_went > 0 || turnover.was_replaced)
         {
-            let is_lasting = if member.is_between_turns { rested } else { age } > overdue(SLOW_COMMIT_SECONDS);
+            let is_lasting = if member.may_be_replaying { rested } else { age } > overdue(SLOW_COMMIT_SECONDS);
             // A consumer that is killed does not leave, so its successor waits for the session to end.
             let was_killed = awaits_a_member && !turnover.stayed_long && turnover.joined + turnover.left > 0;
             return halted(
@@ -230,7 +234,7 @@ impl<'a> Context<'a> {
         // A job that has only left is between its runs, and a member that has just joined must yet commit.
         let Summary { joined, left, .. } = member.turnover;
         let is_starting = !member.turnover.is_calm() && (joined > 0 || left == 0);
-        let seconds = if member.is_between_turns || is_starting {
+        let seconds = if member.may_be_replaying || is_starting {
             overdue(SLOW_COMMIT_SECONDS)
         } else if left > 0 || (member.has_owner && (member.had_a_burst || member.turns.backlog >= POLL_RECORDS)) {
             DEFAULT_WINDOW_SECONDS

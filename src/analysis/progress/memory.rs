@@ -37,6 +37,8 @@ pub struct PartitionMemory {
     pub owner: Option<Arc<Member>>,
     /// When it last changed hands.
     pub owned_since: Option<Timestamp>,
+    /// When the member that had it at the time last committed on any partition.
+    pub member_committed_at: Option<Timestamp>,
 }
 
 /// The commit has stood still with something to read.
@@ -126,7 +128,7 @@ impl GroupMemory {
         let steps = member().filter_map(|(_, memory, sample)| memory.step_to(sample.as_ref()?.0));
         let advanced = steps.filter(|offsets| *offsets > 0).reduce(i64::saturating_add);
         if let Some(seen_at) = self.seen_at.filter(|_| advanced.is_some()) {
-            let committed = member().filter_map(|(_, memory, _)| memory.moved_at()).max();
+            let committed = member().filter_map(|(_, memory, _)| memory.tended_at()).max();
             let waiting = member().filter_map(|(_, memory, _)| Some(memory.waiting?.since)).min();
             self.rhythm.note_commit(
                 now,
@@ -138,6 +140,7 @@ impl GroupMemory {
         for index in indices {
             if let (_, memory, Some((commit, log))) = &mut partitions[*index] {
                 memory.update(*commit, *log, others_advanced, now);
+                memory.member_committed_at = advanced.map(|_| now).or(memory.member_committed_at);
             }
         }
     }
@@ -149,6 +152,11 @@ type Measured = (TopicPartition, PartitionMemory, Option<(i64, Log)>);
 impl PartitionMemory {
     pub fn moved_at(&self) -> Option<Timestamp> {
         self.moves[0].map(|latest| latest.at)
+    }
+
+    /// A partition that waited for its turn with one member has not been neglected by the next.
+    pub fn tended_at(&self) -> Option<Timestamp> {
+        self.moved_at().max(self.member_committed_at)
     }
 
     /// `None` if the commit is the same.

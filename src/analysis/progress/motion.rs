@@ -9,6 +9,8 @@ use crate::analysis::skip::{self, Skip};
 
 /// How many lags are kept for a sparkline.
 const SPARKS: usize = 30;
+/// A greater rise in lag counts, however many records came.
+const MOST_BY_CHANCE: f64 = 25.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trend {
@@ -164,12 +166,22 @@ fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend
     // A commit may or may not include the poll in hand, so a rising lag can dip by one step.
     let step = troughs.windows(2).map(|pair| pair[1].commit - pair[0].commit).min().unwrap_or(0);
     if fell(peak, last) && !(rose(first, last) && peak.lag - last.lag < step as f64) {
+        // A few commits can mislead. Unless a burst explains it, lag that ends higher than it began is not draining.
+        let is_even = motion.produce_rate.is_some_and(|rate| motion.calm_produce_rate > 0.75 * rate);
+        if is_even && troughs.len() <= 4 && trough(now, 0).map(|it| it.lag) > trough(start, 0).map(|it| it.lag) {
+            return (None, None);
+        }
         let still_falling = last.lag < middle.lag || peak.at >= middle.at || troughs.len() == 2;
         let rate = (peak.lag - last.lag) / (last.at - peak.at);
         return if still_falling { (Some(Trend::Draining), Some(rate)) } else { (Some(Trend::Steady), None) };
     }
     if !rose(first, last) {
         return (Some(Trend::Steady), None);
+    }
+    // Records come by chance, so a rise by a few of them shows nothing.
+    let records = (last.commit - first.commit) as f64 * 2.0 + last.lag - first.lag;
+    if last.lag - first.lag < (2.0 * records.sqrt()).min(MOST_BY_CHANCE) {
+        return (None, None);
     }
     // One burst raises lag too. Growth is a rise in both halves of the window.
     let early_share = (middle.lag - first.lag) / (last.lag - first.lag);

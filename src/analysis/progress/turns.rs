@@ -61,7 +61,7 @@ impl<'a> Turns<'a> {
         }
         Self {
             backlog: rows().filter_map(Row::backlog).fold(0, i64::saturating_add),
-            committed_at: moves().map(|it| it.at).max(),
+            committed_at: partitions.iter().filter_map(|(_, memory)| memory.tended_at()).max(),
             caught_up_twice_since: partitions.iter().filter_map(|(_, memory)| memory.catch_ups.started[1]).max(),
             was_behind_at: moves().filter(|it| it.left() > 10 + it.offsets / 4).map(|it| it.at).max(),
             oldest: rows().filter_map(Row::age_at_least).reduce(f64::max),
@@ -91,9 +91,9 @@ impl<'a> Turns<'a> {
         Some(offsets * (self.smallest_record? as f64 + RECORD_OVERHEAD) / FETCH_BYTES)
     }
 
-    /// Whether all its backlogs are old, and a poll or more apart. A consumer that kept up until it
-    /// halted has left them all equally old.
-    pub fn is_between_turns(&self) -> bool {
+    /// Whether all its backlogs are old, and either a poll or more apart, or not begun by the member
+    /// that owns them. A consumer that kept up until it halted has left them begun, and equally old.
+    pub fn may_be_replaying(&self) -> bool {
         let lagging: Vec<_> =
             self.partitions.iter().map(|(row, _)| *row).filter(|row| row.backlog() > Some(0)).collect();
         let is_apart = |topic: &[&Row]| {
@@ -103,8 +103,10 @@ impl<'a> Turns<'a> {
                 age - youngest > SLOW_COMMIT_SECONDS && backlog * (age - youngest) / age >= POLL_RECORDS as f64
             })
         };
+        let is_at_start = |row: &&Row| row.owner.is_some() && row.committed == row.log.map(|log| log.start);
+        let is_starting = self.backlog >= POLL_RECORDS && lagging.iter().all(is_at_start);
         lagging.iter().all(|row| row.flags.has(Flag::Stale))
-            && lagging.chunk_by(|a, b| a.topic == b.topic).any(is_apart)
+            && (is_starting || lagging.chunk_by(|a, b| a.topic == b.topic).any(is_apart))
     }
 
     /// Whether it looks like the start of a file in a sink that commits only whole ones.

@@ -164,14 +164,14 @@ fn watch_is_quiet_once_it_has_learnt_a_slow_rhythm() {
     for name in ["minute-commits", "minute-job", "checkpoints", "streams"] {
         for report in application(name).follow(1, 30).iter().skip(125) {
             let group = &report.groups[0];
-            assert!(group.totals.status == Status::Ok && group.findings.is_empty(), "{name}: {group:#?}");
+            assert!(group.totals.status == Status::Ok && group.findings.is_empty(), "{name} at {}", report.taken_at);
         }
     }
 }
 
 #[test]
 fn no_group_is_draining_while_its_lag_rises() {
-    for name in ["slow-member", "five-on-two", "range-assignor", "hot-partition"] {
+    for name in ["slow-member", "five-on-two", "range-assignor", "hot-partition", "three-topics", "librdkafka-slow"] {
         for start in (0..160).step_by(3) {
             for (length, report) in application(name).windows(start, &[30, 45, 65]) {
                 let group = &report.groups[0];

@@ -38,6 +38,9 @@ fn under_capacity() {
     check([
         (scene(30, [paced(100, 95), paced(100, 95)]), "warning under-capacity"),
         (scene(30, [paced(100, 100), paced(100, 100)]), ""),
+        // A rise by a few records may be chance.
+        (scene(30, [part(|t| t, |t| 20 + 2 * t)]), "warning under-capacity"),
+        (scene(30, [part(|t| t, |t| 20 + t + t / 3)]), ""),
     ]);
     let four = |consumed| scene(30, ["a", "a", "b", "b"].map(|owner| of(owner, paced(100, consumed))));
     says(
@@ -50,14 +53,15 @@ fn under_capacity() {
 
 #[test]
 fn slow_member() {
+    let level = |rate: i64| part(move |t| rate * t, move |t| rate * t);
     check([
-        (scene(30, [paced(100, 80), of("b", paced(97, 97))]), "warning slow-member"),
-        (scene(30, [paced(100, 80), of("b", paced(96, 96))]), "warning under-capacity"),
-        (scene(30, [paced(100, 50), of("b", paced(100, 81))]), "warning slow-member, warning under-capacity"),
-        (scene(30, [paced(100, 50), of("b", paced(100, 80))]), "warning under-capacity"),
+        (scene(30, [paced(100, 80), of("b", level(97))]), "warning slow-member"),
+        (scene(30, [paced(100, 80), of("b", level(96))]), "warning under-capacity"),
+        (scene(30, [paced(100, 40), of("b", paced(100, 81))]), "warning slow-member, warning under-capacity"),
+        (scene(30, [paced(100, 40), of("b", paced(100, 80))]), "warning under-capacity"),
         (scene(30, [paced(50, 50), of("b", paced(100, 100))]), ""),
     ]);
-    says(scene(30, [paced(100, 50), of("b", paced(100, 100))]), &["The member a", "It handles 50", "b handles 100"]);
+    says(scene(30, [paced(100, 50), of("b", level(100))]), &["The member a", "It handles 50", "b handles 100"]);
 }
 
 #[test]

@@ -149,12 +149,14 @@ fn a_wait_is_held_against_the_groups_rhythm() {
 
 #[test]
 fn old_records_are_not_critical_in_a_window_that_one_poll_can_fill() {
-    let old = |end| still(0, end).aged(7200.0);
+    let old = |backlog: i64| still(1, 1 + backlog).aged(7200.0);
     let apart = || [old(9000), still(3000, 9000).aged(4800.0)];
     check([
         (scene(3, [old(499)]), "critical consumer-stopped"),
         (scene(27, [old(500)]), "info undecided"),
         (scene(28, [old(500)]), "critical consumer-stopped"),
+        (scene(84, [still(0, 500).aged(7200.0)]), "info undecided"),
+        (scene(1, [still(0, 500).aged(7200.0).unowned()]), "critical consumer-stopped"),
         (scene(84, apart()), "info undecided"),
         (scene(85, apart()), "critical consumer-stopped"),
     ]);
