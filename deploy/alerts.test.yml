@@ -6,6 +6,16 @@ tests:
     input_series:
       - series: laglens_partition_frozen_seconds{consumergroup="stuck", topic="t", partition="1"}
         values: 0+60x20
+      - series: laglens_partition_status{consumergroup="stuck", topic="t", partition="1", status="warning"}
+        values: 1x20
+      - series: laglens_partition_frozen_seconds{consumergroup="job", topic="t", partition="1"}
+        values: 0+60x20
+      - series: laglens_partition_status{consumergroup="job", topic="t", partition="1", status="ok"}
+        values: 1x20
+      - series: laglens_group_status{consumergroup="stuck", status="warning"}
+        values: 1x20
+      - series: laglens_group_status{consumergroup="down", status="critical"}
+        values: 1x20
       - series: laglens_partition_trend{consumergroup="stuck", topic="t", partition="1", trend="growing"}
         values: 1x20
       - series: laglens_partition_trend{consumergroup="slow", topic="t", partition="1", trend="growing"}
@@ -23,11 +33,16 @@ tests:
       - series: laglens_complete
         values: 1x10 0x10
     alert_rule_test:
+      - eval_time: 2m
+        alertname: KafkaGroupCritical
+        exp_alerts:
+          - exp_labels: {severity: critical, consumergroup: down}
+            exp_annotations: {summary: "down has halted, or has lost records. Run laglens diagnose."}
       - {eval_time: 5m, alertname: KafkaPartitionFrozen}
       - eval_time: 6m
         alertname: KafkaPartitionFrozen
         exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: stuck, topic: t, partition: "1"}
+          - exp_labels: {severity: warning, consumergroup: stuck, topic: t, partition: "1"}
             exp_annotations: {summary: stuck does not move on t/1. Run laglens diagnose.}
       - {eval_time: 14m, alertname: KafkaLagGrowing}
       - eval_time: 16m

@@ -2,10 +2,19 @@
 groups:
   - name: laglens
     rules:
-      - alert: KafkaPartitionFrozen
-        expr: laglens_partition_frozen_seconds > 300
+      - alert: KafkaGroupCritical
+        expr: count by (consumergroup) (laglens_group_status{status="critical"})
+        for: 1m
         labels:
           severity: critical
+        annotations:
+          summary: "{{ $labels.consumergroup }} has halted, or has lost records. Run laglens diagnose."
+
+      # What is frozen and not critical may be in a sink's buffer, so it wakes nobody.
+      - alert: KafkaPartitionFrozen
+        expr: laglens_partition_frozen_seconds > 300 and ignoring (status) laglens_partition_status{status="warning"}
+        labels:
+          severity: warning
         annotations:
           summary: "{{ $labels.consumergroup }} does not move on {{ $labels.topic }}/{{ $labels.partition }}. Run laglens diagnose."
 

@@ -53,7 +53,7 @@ pub fn bounds(history: &History, written: Written) -> AgeBounds {
 /// `None` where nothing is unread, or no search has answered.
 pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Option<Searched> {
     let (from, (time, found)) = (commit.max(log.start), series.search?);
-    let (first, at_least) = (found.as_ref().ok().filter(|_| from < log.end)?, history.seconds_since(time));
+    let (first, at_least) = (found.as_ref().ok().filter(|_| from < log.high_watermark)?, history.seconds_since(time));
     let seen = seen_arriving(series.points, from);
     match *first {
         Some((offset, timestamp)) if offset <= from => {
@@ -66,13 +66,16 @@ pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Op
             Some(at_most.map_or(Searched::Old { offsets: 0, at_least }, Searched::AtMost))
         }
         _ if let Some(seen) = seen.filter(|seen| *seen <= at_least) => Some(Searched::AtMost(seen)),
-        _ => Some(Searched::Old { offsets: first.map_or(log.end, |(offset, _)| offset.min(log.end)) - from, at_least }),
+        _ => Some(Searched::Old {
+            offsets: first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from,
+            at_least,
+        }),
     }
 }
 
 /// Producers may set old timestamps, but a record that we saw arrive is no older than that.
 fn seen_arriving(points: &[Point], offset: i64) -> Option<f64> {
-    points.iter().rfind(|point| point.log.end <= offset).map(|point| point.at.abs())
+    points.iter().rfind(|point| point.log.high_watermark <= offset).map(|point| point.at.abs())
 }
 
 fn plausible(age: f64) -> Option<f64> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::diagnose::Finding;
 use super::progress::{self, GroupProgress};
 use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
-use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name};
+use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct GroupReport {
@@ -25,7 +25,7 @@ pub struct GroupReport {
 pub struct MemberReport {
     /// `None` for the partitions that no member owns.
     pub member: Option<Arc<Member>>,
-    pub partitions: Vec<(Name, i32)>,
+    pub partitions: Vec<TopicPartition>,
     pub totals: Totals,
 }
 

@@ -112,7 +112,7 @@ impl History {
             let in_use = resting.contains(&(topic, *partition, *offset)) || [log.start, log.stable].contains(offset);
             in_use
                 && id == old_id
-                && log.end >= old.end
+                && log.high_watermark >= old.high_watermark
                 && !matches!(read, Read::Failed(_) | Read::Damaged(Damage { next: None, .. }))
         });
     }
@@ -151,9 +151,11 @@ fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
     commit_did
         || topics.any(|(old, new)| {
             let count = new.partitions.as_ref().map_or(0, Vec::len);
-            (0..)
-                .take(count)
-                .any(|partition| old.log(partition).zip(new.log(partition)).is_some_and(|(old, new)| new.end < old.end))
+            (0..).take(count).any(|partition| {
+                old.log(partition)
+                    .zip(new.log(partition))
+                    .is_some_and(|(old, new)| new.high_watermark < old.high_watermark)
+            })
         })
 }
 

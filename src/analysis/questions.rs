@@ -10,7 +10,7 @@ use super::age::{self, Searched};
 use super::diagnose::Code;
 use super::unread::{Found, unread};
 use super::{Criteria, History, Report, progress, series};
-use crate::snapshot::{FaultKind, Name, Position, Read};
+use crate::snapshot::{FaultKind, Name, Position, Read, TopicPartition};
 
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
 const KEY_SAMPLE: i64 = 500;
@@ -32,14 +32,18 @@ pub fn stale_before(history: &History, criteria: &Criteria) -> Option<Timestamp>
 }
 
 /// The lagging partitions of the groups that are not read everywhere, each once.
-pub fn searches(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<(Name, i32)> {
+pub fn searches(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<TopicPartition> {
     let (latest, mut lagging) = (history.latest(), BTreeMap::new());
     let groups = latest.groups.iter().filter(|group| policy(&group.name) == ReadPolicy::WhereInDoubt);
     for commits in groups.flat_map(|group| &group.commits) {
         for (name, topic) in commits.topics().filter_map(|name| Some((name, latest.topics.get(name)?))) {
             let partitions: &mut BTreeSet<_> = lagging.entry(name).or_default();
             for (partition, commit) in commits.of_topic(name) {
-                if commit.as_ref().ok().zip(topic.log(*partition)).is_some_and(|(it, log)| log.start.max(*it) < log.end)
+                if commit
+                    .as_ref()
+                    .ok()
+                    .zip(topic.log(*partition))
+                    .is_some_and(|(it, log)| log.start.max(*it) < log.high_watermark)
                 {
                     partitions.insert(*partition);
                 }
@@ -50,11 +54,11 @@ pub fn searches(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<(
 }
 
 /// The partitions on which a read was denied, and that have not been searched for this time.
-pub fn searches_for_denied(history: &History, time: Timestamp) -> Vec<(Name, i32)> {
+pub fn searches_for_denied(history: &History, time: Timestamp) -> Vec<TopicPartition> {
     let denied = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_)));
     let partitions: BTreeSet<_> = denied.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
     let is_new =
-        |(topic, partition): &(Name, i32)| !history.probes.search.contains_key(&(topic.clone(), *partition, time));
+        |(topic, partition): &TopicPartition| !history.probes.search.contains_key(&(topic.clone(), *partition, time));
     partitions.into_iter().filter(is_new).collect()
 }
 
@@ -107,7 +111,7 @@ pub fn configs(history: &History) -> Vec<Name> {
     for commits in latest.groups.iter().flat_map(|group| &group.commits).filter(|_| history.window_seconds().is_some())
     {
         for name in commits.topics().filter(|name| !history.probes.configs.contains_key(*name)) {
-            let end = |partition| Some(latest.topics.get(name)?.log(partition)?.end);
+            let end = |partition| Some(latest.topics.get(name)?.log(partition)?.high_watermark);
             if commits
                 .of_topic(name)
                 .iter()
@@ -124,7 +128,7 @@ pub fn configs(history: &History) -> Vec<Name> {
 pub fn key_samples(history: &History, report: &Report) -> Vec<(Name, i32, Range<i64>)> {
     let findings = report.groups.iter().flat_map(|group| &group.findings);
     let hot: BTreeSet<_> = findings.filter(|it| it.code == Code::HotPartition).flat_map(|it| &it.partitions).collect();
-    let latest = |(topic, partition): &(Name, i32)| {
+    let latest = |(topic, partition): &TopicPartition| {
         let log = history.latest().topics.get(topic)?.log(*partition)?;
         Some((topic.clone(), *partition, (log.stable - KEY_SAMPLE).max(log.start)..log.stable))
     };

@@ -51,11 +51,11 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
         let size = row.record()?.size;
         let fit = config.retention_bytes? as f64 / record_bytes(row)?;
         // A consumer is often stuck on a record just because it is the one huge one.
-        if size > OUTSIZE && fit < (log.end - log.start) as f64 {
+        if size > OUTSIZE && fit < (log.high_watermark - log.start) as f64 {
             return None;
         }
         // Compression makes room for more, and what the log holds now evidently fits.
-        let room = fit.max((log.end - log.start) as f64) - backlog;
+        let room = fit.max((log.high_watermark - log.start) as f64) - backlog;
         (losing && written > consumed).then(|| room / (written - consumed))
     };
     // Nothing is deleted from a segment before it has rolled, and the limit has passed behind it.
@@ -78,7 +78,7 @@ fn record_bytes(row: &Row) -> Option<f64> {
 /// their bounds are unknown, and where nothing is written, since then the whole log expires at once.
 fn until_roll(row: &Row, config: &TopicConfig) -> Option<f64> {
     let (log, each, written) = (row.log?, record_bytes(row)?, row.produce_rate().filter(|rate| *rate > 0.0)?);
-    let held = (log.end - log.start) as f64;
+    let held = (log.high_watermark - log.start) as f64;
     // Records that have been read are taken to have come at the pace of the unread ones, or at today's if slower.
     let (age, backlog) = (row.age_at_most()?, row.backlog()? as f64);
     let oldest = age + (held - backlog) * (age / backlog).max(1.0 / written);

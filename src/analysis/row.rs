@@ -12,7 +12,7 @@ use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, T
 
 /// The one definition. Neither offset is negative, so it cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
-    log.end - commit
+    log.high_watermark - commit
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +99,7 @@ impl Row {
             row.flags.raise_if(Flag::Skipped, motion.skip.is_some());
             row.detail().motion = Some(motion);
         }
-        let ends = || series.points.iter().map(|point| point.log.end);
+        let ends = || series.points.iter().map(|point| point.log.high_watermark);
         let went_back = ends().zip(ends().skip(1)).rfind(|(before, after)| after < before);
         if let Some(shrink) = went_back.or(series.former_end.zip(ends().next())) {
             row.flags.raise_if(Flag::LogShrank, true);
@@ -174,7 +174,7 @@ impl Row {
 
     /// Retention also removes a last transaction marker, which nobody misses.
     pub fn lost_at_most_a_marker(&self) -> bool {
-        self.log.is_some_and(|log| log.start == log.end) && self.lag() == Some(1)
+        self.log.is_some_and(|log| log.start == log.high_watermark) && self.lag() == Some(1)
     }
 
     fn detail(&mut self) -> &mut Detail {
@@ -245,8 +245,10 @@ impl Row {
     /// How many offsets from the commit on hold no committed record, where a read has told.
     pub fn gap(&self) -> Option<i64> {
         let log = self.log?;
-        let next =
-            self.record().map(|record| record.offset).or(self.flags.has(Flag::MarkersOnly).then_some(log.end))?;
+        let next = self
+            .record()
+            .map(|record| record.offset)
+            .or(self.flags.has(Flag::MarkersOnly).then_some(log.high_watermark))?;
         Some(next - self.committed?.max(log.start))
     }
 

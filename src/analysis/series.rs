@@ -135,7 +135,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
                 log: latest.topic.and_then(|topic| topic.log(partition)),
                 fault: commit.err().cloned().or_else(|| latest.log_fault(partition)),
                 points: &points,
-                former_end: former.and_then(|topic| topic.log(partition)).map(|log| log.end),
+                former_end: former.and_then(|topic| topic.log(partition)).map(|log| log.high_watermark),
                 memory: memory.and_then(|memory| memory.partitions.get(&(topic.clone(), partition))),
                 search: search.map(|((_, _, time), found)| (*time, found)),
             });

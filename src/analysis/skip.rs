@@ -34,7 +34,7 @@ pub fn find(points: &[Point]) -> Option<Skip> {
         let (from, to) = before.commit.zip(after.commit).filter(|(from, to)| to > from)?;
         let sign = if from < before.log.start - 1 && to >= before.log.start {
             Sign::FromExpired
-        } else if to - from < LEAST_LEAP || to < before.log.stable || to > after.log.end {
+        } else if to - from < LEAST_LEAP || to < before.log.stable || to > after.log.high_watermark {
             return None;
         } else if is_unattended(points, index, from, to) {
             Sign::WithoutMembers
@@ -50,8 +50,8 @@ pub fn find(points: &[Point]) -> Option<Skip> {
 /// The one move of a group without members, over a backlog that its traffic does not account for.
 fn is_unattended(points: &[Point], index: usize, from: i64, to: i64) -> bool {
     let (first, last) = (points[0], points[points.len() - 1]);
-    let rate = (last.log.end - first.log.end) as f64 / (last.at - first.at);
-    let standing = first.log.end - from;
+    let rate = (last.log.high_watermark - first.log.high_watermark) as f64 / (last.at - first.at);
+    let standing = first.log.high_watermark - from;
     // A member that crashes can get one poll through between two samples.
     let may_be_a_poll =
         to - from == POLL_RECORDS || (to - from < POLL_RECORDS && !points.iter().all(|it| it.no_members));

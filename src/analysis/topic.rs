@@ -49,8 +49,9 @@ impl TopicsReport {
                 if let Some(fault) = partition.log.as_ref().err().or(at.and_then(|at| at.as_ref().err())) {
                     problems.push(Problem { partition: Some(number), ..Problem::of_topic(name, fault.clone()) });
                 }
-                let offset_at =
-                    at.and_then(|at| at.as_ref().ok()?.map(|(offset, _)| offset).or(Some(topic.log(number)?.end)));
+                let offset_at = at.and_then(|at| {
+                    at.as_ref().ok()?.map(|(offset, _)| offset).or(Some(topic.log(number)?.high_watermark))
+                });
                 partitions.push(PartitionFacts { number, partition: partition.clone(), offset_at });
             }
             let config = history.probes.configs.get(name);

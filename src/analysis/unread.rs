@@ -28,7 +28,7 @@ pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unre
     let read = |offset, isolation, limit| {
         let position = Position { topic: series.topic.clone(), partition: series.partition, offset, isolation };
         match history.probes.reads.get(&position) {
-            Some(Read::Record(record)) if record.offset < log.end => Found::Record(record.clone()),
+            Some(Read::Record(record)) if record.offset < log.high_watermark => Found::Record(record.clone()),
             // A record that came after the end was measured is no part of this lag.
             Some(Read::Record(_)) => Found::MarkersOnly,
             Some(Read::NothingBefore(reached)) if *reached >= limit => Found::MarkersOnly,
@@ -39,18 +39,18 @@ pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unre
         }
     };
     let from = commit.max(log.start);
-    if from >= log.end {
+    if from >= log.high_watermark {
         return Unread { found: Found::Nothing, held_back: false };
     }
     // From the last stable offset on, a `read_committed` fetch gets nothing, not even an end.
     if from >= log.stable {
-        return match read(from, Isolation::Uncommitted, log.end) {
+        return match read(from, Isolation::Uncommitted, log.high_watermark) {
             Found::MarkersOnly => Unread { found: Found::MarkersOnly, held_back: false },
             found => Unread { found, held_back: from == log.stable },
         };
     }
     match read(from, Isolation::Committed, log.stable) {
-        Found::MarkersOnly if log.stable < log.end => unread(history, series, log.stable, log),
+        Found::MarkersOnly if log.stable < log.high_watermark => unread(history, series, log.stable, log),
         Found::Record(record) => Unread { held_back: record.offset >= log.stable, found: Found::Record(record) },
         found => Unread { found, held_back: false },
     }

@@ -6,7 +6,7 @@ use super::Exit;
 use super::connection::Connection;
 use super::gate::{self, Uncommitted};
 use super::options::{DEFAULT_WINDOW, Output, Sampling, Selection};
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::config::duration;
 
@@ -73,8 +73,8 @@ pub fn run(args: Args) -> Result<Exit> {
         ..Conditions::default()
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let curiosity = Curiosity { ages: true, keys: false, age_limit: args.max_age };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, curiosity)?;
+    let follow_ups = FollowUps { ages: true, keys: false, age_limit: args.max_age };
+    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     // Earlier runs stand in for a window.
     let default_window = (conditions.needs_window() && !session.is_resumed()).then_some(DEFAULT_WINDOW);
     let mut report = session.observe(args.sampling.window.or(default_window))?;

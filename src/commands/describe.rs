@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{Output, Sampling, Selection};
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::render::{Sort, Subject, View};
 
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<Exit> {
         _ => Subject::Partitions,
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let mut session = Session::open(&args.connection, scope, &args.sampling, Curiosity::default())?;
+    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);

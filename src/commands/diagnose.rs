@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{DEFAULT_WINDOW, Format, Output, Sampling, Selection};
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::render::{View, diagnosis};
 
@@ -31,8 +31,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let curiosity = Curiosity { ages: true, keys: true, age_limit: None };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, curiosity)?;
+    let follow_ups = FollowUps { ages: true, keys: true, age_limit: None };
+    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     session.criteria.show_values = args.show_record;
     let report = session.observe(args.sampling.window.or(Some(DEFAULT_WINDOW)))?;
     if args.output.format() != Format::Table {

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{Output, Sampling, Selection};
-use super::session::{Curiosity, Session, connect};
+use super::session::{FollowUps, Session, connect};
 use super::{Exit, output};
 use crate::interrupt::Interrupt;
 use crate::kafka::Listing;
@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<Exit> {
         });
         return Ok(output::conclude(written, &problems));
     }
-    let mut session = Session::open(&args.connection, scope, &args.sampling, Curiosity::default())?;
+    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let report = session.observe(args.sampling.window)?;
     let view = View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))

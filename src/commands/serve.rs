@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::connection::Connection;
 use super::options::{Sampling, Selection};
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::exporter::Exporter;
 
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
         anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)
     })?;
     let mut session =
-        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, Curiosity::default())?;
+        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.slide(args.sampling.window, Some(interval));
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));

@@ -8,7 +8,7 @@ use super::connection::Connection;
 use super::gate::{self, Uncommitted};
 use super::options::{Output, Sampling, Selection};
 use super::progress::StatusLine;
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::{Flag, GroupReport, Report};
 use crate::config::duration;
@@ -60,9 +60,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
-    let (started, curiosity) = (Instant::now(), Curiosity { ages: true, ..Curiosity::default() });
+    let (started, follow_ups) = (Instant::now(), FollowUps { ages: true, ..FollowUps::default() });
     let mut session =
-        Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, curiosity)?;
+        Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, follow_ups)?;
     let window = session.slide(args.sampling.window, None);
     let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;
     let mut conditions = Conditions { max_lag: Some(args.max_lag), ignore_uncommitted, ..Conditions::default() };

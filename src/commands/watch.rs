@@ -8,7 +8,7 @@ use super::Exit;
 use super::connection::Connection;
 use super::options::{Format, Output, Sampling, Selection};
 use super::output::{self, Written};
-use super::session::{Curiosity, Session};
+use super::session::{FollowUps, Session};
 use crate::analysis::Report;
 use crate::render::{Screen, Sort, Subject, View, json, table};
 use crate::tui;
@@ -41,7 +41,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let format = args.output.table_or_json("watch")?;
     let mut session =
-        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, Curiosity::default())?;
+        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
     session.slide(args.sampling.window, None);
     let count = args.count.map_or(u64::MAX, NonZeroU64::get);
     // The steps of --verbose would be written across the screen.

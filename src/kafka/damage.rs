@@ -3,10 +3,10 @@
 
 use super::deadline::Deadline;
 use super::ffi::{Code, Fetcher};
-use crate::snapshot::{Name, Read};
+use crate::snapshot::{Read, TopicPartition};
 
 /// The first offset after the damaged batch that starts at `first`. `None` if a fetch failed.
-pub fn end_of_batch(fetcher: &mut Fetcher, deadline: &Deadline, place: &(Name, i32), first: i64) -> Option<i64> {
+pub fn end_of_batch(fetcher: &mut Fetcher, deadline: &Deadline, place: &TopicPartition, first: i64) -> Option<i64> {
     first_outside(first, |offset| {
         fetcher.start(place, offset).ok()?;
         let mut answers = std::iter::from_fn(|| (!deadline.has_passed()).then(|| fetcher.next(deadline.slice())));

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::deadline::Deadline;
 use super::ffi::{Client, Fetcher};
-use crate::snapshot::{KeySample, Name, Read};
+use crate::snapshot::{KeySample, Read, TopicPartition};
 
 const MOST_BYTES: usize = 8 << 20;
 
 /// Stops early at the deadline, or after `MOST_BYTES`.
-pub fn sample(reader: &Client, deadline: &Deadline, place: &(Name, i32), offsets: Range<i64>) -> KeySample {
+pub fn sample(reader: &Client, deadline: &Deadline, place: &TopicPartition, offsets: Range<i64>) -> KeySample {
     let (mut sample, mut counts, mut bytes) = (KeySample::default(), HashMap::new(), 0);
     let mut fetcher = Fetcher::new(reader);
     let mut reading = fetcher.start(place, offsets.start).is_ok();

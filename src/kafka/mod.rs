@@ -32,6 +32,7 @@ use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
     Fault, FaultKind, Isolation, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig,
+    TopicPartition,
 };
 use clients::Clients;
 use deadline::Deadline;
@@ -122,7 +123,7 @@ impl Collector {
     }
 
     /// Like `read`, this and the next two take what is left of the latest look's deadline.
-    pub fn search(&mut self, partitions: &[(Name, i32)], time: Timestamp) -> Search {
+    pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
         let search = self.follow_up(|look| look.search(partitions, time));
         self.settings.trace.step(format_args!("partitions searched by time: {}", partitions.len()));
         search
@@ -134,7 +135,7 @@ impl Collector {
         configs
     }
 
-    pub fn sample_keys(&mut self, place: &(Name, i32), offsets: Range<i64>) -> KeySample {
+    pub fn sample_keys(&mut self, place: &TopicPartition, offsets: Range<i64>) -> KeySample {
         let clients = self.clients.as_mut().filter(|_| !self.denials.has(Operation::Read, &place.0));
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()

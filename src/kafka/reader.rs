@@ -8,7 +8,7 @@ use super::damage;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Error, Fetched, Fetcher};
-use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Name, Position, Read};
+use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Position, Read, TopicPartition};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
 const NEAR: i64 = 50;
@@ -16,7 +16,7 @@ const NEAR: i64 = 50;
 const MOST_BYTES: usize = 256 << 20;
 
 /// The offsets still to read in each partition, rising.
-type Wanted = BTreeMap<(Name, i32), VecDeque<i64>>;
+type Wanted = BTreeMap<TopicPartition, VecDeque<i64>>;
 
 pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Position>) -> Vec<(Position, Read)> {
     positions.sort();
@@ -86,13 +86,13 @@ impl Reader<'_> {
     }
 
     /// From the next offset that is wanted there, if any is.
-    fn start(&self, fetcher: &mut Fetcher, place: &(Name, i32)) -> Result<(), Fault> {
+    fn start(&self, fetcher: &mut Fetcher, place: &TopicPartition) -> Result<(), Fault> {
         let next = self.wanted.get(place).and_then(VecDeque::front);
         next.map_or(Ok(()), |offset| fetcher.start(place, *offset).map_err(fault))
     }
 
     /// Settles the positions that this answers. Returns whether to go on reading the partition.
-    fn accept(&mut self, key: &(Name, i32), outcome: Result<Read, Error>) -> bool {
+    fn accept(&mut self, key: &TopicPartition, outcome: Result<Read, Error>) -> bool {
         let Some(offsets) = self.wanted.get_mut(key) else { return false };
         let (read, reached) = match outcome {
             Ok(Read::Record(record)) => {

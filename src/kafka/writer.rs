@@ -8,17 +8,17 @@ use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Commits, Reply, Request};
 use super::flight::Flight;
-use crate::snapshot::{Fault, FaultKind, Name, StoredCommit};
+use crate::snapshot::{Fault, FaultKind, Name, StoredCommit, TopicPartition};
 
 /// How long writes go on after a signal. It leaves time to report them before the process is ended.
 const AFTER_SIGNAL: Duration = Duration::from_secs(3);
 
 /// By topic and partition. `None` stands for no commit.
-pub type GroupCommits = BTreeMap<(Name, i32), Option<StoredCommit>>;
+pub type GroupCommits = BTreeMap<TopicPartition, Option<StoredCommit>>;
 
 impl Collector {
     /// The group must have been in the latest look.
-    pub fn stored(&mut self, group: &Name, partitions: &[(Name, i32)]) -> Result<GroupCommits, Fault> {
+    pub fn stored(&mut self, group: &Name, partitions: &[TopicPartition]) -> Result<GroupCommits, Fault> {
         let Commits { offsets, mut metadata } =
             self.exchange(group, Request::Commits(group.clone(), Some(partitions.into())))?;
         let mut stored: GroupCommits = partitions.iter().map(|partition| (partition.clone(), None)).collect();
@@ -31,7 +31,7 @@ impl Collector {
     }
 
     /// Returns what the broker said against each partition. Only reading back tells what took.
-    pub fn write(&mut self, group: &Name, commits: &GroupCommits) -> BTreeMap<(Name, i32), Fault> {
+    pub fn write(&mut self, group: &Name, commits: &GroupCommits) -> BTreeMap<TopicPartition, Fault> {
         let of = |kept: bool| {
             commits.iter().filter(move |(_, commit)| commit.is_some() == kept).map(|(place, _)| place.clone())
         };

@@ -115,7 +115,7 @@ fn topic(it: format::Topic) -> Result<Topic> {
 
 pub fn log(it: format::Log) -> Result<Log> {
     ensure!(it.start.max(it.stable) <= it.end, "a log ends before it starts");
-    Ok(Log { start: signed(it.start)?, stable: signed(it.stable)?, end: signed(it.end)? })
+    Ok(Log { start: signed(it.start)?, stable: signed(it.stable)?, high_watermark: signed(it.end)? })
 }
 
 fn read(it: format::Read) -> Result<(Position, Read)> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Mark;
 use super::format::*;
-use crate::snapshot::{self, Isolation, Name, Probes, Snapshot};
+use crate::snapshot::{self, Isolation, Probes, Snapshot, TopicPartition};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
     let problem = |it: &snapshot::Problem| Problem {
@@ -13,7 +13,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         topic: it.topic.clone(),
         partition: it.partition.map(i32::cast_unsigned),
     };
-    let key_sample = |((topic, partition), sample): (&(Name, i32), &snapshot::KeySample)| KeySample {
+    let key_sample = |((topic, partition), sample): (&TopicPartition, &snapshot::KeySample)| KeySample {
         topic: topic.clone(),
         partition: *partition as u32,
         records: sample.records as u16,
@@ -91,7 +91,7 @@ fn topic(topic: &snapshot::Topic) -> Topic {
 }
 
 pub fn log(log: &snapshot::Log) -> Log {
-    Log { start: log.start as u64, stable: log.stable as u64, end: log.end as u64 }
+    Log { start: log.start as u64, stable: log.stable as u64, end: log.high_watermark as u64 }
 }
 
 fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {

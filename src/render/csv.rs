@@ -39,7 +39,7 @@ fn partition_fields<'a>() -> [Field<(&'a GroupReport, &'a Row)>; 21] {
         ("partition", |(_, row)| row.partition.to_string()),
         ("committed_offset", |(_, row)| known(row.committed)),
         ("log_start_offset", |(_, row)| known(row.log.map(|log| log.start))),
-        ("log_end_offset", |(_, row)| known(row.log.map(|log| log.end))),
+        ("log_end_offset", |(_, row)| known(row.log.map(|log| log.high_watermark))),
         ("lag", |(_, row)| known(row.lag())),
         ("backlog", |(_, row)| known(row.backlog())),
         ("age_seconds", |(_, row)| known(row.age_seconds().map(round))),

@@ -101,7 +101,7 @@ fn logs(out: &mut impl Write, report: &Report) -> io::Result<()> {
         out,
         "kafka_topic_partition_current_offset",
         "The log end.",
-        labelled().map(|(labels, log)| (labels, log.end)),
+        labelled().map(|(labels, log)| (labels, log.high_watermark)),
     )?;
     family(
         out,

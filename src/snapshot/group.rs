@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Fault, Name};
+use super::{Fault, Name, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -98,7 +98,7 @@ pub struct Member {
     pub instance_id: Option<String>,
     pub host: String,
     /// Sorted.
-    pub partitions: Vec<(Name, i32)>,
+    pub partitions: Vec<TopicPartition>,
 }
 
 impl Member {

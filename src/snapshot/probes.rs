@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Excerpt, Fault, Name, Position, Read, Search, TopicConfig};
+use super::{Excerpt, Fault, Name, Position, Read, Search, TopicConfig, TopicPartition};
 
 #[derive(Debug, Clone, Default)]
 pub struct Probes {
@@ -11,7 +11,7 @@ pub struct Probes {
     pub search: Search,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     /// By topic and partition.
-    pub keys: BTreeMap<(Name, i32), KeySample>,
+    pub keys: BTreeMap<TopicPartition, KeySample>,
 }
 
 /// The commonest key among a partition's latest records.

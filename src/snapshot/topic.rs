@@ -44,14 +44,14 @@ impl Placement {
     }
 }
 
-/// `start <= end` and `stable <= end`.
+/// Neither `start` nor `stable` is beyond `high_watermark`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Log {
     pub start: i64,
-    /// The last stable offset: where the oldest open transaction begins, or else the end.
+    /// The last stable offset: where the oldest open transaction begins, or else the log end.
     pub stable: i64,
-    /// The high watermark.
-    pub end: i64,
+    /// The log end, as far as consumers can read.
+    pub high_watermark: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -20,7 +20,7 @@ fn check_prints_each_violation_with_its_value_and_limit() {
 fn check_passes_only_on_what_it_knows() {
     assert_eq!(laglens("check --demo billing --max-lag 100").json(0)["violations"], json!([]));
     laglens("check --demo billing --window 1s").run().exits(0).says("passed");
-    laglens("check --demo orders-service --window 1s").run().exits(1).says("is critical (frozen, stale)");
+    laglens("check --demo orders-service --window 1s").run().exits(1).says("is critical (stuck-partition, frozen, stale)");
     laglens("check --demo billing --min-members 1").run().exits(3).says("members are unknown");
     laglens("check --demo billing nobody --max-lag 100").run().exits(3);
     laglens("check --demo mirror nobody --max-lag 100").run().exits(1);

@@ -14,7 +14,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             && (row.moves() > 0 || row.lag() <= Some(FEW))
     };
     // An empty partition says nothing either way, and one alone may just be stuck.
-    let rows = case.rows(|row| row.log.is_none_or(|log| log.start < log.end));
+    let rows = case.rows(|row| row.log.is_none_or(|log| log.start < log.high_watermark));
     // The others have had a record since, which is not committed yet.
     let resting =
         rows.iter().filter(|row| row.lag() == Some(1) && row.motion().is_some_and(|motion| motion.rests)).count();

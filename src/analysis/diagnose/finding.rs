@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::analysis::{Flag, Row, Status};
-use crate::snapshot::Name;
+use crate::snapshot::TopicPartition;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Code {
@@ -118,7 +118,7 @@ pub struct Finding {
     pub code: Code,
     pub severity: Severity,
     /// They are sorted.
-    pub partitions: Vec<(Name, i32)>,
+    pub partitions: Vec<TopicPartition>,
     pub summary: String,
     pub evidence: Vec<String>,
     pub cause: String,

@@ -20,7 +20,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let finding = Finding::new(Code::OpenTransaction, severity, &rows, summary)
         .seen(each(&rows, |row| {
             let log = row.log?;
-            Some(format!("open from offset {} {}; {} offsets wait behind it.", log.stable, since(row), log.end - log.stable))
+            Some(format!("open from offset {} {}; {} offsets wait behind it.", log.stable, since(row), log.high_watermark - log.stable))
         }))
         .because("A producer has neither committed nor aborted; the group is not at fault. It ends at transaction.timeout.ms, unless it hangs.")
         .say(format!("Find the producer with Kafka's own tool: kafka-transactions --bootstrap-server HOST:PORT describe-producers --topic {} --partition {}", crate::words::shell(&worst.topic), worst.partition));

@@ -25,7 +25,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     let is_frozen = row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm;
     let may_be_stale = is_frozen || row.flags.has(Flag::OpenTransaction);
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
-    let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.end);
+    let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.high_watermark);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
         _ if fail_on.needs_window() && !watched => {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Flag, GroupReport, Report, Row};
 use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Name, Problem};
+use crate::snapshot::{Fault, FaultKind, Name, Problem, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -51,7 +51,7 @@ pub struct Conditions {
     pub fail_on: Vec<FailOn>,
     pub ignore_uncommitted: bool,
     /// By topic and partition: offsets from here on do not count.
-    pub until: BTreeMap<(Name, i32), i64>,
+    pub until: BTreeMap<TopicPartition, i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,7 +66,7 @@ pub struct Violation {
     /// The option, without its dashes.
     pub condition: &'static str,
     pub group: Name,
-    pub partition: Option<(Name, i32)>,
+    pub partition: Option<TopicPartition>,
     pub value: Value,
     pub limit: Option<Value>,
     pub remark: Option<&'static str>,
@@ -185,7 +185,7 @@ impl Conditions {
         match self.until.get(&(row.topic.clone(), row.partition)).zip(row.log) {
             // Only markers lie before the first record.
             Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
-            Some((until, log)) => (backlog - (log.end - until).max(0)).max(0),
+            Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),
             None => backlog,
         }
     }

@@ -195,14 +195,14 @@ impl Move {
 
 impl CatchUps {
     fn update(&mut self, commit: i64, log: Log, now: Timestamp) {
-        self.high_watermark = log.end;
+        self.high_watermark = log.high_watermark;
         match self.under_way {
             Some((started, end)) if commit > end => self.started = [Some(started), self.started[0]],
             // While nothing is written, it may as well start now.
-            Some((_, end)) if end < log.end => return,
+            Some((_, end)) if end < log.high_watermark => return,
             _ => {}
         }
-        self.under_way = Some((now, log.end));
+        self.under_way = Some((now, log.high_watermark));
     }
 }
 
@@ -212,7 +212,7 @@ fn held_a_record((topic, partition): &TopicPartition, commit: i64, waiting: &Wai
         Position { topic: topic.clone(), partition: *partition, offset: commit, isolation: Isolation::Committed };
     match probes.reads.get(&position) {
         Some(Read::NothingBefore(_)) => false,
-        Some(Read::Record(record)) => record.offset < waiting.log.end,
+        Some(Read::Record(record)) => record.offset < waiting.log.high_watermark,
         _ => true,
     }
 }

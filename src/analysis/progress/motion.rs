@@ -81,11 +81,12 @@ pub fn motion(points: &[Point], backlog: i64) -> Option<Motion> {
     let [first, .., last] = points else { return None };
     let steps = || points.iter().zip(&points[1..]);
     let seconds = last.at - first.at;
-    let shrank = steps().any(|(before, after)| after.log.end < before.log.end);
+    let shrank = steps().any(|(before, after)| after.log.high_watermark < before.log.high_watermark);
     let moves = || steps().filter(|(before, after)| before.commit != after.commit);
     let lag_at = |point: &Point| Some(lag(point.commit?, point.log));
     let sparks = points.len().min(SPARKS);
-    let written = |from: &Point, to: &Point| (to.log.end - from.log.end) as f64 / (to.at - from.at);
+    let written =
+        |from: &Point, to: &Point| (to.log.high_watermark - from.log.high_watermark) as f64 / (to.at - from.at);
     let middle = &points[points.len() / 2];
     let mut motion = Motion {
         seconds,
@@ -94,9 +95,9 @@ pub fn motion(points: &[Point], backlog: i64) -> Option<Motion> {
         lags: (0..sparks).filter_map(|spark| lag_at(&points[spark * (points.len() - 1) / (sparks - 1)])).collect(),
         least_lag: points.iter().filter_map(lag_at).min(),
         caught_up: points.iter().rfind(|point| lag_at(point) == Some(0)).map(|point| -point.at),
-        rests: steps()
-            .next_back()
-            .is_some_and(|(before, after)| (before.commit, before.log.end) == (after.commit, after.log.end)),
+        rests: steps().next_back().is_some_and(|(before, after)| {
+            (before.commit, before.log.high_watermark) == (after.commit, after.log.high_watermark)
+        }),
         stable_stood: first.log.stable == last.log.stable,
         rewind: steps().filter_map(|(before, after)| before.commit.zip(after.commit)).rfind(|(from, to)| to < from),
         produce_rate: (!shrank).then(|| written(first, last)),
@@ -137,11 +138,12 @@ fn trough(point: &Point, blur: i64) -> Option<Trough> {
 
 fn troughs(points: &[Point]) -> Vec<Trough> {
     let moved = points.iter().zip(&points[1..]).filter(|(before, after)| before.commit != after.commit);
-    let mut troughs: Vec<_> =
-        moved.filter_map(|(before, after)| trough(after, after.log.end - before.log.end)).collect();
+    let mut troughs: Vec<_> = moved
+        .filter_map(|(before, after)| trough(after, after.log.high_watermark - before.log.high_watermark))
+        .collect();
     // Commits that come faster than samples make every sample a trough, the first too.
     if troughs.len() > 1 && troughs.len() == points.len() - 1 {
-        troughs.splice(..0, trough(&points[0], points[1].log.end - points[0].log.end));
+        troughs.splice(..0, trough(&points[0], points[1].log.high_watermark - points[0].log.high_watermark));
     }
     troughs
 }
@@ -158,7 +160,7 @@ fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend
     if troughs.len() == 1 {
         // The first sample is no lower than the trough before it, so a rise from there is real.
         let growing = trough(start, 0).is_some_and(|start| rose(start, last));
-        let draining = now.log.end == start.log.end;
+        let draining = now.log.high_watermark == start.log.high_watermark;
         return (if growing { Some(Trend::Growing) } else { draining.then_some(Trend::Draining) }, None);
     }
     let peak = troughs.iter().copied().fold(first, |peak, next| if next.lag > peak.lag { next } else { peak });
@@ -193,5 +195,5 @@ fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend
 /// Two offsets for transaction markers, and a share of the traffic for records in flight.
 fn slack(points: &[Point]) -> f64 {
     let [first, .., last] = points else { return 0.0 };
-    2.0 + 0.25 * (last.log.end - first.log.end) as f64 / (points.len() - 1) as f64
+    2.0 + 0.25 * (last.log.high_watermark - first.log.high_watermark) as f64 / (points.len() - 1) as f64
 }

@@ -67,7 +67,7 @@ fn add(one: &Point, other: &Point) -> Option<Point> {
     let log = Log {
         start: one.log.start.checked_add(other.log.start)?,
         stable: one.log.stable.checked_add(other.log.stable)?,
-        end: one.log.end.checked_add(other.log.end)?,
+        high_watermark: one.log.high_watermark.checked_add(other.log.high_watermark)?,
     };
     Some(Point { commit: Some(one.commit?.checked_add(other.commit?)?), log, ..*one })
 }

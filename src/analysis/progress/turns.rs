@@ -83,7 +83,7 @@ impl<'a> Turns<'a> {
             let line = self.last_in_line.get(&*row.topic).filter(|_| memory.moved_at().is_none())?;
             let next = line.iter().flatten().find(|other| !std::ptr::eq(**other, row))?;
             // Equal turns leave a partition that holds more with more to read, by up to the difference.
-            let size = |row: &Row| row.log.map(|log| log.end - log.start);
+            let size = |row: &Row| row.log.map(|log| log.high_watermark - log.start);
             let offsets = (row.backlog()? - next.backlog()?).saturating_sub((size(row)? - size(next)?).max(0));
             (row.age_seconds()? > next.age_seconds()?).then_some(offsets as f64)
         };
@@ -112,13 +112,15 @@ impl<'a> Turns<'a> {
     /// Whether it looks like the start of a file in a sink that commits only whole ones.
     pub fn may_be_buffered(&self, row: &Row, memory: &PartitionMemory, wait: Wait, is_connect: bool) -> bool {
         let (backlog, is_quiet) = (row.backlog().unwrap_or(0), wait.written == 0);
+        // The record that fills a file is in the log a moment before the file's commit.
+        let settled = backlog.saturating_sub((2.0 * row.produce_rate().unwrap_or(0.0)).ceil() as i64);
         match self.steps {
-            steps if is_connect && (is_quiet || steps.is_some_and(|(largest, _)| backlog < largest)) => true,
+            steps if is_connect && (is_quiet || steps.is_some_and(|(largest, _)| settled < largest)) => true,
             // The partition's own one commit shows no pattern.
             Some(_) if self.step_count == 1 && memory.moved_at().is_some() => false,
             // A sink holds records back, and never a whole file of them.
             Some((_, file)) => {
-                file >= LEAST_FILE_RECORDS && backlog.max(self.most_left) < file && self.most_held > file / 10
+                file >= LEAST_FILE_RECORDS && settled.max(self.most_left) < file && self.most_held > file / 10
             }
             // No commit was seen, but a busy partition with only young records has had one lately.
             None => {

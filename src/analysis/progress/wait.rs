@@ -46,10 +46,10 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
     let watched = -series.points.first()?.at;
     let fills_window = (seconds >= watched && watched >= window / 2.0)
         || history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64());
-    Some(Wait { since, seconds, fills_window, written: (log.end - then.end).max(0) })
+    Some(Wait { since, seconds, fills_window, written: (log.high_watermark - then.high_watermark).max(0) })
 }
 
 /// A commit beyond the last stable offset belongs to a consumer that reads past it.
 pub(super) fn readable_end(commit: i64, log: Log) -> i64 {
-    if commit > log.stable { log.end } else { log.stable }
+    if commit > log.stable { log.high_watermark } else { log.stable }
 }

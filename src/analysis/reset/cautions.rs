@@ -60,7 +60,8 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
             next - 1
         ),
     });
-    let is_outside = |step: &Move| step.new.is_some_and(|new| !(step.log.start..=step.log.end).contains(&new));
+    let is_outside =
+        |step: &Move| step.new.is_some_and(|new| !(step.log.start..=step.log.high_watermark).contains(&new));
     [
         about(|step| step.clamped_from.is_some()).map(|places| format!("the target for {places} lies outside the log, and was clamped to it.")),
         about(is_outside).map(|places| format!("the commit on {places} will be outside the log, so consumers will fall back on auto.offset.reset.")),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::row::lag;
 use super::{Flag, History, Report};
-use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search};
+use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search, TopicPartition};
 
 pub use cautions::{refusals, warnings};
 pub use target::reads_for_skip;
@@ -82,7 +82,7 @@ impl Move {
     }
 
     fn distance(&self) -> Option<i64> {
-        let within = |offset: i64| offset.clamp(self.log.start, self.log.end);
+        let within = |offset: i64| offset.clamp(self.log.start, self.log.high_watermark);
         Some(within(self.new?) - within(self.old?))
     }
 }
@@ -149,8 +149,8 @@ impl Request {
     }
 
     /// Those of one group that are in scope.
-    pub fn partitions(&self, history: &History, group: &Group) -> BTreeSet<(Name, i32)> {
-        let is_chosen = |(topic, partition): &(Name, i32)| {
+    pub fn partitions(&self, history: &History, group: &Group) -> BTreeSet<TopicPartition> {
+        let is_chosen = |(topic, partition): &TopicPartition| {
             self.topics.is_empty()
                 || self
                     .topics

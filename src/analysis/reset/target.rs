@@ -2,10 +2,10 @@
 
 use super::{Move, Skipped, Target};
 use crate::analysis::{Flag, History, ReadPolicy, Row, questions};
-use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search};
+use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search, TopicPartition};
 
 /// A group's isolation level is unknown, so the next record on the partition is read at both.
-pub fn reads_for_skip(history: &History, (topic, partition): &(Name, i32)) -> Vec<Position> {
+pub fn reads_for_skip(history: &History, (topic, partition): &TopicPartition) -> Vec<Position> {
     let latest = history.latest();
     let mut wanted = questions::reads(history, |_| ReadPolicy::Always);
     wanted.retain(|it| (&it.topic, it.partition) == (topic, *partition));
@@ -18,7 +18,12 @@ pub fn reads_for_skip(history: &History, (topic, partition): &(Name, i32)) -> Ve
 
 fn next_uncommitted(topic: &Name, partition: i32, commit: i64, log: Log) -> Option<Position> {
     let offset = commit.max(log.start);
-    (offset < log.end).then(|| Position { topic: topic.clone(), partition, offset, isolation: Isolation::Uncommitted })
+    (offset < log.high_watermark).then(|| Position {
+        topic: topic.clone(),
+        partition,
+        offset,
+        isolation: Isolation::Uncommitted,
+    })
 }
 
 /// The inner error says why the request makes no sense here.
@@ -32,14 +37,14 @@ pub fn aim(
     let (log, (_, topic, partition)) = (step.log, step.place.clone());
     let unknown = |why| Fault::new(FaultKind::Unmeasured, why);
     let mut clamped = |asked: i64| {
-        let new = asked.clamp(log.start, log.end);
+        let new = asked.clamp(log.start, log.high_watermark);
         step.clamped_from = (new != asked).then_some(asked);
         new
     };
     let new = match (target, step.old) {
         (Target::Earliest, _) => Some(log.start),
-        (Target::Latest, _) => Some(log.end),
-        (Target::Current, old) => old.or(Some(log.end)),
+        (Target::Latest, _) => Some(log.high_watermark),
+        (Target::Current, old) => old.or(Some(log.high_watermark)),
         (Target::Offset(offset), _) => Some(clamped(*offset)),
         (Target::Shift(by), Some(old)) => Some(clamped(old.saturating_add(*by))),
         (Target::SkipRecord, None) => return Ok(Err("it has no commit to move from. Use --to-offset.")),
@@ -57,7 +62,7 @@ pub fn aim(
                 .cloned()
                 .ok_or_else(|| unknown("it was not searched by time. Run it again."))??;
             // A record may have come since the end was read.
-            Some(found.map_or(log.end, |(offset, _)| offset.clamp(log.start, log.end)))
+            Some(found.map_or(log.high_watermark, |(offset, _)| offset.clamp(log.start, log.high_watermark)))
         }
         (Target::Listed(offsets), _) => offsets.get(&step.place).copied().flatten().map(clamped),
         (Target::Restored(offsets), _) => offsets.get(&step.place).copied().flatten(),
@@ -67,7 +72,7 @@ pub fn aim(
             let row = row.ok_or_else(|| unknown("it could not be measured. Run it again."))?;
             let Some(position) = next_uncommitted(&topic, partition, commit, log) else { return Ok(Err(NOTHING)) };
             let record = match history.probes.reads.get(&position) {
-                Some(Read::Record(record)) if record.offset < log.end => record.clone(),
+                Some(Read::Record(record)) if record.offset < log.high_watermark => record.clone(),
                 Some(Read::Record(_) | Read::NothingBefore(_)) => return Ok(Err(NOTHING)),
                 Some(Read::Damaged(Damage { next: None, .. })) => {
                     return Err(unknown(
@@ -77,7 +82,7 @@ pub fn aim(
                 // No consumer can read any record of such a batch, so to skip one would cure nothing.
                 Some(Read::Damaged(Damage { first, next: Some(next) })) => {
                     let skipped = Some(Skipped::DamagedBatch { first: *first, next: *next });
-                    return Ok(Ok(Move { new: Some(log.end.min(*next)), skipped_record: skipped, ..step }));
+                    return Ok(Ok(Move { new: Some(log.high_watermark.min(*next)), skipped_record: skipped, ..step }));
                 }
                 Some(Read::Failed(fault)) => return Err(fault.clone()),
                 Some(Read::Denied(_)) | None => {

@@ -11,6 +11,7 @@ use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::{Flag, GroupReport, Report, Status};
 
 /// A window starts every so many seconds, which is no multiple of any application's rhythm.
+/// With `EVERY_WINDOW=1`, one starts every second.
 const STEP: usize = 7;
 const LENGTHS: [usize; 13] = [0, 1, 2, 3, 5, 8, 12, 20, 30, 45, 60, 90, 120];
 
@@ -30,7 +31,8 @@ impl Score {
         let mut lengths = [&LENGTHS[..], &[fitting]].concat();
         lengths.sort();
         lengths.dedup();
-        for start in (0..application.seconds()).step_by(STEP) {
+        let step = if std::env::var_os("EVERY_WINDOW").is_some() { 1 } else { STEP };
+        for start in (0..application.seconds()).step_by(step) {
             for (length, report) in application.windows(start, &lengths) {
                 score.check(application, &report.groups[0], &format!("{length}s from second {start}"));
                 if length == fitting {
@@ -98,7 +100,7 @@ fn no_healthy_group_is_critical_no_sound_record_is_skipped_and_causes_are_right(
         let share = set_scores.iter().map(|it| it.share()).sum::<f64>() / set_scores.len() as f64;
         let (reports, wrongs) = set_scores.iter().fold((0, 0), |sum, it| (sum.0 + it.reports, sum.1 + it.wrongs.len()));
         println!(
-            "{set}: {} applications, {:.1}% right, {wrongs} of {reports} reports wrong",
+            "{set}: {} applications, {:.1}% right, {wrongs} false alarms and wrong resets in {reports} reports",
             set_scores.len(),
             100.0 * share
         );

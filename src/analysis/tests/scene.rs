@@ -100,7 +100,11 @@ impl Part {
 
     fn partition(&self, second: i64) -> Partition {
         let end = (self.end)(second);
-        let log = Log { start: (self.start)(second).min(end), stable: self.open_from.unwrap_or(end).min(end), end };
+        let log = Log {
+            start: (self.start)(second).min(end),
+            stable: self.open_from.unwrap_or(end).min(end),
+            high_watermark: end,
+        };
         let log = if (self.measured)(second) { Ok(log) } else { Err(Fault::new(FaultKind::NoLeader, "no leader.")) };
         let placement =
             Placement { leader: log.is_ok().then_some(1), replicas: vec![1, 2], out_of_sync: self.out_of_sync.clone() };
@@ -118,7 +122,7 @@ impl Part {
 
     fn read(&self, position: &Position, log: Log, now: Timestamp) -> Read {
         let offset = if self.markers.contains(&position.offset) { self.markers.end } else { position.offset };
-        let limit = if position.isolation == Isolation::Committed { log.stable } else { log.end };
+        let limit = if position.isolation == Isolation::Committed { log.stable } else { log.high_watermark };
         let timestamp = self.written(offset, now).map(|time| (time, TimestampType::CreateTime));
         match self.readable {
             false if offset < self.old_before => {

@@ -13,7 +13,7 @@ use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::offsets::backup::{self, Backup};
 use crate::render::{Invocation, Reset};
-use crate::snapshot::{Fault, FaultKind, Name, Problem, StoredCommit};
+use crate::snapshot::{Fault, FaultKind, Problem, StoredCommit, TopicPartition};
 
 /// Long enough to catch a consumer without membership that commits every second.
 const SETTLE: Duration = Duration::from_millis(1200);
@@ -146,11 +146,11 @@ fn is_refusal(fault: &Fault) -> bool {
     )
 }
 
-fn key((_, topic, partition): &Place) -> (Name, i32) {
+fn key((_, topic, partition): &Place) -> TopicPartition {
     (topic.clone(), *partition)
 }
 
-fn partitions(moves: &[Move]) -> Vec<(Name, i32)> {
+fn partitions(moves: &[Move]) -> Vec<TopicPartition> {
     moves.iter().map(|step| key(&step.place)).collect()
 }
 

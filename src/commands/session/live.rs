@@ -25,7 +25,7 @@ const LEAST_PATIENCE: Duration = Duration::from_millis(250);
 
 /// What a command wants to know beyond offsets.
 #[derive(Clone, Copy, Default)]
-pub struct Curiosity {
+pub struct FollowUps {
     /// Whether to read ages for every group, and not only those that are named.
     pub ages: bool,
     /// Whether to sample the keys of hot partitions.
@@ -49,7 +49,7 @@ pub struct Live {
     pub collector: ManuallyDrop<Collector>,
     /// `None` for a fixed window.
     pub horizon: Option<Horizon>,
-    curiosity: Curiosity,
+    follow_ups: FollowUps,
     ages: Ages,
     recorder: Option<Recorder>,
     state: Option<StateFile>,
@@ -71,7 +71,7 @@ impl Live {
         options: &Connection,
         scope: &mut Scope,
         sampling: &Sampling,
-        curiosity: Curiosity,
+        follow_ups: FollowUps,
         interrupt: &Interrupt,
     ) -> Result<(Self, Invocation)> {
         let started = Instant::now();
@@ -80,12 +80,12 @@ impl Live {
         // A save reads the file again, and then writes it.
         let state_work = 2 * started.elapsed();
         let (mut collector, invocation) = connect(options, scope, interrupt)?;
-        let (ages, curiosity) = (sampling.ages, Curiosity { ages: curiosity.ages || options.demo, ..curiosity });
-        collector.expects_reads = ages.policy(curiosity.ages || !scope.named.is_empty()) == ReadPolicy::Always;
+        let (ages, follow_ups) = (sampling.ages, FollowUps { ages: follow_ups.ages || options.demo, ..follow_ups });
+        collector.expects_reads = ages.policy(follow_ups.ages || !scope.named.is_empty()) == ReadPolicy::Always;
         let live = Self {
             collector,
             horizon: None,
-            curiosity,
+            follow_ups,
             ages,
             recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
             state,
@@ -157,9 +157,9 @@ impl Live {
         if !topics.is_empty() {
             history.probes.configs.extend(self.collector.configs(&topics));
         }
-        let policy = |group: &str| self.ages.policy(self.curiosity.ages || scope.named.contains(group));
-        learn_ages(&mut self.collector, history, &criteria, self.curiosity.age_limit, policy);
-        if self.curiosity.keys && !self.ages.no_age {
+        let policy = |group: &str| self.ages.policy(self.follow_ups.ages || scope.named.contains(group));
+        learn_ages(&mut self.collector, history, &criteria, self.follow_ups.age_limit, policy);
+        if self.follow_ups.keys && !self.ages.no_age {
             for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {
                 let place = (topic, partition);
                 let sample = self.collector.sample_keys(&place, offsets);

@@ -16,11 +16,11 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::recording::Replay;
 use crate::render::Invocation;
-use crate::snapshot::Name;
+use crate::snapshot::TopicPartition;
 use crate::words;
 use live::Live;
 
-pub use live::{Curiosity, connect};
+pub use live::{FollowUps, connect};
 pub use pace::Pace;
 pub use records::{learn_ages, read_records};
 
@@ -44,7 +44,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, curiosity: Curiosity) -> Result<Self> {
+    pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, follow_ups: FollowUps) -> Result<Self> {
         let interrupt = Interrupt::on_signals()?;
         let (feed, mut invocation) = match &sampling.replay {
             Some(path) => {
@@ -53,7 +53,7 @@ impl Session {
                 (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation)
             }
             None => {
-                let (live, invocation) = Live::open(connection, &mut scope, sampling, curiosity, &interrupt)?;
+                let (live, invocation) = Live::open(connection, &mut scope, sampling, follow_ups, &interrupt)?;
                 (Feed::Live(live.into()), invocation)
             }
         };
@@ -164,11 +164,12 @@ impl Session {
     }
 
     /// Of the latest sample, by topic and partition.
-    pub fn log_ends(&self) -> impl Iterator<Item = ((Name, i32), i64)> {
+    pub fn log_ends(&self) -> impl Iterator<Item = (TopicPartition, i64)> {
         self.history.iter().flat_map(|history| &history.latest().topics).flat_map(|(name, topic)| {
             let partitions = (0..).zip(topic.partitions.iter().flatten());
-            partitions
-                .filter_map(|(number, partition)| Some(((name.clone(), number), partition.log.as_ref().ok()?.end)))
+            partitions.filter_map(|(number, partition)| {
+                Some(((name.clone(), number), partition.log.as_ref().ok()?.high_watermark))
+            })
         })
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::analysis::{Criteria, History, ReadPolicy, questions};
 use crate::kafka::Collector;
-use crate::snapshot::{Name, Position};
+use crate::snapshot::{Position, TopicPartition};
 
 /// Learns how old each backlog is, as far as `policy` allows for its group. `age_limit` is an age
 /// that a verdict turns on, besides that of `criteria`.
@@ -16,7 +16,7 @@ pub fn learn_ages(
     policy: impl Fn(&str) -> ReadPolicy,
 ) {
     let time = questions::stale_before(history, criteria);
-    let search = |collector: &mut Collector, history: &mut History, partitions: Vec<(Name, i32)>| {
+    let search = |collector: &mut Collector, history: &mut History, partitions: Vec<TopicPartition>| {
         if let Some(time) = time.filter(|_| !partitions.is_empty()) {
             history.probes.search.append(&mut collector.search(&partitions, time));
         }

@@ -7,7 +7,7 @@ use super::error::{Code, Error};
 use super::owned::{Owned, c_name, items};
 use super::partition_list::build;
 use super::request::{Call, Reply};
-use crate::snapshot::{Name, StoredCommit};
+use crate::snapshot::{Name, StoredCommit, TopicPartition};
 
 pub(super) fn set(call: &Call, group: &str, commits: &[(Name, i32, StoredCommit)]) -> Result<(), Error> {
     let list = build(commits.iter().map(|(topic, partition, commit)| (&**topic, *partition, commit.offset)))?;
@@ -36,7 +36,7 @@ pub(super) fn set(call: &Call, group: &str, commits: &[(Name, i32, StoredCommit)
     Ok(())
 }
 
-pub(super) fn delete(call: &Call, group: &str, partitions: &[(Name, i32)]) -> Result<(), Error> {
+pub(super) fn delete(call: &Call, group: &str, partitions: &[TopicPartition]) -> Result<(), Error> {
     let list = build(partitions.iter().map(|(topic, partition)| (&**topic, *partition, 0)))?;
     let Call { client, options } = call;
     // SAFETY: the request copies the name and the list, and the call copies the request.

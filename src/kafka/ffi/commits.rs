@@ -12,7 +12,7 @@ use super::error::{Code, Error, check_borrowed, check_field};
 use super::owned::{Names, Owned, c_name, items, slice};
 use super::partition_list::{build, entries};
 use super::request::{Call, Reply};
-use crate::snapshot::Name;
+use crate::snapshot::{Name, TopicPartition};
 
 /// Partitions without a commit are left out.
 pub type CommitReply = (Name, i32, Result<i64, Error>);
@@ -21,10 +21,10 @@ pub type CommitReply = (Name, i32, Result<i64, Error>);
 pub struct Commits {
     pub offsets: Vec<CommitReply>,
     /// By topic and partition. Few commits have any.
-    pub metadata: HashMap<(Name, i32), Vec<u8>>,
+    pub metadata: HashMap<TopicPartition, Vec<u8>>,
 }
 
-pub(super) fn send(call: &Call, group: &str, partitions: Option<&[(Name, i32)]>) -> Result<(), Error> {
+pub(super) fn send(call: &Call, group: &str, partitions: Option<&[TopicPartition]>) -> Result<(), Error> {
     let list =
         partitions.map(|all| build(all.iter().map(|(topic, partition)| (&**topic, *partition, 0)))).transpose()?;
     let list = list.as_ref().map_or(ptr::null_mut(), Owned::get);

@@ -12,7 +12,7 @@ use rdkafka::bindings::{self as rd, rd_kafka_timestamp_type_t as Kind};
 use super::client::Client;
 use super::error::{Code, Error, check, check_field};
 use super::owned::{Owned, c_name, millis, slice, text};
-use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType};
+use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType, TopicPartition};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -34,7 +34,7 @@ pub struct Fetched {
 pub struct Fetcher<'a> {
     client: &'a Client,
     topics: BTreeMap<Name, Owned<rd::rd_kafka_topic_t>>,
-    started: BTreeSet<(Name, i32)>,
+    started: BTreeSet<TopicPartition>,
 }
 
 impl Drop for Fetcher<'_> {
@@ -53,7 +53,7 @@ impl<'a> Fetcher<'a> {
     }
 
     /// The partition must not be started already.
-    pub fn start(&mut self, place @ (topic, partition): &(Name, i32), offset: i64) -> Result<(), Error> {
+    pub fn start(&mut self, place @ (topic, partition): &TopicPartition, offset: i64) -> Result<(), Error> {
         let Client { handle, records, .. } = self.client;
         // SAFETY: the handle and the queue outlive `self`. The topic is a new reference, which is
         // dropped after its partitions have been stopped.
@@ -72,14 +72,14 @@ impl<'a> Fetcher<'a> {
     }
 
     /// Whatever has been fetched for the partition is dropped.
-    pub fn stop(&mut self, place @ (topic, partition): &(Name, i32)) {
+    pub fn stop(&mut self, place @ (topic, partition): &TopicPartition) {
         if self.started.remove(place) {
             // SAFETY: the topic is live. The call waits for librdkafka's own thread, and no broker.
             unsafe { rd::rd_kafka_consume_stop(self.topics[topic].get(), *partition) };
         }
     }
 
-    pub fn is_started(&self, place: &(Name, i32)) -> bool {
+    pub fn is_started(&self, place: &TopicPartition) -> bool {
         self.started.contains(place)
     }
 

@@ -7,7 +7,7 @@ use super::error::{Code, Error, check_field, check_owned};
 use super::owned::{Names, items};
 use super::partition_list::build;
 use super::request::{Call, Reply};
-use crate::snapshot::Name;
+use crate::snapshot::{Name, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OffsetQuery {
@@ -25,7 +25,7 @@ const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
 const NOT_FOUND: i64 = -1;
 
-pub(super) fn send(call: &Call, query: OffsetQuery, partitions: &[(Name, i32)]) -> Result<(), Error> {
+pub(super) fn send(call: &Call, query: OffsetQuery, partitions: &[TopicPartition]) -> Result<(), Error> {
     match query {
         OffsetQuery::Start => list(call, EARLIEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions),
         OffsetQuery::End => list(call, LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions),
@@ -33,12 +33,12 @@ pub(super) fn send(call: &Call, query: OffsetQuery, partitions: &[(Name, i32)]) 
     }
 }
 
-pub(super) fn search(call: &Call, time: Timestamp, partitions: &[(Name, i32)]) -> Result<(), Error> {
+pub(super) fn search(call: &Call, time: Timestamp, partitions: &[TopicPartition]) -> Result<(), Error> {
     // Negative times have meanings of their own.
     list(call, time.as_millisecond().max(0), Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED, partitions)
 }
 
-fn list(call: &Call, wanted: i64, level: Level, partitions: &[(Name, i32)]) -> Result<(), Error> {
+fn list(call: &Call, wanted: i64, level: Level, partitions: &[TopicPartition]) -> Result<(), Error> {
     let list = build(partitions.iter().map(|(topic, partition)| (&**topic, *partition, wanted)))?;
     let Call { client, options } = call;
     // SAFETY: everything is live for the calls, which copy the list and the options.

@@ -11,7 +11,7 @@ use super::error::{Code, Error, check_event};
 use super::owned::{Message, Owned, millis};
 use super::{Broker, Commits, Listing, OffsetQuery, OffsetReply, TopicReply};
 use super::{alter, cluster, commits, configs, describe_group, list_groups, offsets, topics};
-use crate::snapshot::{Membership, Name, StoredCommit};
+use crate::snapshot::{Membership, Name, StoredCommit, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub enum Request {
@@ -19,16 +19,16 @@ pub enum Request {
     ListGroups,
     DescribeGroup(Name),
     /// A group's commits on these partitions, or on all.
-    Commits(Name, Option<Arc<[(Name, i32)]>>),
+    Commits(Name, Option<Arc<[TopicPartition]>>),
     SetCommits(Name, Vec<(Name, i32, StoredCommit)>),
-    DeleteCommits(Name, Vec<(Name, i32)>),
+    DeleteCommits(Name, Vec<TopicPartition>),
     Topics(Vec<Name>),
     Configs(Vec<Name>),
     /// The partitions' leaders must be known from a `Topics` reply: if librdkafka has to look
     /// one up while other metadata arrives, two threads free the same request.
-    Offsets(OffsetQuery, Vec<(Name, i32)>),
+    Offsets(OffsetQuery, Vec<TopicPartition>),
     /// The first offsets from a time on. Leaders must be known here too.
-    Search(jiff::Timestamp, Vec<(Name, i32)>),
+    Search(jiff::Timestamp, Vec<TopicPartition>),
 }
 
 #[derive(Debug)]

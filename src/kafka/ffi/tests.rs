@@ -10,7 +10,7 @@ use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::*;
-use crate::snapshot::{Name, Placement, Read, StoredCommit};
+use crate::snapshot::{Placement, Read, StoredCommit, TopicPartition};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -64,7 +64,7 @@ impl Fixture {
     }
 }
 
-fn both() -> Vec<(Name, i32)> {
+fn both() -> Vec<TopicPartition> {
     vec![("t".into(), 0), ("t".into(), 1)]
 }
 

@@ -5,7 +5,7 @@ use super::Look;
 use super::logs::LogSlot;
 use crate::kafka::ffi::{CommitReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Log, Name};
+use crate::snapshot::{Log, Name, TopicPartition};
 
 impl Look<'_> {
     pub(super) fn confirm(&mut self) {
@@ -20,8 +20,10 @@ impl Look<'_> {
         let moved = self.rechecked.take().unwrap_or_default();
 
         // Beyond the end: a new leader's high watermark can trail the old one's for a moment.
-        let beyond =
-            self.commits_where(|commit, log| commit > log.end).into_iter().flat_map(|(_, partitions)| partitions);
+        let beyond = self
+            .commits_where(|commit, log| commit > log.high_watermark)
+            .into_iter()
+            .flat_map(|(_, partitions)| partitions);
         for (topic, partition) in beyond.chain(moved) {
             if let Some(log) = self.log_slot(&topic, partition) {
                 (log.end, log.stable) = (None, None);
@@ -31,13 +33,13 @@ impl Look<'_> {
 
         // Below the end: only a reading that is taken after the end's shows an open transaction.
         let logs = self.topics.values_mut().flat_map(|slot| slot.logs.iter_mut().flatten());
-        for log in logs.filter(|log| log.log().is_some_and(|log| log.stable < log.end)) {
+        for log in logs.filter(|log| log.log().is_some_and(|log| log.stable < log.high_watermark)) {
             log.stable = None;
         }
         self.measure_logs();
     }
 
-    fn commits_where(&self, test: impl Fn(i64, Log) -> bool) -> Vec<(Name, Vec<(Name, i32)>)> {
+    fn commits_where(&self, test: impl Fn(i64, Log) -> bool) -> Vec<(Name, Vec<TopicPartition>)> {
         let mut found = Vec::new();
         for (group, commits) in self.groups.iter().filter_map(|(name, slot)| Some((name, slot.commits.as_ref()?))) {
             let mut partitions = Vec::new();

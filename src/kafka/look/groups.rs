@@ -9,7 +9,7 @@ use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, CommitReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Commits, Fault, FaultKind, GroupState, Membership, Name, Problem};
+use crate::snapshot::{Commits, Fault, FaultKind, GroupState, Membership, Name, Problem, TopicPartition};
 
 /// With more groups to find than this, one listing is cheaper than asking everywhere for each.
 const FEW: usize = 8;
@@ -62,7 +62,7 @@ impl Look<'_> {
     }
 
     /// Asks until every group has an answer or a failure that is not worth another try.
-    pub(super) fn ask_coordinators(&mut self, question: Question, partitions: Option<Arc<[(Name, i32)]>>) {
+    pub(super) fn ask_coordinators(&mut self, question: Question, partitions: Option<Arc<[TopicPartition]>>) {
         let stage = match question {
             Question::Commits => Stage::Commits,
             Question::Members => Stage::Members,
@@ -136,7 +136,7 @@ impl Look<'_> {
         self.problems.extend(names.map(|name| Problem::of_group(&name, fault.clone())));
     }
 
-    fn ask(&mut self, group: &Name, question: Question, partitions: Option<Arc<[(Name, i32)]>>) {
+    fn ask(&mut self, group: &Name, question: Question, partitions: Option<Arc<[TopicPartition]>>) {
         let request = match question {
             Question::Commits => Request::Commits(group.clone(), partitions),
             Question::Members => Request::DescribeGroup(group.clone()),

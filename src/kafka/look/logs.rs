@@ -7,7 +7,7 @@ use super::Look;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, OffsetQuery, OffsetReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Log, Name, Placement};
+use crate::snapshot::{Log, Placement, TopicPartition};
 
 /// librdkafka's work on a call grows with the square of its size.
 pub const PARTITIONS_PER_CALL: usize = 100;
@@ -26,7 +26,7 @@ impl LogSlot {
     pub fn log(&self) -> Option<Log> {
         // The three are read moments apart, and the end is the one that lag is measured from.
         let end = self.end?;
-        Some(Log { start: self.start?.min(end), stable: self.stable?.min(end), end })
+        Some(Log { start: self.start?.min(end), stable: self.stable?.min(end), high_watermark: end })
     }
 
     pub fn place(&mut self, placement: Arc<Placement>) {
@@ -75,7 +75,7 @@ impl Look<'_> {
 
     fn ask_offsets(&mut self) {
         const QUERIES: [OffsetQuery; 3] = [OffsetQuery::End, OffsetQuery::Start, OffsetQuery::Stable];
-        let mut wanted: [BTreeMap<i32, Vec<(Name, i32)>>; 3] = Default::default();
+        let mut wanted: [BTreeMap<i32, Vec<TopicPartition>>; 3] = Default::default();
         for (name, slot) in &mut self.topics {
             for (partition, log) in (0..).zip(slot.logs.iter_mut().flatten()) {
                 let given_up = log.failure.is_some() && log.retry(|broker| self.flight.is_lost(broker)) == Retry::Never;
@@ -122,7 +122,7 @@ impl Look<'_> {
         }
     }
 
-    pub(super) fn on_offsets_failed(&mut self, partitions: &[(Name, i32)], failure: &Failure) {
+    pub(super) fn on_offsets_failed(&mut self, partitions: &[TopicPartition], failure: &Failure) {
         for (topic, partition) in partitions {
             if let Some(log) = self.log_slot(topic, *partition) {
                 log.failure = Some(failure.clone().into());

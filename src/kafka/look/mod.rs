@@ -19,7 +19,7 @@ use super::ffi::{Listing, Reply, Request};
 use super::flight::{Answer, Flight};
 use super::lane::Stage;
 use crate::config::Scope;
-use crate::snapshot::{Name, Problem, Search, Snapshot};
+use crate::snapshot::{Name, Problem, Search, Snapshot, TopicPartition};
 use groups::{GroupSlot, Question};
 use listing::Directory;
 use topics::TopicSlot;
@@ -37,7 +37,7 @@ pub struct Look<'a> {
     /// Topics that have been seen and not yet asked about.
     new_topics: Vec<Name>,
     /// Set while commits are read a second time.
-    rechecked: Option<Vec<(Name, i32)>>,
+    rechecked: Option<Vec<TopicPartition>>,
     found: Search,
     problems: Vec<Problem>,
 }

@@ -10,10 +10,10 @@ use super::outcome::fault_or_gap;
 use crate::kafka::failure::Failure;
 use crate::kafka::ffi::{Code, OffsetReply, Request};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Fault, FaultKind, Name, Position, Search};
+use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
 
 impl Look<'_> {
-    pub fn search(mut self, partitions: &[(Name, i32)], time: Timestamp) -> Search {
+    pub fn search(mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
         self.search_at(partitions, time);
         self.found
     }
@@ -33,7 +33,7 @@ impl Look<'_> {
         self.found
     }
 
-    fn search_at(&mut self, partitions: &[(Name, i32)], time: Timestamp) {
+    fn search_at(&mut self, partitions: &[TopicPartition], time: Timestamp) {
         for (topic, _) in partitions {
             self.want_topic(topic);
         }
@@ -73,7 +73,7 @@ impl Look<'_> {
         }
     }
 
-    pub(super) fn on_search_failed(&mut self, time: Timestamp, partitions: Vec<(Name, i32)>, failure: &Failure) {
+    pub(super) fn on_search_failed(&mut self, time: Timestamp, partitions: Vec<TopicPartition>, failure: &Failure) {
         let failed = |(topic, partition)| ((topic, partition, time), Err(failure.fault.clone()));
         self.found.extend(partitions.into_iter().map(failed));
     }

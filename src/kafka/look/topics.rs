@@ -8,7 +8,7 @@ use super::logs::LogSlot;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Request, TopicReply};
 use crate::kafka::lane::Stage;
-use crate::snapshot::Name;
+use crate::snapshot::{Name, TopicPartition};
 
 /// librdkafka matches a reply's topics to the request's in quadratic time.
 const TOPICS_PER_CALL: usize = 200;
@@ -59,7 +59,7 @@ impl Look<'_> {
 
     /// The partitions to ask for commits on, where the topics are known beforehand. Some
     /// clusters give commits in no other way.
-    pub(super) fn partitions_to_name(&mut self) -> Option<Arc<[(Name, i32)]>> {
+    pub(super) fn partitions_to_name(&mut self) -> Option<Arc<[TopicPartition]>> {
         let scope = self.scope;
         let catalog = scope.catalog.iter().flat_map(|catalog| &catalog.topics).filter(|topic| scope.has_topic(topic));
         for topic in scope.topics.iter().chain(catalog) {

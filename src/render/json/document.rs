@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use super::verdicts::{Finding, Violation};
 use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::render::{Invocation, Subject, View};
-use crate::snapshot::{self, Name, Problem, Protocol, TimestampType};
+use crate::snapshot::{self, Name, Problem, Protocol, TimestampType, TopicPartition};
 use crate::words::round;
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -139,7 +139,7 @@ impl<'a> Partition<'a> {
             partition: row.partition,
             committed_offset: row.committed,
             log_start_offset: row.log.map(|log| log.start),
-            log_end_offset: row.log.map(|log| log.end),
+            log_end_offset: row.log.map(|log| log.high_watermark),
             lag: row.lag(),
             backlog: row.backlog(),
             age_seconds: row.age_seconds().map(round),
@@ -235,7 +235,7 @@ pub struct PartitionName {
 }
 
 impl PartitionName {
-    pub fn new((topic, partition): &(Name, i32)) -> Self {
+    pub fn new((topic, partition): &TopicPartition) -> Self {
         Self { topic: topic.clone(), partition: *partition }
     }
 }

@@ -72,7 +72,7 @@ fn partition(step: &Move) -> Partition<'_> {
         old_offset: step.old,
         new_offset: step.new,
         log_start_offset: step.log.start,
-        log_end_offset: step.log.end,
+        log_end_offset: step.log.high_watermark,
         old_lag,
         new_lag,
         skipped: step.skipped(),

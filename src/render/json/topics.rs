@@ -87,7 +87,7 @@ fn partition(PartitionFacts { number, partition, offset_at }: &PartitionFacts) -
     Partition {
         partition: *number,
         log_start_offset: log.map(|log| log.start),
-        log_end_offset: log.map(|log| log.end),
+        log_end_offset: log.map(|log| log.high_watermark),
         last_stable_offset: log.map(|log| log.stable),
         offset_at: *offset_at,
         leader: partition.placement.leader,

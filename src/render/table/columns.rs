@@ -7,7 +7,7 @@ use crate::kafka::Listing;
 use crate::render::Screen;
 use crate::render::explain::{DAMAGED, HALTED};
 use crate::render::grid::{self, Cell, Column, Fit};
-use crate::snapshot::{Name, Protocol};
+use crate::snapshot::{Protocol, TopicPartition};
 use crate::words;
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,8 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         C::text("TOPIC", |(_, row), cell| cell.text(&row.topic)).fit(Fit::Heading),
         C::number("PARTITION", |(_, row), cell| cell.number(Some(row.partition))).short("PART"),
         C::number("CURRENT-OFFSET", |(_, row), cell| cell.number(row.committed)).short("CURRENT"),
-        C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log.map(|log| log.end))).short("LOG-END"),
+        C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log.map(|log| log.high_watermark)))
+            .short("LOG-END"),
         C::number("LAG", |(_, row), cell| cell.number(row.lag())),
         C::number("AGE", |(_, row), cell| cell.value(age(row))),
     ]);
@@ -105,9 +106,9 @@ pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>>
 }
 
 /// `orders:0-2,5;audit:1`.
-pub fn assignment(partitions: &[(Name, i32)]) -> String {
-    let of_topic = |same: &[(Name, i32)]| {
-        let run = |run: &[(Name, i32)]| match run {
+pub fn assignment(partitions: &[TopicPartition]) -> String {
+    let of_topic = |same: &[TopicPartition]| {
+        let run = |run: &[TopicPartition]| match run {
             [(_, first), .., (_, last)] => format!("{first}-{last}"),
             _ => run[0].1.to_string(),
         };

@@ -51,7 +51,7 @@ fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
     let mut columns = vec![
         C::number("PARTITION", |it, cell| cell.number(Some(it.number))).short("PART"),
         C::number("LOG-START-OFFSET", |it, cell| cell.number(log(it).map(|log| log.start))).short("START"),
-        C::number("LOG-END-OFFSET", |it, cell| cell.number(log(it).map(|log| log.end))).short("END"),
+        C::number("LOG-END-OFFSET", |it, cell| cell.number(log(it).map(|log| log.high_watermark))).short("END"),
         C::number("LAST-STABLE", |it, cell| cell.number(log(it).map(|log| log.stable))).short("STABLE"),
     ];
     columns.extend(with_time.then(|| C::number("OFFSET-AT", |it, cell| cell.number(it.offset_at))));
