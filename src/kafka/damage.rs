@@ -10,7 +10,9 @@ pub fn end_of_batch(fetcher: &mut Fetcher, deadline: &Deadline, place: &TopicPar
     first_outside(first, |offset| {
         fetcher.start(place, offset).ok()?;
         let mut answers = std::iter::from_fn(|| (!deadline.has_passed()).then(|| fetcher.next(deadline.slice())));
-        let answer = answers.find_map(|answer| answer);
+        // librdkafka drops the records of a fetch that was stopped, but not all of its errors.
+        let answer =
+            answers.find_map(|answer| answer.filter(|it| it.outcome.is_ok() || it.offset == offset || it.offset < 0));
         fetcher.stop(place);
         match answer?.outcome {
             Ok(read) => Some(matches!(read, Read::Damaged(damage) if damage.first == first)),

@@ -66,7 +66,7 @@ impl Reader<'_> {
                     "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
                 return Err(Fault::new(FaultKind::Timeout, message));
             }
-            let Some(Fetched { topic, partition, outcome }) = fetcher.next(self.deadline.slice()) else {
+            let Some(Fetched { topic, partition, outcome, .. }) = fetcher.next(self.deadline.slice()) else {
                 continue;
             };
             // A partition is read at one offset at a time, so groups that share it take turns.

@@ -221,6 +221,8 @@ pub struct Still {
     pub log: Log,
     #[serde(default)]
     pub others_advanced: u64,
+    #[serde(default)]
+    pub was_passed_over: bool,
 }
 
 /// What was learnt of how often a group commits.

@@ -25,6 +25,7 @@ pub fn stills(memory: &Memory) -> impl Iterator<Item = format::Still> {
                 last_seen: group.seen_at.unwrap_or(waiting.since),
                 log: encode::log(&waiting.log),
                 others_advanced: waiting.others_advanced as u64,
+                was_passed_over: waiting.was_passed_over,
             })
         })
     })
@@ -60,8 +61,12 @@ pub fn restore(memory: &mut Memory, stills: Vec<format::Still>, rhythms: Vec<for
         if (known.commit, known.topic_id) != (commit, topic_id) {
             *known = PartitionMemory { commit, topic_id, ..PartitionMemory::default() };
         }
-        let others_advanced = still.others_advanced as f64;
-        known.waiting = Some(Waiting { since: still.since, log: decode::log(still.log)?, others_advanced });
+        known.waiting = Some(Waiting {
+            since: still.since,
+            log: decode::log(still.log)?,
+            others_advanced: still.others_advanced as f64,
+            was_passed_over: still.was_passed_over,
+        });
     }
     for rhythm in rhythms {
         let group = memory.groups.entry(rhythm.group).or_default();

@@ -20,7 +20,10 @@ fn check_prints_each_violation_with_its_value_and_limit() {
 fn check_passes_only_on_what_it_knows() {
     assert_eq!(laglens("check --demo billing --max-lag 100").json(0)["violations"], json!([]));
     laglens("check --demo billing --window 1s").run().exits(0).says("passed");
-    laglens("check --demo orders-service --window 1s").run().exits(1).says("is critical (stuck-partition, frozen, stale)");
+    laglens("check --demo orders-service --window 1s")
+        .run()
+        .exits(1)
+        .says("is critical (stuck-partition, frozen, stale)");
     laglens("check --demo billing --min-members 1").run().exits(3).says("members are unknown");
     laglens("check --demo billing nobody --max-lag 100").run().exits(3);
     laglens("check --demo mirror nobody --max-lag 100").run().exits(1);
@@ -58,4 +61,24 @@ fn wait_gives_up_with_the_right_code() {
     laglens("wait --demo orders-service --max-lag 999999 --fail-on stale").run().exits(1).says("is stale");
     laglens("wait --demo nobody --for 300ms").run().exits(3).says("no such group");
     laglens(&format!("wait g --for 300ms -b {}", dead_address())).run().exits(3).says("refused the connection");
+}
+
+#[test]
+fn a_wait_that_traffic_outruns_suggests_until_current() {
+    let mock = Mock::with(1, &[10], &[4]);
+    for (commit, is_outrun) in [(4, false), (15, true)] {
+        let running = mock.laglens("wait g --topic t --interval 50ms --for 4s").spawn();
+        eventually("progress", || running.stderr().contains("offsets to go"));
+        mock.fill("t", &[5]);
+        mock.commit("g", "t", &[commit]);
+        let run = running.finish().exits(1);
+        assert_eq!(run.suggestion().contains("--until-current"), is_outrun, "{run}");
+    }
+}
+
+#[test]
+fn a_gate_that_passes_owns_up_to_a_finding_and_suggestions_keep_the_limit() {
+    laglens("check --demo analytics --window 3s").run().exits(0).says("passed").says("Lag grows on clicks/0");
+    let run = laglens("check --demo orders-service --fail-on stale --stale-after 90s").run().exits(1);
+    assert_eq!(run.suggestion(), "laglens diagnose orders-service --stale-after 90s --demo");
 }

@@ -109,7 +109,7 @@ fn under_capacity() {
     kafka.stage("slow", &[100, 100], &[0, 0]);
     let _live = (kafka.traffic("slow", &[10, 10]), kafka.member("slow", &[], Pace { rate: 12.0, ..Pace::QUICK }));
     kafka.await_members("slow", 1);
-    finds(&diagnose("slow", 4), &["under-capacity"], &["a second are written and", "exceeds the 2 partitions"]);
+    finds(&diagnose("slow", 4), &["under-capacity"], &["a second are written and", "no more than 2 can be at work"]);
 }
 
 #[test]
@@ -237,8 +237,8 @@ fn rebalancing() {
             kafka.await_members("churn", 1);
         }
     });
-    finds(&document, &["rebalancing"], &["joined: flapper", "left: flapper"]);
-    assert_eq!(document["groups"][0]["status"], "warning");
+    finds(&document, &["rebalancing"], &["2 members joined and 2 left: flapper", "no harm shows"]);
+    assert_eq!(document["groups"][0]["status"], "ok");
 }
 
 #[test]

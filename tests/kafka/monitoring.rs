@@ -33,7 +33,7 @@ fn markers_fail_no_gate() {
         .run()
         .exits(0);
     kafka.laglens("wait gate --uncommitted ignore").run().exits(0);
-    kafka.laglens("check gate --min-members 1").run().exits(1).says("is at 0, and the limit is 1");
+    kafka.laglens("check gate --min-members 1").run().exits(1).says("has 0 members, and the minimum is 1");
 }
 
 #[test]

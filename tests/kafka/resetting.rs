@@ -163,10 +163,10 @@ fn skip_record_skips_the_least_that_any_isolation_level_needs() {
         assert_eq!(column(&plan, "new_offset"), json!([1]));
     }
     kafka
-        .laglens("diagnose aborted --window 1s")
+        .laglens("diagnose aborted --window 1s --stale-after 1ms")
         .run()
         .says("may be stuck on one of them")
-        .never_says("offset 6 may be lost");
+        .never_says("names offset 6");
     kafka.delete_records("aborted", 0, 6);
     kafka.laglens("reset-offsets aborted --topic aborted:0 --skip-record").run().exits(1).says("Use --to-earliest");
     kafka.laglens("diagnose aborted --window 1s").run().says("data-expired").never_says("--skip-record");
@@ -204,8 +204,9 @@ fn the_commands_that_diagnose_suggests_lead_to_a_healthy_group() {
     drop(live);
     kafka.stage("cure-negative", &[9, 3], &[500, 3]);
     for (name, commands) in [("cure-pill", for_pill), ("cure-negative", suggested("cure-negative"))] {
-        paste("sh", &commands[0]).run().exits(0).says("Nothing was changed");
-        paste("sh", &commands[1]).run().exits(0).says("1 of 1 partition read back");
+        assert_eq!(commands.len(), 1, "{commands:?}");
+        paste("sh", &commands[0]).run().exits(0).says("Nothing was changed").says("--execute");
+        paste("sh", &format!("{} --execute", commands[0])).run().exits(0).says("1 of 1 partition read back");
         let _member = kafka.member(name, &[], pace);
         kafka.await_lags(name, json!([0, 0]));
         assert_has(

@@ -11,7 +11,11 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_settled = case.group.member_count() > Some(0) && !case.group.state().is_rebalancing();
     let (abandoned, halted): (Vec<_>, Vec<_>) =
         case.halted(&[HaltKind::WholeMember]).into_iter().partition(|row| is_settled && row.owner.is_none());
-    let has_stopped = !halted.is_empty() && !case.group.rows.iter().any(|row| case.is_worked_on(row));
+    // What a halted member committed before it halted is no sign of life.
+    let members = case.group.progress.members.iter().map(|pace| case.rows_of(pace));
+    let mut others =
+        members.filter(|rows| !rows.iter().any(|row| row.halt().is_some_and(|it| it.kind == HaltKind::WholeMember)));
+    let has_stopped = !halted.is_empty() && !others.any(|rows| rows.iter().any(|row| case.is_worked_on(row)));
     has_stopped.then(|| stopped(case, &halted)).into_iter().chain(of_abandoned(&abandoned)).collect()
 }
 
@@ -44,7 +48,7 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
                 Some(1) => "With one record waiting, a poison pill looks the same, and so do a sink that buffers it and an application that commits the last offset instead of the next.",
                 _ => "Only one partition has records waiting, so a pause, a sink that buffers them and a poison pill all look the same.",
             });
-            if finding.severity == Severity::Critical { finding.offer_to_skip(rows) } else { finding }
+            if finding.severity == Severity::Critical { finding.offer_to_skip(case, rows) } else { finding }
         }
         _ => finding,
     }

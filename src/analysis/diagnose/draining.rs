@@ -13,13 +13,13 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     {
         return Vec::new();
     }
-    let (all, seconds) = (&case.group.rows, case.group.drain_seconds());
+    let seconds = case.group.drain_seconds();
     let end = seconds
         .map_or("Not every backlog was seen to fall, so there is no time for the whole.".to_owned(), |seconds| {
             format!("It will be gone in about {}.", duration(seconds))
         });
     let members = case.group.progress.members.iter().filter_map(|pace| {
-        let draining = pace.rows.iter().map(|index| &all[*index]).filter(|row| is_draining(row));
+        let draining = case.rows_of(pace).into_iter().filter(|row| is_draining(row));
         let left = duration(draining.filter_map(Row::drain_seconds).reduce(f64::max)?);
         let who = pace.member.as_ref().map_or("The group", |member| member.label());
         let turns = if pace.takes_turns { " Its partitions take turns." } else { "" };

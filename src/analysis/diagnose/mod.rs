@@ -104,6 +104,10 @@ impl<'a> Case<'a> {
         rows
     }
 
+    fn rows_of(&self, member: &MemberPace) -> Vec<&'a Row> {
+        member.rows.iter().map(|index| &self.group.rows[*index]).collect()
+    }
+
     fn flagged(&self, flag: Flag) -> Vec<&'a Row> {
         self.rows(|row| row.flags.has(flag))
     }
@@ -116,10 +120,14 @@ impl<'a> Case<'a> {
         self.history.window_seconds().unwrap_or(0.0)
     }
 
-    /// The rows that are halted in one of these ways, and that no finding explains yet.
-    fn halted(&self, kinds: &[HaltKind]) -> Vec<&'a Row> {
+    /// Whether a row is halted in one of these ways, and no finding explains that yet.
+    fn is_halted(&self, row: &Row, kinds: &[HaltKind]) -> bool {
         let causes = [Code::DamagedBatch, Code::CommitOffByOne, Code::ConsumerStopped, Code::StuckMember];
-        self.rows(|row| row.halt().is_some_and(|halt| kinds.contains(&halt.kind)) && !self.is_claimed(row, &causes))
+        row.halt().is_some_and(|halt| kinds.contains(&halt.kind)) && !self.is_claimed(row, &causes)
+    }
+
+    fn halted(&self, kinds: &[HaltKind]) -> Vec<&'a Row> {
+        self.rows(|row| self.is_halted(row, kinds))
     }
 
     /// Whether a consumer was seen to commit on it, or to work towards it.
@@ -134,10 +142,10 @@ impl<'a> Case<'a> {
     /// The members that consume more slowly than is written, each with the rows on which its lag
     /// grows. Those are left out whose growth a halt or an earlier finding explains.
     fn falling_behind(&self) -> Vec<(&'a MemberPace, Vec<&'a Row>)> {
-        let (all, causes) = (&self.group.rows, [Code::SlowMember, Code::HotPartition, Code::UnevenAssignment]);
+        let causes = [Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
         let is_crashing = self.found.iter().any(|finding| finding.code == Code::CrashLoop);
         let members = self.group.progress.members.iter().filter(|_| !is_crashing).filter_map(|pace| {
-            let rows = || pace.rows.iter().map(|index| &all[*index]);
+            let rows = || self.rows_of(pace).into_iter();
             let is_retrying = |row: &Row| row.halt().is_some_and(|halt| halt.kind == HaltKind::PassedOver);
             let is_outpaced = |row: &&Row| {
                 row.trend() == Some(Trend::Growing)

@@ -1,8 +1,7 @@
 //! A member falls behind, and handles fewer records a second than a peer shows to be possible.
 
-use super::evidence::{self, places};
+use super::evidence::{self, SHOWN, places};
 use super::{Action, Case, Code, Finding, Severity};
-use crate::analysis::progress::MemberPace;
 use crate::words::{self, rate};
 
 /// How many times its pace a peer must reach that keeps up, and one that has a backlog too. The pace
@@ -11,27 +10,37 @@ const FASTER: f64 = 1.2;
 const FASTER_WITH_A_BACKLOG: f64 = 2.0;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let behind = case.falling_behind();
-    let keeps_up = |pace: &MemberPace| pace.rows.iter().all(|index| case.group.rows[*index].keeps_up());
+    // Each peer with its pace, and the pace below which it shows another member to be slow.
+    let peers = case.group.progress.members.iter().filter_map(|peer| {
+        let (keeps_up, pace) = (case.rows_of(peer).iter().all(|row| row.keeps_up()), peer.consume_rate?);
+        Some((peer.member.as_deref()?, pace, pace / if keeps_up { FASTER } else { FASTER_WITH_A_BACKLOG }))
+    });
+    let peers: Vec<_> = peers.collect();
+    let limit = peers.iter().map(|(_, _, limit)| *limit).fold(0.0, f64::max);
     // Where members are idle, to spread the partitions comes first.
     let has_idle = evidence::idle_members(case).is_some();
-    let slow = behind.iter().filter(|(pace, _)| !has_idle || pace.rows.len() == 1).filter_map(|(pace, rows)| {
-        let (member, consumed, written) = (pace.member.as_ref()?, pace.consume_rate?, pace.produce_rate?);
-        let peers = case.group.progress.members.iter().filter_map(|peer| {
-            let least = consumed * if keeps_up(peer) { FASTER } else { FASTER_WITH_A_BACKLOG };
-            let pace = peer.consume_rate.filter(|pace| *pace > least)?;
-            Some(format!("{} handles {}", peer.member.as_ref()?.label(), rate(pace)))
-        });
-        let peers = Some(words::some_of(peers)).filter(|peers| !peers.is_empty())?;
-        let summary = format!("The member {} is slower than its peers, and lag grows on {}.", member.label(), places(rows));
-        let finding = Finding::new(Code::SlowMember, Severity::Warning, rows, summary)
-            .seen([format!("It is {}.", evidence::member(member))])
-            .seen([format!("It handles {} offsets a second, of {} that are written. Beside it, {peers}.", rate(consumed), rate(written))])
-            .seen([evidence::waited(rows)])
-            .because("Something slows this one member, such as its host, its garbage collector or its way to a dependency. Or the records on its partitions take more work.")
-            .say(format!("Compare {} on {} with a peer, and restart or move it. If the lag then follows the partitions, the records are the cause:", member.label(), member.host))
-            .run(Action::ListMembers);
-        Some(finding)
+    let slow = case.falling_behind().into_iter().filter_map(|(pace, rows)| {
+        let consumed = pace.consume_rate.filter(|rate| *rate < limit && (!has_idle || pace.rows.len() == 1))?;
+        Some((pace.member.as_deref()?, consumed, pace.produce_rate?, rows))
     });
-    slow.collect()
+    let slow: Vec<_> = slow.collect();
+    // Many members that are slow together have one cause.
+    let findings = slow.chunks(if slow.len() > SHOWN { slow.len() } else { 1 }).map(|slow| {
+        let (member, consumed, written, _) = slow[0];
+        let rows: Vec<_> = slow.iter().flat_map(|(.., rows)| rows).copied().collect();
+        let faster = peers.iter().filter(|(_, _, limit)| consumed < *limit);
+        let faster = words::some_of(faster.map(|(peer, pace, _)| format!("{} handles {}", peer.label(), rate(*pace))));
+        let summary = match slow.len() {
+            1 => format!("The member {} is slower than its peers, and lag grows on {}.", member.label(), places(&rows)),
+            many => format!("{many} members are slower than their peers, and lag grows on {}.", places(&rows)),
+        };
+        Finding::new(Code::SlowMember, Severity::Warning, &rows, summary)
+            .seen([format!("Slow: {}.", words::some_of(slow.iter().map(|(member, ..)| evidence::member(member))))])
+            .seen([format!("{} handles {} offsets a second, of {} that are written. Beside it, {faster}.", member.label(), rate(consumed), rate(written))])
+            .seen([evidence::waited(&rows)])
+            .because("Something slows it that spares its peers, such as its host, its garbage collector or its way to a dependency. Or the records on its partitions take more work.")
+            .say(format!("Compare {} on {} with a peer, and restart or move it. If the lag then follows the partitions, the records are the cause:", member.label(), member.host))
+            .run(Action::ListMembers)
+    });
+    findings.collect()
 }

@@ -1,28 +1,40 @@
 //! A member commits on none of its partitions, two or more of which have records waiting, while
 //! the rest of the group goes on.
 
-use super::evidence::{self, places};
+use super::evidence::{self, SHOWN, places};
 use super::suspect::suspects;
 use super::{Case, Code, Finding, severity};
+use crate::analysis::Row;
 use crate::analysis::progress::HaltKind;
-use crate::words::{count, duration};
+use crate::snapshot::Member;
+use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let halted = case.halted(&[HaltKind::WholeMember]);
-    let members =
-        case.group.progress.members.iter().filter_map(|pace| pace.member.as_ref()).filter(|_| halted.len() > 1);
-    let stuck = members.filter_map(|member| {
-        let rows: Vec<_> = halted.iter().copied().filter(|row| row.owner.as_ref() == Some(member)).collect();
-        if rows.len() < 2 {
-            return None;
-        }
-        let summary = format!("The member {} commits on none of its {}, while others do.", member.label(), count(member.partitions.len(), "partition"));
-        let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
-            .seen([format!("It is {}.", evidence::member(member))])
-            .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::halted_for(&rows)), evidence::waited(&rows))])
-            .because("It still sends heartbeats but commits nothing: a call that never returns, a deadlock, one bad record that blocks its only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
-            .say(format!("Take a thread dump of {} on {}, and then restart it.", member.label(), member.host));
-        Some(finding.show(case, &suspects(&rows)).may_be_slow_commits(case))
+    let stuck = case.group.progress.members.iter().filter_map(|pace| {
+        let mut rows = case.rows_of(pace);
+        rows.retain(|row| case.is_halted(row, &[HaltKind::WholeMember]));
+        pace.member.as_deref().filter(|_| rows.len() > 1).map(|member| (member, rows))
     });
-    stuck.collect()
+    // Many members that halt together have one cause.
+    let stuck: Vec<_> = stuck.collect();
+    stuck.chunks(if stuck.len() > SHOWN { stuck.len() } else { 1 }).map(|members| finding(case, members)).collect()
+}
+
+fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
+    let (first, rows) = (stuck[0].0, stuck.iter().flat_map(|(_, rows)| rows).copied().collect::<Vec<_>>());
+    let summary = match stuck.len() {
+        1 => format!(
+            "The member {} commits on none of its {}, while the rest of the group goes on.",
+            first.label(),
+            count(first.partitions.len(), "partition")
+        ),
+        many => format!("{many} of the group's {} members commit nothing.", case.group.member_count().unwrap_or(many)),
+    };
+    let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(member)));
+    let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
+        .seen([format!("Halted: {who}.")])
+        .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::halted_for(&rows)), evidence::waited(&rows))])
+        .because("Heartbeats still come, but no commit: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
+        .say(format!("Take a thread dump of {} on {}, and then restart it.", first.label(), first.host));
+    finding.show(case, &suspects(&rows)).may_be_slow_commits(case)
 }

@@ -50,14 +50,14 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
     }
     let finding =
         finding.say("Ask first whether the application holds this partition back on purpose.").show(case, &suspects);
-    if finding.severity == Severity::Critical { finding.offer_to_skip(&suspects) } else { finding }
+    if finding.severity == Severity::Critical { finding.offer_to_skip(case, &suspects) } else { finding }
 }
 
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
     let finding = start(rows, summary)
-        .seen(["It trails the consumer's other partitions by several fetches of 1 MB. Those that take turns stay within one.".to_owned()])
-        .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
+        .seen(["It trails the consumer's other partitions by more than taking turns explains: several fetches of 1 MB, or ten times their age.".to_owned()])
+        .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records, far more traffic than the others or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
         .say("Ask first whether the application holds this partition back on purpose.")
         .show(case, &suspects(rows));
     finding.say("To see whether its turn comes:").run(Action::DiagnoseFor(Duration::from_mins(10)))
@@ -73,7 +73,7 @@ fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
     };
     start(rows, summary)
         .seen([sign.to_owned()])
-        .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Nothing is lost. A pause or a poison pill looks the same.")
+        .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
         .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")
         .show(case, &suspects(rows))
 }

@@ -2,6 +2,8 @@
 
 use super::evidence::SHOWN;
 use super::{Action, Case, Finding, Reset};
+use crate::analysis::progress::rhythm::{SLOW_COMMIT_SECONDS, overdue};
+use crate::analysis::progress::{Halt, HaltKind, POLL_RECORDS};
 use crate::analysis::{Flag, Row};
 use crate::words::{self, count, duration};
 
@@ -52,10 +54,15 @@ impl Finding {
     }
 
     /// Only where the evidence singles one record out.
-    pub(super) fn offer_to_skip(self, suspects: &[&Row]) -> Self {
+    pub(super) fn offer_to_skip(self, case: &Case, suspects: &[&Row]) -> Self {
         let [row] = suspects else {
             return self.say("Skip nothing until the log has named the record. The command reset-offsets can then plan to skip just that one.");
         };
+        // A member with a full poll in hand may yet commit it.
+        let is_early = |halt: Halt| halt.kind == HaltKind::WholeMember && halt.seconds < overdue(SLOW_COMMIT_SECONDS);
+        if row.backlog() >= Some(POLL_RECORDS) && row.halt().is_some_and(is_early) {
+            return self.look_longer(case);
+        }
         // Below the log start, the record that was read is not the one at the commit.
         let Some(record) = row.record().filter(|_| !row.flags.has(Flag::Expired)) else { return self };
         let which = match row.may_hide_aborted_records() {

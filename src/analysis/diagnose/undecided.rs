@@ -18,7 +18,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let (summary, cause) = if rows.is_empty() {
         let few = case.group.progress.members.iter().filter(|pace| (1..COMMITS).contains(&pace.commits));
         let is_open = |row: &&Row| row.backlog() > Some(0) && row.trend().is_none() && !row.keeps_up();
-        rows.extend(few.flat_map(|pace| &pace.rows).map(|index| &case.group.rows[*index]).filter(is_open));
+        rows.extend(few.flat_map(|pace| case.rows_of(pace)).filter(is_open));
         rows.retain(|row| {
             row.committed.is_some()
                 && (row.progress() != Progress::InRhythm || case.group.progress.commit_interval.is_none())

@@ -2,6 +2,7 @@
 
 use super::limits::{self, NO_TREND};
 use super::{Answer, FailOn, Value};
+use crate::analysis::progress::HaltKind;
 use crate::analysis::{Flag, GroupReport, Progress, Report, Row, Status, Trend, retention};
 
 pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
@@ -23,6 +24,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
     let is_frozen = row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm;
+    let is_buffered = row.halt().is_some_and(|halt| halt.kind == HaltKind::MayBeBuffered);
     let may_be_stale = is_frozen || row.flags.has(Flag::OpenTransaction);
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
     let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.high_watermark);
@@ -37,10 +39,11 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
             other => other,
         },
         FailOn::Critical if may_be_stale && matches!(stale(), Answer::Unknown(_)) => Answer::Unknown(limits::NO_AGE),
-        FailOn::Critical if may_be_stale && row.halt().is_none() && !matches!(stale(), Answer::Holds) => {
-            Answer::Unknown(
-                "old records wait, and the window is too short to tell a halt from a slow commit. Use --window 2m.",
-            )
+        FailOn::Critical if may_be_stale && !is_buffered && !matches!(stale(), Answer::Holds) => Answer::Unknown(
+            "old records wait, and the window is too short to tell a halt from slow progress. Use a longer --window, or laglens diagnose.",
+        ),
+        FailOn::Critical if row.flags.has(Flag::Queued) && row.age_at_least().is_none() => {
+            Answer::Unknown(limits::NO_AGE)
         }
         FailOn::Growing if row.trend().is_none() && !row.keeps_up() => Answer::Unknown(NO_TREND),
         FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {

@@ -1,9 +1,13 @@
 //! Whether a commit that does not move is a halt. This is the one place that decides it.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::memory::{GroupMemory, PartitionMemory};
 use super::rhythm::{SLOW_COMMIT_SECONDS, overdue};
+use super::sink::Files;
 use super::turnover::{BRIEF_SECONDS, Summary};
 use super::turns::Turns;
 use super::wait::Wait;
@@ -29,6 +33,8 @@ pub struct Context<'a> {
     interval: Option<f64>,
     /// The latest time after which one partition's commit moved twice.
     moved_twice_after: Option<Timestamp>,
+    /// Who joined and left after each time. Most waits of a group share a few such times.
+    turnovers: RefCell<HashMap<Timestamp, Summary>>,
 }
 
 /// A member on which records wait.
@@ -40,7 +46,6 @@ struct Member<'a> {
     /// Who joined and left meanwhile.
     turnover: Summary,
     has_owner: bool,
-    may_be_replaying: bool,
     had_a_burst: bool,
 }
 
@@ -63,7 +68,12 @@ impl<'a> Context<'a> {
             usual_wait: memory.rhythm.usual_wait(),
             interval: memory.rhythm.interval(),
             moved_twice_after: memory.partitions.values().filter_map(|it| Some(it.moves[1]?.at)).max(),
+            turnovers: RefCell::default(),
         }
+    }
+
+    fn turnover(&self, since: Timestamp) -> Summary {
+        *self.turnovers.borrow_mut().entry(since).or_insert_with(|| self.memory.turnover.summary(since))
     }
 
     /// The progress of those among these rows on which a record waits.
@@ -71,10 +81,14 @@ impl<'a> Context<'a> {
         let remembered =
             |index: &usize| Some((*index, &rows[*index], self.memory.partitions.get(&rows[*index].partition_id())?));
         let all: Vec<_> = indices.iter().filter_map(remembered).collect();
-        let turns = Turns::of(all.iter().map(|(_, row, memory)| (*row, *memory)).collect());
+        if all.iter().all(|(_, row, _)| row.wait().is_none()) {
+            return Vec::new();
+        }
+        let partitions: Vec<_> = all.iter().map(|(_, row, memory)| (*row, *memory)).collect();
+        let (turns, files) = (Turns::of(&partitions), Files::of(&partitions, self.is_connect));
         let waiting = all.iter().filter_map(|&(index, row, memory)| {
             let wait = row.wait()?;
-            let is_buffered = row.owner.is_some() && turns.may_be_buffered(row, memory, wait, self.is_connect);
+            let is_buffered = row.owner.is_some() && files.may_hold((row, memory), wait, &turns);
             Some(Waiting { index, row, memory, wait, is_buffered })
         });
         let waiting: Vec<_> = waiting.collect();
@@ -85,9 +99,8 @@ impl<'a> Context<'a> {
         let member = Member {
             resting_since,
             rested: self.history.seconds_since(resting_since),
-            turnover: self.memory.turnover.summary(resting_since),
+            turnover: self.turnover(resting_since),
             has_owner: waiting.iter().any(|it| it.row.owner.is_some()),
-            may_be_replaying: turns.may_be_replaying(),
             had_a_burst: telling().any(|it| had_a_burst(it.row)),
             turns: &turns,
         };
@@ -101,9 +114,14 @@ impl<'a> Context<'a> {
         if row.damage().is_some() && (wait.fills_window || wait.seconds > self.overdue()) {
             return waiting.halted(HaltKind::DamagedBatch, true);
         }
-        // A row that kept its owner is not what other members fail on.
+        // A row that kept its owner is not what other members fail on, nor is one whose new owner works on.
         let changed_hands = row.owner.is_none() || memory.owned_since > Some(wait.since);
-        let turnover = if changed_hands { self.memory.turnover.summary(wait.since) } else { Summary::default() };
+        let is_taken_over = row.owner.is_some()
+            && memory.owned_since < member.turns.was_behind_at
+            && memory
+                .owned_since
+                .is_some_and(|since| self.turnover(since).joined == 0 && self.turnover(since).left == 0);
+        let turnover = if changed_hands && !is_taken_over { self.turnover(wait.since) } else { Summary::default() };
         let has_crashed = turnover.came_and_went > 0 && !turnover.stayed_long;
         if has_crashed && turnover.left > 1 {
             return waiting.halted(HaltKind::CrashLoop, true);
@@ -118,7 +136,7 @@ impl<'a> Context<'a> {
             _ => whole,
         };
         match progress {
-            Progress::Halted(halt) if has_crashed => waiting.halted(HaltKind::CrashLoop, halt.is_critical),
+            Progress::Halted(halt) if has_crashed && halt.is_critical => waiting.halted(HaltKind::CrashLoop, true),
             Progress::Undecided if !wait.fills_window => Progress::Advancing,
             _ => progress,
         }
@@ -142,12 +160,9 @@ impl<'a> Context<'a> {
     /// For a row on which a record waited while its member committed on another.
     fn of_passed(&self, member: &Member, waiting: &Waiting) -> Progress {
         let Waiting { row, memory, wait, .. } = *waiting;
-        let was_passed = member.turns.caught_up_twice_since >= Some(wait.since).max(memory.owned_since);
+        let was_passed = wait.was_passed_over;
         if !was_passed && member.turns.was_behind_at > Some(wait.since) {
-            let behind = wait.fills_window.then(|| member.turns.fetches_behind(row, memory)).flatten();
-            let behind = behind.filter(|fetches| *fetches > SUSPICIOUS_FETCHES);
-            return behind
-                .map_or(Progress::Queued, |fetches| waiting.halted(HaltKind::FarBehind, fetches > CERTAIN_FETCHES));
+            return self.of_queued(member, waiting);
         }
         // A member that has only just been given the partition has yet to show what it does with it.
         let watched = self.history.seconds_since(wait.since.max(memory.owned_since.unwrap_or(wait.since)));
@@ -165,6 +180,21 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// For a row that waits while its member works through a backlog on others.
+    fn of_queued(&self, member: &Member, waiting: &Waiting) -> Progress {
+        let Waiting { row, memory, wait, .. } = *waiting;
+        let trail = member.turns.trail((row, memory));
+        // Partitions that take turns are of like age, unless this one gets far more traffic.
+        let is_left_behind = row.flags.has(Flag::Stale)
+            && wait.seconds >= DEFAULT_WINDOW_SECONDS.min(self.stale_after)
+            && member.turns.oldest_in_work.zip(row.age_at_least()).is_some_and(|(others, own)| others < own / 10.0);
+        let is_critical = trail.behind_those_that_moved > if is_left_behind { 1.0 } else { CERTAIN_FETCHES };
+        match wait.fills_window && (is_critical || is_left_behind || trail.behind_all > SUSPICIOUS_FETCHES) {
+            true => waiting.halted(HaltKind::FarBehind, is_critical),
+            false => Progress::Queued,
+        }
+    }
+
     /// Records in a sink's buffer are worth a word only once they are stale.
     fn of_buffered(&self, waiting: &Waiting) -> Progress {
         let is_harm = waiting.row.flags.has(Flag::Stale) && waiting.wait.fills_window;
@@ -178,15 +208,17 @@ impl<'a> Context<'a> {
         if self.unproven(rested) == Progress::InRhythm {
             return Progress::InRhythm;
         }
-        // Ages reach back before the window, but only for a member that was not seen to commit in it.
         let frozen =
             || waiting.iter().filter(|it| it.wait.fills_window && member.turns.committed_at <= Some(it.wait.since));
-        let age = frozen().filter_map(|it| it.row.age_at_least()).fold(rested, f64::max);
+        // Ages reach back before the window. After a commit was seen, they only add the lag that it left.
+        let ages = frozen().filter(|_| member.turns.committed_at.is_none()).filter_map(|it| it.row.age_at_least());
+        let age = ages.fold(rested, f64::max);
 
         let awaits_a_member = turnover.rebalance_seconds > BRIEF_SECONDS;
         if rested >= DEFAULT_WINDOW_SECONDS && (awaits_a_member || turnover.came_and_went > 0 || turnover.was_replaced)
         {
-            let is_lasting = if member.may_be_replaying { rested } else { age } > overdue(SLOW_COMMIT_SECONDS);
+            let may_be_replaying = member.turns.may_be_replaying && turnover.came_and_went == 0;
+            let is_lasting = if may_be_replaying { rested } else { age } > overdue(SLOW_COMMIT_SECONDS);
             // A consumer that is killed does not leave, so its successor waits for the session to end.
             let was_killed = awaits_a_member && !turnover.stayed_long && turnover.joined + turnover.left > 0;
             return halted(
@@ -234,10 +266,10 @@ impl<'a> Context<'a> {
         // A job that has only left is between its runs, and a member that has just joined must yet commit.
         let Summary { joined, left, .. } = member.turnover;
         let is_starting = !member.turnover.is_calm() && (joined > 0 || left == 0);
-        let seconds = if member.may_be_replaying || is_starting {
+        let seconds = if member.turns.may_be_replaying || is_starting {
             overdue(SLOW_COMMIT_SECONDS)
         } else if left > 0 || (member.has_owner && (member.had_a_burst || member.turns.backlog >= POLL_RECORDS)) {
-            DEFAULT_WINDOW_SECONDS
+            DEFAULT_WINDOW_SECONDS.max(1.25 * self.interval.unwrap_or(0.0))
         } else {
             0.0
         };

@@ -49,6 +49,9 @@ pub struct Waiting {
     pub log: Log,
     /// How many offsets its member has committed meanwhile, on average over its other partitions.
     pub others_advanced: f64,
+    /// Whether one member has meanwhile fetched and handled new records twice on another partition.
+    /// Between two such fetches, every partition gets its turn.
+    pub was_passed_over: bool,
 }
 
 /// A commit that differed from the one before.
@@ -67,7 +70,7 @@ pub struct CatchUps {
     /// When the one under way started, and the log end to pass.
     under_way: Option<(Timestamp, i64)>,
     /// When the last two that have ended started, the latest first.
-    pub started: [Option<Timestamp>; 2],
+    started: [Option<Timestamp>; 2],
     /// The log end in the latest sample.
     high_watermark: i64,
 }
@@ -143,6 +146,13 @@ impl GroupMemory {
                 memory.member_committed_at = advanced.map(|_| now).or(memory.member_committed_at);
             }
         }
+        let twice_since = indices.iter().filter_map(|index| partitions[*index].1.catch_ups.started[1]).max();
+        for index in indices {
+            let memory = &mut partitions[*index].1;
+            if let Some(waiting) = &mut memory.waiting {
+                waiting.was_passed_over |= twice_since >= Some(waiting.since).max(memory.owned_since);
+            }
+        }
     }
 }
 
@@ -181,7 +191,8 @@ impl PartitionMemory {
         }
         self.catch_ups.update(commit, log, now);
         let goes_on = |it: Waiting| Waiting { others_advanced: it.others_advanced + others_advanced, ..it };
-        let waiting = self.waiting.map_or(Waiting { since: now, log, others_advanced: 0.0 }, goes_on);
+        let waiting =
+            self.waiting.map_or(Waiting { since: now, log, others_advanced: 0.0, was_passed_over: false }, goes_on);
         self.waiting = (commit.max(log.start) < readable_end(commit, log)).then_some(waiting);
     }
 }

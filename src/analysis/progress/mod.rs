@@ -9,6 +9,7 @@ pub mod memory;
 mod motion;
 mod pace;
 pub mod rhythm;
+mod sink;
 pub mod turnover;
 mod turns;
 mod wait;

@@ -54,9 +54,11 @@ impl Rhythm {
         }
     }
 
-    /// The longest that records usually wait for a commit. A long wait that came once was an outage.
+    /// The longest that records usually wait for a commit. A long wait was an outage, unless
+    /// another was about as long.
     pub fn usual_wait(&self) -> f64 {
-        let came_twice = |wait: f64| self.waits.iter().filter(|other| length(other) >= wait / 2.0).count() > 1;
+        let came_twice =
+            |wait: f64| self.waits.iter().filter(|other| (length(other) / wait - 1.0).abs() <= 0.2).count() > 1;
         let usual =
             self.waits.iter().map(length).filter(|wait| *wait <= overdue(SLOW_COMMIT_SECONDS) || came_twice(*wait));
         usual.fold(0.0, f64::max)

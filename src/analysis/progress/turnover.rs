@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::seconds;
 use crate::snapshot::{GroupState, Member, Membership};
 
-const MOST_CHANGES: usize = 256;
+/// So many changes are remembered, and a few more for each member.
+const LEAST_CHANGES: usize = 256;
 
 /// A consumer that fails on a record does so at once. One that stays for longer than this has
 /// more likely overrun `max.poll.interval.ms`, or was stopped. A rebalance that takes longer
@@ -21,6 +22,7 @@ pub struct Turnover {
     changes: VecDeque<Change>,
     /// `None` until the group has been described.
     members: Option<Vec<Arc<Member>>>,
+    most_members: usize,
     /// The first and last sample of the latest stretch in which the same members were at work.
     settled: Option<(Timestamp, Timestamp)>,
     is_settled: bool,
@@ -61,7 +63,8 @@ impl Turnover {
         let worked = self.settled.take_if(|_| !left.is_empty()).map_or(0.0, |(since, until)| seconds(since, until));
         self.changes.extend(left.into_iter().map(|member| Change { at: now, member, left_after: Some(worked) }));
         self.changes.extend(joined.into_iter().map(|member| Change { at: now, member, left_after: None }));
-        self.changes.drain(..self.changes.len().saturating_sub(MOST_CHANGES));
+        self.most_members = self.most_members.max(after.len());
+        self.changes.drain(..self.changes.len().saturating_sub(LEAST_CHANGES + 6 * self.most_members));
 
         let extended = |stretch: Option<(Timestamp, Timestamp)>, goes_on: bool| {
             Some((stretch.filter(|_| goes_on).map_or(now, |(since, _)| since), now))

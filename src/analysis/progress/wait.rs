@@ -16,6 +16,8 @@ pub struct Wait {
     pub fills_window: bool,
     /// How many offsets were written meanwhile.
     pub written: i64,
+    /// Whether its member has shown that the partition gets no turn.
+    pub was_passed_over: bool,
 }
 
 /// `None` unless the same record waited in the latest sample and in one before it.
@@ -33,7 +35,8 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
     };
     let (window, now) = (history.window_seconds()?, history.latest().taken_at);
     let remembered = series.memory.filter(|memory| memory.commit == commit).and_then(|memory| memory.waiting);
-    let (since, then) = match remembered.filter(|waiting| was_waiting(waiting.log)) {
+    let remembered = remembered.filter(|waiting| was_waiting(waiting.log));
+    let (since, then) = match remembered {
         Some(waiting) => (waiting.since, waiting.log),
         // The wait that is remembered began with markers alone, and the record came later.
         None => {
@@ -46,7 +49,14 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
     let watched = -series.points.first()?.at;
     let fills_window = (seconds >= watched && watched >= window / 2.0)
         || history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64());
-    Some(Wait { since, seconds, fills_window, written: (log.high_watermark - then.high_watermark).max(0) })
+    let was_passed_over = remembered.is_some_and(|waiting| waiting.was_passed_over);
+    Some(Wait {
+        since,
+        seconds,
+        fills_window,
+        was_passed_over,
+        written: (log.high_watermark - then.high_watermark).max(0),
+    })
 }
 
 /// A commit beyond the last stable offset belongs to a consumer that reads past it.

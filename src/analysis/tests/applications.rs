@@ -17,7 +17,7 @@ const LENGTHS: [usize; 13] = [0, 1, 2, 3, 5, 8, 12, 20, 30, 45, 60, 90, 120];
 
 #[derive(Default)]
 struct Score {
-    /// Windows of any length, and reports of `watch` and `serve`.
+    /// Windows of any length, and reports of `watch`, `serve` and runs with a state file.
     reports: usize,
     wrongs: Vec<String>,
     /// What came first in the windows that hold three commits.
@@ -40,9 +40,10 @@ impl Score {
                 }
             }
         }
-        for (command, interval, span) in [("watch", 1, 30), ("serve", 15, 300)] {
-            for (index, report) in application.follow(interval, span).iter().enumerate() {
-                score.check(application, &report.groups[0], &format!("{command} at second {}", (index + 1) * interval));
+        let (watch, serve) = (application.follow(1, 30), application.follow(15, 300));
+        for (command, reports) in [("watch", watch), ("serve", serve), ("cron", application.runs(50))] {
+            for report in reports {
+                score.check(application, &report.groups[0], &format!("{command} at {}", report.taken_at));
             }
         }
         score
@@ -182,4 +183,28 @@ fn no_group_is_draining_while_its_lag_rises() {
             }
         }
     }
+}
+
+#[test]
+fn a_state_file_learns_a_rhythm_that_is_longer_than_its_samples() {
+    for name in ["minute-commits", "minute-job"] {
+        let reports = application(name).runs(7);
+        let statuses = |reports: &[Report]| reports.iter().map(|it| it.groups[0].totals.status).max();
+        assert_eq!((statuses(&reports[..8]), statuses(&reports[18..])), (Some(Status::Warning), Some(Status::Ok)));
+    }
+}
+
+#[test]
+fn all_commands_come_to_the_same_status() {
+    let status = |reports: Vec<Report>| reports.last().unwrap().groups[0].totals.status.name();
+    let statuses = each(&APPLICATIONS, |it| {
+        let diagnose = vec![it.window(0, it.seconds())];
+        [diagnose, it.follow(1, 30), it.follow(15, 300), it.runs(25)].map(status)
+    });
+    let differing = APPLICATIONS.iter().zip(statuses).filter(|(_, all)| all.iter().any(|it| *it != all[0]));
+    // Samples far apart see no member of the first. The second commits too unevenly for every 30s to show its growth.
+    let known = ["crash-after-one-poll", "three-topics"];
+    let differing: Vec<_> =
+        differing.map(|(it, all)| (&*it.name, all)).filter(|(name, _)| !known.contains(name)).collect();
+    assert_eq!(differing, []);
 }

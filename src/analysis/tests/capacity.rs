@@ -53,6 +53,11 @@ fn under_capacity() {
 
 #[test]
 fn slow_member() {
+    let many = ["a", "b", "c", "d"]
+        .map(|owner| of(owner, paced(100, 50)))
+        .into_iter()
+        .chain([of("e", part(|t| 100 * t, |t| 100 * t))]);
+    says(scene(30, many), &["4 members are slower"]);
     let level = |rate: i64| part(move |t| rate * t, move |t| rate * t);
     check([
         (scene(30, [paced(100, 80), of("b", level(97))]), "warning slow-member"),
@@ -61,7 +66,7 @@ fn slow_member() {
         (scene(30, [paced(100, 40), of("b", paced(100, 80))]), "warning under-capacity"),
         (scene(30, [paced(50, 50), of("b", paced(100, 100))]), ""),
     ]);
-    says(scene(30, [paced(100, 50), of("b", level(100))]), &["The member a", "It handles 50", "b handles 100"]);
+    says(scene(30, [paced(100, 50), of("b", level(100))]), &["The member a", "a handles 50", "b handles 100"]);
 }
 
 #[test]

@@ -148,6 +148,10 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
             (scene(5, [still(5, 10), keeping_up()]), Fail),
             (scene(5, [still(5, 10).unreadable()]), Unknown),
             (look([still(11, 10)]), Fail),
+            // Old records wait, on what may be a replay between two commits.
+            (scene(5, [still(5, 900).aged(3600.0)]), Unknown),
+            (scene(5, [still(5, 900), part(|t| 50 * t, |_| 900)]), Pass),
+            (scene(5, [still(5, 900), part(|t| 50 * t, |_| 900)].map(Part::unreadable)), Unknown),
         ],
     );
 }

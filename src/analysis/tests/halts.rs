@@ -48,6 +48,7 @@ fn the_suspect_is_the_oldest_record_and_never_the_largest_lag() {
 #[test]
 fn a_sink_that_commits_whole_files_is_never_critical() {
     let files = |size: i64| part(move |t| (7 * t + 90) / size * size, |t| 7 * t + 90);
+    let timed = || part(|t| 3 + t / 5 * 50, |t| 3 + 10 * t);
     let left = |records| still(0, records).aged(7200.0);
     check([
         (scene(30, [left(99), files(100)]), "warning stuck-partition"),
@@ -55,6 +56,10 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
         (scene(30, [left(37), committing(5, NEVER)]), "critical stuck-partition"),
         (scene(30, [left(37), committing(5, NEVER)]).named("connect-s3"), "warning stuck-partition"),
         (scene(30, [stuck().aged(7200.0), committing(5, NEVER)]).named("connect-s3"), "critical stuck-partition"),
+        (scene(30, [left(9999)]).named("connect-s3"), "warning stuck-partition"),
+        (scene(90, [left(10_000)]).named("connect-s3"), "critical consumer-stopped"),
+        // Steady traffic on a timer.
+        (scene(30, [left(37), timed(), timed()]), "critical stuck-partition"),
         (scene(30, [left(37).unowned()]).named("connect-s3"), "critical consumer-stopped"),
         (scene(30, [still(0, 37), files(100)]), "info undecided"),
     ]);
@@ -78,6 +83,17 @@ fn partitions_take_turns_unless_one_trails_by_several_fetches() {
             scene(30, [still(200_000, 2 * end).aged(2.0 * hour), part(|t| 200_000 + 100 * t, move |_| end).aged(hour)]),
             "info draining",
         ),
+    ]);
+    // Its member is 20s behind on another partition, which takes too long to catch up twice.
+    let beside =
+        |backlog: i64, age| [still(20_000 - backlog, 20_000).aged(age), part(|t| 19_500 + 10 * t, |t| 19_700 + 10 * t)];
+    check([
+        (scene(30, beside(12_000, 2400.0)), "critical stuck-partition"),
+        (scene(30, beside(2000, 301.0)), "warning stuck-partition"),
+        (scene(30, beside(2000, 299.0)), ""),
+        (scene(45, beside(2000, 299.0)), "critical stuck-partition"),
+        (scene(30, pair(180_000).into_iter().chain([still(20_000, end).aged(2.0 * hour)])), "critical stuck-partition"),
+        (scene(30, pair(190_000).map(Part::unreadable)), "warning stuck-partition"),
     ]);
     assert_eq!(scene(30, pair(0)).verdict(), "warning stale queued");
     assert!(scene(30, pair(0)).unnamed().group().rows[0].flags.has(Flag::Queued));
@@ -106,6 +122,9 @@ fn stuck_member() {
         (beside(84, 900, keeping_up()), "warning stuck-member"),
         (beside(85, 900, keeping_up()), "critical stuck-member"),
     ]);
+    let many =
+        ["b", "b", "c", "c", "d", "d", "e", "e"].map(|owner| of(owner, stuck())).into_iter().chain([keeping_up()]);
+    says(scene(30, many), &["4 of the group's 5 members"]);
     says(beside(30, 100, keeping_up()), &["The oldest unread record", "thread dump", "!--skip-record"]);
 }
 
@@ -157,9 +176,13 @@ fn old_records_are_not_critical_in_a_window_that_one_poll_can_fill() {
         (scene(28, [old(500)]), "critical consumer-stopped"),
         (scene(84, [still(0, 500).aged(7200.0)]), "info undecided"),
         (scene(1, [still(0, 500).aged(7200.0).unowned()]), "critical consumer-stopped"),
+        (scene(30, [old(9000), still(600, 9000).aged(7100.0)].map(Part::unowned)), "critical consumer-stopped"),
+        (scene(30, apart().map(Part::unowned)), "info undecided"),
         (scene(84, apart()), "info undecided"),
         (scene(85, apart()), "critical consumer-stopped"),
     ]);
+    says(scene(84, [old(500)]), &["!--skip-record"]);
+    says(scene(85, [old(500)]), &["--skip-record"]);
 }
 
 /// A new member every `period` seconds, which stays for `life` of them.
@@ -169,11 +192,14 @@ fn restarting(part: Part, period: i64, life: i64) -> Part {
 
 #[test]
 fn crash_loop_and_rebalancing() {
+    let queued = still(0, 90_000).owned(|t| Some(["b", "c", "a"][(t / 8).min(2) as usize]));
     let handed_over = |part: Part, period: i64| part.owned(move |t| Some(["a", "b", "c"][(t / period % 3) as usize]));
     check([
         (scene(26, [restarting(stuck(), 13, 3)]), "critical crash-loop"),
         (scene(25, [restarting(stuck(), 13, 3)]), "info undecided"),
         (scene(60, [restarting(stuck(), 25, 16)]), "critical crash-loop"),
+        // Two members leave a replay, and the third takes their partition on.
+        (scene(30, [queued, part(|t| 100 * t, |_| 90_000)]), "info rebalancing, info draining"),
         (scene(60, [restarting(stuck(), 25, 17)]), "warning rebalancing"),
         (scene(60, [restarting(stuck().aged(86.0), 25, 17)]), "critical rebalancing"),
         // A job commits in each of its runs.

@@ -11,7 +11,7 @@ use flate2::read::GzDecoder;
 use crate::analysis::{Criteria, History, Horizon, Report};
 use crate::config::Scope;
 use crate::parallel;
-use crate::recording::Replay;
+use crate::recording::{Replay, StateFile};
 use crate::snapshot::{Probes, Snapshot};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/applications");
@@ -54,7 +54,7 @@ impl Application {
     fn load(name: &str, truth: &Truth) -> Self {
         let path = Path::new(FIXTURES).join(format!("{name}.jsonl.gz"));
         let mut replay = Replay::of(GzDecoder::new(File::open(&path).unwrap()), &path, None, true);
-        let (scope, mut samples) = (Scope { all_groups: true, ..Scope::default() }, Vec::new());
+        let (scope, mut samples) = (all_groups(), Vec::new());
         let mut history = None;
         while replay.advance(&mut history, &scope).unwrap() {
             samples.extend(history.take().map(|it| (it.latest().clone(), it.probes)));
@@ -96,4 +96,23 @@ impl Application {
         });
         reports.collect()
     }
+
+    /// What single looks report that are joined only by a state file.
+    pub fn runs(&self, interval: usize) -> Vec<Report> {
+        let (folder, horizon) = (tempfile::tempdir().unwrap(), Some(Horizon { span: Duration::ZERO, least: 5 }));
+        let reports = self.samples.iter().step_by(interval).map(|(sample, probes)| {
+            let mut file = StateFile::new(&folder.path().join("state")).unwrap();
+            let mut history = file.load().unwrap().unwrap_or_else(|| History::new(sample.clone(), horizon));
+            history.horizon = horizon;
+            history.push(sample.clone());
+            history.probes = probes.clone();
+            file.save(&history, &all_groups(), Duration::from_secs(60)).unwrap();
+            Report::new(&history, Criteria::default())
+        });
+        reports.collect()
+    }
+}
+
+fn all_groups() -> Scope {
+    Scope { all_groups: true, ..Scope::default() }
 }

@@ -79,5 +79,15 @@ fn one_outage_is_no_rhythm_and_two_runs_of_a_job_are() {
         scene(0, [part(worked, |t| t + 1)])
     };
     assert_eq!(follow(pausing(&[(10, 250), (260, 999)]), 30, 0, 0..=400).1.status, Status::Critical);
+    assert_eq!(follow(pausing(&[(10, 250), (260, 700), (710, 999)]), 30, 0, 0..=850).1.status, Status::Critical);
     assert_eq!(follow(pausing(&[(10, 250), (260, 500), (510, 999)]), 30, 0, 0..=700).1.status, Status::Ok);
+}
+
+#[test]
+fn a_partition_stays_passed_over_when_its_consumer_restarts() {
+    let owner = |t: i64| Some(["a", "b", "c"][(t / 30 % 3) as usize]);
+    let parts = || [still(5, 900), committing(5, i64::MAX)].map(|part| part.owned(owner));
+    for second in [59, 61, 64, 92] {
+        assert_eq!(follow(scene(0, parts()), 30, 0, 0..=second).1.status, Status::Critical, "{second}");
+    }
 }

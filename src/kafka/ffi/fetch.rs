@@ -27,6 +27,8 @@ const MOST_HEADERS: usize = 20;
 pub struct Fetched {
     pub topic: Name,
     pub partition: i32,
+    /// For an error, the offset that it is about, if any.
+    pub offset: i64,
     pub outcome: Result<Read, Error>,
 }
 
@@ -117,7 +119,7 @@ impl<'a> Fetcher<'a> {
                 Err(error) => Err(error),
             };
             let topic = text(rd::rd_kafka_topic_name((*message).rkt))?.into();
-            Some(Fetched { topic, partition: (*message).partition, outcome })
+            Some(Fetched { topic, partition: (*message).partition, offset, outcome })
         }
     }
 }
