@@ -111,3 +111,13 @@ fn ctrl_c_clears_the_progress_bar() {
     terminal.press("\x03");
     assert!(terminal.exits(0).contents().contains("billing: "));
 }
+
+#[test]
+fn a_small_screen_gives_each_groups_status_cause_and_age() {
+    let terminal = Terminal::run(laglens("watch --demo --window 2s --interval 500ms"), 80, 24);
+    terminal.shows("critical stuck-partition");
+    terminal.shows("warning under-capacity");
+    let text = terminal.screen().contents();
+    let line = text.lines().find(|line| line.starts_with("orders-service")).unwrap();
+    assert!(line.contains(" 6m"), "{text}");
+}

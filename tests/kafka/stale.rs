@@ -75,3 +75,17 @@ fn one_timestamp_in_the_future_hides_nothing() {
     kafka.commit("skewed", "skewed", &[10]);
     assert_eq!(kafka.laglens("groups --group-regex ^skewed$").json(0)["groups"][0]["flags"][0], "stale");
 }
+
+#[test]
+fn a_group_that_died_long_ago_is_listed_after_one_that_has_just_halted() {
+    let kafka = shared();
+    for (name, records, age) in [("ranked-dead", 900, 48 * HOUR), ("ranked-down", 9, HOUR)] {
+        kafka.create(name, 1, &[]);
+        kafka.producer(&[]).write_aged(name, 0, records, age);
+        kafka.commit(name, name, &[1]);
+    }
+    let run = kafka.laglens("groups --group-regex ^ranked- --window 1s").run().exits(0);
+    let names: Vec<_> =
+        run.stdout.lines().skip(1).filter(|line| line.contains("critical")).map(|line| &line[..11]).collect();
+    assert_eq!(names, ["ranked-down", "ranked-dead"], "{run}");
+}

@@ -33,6 +33,8 @@ pub struct Context<'a> {
     interval: Option<f64>,
     /// The latest time after which one partition's commit moved twice.
     moved_twice_after: Option<Timestamp>,
+    /// Whether some commit has left a full poll unread.
+    is_behind: bool,
     /// Who joined and left after each time. Most waits of a group share a few such times.
     turnovers: RefCell<HashMap<Timestamp, Summary>>,
 }
@@ -68,6 +70,7 @@ impl<'a> Context<'a> {
             usual_wait: memory.rhythm.usual_wait(),
             interval: memory.rhythm.interval(),
             moved_twice_after: memory.partitions.values().filter_map(|it| Some(it.moves[1]?.at)).max(),
+            is_behind: memory.partitions.values().filter_map(|it| it.moves[0]).any(|it| it.left() >= POLL_RECORDS),
             turnovers: RefCell::default(),
         }
     }
@@ -114,15 +117,10 @@ impl<'a> Context<'a> {
         if row.damage().is_some() && (wait.fills_window || wait.seconds > self.overdue()) {
             return waiting.halted(HaltKind::DamagedBatch, true);
         }
-        // A row that kept its owner is not what other members fail on, nor is one whose new owner works on.
+        // A row that kept its owner is not what other members fail on.
         let changed_hands = row.owner.is_none() || memory.owned_since > Some(wait.since);
-        let is_taken_over = row.owner.is_some()
-            && memory.owned_since < member.turns.was_behind_at
-            && memory
-                .owned_since
-                .is_some_and(|since| self.turnover(since).joined == 0 && self.turnover(since).left == 0);
-        let turnover = if changed_hands && !is_taken_over { self.turnover(wait.since) } else { Summary::default() };
-        let has_crashed = turnover.came_and_went > 0 && !turnover.stayed_long;
+        let turnover = if changed_hands { self.turnover(wait.since) } else { Summary::default() };
+        let has_crashed = turnover.came_and_went > 0 && !turnover.stayed_long && !self.is_taken_over(member, waiting);
         if has_crashed && turnover.left > 1 {
             return waiting.halted(HaltKind::CrashLoop, true);
         }
@@ -140,6 +138,13 @@ impl<'a> Context<'a> {
             Progress::Undecided if !wait.fills_window => Progress::Advancing,
             _ => progress,
         }
+    }
+
+    /// Whether the row has gone to a member that lasts, and that works through a backlog.
+    fn is_taken_over(&self, member: &Member, Waiting { row, memory, wait, .. }: &Waiting) -> bool {
+        let (Some(owner), Some(since)) = (&row.owner, memory.owned_since) else { return false };
+        let is_new = || self.memory.turnover.since(wait.since).any(|it| it.member.consumer_id == owner.consumer_id);
+        member.turns.was_behind_at >= Some(since) && (self.history.seconds_since(since) > BRIEF_SECONDS || !is_new())
     }
 
     /// For a window too short to hold a commit. A busy partition with only young records shows that
@@ -266,9 +271,12 @@ impl<'a> Context<'a> {
         // A job that has only left is between its runs, and a member that has just joined must yet commit.
         let Summary { joined, left, .. } = member.turnover;
         let is_starting = !member.turnover.is_calm() && (joined > 0 || left == 0);
-        let seconds = if member.turns.may_be_replaying || is_starting {
+        let has_a_full_poll = member.has_owner && member.turns.backlog >= POLL_RECORDS;
+        // Its peers work through a backlog too, with polls of a length that is not known yet.
+        let is_as_its_peers = has_a_full_poll && self.is_behind && self.interval.is_none();
+        let seconds = if member.turns.may_be_replaying || is_starting || is_as_its_peers {
             overdue(SLOW_COMMIT_SECONDS)
-        } else if left > 0 || (member.has_owner && (member.had_a_burst || member.turns.backlog >= POLL_RECORDS)) {
+        } else if left > 0 || has_a_full_poll || (member.has_owner && member.had_a_burst) {
             DEFAULT_WINDOW_SECONDS.max(1.25 * self.interval.unwrap_or(0.0))
         } else {
             0.0

@@ -26,8 +26,8 @@ pub struct Turnover {
     /// The first and last sample of the latest stretch in which the same members were at work.
     settled: Option<(Timestamp, Timestamp)>,
     is_settled: bool,
-    /// The first and last sample of the latest rebalance.
-    rebalance: Option<(Timestamp, Timestamp)>,
+    /// The first and last sample of the last two rebalances, the latest first.
+    rebalances: [Option<(Timestamp, Timestamp)>; 2],
     is_rebalancing: bool,
 }
 
@@ -50,7 +50,7 @@ pub struct Summary {
     pub stayed_long: bool,
     /// Whether one joined soon after another left.
     pub was_replaced: bool,
-    /// How many seconds the latest rebalance has lasted.
+    /// How many seconds the longer of the last two rebalances has lasted.
     pub rebalance_seconds: f64,
 }
 
@@ -73,7 +73,8 @@ impl Turnover {
             self.settled = extended(self.settled, self.is_settled && !has_changed);
         }
         if membership.state.is_rebalancing() {
-            self.rebalance = extended(self.rebalance, self.is_rebalancing);
+            let former = self.rebalances[usize::from(self.is_rebalancing)];
+            self.rebalances = [extended(self.rebalances[0], self.is_rebalancing), former];
         }
         (self.is_settled, self.is_rebalancing) =
             (membership.state == GroupState::Stable, membership.state.is_rebalancing());
@@ -97,11 +98,8 @@ impl Turnover {
                 joined.insert(&member.consumer_id);
             }
         }
-        let rebalance = self.rebalance.filter(|(_, until)| *until >= time);
-        Summary {
-            rebalance_seconds: rebalance.map_or(0.0, |(since, until)| seconds(since.max(time), until)),
-            ..summary
-        }
+        let rebalances = self.rebalances.iter().flatten().map(|(since, until)| seconds(time.max(*since), *until));
+        Summary { rebalance_seconds: rebalances.fold(0.0, f64::max), ..summary }
     }
 }
 

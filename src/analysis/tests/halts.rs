@@ -178,6 +178,8 @@ fn old_records_are_not_critical_in_a_window_that_one_poll_can_fill() {
         (scene(1, [still(0, 500).aged(7200.0).unowned()]), "critical consumer-stopped"),
         (scene(30, [old(9000), still(600, 9000).aged(7100.0)].map(Part::unowned)), "critical consumer-stopped"),
         (scene(30, apart().map(Part::unowned)), "info undecided"),
+        (scene(30, [old(9000), of("b", part(|t| t / 20 * 500, |_| 9000).aged(7200.0))]), "info undecided"),
+        (scene(30, [old(9000), of("b", part(|t| t / 12 * 500, |_| 9000).aged(7200.0))]), "critical stuck-partition"),
         (scene(84, apart()), "info undecided"),
         (scene(85, apart()), "critical consumer-stopped"),
     ]);
