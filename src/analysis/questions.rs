@@ -10,7 +10,7 @@ use super::age::{self, Searched};
 use super::diagnose::Code;
 use super::unread::{Found, unread};
 use super::{Criteria, History, Report, progress, series};
-use crate::snapshot::{FaultKind, Name, Position, Read, TopicPartition};
+use crate::snapshot::{Commits, FaultKind, Name, Position, Read, Snapshot, TopicPartition};
 
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
 const KEY_SAMPLE: i64 = 500;
@@ -104,24 +104,35 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
     wanted
 }
 
+/// The groups to describe again and again until the next sample, each with its coordinator. They are empty
+/// while records wait, and a consumer that crashes on its first record is a member for only a moment.
+pub fn empty_groups(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<(Name, i32)> {
+    let latest = history.latest();
+    let has_backlog = |commits: &Commits| commits.topics().any(|topic| lags_on(latest, commits, topic));
+    let groups = latest.groups.iter().filter(|group| {
+        group.membership.as_ref().is_ok_and(|it| it.members.is_empty())
+            && policy(&group.name) == ReadPolicy::Always
+            && group.commits.as_ref().is_ok_and(has_backlog)
+    });
+    groups.filter_map(|group| Some((group.name.clone(), group.coordinator?))).collect()
+}
+
 /// The topics with lag whose retention is not known yet. One look has no pace to hold against it.
 pub fn configs(history: &History) -> Vec<Name> {
     let latest = history.latest();
-    let mut wanted = BTreeSet::new();
-    for commits in latest.groups.iter().flat_map(|group| &group.commits).filter(|_| history.window_seconds().is_some())
-    {
-        for name in commits.topics().filter(|name| !history.probes.configs.contains_key(*name)) {
-            let end = |partition| Some(latest.topics.get(name)?.log(partition)?.high_watermark);
-            if commits
-                .of_topic(name)
-                .iter()
-                .any(|(partition, commit)| commit.as_ref().is_ok_and(|it| Some(*it) < end(*partition)))
-            {
-                wanted.insert(name.clone());
-            }
-        }
-    }
-    wanted.into_iter().collect()
+    let all = latest.groups.iter().flat_map(|group| &group.commits).filter(|_| history.window_seconds().is_some());
+    let wanted = all.flat_map(|commits| {
+        commits.topics().filter(|topic| !history.probes.configs.contains_key(*topic) && lags_on(latest, commits, topic))
+    });
+    wanted.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
+fn lags_on(snapshot: &Snapshot, commits: &Commits, topic: &str) -> bool {
+    let end = |partition| Some(snapshot.topics.get(topic)?.log(partition)?.high_watermark);
+    commits
+        .of_topic(topic)
+        .iter()
+        .any(|(partition, commit)| commit.as_ref().is_ok_and(|it| Some(*it) < end(*partition)))
 }
 
 /// The offsets whose keys would explain a hot partition.

@@ -87,7 +87,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             Some((
                 snapshot,
                 group.commits.as_ref().ok()?,
-                group.membership.as_ref().is_ok_and(|it| it.members.is_empty()),
+                group.membership.as_ref().is_ok_and(|it| it.members.is_empty() && group.brief_members.is_empty()),
             ))
         })
         .collect();

@@ -1,36 +1,37 @@
 //! Finds where a batch ends that fails its CRC check. Nothing in such a batch can be believed,
 //! so the broker is asked: it answers a fetch with the batch that holds the offset.
 
+use super::clients::Clients;
 use super::deadline::Deadline;
-use super::ffi::{Code, Fetcher};
-use crate::snapshot::{Read, TopicPartition};
+use super::ffi::Fetcher;
+use crate::snapshot::{Isolation, Read, TopicPartition};
 
 /// The first offset after the damaged batch that starts at `first`. `None` if a fetch failed.
-pub fn end_of_batch(fetcher: &mut Fetcher, deadline: &Deadline, place: &TopicPartition, first: i64) -> Option<i64> {
-    first_outside(first, |offset| {
+pub fn end_of_batch(clients: &mut Clients, deadline: &Deadline, place: &TopicPartition, first: i64) -> Option<i64> {
+    // Within an open transaction, a `read_committed` fetch would get no answer.
+    let connection = clients.reader(Isolation::Uncommitted).ok()?;
+    connection.bootstrap(deadline).ok()?;
+    let mut fetcher = Fetcher::new(&connection.client);
+    // Whether an offset is in the batch, and where the log ends.
+    let mut fetch = |offset| {
         fetcher.start(place, offset).ok()?;
         let mut answers = std::iter::from_fn(|| (!deadline.has_passed()).then(|| fetcher.next(deadline.slice())));
-        // librdkafka drops the records of a fetch that was stopped, but not all of its errors.
-        let answer =
-            answers.find_map(|answer| answer.filter(|it| it.outcome.is_ok() || it.offset == offset || it.offset < 0));
+        let (answer, end) = (answers.find_map(|answer| answer), fetcher.high_watermark(place));
         fetcher.stop(place);
-        match answer?.outcome {
-            Ok(read) => Some(matches!(read, Read::Damaged(damage) if damage.first == first)),
-            // The offset is beyond the log end.
-            Err(error) => (error.code == Code::AUTO_OFFSET_RESET).then_some(false),
-        }
-    })
+        Some((matches!(answer?.outcome.ok()?, Read::Damaged(damage) if damage.first == first), end?))
+    };
+    // No fetch may go beyond the log end: librdkafka can apply that error to the fetch after it.
+    let (_, end) = fetch(first).filter(|(is_inside, _)| *is_inside)?;
+    first_outside(first, end, |offset| Some(fetch(offset)?.0))
 }
 
 /// Takes longer and longer steps until one leaves the batch, and then halves the last.
-fn first_outside(first: i64, mut is_inside: impl FnMut(i64) -> Option<bool>) -> Option<i64> {
-    let (mut inside, mut outside) = (first, first.checked_add(1)?);
-    while is_inside(outside)? {
-        (inside, outside) = (outside, outside.checked_add((outside - first).checked_mul(3)?)?);
-    }
+fn first_outside(first: i64, end: i64, mut is_inside: impl FnMut(i64) -> Option<bool>) -> Option<i64> {
+    let (mut inside, mut outside) = (first, Some(end).filter(|end| *end > first)?);
     while outside - inside > 1 {
-        let middle = inside + (outside - inside) / 2;
-        *if is_inside(middle)? { &mut inside } else { &mut outside } = middle;
+        let step = (inside - first).saturating_mul(3).clamp(1, (outside - inside) / 2);
+        let next = inside + step;
+        *if is_inside(next)? { &mut inside } else { &mut outside } = next;
     }
     Some(outside)
 }
@@ -40,11 +41,16 @@ mod tests {
     use super::first_outside;
 
     #[test]
-    fn the_end_of_a_batch_of_any_length_is_found() {
-        for length in (1..70).chain([100_000]) {
-            assert_eq!(first_outside(10, |offset| Some(offset < 10 + length)), Some(10 + length));
+    fn the_end_of_a_batch_of_any_length_is_found_within_the_log() {
+        for (length, after) in (1..70).chain([100_000]).flat_map(|length| [(length, 0), (length, 1), (length, 1 << 40)])
+        {
+            let (end, mut fetches) = (10 + length + after, 0);
+            let found = first_outside(10, end, |offset| {
+                fetches += 1;
+                (offset < end).then_some(offset < 10 + length)
+            });
+            assert!(found == Some(10 + length) && fetches <= 30, "{length}: {found:?} after {fetches} fetches");
         }
-        assert_eq!(first_outside(10, |offset| (offset < 12).then_some(true)), None);
-        assert_eq!(first_outside(10, |_| Some(true)), None);
+        assert_eq!(first_outside(10, 99, |offset| (offset < 12).then_some(true)), None);
     }
 }

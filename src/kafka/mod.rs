@@ -22,6 +22,7 @@ mod writer;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -31,7 +32,7 @@ use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, Isolation, KeySample, Name, Position, Problem, Read, Search, Snapshot, TopicConfig,
+    Fault, FaultKind, Isolation, KeySample, Member, Name, Position, Problem, Read, Search, Snapshot, TopicConfig,
     TopicPartition,
 };
 use clients::Clients;
@@ -139,6 +140,17 @@ impl Collector {
         let clients = self.clients.as_mut().filter(|_| !self.denials.has(Operation::Read, &place.0));
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
+    }
+
+    /// The group's members now. `None` unless its coordinator answers at once.
+    pub fn members(&mut self, group: &Name, coordinator: i32) -> Option<Vec<Arc<Member>>> {
+        let limit = Limit { at: Instant::now() + Duration::from_millis(250), is_firm: true };
+        let mut deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(Some(limit));
+        let mut flight = Flight::resume(&mut self.clients.as_mut()?.admin, &mut deadline);
+        match flight.ask(coordinator, ffi::Request::DescribeGroup(group.clone())) {
+            Ok(ffi::Reply::Group(membership)) => Some(membership.members),
+            _ => None,
+        }
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -8,7 +8,7 @@ use super::damage;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Error, Fetched, Fetcher};
-use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Position, Read, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Isolation, Position, Read, TopicPartition};
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
 const NEAR: i64 = 50;
@@ -32,6 +32,12 @@ pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Posit
             && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection))
         {
             reader.fail_all(&fault);
+        }
+    }
+    for (position, read) in &mut reads {
+        if let Read::Damaged(damage) = read {
+            damage.next =
+                damage::end_of_batch(clients, deadline, &(position.topic.clone(), position.partition), damage.first);
         }
     }
     reads
@@ -66,7 +72,7 @@ impl Reader<'_> {
                     "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
                 return Err(Fault::new(FaultKind::Timeout, message));
             }
-            let Some(Fetched { topic, partition, outcome, .. }) = fetcher.next(self.deadline.slice()) else {
+            let Some(Fetched { topic, partition, outcome }) = fetcher.next(self.deadline.slice()) else {
                 continue;
             };
             // A partition is read at one offset at a time, so groups that share it take turns.
@@ -74,12 +80,6 @@ impl Reader<'_> {
             if fetcher.is_started(&place) && !self.accept(&place, outcome) {
                 fetcher.stop(&place);
                 self.start(&mut fetcher, &place)?;
-            }
-        }
-        for (position, read) in self.reads.iter_mut() {
-            if let Read::Damaged(Damage { first, next: next @ None }) = read {
-                let place = (position.topic.clone(), position.partition);
-                *next = damage::end_of_batch(&mut fetcher, self.deadline, &place, *first);
             }
         }
         Ok(())

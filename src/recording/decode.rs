@@ -95,7 +95,13 @@ fn group(it: format::Group) -> Result<Group> {
             members: each(it.members, member)?,
         })
     })?;
-    Ok(Group { name: it.group, coordinator: it.coordinator, commits, membership })
+    Ok(Group {
+        name: it.group,
+        coordinator: it.coordinator,
+        commits,
+        membership,
+        brief_members: each(it.brief_members, member)?,
+    })
 }
 
 fn member(it: format::Member) -> Result<Arc<Member>> {

@@ -69,7 +69,15 @@ fn group(group: &snapshot::Group) -> Group {
         assignor: it.assignor.clone(),
         members: it.members.iter().map(|it| member(it)).collect(),
     });
-    Group { group: group.name.clone(), coordinator: group.coordinator, commits, commit_errors, membership }
+    let brief_members = group.brief_members.iter().map(|it| member(it)).collect();
+    Group {
+        group: group.name.clone(),
+        coordinator: group.coordinator,
+        commits,
+        commit_errors,
+        membership,
+        brief_members,
+    }
 }
 
 fn member(member: &snapshot::Member) -> Member {

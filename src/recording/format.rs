@@ -115,6 +115,8 @@ pub struct Group {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commit_errors: Vec<(Name, u32, Fault)>,
     pub membership: Outcome<Membership>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub brief_members: Vec<Member>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -11,6 +11,8 @@ pub struct Group {
     pub coordinator: Option<i32>,
     pub commits: Result<Commits, Fault>,
     pub membership: Result<Membership, Fault>,
+    /// Members that joined after the sample before this one, and have left again.
+    pub brief_members: Vec<Arc<Member>>,
 }
 
 impl Group {

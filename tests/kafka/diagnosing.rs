@@ -249,3 +249,22 @@ fn commit_off_by_one() {
     kafka.await_lags("fence", json!([1, 1, 1]));
     finds(&diagnose("fence", 1), &["commit-off-by-one"], &["instead of the next"]);
 }
+
+#[test]
+fn a_crash_loop_whose_members_fall_between_samples() {
+    let kafka = shared();
+    kafka.stage("fleeting", &[5], &[2]);
+    let recording = tempfile::NamedTempFile::new().unwrap();
+    let line = "diagnose fleeting --json --window 2m --interval 10s --record";
+    let running = kafka.laglens(line).arg(recording.path()).spawn();
+    eventually("the first sample", || recording.path().metadata().unwrap().len() > 0);
+    for _ in 0..2 {
+        let _member = kafka.member("fleeting", &[], Pace { rate: 0.0, ..Pace::QUICK });
+        kafka.await_members("fleeting", 1);
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    await_samples(recording.path(), 1);
+    let document = running.signal("INT").finish().exits(0).json();
+    finds(&document, &["crash-loop"], &["critical", "2 members joined and 2 left", "--topic fleeting:0 --skip-record"]);
+    finds(&laglens("diagnose --replay").arg(recording.path()).json(0), &["crash-loop"], &[]);
+}

@@ -91,7 +91,7 @@ impl Memory {
 impl GroupMemory {
     fn update(&mut self, snapshot: &Snapshot, group: &Group, earlier: Option<&Group>, probes: &Probes) {
         let now = snapshot.taken_at;
-        group.membership.iter().for_each(|membership| self.turnover.update(membership, now));
+        group.membership.iter().for_each(|membership| self.turnover.update(membership, &group.brief_members, now));
         let Ok(commits) = &group.commits else { return };
         let (owners, mut known) = (group.owners(), std::mem::take(&mut self.partitions));
         let earlier_topics = earlier.filter(|it| it.commits.is_ok()).map(Group::topics).unwrap_or_default();

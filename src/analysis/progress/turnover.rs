@@ -50,12 +50,19 @@ pub struct Summary {
     pub stayed_long: bool,
     /// Whether one joined soon after another left.
     pub was_replaced: bool,
-    /// How many seconds the longer of the last two rebalances has lasted.
+    /// How many seconds the last two rebalances have lasted together.
     pub rebalance_seconds: f64,
 }
 
 impl Turnover {
-    pub(super) fn update(&mut self, membership: &Membership, now: Timestamp) {
+    pub(super) fn update(&mut self, membership: &Membership, brief: &[Arc<Member>], now: Timestamp) {
+        for member in brief {
+            self.changes.extend([None, Some(0.0)].map(|left_after| Change {
+                at: now,
+                member: member.clone(),
+                left_after,
+            }));
+        }
         let (before, after) = (self.members.replace(membership.members.clone()), &membership.members);
         let before = before.as_ref().unwrap_or(after);
         let (left, joined) = (only_in(before, after), only_in(after, before));
@@ -99,7 +106,7 @@ impl Turnover {
             }
         }
         let rebalances = self.rebalances.iter().flatten().map(|(since, until)| seconds(time.max(*since), *until));
-        Summary { rebalance_seconds: rebalances.fold(0.0, f64::max), ..summary }
+        Summary { rebalance_seconds: rebalances.map(|seconds| seconds.max(0.0)).sum(), ..summary }
     }
 }
 

@@ -222,7 +222,13 @@ impl Scene {
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
             taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
-            groups: vec![Group { name: self.name.into(), coordinator: Some(1), commits: Ok(commits), membership }],
+            groups: vec![Group {
+                name: self.name.into(),
+                coordinator: Some(1),
+                commits: Ok(commits),
+                membership,
+                brief_members: Vec::new(),
+            }],
             topics: [(topic, Topic { id: Some((self.topic_id)(second)), partitions })].into(),
             ..Snapshot::default()
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::brief_members::BriefMembers;
 use super::records::learn_ages;
 use crate::analysis::{Criteria, History, Horizon, ReadPolicy, Report, questions};
 use crate::commands::connection::Connection;
@@ -51,6 +52,7 @@ pub struct Live {
     pub horizon: Option<Horizon>,
     follow_ups: FollowUps,
     ages: Ages,
+    brief_members: BriefMembers,
     recorder: Option<Recorder>,
     state: Option<StateFile>,
     /// What the state file held, until the first look.
@@ -87,6 +89,7 @@ impl Live {
             horizon: None,
             follow_ups,
             ages,
+            brief_members: BriefMembers::default(),
             recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
             state,
             past,
@@ -129,7 +132,8 @@ impl Live {
 
     /// Whether the look was added. One that a signal cut short is kept only for lack of any other.
     pub fn sample(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
-        let snapshot = self.collector.look(scope);
+        let mut snapshot = self.collector.look(scope);
+        std::mem::take(&mut self.brief_members).add_to(&mut snapshot);
         if let Some(state) = &mut self.state {
             state.check_cluster(snapshot.cluster_id.as_deref())?;
         }
@@ -139,6 +143,20 @@ impl Live {
             None => *history = Some(self.begin(snapshot)),
         }
         Ok(true)
+    }
+
+    /// Chooses the groups that `look_for_members` describes until the next sample.
+    pub fn expect_brief_members(&mut self, history: &History, scope: &Scope) {
+        self.brief_members = BriefMembers::of(questions::empty_groups(history, self.policy(scope)));
+    }
+
+    pub fn look_for_members(&mut self) {
+        self.brief_members.look(&mut self.collector);
+    }
+
+    fn policy<'a>(&self, scope: &'a Scope) -> impl Fn(&str) -> ReadPolicy + use<'a> {
+        let (ages, for_all) = (self.ages, self.follow_ups.ages);
+        move |group| ages.policy(for_all || scope.named.contains(group))
     }
 
     fn begin(&mut self, first: Snapshot) -> History {
@@ -157,7 +175,7 @@ impl Live {
         if !topics.is_empty() {
             history.probes.configs.extend(self.collector.configs(&topics));
         }
-        let policy = |group: &str| self.ages.policy(self.follow_ups.ages || scope.named.contains(group));
+        let policy = self.policy(scope);
         learn_ages(&mut self.collector, history, &criteria, self.follow_ups.age_limit, policy);
         if self.follow_ups.keys && !self.ages.no_age {
             for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {

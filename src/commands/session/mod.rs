@@ -1,5 +1,6 @@
 //! The samples that a command takes, from a cluster or a recording, and the history they make.
 
+mod brief_members;
 mod live;
 mod pace;
 mod records;

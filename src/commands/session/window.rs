@@ -13,6 +13,9 @@ use crate::interrupt::Interrupt;
 use crate::kafka::Limit;
 use crate::words;
 
+/// For how much of a window empty groups are also described between samples.
+const LOOK_FOR_MEMBERS: Duration = Duration::from_mins(3);
+
 pub struct Plan<'a> {
     pub scope: &'a Scope,
     pub interval: Duration,
@@ -42,7 +45,13 @@ pub fn fill(
     let (progress, mut pace) = (window_bar(window), Pace::new(plan.interval, plan.interrupt.clone()));
     loop {
         history.iter().for_each(|history| live.record(history));
-        let on_time = pace.wait(Some(end), || progress.set_position(first.elapsed().as_millis() as u64));
+        if let Some(history) = history.as_ref().filter(|_| first.elapsed() < LOOK_FOR_MEMBERS) {
+            live.expect_brief_members(history, plan.scope);
+        }
+        let on_time = pace.wait(Some(end), || {
+            progress.set_position(first.elapsed().as_millis() as u64);
+            live.look_for_members();
+        });
         if !on_time || !live.sample(history, plan.scope)? {
             live.collector.wind_down();
             let seen = history.as_ref().and_then(History::window_seconds).unwrap_or(0.0);

@@ -1,7 +1,7 @@
 //! Reading records by topic, partition and offset, outside any consumer group.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 use std::ptr;
 use std::time::Duration;
@@ -17,6 +17,13 @@ use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampTyp
 unsafe extern "C" {
     // Declared again to return the code as an integer.
     fn rd_kafka_last_error() -> c_int;
+    fn rd_kafka_get_watermark_offsets(
+        handle: *mut rd::rd_kafka_t,
+        topic: *const c_char,
+        partition: i32,
+        start: *mut i64,
+        end: *mut i64,
+    ) -> c_int;
 }
 
 /// How much of a record is copied out.
@@ -27,8 +34,6 @@ const MOST_HEADERS: usize = 20;
 pub struct Fetched {
     pub topic: Name,
     pub partition: i32,
-    /// For an error, the offset that it is about, if any.
-    pub offset: i64,
     pub outcome: Result<Read, Error>,
 }
 
@@ -81,6 +86,22 @@ impl<'a> Fetcher<'a> {
         }
     }
 
+    /// The high watermark that came with the partition's latest fetch.
+    pub fn high_watermark(&self, (topic, partition): &TopicPartition) -> Option<i64> {
+        let (mut start, mut end) = (-1, -1);
+        // SAFETY: the handle and the name are live for the call, which only copies two cached offsets.
+        unsafe {
+            rd_kafka_get_watermark_offsets(
+                self.client.handle.get(),
+                c_name(topic).as_ptr(),
+                *partition,
+                &mut start,
+                &mut end,
+            );
+        }
+        (end >= 0).then_some(end)
+    }
+
     pub fn is_started(&self, place: &TopicPartition) -> bool {
         self.started.contains(place)
     }
@@ -119,7 +140,7 @@ impl<'a> Fetcher<'a> {
                 Err(error) => Err(error),
             };
             let topic = text(rd::rd_kafka_topic_name((*message).rkt))?.into();
-            Some(Fetched { topic, partition: (*message).partition, offset, outcome })
+            Some(Fetched { topic, partition: (*message).partition, outcome })
         }
     }
 }

@@ -56,7 +56,7 @@ impl Look<'_> {
             }),
         };
         let coordinator = self.coordinators.get(&name).copied().filter(|_| commits.is_ok());
-        let group = Group { name, coordinator, commits, membership };
+        let group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
         if group.commits.is_err() || !group.topics().is_empty() {
             return Some(group);
         }
