@@ -1,28 +1,32 @@
 //! Finds where a batch ends that fails its CRC check. Nothing in such a batch can be believed,
 //! so the broker is asked: it answers a fetch with the batch that holds the offset.
 
+use std::ops::Range;
+
 use super::clients::Clients;
 use super::deadline::Deadline;
 use super::ffi::Fetcher;
 use crate::snapshot::{Isolation, Read, TopicPartition};
 
-/// The first offset after the damaged batch that starts at `first`. `None` if a fetch failed.
-pub fn end_of_batch(clients: &mut Clients, deadline: &Deadline, place: &TopicPartition, first: i64) -> Option<i64> {
+/// The first offset after the damaged batch with which `offsets` start. They reach to the log end.
+/// `None` if a fetch failed.
+pub fn end_of_batch(
+    clients: &mut Clients,
+    deadline: &Deadline,
+    place: &TopicPartition,
+    offsets: Range<i64>,
+) -> Option<i64> {
     // Within an open transaction, a `read_committed` fetch would get no answer.
     let connection = clients.reader(Isolation::Uncommitted).ok()?;
     connection.bootstrap(deadline).ok()?;
     let mut fetcher = Fetcher::new(&connection.client);
-    // Whether an offset is in the batch, and where the log ends.
-    let mut fetch = |offset| {
+    first_outside(offsets.start, offsets.end, |offset| {
         fetcher.start(place, offset).ok()?;
         let mut answers = std::iter::from_fn(|| (!deadline.has_passed()).then(|| fetcher.next(deadline.slice())));
-        let (answer, end) = (answers.find_map(|answer| answer), fetcher.high_watermark(place));
+        let answer = answers.find_map(|answer| answer);
         fetcher.stop(place);
-        Some((matches!(answer?.outcome.ok()?, Read::Damaged(damage) if damage.first == first), end?))
-    };
-    // No fetch may go beyond the log end: librdkafka can apply that error to the fetch after it.
-    let (_, end) = fetch(first).filter(|(is_inside, _)| *is_inside)?;
-    first_outside(first, end, |offset| Some(fetch(offset)?.0))
+        Some(matches!(answer?.outcome.ok()?, Read::Damaged(damage) if damage.first == offsets.start))
+    })
 }
 
 /// Takes longer and longer steps until one leaves the batch, and then halves the last.

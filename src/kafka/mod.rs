@@ -123,6 +123,11 @@ impl Collector {
         reads
     }
 
+    /// Where the damaged batch ends with which `offsets` start. They reach to the log end.
+    pub fn end_of_batch(&mut self, place: &TopicPartition, offsets: Range<i64>) -> Option<i64> {
+        damage::end_of_batch(self.clients.as_mut()?, &self.deadline, place, offsets)
+    }
+
     /// Like `read`, this and the next two take what is left of the latest look's deadline.
     pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
         let search = self.follow_up(|look| look.search(partitions, time));

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::clients::Clients;
 use super::connection::Connection;
-use super::damage;
 use super::deadline::Deadline;
 use super::failure::Failure;
 use super::ffi::{Code, Error, Fetched, Fetcher};
@@ -32,12 +31,6 @@ pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Posit
             && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection))
         {
             reader.fail_all(&fault);
-        }
-    }
-    for (position, read) in &mut reads {
-        if let Read::Damaged(damage) = read {
-            damage.next =
-                damage::end_of_batch(clients, deadline, &(position.topic.clone(), position.partition), damage.first);
         }
     }
     reads

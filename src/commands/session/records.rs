@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::analysis::{Criteria, History, ReadPolicy, questions};
 use crate::kafka::Collector;
-use crate::snapshot::{Position, TopicPartition};
+use crate::snapshot::{Position, Read, TopicPartition};
 
 /// Learns how old each backlog is, as far as `policy` allows for its group. `age_limit` is an age
 /// that a verdict turns on, besides that of `criteria`.
@@ -40,7 +40,14 @@ pub fn read_records(
         if positions.is_empty() {
             break;
         }
-        let reads = collector.read(positions, history.latest().taken_at, limits);
+        let mut reads = collector.read(positions, history.latest().taken_at, limits);
+        for (Position { topic, partition, .. }, read) in &mut reads {
+            if let Read::Damaged(damage) = read
+                && let Some(log) = history.latest().topics.get(topic).and_then(|it| it.log(*partition))
+            {
+                damage.next = collector.end_of_batch(&(topic.clone(), *partition), damage.first..log.high_watermark);
+            }
+        }
         history.probes.reads.extend(reads);
     }
 }

@@ -1,7 +1,7 @@
 //! Reading records by topic, partition and offset, outside any consumer group.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 use std::ptr;
 use std::time::Duration;
@@ -17,13 +17,6 @@ use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampTyp
 unsafe extern "C" {
     // Declared again to return the code as an integer.
     fn rd_kafka_last_error() -> c_int;
-    fn rd_kafka_get_watermark_offsets(
-        handle: *mut rd::rd_kafka_t,
-        topic: *const c_char,
-        partition: i32,
-        start: *mut i64,
-        end: *mut i64,
-    ) -> c_int;
 }
 
 /// How much of a record is copied out.
@@ -41,22 +34,23 @@ pub struct Fetched {
 pub struct Fetcher<'a> {
     client: &'a Client,
     topics: BTreeMap<Name, Owned<rd::rd_kafka_topic_t>>,
-    started: BTreeSet<TopicPartition>,
+    /// Each with the offset from which it is read.
+    started: BTreeMap<TopicPartition, i64>,
 }
 
 impl Drop for Fetcher<'_> {
     fn drop(&mut self) {
-        while let Some(partition) = self.started.first().cloned() {
+        while let Some(partition) = self.started.keys().next().cloned() {
             self.stop(&partition);
         }
         // What was fetched ahead holds its buffers until the queue is read.
-        while self.next(Duration::ZERO).is_some() {}
+        while self.receive(Duration::ZERO).is_some() {}
     }
 }
 
 impl<'a> Fetcher<'a> {
     pub fn new(client: &'a Client) -> Self {
-        Self { client, topics: BTreeMap::new(), started: BTreeSet::new() }
+        Self { client, topics: BTreeMap::new(), started: BTreeMap::new() }
     }
 
     /// The partition must not be started already.
@@ -74,36 +68,20 @@ impl<'a> Fetcher<'a> {
                 return check(rd_kafka_last_error());
             }
         }
-        self.started.insert(place.clone());
+        self.started.insert(place.clone(), offset);
         Ok(())
     }
 
     /// Whatever has been fetched for the partition is dropped.
     pub fn stop(&mut self, place @ (topic, partition): &TopicPartition) {
-        if self.started.remove(place) {
+        if self.started.remove(place).is_some() {
             // SAFETY: the topic is live. The call waits for librdkafka's own thread, and no broker.
             unsafe { rd::rd_kafka_consume_stop(self.topics[topic].get(), *partition) };
         }
     }
 
-    /// The high watermark that came with the partition's latest fetch.
-    pub fn high_watermark(&self, (topic, partition): &TopicPartition) -> Option<i64> {
-        let (mut start, mut end) = (-1, -1);
-        // SAFETY: the handle and the name are live for the call, which only copies two cached offsets.
-        unsafe {
-            rd_kafka_get_watermark_offsets(
-                self.client.handle.get(),
-                c_name(topic).as_ptr(),
-                *partition,
-                &mut start,
-                &mut end,
-            );
-        }
-        (end >= 0).then_some(end)
-    }
-
     pub fn is_started(&self, place: &TopicPartition) -> bool {
-        self.started.contains(place)
+        self.started.contains_key(place)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -111,7 +89,24 @@ impl<'a> Fetcher<'a> {
     }
 
     /// `None` when the time is up, or for news of no partition.
-    pub fn next(&self, timeout: Duration) -> Option<Fetched> {
+    pub fn next(&mut self, timeout: Duration) -> Option<Fetched> {
+        let (fetched, offset) = self.receive(timeout)?;
+        if !fetched.outcome.as_ref().is_err_and(|error| error.code == Code::AUTO_OFFSET_RESET) {
+            return Some(fetched);
+        }
+        // After a batch that fails its CRC check, librdkafka misreads the rest as an offset, and fetches
+        // that. The error can outlive a stop, and then ends the partition's next fetch.
+        let place = (fetched.topic.clone(), fetched.partition);
+        let wanted = *self.started.get(&place)?;
+        if offset == wanted {
+            return Some(fetched);
+        }
+        self.stop(&place);
+        self.start(&place, wanted).err().map(|error| Fetched { outcome: Err(error), ..fetched })
+    }
+
+    /// Also gives the offset that it is about.
+    fn receive(&self, timeout: Duration) -> Option<(Fetched, i64)> {
         // SAFETY: the queue is live. The message is ours to free, and its topic lives as long
         // as it does. No reference to it is made, as its `err` may be no valid Rust enum.
         unsafe {
@@ -140,7 +135,7 @@ impl<'a> Fetcher<'a> {
                 Err(error) => Err(error),
             };
             let topic = text(rd::rd_kafka_topic_name((*message).rkt))?.into();
-            Some(Fetched { topic, partition: (*message).partition, outcome })
+            Some((Fetched { topic, partition: (*message).partition, outcome }, offset))
         }
     }
 }
