@@ -153,3 +153,19 @@ pub fn restore(state: State) -> Result<Option<History>> {
     memory::restore(&mut history.memory, state.stills, state.rhythms)?;
     Ok(Some(history))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_rhythm_opens_without_the_samples_that_taught_it() {
+        let mut state: State =
+            serde_json::from_str(include_str!("../../tests/fixtures/state-v1-rhythms.json")).unwrap();
+        state.samples.drain(..state.samples.len() - 1);
+        let history = restore(state).unwrap().unwrap();
+        let group = &history.memory.groups["spare-members"];
+        assert_eq!(group.rhythm.interval(), Some(5.151));
+        assert!(group.partitions.values().all(|partition| partition.moves[1].is_some()));
+    }
+}

@@ -236,6 +236,11 @@ fn a_state_file_of_version_1_opens() {
 }
 
 #[test]
+fn a_recording_keeps_the_members_that_were_seen_between_samples() {
+    replay("diagnose", fixture("recording-v1-brief-members.jsonl")).exits(0).says("crash-loop (critical)");
+}
+
+#[test]
 fn the_screen_copes_with_ten_thousand_rows() {
     let (_folder, file) = scratch();
     let mut sample: Value = serde_json::from_str(fixture("recording-v1.jsonl").lines().next().unwrap()).unwrap();
