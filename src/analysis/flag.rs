@@ -19,7 +19,7 @@ pub enum Flag {
 }
 
 impl Flag {
-    /// In the order of the enum, which is that in which they are shown.
+    /// Every flag, in the order of the enum, which is that in which they are shown.
     pub const ALL: [Self; 14] = [
         Self::Negative,
         Self::LogShrank,

@@ -126,7 +126,7 @@ impl History {
         self.earlier.iter().chain([&self.latest])
     }
 
-    /// From the first sample to the last. `None` for a single look.
+    /// The seconds from the first sample to the last. `None` for a single look.
     pub fn window_seconds(&self) -> Option<f64> {
         self.earlier.first().map(|first| self.seconds_before_latest(first))
     }

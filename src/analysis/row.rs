@@ -108,7 +108,7 @@ impl Row {
         row
     }
 
-    /// For a row on which a record waits.
+    /// Raises `frozen` or `queued`, for a row on which a record waits.
     pub(super) fn set_progress(&mut self, progress: Progress) {
         let Some(wait) = self.wait() else { return };
         let is_frozen = wait.fills_window && progress != Progress::Queued;
@@ -123,7 +123,7 @@ impl Row {
         }
     }
 
-    /// For one of the `partitions` that take turns in a member which moves as `member` does.
+    /// Gives the row its member's trend, as one of so many `partitions` that take turns.
     pub(super) fn share_pace(&mut self, member: &Motion, consume_rate: Option<f64>, partitions: usize) {
         let has_backlog = self.backlog() > Some(0);
         let Some(motion) = &mut self.detail().motion else { return };

@@ -24,10 +24,10 @@ pub struct Series<'a> {
     pub topic: &'a Name,
     pub partition: i32,
     pub owner: Option<&'a Arc<Member>>,
-    /// In the latest sample. Either may be known without the other.
+    /// The commit and the log in the latest sample. Either may be known without the other.
     pub commit: Option<i64>,
     pub log: Option<Log>,
-    /// Why one of them is not.
+    /// Why the commit or the log is unknown.
     pub fault: Option<Fault>,
     /// Oldest first. Ends with the latest sample unless there is a fault.
     pub points: &'a [Point],

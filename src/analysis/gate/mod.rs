@@ -50,7 +50,7 @@ pub struct Conditions {
     pub min_members: Option<usize>,
     pub fail_on: Vec<FailOn>,
     pub ignore_uncommitted: bool,
-    /// By topic and partition: offsets from here on do not count.
+    /// On each of these partitions, the offsets from this one on do not count.
     pub until: BTreeMap<TopicPartition, i64>,
 }
 
@@ -76,7 +76,7 @@ pub struct Violation {
 enum Answer {
     Holds,
     Violated(Value, Option<&'static str>),
-    /// With the reason and the next step.
+    /// It cannot be judged. The text gives the reason and the next step.
     Unknown(&'static str),
 }
 

@@ -147,8 +147,8 @@ impl<'a> Context<'a> {
         member.turns.was_behind_at >= Some(since) && (self.history.seconds_since(since) > BRIEF_SECONDS || !is_new())
     }
 
-    /// For a window too short to hold a commit. A busy partition with only young records shows that
-    /// the member has committed lately, so that the halt is that of its old partitions alone.
+    /// Narrows a halt in a window too short to hold a commit. A busy partition with only young records
+    /// shows that the member has committed lately, so only its old partitions are halted.
     fn by_ages(&self, member: &Member, waiting: &Waiting, halt: Halt) -> Progress {
         let is_young = |age: f64| age <= self.overdue().min(self.stale_after) / 2.0;
         let is_old = |age: f64| age > self.overdue().min(self.stale_after);
@@ -162,7 +162,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// For a row on which a record waited while its member committed on another.
+    /// Judges a row on which a record waited while its member committed on another.
     fn of_passed(&self, member: &Member, waiting: &Waiting) -> Progress {
         let Waiting { row, memory, wait, .. } = *waiting;
         let was_passed = wait.was_passed_over;
@@ -185,7 +185,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// For a row that waits while its member works through a backlog on others.
+    /// Judges a row that waits while its member works through a backlog on others.
     fn of_queued(&self, member: &Member, waiting: &Waiting) -> Progress {
         let Waiting { row, memory, wait, .. } = *waiting;
         let trail = member.turns.trail((row, memory));
@@ -250,7 +250,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// For a wait that nothing has shown to be a halt.
+    /// Judges a wait that nothing has shown to be a halt.
     fn unproven(&self, seconds: f64) -> Progress {
         let is_usual = self.usual_wait > 0.0 && seconds <= 1.25 * self.usual_wait + 1.0;
         if is_usual { Progress::InRhythm } else { Progress::Undecided }

@@ -31,7 +31,7 @@ impl Trend {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Motion {
-    /// From the partition's first sample to its last.
+    /// The seconds from the partition's first sample to its last.
     pub seconds: f64,
     /// In how many samples the commit differed from the one before.
     pub moves: usize,

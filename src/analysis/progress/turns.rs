@@ -103,7 +103,7 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// Its age now, scaled up to its greatest lag in the window.
+/// The row's age now, scaled up to its greatest lag in the window.
 fn greatest_age(row: &Row) -> Option<f64> {
     let (greatest, now) = (*row.motion()?.lags.iter().max()?, row.lag().filter(|lag| *lag > 0)?);
     Some(row.age_at_most()? * (greatest as f64 / now as f64).max(1.0))
