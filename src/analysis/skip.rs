@@ -3,6 +3,7 @@
 //! A big step alone proves nothing, since that is also how a batch is committed.
 
 use super::progress::POLL_RECORDS;
+use super::progress::turnover::BRIEF_SECONDS;
 use super::series::Point;
 
 /// Below this, any consumer could have read it all between two samples.
@@ -55,7 +56,10 @@ fn is_unattended(points: &[Point], index: usize, from: i64, to: i64) -> bool {
     // A member that crashes can get one poll through between two samples.
     let may_be_a_poll =
         to - from == POLL_RECORDS || (to - from < POLL_RECORDS && !points.iter().all(|it| it.no_members));
+    // Commits are read before members, so a job's last commit can show a sample after it has left.
+    let may_have_just_left = index == 1 && points[1].at - first.at < BRIEF_SECONDS;
     !may_be_a_poll
+        && !may_have_just_left
         && points[index - 1].no_members
         && points[index].no_members
         && points[..index].iter().all(|point| point.commit == Some(from))

@@ -84,6 +84,9 @@ fn offsets_skipped() {
     check([
         (scene(30, [leap(100).unowned()]), skipped),
         (scene(30, [leap(99).unowned()]), ""),
+        // The last commit of a job that left just as the window began.
+        (scene(30, [part(|t| if t < 1 { 0 } else { 900 }, |_| 900).unowned()]), ""),
+        (scene(30, [part(|t| if t < 2 { 0 } else { 900 }, |_| 900).unowned()]), skipped),
         // One poll of a consumer that crashes before it is seen.
         (scene(30, [leap(500).unowned()]), ""),
         (scene(30, [leap(501).unowned()]), skipped),
