@@ -157,7 +157,7 @@ impl GroupReport {
         let report = |member: Option<&Arc<Member>>| {
             let rows =
                 self.rows.iter().filter(move |row| row.owner.as_ref().map(Arc::as_ptr) == member.map(Arc::as_ptr));
-            let partitions = rows.clone().map(|row| (row.topic.clone(), row.partition)).collect();
+            let partitions = rows.clone().map(Row::partition_id).collect();
             MemberReport { member: member.cloned(), partitions, totals: Totals::of(rows) }
         };
         let unowned = Some(report(None)).filter(|unowned| !unowned.partitions.is_empty());

@@ -1,6 +1,6 @@
 //! When retention will reach a commit, at the measured pace.
 
-use super::{Flag, Progress, Row, Trend};
+use super::{Flag, Row, Trend};
 use crate::snapshot::TopicConfig;
 
 /// Beyond a day, every stopped consumer on every topic would be at risk.
@@ -35,7 +35,7 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
         return None;
     }
     let (backlog, log) = (row.backlog()? as f64, row.log?);
-    let frozen = row.halt().is_some() || (row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm);
+    let frozen = row.halt().is_some() || row.is_frozen_beyond_rhythm();
     let losing = frozen || row.trend() == Some(Trend::Growing);
     let (written, consumed) = (row.produce_rate()?, if frozen { 0.0 } else { row.motion()?.lasting_consume_rate? });
 

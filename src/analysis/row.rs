@@ -277,6 +277,10 @@ impl Row {
         Some(self.wait().filter(|_| self.flags.has(Flag::Frozen))?.seconds)
     }
 
+    pub fn is_frozen_beyond_rhythm(&self) -> bool {
+        self.flags.has(Flag::Frozen) && self.progress() != Progress::InRhythm
+    }
+
     pub fn wait(&self) -> Option<Wait> {
         self.detail.as_ref()?.wait
     }

@@ -76,10 +76,8 @@ pub fn run(args: Args) -> Result<Exit> {
             Some(report) => report,
             None => session.report()?,
         };
-        session.log_ends().for_each(|(partition, end)| _ = first_ends.entry(partition).or_insert(end));
-        if args.until_current {
-            conditions.until.clone_from(&first_ends);
-        }
+        let ends = if args.until_current { &mut conditions.until } else { &mut first_ends };
+        session.log_ends().for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
         // To give up on two samples a second apart would be to give up on every slow committer.
         let takes_time =
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];

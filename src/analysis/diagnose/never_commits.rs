@@ -2,7 +2,7 @@
 
 use super::evidence::places;
 use super::{Case, Code, Finding, Severity};
-use crate::analysis::progress::rhythm::{SLOW_COMMIT_SECONDS, overdue};
+use crate::analysis::progress::rhythm::LATE_SECONDS;
 use crate::analysis::{Flag, Row};
 use crate::words::{count, duration, rate};
 
@@ -27,7 +27,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen([format!("It has {members}, and {} records a second were written for {}.", rate(written), duration(seconds))])
         .because("The application has enable.auto.commit=false and does not commit, or it keeps its offsets outside Kafka. Unless it does that, a restart falls back on auto.offset.reset, and skips or repeats records.")
         .say("Have it commit, if only so that its lag can be seen. Until then, its own metric records-lag-max shows whether it keeps up.");
-    match seconds < overdue(SLOW_COMMIT_SECONDS) {
+    match seconds < LATE_SECONDS {
         true => vec![
             finding.because("A new group that commits once a minute looks the same until it has.").look_longer(case),
         ],

@@ -2,7 +2,7 @@
 
 use super::evidence::SHOWN;
 use super::{Action, Case, Finding, Reset};
-use crate::analysis::progress::rhythm::{SLOW_COMMIT_SECONDS, overdue};
+use crate::analysis::progress::rhythm::LATE_SECONDS;
 use crate::analysis::progress::{Halt, HaltKind, POLL_RECORDS};
 use crate::analysis::{Flag, Row};
 use crate::words::{self, count, duration};
@@ -59,7 +59,7 @@ impl Finding {
             return self.say("Skip nothing until the log has named the record. The command reset-offsets can then plan to skip just that one.");
         };
         // A member with a full poll in hand may yet commit it.
-        let is_early = |halt: Halt| halt.kind == HaltKind::WholeMember && halt.seconds < overdue(SLOW_COMMIT_SECONDS);
+        let is_early = |halt: Halt| halt.kind == HaltKind::WholeMember && halt.seconds < LATE_SECONDS;
         if row.backlog() >= Some(POLL_RECORDS) && row.halt().is_some_and(is_early) {
             return self.look_longer(case);
         }

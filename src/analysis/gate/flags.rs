@@ -3,7 +3,7 @@
 use super::limits::{self, NO_TREND};
 use super::{Answer, FailOn, Value};
 use crate::analysis::progress::HaltKind;
-use crate::analysis::{Flag, GroupReport, Progress, Report, Row, Status, Trend, retention};
+use crate::analysis::{Flag, GroupReport, Report, Row, Status, Trend, retention};
 
 pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
     let raised = match fail_on {
@@ -23,9 +23,8 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     let watched =
         row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
-    let is_frozen = row.flags.has(Flag::Frozen) && row.progress() != Progress::InRhythm;
     let is_buffered = row.halt().is_some_and(|halt| halt.kind == HaltKind::MayBeBuffered);
-    let may_be_stale = is_frozen || row.flags.has(Flag::OpenTransaction);
+    let may_be_stale = row.is_frozen_beyond_rhythm() || row.flags.has(Flag::OpenTransaction);
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
     let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.high_watermark);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;

@@ -111,7 +111,7 @@ impl Conditions {
         let (mut violations, mut unknown) = (Vec::new(), Vec::new());
         for group in &report.groups {
             self.ask(group, report, &mut |condition, limit, row, answer| {
-                let partition = row.map(|row| (row.topic.clone(), row.partition));
+                let partition = row.map(Row::partition_id);
                 match answer {
                     Answer::Holds => {}
                     Answer::Violated(value, remark) => {
@@ -182,7 +182,7 @@ impl Conditions {
     /// The backlog, as far as it counts.
     pub fn left(&self, row: &Row) -> i64 {
         let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
-        match self.until.get(&(row.topic.clone(), row.partition)).zip(row.log) {
+        match self.until.get(&row.partition_id()).zip(row.log) {
             // Only markers lie before the first record.
             Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
             Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::memory::{GroupMemory, PartitionMemory};
-use super::rhythm::{SLOW_COMMIT_SECONDS, overdue};
+use super::rhythm::{LATE_SECONDS, SLOW_COMMIT_SECONDS, overdue};
 use super::sink::Files;
 use super::turnover::{BRIEF_SECONDS, Summary};
 use super::turns::Turns;
@@ -171,8 +171,7 @@ impl<'a> Context<'a> {
         }
         // A member that has only just been given the partition has yet to show what it does with it.
         let watched = self.history.seconds_since(wait.since.max(memory.owned_since.unwrap_or(wait.since)));
-        let patience =
-            if memory.owned_since > Some(wait.since) { overdue(SLOW_COMMIT_SECONDS) } else { self.patience(member) };
+        let patience = if memory.owned_since > Some(wait.since) { LATE_SECONDS } else { self.patience(member) };
         let is_stale = row.flags.has(Flag::Stale) && watched >= patience.min(self.stale_after);
         if waiting.is_buffered {
             self.of_buffered(waiting)
@@ -223,7 +222,7 @@ impl<'a> Context<'a> {
         if rested >= DEFAULT_WINDOW_SECONDS && (awaits_a_member || turnover.came_and_went > 0 || turnover.was_replaced)
         {
             let may_be_replaying = member.turns.may_be_replaying && turnover.came_and_went == 0;
-            let is_lasting = if may_be_replaying { rested } else { age } > overdue(SLOW_COMMIT_SECONDS);
+            let is_lasting = if may_be_replaying { rested } else { age } > LATE_SECONDS;
             // A consumer that is killed does not leave, so its successor waits for the session to end.
             let was_killed = awaits_a_member && !turnover.stayed_long && turnover.joined + turnover.left > 0;
             return halted(
@@ -240,10 +239,9 @@ impl<'a> Context<'a> {
             && self.moved_twice_after > Some(member.resting_since)
             && rested >= DEFAULT_WINDOW_SECONDS.min(5.0 * self.usual_wait);
         let has_little = member.has_owner && member.turns.backlog < POLL_RECORDS;
-        let is_far_beyond =
-            rested > self.far_beyond(if has_little { DEFAULT_WINDOW_SECONDS } else { overdue(SLOW_COMMIT_SECONDS) });
+        let is_far_beyond = rested > self.far_beyond(if has_little { DEFAULT_WINDOW_SECONDS } else { LATE_SECONDS });
         // One poll of a burst can take many times as long as any before it.
-        let may_be_a_long_poll = member.has_owner && member.had_a_burst && rested < overdue(SLOW_COMMIT_SECONDS);
+        let may_be_a_long_poll = member.has_owner && member.had_a_burst && rested < LATE_SECONDS;
         match (is_stale || (!may_be_a_long_poll && (others_went_on || is_far_beyond)), age > self.overdue()) {
             (false, false) => Progress::Undecided,
             (is_critical, _) => halted(HaltKind::WholeMember, is_critical),
@@ -275,7 +273,7 @@ impl<'a> Context<'a> {
         // Its peers work through a backlog too, with polls of a length that is not known yet.
         let is_as_its_peers = has_a_full_poll && self.is_behind && self.interval.is_none();
         let seconds = if member.turns.may_be_replaying || is_starting || is_as_its_peers {
-            overdue(SLOW_COMMIT_SECONDS)
+            LATE_SECONDS
         } else if left > 0 || has_a_full_poll || (member.has_owner && member.had_a_burst) {
             DEFAULT_WINDOW_SECONDS.max(1.25 * self.interval.unwrap_or(0.0))
         } else {

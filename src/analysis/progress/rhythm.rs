@@ -10,6 +10,8 @@ use super::seconds;
 
 /// The commit interval of Kafka Connect, and the longest that is assumed without evidence.
 pub const SLOW_COMMIT_SECONDS: f64 = 60.0;
+/// After this long, even such a commit is late.
+pub const LATE_SECONDS: f64 = overdue(SLOW_COMMIT_SECONDS);
 /// A wait is remembered for this many times its length, and for at least a slow commit.
 const REMEMBERED_LENGTHS: f64 = 4.0;
 const MOST_INTERVALS: usize = 4;
@@ -59,8 +61,7 @@ impl Rhythm {
     pub fn usual_wait(&self) -> f64 {
         let came_twice =
             |wait: f64| self.waits.iter().filter(|other| (length(other) / wait - 1.0).abs() <= 0.2).count() > 1;
-        let usual =
-            self.waits.iter().map(length).filter(|wait| *wait <= overdue(SLOW_COMMIT_SECONDS) || came_twice(*wait));
+        let usual = self.waits.iter().map(length).filter(|wait| *wait <= LATE_SECONDS || came_twice(*wait));
         usual.fold(0.0, f64::max)
     }
 
@@ -73,7 +74,7 @@ impl Rhythm {
 
 /// After how many seconds a commit is late that comes at this interval. The slack covers a slow
 /// poll, and a short restart.
-pub fn overdue(interval: f64) -> f64 {
+pub const fn overdue(interval: f64) -> f64 {
     1.25 * interval + 10.0
 }
 
