@@ -32,7 +32,7 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
                     out,
                     "hint",
                     None,
-                    "the consumers keep up, but new records keep coming. To wait only for those that are there now:",
+                    "what waited at the start has been read, but new records have come. To wait only for those that are there now:",
                 )?;
             }
             writeln!(out, "  $ {}", invocation.command(&first.group, &next))
