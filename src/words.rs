@@ -90,6 +90,11 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// As JSON and CSV have it: RFC 3339 in UTC, with milliseconds.
+pub fn time(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
+}
+
 /// Offsets a second, with a decimal only where it matters.
 pub fn rate(per_second: f64) -> String {
     match per_second {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::diagnose::Finding;
+use super::past::{self, LastCommit};
 use super::progress::{self, GroupProgress};
 use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, TopicPartition};
@@ -16,6 +19,10 @@ pub struct GroupReport {
     pub fault: Option<Fault>,
     pub rows: Vec<Row>,
     pub totals: Totals,
+    /// The seconds over which its rates and trends are measured. `None` for a single look.
+    pub window_seconds: Option<f64>,
+    /// From when its past is known.
+    pub covered_since: Option<Timestamp>,
     pub progress: GroupProgress,
     /// Worst first.
     pub findings: Vec<Finding>,
@@ -88,7 +95,8 @@ impl Totals {
 impl GroupReport {
     pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
         let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
-        let (mut points, has_window) = (Vec::new(), history.window_seconds().is_some());
+        let window_seconds = history.window_of(&group.name);
+        let (mut points, has_window) = (Vec::new(), window_seconds.is_some());
         series::for_each(history, group, |series| {
             points.extend(has_window.then(|| series.points.to_vec()));
             rows.push(Row::measure(history, series, criteria));
@@ -111,6 +119,8 @@ impl GroupReport {
             fault,
             rows,
             totals,
+            window_seconds,
+            covered_since: history.reported_past().and_then(|it| Some(past::covered_since(it, it.of(&group.name)?))),
             progress,
             findings: Vec::new(),
         }
@@ -137,9 +147,18 @@ impl GroupReport {
         times.reduce(|one, other| Some(one?.max(other?)))?
     }
 
-    /// Whether it has no members, and nobody was seen at work on records that are over a day old.
+    /// The latest on any of its rows.
+    pub fn last_commit(&self) -> Option<LastCommit> {
+        self.rows.iter().filter_map(Row::last_commit).reduce(LastCommit::or_later)
+    }
+
+    /// Whether it has no members, and has not committed for a day. Without a past, records of that age stand for it.
     pub fn is_long_dead(&self) -> bool {
-        let is_old = self.totals.age.at_least > Some(86_400.0) || self.totals.flags.has(Flag::Expired);
+        const DAY: f64 = 86_400.0;
+        let is_old = match self.last_commit().filter(|last| last.at.is_some() || last.seconds > DAY) {
+            Some(last) => last.seconds > DAY,
+            None => self.totals.age.at_least > Some(DAY) || self.totals.flags.has(Flag::Expired),
+        };
         self.member_count() == Some(0) && is_old && self.rows.iter().all(|row| row.moves() == 0)
     }
 

@@ -1,10 +1,11 @@
 //! The samples of a window, and the answers to the questions that they raised.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::progress::memory::Memory;
-use crate::snapshot::{Damage, Position, Probes, Read, Snapshot};
+use crate::snapshot::{Damage, Past, Position, Probes, Read, Snapshot};
 
 /// About 100 MB of commits and offsets. Beyond either limit, samples are thinned.
 const MOST_ENTRIES: usize = 4_000_000;
@@ -28,6 +29,10 @@ pub struct History {
     /// Reaches further back than the samples. It is empty after one look without a horizon.
     pub memory: Memory,
     pub probes: Probes,
+    /// What the cluster held of the time before this run's first sample.
+    pub past: Option<Arc<Past>>,
+    /// Set while at least this much of the past stands in for a window. Each group then has a window of its own.
+    pub past_window: Option<Duration>,
 }
 
 impl History {
@@ -36,7 +41,7 @@ impl History {
         if horizon.is_some() {
             memory.update(&first, None, &probes);
         }
-        Self { earlier: Vec::new(), latest: first, horizon, memory, probes }
+        Self { earlier: Vec::new(), latest: first, horizon, memory, probes, past: None, past_window: None }
     }
 
     pub fn push(&mut self, snapshot: Snapshot) {
@@ -44,6 +49,9 @@ impl History {
         if snapshot.taken_at < self.latest.taken_at {
             *self = Self::new(snapshot, self.horizon);
             return;
+        }
+        if snapshot.taken_at > self.latest.taken_at {
+            self.leave_past(&snapshot);
         }
         if self.earlier.is_empty() && self.memory.groups.is_empty() {
             self.memory.update(&self.latest, None, &self.probes);
@@ -63,6 +71,21 @@ impl History {
         if count > MOST_SAMPLES || (count > 8 && count * entries(&self.latest) > MOST_ENTRIES) {
             self.thin();
         }
+    }
+
+    /// The past belongs to the run that read it, which a sample beyond the horizon is no part of.
+    fn leave_past(&mut self, next: &Snapshot) {
+        if self.past_window.take().is_some() {
+            self.earlier.clear();
+        }
+        let reach = self.horizon.map(|horizon| horizon.span.saturating_add(horizon.span / 4));
+        self.past
+            .take_if(|past| reach.is_some_and(|reach| next.taken_at.duration_since(past.until).unsigned_abs() > reach));
+    }
+
+    /// Replaces the samples before the latest.
+    pub(super) fn set_earlier(&mut self, samples: Vec<Snapshot>) {
+        self.earlier = samples;
     }
 
     /// Ends a fixed window at its last sample that measured anything. What went wrong after that
@@ -124,6 +147,17 @@ impl History {
     /// Oldest first.
     pub fn samples(&self) -> impl DoubleEndedIterator<Item = &Snapshot> + Clone {
         self.earlier.iter().chain([&self.latest])
+    }
+
+    /// Those of the samples by which a group is judged.
+    pub fn samples_of<'a>(&'a self, group: &'a str) -> impl DoubleEndedIterator<Item = &'a Snapshot> + Clone {
+        self.samples().filter(move |sample| !sample.is_past || sample.group(group).is_some())
+    }
+
+    /// Like `window_seconds`, for one group.
+    pub fn window_of(&self, group: &str) -> Option<f64> {
+        let first = self.samples_of(group).next().filter(|first| !std::ptr::eq(*first, &self.latest))?;
+        Some(self.seconds_before_latest(first))
     }
 
     /// The seconds from the first sample to the last. `None` for a single look.

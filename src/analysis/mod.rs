@@ -6,6 +6,7 @@ mod flag;
 pub mod gate;
 mod group;
 mod history;
+pub mod past;
 pub mod progress;
 pub mod questions;
 mod report;
@@ -17,6 +18,7 @@ mod skip;
 mod stale;
 #[cfg(test)]
 pub mod tests;
+pub mod timeline;
 mod topic;
 mod unread;
 

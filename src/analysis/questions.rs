@@ -127,6 +127,12 @@ pub fn configs(history: &History) -> Vec<Name> {
     wanted.collect::<BTreeSet<_>>().into_iter().cloned().collect()
 }
 
+/// The topics that were searched for past log ends. Their settings say how far those hold.
+pub fn configs_of_past(history: &History) -> Vec<Name> {
+    let topics = history.past.iter().flat_map(|past| past.log_ends.keys()).map(|(topic, _)| topic);
+    topics.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
 fn lags_on(snapshot: &Snapshot, commits: &Commits, topic: &str) -> bool {
     let end = |partition| Some(snapshot.topics.get(topic)?.log(partition)?.high_watermark);
     commits

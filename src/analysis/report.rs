@@ -29,6 +29,8 @@ impl Default for Criteria {
 pub struct Report {
     pub taken_at: Timestamp,
     pub window_seconds: Option<f64>,
+    /// Whether the past was asked for, so that rows tell of their last commits.
+    pub has_past: bool,
     pub criteria: Criteria,
     /// Sorted by name.
     pub groups: Vec<GroupReport>,
@@ -58,9 +60,12 @@ impl Report {
             }));
         }
         let notes = notes(history, &groups, &criteria);
+        let covered_since =
+            groups.iter().filter_map(|it| it.covered_since).min().filter(|_| history.past_window.is_some());
         Self {
             taken_at: latest.taken_at,
-            window_seconds: history.window_seconds(),
+            window_seconds: covered_since.map(|since| history.seconds_since(since)).or(history.window_seconds()),
+            has_past: history.reported_past().is_some(),
             criteria,
             groups,
             problems,

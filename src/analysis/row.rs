@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::age::{self, AgeBounds, Searched};
+use super::past::LastCommit;
 use super::progress::{self, Halt, Motion, Progress, Wait};
 use super::retention::{self, Risk};
 use super::series::Series;
@@ -46,6 +47,7 @@ struct Detail {
     shrink: Option<(i64, i64)>,
     risk: Option<Risk>,
     is_retention_judged: bool,
+    last_commit: Option<LastCommit>,
 }
 
 impl Row {
@@ -62,6 +64,9 @@ impl Row {
             searched: None,
             detail: None,
         };
+        if let Some(last) = LastCommit::of(history, &series) {
+            row.detail().last_commit = Some(last);
+        }
         let (Some(log), None) = (series.log, &series.fault) else {
             row.flags.raise_if(Flag::Unknown, true);
             row.detail().fault = series.fault;
@@ -109,8 +114,9 @@ impl Row {
     }
 
     /// Raises `frozen` or `queued`, for a row on which a record waits.
-    pub(super) fn set_progress(&mut self, progress: Progress) {
+    pub(super) fn set_progress(&mut self, progress: Progress, is_late: bool) {
         let Some(wait) = self.wait() else { return };
+        self.detail().wait = Some(Wait { is_late, ..wait });
         let is_frozen = wait.fills_window && progress != Progress::Queued;
         self.flags.raise_if(Flag::Frozen, is_frozen);
         self.flags.raise_if(Flag::Queued, wait.fills_window && !is_frozen);
@@ -273,8 +279,18 @@ impl Row {
         self.detail.as_ref()?.motion.as_ref()
     }
 
+    /// Samples see a wait only from the first of them on. The commit log and the record's age reach further back.
     pub fn frozen_seconds(&self) -> Option<f64> {
-        Some(self.wait().filter(|_| self.flags.has(Flag::Frozen))?.seconds)
+        let logged = self.last_commit().zip(self.age_at_least()).map(|(last, age)| last.unchanged_seconds.min(age));
+        Some(self.wait().filter(|_| self.flags.has(Flag::Frozen))?.seconds.max(logged.unwrap_or(0.0)))
+    }
+
+    pub fn last_commit(&self) -> Option<LastCommit> {
+        self.detail.as_ref()?.last_commit
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.halt().is_some() || self.wait().is_some_and(|wait| wait.is_late)
     }
 
     pub fn is_frozen_beyond_rhythm(&self) -> bool {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::History;
+use super::progress::Window;
 use super::progress::memory::PartitionMemory;
-use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
+use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, GroupState, Log, Member, Name, Topic};
 
 /// One partition in one sample, where both its commit and its log could be read.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +22,9 @@ pub struct Point {
 }
 
 pub struct Series<'a> {
+    pub group: &'a Name,
+    /// `None` for a single look.
+    pub window: Option<Window>,
     pub topic: &'a Name,
     pub partition: i32,
     pub owner: Option<&'a Arc<Member>>,
@@ -87,11 +91,16 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             Some((
                 snapshot,
                 group.commits.as_ref().ok()?,
-                group.membership.as_ref().is_ok_and(|it| it.members.is_empty() && group.brief_members.is_empty()),
+                group.brief_members.is_empty()
+                    && group
+                        .membership
+                        .as_ref()
+                        .is_ok_and(|it| it.members.is_empty() && it.state != GroupState::Unknown),
             ))
         })
         .collect();
     let memory = history.memory.groups.get(&group.name);
+    let window = Window::of(history, &group.name);
     let mut points = Vec::with_capacity(past.len());
 
     for topic in group.topics() {
@@ -128,6 +137,8 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             points.extend(same_topic.filter_map(|sample| sample.point(partition)));
             let commit = latest.commit(partition);
             visit(Series {
+                group: &group.name,
+                window,
                 topic,
                 partition,
                 owner: owners.get(&(&**topic, partition)).copied(),

@@ -6,7 +6,8 @@ use super::Exit;
 use super::connection::Connection;
 use super::gate::{self, Uncommitted};
 use super::options::{DEFAULT_WINDOW, Output, Sampling, Selection};
-use super::session::{FollowUps, Session};
+use super::session::{FollowUps, Lookback, Session};
+use crate::analysis::Flag;
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::config::duration;
 
@@ -19,7 +20,8 @@ Examples:
   laglens check --all-groups --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
-Conditions that need a window get 30s unless --window is given.")]
+Conditions that need a window get 30s unless --window is given. With --since, the past stands
+in for that window, and the answer comes at once.")]
 pub struct Args {
     /// The most offsets left to read on any one partition
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
@@ -77,6 +79,14 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     // Earlier runs stand in for a window.
     let default_window = (conditions.needs_window() && !session.is_resumed()).then_some(DEFAULT_WINDOW);
+    // These two flags tell of a moment, which may lie anywhere in the span.
+    let is_about_moments =
+        conditions.fail_on.iter().any(|it| matches!(it, FailOn::Flag(Flag::Rewound | Flag::Skipped)));
+    session.look_back(|it| match it.is_asked_for && args.sampling.window.is_none() {
+        true if is_about_moments => Some(Lookback { window: Some(it.length), ..it }),
+        true => Some(it.as_window()),
+        false => (it.is_asked_for || conditions.needs_window()).then_some(it),
+    });
     let mut report = session.observe(args.sampling.window.or(default_window))?;
     conditions.judge(&mut report, &session.scope);
     Ok(gate::finish(report, args.output.format(), &session))

@@ -12,6 +12,7 @@ use crate::render::{Sort, Subject, View};
 Examples:
   laglens describe orders-service -b broker:9092
   laglens describe orders-service --window 30s --lagging --sort lag
+  laglens describe orders-service --since 1h
   laglens describe orders-service --members
   laglens describe --all-groups --json")]
 pub struct Args {
@@ -53,8 +54,8 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let report = session.observe(args.sampling.window)?;
-    let view = View { subject, sort: args.sort, lagging_only: args.lagging };
+    let report = session.observe_as_asked(args.sampling.window)?;
+    let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);
     // The process is about to end, and freeing half a million rows takes time.
     std::mem::forget((report, session));

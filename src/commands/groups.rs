@@ -16,6 +16,7 @@ Examples:
   laglens groups -b broker:9092
   laglens groups --group-regex '^orders' --window 30s
   laglens groups --topic orders.events --lagging
+  laglens groups --since 7d
   laglens groups --list")]
 pub struct Args {
     /// The order of a table or CSV
@@ -27,7 +28,7 @@ pub struct Args {
     lagging: bool,
 
     /// Print bare names, one a line, and measure nothing
-    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "topic", "exclude_topic", "output", "json", "groups", "group", "record", "replay", "state_file"])]
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "exclude_topic", "output", "json", "groups", "group", "record", "replay", "state_file"])]
     list: bool,
 
     /// With --list: add each group's state, and keep only those in these states
@@ -68,8 +69,9 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(output::conclude(written, &problems));
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let report = session.observe(args.sampling.window)?;
-    let view = View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging };
+    let report = session.observe_as_asked(args.sampling.window)?;
+    let view =
+        View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
 }
 

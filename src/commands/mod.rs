@@ -6,6 +6,7 @@ mod describe;
 mod diagnose;
 mod gate;
 mod groups;
+mod history;
 mod manual;
 mod options;
 mod output;
@@ -59,6 +60,7 @@ Examples:
   laglens groups -b broker:9092
   laglens describe orders-service -b broker:9092
   laglens diagnose orders-service -b broker:9092
+  laglens history orders-service -b broker:9092
   laglens --bootstrap-server broker:9092 --describe --group orders-service
 
 Exit codes:
@@ -72,6 +74,7 @@ enum Command {
     Groups(groups::Args),
     Describe(describe::Args),
     Diagnose(diagnose::Args),
+    History(history::Args),
     Topic(topic::Args),
     Check(check::Args),
     Wait(wait::Args),
@@ -88,6 +91,7 @@ impl Command {
             Self::Groups(args) => groups::run(args),
             Self::Describe(args) => describe::run(args),
             Self::Diagnose(args) => diagnose::run(args),
+            Self::History(args) => history::run(args),
             Self::Topic(args) => topic::run(args),
             Self::Check(args) => check::run(args),
             Self::Wait(args) => wait::run(args),

@@ -90,6 +90,10 @@ pub struct Sampling {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub window: Option<Duration>,
 
+    /// Also judge this much of the past that the cluster holds; 0 reads none
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "replay")]
+    pub since: Option<Duration>,
+
     /// Time between samples [default: 1s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub interval: Option<Duration>,

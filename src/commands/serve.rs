@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.slide(args.sampling.window, Some(interval));
+    session.look_back(Some);
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
 
     let (mut exporter, mut changes) = (Exporter::start(listener), output::Changes::default());

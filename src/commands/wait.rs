@@ -64,6 +64,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session =
         Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, follow_ups)?;
     let window = session.slide(args.sampling.window, None);
+    session.look_back(|it| it.is_asked_for.then_some(it));
     let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;
     let mut conditions = Conditions { max_lag: Some(args.max_lag), ignore_uncommitted, ..Conditions::default() };
     let (mut pace, mut progress) = (session.pace(), StatusLine::new());

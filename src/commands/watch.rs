@@ -43,6 +43,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session =
         Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
     session.slide(args.sampling.window, None);
+    session.look_back(Some);
     let count = args.count.map_or(u64::MAX, NonZeroU64::get);
     // The steps of --verbose would be written across the screen.
     let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn piped(mut session: Session, count: u64, format: Format) -> Result<Exit> {
     let view = match session.scope.is_open() && format == Format::Table {
-        true => View { subject: Subject::Groups, sort: Sort::Status, lagging_only: false },
+        true => View { subject: Subject::Groups, sort: Sort::Status, ..View::default() },
         false => View::default(),
     };
     let (invocation, mut changes, mut exit) =

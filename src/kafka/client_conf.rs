@@ -14,10 +14,11 @@ pub const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 
 /// A broker answers a connection's requests in order, so fetches, which can wait on tiered
 /// storage, have clients of their own.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Admin,
     Reader(Isolation),
+    CommitLog,
 }
 
 const COMMON: &[(&str, &str)] = &[
@@ -49,6 +50,11 @@ const READER: &[(&str, &str)] = &[
     ("fetch.error.backoff.ms", "100"),
 ];
 
+/// The commit log is read in bulk, with the fetch size of a default consumer. Its records are tiny,
+/// and each takes far more memory than its bytes.
+const COMMIT_LOG: &[(&str, &str)] =
+    &[("max.partition.fetch.bytes", "1048576"), ("fetch.max.bytes", "1048576"), ("queued.min.messages", "20000")];
+
 /// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
 /// interrupt that read closes an index that other consumers need. So it is ten times the default.
 /// No other fetch waits, since ours ask for a minimum of 0 bytes.
@@ -67,13 +73,12 @@ pub fn client(settings: &Settings, role: Role) -> Result<Client> {
     }
     let backoff = LONGEST_BACKOFF.as_millis().to_string();
     let mut fixed = [COMMON, &[("reconnect.backoff.max.ms", &backoff)]].concat();
-    if let Role::Reader(isolation) = role {
-        let level = match isolation {
-            Isolation::Committed => "read_committed",
-            Isolation::Uncommitted => "read_uncommitted",
-        };
+    if role != Role::Admin {
+        // Commits in aborted transactions are no commits.
+        let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
         fixed.extend(READER.iter().chain(&[("isolation.level", level), ("fetch.wait.max.ms", wait)]));
+        fixed.extend(COMMIT_LOG.iter().filter(|_| role == Role::CommitLog));
     }
     for (key, value) in fixed {
         conf.set(key, value).map_err(failed)?;
@@ -81,7 +86,7 @@ pub fn client(settings: &Settings, role: Role) -> Result<Client> {
     let (bootstrap, anchors) = (settings.bootstrap.join(","), settings.client.anchors.clone());
     match role {
         Role::Admin => Client::admin(conf, &bootstrap, anchors),
-        Role::Reader(_) => Client::reader(conf, &bootstrap, anchors),
+        Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, anchors),
     }
     .map_err(failed)
 }

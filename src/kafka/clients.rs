@@ -1,4 +1,4 @@
-//! The clients of one cluster: one for admin requests, and one for each isolation level that is read.
+//! The clients of one cluster: one for admin requests, and one for each kind of fetch that is made.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -13,7 +13,7 @@ use crate::snapshot::{Fault, FaultKind, Isolation};
 
 pub struct Clients {
     pub admin: Connection,
-    readers: BTreeMap<Isolation, Connection>,
+    readers: BTreeMap<Role, Connection>,
 }
 
 impl Clients {
@@ -21,12 +21,20 @@ impl Clients {
         Ok(Self { admin: Connection::open(settings)?, readers: BTreeMap::new() })
     }
 
-    /// Starts to connect on first use.
     pub fn reader(&mut self, isolation: Isolation) -> Result<&mut Connection, Fault> {
-        match self.readers.entry(isolation) {
+        self.fetcher(Role::Reader(isolation))
+    }
+
+    /// Starts to connect on first use.
+    pub fn fetcher(&mut self, role: Role) -> Result<&mut Connection, Fault> {
+        match self.readers.entry(role) {
             Entry::Occupied(open) => Ok(open.into_mut()),
-            Entry::Vacant(absent) => Ok(absent.insert(self.admin.sibling(Role::Reader(isolation)).map_err(unopened)?)),
+            Entry::Vacant(absent) => Ok(absent.insert(self.admin.sibling(role).map_err(unopened)?)),
         }
+    }
+
+    pub fn close(&mut self, role: Role) {
+        self.readers.remove(&role).into_iter().for_each(close_in_background);
     }
 
     /// Before each look. Log lines would otherwise pile up, and a reader that could not connect

@@ -15,6 +15,7 @@ pub struct Limit {
     pub is_firm: bool,
 }
 
+#[derive(Clone)]
 pub struct Deadline {
     end: Instant,
     /// Progress never moves the end past this.

@@ -4,6 +4,7 @@
 mod bounds;
 mod client_conf;
 mod clients;
+pub mod commit_log;
 mod connection;
 mod damage;
 mod deadline;
@@ -32,8 +33,8 @@ use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, Isolation, KeySample, Member, Name, Position, Problem, Read, Search, Snapshot, TopicConfig,
-    TopicPartition,
+    Fault, FaultKind, Isolation, KeySample, Member, Name, Position, Problem, Read, Search, Snapshot, Topic,
+    TopicConfig, TopicPartition,
 };
 use clients::Clients;
 use deadline::Deadline;
@@ -44,6 +45,9 @@ use look::Look;
 
 pub use deadline::Limit;
 pub use ffi::Listing;
+
+/// The commit log. The leaders of its partitions are the coordinators.
+const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// librdkafka's version, and what is built into it.
 pub fn library() -> String {
@@ -128,11 +132,23 @@ impl Collector {
         damage::end_of_batch(self.clients.as_mut()?, &self.deadline, place, offsets)
     }
 
-    /// Like `read`, this and the next two take what is left of the latest look's deadline.
+    /// Like `read`, this and the next four take what is left of the latest look's deadline.
     pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
-        let search = self.follow_up(|look| look.search(partitions, time));
-        self.settings.trace.step(format_args!("partitions searched by time: {}", partitions.len()));
+        self.search_all(&[(time, partitions.to_vec())])
+    }
+
+    /// Searches for several times at once, each on its own partitions.
+    pub fn search_all(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        if wanted.iter().all(|(_, partitions)| partitions.is_empty()) {
+            return Search::new();
+        }
+        let search = self.follow_up(|look| look.search(wanted));
+        self.settings.trace.step(format_args!("partitions searched by time: {}", search.len()));
         search
+    }
+
+    pub fn topics(&mut self, names: &[Name]) -> BTreeMap<Name, Topic> {
+        self.follow_up(|look| look.measure_topics(names))
     }
 
     pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
@@ -158,6 +174,11 @@ impl Collector {
         }
     }
 
+    /// Whether that time came before a signal did.
+    pub fn sleep_until(&self, time: Instant) -> bool {
+        self.interrupt.sleep_until(time, || {})
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.interrupt.is_raised()
     }
@@ -169,6 +190,15 @@ impl Collector {
     /// What is left of the latest look's deadline.
     pub fn time_left(&self) -> Duration {
         self.deadline.left()
+    }
+
+    /// Does work that may take no more than this of what is left of the deadline.
+    pub fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        let shorter = self.deadline.clone().within(Some(Limit { at: Instant::now() + time, is_firm: true }));
+        let whole = std::mem::replace(&mut self.deadline, shorter);
+        let outcome = work(self);
+        self.deadline = whole;
+        outcome
     }
 
     /// Gives the reads that follow a signal a short deadline of their own.

@@ -27,6 +27,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         groups,
         topics: each(line.topics, |(name, it)| Ok((name, topic(it)?)))?.into_iter().collect(),
         problems: each(line.errors, problem)?,
+        is_past: false,
     };
     let key_sample = |it: format::KeySample| {
         let [records, without_key, commonest] = [it.records, it.without_key, it.commonest].map(usize::from);
@@ -42,7 +43,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
     Ok((snapshot, probes, Mark { starts_window: line.starts_window, horizon }))
 }
 
-fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+pub fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
     items.into_iter().map(convert).collect()
 }
 
@@ -50,7 +51,7 @@ pub fn signed<T: TryInto<U>, U>(number: T) -> Result<U> {
     number.try_into().ok().context("a number is too large")
 }
 
-fn outcome<T, U>(outcome: format::Outcome<T>, known: impl FnOnce(T) -> Result<U>) -> Result<Result<U, Fault>> {
+pub fn outcome<T, U>(outcome: format::Outcome<T>, known: impl FnOnce(T) -> Result<U>) -> Result<Result<U, Fault>> {
     match outcome {
         format::Outcome::Ok(value) => known(value).map(Ok),
         format::Outcome::Error(why) => Ok(Err(fault(why))),
@@ -104,7 +105,7 @@ fn group(it: format::Group) -> Result<Group> {
     })
 }
 
-fn member(it: format::Member) -> Result<Arc<Member>> {
+pub fn member(it: format::Member) -> Result<Arc<Member>> {
     let format::Member { consumer_id, client_id, instance_id, host, partitions } = it;
     let partitions = partitions.iter().flat_map(|(topic, numbers)| numbers.iter().map(move |number| (topic, number)));
     let mut partitions = each(partitions, |(topic, number)| Ok((topic.clone(), signed(*number)?)))?;
@@ -124,7 +125,7 @@ pub fn log(it: format::Log) -> Result<Log> {
     Ok(Log { start: signed(it.start)?, stable: signed(it.stable)?, high_watermark: signed(it.end)? })
 }
 
-fn read(it: format::Read) -> Result<(Position, Read)> {
+pub fn read(it: format::Read) -> Result<(Position, Read)> {
     let read = match it.found {
         format::Found::Record { offset, timestamp, timestamp_type: kind, size } => Read::Record(Record {
             offset: signed(offset)?,

@@ -34,10 +34,11 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         searches: searches(&probes.search),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
         key_samples: probes.keys.iter().map(key_sample).collect(),
+        past: None,
     }
 }
 
-fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T) -> U) -> Outcome<U> {
+pub fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T) -> U) -> Outcome<U> {
     result.as_ref().map_or_else(|it| Outcome::Error(fault(it)), |it| Outcome::Ok(known(it)))
 }
 
@@ -80,7 +81,7 @@ fn group(group: &snapshot::Group) -> Group {
     }
 }
 
-fn member(member: &snapshot::Member) -> Member {
+pub fn member(member: &snapshot::Member) -> Member {
     let mut partitions = BTreeMap::<_, Vec<_>>::new();
     // A member writes its own assignment, and may put anything into it.
     for (topic, partition) in member.partitions.iter().filter(|(_, partition)| *partition >= 0) {
@@ -102,7 +103,7 @@ pub fn log(log: &snapshot::Log) -> Log {
     Log { start: log.start as u64, stable: log.stable as u64, end: log.high_watermark as u64 }
 }
 
-fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
+pub fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
     let found = match read {
         snapshot::Read::Record(record) => Found::Record {
             offset: record.offset as u64,

@@ -63,6 +63,9 @@ pub struct Line {
     pub searches: Vec<Search>,
     pub configs: BTreeMap<Name, Outcome<Config>>,
     pub key_samples: Vec<KeySample>,
+    /// On the sample after which it was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub past: Option<super::past::Past>,
 }
 
 #[derive(Serialize, Deserialize)]

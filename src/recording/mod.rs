@@ -6,6 +6,7 @@ mod format;
 mod lines;
 mod memory;
 mod narrow;
+mod past;
 mod recorder;
 mod replay;
 mod state;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{Mark, encode, format, lines};
+use super::{Mark, encode, format, lines, past};
 use crate::analysis::History;
 use crate::files;
 
@@ -42,7 +42,9 @@ impl Recorder {
 
     /// The history's latest sample. It waits for another run's append no longer than `patience`.
     pub fn append(&mut self, history: &History, mark: Mark, patience: Duration) -> Result<()> {
-        let mut line = serde_json::to_vec(&encode::line(history.latest(), &history.probes, mark))?;
+        let line =
+            format::Line { past: past::encode(history), ..encode::line(history.latest(), &history.probes, mark) };
+        let mut line = serde_json::to_vec(&line)?;
         line.push(b'\n');
         // Runs may overlap. Where the file system has no locks, an append is still one write.
         files::lock(&self.file, patience).map_err(|_| {

@@ -10,10 +10,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::narrow::narrow;
 use super::recorder::is_cut;
-use super::{Mark, decode, format, lines};
+use super::{Mark, decode, format, lines, past};
 use crate::analysis::{History, Horizon};
 use crate::config::Scope;
-use crate::snapshot::{Probes, Snapshot};
+use crate::snapshot::{Past, Probes, Snapshot};
+use crate::words;
 
 pub struct Replay {
     lines: Box<dyn BufRead + Send>,
@@ -23,6 +24,16 @@ pub struct Replay {
     window: Option<Duration>,
     with_reads: bool,
     was_cut: bool,
+    /// Where samples that measured nothing are left out, how many those were.
+    skipped: Option<usize>,
+}
+
+struct Sample {
+    snapshot: Snapshot,
+    probes: Probes,
+    mark: Mark,
+    /// With the window that it stood in for.
+    past: Option<(Past, Option<Duration>)>,
 }
 
 impl Replay {
@@ -41,15 +52,27 @@ impl Replay {
             window,
             with_reads,
             was_cut: false,
+            skipped: None,
         }
+    }
+
+    /// The history then ends with the last sample that measured anything.
+    pub fn skip_failures(&mut self) {
+        self.skipped = Some(0);
     }
 
     /// Adds the next sample to the history. Whether there was one.
     pub fn advance(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
-        let Some((mut snapshot, mut probes, mut mark)) = self.next()? else { return Ok(false) };
-        narrow(&mut snapshot, scope);
+        let Sample { snapshot, mut probes, mut mark, mut past } = loop {
+            let Some(mut sample) = self.next()? else { return Ok(false) };
+            narrow(&mut sample.snapshot, scope);
+            match &mut self.skipped {
+                Some(skipped) if history.is_some() && sample.snapshot.is_failure() => *skipped += 1,
+                _ => break sample,
+            }
+        };
         if !self.with_reads {
-            (probes.reads, probes.keys, probes.search) = Default::default();
+            (probes.reads, probes.keys, probes.search, past) = Default::default();
         }
         if let Some(span) = self.window {
             mark = Mark { starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
@@ -66,11 +89,14 @@ impl Replay {
             }
             None => history.insert(History::new(snapshot, mark.horizon)),
         };
+        if let Some((past, window)) = past {
+            history.add_past(past.into(), window.filter(|_| self.window.is_none()));
+        }
         history.probes = probes;
         Ok(true)
     }
 
-    fn next(&mut self) -> Result<Option<(Snapshot, Probes, Mark)>> {
+    fn next(&mut self) -> Result<Option<Sample>> {
         let sample = match lines::next(&mut self.lines, &mut self.number).map_err(anyhow::Error::downcast) {
             Ok(line) if line.is_empty() => Ok(None),
             Ok(line) => self.parse(&line),
@@ -80,13 +106,13 @@ impl Replay {
         sample.with_context(|| format!("{}, line {}", self.path.display(), self.number))
     }
 
-    fn parse(&mut self, line: &[u8]) -> Result<Option<(Snapshot, Probes, Mark)>> {
+    fn parse(&mut self, line: &[u8]) -> Result<Option<Sample>> {
         ensure!(!line.starts_with(&[0x1f, 0x8b]), "it is compressed. Replay it as: --replay <(zcat FILE)");
         // Recordings that were joined may have a byte order mark at the start of each.
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         let cause = match serde_json::from_slice::<format::Line>(json) {
             Ok(sample) if sample.format == format::RECORDING && sample.version == format::VERSION => {
-                match decode::line(sample) {
+                match decode_sample(sample) {
                     Ok(sample) => return Ok(Some(sample)),
                     Err(cause) => cause.to_string(),
                 }
@@ -106,9 +132,19 @@ impl Replay {
         self.lines.fill_buf().is_ok_and(|rest| rest.trim_ascii().is_empty())
     }
 
-    pub fn note(&self) -> Option<String> {
-        self.was_cut.then(|| "the last line of the recording is cut off, and that sample was left out.".to_owned())
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let cut =
+            self.was_cut.then(|| "the last line of the recording is cut off, and that sample was left out.".to_owned());
+        let skipped = self.skipped.filter(|count| *count > 0).map(|count| words::count(count, "sample"));
+        cut.into_iter()
+            .chain(skipped.map(|count| format!("{count} of the recording measured nothing, and the rest were used.")))
     }
+}
+
+fn decode_sample(mut line: format::Line) -> Result<Sample> {
+    let past = line.past.take().map(|past| past::decode(past, line.taken_at)).transpose()?;
+    let (snapshot, probes, mark) = decode::line(line)?;
+    Ok(Sample { snapshot, probes, mark, past })
 }
 
 fn unreadable(path: &Path, cause: std::io::Error) -> anyhow::Error {

@@ -90,7 +90,7 @@ impl StateFile {
             rhythms
                 .extend(other.rhythms.into_iter().filter(|it| !scope.has_group(&it.group) && is_recent(it.last_seen)));
         }
-        let all: Vec<_> = history.samples().collect();
+        let all: Vec<_> = history.samples().filter(|sample| !sample.is_past).collect();
         let kept = all.len().min(MOST_SAMPLES);
         let spread = (0..kept).map(|index| all[index * (all.len() - 1) / (kept - 1).max(1)]);
         let probes = |sample| if std::ptr::eq(sample, latest) { &history.probes } else { &none };

@@ -2,23 +2,56 @@
 
 use std::io::{self, Write};
 
+use jiff::Timestamp;
+
 use super::table::assignment;
 use super::{Subject, View};
+use crate::analysis::past::LastCommit;
+use crate::analysis::timeline::{HistoryReport, Offsets};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
-use crate::snapshot::{Member, Protocol, TimestampType};
-use crate::words::{printable, round};
+use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
+use crate::words::{self, printable, round};
 
 type Field<R> = (&'static str, fn(&R) -> String);
 
+const LAST_COMMIT: &str = "last_commit_at";
+
 pub fn write(out: &mut impl Write, report: &Report, view: View) -> io::Result<()> {
     match view.subject {
-        Subject::Partitions => records(out, &partition_fields(), &view.partitions(report)),
-        Subject::Members => records(out, &member_fields(), &view.members(report)),
-        Subject::States | Subject::Groups => records(out, &group_fields(), &view.groups(report)),
+        Subject::Partitions => {
+            let last: Field<(&GroupReport, &Row)> = (LAST_COMMIT, |(_, row)| committed_at(row.last_commit()));
+            records(
+                out,
+                &[&partition_fields(), view.last_commits.then_some(last).as_slice()].concat(),
+                view.partitions(report),
+            )
+        }
+        Subject::Members => records(out, &member_fields(), view.members(report)),
+        Subject::States | Subject::Groups => {
+            let last: Field<&GroupReport> = (LAST_COMMIT, |group| committed_at(group.last_commit()));
+            records(out, &[&group_fields(), view.last_commits.then_some(last).as_slice()].concat(), view.groups(report))
+        }
     }
 }
 
-fn records<R>(out: &mut impl Write, fields: &[Field<R>], rows: &[R]) -> io::Result<()> {
+/// A line for each point of each partition.
+pub fn write_history(out: &mut impl Write, history: &HistoryReport) -> io::Result<()> {
+    let fields: [Field<(&GroupReport, &TopicPartition, Timestamp, Offsets)>; 7] = [
+        ("group", |(group, ..)| text(&group.name)),
+        ("topic", |(_, (topic, _), ..)| text(topic)),
+        ("partition", |(_, (_, partition), ..)| partition.to_string()),
+        ("at", |(.., at, _)| words::time(*at)),
+        ("committed_offset", |(.., offsets)| known(offsets.committed)),
+        ("log_end_offset", |(.., offsets)| known(offsets.log_end)),
+        ("lag", |(.., offsets)| known(offsets.lag)),
+    ];
+    let groups = history.report.groups.iter().filter_map(|group| Some((group, &history.timeline(group)?.points)));
+    let partitions = groups.flat_map(|(group, points)| points.partitions().map(move |it| (group, it, points.of(it))));
+    let points = partitions.flat_map(|(group, it, points)| points.map(move |(at, offsets)| (group, it, at, offsets)));
+    records(out, &fields, points)
+}
+
+fn records<R>(out: &mut impl Write, fields: &[Field<R>], rows: impl IntoIterator<Item = R>) -> io::Result<()> {
     // The library's own conversion would hide a closed pipe behind another kind of error.
     let unwrap = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
@@ -27,7 +60,7 @@ fn records<R>(out: &mut impl Write, fields: &[Field<R>], rows: &[R]) -> io::Resu
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(fields.iter().map(|(name, _)| name)).map_err(unwrap)?;
     for row in rows {
-        writer.write_record(fields.iter().map(|(_, value)| value(row))).map_err(unwrap)?;
+        writer.write_record(fields.iter().map(|(_, value)| value(&row))).map_err(unwrap)?;
     }
     writer.flush()
 }
@@ -92,6 +125,10 @@ fn group_fields<'a>() -> [Field<&'a GroupReport>; 16] {
         ("age_at_least", |group| known(group.totals.age.at_least.map(round))),
         ("age_at_most", |group| known(group.totals.age.at_most.map(round))),
     ]
+}
+
+fn committed_at(last: Option<LastCommit>) -> String {
+    known(last.and_then(|last| last.at).map(words::time))
 }
 
 fn known(value: Option<impl ToString>) -> String {

@@ -9,6 +9,7 @@ use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
 const SPARKLINES: usize = 5;
+pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
     let mut groups: Vec<_> = report.groups.iter().collect();
@@ -17,7 +18,7 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         if index > 0 && !groups[index - 1].findings.is_empty() {
             writeln!(out)?;
         }
-        write_group(out, screen, group, report.window_seconds, invocation)?;
+        write_group(out, screen, group, invocation)?;
     }
     explain::write(out, screen, explain::without_findings(report, invocation))
 }
@@ -26,21 +27,23 @@ pub fn write_group(
     out: &mut impl Write,
     screen: Screen,
     group: &GroupReport,
-    window: Option<f64>,
     invocation: &Invocation,
 ) -> io::Result<()> {
-    let seen = window.map_or("in one look".to_owned(), |seconds| format!("over {}", words::duration(seconds)));
-    let findings = match group.findings.len() {
-        0 => "No finding".to_owned(),
-        count => words::count(count, "finding"),
-    };
-    let text = format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals));
-    screen.paragraph(out, &group.name, Some(group.totals.status), &text)?;
+    screen.paragraph(out, &group.name, Some(group.totals.status), &verdict(group))?;
     for finding in &group.findings {
         writeln!(out)?;
         write_finding(out, screen, group, finding, invocation)?;
     }
     Ok(())
+}
+
+fn verdict(group: &GroupReport) -> String {
+    let seen = group.window_seconds.map_or("in one look".to_owned(), |it| format!("over {}", words::duration(it)));
+    let findings = match group.findings.len() {
+        0 => "No finding".to_owned(),
+        count => words::count(count, "finding"),
+    };
+    format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals))
 }
 
 fn write_finding(
@@ -85,7 +88,6 @@ fn lag_line(row: &Row) -> Option<String> {
 
 /// From its own least to its own greatest, so that the shape shows however large the lag.
 pub fn sparkline(values: &[i64]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let bound = |pick: fn(i64, i64) -> i64| values.iter().copied().reduce(pick).unwrap_or(0) as f64;
     let (least, greatest) = (bound(i64::min), bound(i64::max));
     let flat = if greatest > 0.0 { 3 } else { 0 };

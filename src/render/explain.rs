@@ -96,7 +96,7 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
     let Case { group, row, place, .. } = &case;
     let next = |action| Some(invocation.command(&group.name, &action));
     let diagnose = || next(Action::Diagnose);
-    let watch = || next(Action::DescribeFor(longer_window(report.window_seconds, group.progress.commit_interval)));
+    let watch = || next(Action::DescribeFor(longer_window(group.window_seconds, group.progress.commit_interval)));
     let commit = row.committed.unwrap_or_default();
     let (start, stable, end) = row.log.map_or((0, 0, 0), |log| (log.start, log.stable, log.high_watermark));
     let (text, command) = match flag {

@@ -38,7 +38,7 @@ impl Invocation {
     /// The command line for an action on a group.
     pub fn command(&self, group: &str, action: &Action) -> String {
         let (command, mut arguments) = spell(action);
-        if let (Some(limit), "describe" | "diagnose") = (self.stale_after, command) {
+        if let (Some(limit), "describe" | "diagnose" | "history") = (self.stale_after, command) {
             arguments.extend(["--stale-after".to_owned(), option_value(limit)]);
         }
         // A recording holds no values, and no more than the time that it covers.
@@ -72,6 +72,7 @@ fn spell(action: &Action) -> (&'static str, Vec<String>) {
         Action::DiagnoseFor(window) => ("diagnose", words(&["--window", &option_value(*window)])),
         Action::DiagnoseWithout(topic) => ("diagnose", vec![format!("--exclude-topic={topic}")]),
         Action::ShowRecord => ("diagnose", words(&["--show-record"])),
+        Action::History => ("history", Vec::new()),
         Action::DescribeFor(window) => ("describe", words(&["--window", &option_value(*window)])),
         Action::DescribeWithAges => ("describe", words(&["--age"])),
         Action::DescribePatiently => ("describe", words(&["--timeout", "30s"])),

@@ -11,8 +11,13 @@ use crate::words;
 
 const LONGEST_ERROR: usize = 1000;
 
-/// One line for each cause, however many rows it struck.
 pub fn problems(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> io::Result<()> {
+    by_cause(problems).iter().try_for_each(|text| error(out, screen, text))
+}
+
+/// One line for each cause, however many rows it struck.
+pub fn by_cause(problems: &[Problem]) -> Vec<String> {
+    let mut lines = Vec::new();
     let mut sorted: Vec<_> = problems.iter().collect();
     sorted.sort_by_key(|problem| (problem.group.is_some(), &problem.fault.message));
     for same in sorted.chunk_by(|a, b| a.fault.message == b.fault.message && a.group.is_some() == b.group.is_some()) {
@@ -27,9 +32,9 @@ pub fn problems(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> i
         let message = &same[0].fault.message;
         let text =
             if struck.is_empty() { message.to_string() } else { format!("{}: {message}", words::some_of(struck)) };
-        error(out, screen, &text)?;
+        lines.push(text);
     }
-    Ok(())
+    lines
 }
 
 fn subject(problem: &Problem) -> Option<(&'static str, &str, Option<i32>)> {
@@ -69,4 +74,12 @@ pub fn hints(
         }
         _ => Ok(()),
     }
+}
+
+/// For a diagnosis that found something, where the past can be read.
+pub fn history_hint(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
+    let troubled = report.groups.iter().filter(|it| it.covered_since.is_some() && it.totals.status > Status::Ok);
+    let Some(group) = troubled.max_by_key(|group| group.totals.status) else { return Ok(()) };
+    screen.paragraph(out, "hint", None, "to see when it began, and what came before:")?;
+    writeln!(out, "  $ {}", invocation.command(&group.name, &Action::History))
 }

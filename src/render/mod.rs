@@ -4,6 +4,7 @@ pub mod csv;
 pub mod diagnosis;
 mod explain;
 mod grid;
+pub mod history;
 mod invocation;
 pub mod json;
 pub mod messages;

@@ -53,7 +53,8 @@ impl Screen {
         self.wrapped(out, lead, &" ".repeat(lead.len()), &printable(text))
     }
 
-    fn wrapped(self, out: &mut impl Write, lead: &str, indent: &str, text: &str) -> io::Result<()> {
+    /// `text` must be printable already.
+    pub(super) fn wrapped(self, out: &mut impl Write, lead: &str, indent: &str, text: &str) -> io::Result<()> {
         let Some(width) = self.width else { return writeln!(out, "{lead}{text}") };
         // Long lines are hard to read, however wide the terminal.
         let options = textwrap::Options::new(width.clamp(20, 120)).initial_indent(lead).subsequent_indent(indent);

@@ -33,6 +33,8 @@ pub struct View {
     pub subject: Subject,
     pub sort: Sort,
     pub lagging_only: bool,
+    /// Whether a table or CSV has a column for the last commit.
+    pub last_commits: bool,
 }
 
 impl View {

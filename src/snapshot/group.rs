@@ -93,7 +93,7 @@ pub struct Membership {
     pub members: Vec<Arc<Member>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Member {
     pub consumer_id: String,
     pub client_id: String,

@@ -2,6 +2,7 @@
 
 mod fault;
 mod group;
+mod past;
 mod probes;
 mod read;
 mod topic;
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol, StoredCommit};
+pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LogEnds, MemberChange, Past};
 pub use probes::{KeySample, Probes};
 pub use read::{
     Content, Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, Written,
@@ -35,6 +37,8 @@ pub struct Snapshot {
     pub topics: BTreeMap<Name, Topic>,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
+    /// Whether it was put together from a `Past`, and not looked at.
+    pub is_past: bool,
 }
 
 impl Snapshot {

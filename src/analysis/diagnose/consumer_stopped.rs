@@ -22,7 +22,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 fn stopped(case: &Case, rows: &[&Row]) -> Finding {
     let seconds = duration(evidence::halted_for(rows));
     let summary = format!("No commit of the group has moved for {seconds}, and records wait on {}.", places(rows));
-    let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary).seen([evidence::waited(rows)]);
+    let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
+        .seen([evidence::waited(rows)])
+        .seen(evidence::last_commit(case, rows));
     let members = case.group.membership.as_ref().map(|membership| &membership.members[..]);
     let finding = match members {
         Some([]) => finding

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::{Action, Case, Finding, Severity, longer_window};
 use crate::analysis::Row;
+use crate::analysis::past::LastCommit;
 use crate::analysis::progress::turnover::BRIEF_SECONDS;
 use crate::snapshot::{Member, TopicConfig};
 use crate::words::{self, count, duration};
@@ -42,9 +43,28 @@ pub fn waited(rows: &[&Row]) -> String {
     format!("{} to read, and {age}.", count(backlog(rows), "offset"))
 }
 
-/// For how many seconds the longest of these halts was seen.
+/// For how many seconds the longest of these halts is known to have lasted.
 pub fn halted_for(rows: &[&Row]) -> f64 {
-    rows.iter().filter_map(|row| row.halt()).map(|halt| halt.seconds).fold(0.0, f64::max)
+    rows.iter().filter_map(|row| row.frozen_seconds().or(Some(row.halt()?.seconds))).fold(0.0, f64::max)
+}
+
+/// What the commit log adds on halted rows.
+pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
+    let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
+    let (ago, unchanged) = (duration(last.seconds), duration(last.unchanged_seconds));
+    // The commit log was read before a window, and says nothing of what was repeated in it.
+    let window = case.history.reported_past().map_or(0.0, |past| case.history.seconds_since(past.until));
+    match last.at {
+        _ if last.unchanged_seconds == 0.0 => None,
+        Some(_) if last.was_repeated && last.seconds - window < BRIEF_SECONDS => Some(format!(
+            "The same offset has been committed again and again for {unchanged}, last {ago} ago, so a consumer still polls."
+        )),
+        Some(at) if last.was_repeated => {
+            Some(format!("The last commit came at {at:.0}, {ago} ago, and only repeated the offset."))
+        }
+        Some(at) => Some(format!("The last commit came at {at:.0}, {ago} ago.")),
+        None => Some(format!("No commit has come for over {ago}. A longer --since finds the last one.")),
+    }
 }
 
 pub fn rhythm(case: &Case) -> Option<String> {
@@ -57,7 +77,8 @@ pub fn rhythm(case: &Case) -> Option<String> {
 /// Who joined and left, and how long a rebalance has taken: after `since`, or else in the window.
 pub fn turnover(case: &Case, since: Option<Timestamp>) -> Vec<String> {
     let Some(memory) = case.history.memory.groups.get(&case.group.name) else { return Vec::new() };
-    let since = since.or(case.history.samples().next().map(|first| first.taken_at)).unwrap_or_default();
+    let since =
+        since.or(case.history.samples_of(&case.group.name).next().map(|first| first.taken_at)).unwrap_or_default();
     let (summary, mut lines) = (memory.turnover.summary(since), Vec::new());
     let who: BTreeSet<_> = memory.turnover.since(since).map(|change| change.member.label()).collect();
     if !who.is_empty() {
@@ -116,7 +137,7 @@ impl Finding {
     }
 
     pub(super) fn look_longer(self, case: &Case) -> Self {
-        let window = longer_window(case.history.window_seconds(), case.group.progress.commit_interval);
+        let window = longer_window(case.group.window_seconds, case.group.progress.commit_interval);
         self.say(format!("Look for {}:", duration(window.as_secs_f64()))).run(Action::DiagnoseFor(window))
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Case<'a> {
     }
 
     fn window(&self) -> f64 {
-        self.history.window_seconds().unwrap_or(0.0)
+        self.group.window_seconds.unwrap_or(0.0)
     }
 
     /// Whether a row is halted in one of these ways, and no finding explains that yet.

@@ -15,7 +15,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         let membership = sample.group(&case.group.name).and_then(|group| group.membership.as_ref().ok());
         membership.is_none_or(|membership| membership.members.iter().any(|member| !member.partitions.is_empty()))
     };
-    let first = case.history.samples().rev().take_while(is_at_work).last().filter(|_| !rows.is_empty());
+    let first =
+        case.history.samples_of(&case.group.name).rev().take_while(is_at_work).last().filter(|_| !rows.is_empty());
     let seconds = first.map_or(0.0, |first| case.history.seconds_before_latest(first));
     if seconds < AUTO_COMMIT_SECONDS {
         return Vec::new();

@@ -19,6 +19,7 @@ pub enum Action {
     DiagnoseFor(Duration),
     DiagnoseWithout(Name),
     ShowRecord,
+    History,
     DescribeFor(Duration),
     DescribeWithAges,
     DescribePatiently,

@@ -34,7 +34,8 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
     let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
         .seen([format!("Halted: {who}.")])
         .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::halted_for(&rows)), evidence::waited(&rows))])
-        .because("Heartbeats still come, but no commit: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
+        .seen(evidence::last_commit(case, &rows))
+        .because("Heartbeats still come, but no progress: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
         .say(format!("Take a thread dump of {} on {}, and then restart it.", first.label(), first.host));
     finding.show(case, &suspects(&rows)).may_be_slow_commits(case)
 }

@@ -21,26 +21,28 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     all.into_iter().flatten().collect()
 }
 
-fn start(rows: &[&Row], summary: String) -> Finding {
-    Finding::new(Code::StuckPartition, severity(rows), rows, summary).seen(each(rows, |row| {
-        let owner = row
-            .owner
-            .as_deref()
-            .map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
-        Some(format!(
-            "the commit has been {} for {}, with {} left to read. {owner}.",
-            row.committed?,
-            duration(row.halt()?.seconds),
-            row.backlog()?
-        ))
-    }))
+fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
+    Finding::new(Code::StuckPartition, severity(rows), rows, summary)
+        .seen(each(rows, |row| {
+            let owner = row
+                .owner
+                .as_deref()
+                .map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
+            Some(format!(
+                "the commit has been {} for {}, with {} left to read. {owner}.",
+                row.committed?,
+                duration(evidence::halted_for(&[row])),
+                row.backlog()?
+            ))
+        }))
+        .seen(evidence::last_commit(case, rows))
 }
 
 fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
     let summary =
         format!("The commit on {} does not move, while the group goes on with its other partitions.", places(rows));
     let suspects = suspects(rows);
-    let mut finding = start(rows, summary).because(
+    let mut finding = start(case, rows, summary).because(
         "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",
     );
     if rows.iter().any(|row| row.halt().is_some_and(|halt| halt.kind == WholeMember)) {
@@ -55,7 +57,7 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
 
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
-    let finding = start(rows, summary)
+    let finding = start(case, rows, summary)
         .seen(["It trails the consumer's other partitions by more than taking turns explains: several fetches of 1 MB, or ten times their age.".to_owned()])
         .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records, far more traffic than the others or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
         .say("Ask first whether the application holds this partition back on purpose.")
@@ -71,7 +73,7 @@ fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
             "Few records wait there, and the consumer's other commits are those of a sink that writes whole files."
         }
     };
-    start(rows, summary)
+    start(case, rows, summary)
         .seen([sign.to_owned()])
         .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
         .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")

@@ -20,8 +20,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         return Answer::Holds;
     }
     let waiting = row.committed.is_some() && row.backlog() > Some(0);
-    let watched =
-        row.motion().zip(report.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
+    let watched = row.motion().zip(group.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
     let is_buffered = row.halt().is_some_and(|halt| halt.kind == HaltKind::MayBeBuffered);
     let may_be_stale = row.is_frozen_beyond_rhythm() || row.flags.has(Flag::OpenTransaction);

@@ -18,7 +18,7 @@ use crate::snapshot::Group;
 /// The default of `max.poll.records`.
 pub const POLL_RECORDS: i64 = 500;
 /// A little under the default window, so that a run with defaults comes to a verdict.
-const DEFAULT_WINDOW_SECONDS: f64 = 28.0;
+pub const DEFAULT_WINDOW_SECONDS: f64 = 28.0;
 /// Compression packs more records into a fetch, commonly up to the first figure and rarely up to the second.
 const SUSPICIOUS_FETCHES: f64 = 3.0;
 const CERTAIN_FETCHES: f64 = 16.0;
@@ -79,8 +79,8 @@ impl<'a> Context<'a> {
         *self.turnovers.borrow_mut().entry(since).or_insert_with(|| self.memory.turnover.summary(since))
     }
 
-    /// The progress of those among these rows on which a record waits.
-    pub fn judge_member(&self, rows: &[Row], indices: &[usize]) -> Vec<(usize, Progress)> {
+    /// The progress of those among these rows on which a record waits, and whether each commit is late.
+    pub fn judge_member(&self, rows: &[Row], indices: &[usize]) -> Vec<(usize, Progress, bool)> {
         let remembered =
             |index: &usize| Some((*index, &rows[*index], self.memory.partitions.get(&rows[*index].partition_id())?));
         let all: Vec<_> = indices.iter().filter_map(remembered).collect();
@@ -108,7 +108,12 @@ impl<'a> Context<'a> {
             turns: &turns,
         };
         let whole = self.of_member(&member, &telling().collect::<Vec<_>>());
-        waiting.iter().map(|it| (it.index, self.of_row(&member, whole, it))).collect()
+        let judge = |it: &Waiting| {
+            let progress = self.of_row(&member, whole, it);
+            let is_harmless = it.is_buffered || matches!(progress, Progress::Queued | Progress::InRhythm);
+            (it.index, progress, !is_harmless && self.interval.is_some() && it.wait.seconds > self.overdue())
+        };
+        waiting.iter().map(judge).collect()
     }
 
     /// `whole` is the verdict on the row's member.
@@ -230,7 +235,7 @@ impl<'a> Context<'a> {
                 is_lasting,
             );
         }
-        if rested < self.patience(member) {
+        if rested < self.patience(member) || self.has_just_taken_over(member, waiting) {
             return Progress::Undecided;
         }
         let is_stale = |it: &&Waiting| it.row.flags.has(Flag::Stale);
@@ -246,6 +251,15 @@ impl<'a> Context<'a> {
             (false, false) => Progress::Undecided,
             (is_critical, _) => halted(HaltKind::WholeMember, is_critical),
         }
+    }
+
+    /// Whether it got these rows lately, and not in place of a member that had only just left.
+    /// That they have waited for long then says nothing of this member.
+    fn has_just_taken_over(&self, member: &Member, waiting: &[&Waiting]) -> bool {
+        let owned_since = waiting.iter().map(|it| it.memory.owned_since).min().flatten().filter(|_| member.has_owner);
+        let Some(owned) = owned_since.map(|since| self.history.seconds_since(since)) else { return false };
+        let left = self.memory.turnover.last_left_at().map(|left| self.history.seconds_since(left));
+        owned < LATE_SECONDS.min(self.stale_after) && left.is_none_or(|left| left > owned + LATE_SECONDS)
     }
 
     /// Judges a wait that nothing has shown to be a halt.

@@ -86,9 +86,35 @@ impl Memory {
             self.groups.entry(group.name.clone()).or_default().update(snapshot, group, earlier, probes);
         }
     }
+
+    /// Takes what was learnt from the past of some groups, each from its time on. It keeps what is older.
+    pub fn join(&mut self, learnt: Self, starts: &BTreeMap<&Name, Timestamp>) {
+        for (name, mut group) in learnt.groups {
+            match (self.groups.remove(&name), starts.get(&name)) {
+                (Some(older), Some(start)) => group.reach_back(older, *start),
+                (Some(older), None) => group = older,
+                (None, _) => {}
+            }
+            self.groups.insert(name, group);
+        }
+    }
 }
 
 impl GroupMemory {
+    fn reach_back(&mut self, older: Self, start: Timestamp) {
+        self.rhythm.reach_back(older.rhythm, start);
+        for (place, older) in older.partitions {
+            let unmoved =
+                self.partitions.get_mut(&place).filter(|it| it.commit == older.commit && it.moved_at().is_none());
+            let Some(memory) = unmoved else { continue };
+            memory.moves = older.moves;
+            if let Some(waiting) = older.waiting.filter(|it| memory.waiting.is_none_or(|own| it.since < own.since)) {
+                let was_passed_over = waiting.was_passed_over || memory.waiting.is_some_and(|own| own.was_passed_over);
+                memory.waiting = Some(Waiting { was_passed_over, ..waiting });
+            }
+        }
+    }
+
     fn update(&mut self, snapshot: &Snapshot, group: &Group, earlier: Option<&Group>, probes: &Probes) {
         let now = snapshot.taken_at;
         group.membership.iter().for_each(|membership| self.turnover.update(membership, &group.brief_members, now));

@@ -24,7 +24,7 @@ use crate::snapshot::{Group, Member};
 pub use halt::POLL_RECORDS;
 pub use motion::{Motion, Trend, motion};
 pub use pace::MemberPace;
-pub use wait::{Wait, wait};
+pub use wait::{Wait, Window, wait};
 
 /// What becomes of the records that wait on a partition.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -88,8 +88,8 @@ pub(super) fn judge(
     let members = by_member(rows.iter().map(|row| row.owner.as_ref()));
     let context = halt::Context::new(history, group, memory, criteria);
     let verdicts: Vec<_> = members.iter().flat_map(|indices| context.judge_member(rows, indices)).collect();
-    for (index, progress) in verdicts {
-        rows[index].set_progress(progress);
+    for (index, progress, is_late) in verdicts {
+        rows[index].set_progress(progress, is_late);
     }
     let members = members.into_iter().map(|indices| pace::measure(rows, points, indices)).collect();
     GroupProgress { members, commit_interval: memory.rhythm.interval() }

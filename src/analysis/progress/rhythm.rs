@@ -33,6 +33,16 @@ impl Rhythm {
         Self { waits, intervals }
     }
 
+    /// Adds the waits that began before `start`, and the intervals if it has none.
+    pub(super) fn reach_back(&mut self, older: Self, start: Timestamp) {
+        let older_waits: Vec<_> = older.waits.into_iter().filter(|wait| wait.0 < start).collect();
+        self.waits.retain(|wait| older_waits.iter().all(|older| older.1 < wait.0));
+        self.waits.extend(older_waits);
+        if self.intervals.is_empty() {
+            self.intervals = older.intervals;
+        }
+    }
+
     /// A member has committed, after an earlier commit and a wait if those were seen.
     pub(super) fn note_commit(
         &mut self,

@@ -92,6 +92,10 @@ impl Turnover {
         self.changes.range(self.changes.partition_point(|change| change.at <= time)..)
     }
 
+    pub fn last_left_at(&self) -> Option<Timestamp> {
+        self.changes.iter().rfind(|change| change.left_after.is_some()).map(|change| change.at)
+    }
+
     pub fn summary(&self, time: Timestamp) -> Summary {
         let (mut summary, mut joined, mut last_left) = (Summary::default(), HashSet::new(), None);
         for Change { at, member, left_after } in self.since(time) {

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::rhythm::overdue;
 use crate::analysis::History;
 use crate::analysis::series::Series;
 use crate::analysis::unread::{Found, Unread};
@@ -18,6 +19,29 @@ pub struct Wait {
     pub written: i64,
     /// Whether its member has shown that the partition gets no turn.
     pub was_passed_over: bool,
+    /// Whether it has outlasted a known rhythm without a cause that is harmless. A restart does that too.
+    pub is_late: bool,
+}
+
+/// The time over which a group is judged.
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    pub seconds: f64,
+    /// A wait of so many seconds counts as having filled it.
+    frozen_after: Option<f64>,
+}
+
+impl Window {
+    /// `None` for a single look.
+    pub fn of(history: &History, group: &str) -> Option<Self> {
+        let seconds = history.window_of(group)?;
+        let interval = || history.memory.groups.get(group)?.rhythm.interval();
+        let frozen_after = match history.past_window {
+            Some(_) => Some(interval().map_or(super::halt::DEFAULT_WINDOW_SECONDS, overdue)),
+            None => history.horizon.map(|horizon| horizon.span.as_secs_f64()),
+        };
+        Some(Self { seconds, frozen_after })
+    }
 }
 
 /// `None` unless the same record waited in the latest sample and in one before it.
@@ -33,7 +57,7 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
         // The log may have been cut since, so that today's oldest record says nothing of back then.
         record.filter(|_| log.start <= from).unwrap_or(from) < readable_end(commit, then)
     };
-    let (window, now) = (history.window_seconds()?, history.latest().taken_at);
+    let (window, now) = (series.window?, history.latest().taken_at);
     let remembered = series.memory.filter(|memory| memory.commit == commit).and_then(|memory| memory.waiting);
     let remembered = remembered.filter(|waiting| was_waiting(waiting.log));
     let (since, then) = match remembered {
@@ -47,14 +71,15 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
     };
     let seconds = Some(history.seconds_since(since)).filter(|seconds| *seconds > 0.0)?;
     let watched = -series.points.first()?.at;
-    let fills_window = (seconds >= watched && watched >= window / 2.0)
-        || history.horizon.is_some_and(|horizon| seconds >= horizon.span.as_secs_f64());
+    let fills_window = (seconds >= watched && watched >= window.seconds / 2.0)
+        || window.frozen_after.is_some_and(|limit| seconds >= limit);
     let was_passed_over = remembered.is_some_and(|waiting| waiting.was_passed_over);
     Some(Wait {
         since,
         seconds,
         fills_window,
         was_passed_over,
+        is_late: false,
         written: (log.high_watermark - then.high_watermark).max(0),
     })
 }

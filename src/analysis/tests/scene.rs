@@ -221,6 +221,7 @@ impl Scene {
         let membership = Ok(Membership { state, protocol: Some(Protocol::Classic), assignor: None, members });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
+            is_past: false,
             taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
             groups: vec![Group {
                 name: self.name.into(),

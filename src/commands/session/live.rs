@@ -7,7 +7,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::brief_members::BriefMembers;
+use super::past::{self, Lookback};
 use super::records::learn_ages;
+use crate::analysis::past::gaps;
 use crate::analysis::{Criteria, History, Horizon, ReadPolicy, Report, questions};
 use crate::commands::connection::Connection;
 use crate::commands::options::{Ages, Sampling};
@@ -56,7 +58,9 @@ pub struct Live {
     recorder: Option<Recorder>,
     state: Option<StateFile>,
     /// What the state file held, until the first look.
-    past: Option<History>,
+    resumed: Option<History>,
+    /// The past to read after the first look that finds a group.
+    pub lookback: Option<Lookback>,
     /// Whether any sample of this run is in the recording.
     has_recorded: bool,
     saved_at: Option<Instant>,
@@ -78,7 +82,7 @@ impl Live {
     ) -> Result<(Self, Invocation)> {
         let started = Instant::now();
         let mut state = sampling.state_file.as_deref().map(StateFile::new).transpose()?;
-        let past = state.as_mut().map(StateFile::load).transpose()?.flatten();
+        let resumed = state.as_mut().map(StateFile::load).transpose()?.flatten();
         // A save reads the file again, and then writes it.
         let state_work = 2 * started.elapsed();
         let (mut collector, invocation) = connect(options, scope, interrupt)?;
@@ -92,7 +96,8 @@ impl Live {
             brief_members: BriefMembers::default(),
             recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
             state,
-            past,
+            resumed,
+            lookback: None,
             has_recorded: false,
             saved_at: None,
             state_work,
@@ -117,7 +122,7 @@ impl Live {
     /// consumer that moved on and then got stuck.
     pub fn is_resumed(&self, scope: &Scope) -> bool {
         let is_recent = |sample: &&Snapshot| Timestamp::now().duration_since(sample.taken_at).as_hours() < 1;
-        let recent = || self.past.iter().flat_map(History::samples).filter(is_recent);
+        let recent = || self.resumed.iter().flat_map(History::samples).filter(is_recent);
         let saw = |test: &dyn Fn(&Name) -> bool| {
             recent().flat_map(|it| &it.groups).any(|it| it.commits.is_ok() && test(&it.name))
         };
@@ -145,6 +150,17 @@ impl Live {
         Ok(true)
     }
 
+    /// Reads the past of the latest look, once in a run. Where it was to replace a window that the
+    /// command `needs`, and cannot, it only teaches rhythms, and the reason is returned.
+    pub fn look_back(&mut self, history: &mut History, needs_window: bool) -> Option<String> {
+        let has_groups = history.latest().groups.iter().any(|group| group.commits.is_ok());
+        let lookback = self.lookback.take_if(|_| has_groups)?;
+        let past = past::read(&mut self.collector, history.latest(), lookback);
+        let shortfall = lookback.window.filter(|_| needs_window).and_then(|_| gaps::shortfall(&past, history.latest()));
+        history.add_past(past.into(), lookback.window.filter(|_| shortfall.is_none()));
+        shortfall
+    }
+
     /// Chooses the groups that `look_for_members` describes until the next sample.
     pub fn expect_brief_members(&mut self, history: &History, scope: &Scope) {
         self.brief_members = BriefMembers::of(questions::empty_groups(history, self.policy(scope)));
@@ -160,7 +176,7 @@ impl Live {
     }
 
     fn begin(&mut self, first: Snapshot) -> History {
-        let Some(mut history) = self.past.take() else { return History::new(first, self.horizon) };
+        let Some(mut history) = self.resumed.take() else { return History::new(first, self.horizon) };
         history.horizon = self.horizon;
         history.push(first);
         // They have served to tell markers from waiting records, and lack the records' content.
@@ -168,8 +184,13 @@ impl Live {
         history
     }
 
-    /// Asks what the latest sample leaves open, and records it all.
     pub fn conclude(&mut self, history: &mut History, scope: &Scope, criteria: Criteria) {
+        self.ask(history, scope, criteria);
+        self.record(history);
+    }
+
+    /// Asks what the latest sample leaves open.
+    pub fn ask(&mut self, history: &mut History, scope: &Scope, criteria: Criteria) {
         // First, since reads may take all the time that is left.
         let topics = questions::configs(history);
         if !topics.is_empty() {
@@ -184,7 +205,6 @@ impl Live {
                 history.probes.keys.insert(place, sample);
             }
         }
-        self.record(history);
     }
 
     /// A sample that is in the recording already is written again, with the answers that came since.

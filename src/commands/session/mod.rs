@@ -3,7 +3,9 @@
 mod brief_members;
 mod live;
 mod pace;
+mod past;
 mod records;
+mod timelines;
 mod window;
 
 use std::time::{Duration, Instant};
@@ -12,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::connection::Connection;
 use super::options::Sampling;
+use crate::analysis::past::gaps;
 use crate::analysis::{Criteria, History, Horizon, Report};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
@@ -23,6 +26,7 @@ use live::Live;
 
 pub use live::{FollowUps, connect};
 pub use pace::Pace;
+pub use past::Lookback;
 pub use records::{learn_ages, read_records};
 
 /// How often a command that runs on saves its state file.
@@ -41,11 +45,19 @@ pub struct Session {
     pub interrupt: Interrupt,
     pub invocation: Invocation,
     interval: Duration,
+    /// The past that the options allow.
+    lookback: Option<Lookback>,
+    /// Why a window was sampled after all. It replaces the other notes on the past.
+    shortfall: Option<String>,
     notes: Vec<String>,
 }
 
 impl Session {
     pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, follow_ups: FollowUps) -> Result<Self> {
+        ensure!(
+            !sampling.ages.no_age || sampling.since.is_none_or(|since| since.is_zero()),
+            "the past is read and searched for, which --no-age rules out. Leave that option out."
+        );
         let interrupt = Interrupt::on_signals()?;
         let (feed, mut invocation) = match &sampling.replay {
             Some(path) => {
@@ -63,14 +75,30 @@ impl Session {
         if criteria.stale_after != Criteria::default().stale_after {
             invocation.stale_after(criteria.stale_after);
         }
-        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
+        let lookback =
+            Lookback::of(sampling.since).filter(|it| it.is_asked_for || !(sampling.ages.no_age || connection.demo));
+        let (history, shortfall, notes) = (None, None, Vec::new());
+        Ok(Self { feed, history, scope, criteria, interrupt, invocation, interval, lookback, shortfall, notes })
+    }
+
+    /// Has the past read after the first look, as `purpose` changes or declines what the options allow.
+    pub fn look_back(&mut self, purpose: impl FnOnce(Lookback) -> Option<Lookback>) {
+        if let Feed::Live(live) = &mut self.feed {
+            live.lookback = self.lookback.and_then(purpose);
+        }
+    }
+
+    /// For `describe` and `groups`: the past only if it is asked for, and then in place of a window.
+    pub fn observe_as_asked(&mut self, window: Option<Duration>) -> Result<Report> {
+        self.look_back(|it| it.is_asked_for.then(|| if window.is_some() { it } else { it.as_window() }));
+        self.observe(window)
     }
 
     pub fn is_replay(&self) -> bool {
         matches!(self.feed, Feed::Replay(_))
     }
 
-    /// Whether a state file has given it a past.
+    /// Whether a state file holds recent looks at its groups.
     pub fn is_resumed(&self) -> bool {
         matches!(&self.feed, Feed::Live(live) if live.is_resumed(&self.scope))
     }
@@ -97,6 +125,7 @@ impl Session {
             Feed::Live(live) => live.sample(&mut self.history, &self.scope)?,
         };
         if let (true, Feed::Live(live), Some(history)) = (more, &mut self.feed, &mut self.history) {
+            live.look_back(history, false);
             live.conclude(history, &self.scope, self.criteria);
             live.save(history, &self.scope, SAVE_EVERY);
         }
@@ -116,7 +145,7 @@ impl Session {
         // A recording may be empty, or end in a line that is cut off.
         if let Feed::Replay(replay) = &self.feed {
             self.report()?;
-            replay.note().inspect(|note| super::output::note(note));
+            replay.notes().for_each(|note| super::output::note(&note));
         }
         Ok(())
     }
@@ -131,17 +160,12 @@ impl Session {
     /// One look, a window of them, or a whole recording.
     pub fn observe(&mut self, window: Option<Duration>) -> Result<Report> {
         match &mut self.feed {
-            Feed::Replay(replay) => {
-                while replay.advance(&mut self.history, &self.scope)? {
-                    if self.interrupt.is_raised() {
-                        self.notes.push("a signal ended the replay early.".to_owned());
-                        break;
-                    }
-                }
-            }
+            Feed::Replay(_) => self.replay_all(|_| {})?,
             Feed::Live(live) => {
                 let plan = window::Plan { scope: &self.scope, interval: self.interval, interrupt: &self.interrupt };
-                self.notes.extend(window::fill(live, &mut self.history, window, &plan)?);
+                let outcome = window::fill(live, &mut self.history, window, &plan)?;
+                self.shortfall = outcome.shortfall;
+                self.notes.extend(outcome.cut_short);
                 if let Some(history) = &mut self.history {
                     live.conclude(history, &self.scope, self.criteria);
                 }
@@ -155,6 +179,19 @@ impl Session {
             ));
         }
         self.report()
+    }
+
+    fn replay_all(&mut self, mut visit: impl FnMut(&History)) -> Result<()> {
+        while let Feed::Replay(replay) = &mut self.feed
+            && replay.advance(&mut self.history, &self.scope)?
+        {
+            self.history.iter().for_each(&mut visit);
+            if self.interrupt.is_raised() {
+                self.notes.push("a signal ended the replay early.".to_owned());
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Saves the state file, which a command that runs on does only now and then.
@@ -175,6 +212,16 @@ impl Session {
     }
 
     pub fn report(&self) -> Result<Report> {
+        let mut report = self.judge()?;
+        match (&self.shortfall, &self.history) {
+            (None, Some(history)) => report.notes.extend(gaps::notes(history, &report.groups)),
+            (shortfall, _) => report.notes.extend(shortfall.clone()),
+        }
+        Ok(report)
+    }
+
+    /// A report that says nothing of what the past lacks.
+    fn judge(&self) -> Result<Report> {
         ensure!(
             !self.is_replay() || self.history.is_some(),
             "the recording holds no whole sample. Make one with --record."
@@ -183,7 +230,7 @@ impl Session {
         report.notes.extend(self.notes.iter().cloned());
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),
-            Feed::Replay(replay) => report.notes.extend(replay.note()),
+            Feed::Replay(replay) => report.notes.extend(replay.notes()),
         }
         Ok(report)
     }

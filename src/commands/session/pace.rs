@@ -15,6 +15,10 @@ impl Pace {
         Self { interval, due: Instant::now(), interrupt }
     }
 
+    pub fn counted_from(self, sample: Instant) -> Self {
+        Self { due: sample, ..self }
+    }
+
     /// Until the next sample, or `end` if that is sooner. Whether that came before a signal did.
     pub fn wait(&mut self, end: Option<Instant>, tick: impl FnMut()) -> bool {
         // A slow look drops the samples that it overran. A sliver at the end joins the last.

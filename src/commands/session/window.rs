@@ -22,27 +22,37 @@ pub struct Plan<'a> {
     pub interrupt: &'a Interrupt,
 }
 
-/// Leaves the last sample to be concluded. Returns a note if a signal ended the window.
-pub fn fill(
-    live: &mut Live,
-    history: &mut Option<History>,
-    window: Option<Duration>,
-    plan: &Plan,
-) -> Result<Option<String>> {
+/// What became of a window.
+#[derive(Default)]
+pub struct Outcome {
+    /// Why the past could not stand in for it.
+    pub shortfall: Option<String>,
+    /// The note on a signal that ended it.
+    pub cut_short: Option<String>,
+}
+
+/// Leaves the last sample to be concluded.
+pub fn fill(live: &mut Live, history: &mut Option<History>, window: Option<Duration>, plan: &Plan) -> Result<Outcome> {
     let started = Instant::now();
     live.join_other_runs(window);
     live.sample(history, plan.scope)?;
+    let looked = Instant::now();
+    let shortfall = history.as_mut().and_then(|history| live.look_back(history, window.is_some()));
     // With nothing to follow, a window would only keep the error waiting.
     let has_groups =
         history.as_ref().is_some_and(|history| history.latest().groups.iter().any(|it| it.commits.is_ok()));
-    let Some(window) = window.filter(|_| has_groups) else { return Ok(None) };
+    let is_replaced = history.as_ref().is_some_and(|history| history.past_window.is_some());
+    let Some(window) = window.filter(|_| has_groups && !is_replaced) else { return Ok(Outcome::default()) };
+    let shortfall =
+        shortfall.map(|why| format!("it sampled for {}, since {why}", words::duration(window.as_secs_f64())));
 
     // The window starts when the first look has measured, unless that would leave the last
     // look too little of the time-out, which the whole run keeps to.
     let timeout = live.collector.timeout();
-    let (first, end) = (Instant::now(), (Instant::now() + window).min(started + window + timeout / 4));
+    let (first, end) = (looked, (looked + window).min(started + window + timeout / 4));
     live.collector.limit = Some(Limit { at: started + window + timeout.mul_f64(0.98), is_firm: false });
-    let (progress, mut pace) = (window_bar(window), Pace::new(plan.interval, plan.interrupt.clone()));
+    let (progress, mut pace) =
+        (window_bar(window), Pace::new(plan.interval, plan.interrupt.clone()).counted_from(looked));
     loop {
         history.iter().for_each(|history| live.record(history));
         if let Some(history) = history.as_ref().filter(|_| first.elapsed() < LOOK_FOR_MEMBERS) {
@@ -55,10 +65,11 @@ pub fn fill(
         if !on_time || !live.sample(history, plan.scope)? {
             live.collector.wind_down();
             let seen = history.as_ref().and_then(History::window_seconds).unwrap_or(0.0);
-            return Ok(Some(format!("a signal ended the window after {}.", words::duration(seen))));
+            let cut_short = Some(format!("a signal ended the window after {}.", words::duration(seen)));
+            return Ok(Outcome { shortfall, cut_short });
         }
         if Instant::now() >= end {
-            return Ok(None);
+            return Ok(Outcome { shortfall, cut_short: None });
         }
     }
 }

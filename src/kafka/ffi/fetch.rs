@@ -30,6 +30,14 @@ pub struct Fetched {
     pub outcome: Result<Read, Error>,
 }
 
+/// A record whose bytes are still librdkafka's.
+pub struct RawRecord<'a> {
+    pub offset: i64,
+    pub timestamp: Option<Timestamp>,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+}
+
 /// The partitions that a client is reading. To drop it stops them all.
 pub struct Fetcher<'a> {
     client: &'a Client,
@@ -44,7 +52,7 @@ impl Drop for Fetcher<'_> {
             self.stop(&partition);
         }
         // What was fetched ahead holds its buffers until the queue is read.
-        while self.receive(Duration::ZERO).is_some() {}
+        while self.next_raw(Duration::ZERO, |_, _| {}).is_some() {}
     }
 }
 
@@ -105,25 +113,46 @@ impl<'a> Fetcher<'a> {
         self.start(&place, wanted).err().map(|error| Fetched { outcome: Err(error), ..fetched })
     }
 
-    /// Also gives the offset that it is about.
-    fn receive(&self, timeout: Duration) -> Option<(Fetched, i64)> {
-        // SAFETY: the queue is live. The message is ours to free, and its topic lives as long
-        // as it does. No reference to it is made, as its `err` may be no valid Rust enum.
+    /// Like `next` for one topic, and copies nothing. `visit` gets the partition and its record or error.
+    pub fn next_raw<T>(&self, timeout: Duration, visit: impl FnOnce(i32, Result<RawRecord, Error>) -> T) -> Option<T> {
+        let owner = self.message(timeout)?;
+        let message = owner.get();
+        // SAFETY: the message is live until after the visit, and its key and value have the stated sizes.
+        let (partition, record) = unsafe {
+            let bytes = |start: *mut c_void, size| (!start.is_null()).then(|| slice(start.cast::<u8>(), size));
+            let record = check_field(&raw const (*message).err).map(|()| RawRecord {
+                offset: (*message).offset,
+                timestamp: timestamp(message).map(|(time, _)| time),
+                key: bytes((*message).key, (*message).key_len),
+                value: bytes((*message).payload, (*message).len),
+            });
+            ((*message).partition, record)
+        };
+        Some(visit(partition, record))
+    }
+
+    /// No reference to a message may be made, as its `err` may be no valid Rust enum.
+    fn message(&self, timeout: Duration) -> Option<Owned<rd::rd_kafka_message_t>> {
+        // SAFETY: the queue is live, and the message is ours to free.
         unsafe {
             let message = rd::rd_kafka_consume_queue(self.client.records.get(), millis(timeout));
-            let _owner = Owned::new(message, rd::rd_kafka_message_destroy)?;
-            if (*message).rkt.is_null() {
-                return None;
-            }
+            Owned::new(message, rd::rd_kafka_message_destroy).filter(|_| !(*message).rkt.is_null())
+        }
+    }
+
+    /// Also gives the offset that it is about.
+    fn receive(&self, timeout: Duration) -> Option<(Fetched, i64)> {
+        let owner = self.message(timeout)?;
+        let message = owner.get();
+        // SAFETY: the message is live, and its topic lives as long as it does.
+        unsafe {
             let offset = (*message).offset;
             let outcome = match check_field(&raw const (*message).err) {
                 Ok(()) => {
-                    let mut kind = Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-                    let millis = rd::rd_kafka_message_timestamp(message, &mut kind);
                     let (content, size) = content(message);
                     Ok(Read::Record(Record {
                         offset,
-                        timestamp: timestamp(millis, kind),
+                        timestamp: timestamp(message),
                         size,
                         content: Some(content.into()),
                     }))
@@ -173,7 +202,13 @@ unsafe fn content(message: *const rd::rd_kafka_message_t) -> (Content, usize) {
 }
 
 /// Producers that set no time send -1, and some send 0.
-fn timestamp(millis: i64, kind: Kind) -> Option<(Timestamp, TimestampType)> {
+///
+/// # Safety
+/// `message` is a live record.
+unsafe fn timestamp(message: *const rd::rd_kafka_message_t) -> Option<(Timestamp, TimestampType)> {
+    let mut kind = Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+    // SAFETY: live by the contract.
+    let millis = unsafe { rd::rd_kafka_message_timestamp(message, &mut kind) };
     let kind = match kind {
         Kind::RD_KAFKA_TIMESTAMP_CREATE_TIME => TimestampType::CreateTime,
         Kind::RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME => TimestampType::LogAppendTime,

@@ -29,7 +29,7 @@ pub use cluster::Broker;
 pub use commits::{CommitReply, Commits};
 pub use conf::Conf;
 pub use error::{Code, Error};
-pub use fetch::{Fetched, Fetcher};
+pub use fetch::{Fetched, Fetcher, RawRecord};
 pub use links::{Link, LinkState};
 pub use list_groups::Listing;
 pub use offsets::{OffsetQuery, OffsetReply};

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Look;
+use crate::kafka::OFFSETS_TOPIC;
 use crate::kafka::denials::Operation;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Code, Error, Listing, Request, TopicLayout};
 use crate::kafka::lane::Stage;
 use crate::snapshot::{Fault, FaultKind, GroupState, Name, Problem};
-
-/// The leaders of its partitions are the coordinators.
-pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 #[derive(Default)]
 pub struct Directory {

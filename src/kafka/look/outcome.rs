@@ -31,6 +31,7 @@ impl Look<'_> {
             groups,
             topics,
             problems: std::mem::take(&mut self.problems),
+            is_past: false,
         };
         self.check_topic_filters(&mut snapshot, any_filtered);
         snapshot

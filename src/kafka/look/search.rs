@@ -13,8 +13,8 @@ use crate::kafka::lane::Stage;
 use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
 
 impl Look<'_> {
-    pub fn search(mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
-        self.search_at(partitions, time);
+    pub fn search(mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        self.search_all(wanted);
         self.found
     }
 
@@ -24,7 +24,7 @@ impl Look<'_> {
         let mut open: Vec<_> = positions.iter().collect();
         for &time in times.iter().rev() {
             let partitions: BTreeSet<_> = open.iter().map(|it| (it.topic.clone(), it.partition)).collect();
-            self.search_at(&Vec::from_iter(partitions), time);
+            self.search_all(&[(time, Vec::from_iter(partitions))]);
             open.retain(|it| match self.found.get(&(it.topic.clone(), it.partition, time)) {
                 Some(Ok(found)) => found.is_none_or(|(offset, _)| offset > it.offset),
                 _ => false,
@@ -33,11 +33,16 @@ impl Look<'_> {
         self.found
     }
 
-    fn search_at(&mut self, partitions: &[TopicPartition], time: Timestamp) {
-        for (topic, _) in partitions {
+    fn search_all(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) {
+        for (topic, _) in wanted.iter().flat_map(|(_, partitions)| partitions) {
             self.want_topic(topic);
         }
         self.describe_topics();
+        wanted.iter().for_each(|(time, partitions)| self.ask_for_time(partitions, *time));
+        self.settle(Stage::Offsets);
+    }
+
+    fn ask_for_time(&mut self, partitions: &[TopicPartition], time: Timestamp) {
         let mut by_leader = BTreeMap::<i32, Vec<_>>::new();
         for (topic, partition) in partitions {
             let leader = self.log_slot(topic, *partition).map(|log| log.placement.leader);
@@ -55,7 +60,6 @@ impl Look<'_> {
                 self.flight.send(leader, Request::Search(time, partitions.to_vec()));
             }
         }
-        self.settle(Stage::Offsets);
     }
 
     pub(super) fn on_found(&mut self, time: Timestamp, broker: i32, replies: Vec<OffsetReply>) {

@@ -1,14 +1,15 @@
 //! Each topic's partitions and their leaders.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Look;
-use super::listing::OFFSETS_TOPIC;
 use super::logs::LogSlot;
+use crate::kafka::OFFSETS_TOPIC;
 use crate::kafka::failure::{Failure, Retry};
 use crate::kafka::ffi::{Request, TopicReply};
 use crate::kafka::lane::Stage;
-use crate::snapshot::{Name, TopicPartition};
+use crate::snapshot::{Name, Topic, TopicPartition};
 
 /// librdkafka matches a reply's topics to the request's in quadratic time.
 const TOPICS_PER_CALL: usize = 200;
@@ -26,6 +27,13 @@ pub struct TopicSlot {
 }
 
 impl Look<'_> {
+    /// The topics' offsets, without any group.
+    pub fn measure_topics(mut self, names: &[Name]) -> BTreeMap<Name, Topic> {
+        names.iter().for_each(|name| drop(self.want_topic(name)));
+        self.measure_logs();
+        self.topics.into_iter().map(|(name, slot)| (name, super::outcome::topic(slot))).collect()
+    }
+
     /// Puts the topic among those to measure, and returns the one copy of its name.
     pub(super) fn want_topic(&mut self, topic: &Name) -> Name {
         if let Some((known, _)) = self.topics.get_key_value(topic) {

@@ -2,11 +2,12 @@
 
 use serde::{Serialize, Serializer};
 
+use super::past::{Depth, GroupPast, PartitionPast};
 use super::verdicts::{Finding, Violation};
 use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, Protocol, TimestampType, TopicPartition};
-use crate::words::round;
+use crate::words::{round, time};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -27,7 +28,7 @@ impl<'a> Document<'a> {
     pub fn without_groups(report: &'a Report) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
-            taken_at: format!("{:.3}", report.taken_at),
+            taken_at: time(report.taken_at),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
             groups: Vec::new(),
@@ -55,6 +56,8 @@ pub struct Group<'a> {
     protocol: Option<&'static str>,
     assignor: Option<&'a str>,
     coordinator: Option<i32>,
+    #[serde(flatten)]
+    past: Option<GroupPast<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     members: Option<Vec<Member>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,7 +66,7 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(group: &'a GroupReport, view: View, invocation: &Invocation) -> Self {
+    pub fn new(group: &'a GroupReport, view: View, past: Option<Depth<'a>>, invocation: &Invocation) -> Self {
         let (totals, membership) = (&group.totals, group.membership.as_ref());
         let members = || {
             group.members().into_iter().filter(|member| view.shows(&member.totals)).filter_map(Member::new).collect()
@@ -83,19 +86,20 @@ impl<'a> Group<'a> {
             protocol: membership.and_then(|membership| membership.protocol).map(Protocol::name),
             assignor: membership.and_then(|membership| membership.assignor.as_deref()),
             coordinator: group.coordinator,
+            past: past.map(|past| past.of_group(group)),
             members: (view.subject == Subject::Members).then(members),
-            partitions: (view.subject != Subject::Groups).then_some(Partitions(&group.rows, view)),
+            partitions: (view.subject != Subject::Groups).then_some(Partitions(&group.rows, view, past)),
             findings: group.findings.iter().map(|finding| Finding::new(&group.name, finding, invocation)).collect(),
         }
     }
 }
 
 /// Converted one by one as they are written, so that a large report is not held twice.
-struct Partitions<'a>(&'a [Row], View);
+struct Partitions<'a>(&'a [Row], View, Option<Depth<'a>>);
 
 impl Serialize for Partitions<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().filter(|row| self.1.shows_row(row)).map(Partition::new))
+        serializer.collect_seq(self.0.iter().filter(|row| self.1.shows_row(row)).map(|row| Partition::new(row, self.2)))
     }
 }
 
@@ -130,10 +134,12 @@ struct Partition<'a> {
     status: &'static str,
     flags: FlagNames,
     error: Option<&'a str>,
+    #[serde(flatten)]
+    past: Option<PartitionPast<'a>>,
 }
 
 impl<'a> Partition<'a> {
-    fn new(row: &'a Row) -> Self {
+    fn new(row: &'a Row, past: Option<Depth<'a>>) -> Self {
         Self {
             topic: &row.topic,
             partition: row.partition,
@@ -154,6 +160,7 @@ impl<'a> Partition<'a> {
             status: row.status.name(),
             flags: FlagNames(row.flags),
             error: row.fault().map(|fault| &*fault.message),
+            past: past.map(|past| past.of_row(row)),
         }
     }
 }

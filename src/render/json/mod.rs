@@ -1,6 +1,7 @@
 //! The JSON document. Its types are its own, so that no change elsewhere can alter the schema.
 
 mod document;
+mod past;
 mod reset;
 mod text;
 mod topics;
@@ -12,9 +13,11 @@ use serde::Serialize;
 use serde_json::ser::Serializer;
 
 use super::{Invocation, Reset, Screen, Subject, View};
+use crate::analysis::timeline::HistoryReport;
 use crate::analysis::{GroupReport, Report, TopicsReport};
 use crate::parallel;
 use document::{Document, Group};
+use past::Depth;
 
 const ROWS_AT_ONCE: usize = 1024;
 
@@ -28,9 +31,9 @@ pub fn write(
     // `describe --lagging` hides rows, and keeps every group's totals.
     let groups: Vec<_> =
         report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals)).collect();
-    let mut document = Document::without_groups(report);
+    let (mut document, past) = (Document::without_groups(report), report.has_past.then_some(Depth::LastCommits));
     if screen.width.is_some() {
-        document.groups = groups.iter().map(|group| Group::new(group, view, invocation)).collect();
+        document.groups = groups.iter().map(|group| Group::new(group, view, past, invocation)).collect();
         return emit(out, screen, &document);
     }
     // The groups are written on several cores, into the first list of the document, which is theirs.
@@ -42,7 +45,7 @@ pub fn write(
         let mut text = Vec::with_capacity(groups.iter().map(|group| 400 * (group.rows.len() + 1)).sum());
         for group in groups {
             text.push(b',');
-            compact(&mut text, &Group::new(group, view, invocation))?;
+            compact(&mut text, &Group::new(group, view, past, invocation))?;
         }
         Ok::<_, io::Error>(text)
     };
@@ -52,6 +55,20 @@ pub fn write(
         out.write_all(&text?[std::mem::take(&mut comma)..])
     })?;
     out.write_all(tail)
+}
+
+pub fn write_history(
+    out: &mut impl Write,
+    screen: Screen,
+    history: &HistoryReport,
+    invocation: &Invocation,
+) -> io::Result<()> {
+    let mut document = Document::without_groups(&history.report);
+    for group in &history.report.groups {
+        let past = Depth::Timeline(history.timeline(group));
+        document.groups.push(Group::new(group, View::default(), Some(past), invocation));
+    }
+    emit(out, screen, &document)
 }
 
 pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {

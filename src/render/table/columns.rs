@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::analysis::past::LastCommit;
 use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Totals, Trend};
 use crate::kafka::Listing;
 use crate::render::Screen;
@@ -14,6 +15,7 @@ use crate::words;
 pub struct Shape {
     pub several_groups: bool,
     pub window: bool,
+    pub last_commits: bool,
 }
 
 fn group<'a, T>() -> Column<(&'a GroupReport, T)> {
@@ -32,6 +34,9 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         C::number("LAG", |(_, row), cell| cell.number(row.lag())),
         C::number("AGE", |(_, row), cell| cell.value(age(row))),
     ]);
+    if shape.last_commits {
+        columns.push(C::number("LAST-COMMIT", |(_, row), cell| cell.value(ago(row.last_commit()))).short("COMMIT"));
+    }
     if shape.window {
         columns.extend([
             C::number("IN/S", |(_, row), cell| cell.value(row.produce_rate().map(words::rate))).fit(Fit::Drop),
@@ -63,6 +68,10 @@ pub fn oldest(totals: &Totals) -> Option<String> {
         [("<", at_most), (">", at_least)]
     };
     [("", totals.age.exact())].into_iter().chain(bounds).find_map(marked)
+}
+
+fn ago(last: Option<LastCommit>) -> Option<String> {
+    marked((if last?.at.is_some() { "" } else { ">" }, Some(last?.seconds)))
 }
 
 fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {
@@ -135,6 +144,10 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
         OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX"),
         OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
     ]);
+    if shape.last_commits {
+        columns
+            .push(OfGroup::number("LAST-COMMIT", |group, cell| cell.value(ago(group.last_commit()))).short("COMMIT"));
+    }
     columns.extend(
         shape.window.then(|| {
             OfGroup::text("TREND", |group, cell| cell.value(group.totals.trend.map(Trend::name))).fit(Fit::Drop)

@@ -21,7 +21,11 @@ pub fn write(
     view: View,
     invocation: &Invocation,
 ) -> io::Result<()> {
-    let shape = columns::Shape { several_groups: report.groups.len() > 1, window: report.window_seconds.is_some() };
+    let shape = columns::Shape {
+        several_groups: report.groups.len() > 1,
+        window: report.window_seconds.is_some(),
+        last_commits: view.last_commits,
+    };
     let shown = match view.subject {
         Subject::Partitions => table(out, screen, &columns::partitions(shape), &view.partitions(report))?,
         Subject::Members => table(out, screen, &columns::members(shape), &view.members(report))?,

@@ -1,0 +1,76 @@
+//! Makes samples of the past that a cluster holds, so that the analysis of live samples judges it too.
+
+pub mod gaps;
+mod last_commit;
+mod samples;
+pub mod times;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::History;
+use super::progress::memory::Memory;
+use super::progress::rhythm::SLOW_COMMIT_SECONDS;
+use crate::snapshot::{GroupPast, Name, Past, Probes, Snapshot};
+
+pub use last_commit::LastCommit;
+pub use samples::samples;
+
+/// Findings are about now. So rates and trends come from this much, or from a few commits if those take longer.
+pub const PRESENT: Duration = Duration::from_secs(75);
+const COMMITS_IN_A_WINDOW: f64 = 3.5;
+
+/// From when a group's past is known: the commit log is whole, and has something of the group.
+pub fn covered_since(past: &Past, group: &GroupPast) -> Timestamp {
+    let rebalance = group.members.iter().find(|change| change.is_rebalance).map(|change| change.at);
+    let first = group.first_commit_at().into_iter().chain(rebalance).min();
+    past.since.max(group.whole_since).max(first.unwrap_or(past.since)).min(past.until)
+}
+
+impl History {
+    /// Learns from the past of the latest sample. With `window`, at least that much of the past also
+    /// stands in for a window of live samples.
+    pub fn add_past(&mut self, past: Arc<Past>, window: Option<Duration>) {
+        let mut samples: Vec<_> = samples(&past, self.latest()).collect();
+        let (mut memory, mut before) = (Memory::default(), None);
+        for sample in samples.iter().chain([self.latest()]) {
+            memory.update(sample, before.replace(sample), &Probes::default());
+        }
+        let starts = past.groups.iter().filter_map(|(name, it)| Some((name, covered_since(&past, it.as_ref().ok()?))));
+        self.memory.join(memory, &starts.collect());
+
+        let window = window.filter(|_| !samples.is_empty());
+        let sliding = self.horizon.filter(|horizon| horizon.least == 0 && self.window_seconds().is_none());
+        if let Some(window) = window {
+            let seconds = |name: &Name| {
+                let interval = self.memory.groups.get(name).and_then(|group| group.rhythm.interval());
+                window.as_secs_f64().max(COMMITS_IN_A_WINDOW * interval.unwrap_or(SLOW_COMMIT_SECONDS))
+            };
+            let windows = self.latest().groups.iter().map(|group| (group.name.clone(), seconds(&group.name))).collect();
+            self.keep_windows(&mut samples, &windows);
+            self.set_earlier(samples);
+        } else if let Some(horizon) = sliding {
+            samples.retain(|sample| self.seconds_before_latest(sample) <= horizon.span.as_secs_f64());
+            self.set_earlier(samples);
+        }
+        (self.past, self.past_window) = (Some(past), window);
+    }
+
+    /// Leaves each group in the samples of so many seconds, and in the one before.
+    fn keep_windows(&self, samples: &mut Vec<Snapshot>, windows: &BTreeMap<Name, f64>) {
+        let mut next_age = 0.0;
+        for sample in samples.iter_mut().rev() {
+            sample.groups.retain(|group| windows.get(&group.name).is_some_and(|window| next_age < *window));
+            next_age = self.seconds_before_latest(sample);
+        }
+        samples.retain(|sample| !sample.groups.is_empty());
+    }
+
+    /// The past, unless the history slides: what it says of the last commit would then go out of date.
+    pub fn reported_past(&self) -> Option<&Past> {
+        self.past.as_deref().filter(|_| self.horizon.is_none_or(|horizon| horizon.least > 0))
+    }
+}

@@ -1,0 +1,126 @@
+//! A group's commits and log ends over time.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::analysis::{Row, Totals};
+use crate::snapshot::{Snapshot, TopicPartition};
+
+/// Beyond either limit, points are thinned. The second is over all groups, and takes about 64 MB.
+const MOST_POINTS: usize = 1000;
+const MOST_ROWS: usize = 2_000_000;
+const LEAST_POINTS: usize = 16;
+/// A pause between samples is a gap from so many seconds on, if it is also thrice the one before.
+const LEAST_GAP_SECONDS: f64 = 30.0;
+
+#[derive(Debug, Clone, Default)]
+pub struct Points {
+    /// Where each partition is in a point.
+    columns: BTreeMap<TopicPartition, usize>,
+    points: Vec<Point>,
+    /// Of each stretch of so many milliseconds one point is kept. It is 0 until points are thinned.
+    step: i64,
+    /// The seconds between the last two samples, and whether the last was of the past.
+    last_pause: Option<f64>,
+    was_past: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Point {
+    pub at: Timestamp,
+    /// The sum of the positive lags. It is a lower bound unless `is_complete`.
+    pub total_lag: Option<i64>,
+    pub is_complete: bool,
+    /// Whether nothing was sampling for a while before it.
+    pub follows_gap: bool,
+    offsets: Vec<Offsets>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Offsets {
+    pub committed: Option<i64>,
+    pub log_end: Option<i64>,
+    pub lag: Option<i64>,
+}
+
+impl Points {
+    /// Forgets what is older than `start`. All groups together have `all_rows`.
+    pub(super) fn add(&mut self, sample: &Snapshot, rows: &[Row], start: Timestamp, all_rows: usize) {
+        let (at, mut offsets) = (sample.taken_at, Vec::new());
+        for row in rows {
+            let count = self.columns.len();
+            let column = *self.columns.entry(row.partition_id()).or_insert(count);
+            offsets.resize(offsets.len().max(column + 1), Offsets::default());
+            offsets[column] =
+                Offsets { committed: row.committed, log_end: row.log.map(|it| it.high_watermark), lag: row.lag() };
+        }
+        let totals = Totals::of(rows.iter());
+        let follows_gap = match self.points.pop_if(|last| last.at == at) {
+            Some(same) => same.follows_gap,
+            None => self.note_pause(sample),
+        };
+        self.points.push(Point { at, total_lag: totals.total_lag, is_complete: totals.complete, follows_gap, offsets });
+        self.start_at(start);
+        let most = (MOST_ROWS / all_rows.max(1)).clamp(LEAST_POINTS, MOST_POINTS);
+        if self.points.len() > most {
+            let span = at.as_millisecond() - self.points[0].at.as_millisecond();
+            self.step = self.step.max(span / (most as i64 / 2) + 1);
+            self.thin();
+        }
+    }
+
+    /// Whether the time since the last sample is a gap. The past has none, however few its samples.
+    fn note_pause(&mut self, sample: &Snapshot) -> bool {
+        let pause = self.points.last().map(|last| sample.taken_at.duration_since(last.at).as_secs_f64());
+        let usual = std::mem::replace(&mut self.last_pause, pause);
+        !std::mem::replace(&mut self.was_past, sample.is_past)
+            && pause.zip(usual).is_some_and(|(pause, usual)| pause > LEAST_GAP_SECONDS.max(3.0 * usual))
+    }
+
+    /// Keeps the first, the last, and the one with the most lag in each step.
+    fn thin(&mut self) {
+        let (step, last) = (self.step, self.points.pop());
+        let mut inner = self.points.split_off(1);
+        inner.dedup_by(|later, kept| {
+            let is_same_step = later.at.as_millisecond() / step == kept.at.as_millisecond() / step;
+            if is_same_step && later.total_lag > kept.total_lag {
+                later.follows_gap = kept.follows_gap;
+                std::mem::swap(later, kept);
+            }
+            is_same_step
+        });
+        self.points.extend(inner.into_iter().chain(last));
+    }
+
+    pub(super) fn start_at(&mut self, start: Timestamp) {
+        self.points.drain(..self.points.partition_point(|point| point.at < start));
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> &[Point] {
+        &self.points
+    }
+
+    /// From the first to the last.
+    pub fn seconds(&self) -> f64 {
+        let ends = self.points.first().zip(self.points.last());
+        ends.map_or(0.0, |(first, last)| last.at.duration_since(first.at).as_secs_f64())
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = &TopicPartition> {
+        self.columns.keys()
+    }
+
+    pub fn of(&self, partition: &TopicPartition) -> impl Iterator<Item = (Timestamp, Offsets)> + Clone + use<'_> {
+        let column = self.columns.get(partition).copied();
+        let offsets = move |point: &Point| column.and_then(|it| point.offsets.get(it).copied()).unwrap_or_default();
+        self.points.iter().map(move |point| (point.at, offsets(point)))
+    }
+
+    /// The first time of the greatest total lag, unless there never was any.
+    pub fn peak(&self) -> Option<(Timestamp, i64)> {
+        let lags = self.points.iter().rev().filter_map(|point| Some((point.at, point.total_lag?)));
+        lags.max_by_key(|(_, lag)| *lag).filter(|(_, lag)| *lag > 0)
+    }
+}

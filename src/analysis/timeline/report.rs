@@ -1,0 +1,49 @@
+//! What `history` shows: the timelines, and the state at their end.
+
+use super::{Timeline, TimelineBuilder, Timelines};
+use crate::analysis::past::gaps;
+use crate::analysis::{GroupReport, History, Report};
+use crate::snapshot::{Fault, FaultKind, Problem};
+use crate::words;
+
+pub struct HistoryReport {
+    /// Of the last sample.
+    pub report: Report,
+    timelines: Timelines,
+    pub is_replay: bool,
+}
+
+impl HistoryReport {
+    pub fn new(history: &History, mut report: Report, builder: TimelineBuilder, is_replay: bool) -> Self {
+        let (look, mut timelines) = (history.latest(), builder.finish());
+        if let Some(past) = &history.past {
+            // A recording also has samples of its own, which a past that failed takes nothing from.
+            let is_all = !is_replay || history.past_window.is_some() || history.window_seconds().is_none();
+            match is_all {
+                true => report.problems.extend(gaps::problems(past, look)),
+                false => report.notes.extend(gaps::unknowns(past, look)),
+            }
+            timelines.retain(|name, _| !is_all || past.of(name).is_some());
+            report.notes.extend([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
+        }
+        let gone = words::some_of(timelines.keys().filter(|name| look.group(name).is_none()));
+        if !gone.is_empty() {
+            report.notes.push(format!("the last sample lacks {gone}. Name a group to see it up to its last."));
+        }
+        for group in &mut report.groups {
+            let first = timelines.get(&group.name).and_then(|it| Some(it.points.all().first()?.at));
+            group.covered_since = group.covered_since.filter(|_| !is_replay).or(first);
+            if first.is_none() && !report.problems.iter().any(|it| it.group.as_ref() == Some(&group.name)) {
+                let why = "nothing is known of it in that span. Choose a later --until, or leave that out.";
+                report.problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why)));
+            }
+        }
+        let spans = timelines.values().map(|it| it.points.seconds());
+        (report.has_past, report.window_seconds) = (true, spans.reduce(f64::max).filter(|seconds| *seconds > 0.0));
+        Self { report, timelines, is_replay }
+    }
+
+    pub fn timeline(&self, group: &GroupReport) -> Option<&Timeline> {
+        self.timelines.get(&group.name)
+    }
+}

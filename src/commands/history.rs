@@ -1,0 +1,93 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::connection::Connection;
+use super::options::{Ages, Sampling, Selection};
+use super::session::{FollowUps, Session};
+use super::{Exit, output};
+use crate::analysis::timeline::Span;
+use crate::config::duration;
+use crate::config::time::{self, Moment};
+use crate::render::{csv, history, json};
+
+const DEFAULT_LENGTH: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+    Html,
+}
+
+/// Draw a group's lag over the last hour, and say what happened when
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens history orders-service -b broker:9092
+  laglens history orders-service --since 2h --until 2026-12-25T10:00:00Z
+  laglens history orders-service -o html > incident.html
+  laglens history --replay incident.jsonl
+
+Nothing need have been running: the past is read from the cluster. That takes the Read right on
+the topic __consumer_offsets. Times are in UTC.")]
+pub struct Args {
+    /// The length of the span [default: 1h, or all of a recording]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    since: Option<Duration>,
+
+    /// The end of the span, like 2026-12-25T10:00:00Z, or 2h for two hours ago [default: now]
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    until: Option<Moment>,
+
+    /// Append the past and the look to this recording
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+
+    /// Read a recording instead of a cluster
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "demo"])]
+    replay: Option<PathBuf>,
+
+    /// The format of stdout
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+
+    /// Short for -o json
+    #[arg(long, conflicts_with = "output")]
+    json: bool,
+
+    #[command(flatten)]
+    ages: Ages,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let Args { ages, record, replay, .. } = args;
+    ensure!(
+        !args.connection.demo,
+        "the demo keeps no past. Record one with watch --demo --record FILE, and see it with history --replay FILE."
+    );
+    let scope = args.selection.scope(replay.is_some())?;
+    let since = replay.is_none().then(|| args.since.unwrap_or(DEFAULT_LENGTH));
+    let sampling = Sampling { window: None, since, interval: None, ages, record, replay, state_file: None };
+    let follow_ups = FollowUps { ages: true, keys: true, age_limit: None };
+    let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
+    let mut shown =
+        session.retrace(Span { length: since.or(args.since), until: args.until.map(|until| until.time) })?;
+    shown.report.notes.extend(args.until.and_then(Moment::note));
+
+    let invocation = &session.invocation;
+    let written = output::to_stdout(|out, screen| match if args.json { Format::Json } else { args.output } {
+        Format::Table => history::write(out, screen, &shown, invocation),
+        Format::Json => json::write_history(out, screen, &shown, invocation),
+        Format::Csv => csv::write_history(out, &shown),
+        Format::Html => history::html::write(out, &shown, invocation),
+    });
+    output::remarks(&shown.report);
+    Ok(output::conclude(written, &shown.report.problems))
+}

@@ -1,0 +1,183 @@
+//! Gathers one group's records. They come in runs: the newest run first, and each oldest first.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::members;
+use super::record::{Entry, Key, MemberRecord};
+use crate::snapshot::{
+    CLOCK_TOLERANCE, CommitHistory, Cutoff, Fault, FaultKind, Group, GroupPast, Name, Snapshot, TopicPartition,
+};
+
+/// Of commits that advance more often than this, some are left out.
+const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
+
+type Change = (Timestamp, Option<i64>);
+
+/// How much of the commit log was read.
+#[derive(Debug, Clone, Copy)]
+pub struct Extent {
+    /// The last record of every key from this time on was read, since compaction keeps those.
+    pub read_since: Timestamp,
+    pub whole_since: Timestamp,
+    pub cutoff: Option<Cutoff>,
+    pub whole_until: Option<Timestamp>,
+    /// Whether no record at all is older.
+    pub is_all: bool,
+}
+
+pub struct Gatherer<'a> {
+    pub group: &'a Group,
+    /// Indexed by partition.
+    topics: BTreeMap<&'a str, (&'a Name, Vec<Commits>)>,
+    members: Runs<(Timestamp, MemberRecord)>,
+    has_undecodable_commit: bool,
+    has_undecodable_members: bool,
+}
+
+#[derive(Clone, Default)]
+struct Commits {
+    /// What the look found.
+    now: Option<i64>,
+    has_met_now: bool,
+    changes: Runs<Change>,
+    /// Of the runs that are complete, and of the one under way.
+    last_at: [Option<Timestamp>; 2],
+}
+
+#[derive(Clone)]
+struct Runs<T> {
+    newest_first: Vec<T>,
+    under_way: Vec<T>,
+}
+
+impl<T> Default for Runs<T> {
+    fn default() -> Self {
+        Self { newest_first: Vec::new(), under_way: Vec::new() }
+    }
+}
+
+impl<T> Runs<T> {
+    fn complete(&mut self) {
+        self.newest_first.extend(std::mem::take(&mut self.under_way).into_iter().rev());
+    }
+
+    /// A run that was cut short does not reach the others, and is left out.
+    fn oldest_first(mut self) -> Vec<T> {
+        self.newest_first.reverse();
+        self.newest_first
+    }
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(group: &'a Group, look: &'a Snapshot) -> Self {
+        let of_topic = |name: &'a Name| {
+            let count = look.topics.get(name).and_then(|it| it.partitions.as_ref().ok()).map_or(0, Vec::len);
+            let now = |partition| group.commits.as_ref().ok()?.get(name, partition)?.as_ref().ok().copied();
+            let commits = (0..).take(count).map(|partition| Commits { now: now(partition), ..Commits::default() });
+            (&**name, (name, commits.collect()))
+        };
+        let topics = group.topics().into_iter().map(of_topic).collect();
+        Self { group, topics, members: Runs::default(), has_undecodable_commit: false, has_undecodable_members: false }
+    }
+
+    /// Returns about how many bytes of it are kept.
+    pub fn note(&mut self, at: Timestamp, key: &Key, value: Option<&[u8]>) -> usize {
+        match key.entry(value) {
+            Some(Entry::Commit { topic, partition, offset }) => {
+                let commits = self.topics.get_mut(topic).and_then(|it| it.1.get_mut(usize::try_from(partition).ok()?));
+                return usize::from(commits.is_some_and(|commits| commits.note(at, offset))) * size_of::<Change>();
+            }
+            Some(Entry::Members(record)) => self.members.under_way.push((at, record)),
+            None if key.is_commit() => self.has_undecodable_commit = true,
+            None => self.has_undecodable_members = true,
+        }
+        size_of::<MemberRecord>() + 4 * value.map_or(0, <[u8]>::len)
+    }
+
+    pub fn complete_run(&mut self) {
+        self.members.complete();
+        for commits in self.topics.values_mut().flat_map(|(_, commits)| commits) {
+            commits.changes.complete();
+            commits.last_at = [commits.last_at[0].or(commits.last_at[1]), None];
+        }
+    }
+
+    pub fn finish(self, extent: Extent, look: &Snapshot) -> Result<GroupPast, Fault> {
+        if self.has_undecodable_commit {
+            let why = "laglens cannot decode this cluster's commits in __consumer_offsets. Upgrade laglens.";
+            return Err(Fault::new(FaultKind::Unsupported, why));
+        }
+        let mut histories = BTreeMap::<TopicPartition, _>::new();
+        for (name, all) in self.topics.into_values() {
+            for (partition, commits) in (0..).zip(all) {
+                histories.extend(commits.finish(extent, look.taken_at)?.map(|it| ((name.clone(), partition), it)));
+            }
+        }
+        let mut records = self.members.oldest_first();
+        keep_in_order(records.iter_mut().map(|(at, _)| at));
+        let Extent { whole_since, cutoff, whole_until, .. } = extent;
+        // Who was a member all along is known from the look, which a hidden end cuts off from the records.
+        let is_readable = !self.has_undecodable_members && whole_until.is_none();
+        let members = if is_readable { members::changes(&records, whole_since, self.group, look) } else { Vec::new() };
+        Ok(GroupPast { whole_since, cutoff, whole_until, commits: histories, members })
+    }
+}
+
+impl Commits {
+    /// Whether it takes more room.
+    fn note(&mut self, at: Timestamp, offset: Option<i64>) -> bool {
+        (self.last_at[1], self.has_met_now) = (offset.map(|_| at), self.has_met_now || offset == self.now);
+        match &mut self.changes.under_way[..] {
+            [.., (_, last)] if *last == offset => return false,
+            [.., (earlier, Some(before)), last]
+                if at.duration_since(*earlier) < RESOLUTION && Some(*before) < last.1 && last.1 < offset =>
+            {
+                *last = (at, offset);
+                return false;
+            }
+            _ => self.changes.under_way.push((at, offset)),
+        }
+        true
+    }
+
+    /// `None` if there is no commit, and was none.
+    fn finish(self, extent: Extent, look: Timestamp) -> Result<Option<CommitHistory>, Fault> {
+        let mut changes = self.changes.oldest_first();
+        keep_in_order(changes.iter_mut().map(|(at, _)| at));
+        changes.dedup_by_key(|(_, offset)| *offset);
+        let should_have_met_now = match changes.first() {
+            Some((first, _)) => look.duration_since(*first) > CLOCK_TOLERANCE,
+            None => extent.is_all && self.now.is_some(),
+        };
+        if should_have_met_now && !self.has_met_now && self.now.is_some() && extent.whole_until.is_none() {
+            return Err(disagreement());
+        }
+        // What came before a deletion may belong to an earlier topic of the same name.
+        if let Some(deleted) = changes.iter().rposition(|(_, offset)| offset.is_none()) {
+            changes.drain(..deleted);
+        } else if changes.is_empty() {
+            let Some(now) = self.now else { return Ok(None) };
+            changes.extend(extent.whole_until.is_none().then_some((extent.read_since, Some(now))));
+        } else if extent.is_all {
+            changes.insert(0, (extent.read_since.min(changes[0].0), None));
+        }
+        Ok(Some(CommitHistory { changes, last_at: self.last_at[0].filter(|_| extent.whole_until.is_none()) }))
+    }
+}
+
+/// A new coordinator's clock may be a little behind that of the last.
+fn keep_in_order<'a>(times: impl Iterator<Item = &'a mut Timestamp>) {
+    times.fold(Timestamp::MIN, |latest, time| {
+        *time = latest.max(*time);
+        *time
+    });
+}
+
+pub fn disagreement() -> Fault {
+    Fault::new(
+        FaultKind::Unsupported,
+        "__consumer_offsets does not hold the commits where Apache Kafka keeps them. To have a past on this cluster, keep watch --record running.",
+    )
+}

@@ -1,0 +1,161 @@
+//! Reads groups' past commits and members from the commit log, the topic `__consumer_offsets`.
+
+mod group;
+mod members;
+pub mod record;
+mod scan;
+mod wholeness;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::client_conf::Role;
+use super::failure::Failure;
+use super::ffi::{Code, Error};
+use super::{Collector, OFFSETS_TOPIC};
+use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
+use crate::words;
+use group::Gatherer;
+use scan::Scan;
+
+/// So many offsets before the span are read too, shared among the partitions.
+const LEAD_IN: i64 = 20_000;
+/// A transaction holds its commits open for milliseconds, unless its producer has died.
+const TRANSACTION_PATIENCE: Duration = Duration::from_millis(400);
+
+type Pasts = BTreeMap<Name, Result<GroupPast, Fault>>;
+
+impl Collector {
+    /// The past of each group whose commits `look` has, back to `since` or as far as `most_bytes` reach.
+    pub fn commit_log(&mut self, look: &Snapshot, since: Timestamp, most_bytes: usize) -> Pasts {
+        let groups: Vec<_> = look.groups.iter().filter(|group| group.commits.is_ok()).collect();
+        let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, since, most_bytes) };
+        self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
+        pasts.unwrap_or_else(|fault| groups.iter().map(|group| (group.name.clone(), Err(fault.clone()))).collect())
+    }
+
+    fn scan(
+        &mut self,
+        groups: &[&Group],
+        look: &Snapshot,
+        since: Timestamp,
+        most_bytes: usize,
+    ) -> Result<Pasts, Fault> {
+        if self.settings.is_demo {
+            return Err(Fault::new(
+                FaultKind::Unsupported,
+                "the demo keeps no past. Record one with watch --demo --record FILE.",
+            ));
+        }
+        // Only now, since a client that has been refused must not ask for the topic.
+        let partitions = self.commit_log_offsets()?;
+        self.clients.iter_mut().try_for_each(|clients| clients.fetcher(Role::CommitLog).map(drop))?;
+        let mut placed = BTreeMap::<i32, Vec<&Group>>::new();
+        for group in groups {
+            let partition = record::partition_of(&group.name, partitions.len()).ok_or_else(absent)?;
+            placed.entry(partition).or_default().push(group);
+        }
+        let numbers: Vec<_> = placed.keys().copied().collect();
+        let logs = self.await_transactions(partitions.clone(), &numbers);
+        let places: Vec<_> = numbers.iter().map(|number| (Name::from(OFFSETS_TOPIC), *number)).collect();
+        let mut found = self.search(&places, since);
+
+        let (mut pasts, mut scans) = (Pasts::new(), BTreeMap::new());
+        for ((number, groups), log) in placed.into_iter().zip(logs) {
+            let first = found.remove(&(OFFSETS_TOPIC.into(), number, since)).unwrap_or_else(|| Err(absent()));
+            match log.and_then(|log| Ok((log, first?.map_or(log.stable, |(offset, _)| offset)))) {
+                Ok((log, first)) => {
+                    let mut scan = Scan::new(number, partitions.len(), log, first, LEAD_IN / numbers.len() as i64);
+                    groups.into_iter().for_each(|group| scan.add(Gatherer::new(group, look)));
+                    scans.insert(number, scan);
+                }
+                Err(why) => pasts.extend(groups.into_iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
+            }
+        }
+        let connection = self.clients.as_mut().ok_or_else(absent)?.fetcher(Role::CommitLog)?;
+        connection.bootstrap(&self.deadline)?;
+        let cost = scan::read(&connection.client, &self.deadline, &mut scans, most_bytes);
+        self.settings.trace.step(format_args!("commit log read; records: {}, bytes: {}", cost.records, cost.bytes));
+        self.deadline.interruption().map_or(Ok(()), Err)?;
+        check_clock(scans.values().filter_map(Scan::last_at).max())?;
+        pasts.extend(scans.into_values().flat_map(|scan| scan.finish(since, look)));
+        Ok(pasts)
+    }
+
+    fn commit_log_offsets(&mut self) -> Result<Vec<Partition>, Fault> {
+        let name = Name::from(OFFSETS_TOPIC);
+        if self.denials.has(super::Operation::Describe, &name) {
+            return Err(denied());
+        }
+        let topic = self.topics(std::slice::from_ref(&name)).remove(&name).ok_or_else(absent)?;
+        topic.partitions.map_err(|why| of_commit_log(&why))
+    }
+
+    /// The logs with these numbers. Each keeps an open transaction only if that stays open.
+    fn await_transactions(&mut self, first: Vec<Partition>, numbers: &[i32]) -> Vec<Result<Log, Fault>> {
+        let log_of =
+            |all: &[Partition], number: i32| all.get(number as usize).map_or(Err(absent()), |it| it.log.clone());
+        let mut logs: Vec<_> = numbers.iter().map(|number| log_of(&first, *number)).collect();
+        let end = Instant::now() + TRANSACTION_PATIENCE;
+        while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
+            && Instant::now() < end
+            && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
+            && let Ok(later) = self.commit_log_offsets()
+        {
+            for (log, number) in logs.iter_mut().zip(numbers) {
+                if let (Ok(log), Ok(later)) = (log, log_of(&later, *number)) {
+                    log.stable = later.stable.min(log.high_watermark);
+                }
+            }
+        }
+        logs
+    }
+}
+
+/// The past has the brokers' times and the look has ours, so the two must agree.
+fn check_clock(newest: Option<Timestamp>) -> Result<(), Fault> {
+    let Some(ahead) = newest.map(|it| it.duration_since(Timestamp::now())).filter(|it| *it > CLOCK_TOLERANCE) else {
+        return Ok(());
+    };
+    let ahead = words::duration(ahead.as_secs_f64());
+    let why = format!("the brokers' clock is at least {ahead} ahead of this machine's. Set the one that is wrong.");
+    Err(Fault::new(FaultKind::Unmeasured, why))
+}
+
+fn fault(error: Error) -> Fault {
+    match error.code {
+        code if code.is_undecodable() => Fault::new(
+            FaultKind::Client,
+            "laglens cannot decode a batch of __consumer_offsets. Check its segments with kafka-dump-log, or use a shorter --since.",
+        ),
+        Code::AUTO_OFFSET_RESET => {
+            Fault::new(FaultKind::Broker, "__consumer_offsets was cut while it was read. Look again.")
+        }
+        _ => of_commit_log(&Failure::from(error).fault),
+    }
+}
+
+fn of_commit_log(why: &Fault) -> Fault {
+    match why.kind {
+        FaultKind::Authorization => denied(),
+        FaultKind::UnknownTopic => absent(),
+        _ => Fault { message: format!("__consumer_offsets cannot be read: {}", why.message).into(), ..why.clone() },
+    }
+}
+
+fn denied() -> Fault {
+    Fault::new(
+        FaultKind::Authorization,
+        "reading __consumer_offsets is denied. Ask for the ACL: --operation Read --topic __consumer_offsets.",
+    )
+}
+
+fn absent() -> Fault {
+    Fault::new(
+        FaultKind::Unsupported,
+        "this cluster does not show __consumer_offsets. To have a past on it, keep watch --record running.",
+    )
+}

@@ -1,0 +1,174 @@
+//! The records of `__consumer_offsets`. Their layouts are in `common/message/` of Kafka's group coordinator.
+
+use std::time::Duration;
+
+use super::wire::Reader;
+use crate::snapshot::{Member, Name, TopicPartition};
+
+const OFFSET_COMMIT: [i16; 2] = [0, 1];
+const GROUP_METADATA: i16 = 2;
+const MEMBER_METADATA: i16 = 5;
+const CURRENT_ASSIGNMENT: i16 = 8;
+/// Both of the older values became flexible with this version, and Kafka has promised to add only tags.
+const LAST_VERSION: i16 = 4;
+
+pub struct Key<'a> {
+    kind: i16,
+    pub group: &'a [u8],
+    rest: Reader<'a>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Entry<'a> {
+    /// Without an offset, the commit was deleted.
+    Commit {
+        topic: &'a str,
+        partition: i32,
+        offset: Option<i64>,
+    },
+    Members(MemberRecord),
+}
+
+/// In each, `None` deletes.
+#[derive(Debug, Clone, PartialEq)]
+pub enum MemberRecord {
+    /// A classic group's members, written when a rebalance ends and when the last member leaves.
+    Generation(Option<Generation>),
+    /// A KIP-848 member, by its id. It has no partitions here.
+    Metadata(String, Option<Member>),
+    Assignment(String, Option<Assignment>),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Generation {
+    pub members: Vec<Member>,
+    pub session_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assignment {
+    /// Whether the member had no epoch before.
+    pub is_first: bool,
+    /// By topic id.
+    pub partitions: Vec<(u128, Vec<i32>)>,
+}
+
+impl<'a> Key<'a> {
+    /// `None` for a record that says nothing of commits or members.
+    pub fn parse(key: &'a [u8]) -> Option<Self> {
+        let mut rest = Reader::new(key);
+        let is_known = |kind: &i16| {
+            OFFSET_COMMIT.contains(kind) || [GROUP_METADATA, MEMBER_METADATA, CURRENT_ASSIGNMENT].contains(kind)
+        };
+        Some(Self { kind: rest.i16().filter(is_known)?, group: rest.string()?, rest })
+    }
+
+    pub fn is_commit(&self) -> bool {
+        OFFSET_COMMIT.contains(&self.kind)
+    }
+
+    /// `None` if it is damaged, or of a later version.
+    pub fn entry(&self, value: Option<&[u8]>) -> Option<Entry<'a>> {
+        let mut key = self.rest;
+        let record = match self.kind {
+            GROUP_METADATA => MemberRecord::Generation(unless_deleted(value, generation)?),
+            MEMBER_METADATA => {
+                let id = text(key.string()?);
+                MemberRecord::Metadata(id.clone(), unless_deleted(value, |value| metadata(id, value))?)
+            }
+            CURRENT_ASSIGNMENT => MemberRecord::Assignment(text(key.string()?), unless_deleted(value, assignment)?),
+            _ => {
+                let (topic, partition) = (str::from_utf8(key.string()?).ok()?, key.i32()?);
+                // A client may commit -1, which reads back as no commit.
+                let offset = unless_deleted(value, offset)?.filter(|offset| *offset >= 0);
+                return Some(Entry::Commit { topic, partition, offset });
+            }
+        };
+        Some(Entry::Members(record))
+    }
+}
+
+/// The partition of the commit log that holds a group, by Java's `String.hashCode`.
+pub fn partition_of(group: &str, partitions: usize) -> Option<i32> {
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0).checked_rem(i32::try_from(partitions).ok()?)
+}
+
+fn unless_deleted<T>(value: Option<&[u8]>, parse: impl FnOnce(Reader) -> Option<T>) -> Option<Option<T>> {
+    value.map_or(Some(None), |bytes| parse(Reader::new(bytes)).map(Some))
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn version(value: &mut Reader, first_flexible: i16) -> Option<i16> {
+    let version = value.i16().filter(|version| (0..=first_flexible).contains(version))?;
+    value.is_flexible = version == first_flexible;
+    Some(version)
+}
+
+fn offset(mut value: Reader) -> Option<i64> {
+    version(&mut value, LAST_VERSION)?;
+    value.i64()
+}
+
+fn generation(mut value: Reader) -> Option<Generation> {
+    let version = version(&mut value, LAST_VERSION)?;
+    let (protocol_type, _generation) = (value.string()?, value.i32()?);
+    let (_protocol, _leader) = (value.nullable_string()?, value.nullable_string()?);
+    let _changed_at = if version >= 2 { value.i64()? } else { 0 };
+    let mut longest_session = None;
+    let members = value.list(|value| {
+        let consumer_id = text(value.string()?);
+        let instance_id = if version >= 3 { value.nullable_string()?.map(text) } else { None };
+        let (client_id, host) = (text(value.string()?), text(value.string()?));
+        let _rebalance_timeout = if version >= 1 { value.i32()? } else { 0 };
+        longest_session = longest_session.max(u64::try_from(value.i32()?).ok());
+        let (_subscription, assigned) = (value.bytes()?, value.bytes()?);
+        value.skip_tagged_fields()?;
+        // The group's leader writes the assignment, and may put anything into it.
+        let partitions = classic_assignment(Reader::new(assigned)).filter(|_| protocol_type == b"consumer");
+        Some(Member { consumer_id, client_id, instance_id, host, partitions: partitions.unwrap_or_default() })
+    })?;
+    Some(Generation { members, session_timeout: longest_session.map(Duration::from_millis) })
+}
+
+fn classic_assignment(mut assigned: Reader) -> Option<Vec<TopicPartition>> {
+    let _version = assigned.i16()?;
+    let topics = assigned.list(|it| Some((Name::from(text(it.string()?)), it.list(Reader::i32)?)))?;
+    let of_topic = |(topic, numbers): (Name, Vec<i32>)| numbers.into_iter().map(move |number| (topic.clone(), number));
+    Some(topics.into_iter().flat_map(of_topic).collect())
+}
+
+fn metadata(consumer_id: String, mut value: Reader) -> Option<Member> {
+    version(&mut value, 0)?;
+    let (instance_id, _rack) = (value.nullable_string()?.map(text), value.nullable_string()?);
+    let (client_id, host) = (text(value.string()?), text(value.string()?));
+    Some(Member { consumer_id, client_id, instance_id, host, partitions: Vec::new() })
+}
+
+fn assignment(mut value: Reader) -> Option<Assignment> {
+    version(&mut value, 0)?;
+    let (_epoch, previous_epoch, [_state]) = (value.i32()?, value.i32()?, value.array()?);
+    let partitions = value.list(|value| {
+        let topic = (u128::from_be_bytes(value.array()?), value.list(Reader::i32)?);
+        value.skip_tagged_fields().map(|()| topic)
+    })?;
+    Some(Assignment { is_first: previous_epoch <= 0, partitions })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::partition_of;
+
+    #[test]
+    fn a_group_is_found_by_javas_hash_of_its_name() {
+        // The hashes are 99162322, -109829509, 1772899 and the smallest integer.
+        let cases = [("hello", 22), ("billing", 9), ("😀", 49), ("polygenelubricants", 0)];
+        for (group, partition) in cases {
+            assert_eq!(partition_of(group, 50), Some(partition), "{group}");
+        }
+        assert_eq!(partition_of("hello", 0), None);
+    }
+}

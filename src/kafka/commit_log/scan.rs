@@ -1,0 +1,182 @@
+//! Reads partitions of the commit log backwards, in runs that grow, until a budget is used up.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::group::{Extent, Gatherer, disagreement};
+use super::record::{Key, partition_of};
+use super::wholeness::{Run, Wholeness};
+use super::{OFFSETS_TOPIC, fault};
+use crate::kafka::deadline::Deadline;
+use crate::kafka::ffi::{Client, Code, Fetcher, RawRecord};
+use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Log, Name, Snapshot, TopicPartition};
+
+/// Offsets, shared among all partitions. A run that is cut short is of no use, so none is very long.
+const FIRST_RUN: i64 = 32_000;
+const LONGEST_RUN: i64 = 256_000;
+const MOST_KEPT_BYTES: usize = 24 << 20;
+/// What a record takes in a batch besides its key and value.
+const RECORD_OVERHEAD: usize = 10;
+/// So many records show whether groups are placed as we expect.
+const PLACEMENT_SAMPLE: usize = 200;
+
+/// One partition of the commit log.
+pub struct Scan<'a> {
+    place: TopicPartition,
+    partitions: usize,
+    log: Log,
+    /// The first offset of the span, and the lower one down to which we read.
+    first_of_span: i64,
+    floor: i64,
+    /// The run under way. All that follows it has been read.
+    offsets: Range<i64>,
+    run: Run,
+    records_in_run: i64,
+    records: usize,
+    last_at: Option<Timestamp>,
+    wholeness: Wholeness,
+    groups: HashMap<&'a [u8], Gatherer<'a>>,
+    /// Whether the commits from the last stable offset on are hidden.
+    has_open_transaction: bool,
+    fault: Option<Fault>,
+}
+
+#[derive(Default)]
+pub struct Cost {
+    pub records: usize,
+    pub bytes: usize,
+    kept_bytes: usize,
+}
+
+impl<'a> Scan<'a> {
+    /// `partitions` is the topic's number of them. `lead_in` more offsets show what held when the span began.
+    pub fn new(partition: i32, partitions: usize, log: Log, first_of_span: i64, lead_in: i64) -> Self {
+        let first_of_span = first_of_span.clamp(log.start, log.stable.max(log.start));
+        Self {
+            place: (OFFSETS_TOPIC.into(), partition),
+            partitions,
+            log,
+            first_of_span,
+            floor: (first_of_span - lead_in).max(log.start),
+            offsets: log.stable..log.stable,
+            run: Run::from(log.stable),
+            records_in_run: 0,
+            records: 0,
+            last_at: None,
+            wholeness: Wholeness::default(),
+            groups: HashMap::new(),
+            has_open_transaction: log.stable < log.high_watermark,
+            fault: None,
+        }
+    }
+
+    pub fn add(&mut self, gatherer: Gatherer<'a>) {
+        self.groups.insert(gatherer.group.name.as_bytes(), gatherer);
+    }
+
+    /// Starts the next older run, if there is one. `scans` is how many share the budget.
+    fn start_run(&mut self, fetcher: &mut Fetcher, scans: i64) {
+        let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
+        // Where most offsets are gone, the rest is compacted too, and quick to read.
+        let is_sparse = self.records_in_run < length / 8;
+        let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(LONGEST_RUN / scans) };
+        self.offsets = end.saturating_sub(length.max(FIRST_RUN / scans).max(1)).max(self.floor).min(end)..end;
+        (self.run, self.records_in_run) = (Run::from(self.offsets.start), 0);
+        if !self.offsets.is_empty() {
+            self.fault = fetcher.start(&self.place, self.offsets.start).err().map(fault);
+        }
+    }
+
+    /// Whether the run goes on.
+    fn note(&mut self, record: &RawRecord, cost: &mut Cost) -> bool {
+        let (key, at) = (record.key.unwrap_or_default(), record.timestamp.or(self.last_at).unwrap_or_default());
+        if record.offset >= self.offsets.end {
+            return false;
+        }
+        self.run.note(record.offset, at, key);
+        self.last_at = self.last_at.max(Some(at));
+        (self.records, self.records_in_run) = (self.records + 1, self.records_in_run + 1);
+        cost.records += 1;
+        cost.bytes += key.len() + record.value.map_or(0, <[u8]>::len) + RECORD_OVERHEAD;
+        if let Some(key) = Key::parse(key) {
+            let place_of = |group| partition_of(str::from_utf8(group).ok()?, self.partitions);
+            if self.records <= PLACEMENT_SAMPLE && place_of(key.group).is_some_and(|it| it != self.place.1) {
+                self.fault = Some(disagreement());
+            }
+            cost.kept_bytes += self.groups.get_mut(key.group).map_or(0, |group| group.note(at, &key, record.value));
+        }
+        record.offset + 1 < self.offsets.end && self.fault.is_none()
+    }
+
+    fn complete_run(&mut self) {
+        self.wholeness.add(std::mem::replace(&mut self.run, Run::from(0)), self.offsets.end);
+        self.groups.values_mut().for_each(Gatherer::complete_run);
+    }
+
+    /// The time of the newest record.
+    pub fn last_at(&self) -> Option<Timestamp> {
+        self.last_at
+    }
+
+    pub fn finish(self, since: Timestamp, look: &Snapshot) -> impl Iterator<Item = (Name, Result<GroupPast, Fault>)> {
+        let extent = self.fault.clone().map_or_else(|| self.extent(since, look.taken_at), Err);
+        let finish =
+            move |it: Gatherer| (it.group.name.clone(), extent.clone().and_then(|extent| it.finish(extent, look)));
+        self.groups.into_values().map(finish)
+    }
+
+    fn extent(&self, since: Timestamp, look: Timestamp) -> Result<Extent, Fault> {
+        let (reached, first_at) = (self.offsets.end, self.wholeness.first_at);
+        if reached == self.log.stable && !self.offsets.is_empty() {
+            let why =
+                "__consumer_offsets could not be read in time. Check the group's coordinator, or raise --timeout.";
+            return Err(Fault::new(FaultKind::Timeout, why));
+        }
+        let has_span = reached <= self.first_of_span;
+        // Below a log start that has moved, records of the span may have been deleted.
+        let may_lack_start = reached == self.log.start && self.log.start > 0;
+        let read_since = match has_span && !may_lack_start {
+            true => first_at.map_or(since, |first| first.min(since)),
+            false => first_at.unwrap_or(look),
+        };
+        let whole_since = read_since.max(self.wholeness.compacted_before().unwrap_or(read_since));
+        let cutoff = if has_span || whole_since > read_since { Cutoff::Compaction } else { Cutoff::Budget };
+        Ok(Extent {
+            read_since,
+            whole_since,
+            cutoff: (whole_since > since).then_some(cutoff),
+            whole_until: self.has_open_transaction.then(|| self.last_at.unwrap_or(read_since)),
+            is_all: reached == 0 && self.wholeness.compacted_before().is_none(),
+        })
+    }
+}
+
+/// Reads all at once, until each is done, the deadline has passed or `most_bytes` were read.
+pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan>, most_bytes: usize) -> Cost {
+    let (mut fetcher, mut cost, count) = (Fetcher::new(client), Cost::default(), scans.len() as i64);
+    scans.values_mut().for_each(|scan| scan.start_run(&mut fetcher, count));
+    while !fetcher.is_idle() && cost.bytes < most_bytes && cost.kept_bytes < MOST_KEPT_BYTES {
+        let wait = deadline.slice();
+        if wait.is_zero() {
+            break;
+        }
+        let ended = fetcher.next_raw(wait, |partition, fetched| {
+            let scan = scans.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
+            match fetched {
+                Ok(record) if scan.note(&record, &mut cost) => return None,
+                Err(error) if error.code != Code::PARTITION_EOF => scan.fault = Some(fault(error)),
+                _ => {}
+            }
+            Some(partition)
+        });
+        let Some(scan) = ended.flatten().and_then(|partition| scans.get_mut(&partition)) else { continue };
+        fetcher.stop(&scan.place);
+        if scan.fault.is_none() {
+            scan.complete_run();
+            scan.start_run(&mut fetcher, count);
+        }
+    }
+    cost
+}
