@@ -240,6 +240,20 @@ pub struct Rhythm {
     pub interval_millis: Vec<u64>,
     /// By topic: each partition, its commit, and the last times at which that moved.
     pub moves: BTreeMap<Name, Vec<(u32, u64, Vec<Move>)>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turns>,
+}
+
+/// The turns of a partition that is behind.
+#[derive(Serialize, Deserialize)]
+pub struct Turns {
+    pub topic: Name,
+    pub partition: u32,
+    /// The latest first.
+    pub began: [Option<Timestamp>; 3],
+    /// The offsets of the turn under way, and of the last that ended.
+    pub under_way: Option<u32>,
+    pub last: u32,
 }
 
 /// The time, the offsets by which a commit moved, and the lag before it did.

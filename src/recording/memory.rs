@@ -9,6 +9,7 @@ use super::decode::{self, signed};
 use super::{encode, format};
 use crate::analysis::progress::memory::{GroupMemory, Memory, Move, PartitionMemory, Waiting};
 use crate::analysis::progress::rhythm::Rhythm;
+use crate::analysis::progress::turns::OwnTurns;
 use crate::snapshot::Name;
 
 pub fn stills(memory: &Memory) -> impl Iterator<Item = format::Still> {
@@ -42,12 +43,25 @@ fn rhythm(name: &Name, group: &GroupMemory) -> Option<format::Rhythm> {
         let latest = memory.moves.iter().flatten().map(|it| (it.at, it.offsets, it.lag_before as u64)).collect();
         moves.entry(topic.clone()).or_default().push((*partition as u32, memory.commit as u64, latest));
     }
+    let turns = group.partitions.iter().filter(|(_, memory)| memory.own_turns.began[0].is_some());
+    let turns = turns.map(|((topic, partition), memory)| {
+        let (OwnTurns { began, under_way, last }, count) =
+            (memory.own_turns, |it: i64| it.try_into().unwrap_or(u32::MAX));
+        format::Turns {
+            topic: topic.clone(),
+            partition: *partition as u32,
+            began,
+            under_way: under_way.map(count),
+            last: count(last),
+        }
+    });
     Some(format::Rhythm {
         group: name.clone(),
         last_seen: group.seen_at.filter(|_| !moves.is_empty())?,
         waits: group.rhythm.waits.clone(),
         interval_millis: group.rhythm.intervals.iter().map(|seconds| (seconds * 1000.0).round() as u64).collect(),
         moves,
+        turns: turns.collect(),
     })
 }
 
@@ -73,6 +87,11 @@ pub fn restore(memory: &mut Memory, stills: Vec<format::Still>, rhythms: Vec<for
         group.seen_at = group.seen_at.max(Some(rhythm.last_seen));
         let intervals = rhythm.interval_millis.into_iter().map(|millis| Duration::from_millis(millis).as_secs_f64());
         group.rhythm = Rhythm::of(rhythm.waits, intervals.collect());
+        for format::Turns { topic, partition, began, under_way, last } in rhythm.turns {
+            if let Some(known) = group.partitions.get_mut(&(topic, signed(partition)?)) {
+                known.own_turns = OwnTurns { began, under_way: under_way.map(i64::from), last: last.into() };
+            }
+        }
         for (topic, partitions) in rhythm.moves {
             for (partition, commit, moves) in partitions {
                 let (known, commit) =

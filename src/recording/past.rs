@@ -37,6 +37,7 @@ struct Group {
     cutoff: Option<String>,
     whole_until: Option<Timestamp>,
     commits: Vec<Commits>,
+    longest_pause_millis: Option<u64>,
     members: Vec<MemberChange>,
 }
 
@@ -98,6 +99,7 @@ fn encode_group(group: &snapshot::GroupPast) -> Group {
         cutoff: CUTOFFS.into_iter().find(|(cutoff, _)| Some(*cutoff) == group.cutoff).map(|(_, name)| name.to_owned()),
         whole_until: group.whole_until,
         commits: commits.collect(),
+        longest_pause_millis: group.longest_pause.map(|pause| pause.as_millis() as u64),
         members: members.collect(),
     }
 }
@@ -142,6 +144,7 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
         cutoff: CUTOFFS.into_iter().find(|(_, name)| Some(*name) == it.cutoff.as_deref()).map(|(cutoff, _)| cutoff),
         whole_until: it.whole_until,
         commits: commits.into_iter().collect(),
+        longest_pause: it.longest_pause_millis.map(Duration::from_millis),
         members,
     })
 }

@@ -36,6 +36,8 @@ pub struct GroupPast {
     pub whole_until: Option<Timestamp>,
     /// A partition without a commit, now and in all that was read, is absent.
     pub commits: BTreeMap<TopicPartition, CommitHistory>,
+    /// The longest time between two of its recent commits, even those that changed nothing.
+    pub longest_pause: Option<Duration>,
     /// Oldest first. The members before the first are unknown.
     pub members: Vec<MemberChange>,
 }

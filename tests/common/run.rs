@@ -219,6 +219,11 @@ pub fn group<'a>(document: &'a Value, name: &str) -> &'a Value {
     groups.find(|group| group["group"] == name).unwrap_or_else(|| panic!("no {name} in {document:#}"))
 }
 
+#[track_caller]
+pub fn time(value: &Value) -> jiff::Timestamp {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no time")).parse().unwrap()
+}
+
 /// Asserts the fields that `expected` has, and passes over the others.
 #[track_caller]
 pub fn assert_has(actual: &Value, expected: Value) {

@@ -15,16 +15,27 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/appl
 const WARM_UP: Duration = Duration::from_secs(25);
 const SAMPLES: usize = 230;
 const LIVE_SECONDS: usize = 30;
+/// The last faults begin 5s before the first sample.
+const TWO_MINUTES_IN: usize = 115;
+/// The faults in which a partition is no longer consumed at all.
+const OUTAGES: [&str; 6] =
+    ["crash-loop", "stuck-partition", "stuck-member", "consumer-stopped", "rebalancing", "damaged-batch"];
+
+type Truths = BTreeMap<String, Value>;
 
 #[test]
 #[ignore = "it takes five minutes, and needs the machine to itself"]
 fn real_applications_get_the_right_verdicts() {
     let kafka = Cluster::start(Kind::chosen(), |_| "group.initial.rebalance.delay.ms=3000\n".to_owned());
+    let truths: Truths = toml::from_str(&std::fs::read_to_string(format!("{FIXTURES}/truth.toml")).unwrap()).unwrap();
     let mut applications = kafka.applications();
+    let _still_polling = stage_quiet_groups(&kafka);
     std::thread::sleep(WARM_UP);
     let recording = tempfile::NamedTempFile::new().unwrap();
     let mut watch =
         kafka.laglens(&format!("watch --age --json --count {SAMPLES} --record")).arg(recording.path()).spawn();
+    await_watch(&mut watch, &mut applications, TWO_MINUTES_IN);
+    let at_once = AtOnce::run(&kafka, &truths);
     await_watch(&mut watch, &mut applications, SAMPLES - LIVE_SECONDS - 10);
     let live = |line: &str| kafka.laglens(&format!("{line} --window {LIVE_SECONDS}s --json")).spawn();
     let (diagnose, groups) = (live("diagnose --all-groups"), live("groups"));
@@ -37,8 +48,7 @@ fn real_applications_get_the_right_verdicts() {
     failing.finish().exits(1);
     passing.finish().exits(0);
 
-    let truths: BTreeMap<String, Value> =
-        toml::from_str(&std::fs::read_to_string(format!("{FIXTURES}/truth.toml")).unwrap()).unwrap();
+    at_once.assess(&truths);
     let (diagnosed, listed) = (diagnose.finish().exits(0).json(), groups.finish().exits(0).json());
     let lines = watched.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     for document in lines.chain([diagnosed.clone(), listed.clone()]) {
@@ -62,6 +72,74 @@ fn real_applications_get_the_right_verdicts() {
     let differing: Vec<_> = truths.keys().filter(differs).collect();
     println!("diagnose and groups differ on: {differing:?}");
     assert!(differing.len() * 10 <= truths.len(), "{differing:?}");
+}
+
+/// Two groups repeat their commit of a topic without traffic, as Java's consumers do. Then records come,
+/// and one falls silent, while the other holds them back as a retry topic's consumer does.
+fn stage_quiet_groups(kafka: &Cluster) -> Background {
+    kafka.create("quiet", 1, &[]);
+    let (producer, mut rounds) = (kafka.producer(&[]), 0);
+    let groups = ["quiet-holding", "quiet-silent"].map(|name| kafka.consumer(name, &[]));
+    every(5000, move || {
+        rounds += 1;
+        groups.iter().take(if rounds <= 4 { 2 } else { 1 }).for_each(|group| _ = commit(group, "quiet", [(0, 0)]));
+        producer.write("quiet", 0, if rounds == 4 { 20 } else { 0 });
+    })
+}
+
+/// The commands that judge by the past, with nothing running beforehand.
+struct AtOnce {
+    diagnoses: Vec<Value>,
+    together: Value,
+    /// With a window, and with the past in its place.
+    checks: [Running; 2],
+}
+
+impl AtOnce {
+    fn run(kafka: &Cluster, truths: &Truths) -> Self {
+        let (recording, names) = (tempfile::NamedTempFile::new().unwrap(), Vec::from_iter(truths.keys()));
+        let diagnose =
+            |name: &&String| kafka.laglens("diagnose --json --record").arg(recording.path()).arg(name).spawn();
+        let diagnoses = names.chunks(6).flat_map(|some| some.iter().map(diagnose).collect::<Vec<_>>());
+        let diagnoses = diagnoses.map(|it| it.finish().exits(0).never_says("sampling").json()).collect();
+        if std::env::var_os("RECORD_PASTS").is_some() {
+            std::fs::copy(&recording, format!("{FIXTURES}/pasts.jsonl")).unwrap();
+            Running::start(Command::new("gzip").arg("-9nf").arg(format!("{FIXTURES}/pasts.jsonl"))).finish().exits(0);
+        }
+        let together = kafka.laglens("diagnose --all-groups --since 15m --timeout 30s").json(0);
+        let check = |line: &str| kafka.laglens(&format!("check --all-groups --timeout 30s --json {line}")).spawn();
+        Self { diagnoses, together, checks: [check("--window 30s --since 15m"), check("--since 15m")] }
+    }
+
+    fn assess(self, truths: &Truths) {
+        let alone: Vec<_> = self.diagnoses.iter().map(|document| &document["groups"][0]).collect();
+        for (how, groups) in
+            [("alone", alone), ("together", truths.keys().map(|it| group(&self.together, it)).collect())]
+        {
+            let firsts = truths.iter().zip(groups.iter().map(|group| &group["findings"][0]));
+            let (faults, healthy): (Vec<_>, Vec<_>) = firsts.partition(|((_, truth), _)| truth["fault"].is_string());
+            let wrong: Vec<_> = faults.iter().filter(|((_, truth), first)| first["code"] != truth["fault"]).collect();
+            let alarms: Vec<_> =
+                healthy.iter().filter(|(_, first)| !first.is_null() && first["severity"] != "info").collect();
+            println!(
+                "from the past, {how}: {} of {} causes wrong: {wrong:?}; false alarms: {alarms:?}",
+                wrong.len(),
+                faults.len()
+            );
+            assert!(wrong.len() * 20 <= faults.len() && alarms.is_empty());
+        }
+        for check in self.checks {
+            let document = check.finish().exits(1).json();
+            let fails = |name: &str| document["violations"].as_array().unwrap().iter().any(|it| it["group"] == name);
+            let is_outage = |truth: &Value| truth["fault"].as_str().is_some_and(|fault| OUTAGES.contains(&fault));
+            let misjudged: Vec<_> =
+                truths.iter().filter(|(name, truth)| fails(name) != is_outage(truth)).map(|it| it.0).collect();
+            println!("check misjudges: {misjudged:?}");
+            // The first has committed only once, so it has no rhythm to break.
+            assert!(misjudged.iter().all(|name| *name == "long-poll"));
+            assert_eq!((fails("quiet-silent"), fails("quiet-holding")), (true, false));
+        }
+    }
 }
 
 /// Until `watch` has printed this many reports, while the applications run on.

@@ -25,6 +25,7 @@ fn as_user(user: &str, line: &str) -> Laglens {
             "viewer --allow-principal User:reader --allow-principal User:lister --allow-principal User:watcher --operation Describe --group acl-open --topic acl",
             "reader --operation Read --topic acl",
             "watcher --operation Read --operation DescribeConfigs --topic acl",
+            "watcher --operation Read --topic __consumer_offsets",
             "blind --operation Describe --group acl-open",
             "fixer --operation Read --group acl-fixed --group acl-undone --topic acl --topic safe",
             "fixer --operation Delete --group acl-undone",

@@ -58,7 +58,7 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
     let finding = start(case, rows, summary)
-        .seen(["It trails the consumer's other partitions by more than taking turns explains: several fetches of 1 MB, or ten times their age.".to_owned()])
+        .seen(["It trails the consumer's other partitions by more than taking turns explains: by a whole round of turns, several fetches, or ten times their age.".to_owned()])
         .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records, far more traffic than the others or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
         .say("Ask first whether the application holds this partition back on purpose.")
         .show(case, &suspects(rows));
@@ -73,7 +73,8 @@ fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
             "Few records wait there, and the consumer's other commits are those of a sink that writes whole files."
         }
     };
-    start(case, rows, summary)
+    // The row stays a warning, since its records are stale.
+    Finding { severity: Severity::Info, ..start(case, rows, summary) }
         .seen([sign.to_owned()])
         .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
         .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")

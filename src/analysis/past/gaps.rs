@@ -86,7 +86,7 @@ pub fn cutoffs(past: &Past, look: &Snapshot) -> Vec<String> {
     let of_group = |group: &Group| {
         let known = past.of(&group.name)?;
         let why = match known.cutoff? {
-            Cutoff::Compaction => "compaction has removed earlier commits.",
+            Cutoff::Compaction => "compaction may have removed earlier commits.",
             Cutoff::Budget => "its part of __consumer_offsets is too busy to read further back.",
         };
         Some(((format!("{:.0}", known.whole_since), why), group.name.clone()))

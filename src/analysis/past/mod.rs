@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use super::History;
 use super::progress::memory::Memory;
-use super::progress::rhythm::SLOW_COMMIT_SECONDS;
+use super::progress::rhythm::{LATE_SECONDS, SLOW_COMMIT_SECONDS};
 use crate::snapshot::{GroupPast, Name, Past, Probes, Snapshot};
 
 pub use last_commit::LastCommit;
@@ -30,6 +30,14 @@ pub fn covered_since(past: &Past, group: &GroupPast) -> Timestamp {
     past.since.max(group.whole_since).max(first.unwrap_or(past.since)).min(past.until)
 }
 
+/// Java's automatic commits come on time even where no offset moves, so they show the rhythm of a quiet
+/// topic. That tells something only once they have stopped: while they come, records may be held on purpose.
+fn pause_before_silence(group: &GroupPast, now: Timestamp) -> Option<f64> {
+    let last = group.commits.values().filter_map(|history| history.last_at).max()?;
+    let pause = group.longest_pause?.as_secs_f64();
+    (now.duration_since(last).as_secs_f64() > LATE_SECONDS.max(3.0 * pause)).then_some(pause)
+}
+
 impl History {
     /// Learns from the past of the latest sample. With `window`, at least that much of the past also
     /// stands in for a window of live samples.
@@ -38,6 +46,9 @@ impl History {
         let (mut memory, mut before) = (Memory::default(), None);
         for sample in samples.iter().chain([self.latest()]) {
             memory.update(sample, before.replace(sample), &Probes::default());
+        }
+        for (name, group) in &mut memory.groups {
+            group.rhythm.note_interval(past.of(name).and_then(|logged| pause_before_silence(logged, past.until)));
         }
         let starts = past.groups.iter().filter_map(|(name, it)| Some((name, covered_since(&past, it.as_ref().ok()?))));
         self.memory.join(memory, &starts.collect());

@@ -9,7 +9,7 @@ use super::covered_since;
 use crate::snapshot::{GroupPast, Past, Snapshot, TopicPartition};
 
 /// Searches of a partition, and rows of a sample, over all times. They leave no fewer times than the least.
-const MOST_SEARCHES: usize = 50_000;
+const MOST_SEARCHES: usize = 25_000;
 const MOST_ROWS: usize = 1_000_000;
 const LEAST_TIMES: usize = 8;
 const MOST_TIMES: usize = 240;

@@ -197,7 +197,12 @@ impl<'a> Context<'a> {
         let is_left_behind = row.flags.has(Flag::Stale)
             && wait.seconds >= DEFAULT_WINDOW_SECONDS.min(self.stale_after)
             && member.turns.oldest_in_work.zip(row.age_at_least()).is_some_and(|(others, own)| others < own / 10.0);
-        let is_critical = trail.behind_those_that_moved > if is_left_behind { 1.0 } else { CERTAIN_FETCHES };
+        let has_missed_a_round = member.turns.three_turns_after > Some(wait.since).max(memory.owned_since)
+            && wait.seconds > LATE_SECONDS
+            && row.backlog() >= Some(POLL_RECORDS)
+            && !waiting.is_buffered;
+        let is_critical =
+            has_missed_a_round || trail.behind_those_that_moved > if is_left_behind { 1.0 } else { CERTAIN_FETCHES };
         match wait.fills_window && (is_critical || is_left_behind || trail.behind_all > SUSPICIOUS_FETCHES) {
             true => waiting.halted(HaltKind::FarBehind, is_critical),
             false => Progress::Queued,

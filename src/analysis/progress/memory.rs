@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::by_member;
 use super::rhythm::Rhythm;
 use super::turnover::Turnover;
+use super::turns::OwnTurns;
 use super::wait::readable_end;
 use crate::snapshot::{Group, Isolation, Log, Member, Name, Position, Probes, Read, Snapshot, TopicPartition};
 
@@ -34,6 +35,7 @@ pub struct PartitionMemory {
     /// The last two, the latest first.
     pub moves: [Option<Move>; 2],
     pub catch_ups: CatchUps,
+    pub own_turns: OwnTurns,
     pub owner: Option<Arc<Member>>,
     /// When it last changed hands.
     pub owned_since: Option<Timestamp>,
@@ -212,8 +214,11 @@ impl PartitionMemory {
     fn update(&mut self, commit: i64, log: Log, others_advanced: f64, now: Timestamp) {
         if let Some(offsets) = self.step_to(commit) {
             let lag_before = (self.catch_ups.high_watermark - self.commit.max(0)).max(0);
-            (self.commit, self.waiting) = (commit, None);
-            self.moves = [Some(Move { at: now, offsets, lag_before }), self.moves[0]];
+            let step = Move { at: now, offsets, lag_before };
+            self.own_turns.note_move(step);
+            (self.commit, self.waiting, self.moves) = (commit, None, [Some(step), self.moves[0]]);
+        } else if others_advanced > 0.0 {
+            self.own_turns.note_rest();
         }
         self.catch_ups.update(commit, log, now);
         let goes_on = |it: Waiting| Waiting { others_advanced: it.others_advanced + others_advanced, ..it };

@@ -11,7 +11,7 @@ mod pace;
 pub mod rhythm;
 mod sink;
 pub mod turnover;
-mod turns;
+pub mod turns;
 mod wait;
 
 use std::collections::HashMap;

@@ -43,6 +43,11 @@ impl Rhythm {
         }
     }
 
+    pub(in crate::analysis) fn note_interval(&mut self, seconds: Option<f64>) {
+        self.intervals.extend(seconds.filter(|seconds| *seconds > 0.0));
+        self.intervals.drain(..self.intervals.len().saturating_sub(MOST_INTERVALS));
+    }
+
     /// A member has committed, after an earlier commit and a wait if those were seen.
     pub(super) fn note_commit(
         &mut self,
@@ -50,8 +55,7 @@ impl Rhythm {
         earlier: Option<Timestamp>,
         wait: Option<(Timestamp, Timestamp)>,
     ) {
-        self.intervals.extend(earlier.map(|earlier| seconds(earlier, now)).filter(|interval| *interval > 0.0));
-        self.intervals.drain(..self.intervals.len().saturating_sub(MOST_INTERVALS));
+        self.note_interval(earlier.map(|earlier| seconds(earlier, now)));
         self.waits.retain(|wait| seconds(wait.1, now) <= (REMEMBERED_LENGTHS * length(wait)).max(SLOW_COMMIT_SECONDS));
         // One outage halts all members at once, and must not count as a habit.
         let Some(wait) = wait.filter(|wait| length(wait) > 0.0) else { return };

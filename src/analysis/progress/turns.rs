@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::halt::POLL_RECORDS;
-use super::memory::PartitionMemory;
+use super::memory::{Move, PartitionMemory};
 use super::rhythm::SLOW_COMMIT_SECONDS;
 use crate::analysis::{Flag, Row};
 
@@ -17,11 +17,41 @@ use crate::analysis::{Flag, Row};
 const FETCH_BYTES: f64 = 1_048_576.0;
 /// What a record takes in a batch besides its key, value and headers.
 const RECORD_OVERHEAD: f64 = 8.0;
+/// A turn that was seen counts as the size of a fetch up to this.
+const LARGEST_FETCH_BYTES: f64 = 5.0 * FETCH_BYTES;
 /// What is assumed where no record could be read.
 const SMALL_RECORD: usize = 32;
 
 /// A row with a commit, and what is remembered of it.
 pub type Partition<'a> = (&'a Row, &'a PartitionMemory);
+
+/// The turns that one partition was seen to get while it was behind.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OwnTurns {
+    /// When the last three began, the latest first.
+    pub began: [Option<Timestamp>; 3],
+    /// The offsets of the one under way, and of the last that ended.
+    pub under_way: Option<i64>,
+    pub last: i64,
+}
+
+impl OwnTurns {
+    pub fn note_move(&mut self, step: Move) {
+        if step.offsets < 0 || step.left() < POLL_RECORDS {
+            *self = Self::default();
+            return;
+        }
+        if self.under_way.is_none() {
+            self.began = [Some(step.at), self.began[0], self.began[1]];
+        }
+        self.under_way = Some(self.under_way.unwrap_or(0).saturating_add(step.offsets));
+    }
+
+    /// Its member has committed on other partitions only.
+    pub fn note_rest(&mut self) {
+        self.last = self.under_way.take().unwrap_or(self.last);
+    }
+}
 
 /// The partitions of one member. One that waits has not moved since it began to, so all that is
 /// later than that happened on the others.
@@ -36,7 +66,12 @@ pub struct Turns<'a> {
     /// The greatest age that any partition which moved can have had in the window.
     pub oldest_in_work: Option<f64>,
     pub may_be_replaying: bool,
+    /// The latest time after which one partition has begun three turns. Their order can change from
+    /// round to round, so it takes three to show that another partition has missed a whole round.
+    pub three_turns_after: Option<Timestamp>,
     record_bytes: f64,
+    /// The most offsets that a turn was seen to take.
+    longest_turn: i64,
     topics: HashMap<&'a str, Queue<'a>>,
 }
 
@@ -79,7 +114,9 @@ impl<'a> Turns<'a> {
             youngest_busy: busy.filter_map(Row::age_at_most).reduce(f64::min),
             oldest_in_work: in_work.reduce(|one, other| Some(one?.max(other?))).flatten(),
             may_be_replaying: may_be_replaying(&lagging, backlog),
+            three_turns_after: partitions.iter().filter_map(|(_, memory)| memory.own_turns.began[2]).max(),
             record_bytes: record_bytes as f64 + RECORD_OVERHEAD,
+            longest_turn: partitions.iter().map(|(_, memory)| memory.own_turns.last).max().unwrap_or(0),
             topics,
         }
     }
@@ -99,7 +136,13 @@ impl<'a> Turns<'a> {
             seen.max(offsets.unwrap_or(0) as f64) * self.record_bytes / FETCH_BYTES
         };
         let next = queue.and_then(|queue| queue.last.into_iter().flatten().find(|other| !std::ptr::eq(*other, row)));
-        Trail { behind_all: behind(next), behind_those_that_moved: behind(queue.and_then(|queue| queue.last_moved)) }
+        // Compression packs more into a fetch, which the turns that were seen show.
+        let packing =
+            (self.longest_turn as f64 * self.record_bytes).clamp(FETCH_BYTES, LARGEST_FETCH_BYTES) / FETCH_BYTES;
+        Trail {
+            behind_all: behind(next) / packing,
+            behind_those_that_moved: behind(queue.and_then(|queue| queue.last_moved)),
+        }
     }
 }
 

@@ -51,12 +51,12 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
     let timed = || part(|t| 3 + t / 5 * 50, |t| 3 + 10 * t);
     let left = |records| still(0, records).aged(7200.0);
     check([
-        (scene(30, [left(99), files(100)]), "warning stuck-partition"),
+        (scene(30, [left(99), files(100)]), "info stuck-partition"),
         (scene(30, [left(100), files(100)]), "critical stuck-partition"),
         (scene(30, [left(37), committing(5, NEVER)]), "critical stuck-partition"),
-        (scene(30, [left(37), committing(5, NEVER)]).named("connect-s3"), "warning stuck-partition"),
+        (scene(30, [left(37), committing(5, NEVER)]).named("connect-s3"), "info stuck-partition"),
         (scene(30, [stuck().aged(7200.0), committing(5, NEVER)]).named("connect-s3"), "critical stuck-partition"),
-        (scene(30, [left(9999)]).named("connect-s3"), "warning stuck-partition"),
+        (scene(30, [left(9999)]).named("connect-s3"), "info stuck-partition"),
         (scene(90, [left(10_000)]).named("connect-s3"), "critical consumer-stopped"),
         // Steady traffic on a timer.
         (scene(30, [left(37), timed(), timed()]), "critical stuck-partition"),
@@ -64,6 +64,7 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
         (scene(30, [still(0, 37), files(100)]), "info undecided"),
     ]);
     says(scene(30, [left(37), files(100)]), &["buffering sink", "!--skip-record"]);
+    assert_eq!(scene(30, [left(37), files(100)]).verdict(), "warning frozen stale");
 }
 
 #[test]
@@ -231,4 +232,26 @@ fn never_commits() {
     ]);
     says(scene(30, [unknown()]), &["enable.auto.commit=false", "once a minute looks the same"]);
     says(scene(90, [unknown()]), &["!looks the same"]);
+}
+
+#[test]
+fn turns_that_were_seen_show_a_missed_round_and_the_size_of_a_fetch() {
+    // The first of two partitions that take turns of so many seconds, at so many offsets a second.
+    let in_turn = |first: bool, seconds: i64, rate: i64| {
+        let worked = move |t: i64| (0..t).filter(|second| (second / seconds % 2 == 0) == first).count() as i64;
+        part(move |t| 1000 + rate * worked(t), |_| 1_000_000).aged(7200.0)
+    };
+    let beside = |window, seconds, rate| {
+        scene(
+            window,
+            [still(1000, 1_000_000).aged(7200.0), in_turn(true, seconds, rate), in_turn(false, seconds, rate)],
+        )
+    };
+    check([
+        (beside(101, 25, 10), "critical stuck-partition"),
+        (beside(100, 25, 10), "info draining"),
+        (beside(85, 5, 10), "info draining"),
+        // A turn takes 4 MB, and each of the others has had one.
+        (beside(80, 40, 1000), "info draining"),
+    ]);
 }

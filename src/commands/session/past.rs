@@ -16,7 +16,7 @@ const FEW_BYTES: usize = 32 << 20;
 const MANY_BYTES: usize = 256 << 20;
 /// Searches go out in waves, so that an answer can save later ones.
 const TIMES_AT_ONCE: usize = 24;
-const SEARCHES_AT_ONCE: usize = 10_000;
+const SEARCHES_AT_ONCE: usize = 1500;
 /// For how long after the look a log is given to grow.
 const GROWTH_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -51,20 +51,21 @@ pub fn read(collector: &mut Collector, look: &Snapshot, lookback: Lookback) -> P
     // Kafka takes times below 1 for requests of another kind.
     let first = Timestamp::UNIX_EPOCH + Duration::from_millis(1);
     let since = end.checked_sub(lookback.length).map_or(first, |since| since.max(first));
-    // Each step leaves half of the time-out's rest to those after it.
-    let share = |collector: &Collector| {
-        (collector.time_left() / 2).min(if lookback.is_asked_for { Duration::MAX } else { SHORT_TIME })
-    };
+    // Each step leaves a part of the time-out to those after it.
+    let most_time = if lookback.is_asked_for { Duration::MAX } else { SHORT_TIME };
+    let time = most_time.min(collector.time_left() / 2);
     let most_bytes = if lookback.is_asked_for { MANY_BYTES } else { FEW_BYTES };
-    let groups = collector.within(share(collector), |collector| collector.commit_log(look, since, most_bytes));
+    let groups = collector.within(time, |collector| collector.commit_log(look, since, most_bytes));
     let mut past = Past { since, until, groups, ..Past::default() };
 
     let partitions = times::partitions(&past, look);
     let wanted = times::choose(&past, partitions.len(), lookback.is_chart.then_some(end));
     past.log_ends = partitions.into_iter().map(|partition| (partition, Ok(LogEnds::default()))).collect();
-    let quiet = collector.within(share(collector), |collector| {
+    // A wave may run over, since one that is given up on would hold up the requests behind it.
+    let last_wave = Instant::now() + most_time.min(collector.time_left() / 3);
+    let quiet = collector.within(collector.time_left() / 2, |collector| {
         let quiet = check_newest_timestamps(collector, &mut past);
-        search(collector, &mut past, &wanted);
+        search(collector, &mut past, &wanted, last_wave);
         quiet
     });
     if !quiet.is_empty() && collector.sleep_until(started + GROWTH_PATIENCE.min(collector.time_left() / 4)) {
@@ -73,8 +74,8 @@ pub fn read(collector: &mut Collector, look: &Snapshot, lookback: Lookback) -> P
     past
 }
 
-/// Takes the times in order, until there is no time left.
-fn search(collector: &mut Collector, past: &mut Past, times: &[Timestamp]) {
+/// Takes the times in order, and starts no wave after `last_wave`.
+fn search(collector: &mut Collector, past: &mut Past, times: &[Timestamp], last_wave: Instant) {
     let size = (SEARCHES_AT_ONCE / past.log_ends.len().max(1)).clamp(1, TIMES_AT_ONCE);
     // The first few answer all later ones for a partition that is idle.
     let (first, rest) = times.split_at(times.len().min(size).min(3));
@@ -93,7 +94,7 @@ fn search(collector: &mut Collector, past: &mut Past, times: &[Timestamp]) {
         }
         let answered: Vec<_> = wave.iter().filter(|time| open(past, **time).is_empty()).collect();
         past.times.extend(answered);
-        if collector.time_left().is_zero() || collector.is_interrupted() {
+        if Instant::now() >= last_wave || collector.is_interrupted() {
             break;
         }
     }

@@ -13,6 +13,10 @@ use crate::snapshot::{
 /// Of commits that advance more often than this, some are left out.
 const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
 
+/// The pauses between commits are measured in this much before the look, once there are so many.
+const RECENT: SignedDuration = SignedDuration::from_mins(30);
+const LEAST_PAUSES: usize = 2;
+
 type Change = (Timestamp, Option<i64>);
 
 /// How much of the commit log was read.
@@ -32,6 +36,9 @@ pub struct Gatherer<'a> {
     /// Indexed by partition.
     topics: BTreeMap<&'a str, (&'a Name, Vec<Commits>)>,
     members: Runs<(Timestamp, MemberRecord)>,
+    /// The times of its commits from `recent_since` on.
+    recent_commits: Runs<Timestamp>,
+    recent_since: Timestamp,
     has_undecodable_commit: bool,
     has_undecodable_members: bool,
 }
@@ -79,13 +86,25 @@ impl<'a> Gatherer<'a> {
             (&**name, (name, commits.collect()))
         };
         let topics = group.topics().into_iter().map(of_topic).collect();
-        Self { group, topics, members: Runs::default(), has_undecodable_commit: false, has_undecodable_members: false }
+        Self {
+            group,
+            topics,
+            members: Runs::default(),
+            recent_commits: Runs::default(),
+            recent_since: look.taken_at - RECENT,
+            has_undecodable_commit: false,
+            has_undecodable_members: false,
+        }
     }
 
     /// Returns about how many bytes of it are kept.
     pub fn note(&mut self, at: Timestamp, key: &Key, value: Option<&[u8]>) -> usize {
         match key.entry(value) {
             Some(Entry::Commit { topic, partition, offset }) => {
+                let last = self.recent_commits.under_way.last().unwrap_or(&self.recent_since);
+                if offset.is_some() && at.duration_since(*last) >= RESOLUTION {
+                    self.recent_commits.under_way.push(at);
+                }
                 let commits = self.topics.get_mut(topic).and_then(|it| it.1.get_mut(usize::try_from(partition).ok()?));
                 return usize::from(commits.is_some_and(|commits| commits.note(at, offset))) * size_of::<Change>();
             }
@@ -98,6 +117,7 @@ impl<'a> Gatherer<'a> {
 
     pub fn complete_run(&mut self) {
         self.members.complete();
+        self.recent_commits.complete();
         for commits in self.topics.values_mut().flat_map(|(_, commits)| commits) {
             commits.changes.complete();
             commits.last_at = [commits.last_at[0].or(commits.last_at[1]), None];
@@ -121,7 +141,10 @@ impl<'a> Gatherer<'a> {
         // Who was a member all along is known from the look, which a hidden end cuts off from the records.
         let is_readable = !self.has_undecodable_members && whole_until.is_none();
         let members = if is_readable { members::changes(&records, whole_since, self.group, look) } else { Vec::new() };
-        Ok(GroupPast { whole_since, cutoff, whole_until, commits: histories, members })
+        let times = self.recent_commits.oldest_first();
+        let pauses = times.windows(2).map(|pair| pair[1].duration_since(pair[0]).unsigned_abs());
+        let longest_pause = pauses.max().filter(|_| times.len() > LEAST_PAUSES);
+        Ok(GroupPast { whole_since, cutoff, whole_until, commits: histories, longest_pause, members })
     }
 }
 

@@ -5,13 +5,15 @@ use jiff::Timestamp;
 use super::curve::Axis;
 use crate::analysis::Status;
 use crate::analysis::timeline::{Began, Event, EventKind};
-use crate::words::{count, duration, some_of};
+use crate::render::table::assignment;
+use crate::words::{count, duration, shorten};
 
 /// Events of one kind on several partitions within this long are one.
 const SAME_MOMENT_SECONDS: f64 = 20.0;
 /// So many changes of members, each within this long of the one before, are told as a series.
 const LEAST_SERIES: usize = 4;
 const SERIES_SECONDS: f64 = 150.0;
+const LONGEST_LIST: usize = 120;
 
 pub struct Entry {
     pub at: Timestamp,
@@ -40,7 +42,10 @@ pub fn entries(events: &[Event], axis: Axis) -> Vec<Entry> {
     let mut moments: Vec<Vec<&Event>> = Vec::new();
     for event in others {
         let mut recent = moments.iter_mut().rev().take_while(|it| seconds(it[0].at, event.at) <= SAME_MOMENT_SECONDS);
-        match recent.find(|it| is_alike(it[0], event)).filter(|it| it[0].partition != event.partition) {
+        match recent
+            .find(|it| is_alike(it[0], event))
+            .filter(|it| it.iter().all(|other| other.partition != event.partition))
+        {
             Some(moment) => moment.push(event),
             None => moments.push(vec![event]),
         }
@@ -62,10 +67,12 @@ fn seconds(from: Timestamp, to: Timestamp) -> f64 {
 
 /// The events are alike, and there is one at least.
 fn entry(events: &[&Event], axis: Axis) -> Entry {
-    let mut partitions: Vec<_> = events.iter().flat_map(|event| &event.partition).collect();
+    let mut partitions: Vec<_> = events.iter().filter_map(|event| event.partition.clone()).collect();
     partitions.sort();
-    let places = some_of(partitions.iter().map(|(topic, partition)| format!("{topic}/{partition}")));
-    let commit = if events.len() == 1 { format!("The commit on {places}") } else { format!("The commits on {places}") };
+    let commit = match &partitions[..] {
+        [(topic, partition)] => format!("The commit on {topic}/{partition}"),
+        _ => format!("The commits on {}", shorten(&assignment(&partitions), LONGEST_LIST)),
+    };
     let distance = |event: &&Event| match event.kind {
         EventKind::Rewound { from, to } | EventKind::Skipped { from, to, .. } => from.abs_diff(to),
         _ => 0,
