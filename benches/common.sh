@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 port=${BENCH_PORT:-19192}
 work=$(mktemp -d)
 started=()
+broker_properties=()
 export KAFKA_CLUSTER_DIR=$work/cluster KAFKA_JVM_FLAGS=-Xmx2g
 
 need() {
@@ -23,6 +24,16 @@ clean_up() {
   rm -rf "$work"
 }
 
+# It prints the requests and the bytes of responses that the proxy has passed since the last call.
+traffic() { cat <"/dev/tcp/127.0.0.1/$((port + 13))"; }
+
+start_proxy() {
+  # shellcheck disable=SC2034
+  far=127.0.0.1:$((port + 10)),127.0.0.1:$((port + 11)),127.0.0.1:$((port + 12))
+  "$work/stage" proxy $((port + 10)) $((port + 3)) 20 &
+  started+=($!)
+}
+
 set_up() {
   need cargo go java
   trap clean_up EXIT
@@ -32,6 +43,6 @@ set_up() {
   go build -C "$root/benches" -o "$work" ./peer ./stage
   say starting three brokers
   # Staging thousands of partitions on few cores can delay a heartbeat.
-  printf '%s\n' offsets.topic.num.partitions=50 broker.session.timeout.ms=30000 >"$work/broker.properties"
+  printf '%s\n' offsets.topic.num.partitions=50 broker.session.timeout.ms=30000 "${broker_properties[@]}" >"$work/broker.properties"
   near=$(cluster start --brokers 3 --port "$port" --proxied $((port + 10)) --config "$work/broker.properties" --owner $$)
 }

@@ -9,13 +9,11 @@ parts=" ${*:-small wide ages stale thousand members files huge} "
 need hyperfine jq /usr/bin/time
 set_up
 
-far=127.0.0.1:$((port + 10)),127.0.0.1:$((port + 11)),127.0.0.1:$((port + 12))
-"$work/stage" proxy $((port + 10)) $((port + 3)) 20 &
-started+=($!)
+start_proxy
 libs=$(cluster fetch)
 
 wants() { [[ $parts == *" $1 "* ]]; }
-requests() { cat <"/dev/tcp/127.0.0.1/$((port + 13))"; }
+requests() { traffic | cut -d " " -f 1; }
 peak_mb() { /usr/bin/time -f %M -o "$work/peak" "$@" >/dev/null 2>&1 && echo $((($(cat "$work/peak") + 512) / 1024)); }
 
 # line TOOL BOOTSTRAP GROUP. Without a group, all groups.

@@ -13,6 +13,7 @@ const usage = `usage:
   stage topics  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
   stage groups  BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
   stage members BOOTSTRAP PREFIX COUNT
+  stage past    BOOTSTRAP NAME OTHER_GROUPS
   stage clear   BOOTSTRAP
   stage churn   BOOTSTRAP TOPIC_PREFIX
   stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS`
@@ -28,6 +29,8 @@ func main() {
 		groups(ctx, word(2), word(3), number(4), number(5), word(6))
 	case "members":
 		members(ctx, word(2), word(3), number(4))
+	case "past":
+		past(ctx, word(2), word(3), number(4))
 	case "clear":
 		deleteGroups(ctx, word(2))
 	case "churn":

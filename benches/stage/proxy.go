@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// proxy delays three brokers' traffic each way. The port after theirs tells how many requests
-// have passed since it was last asked.
+// proxy delays three brokers' traffic each way. The port after theirs tells how many requests,
+// and how many bytes of responses, have passed since it was last asked.
 func proxy(ctx context.Context, from, to int, delay time.Duration) {
-	var requests atomic.Int64
+	var requests, responseBytes atomic.Int64
 	for broker := range 3 {
 		go accept(from+broker, func(client net.Conn) {
 			server, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", to+broker))
@@ -22,12 +22,12 @@ func proxy(ctx context.Context, from, to int, delay time.Duration) {
 				client.Close()
 				return
 			}
-			go relay(client, server, delay, &requests)
-			relay(server, client, delay, new(atomic.Int64))
+			go relay(client, server, delay, func(int) { requests.Add(1) })
+			relay(server, client, delay, func(size int) { responseBytes.Add(int64(size)) })
 		})
 	}
 	go accept(from+3, func(asker net.Conn) {
-		fmt.Fprintln(asker, requests.Swap(0))
+		fmt.Fprintln(asker, requests.Swap(0), responseBytes.Swap(0))
 		asker.Close()
 	})
 	<-ctx.Done()
@@ -46,7 +46,7 @@ type frame struct {
 }
 
 // relay holds each frame back on its own, so that many can be on their way at once.
-func relay(from, to net.Conn, delay time.Duration, count *atomic.Int64) {
+func relay(from, to net.Conn, delay time.Duration, count func(size int)) {
 	frames := make(chan frame, 1<<14)
 	go func() {
 		defer close(frames)
@@ -60,7 +60,7 @@ func relay(from, to net.Conn, delay time.Duration, count *atomic.Int64) {
 			if _, err := io.ReadFull(in, bytes); err != nil {
 				return
 			}
-			count.Add(1)
+			count(len(bytes))
 			frames <- frame{bytes, time.Now().Add(delay)}
 		}
 	}()

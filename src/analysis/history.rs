@@ -83,9 +83,9 @@ impl History {
             .take_if(|past| reach.is_some_and(|reach| next.taken_at.duration_since(past.until).unsigned_abs() > reach));
     }
 
-    /// Replaces the samples before the latest.
-    pub(super) fn set_earlier(&mut self, samples: Vec<Snapshot>) {
-        self.earlier = samples;
+    /// Replaces the samples before the latest, and returns those that it had.
+    pub(super) fn set_earlier(&mut self, samples: Vec<Snapshot>) -> Vec<Snapshot> {
+        std::mem::replace(&mut self.earlier, samples)
     }
 
     /// Ends a fixed window at its last sample that measured anything. What went wrong after that

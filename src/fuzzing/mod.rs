@@ -8,10 +8,12 @@ use std::io::{self, Cursor};
 use std::path::Path;
 
 use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, History, Report};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
+use crate::kafka::commit_log::record::Key;
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
@@ -21,7 +23,7 @@ use crate::{files, words};
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 9] = [
+pub const PARSERS: [(&str, Parser); 10] = [
     ("properties", properties),
     ("jaas", jaas),
     ("stores", stores),
@@ -31,6 +33,7 @@ pub const PARSERS: [(&str, Parser); 9] = [
     ("backup", backup),
     ("addresses", addresses),
     ("http", http),
+    ("commit-log", commit_log),
 ];
 
 /// That of the sample stores, and a part of every secret in the other samples.
@@ -72,13 +75,28 @@ fn csv(bytes: &[u8]) -> bool {
 fn recording(bytes: &[u8]) -> bool {
     let mut replay = Replay::of(Cursor::new(bytes.to_vec()), Path::new("file"), None, true);
     let (scope, mut history) = (Scope { all_groups: true, ..Scope::default() }, None);
+    let mut timelines = TimelineBuilder::new(Span::default(), Criteria::default());
     loop {
         match replay.advance(&mut history, &scope) {
-            Ok(true) => {}
-            Ok(false) => return history.inspect(judge_and_show).is_some(),
+            Ok(true) => history.iter().for_each(|history| timelines.add_latest(history)),
+            Ok(false) => return history.inspect(judge_and_show).inspect(|it| draw(it, timelines)).is_some(),
             Err(_) => return false,
         }
     }
+}
+
+fn draw(history: &History, timelines: TimelineBuilder) {
+    let shown = HistoryReport::new(history, Report::new(history, Criteria::default()), timelines, true);
+    let (mut out, invocation) = (Vec::new(), Invocation::default());
+    let written = render::history::write(&mut out, Screen { width: Some(40), colour: false }, &shown, &invocation)
+        .and(render::history::html::write(&mut out, &shown, &invocation))
+        .and(render::json::write_history(&mut out, Screen::default(), &shown, &invocation))
+        .and(render::csv::write_history(&mut out, &shown));
+    assert!(written.is_ok() && is_printable(&out));
+}
+
+fn is_printable(out: &[u8]) -> bool {
+    !String::from_utf8_lossy(out).contains(|c| c != '\n' && words::is_unprintable(c))
 }
 
 fn state(bytes: &[u8]) -> bool {
@@ -109,7 +127,7 @@ fn judge_and_show(history: &History) {
         });
     assert!(written.and(render::csv::write(&mut out, &report, view)).is_ok());
     assert!(render::prometheus::write(&mut out, Some(&report), None).is_ok());
-    assert!(!String::from_utf8_lossy(&out).contains(|c| c != '\n' && words::is_unprintable(c)));
+    assert!(is_printable(&out));
 }
 
 fn backup(bytes: &[u8]) -> bool {
@@ -131,4 +149,10 @@ fn http(bytes: &[u8]) -> bool {
     assert!(!request.path.contains('?'));
     assert!(http::parse(&bytes[..bytes.len() / 2]).is_none_or(|half| half.is_ok_and(|half| half.path == request.path)));
     true
+}
+
+/// A record as a byte for the length of its key, the key, and the value.
+fn commit_log(bytes: &[u8]) -> bool {
+    let parts = bytes.split_first().and_then(|(length, rest)| rest.split_at_checked(usize::from(*length)));
+    parts.and_then(|(key, value)| Key::parse(key)?.entry(Some(value))).is_some()
 }

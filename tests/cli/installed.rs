@@ -4,10 +4,11 @@ use std::process::Command;
 
 use crate::common::*;
 
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 12] = [
     "groups",
     "describe",
     "diagnose",
+    "history",
     "topic",
     "check",
     "wait",

@@ -8,6 +8,7 @@ mod bad_input;
 mod demo;
 mod faults;
 mod gates;
+mod history;
 mod installed;
 mod monitoring;
 mod output;

@@ -16,11 +16,11 @@ fn scratch() -> (tempfile::TempDir, PathBuf) {
     (folder, file)
 }
 
-fn fixture(name: &str) -> String {
+pub fn fixture(name: &str) -> String {
     std::fs::read_to_string(Path::new(FIXTURES).join(name)).unwrap()
 }
 
-fn replay(line: &str, content: impl AsRef<[u8]>) -> Run {
+pub fn replay(line: &str, content: impl AsRef<[u8]>) -> Run {
     let (_folder, file) = scratch();
     std::fs::write(&file, content).unwrap();
     laglens(line).arg("--replay").arg(file).run()

@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::History;
 use super::progress::memory::Memory;
 use super::progress::rhythm::{LATE_SECONDS, SLOW_COMMIT_SECONDS};
+use super::series::{self, Point};
+use super::{History, skip};
 use crate::snapshot::{GroupPast, Name, Past, Probes, Snapshot};
 
 pub use last_commit::LastCommit;
@@ -38,6 +39,16 @@ fn pause_before_silence(group: &GroupPast, now: Timestamp) -> Option<f64> {
     (now.duration_since(last).as_secs_f64() > LATE_SECONDS.max(3.0 * pause)).then_some(pause)
 }
 
+/// How many seconds ago the commit went back, or skipped ahead.
+fn leaps(points: &[Point]) -> impl Iterator<Item = f64> {
+    let skip = skip::find(points).map(|skip| (skip.from, skip.to));
+    let is_leap = move |step: (i64, i64)| step.1 < step.0 || Some(step) == skip;
+    points
+        .windows(2)
+        .filter(move |pair| pair[0].commit.zip(pair[1].commit).is_some_and(is_leap))
+        .map(|pair| -pair[1].at)
+}
+
 impl History {
     /// Learns from the past of the latest sample. With `window`, at least that much of the past also
     /// stands in for a window of live samples.
@@ -56,13 +67,7 @@ impl History {
         let window = window.filter(|_| !samples.is_empty());
         let sliding = self.horizon.filter(|horizon| horizon.least == 0 && self.window_seconds().is_none());
         if let Some(window) = window {
-            let seconds = |name: &Name| {
-                let interval = self.memory.groups.get(name).and_then(|group| group.rhythm.interval());
-                window.as_secs_f64().max(COMMITS_IN_A_WINDOW * interval.unwrap_or(SLOW_COMMIT_SECONDS))
-            };
-            let windows = self.latest().groups.iter().map(|group| (group.name.clone(), seconds(&group.name))).collect();
-            self.keep_windows(&mut samples, &windows);
-            self.set_earlier(samples);
+            self.stand_in(samples, window.as_secs_f64());
         } else if let Some(horizon) = sliding {
             samples.retain(|sample| self.seconds_before_latest(sample) <= horizon.span.as_secs_f64());
             self.set_earlier(samples);
@@ -70,14 +75,33 @@ impl History {
         (self.past, self.past_window) = (Some(past), window);
     }
 
+    /// Gives each group a window of at least so many seconds, and of a few of its commits.
+    fn stand_in(&mut self, samples: Vec<Snapshot>, least: f64) {
+        let seconds = |name: &Name| {
+            let interval = self.memory.groups.get(name).and_then(|group| group.rhythm.interval());
+            least.max(COMMITS_IN_A_WINDOW * interval.unwrap_or(SLOW_COMMIT_SECONDS))
+        };
+        let mut windows = self.latest().groups.iter().map(|it| (it.name.clone(), seconds(&it.name))).collect();
+        self.keep_windows(samples, &windows);
+        // A rewind or a skip that is older than the least has ended, and says nothing of now.
+        for (group, window) in self.latest().groups.iter().zip(windows.values_mut()).filter(|it| *it.1 > least) {
+            series::for_each(self, group, |series| {
+                *window = leaps(series.points).filter(|seconds| *seconds > least).fold(*window, f64::min);
+            });
+        }
+        let samples = self.set_earlier(Vec::new());
+        self.keep_windows(samples, &windows);
+    }
+
     /// Leaves each group in the samples of so many seconds, and in the one before.
-    fn keep_windows(&self, samples: &mut Vec<Snapshot>, windows: &BTreeMap<Name, f64>) {
+    fn keep_windows(&mut self, mut samples: Vec<Snapshot>, windows: &BTreeMap<Name, f64>) {
         let mut next_age = 0.0;
         for sample in samples.iter_mut().rev() {
             sample.groups.retain(|group| windows.get(&group.name).is_some_and(|window| next_age < *window));
             next_age = self.seconds_before_latest(sample);
         }
         samples.retain(|sample| !sample.groups.is_empty());
+        self.set_earlier(samples);
     }
 
     /// The past, unless the history slides: what it says of the last commit would then go out of date.

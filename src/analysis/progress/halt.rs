@@ -111,7 +111,11 @@ impl<'a> Context<'a> {
         let judge = |it: &Waiting| {
             let progress = self.of_row(&member, whole, it);
             let is_harmless = it.is_buffered || matches!(progress, Progress::Queued | Progress::InRhythm);
-            (it.index, progress, !is_harmless && self.interval.is_some() && it.wait.seconds > self.overdue())
+            (
+                it.index,
+                progress,
+                !is_harmless && self.interval.is_some() && it.wait.seconds.min(member.rested) > self.overdue(),
+            )
         };
         waiting.iter().map(judge).collect()
     }

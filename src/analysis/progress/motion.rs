@@ -166,7 +166,8 @@ fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend
     let peak = troughs.iter().copied().fold(first, |peak, next| if next.lag > peak.lag { next } else { peak });
     let middle = troughs[troughs.len() / 2];
     // A commit may or may not include the poll in hand, so a rising lag can dip by one step.
-    let step = troughs.windows(2).map(|pair| pair[1].commit - pair[0].commit).min().unwrap_or(0);
+    let steps = troughs.windows(2).filter(|pair| pair[0].at >= peak.at).map(|pair| pair[1].commit - pair[0].commit);
+    let step = steps.max().unwrap_or(0);
     if fell(peak, last) && !(rose(first, last) && peak.lag - last.lag < step as f64) {
         // A few commits can mislead. Unless a burst explains it, lag that ends higher than it began is not draining.
         let is_even = motion.produce_rate.is_some_and(|rate| motion.calm_produce_rate > 0.75 * rate);
@@ -183,6 +184,11 @@ fn trend(points: &[Point], troughs: &[Trough], motion: &Motion) -> (Option<Trend
     // Records come by chance, so a rise by a few of them shows nothing.
     let records = (last.commit - first.commit) as f64 * 2.0 + last.lag - first.lag;
     if last.lag - first.lag < (2.0 * records.sqrt()).min(MOST_BY_CHANCE) {
+        return (None, None);
+    }
+    // A job leaves what came while it ran, which is more after a longer run.
+    let is_job = points.iter().any(|it| it.no_members) && !points.iter().all(|it| it.no_members);
+    if is_job && last.lag - first.lag < (last.commit - first.commit) as f64 / 4.0 {
         return (None, None);
     }
     // One burst raises lag too. Growth is a rise in both halves of the window.

@@ -195,6 +195,11 @@ fn a_state_file_learns_a_rhythm_that_is_longer_than_its_samples() {
 }
 
 #[test]
+fn a_state_file_counts_turns_beyond_its_samples() {
+    assert_eq!(application("paused-while-behind").runs(7).last().unwrap().groups[0].totals.status, Status::Critical);
+}
+
+#[test]
 fn all_commands_come_to_the_same_status() {
     let status = |reports: Vec<Report>| reports.last().unwrap().groups[0].totals.status.name();
     let statuses = each(&APPLICATIONS, |it| {
@@ -203,7 +208,8 @@ fn all_commands_come_to_the_same_status() {
     });
     let differing = APPLICATIONS.iter().zip(statuses).filter(|(_, all)| all.iter().any(|it| *it != all[0]));
     // Samples far apart see no member of the first. The second commits too unevenly for every 30s to show its growth.
-    let known = ["crash-after-one-poll", "three-topics"];
+    // The turns beside the third are too short for runs that are 25s apart.
+    let known = ["crash-after-one-poll", "three-topics", "paused-while-behind"];
     let differing: Vec<_> =
         differing.map(|(it, all)| (&*it.name, all)).filter(|(name, _)| !known.contains(name)).collect();
     assert_eq!(differing, []);

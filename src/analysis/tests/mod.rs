@@ -3,6 +3,7 @@ mod capacity;
 mod flags;
 mod gates;
 mod halts;
+mod past;
 mod properties;
 mod recorded;
 mod rules;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use flate2::read::GzDecoder;
 
+use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, History, Horizon, Report};
 use crate::config::Scope;
 use crate::parallel;
@@ -43,6 +44,14 @@ pub static APPLICATIONS: LazyLock<Vec<Application>> = LazyLock::new(|| {
 
 pub fn application(name: &str) -> &'static Application {
     APPLICATIONS.iter().find(|it| it.name == name).unwrap()
+}
+
+/// What `diagnose` read of each application's past, two minutes into the faults.
+pub fn pasts() -> Vec<History> {
+    let path = Path::new(FIXTURES).join("pasts.jsonl.gz");
+    let mut replay = Replay::of(GzDecoder::new(File::open(&path).unwrap()), &path, None, true);
+    let mut history = None;
+    std::iter::from_fn(|| replay.advance(&mut history, &all_groups()).unwrap().then(|| history.take())?).collect()
 }
 
 /// Maps on all cores.
@@ -97,6 +106,17 @@ impl Application {
         reports.collect()
     }
 
+    /// What `history` makes of the whole recording.
+    pub fn history(&self) -> HistoryReport {
+        let (mut history, mut builder) = (History::new(self.samples[0].0.clone(), None), timeline_builder());
+        for (sample, probes) in &self.samples {
+            history.push(sample.clone());
+            history.probes = probes.clone();
+            builder.add_latest(&history);
+        }
+        HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, true)
+    }
+
     /// What single looks report that are joined only by a state file.
     pub fn runs(&self, interval: usize) -> Vec<Report> {
         let (folder, horizon) = (tempfile::tempdir().unwrap(), Some(Horizon { span: Duration::ZERO, least: 5 }));
@@ -111,6 +131,10 @@ impl Application {
         });
         reports.collect()
     }
+}
+
+pub fn timeline_builder() -> TimelineBuilder {
+    TimelineBuilder::new(Span::default(), Criteria::default())
 }
 
 fn all_groups() -> Scope {

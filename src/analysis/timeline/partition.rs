@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use super::event::Began;
 use super::members::MemberEvents;
 use super::{Event, EventKind};
+use crate::analysis::progress::rhythm::LATE_SECONDS;
 use crate::analysis::skip::Sign;
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Progress, Row};
 use crate::snapshot::{CommitHistory, Isolation, Position, Snapshot, TopicPartition};
 
 /// A stall is held against so many rests before it, and as many after. Shorter rests are not kept.
@@ -106,6 +107,10 @@ impl PartitionEvents {
 
     fn add_wait(&mut self, row: &Row, offset: i64, now: Timestamp, logged: Option<&CommitHistory>) {
         let Some(wait) = row.wait() else { return };
+        // Until its member's first commit is seen, a partition that waits for its turn looks stalled.
+        if let Some(first) = self.first_seen_at.filter(|_| row.progress() == Progress::Queued) {
+            self.stalls.pop_if(|stall| !stall.has_ended && stall.at <= first && seconds((first, now)) < LATE_SECONDS);
+        }
         if row.is_stalled() && self.stalls.last().is_none_or(|stall| stall.has_ended) {
             // It began when the commit had stopped and the record had come, which a sample saw some time later.
             let written = row.record().and_then(|record| record.timestamp).map(|(time, _)| time);

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	pastPartitions   = 50
+	offsetsTopic     = "__consumer_offsets"
+	offsetPartitions = 50
+	commitSeconds    = 5
+)
+
+// past makes up the last hour of a topic and a group of this name, beside other groups that share
+// its part of the commit log. Partition 7 stalls from minute 20 to 35. It prints the end of the hour.
+func past(ctx context.Context, bootstrap, name string, others int) {
+	// Only this client id may write to an internal topic. Batches are of the size of one request to commit.
+	client := connect(bootstrap, kgo.ClientID("__admin_client"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(4096), kgo.UnknownTopicRetries(-1))
+	admin := kadm.NewClient(client)
+	must(admin.CreateTopic(ctx, pastPartitions, 1, nil, name))
+	write := func(record kgo.Record) { client.Produce(ctx, &record, func(_ *kgo.Record, err error) { check(err) }) }
+
+	groups := []string{name}
+	for index := 0; len(groups) <= others; index++ {
+		if group := fmt.Sprintf("other-%d", index); placeOf(group) == placeOf(name) {
+			groups = append(groups, group)
+		}
+	}
+	end := time.Now()
+	for second := 1; second <= 3600; second++ {
+		at := end.Add(time.Duration(second-3600) * time.Second)
+		for partition := range int32(pastPartitions) {
+			write(kgo.Record{Topic: name, Partition: partition, Value: make([]byte, 100), Timestamp: at})
+		}
+		if second%commitSeconds != 0 {
+			continue
+		}
+		for _, group := range groups {
+			for partition := range int32(pastPartitions) {
+				offset := second
+				if group == name && partition == 7 && second > 1200 && second < 2100 {
+					offset = 1200
+				}
+				key := kmsg.OffsetCommitKey{Version: 1, Group: group, Topic: name, Partition: partition}
+				value := kmsg.OffsetCommitValue{Version: 3, Offset: int64(offset), LeaderEpoch: -1, CommitTimestamp: at.UnixMilli()}
+				write(kgo.Record{Topic: offsetsTopic, Partition: placeOf(name), Key: key.AppendTo(nil), Value: value.AppendTo(nil), Timestamp: at})
+			}
+		}
+	}
+	check(client.Flush(ctx))
+
+	// A real commit makes the coordinator notice the records that it has not written, and load them.
+	var offsets kadm.Offsets
+	offsets.AddOffset(name, 0, 3600, -1)
+	for try := 0; ; try++ {
+		_ = admin.CommitAllOffsets(ctx, name, offsets)
+		if loaded, err := admin.FetchOffsets(ctx, name); err == nil && len(loaded[name]) == pastPartitions {
+			break
+		} else if try == 120 {
+			check(fmt.Errorf("the coordinator did not load the commits: %v", err))
+		}
+		time.Sleep(time.Second)
+	}
+	fmt.Println(end.UnixMilli())
+}
+
+// placeOf gives the partition of the commit log, for a name in ASCII.
+func placeOf(group string) int32 {
+	var hash int32
+	for _, letter := range group {
+		hash = 31*hash + letter
+	}
+	return max(hash, -hash) % offsetPartitions
+}
