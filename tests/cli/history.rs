@@ -118,3 +118,20 @@ fn options_that_rule_out_the_past_are_refused() {
         laglens(line).run().exits(2).says(words);
     }
 }
+
+#[test]
+fn a_rewind_that_is_long_over_is_an_event_and_no_finding() {
+    let rewound = |seconds_ago: i64| {
+        let mut sample: Value = serde_json::from_str(&recording([(600, 100, 100)])).unwrap();
+        let millis = |age: i64| time(&sample["taken_at"]).as_millisecond() - 1000 * age;
+        let changes = json!([[millis(500), 0], [millis(400), 500], [millis(seconds_ago), 100]]);
+        let group = json!({"whole_since": "2026-12-25T00:00:00Z", "members": [], "commits": [{"topic": "t", "partition": 0, "changes": changes}]});
+        sample["past"] = json!({"since": "2026-12-25T00:00:00Z", "window_millis": 75_000, "groups": {"g": {"ok": group}},
+            "ages": Vec::from_iter((1..500).rev().step_by(3)), "log_ends": [["t", 0, {"ok": [[600, null]]}]], "reads": []});
+        sample["topics"]["t"]["partitions"]["ok"][0]["log"]["ok"] = json!({"start": 0, "stable": 500, "end": 500});
+        sample.to_string()
+    };
+    replay("diagnose", rewound(60)).exits(0).says("offsets-rewound");
+    replay("diagnose", rewound(90)).exits(0).never_says("rewound");
+    replay("history", rewound(90)).exits(0).says("00:08:30  rewound");
+}
