@@ -10,7 +10,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use crate::common::*;
-use crate::stage::{Cluster, Kind, shared};
+use crate::stage::{Cluster, Kind, Pace, shared};
 
 /// One field of each point of the first partition.
 fn points(document: &Value, field: &str) -> Vec<Value> {
@@ -137,6 +137,18 @@ fn log_ends_are_unknown_where_timestamps_are_not_of_the_time() {
     kafka.laglens("history long-idle").run().exits(0).says("rest on producers' timestamps");
     let document = kafka.laglens("history stamped --json").run().exits(0).never_says("timestamps").json();
     assert!(points(&document, "lag").iter().map(Value::as_i64).is_sorted(), "{document:#}");
+}
+
+#[test]
+fn a_new_group_has_not_lost_a_member() {
+    let kafka = shared();
+    kafka.create("newborn", 1, &[]);
+    kafka.fill("newborn", &[5]);
+    let _member = kafka.member("newborn", &[], Pace::QUICK);
+    kafka.await_lags("newborn", json!([0]));
+    kafka.await_searches("newborn");
+    sleep(Duration::from_secs(2));
+    assert_eq!(events(&kafka.laglens("history newborn").json(0)), ["rebalanced"]);
 }
 
 #[test]

@@ -43,9 +43,11 @@ pub fn waited(rows: &[&Row]) -> String {
     format!("{} to read, and {age}.", count(backlog(rows), "offset"))
 }
 
-/// For how many seconds the longest of these halts is known to have lasted.
+/// For how many seconds the longest of these halts is known to have lasted, with none of the commits moving.
 pub fn halted_for(rows: &[&Row]) -> f64 {
-    rows.iter().filter_map(|row| row.frozen_seconds().or(Some(row.halt()?.seconds))).fold(0.0, f64::max)
+    let longest = rows.iter().filter_map(|row| row.frozen_seconds().or(Some(row.halt()?.seconds))).fold(0.0, f64::max);
+    let unchanged = rows.iter().filter_map(|row| row.last_commit()).map(|last| last.unchanged_seconds);
+    unchanged.filter(|seconds| *seconds > 0.0).fold(longest, f64::min)
 }
 
 /// What the commit log adds on halted rows.

@@ -31,6 +31,12 @@ pub fn covered_since(past: &Past, group: &GroupPast) -> Timestamp {
     past.since.max(group.whole_since).max(first.unwrap_or(past.since)).min(past.until)
 }
 
+/// The least seconds between two of the last few moves of any one commit.
+fn shortest_recent_interval(group: &GroupPast) -> Option<f64> {
+    let pairs = group.commits.values().flat_map(|history| history.changes.windows(2).rev().take(2));
+    pairs.map(|pair| pair[1].0.duration_since(pair[0].0).as_secs_f64()).reduce(f64::min)
+}
+
 /// Java's automatic commits come on time even where no offset moves, so they show the rhythm of a quiet
 /// topic. That tells something only once they have stopped: while they come, records may be held on purpose.
 fn pause_before_silence(group: &GroupPast, now: Timestamp) -> Option<f64> {
@@ -59,7 +65,17 @@ impl History {
             memory.update(sample, before.replace(sample), &Probes::default());
         }
         for (name, group) in &mut memory.groups {
-            group.rhythm.note_interval(past.of(name).and_then(|logged| pause_before_silence(logged, past.until)));
+            let Some(logged) = past.of(name) else { continue };
+            // Samples at uneven times make commits seem up to half as far apart as they were.
+            if let Some(exact) = shortest_recent_interval(logged) {
+                group
+                    .rhythm
+                    .intervals
+                    .iter_mut()
+                    .filter(|it| (exact / 2.0..exact).contains(*it))
+                    .for_each(|it| *it = exact);
+            }
+            group.rhythm.note_interval(pause_before_silence(logged, past.until));
         }
         let starts = past.groups.iter().filter_map(|(name, it)| Some((name, covered_since(&past, it.as_ref().ok()?))));
         self.memory.join(memory, &starts.collect());

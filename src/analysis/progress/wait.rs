@@ -73,6 +73,8 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
     let watched = -series.points.first()?.at;
     let fills_window = (seconds >= watched && watched >= window.seconds / 2.0)
         || window.frozen_after.is_some_and(|limit| seconds >= limit);
+    // A wait can reach far into the past, whose traffic says nothing of the trend now.
+    let start = series.points.first().filter(|_| history.past_window.is_some()).map_or(0, |it| it.log.high_watermark);
     let was_passed_over = remembered.is_some_and(|waiting| waiting.was_passed_over);
     Some(Wait {
         since,
@@ -80,7 +82,7 @@ pub fn wait(history: &History, series: &Series, commit: i64, log: Log, unread: &
         fills_window,
         was_passed_over,
         is_late: false,
-        written: (log.high_watermark - then.high_watermark).max(0),
+        written: (log.high_watermark - then.high_watermark.max(start)).max(0),
     })
 }
 

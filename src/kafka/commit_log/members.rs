@@ -36,7 +36,7 @@ pub fn changes(
         });
         let change = difference(at, &before, &members);
         let stays_empty = !changes.is_empty() && before.is_empty() && members.is_empty();
-        let is_rebalance = !stays_empty && (generation.is_some() || !members.keys().eq(&ids));
+        let is_rebalance = !stays_empty && (generation.is_some_and(|it| it.number > 0) || !members.keys().eq(&ids));
         if is_rebalance || changes.is_empty() || !change.members.is_empty() {
             let session_timeout = generation.and_then(|it| it.session_timeout);
             changes.push(MemberChange { is_rebalance, session_timeout, ..change });

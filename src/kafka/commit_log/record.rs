@@ -41,6 +41,8 @@ pub enum MemberRecord {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Generation {
+    /// It is 0 in the record that creates a group, before any member has joined.
+    pub number: i32,
     pub members: Vec<Member>,
     pub session_timeout: Option<Duration>,
 }
@@ -115,7 +117,7 @@ fn offset(mut value: Reader) -> Option<i64> {
 
 fn generation(mut value: Reader) -> Option<Generation> {
     let version = version(&mut value, LAST_VERSION)?;
-    let (protocol_type, _generation) = (value.string()?, value.i32()?);
+    let (protocol_type, number) = (value.string()?, value.i32()?);
     let (_protocol, _leader) = (value.nullable_string()?, value.nullable_string()?);
     let _changed_at = if version >= 2 { value.i64()? } else { 0 };
     let mut longest_session = None;
@@ -131,7 +133,7 @@ fn generation(mut value: Reader) -> Option<Generation> {
         let partitions = classic_assignment(Reader::new(assigned)).filter(|_| protocol_type == b"consumer");
         Some(Member { consumer_id, client_id, instance_id, host, partitions: partitions.unwrap_or_default() })
     })?;
-    Some(Generation { members, session_timeout: longest_session.map(Duration::from_millis) })
+    Some(Generation { number, members, session_timeout: longest_session.map(Duration::from_millis) })
 }
 
 fn classic_assignment(mut assigned: Reader) -> Option<Vec<TopicPartition>> {

@@ -131,7 +131,7 @@ fn chart(size: &str, curve: &Curve, peak: i64, axis: Axis, marks: &[Entry]) -> M
 /// Round lags from 0 up to the first that is no less than the peak.
 fn levels(peak: i64) -> Vec<i64> {
     let mut steps = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
-    let step = steps.find(|step| *step > (peak - 1) / 5).unwrap_or(peak);
+    let step = steps.find(|step| *step > (peak - 1) / 6).unwrap_or(peak);
     (0..=(peak.max(1) - 1) / step + 1).map(|index| index.saturating_mul(step)).collect()
 }
 
