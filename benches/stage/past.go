@@ -56,18 +56,12 @@ func past(ctx context.Context, bootstrap, name string, others int) {
 	}
 	check(client.Flush(ctx))
 
-	// A real commit makes the coordinator notice the records that it has not written, and load them.
+	// The coordinator knows only of the commits that it was sent.
 	var offsets kadm.Offsets
-	offsets.AddOffset(name, 0, 3600, -1)
-	for try := 0; ; try++ {
-		_ = admin.CommitAllOffsets(ctx, name, offsets)
-		if loaded, err := admin.FetchOffsets(ctx, name); err == nil && len(loaded[name]) == pastPartitions {
-			break
-		} else if try == 120 {
-			check(fmt.Errorf("the coordinator did not load the commits: %v", err))
-		}
-		time.Sleep(time.Second)
+	for partition := range int32(pastPartitions) {
+		offsets.AddOffset(name, partition, 3600, -1)
 	}
+	check(admin.CommitAllOffsets(ctx, name, offsets))
 	fmt.Println(end.UnixMilli())
 }
 

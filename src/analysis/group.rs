@@ -120,7 +120,9 @@ impl GroupReport {
             rows,
             totals,
             window_seconds,
-            covered_since: history.reported_past().and_then(|it| Some(past::covered_since(it, it.of(&group.name)?))),
+            covered_since: history
+                .reported_past()
+                .and_then(|it| Some(past::covered_since(it, it.of(&group.name)?).max(it.asked_since))),
             progress,
             findings: Vec::new(),
         }

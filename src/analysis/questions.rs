@@ -108,11 +108,10 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
 /// while records wait, and a consumer that crashes on its first record is a member for only a moment.
 pub fn empty_groups(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<(Name, i32)> {
     let latest = history.latest();
-    let has_backlog = |commits: &Commits| commits.topics().any(|topic| lags_on(latest, commits, topic));
     let groups = latest.groups.iter().filter(|group| {
         group.membership.as_ref().is_ok_and(|it| it.members.is_empty())
             && policy(&group.name) == ReadPolicy::Always
-            && group.commits.as_ref().is_ok_and(has_backlog)
+            && group.commits.as_ref().is_ok_and(|commits| has_backlog(latest, commits))
     });
     groups.filter_map(|group| Some((group.name.clone(), group.coordinator?))).collect()
 }
@@ -131,6 +130,10 @@ pub fn configs(history: &History) -> Vec<Name> {
 pub fn configs_of_past(history: &History) -> Vec<Name> {
     let topics = history.past.iter().flat_map(|past| past.log_ends.keys()).map(|(topic, _)| topic);
     topics.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
+pub fn has_backlog(snapshot: &Snapshot, commits: &Commits) -> bool {
+    commits.topics().any(|topic| lags_on(snapshot, commits, topic))
 }
 
 fn lags_on(snapshot: &Snapshot, commits: &Commits, topic: &str) -> bool {

@@ -6,8 +6,7 @@ use super::Exit;
 use super::connection::Connection;
 use super::gate::{self, Uncommitted};
 use super::options::{DEFAULT_WINDOW, Output, Sampling, Selection};
-use super::session::{FollowUps, Lookback, Session};
-use crate::analysis::Flag;
+use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::config::duration;
 
@@ -79,15 +78,15 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     // Earlier runs stand in for a window.
     let default_window = (conditions.needs_window() && !session.is_resumed()).then_some(DEFAULT_WINDOW);
-    // These two flags tell of a moment, which may lie anywhere in the span.
-    let is_about_moments =
-        conditions.fail_on.iter().any(|it| matches!(it, FailOn::Flag(Flag::Rewound | Flag::Skipped)));
-    session.look_back(|it| match it.is_asked_for && args.sampling.window.is_none() {
-        true if is_about_moments => Some(Lookback { window: Some(it.length), ..it }),
+    let judges_the_past = args.sampling.since.is_some() && args.sampling.window.is_none();
+    session.look_back(|it| match judges_the_past {
         true => Some(it.as_window()),
         false => (it.is_asked_for || conditions.needs_window()).then_some(it),
     });
     let mut report = session.observe(args.sampling.window.or(default_window))?;
     conditions.judge(&mut report, &session.scope);
+    if let Some(history) = session.history().filter(|history| judges_the_past || history.past_window.is_some()) {
+        conditions.judge_events(&mut report, history);
+    }
     Ok(gate::finish(report, args.output.format(), &session))
 }

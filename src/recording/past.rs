@@ -19,6 +19,8 @@ const MOST_TIMES: usize = 2000;
 #[derive(Serialize, Deserialize)]
 pub struct Past {
     since: Timestamp,
+    /// Absent where it is the same.
+    asked_since: Option<Timestamp>,
     /// Set where it stood in for a window.
     window_millis: Option<u64>,
     groups: BTreeMap<Name, Outcome<Group>>,
@@ -72,6 +74,7 @@ pub fn encode(history: &History) -> Option<Past> {
     let log_ends = past.log_ends.iter().map(|(it, ends)| (it.0.clone(), it.1 as u32, encode::outcome(ends, answers)));
     Some(Past {
         since: past.since,
+        asked_since: Some(past.asked_since).filter(|asked| *asked != past.since),
         window_millis: history.past_window.map(|window| window.as_millis() as u64),
         groups: past.groups.iter().map(|(name, it)| (name.clone(), encode::outcome(it, encode_group))).collect(),
         ages: past.times.iter().map(age).collect(),
@@ -119,6 +122,7 @@ pub fn decode(it: Past, until: Timestamp) -> Result<(snapshot::Past, Option<Dura
     let groups = each(it.groups, |(name, group)| Ok((name, decode::outcome(group, decode_group)?)))?;
     let past = snapshot::Past {
         since: it.since,
+        asked_since: it.asked_since.unwrap_or(it.since),
         until,
         groups: groups.into_iter().collect(),
         times: each(it.ages, before)?,

@@ -14,8 +14,9 @@ pub const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, Clone, Default)]
 pub struct Past {
-    /// The start of the span that was asked for.
+    /// The start of what was to be read, and of the span that was asked for. A short span holds no rhythm.
     pub since: Timestamp,
+    pub asked_since: Timestamp,
     /// The time of the look that it leads up to.
     pub until: Timestamp,
     pub groups: BTreeMap<Name, Result<GroupPast, Fault>>,
@@ -30,7 +31,7 @@ pub struct Past {
 pub struct GroupPast {
     /// No record of the group from this time on is missing.
     pub whole_since: Timestamp,
-    /// Why that is later than was asked for.
+    /// Why that is later than `since`.
     pub cutoff: Option<Cutoff>,
     /// Set where a transaction that stays open hides the end of the commit log.
     pub whole_until: Option<Timestamp>,

@@ -66,7 +66,9 @@ fn nothing_is_claimed_of_the_time_that_compaction_has_thinned() {
     // Compaction keeps the last commit, and its time.
     let last = time(&kafka.laglens("groups left-alone --since 7d").json(0)["groups"][0]["last_commit_at"]);
     assert!(left_alone.contains(&last), "{last}");
+    let gate = kafka.laglens("check thinned --since 1h --fail-on rewound --json").spawn();
     falls_back(kafka.laglens("diagnose thinned")).says("of the past of thinned is known");
+    gate.finish().exits(3).says("--fail-on cannot be judged: the past is whole only from");
 }
 
 #[test]
@@ -132,11 +134,25 @@ fn log_ends_are_unknown_where_timestamps_are_not_of_the_time() {
         let (now, earlier) = lags.split_last().unwrap();
         assert!(now.is_i64() && earlier.len() >= 3 && earlier.iter().all(Value::is_null), "{lags:?}");
         assert!(commits.iter().all(|commit| *commit == 0), "{commits:?}");
+        assert_eq!(document["groups"][0]["events"], json!([]));
     }
     falls_back(kafka.laglens("diagnose mirrored")).says("have old timestamps");
     kafka.laglens("history long-idle").run().exits(0).says("rest on producers' timestamps");
     let document = kafka.laglens("history stamped --json").run().exits(0).never_says("timestamps").json();
     assert!(points(&document, "lag").iter().map(Value::as_i64).is_sorted(), "{document:#}");
+}
+
+#[test]
+fn a_clock_that_is_wrong_makes_no_group_silent() {
+    let kafka = shared();
+    kafka.stage("skewed", &[1000], &[0]);
+    let _member = kafka.member("skewed", &[], Pace { rate: 1.0, ..Pace::QUICK });
+    kafka.await_members("skewed", 1);
+    sleep(Duration::from_secs(4));
+    for (offset, words) in [("+2m", "is over 10s behind"), ("-2m", "ahead of this machine's")] {
+        let line = format!("faketime -m -f {offset} laglens history skewed -b {}", kafka.bootstrap);
+        paste("sh", &line).env("FAKETIME_DONT_FAKE_MONOTONIC", "1").run().exits(3).says(words).never_says("critical");
+    }
 }
 
 #[test]

@@ -81,6 +81,7 @@ fn incident(name: &'static str, settings: Settings) {
     pause(20);
     let stuck = kafka.laglens("diagnose").arg(name).json(0);
     let described = kafka.laglens("describe --since 1h").arg(name).json(0);
+    kafka.laglens("check --since 5s").arg(name).run().exits(1).never_says("sampling");
     is_stuck.store(false, Ordering::Relaxed);
     pause(5);
     let leaving = Timestamp::now();
@@ -141,8 +142,8 @@ fn incident(name: &'static str, settings: Settings) {
     let frozen = time(&described["taken_at"]).duration_since(stopped.start).as_secs_f64();
     assert!((row["frozen_seconds"].as_f64().unwrap() - frozen).abs() < 2.0 * COMMIT_SECONDS as f64, "{row:#}");
 
-    kafka.laglens("check --since 1h --fail-on rewound").arg(name).run().exits(1).never_says("sampling");
-    kafka.laglens("check --since 4s --fail-on rewound").arg(name).run().exits(0).never_says("sampling");
+    kafka.laglens("check --since 1h --fail-on rewound,skipped").arg(name).run().exits(1).says("2 violations");
+    kafka.laglens("check --since 4s --fail-on rewound,skipped").arg(name).run().exits(0).never_says("sampling");
     let replayed = laglens("history --replay").arg(recording.path()).json(0);
     assert_eq!(replayed["groups"][0]["events"], history["groups"][0]["events"]);
     assert_eq!(column(&replayed, "points"), column(&history, "points"));

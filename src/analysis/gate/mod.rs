@@ -1,5 +1,6 @@
 //! Holds a report against conditions. A gate never passes on what is not known.
 
+mod events;
 mod flags;
 mod limits;
 

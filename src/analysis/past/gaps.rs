@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::covered_since;
 use crate::analysis::progress::rhythm::LATE_SECONDS;
-use crate::analysis::{GroupReport, History, Trend};
+use crate::analysis::{GroupReport, History, Row, Trend};
 use crate::snapshot::{
     Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Problem, Snapshot, TimestampType, TopicConfig,
 };
@@ -22,9 +22,10 @@ pub fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
     let mut notes = unknowns(past, history.latest());
     if history.past_window.is_some() {
         notes.extend(cutoffs(past, history.latest()));
-        // Old timestamps make up a backlog that then seems to drain.
-        let draining = groups.iter().flat_map(|group| &group.rows).filter(|row| row.trend() == Some(Trend::Draining));
-        notes.extend(on_timestamps(history, draining.map(|row| &row.topic).collect()));
+        // Old timestamps make up a backlog that then seems to drain, or to have come in a burst.
+        let has_trend = |row: &&Row| row.trend() > Some(Trend::Steady) && row.halt().is_none();
+        let rows = groups.iter().flat_map(|group| &group.rows).filter(has_trend);
+        notes.extend(on_timestamps(history, rows.map(|row| &row.topic).collect()));
     }
     notes
 }
@@ -67,7 +68,7 @@ pub fn shortfall(past: &Past, look: &Snapshot) -> Option<String> {
     let of_group = |group: &Group| {
         let known = past.of(&group.name)?;
         let covered = seconds(covered_since(past, known).max(known.first_commit_at().unwrap_or(past.since)));
-        if covered < LEAST_SECONDS.min(seconds(past.since)) {
+        if covered < LEAST_SECONDS.min(seconds(past.asked_since)) {
             return Some(format!("only {} of the past of {} is known.", duration(covered), group.name));
         }
         // A rebalance is written when it ends. Where those before came often, they tell enough.
@@ -76,7 +77,7 @@ pub fn shortfall(past: &Past, look: &Snapshot) -> Option<String> {
         (is_calm && is_rebalancing)
             .then(|| format!("{} is rebalancing, and the past does not say since when.", group.name))
     };
-    let is_thin = past.times.len() < LEAST_TIMES.min(seconds(past.since) as usize) && !past.log_ends.is_empty();
+    let is_thin = past.times.len() < LEAST_TIMES.min(seconds(past.asked_since) as usize) && !past.log_ends.is_empty();
     let thin = || is_thin.then(|| "the brokers could not be asked for enough of the past in time.".to_owned());
     unknowns(past, look).into_iter().next().or_else(|| look.groups.iter().find_map(of_group)).or_else(thin)
 }
@@ -85,7 +86,7 @@ pub fn shortfall(past: &Past, look: &Snapshot) -> Option<String> {
 pub fn cutoffs(past: &Past, look: &Snapshot) -> Vec<String> {
     let of_group = |group: &Group| {
         let known = past.of(&group.name)?;
-        let why = match known.cutoff? {
+        let why = match known.cutoff.filter(|_| known.whole_since > past.asked_since)? {
             Cutoff::Compaction => "compaction may have removed earlier commits.",
             Cutoff::Budget => "its part of __consumer_offsets is too busy to read further back.",
         };
@@ -107,7 +108,7 @@ pub fn cautions(past: &Past, history: &History) -> Vec<String> {
     let look = history.latest();
     let starts_late = |known: &GroupPast| {
         let is_new = known.commits.values().all(|history| matches!(history.changes[..], [(_, None), ..]));
-        let start = past.since.max(known.whole_since);
+        let start = past.asked_since.max(known.whole_since);
         !is_new && known.first_commit_at().is_some_and(|first| first.duration_since(start).as_secs_f64() > LATE_SECONDS)
     };
     let late = some_of(look.groups.iter().filter(|it| past.of(&it.name).is_some_and(starts_late)).map(|it| &it.name));

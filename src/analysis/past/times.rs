@@ -45,7 +45,7 @@ pub fn choose(past: &Past, partitions: usize, chart_end: Option<Timestamp>) -> V
     let mut lists = vec![moments.by_weight(count / 3)];
     match chart_end {
         Some(end) => {
-            lists.push(coarse_first(even(age(end).max(1), oldest, count * 2 / 3)));
+            lists.push(coarse_first(even(age(end) + 1, oldest.min(age(past.asked_since)), count * 2 / 3)));
             lists.push(coarse_first(widening(oldest.min(RECENT_SECONDS), count / 2)));
         }
         None => lists.push(coarse_first(widening(oldest, count * 2 / 3))),

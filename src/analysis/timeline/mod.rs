@@ -61,7 +61,7 @@ struct GroupEvents {
 impl Span {
     /// `latest` is the time of the last sample.
     fn times(self, latest: Timestamp) -> RangeInclusive<Timestamp> {
-        let end = self.until.unwrap_or(latest);
+        let end = self.until.map_or(latest, |until| until.min(latest));
         self.length.and_then(|length| end.checked_sub(length).ok()).unwrap_or(Timestamp::MIN)..=end
     }
 }
@@ -81,9 +81,9 @@ impl TimelineBuilder {
         if self.history.as_ref().is_some_and(is_unrelated) {
             *self = Self::new(self.span, self.criteria);
         }
-        let past = source.past.as_deref().filter(|past| past.until == latest.taken_at);
+        let known_until = self.history.as_ref().map(|history| history.latest().taken_at);
+        let past = source.past.as_deref().filter(|past| past.until == latest.taken_at || known_until.is_none());
         if let Some(past) = past {
-            let known_until = self.history.as_ref().map(|history| history.latest().taken_at);
             // A record that still waits was read for the look.
             let mut probes = Probes { reads: source.probes.reads.clone(), ..Probes::default() };
             probes.reads.extend(past.reads.clone());
@@ -126,7 +126,7 @@ impl TimelineBuilder {
     }
 
     /// Groups without a sample in the span are left out.
-    fn finish(self) -> Timelines {
+    pub(super) fn finish(self) -> Timelines {
         let Some(times) = self.history.map(|it| self.span.times(it.latest().taken_at)) else { return Timelines::new() };
         self.groups.into_iter().filter_map(|(name, group)| Some((name, group.finish(&times)?))).collect()
     }

@@ -118,8 +118,11 @@ impl Points {
         self.points.iter().map(move |point| (point.at, offsets(point)))
     }
 
-    /// The first time of the greatest total lag, unless there never was any.
+    /// The first time of the greatest total lag, unless there never was any, or it is often unknown.
     pub fn peak(&self) -> Option<(Timestamp, i64)> {
+        if self.points.iter().filter(|point| !point.is_complete).count() * 10 > self.points.len() {
+            return None;
+        }
         let lags = self.points.iter().rev().filter_map(|point| Some((point.at, point.total_lag?)));
         lags.max_by_key(|(_, lag)| *lag).filter(|(_, lag)| *lag > 0)
     }

@@ -23,10 +23,10 @@ use crate::render::Invocation;
 use crate::snapshot::TopicPartition;
 use crate::words;
 use live::Live;
+use past::Lookback;
 
 pub use live::{FollowUps, connect};
 pub use pace::Pace;
-pub use past::Lookback;
 pub use records::{learn_ages, read_records};
 
 /// How often a command that runs on saves its state file.
@@ -92,6 +92,10 @@ impl Session {
     pub fn observe_as_asked(&mut self, window: Option<Duration>) -> Result<Report> {
         self.look_back(|it| it.is_asked_for.then(|| if window.is_some() { it } else { it.as_window() }));
         self.observe(window)
+    }
+
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_ref()
     }
 
     pub fn is_replay(&self) -> bool {

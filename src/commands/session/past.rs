@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use crate::analysis::past::{PRESENT, times};
+use crate::analysis::questions;
 use crate::kafka::Collector;
-use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, LogEnds, Name, Past, Snapshot, Topic, TopicPartition};
+use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Group, LogEnds, Name, Past, Snapshot, Topic, TopicPartition};
 
+/// This much is read also where less is asked for, to learn the rhythm.
 const DEFAULT_LENGTH: Duration = Duration::from_mins(15);
 /// For the commit log and for searches each, where nobody asked for the past.
 const SHORT_TIME: Duration = Duration::from_secs(1);
@@ -19,6 +21,8 @@ const TIMES_AT_ONCE: usize = 24;
 const SEARCHES_AT_ONCE: usize = 1500;
 /// For how long after the look a log is given to grow.
 const GROWTH_PATIENCE: Duration = Duration::from_secs(1);
+/// A little over the default of `auto.commit.interval.ms`.
+const CLOCK_PATIENCE: Duration = Duration::from_millis(5500);
 
 /// How much of the past a command wants, and for what.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +45,7 @@ impl Lookback {
     }
 
     pub fn as_window(self) -> Self {
-        Self { window: Some(PRESENT), ..self }
+        Self { window: Some(PRESENT.min(self.length)), ..self }
     }
 }
 
@@ -50,13 +54,14 @@ pub fn read(collector: &mut Collector, look: &Snapshot, lookback: Lookback) -> P
     let end = lookback.until.map_or(until, |end| end.min(until));
     // Kafka takes times below 1 for requests of another kind.
     let first = Timestamp::UNIX_EPOCH + Duration::from_millis(1);
-    let since = end.checked_sub(lookback.length).map_or(first, |since| since.max(first));
+    let asked_since = end.checked_sub(lookback.length).map_or(first, |since| since.max(first));
+    let since = asked_since.min(until - DEFAULT_LENGTH);
     // Each step leaves a part of the time-out to those after it.
     let most_time = if lookback.is_asked_for { Duration::MAX } else { SHORT_TIME };
     let time = most_time.min(collector.time_left() / 2);
     let most_bytes = if lookback.is_asked_for { MANY_BYTES } else { FEW_BYTES };
     let groups = collector.within(time, |collector| collector.commit_log(look, since, most_bytes));
-    let mut past = Past { since, until, groups, ..Past::default() };
+    let mut past = Past { since, asked_since, until, groups, ..Past::default() };
 
     let partitions = times::partitions(&past, look);
     let wanted = times::choose(&past, partitions.len(), lookback.is_chart.then_some(end));
@@ -68,10 +73,27 @@ pub fn read(collector: &mut Collector, look: &Snapshot, lookback: Lookback) -> P
         search(collector, &mut past, &wanted, last_wave);
         quiet
     });
+    if lookback.window.is_some() && quiet.len() == past.log_ends.len() && may_seem_silent(&past, look) {
+        let patience = CLOCK_PATIENCE.min(collector.time_left() * 2 / 3);
+        if let Err(why) = collector.check_own_clock(until, patience) {
+            past.groups.values_mut().for_each(|group| *group = Err(why.clone()));
+        }
+    }
     if !quiet.is_empty() && collector.sleep_until(started + GROWTH_PATIENCE.min(collector.time_left() / 4)) {
         check_growth(collector, &mut past, look, quiet);
     }
     past
+}
+
+/// Whether live members with a rhythm have records waiting, and no commit is recent by this machine's clock.
+fn may_seem_silent(past: &Past, look: &Snapshot) -> bool {
+    let last = past.groups.values().flatten().flat_map(|it| it.commits.values()).filter_map(|it| it.last_at).max();
+    let is_due = |group: &Group| {
+        past.of(&group.name).is_some_and(|it| it.longest_pause.is_some())
+            && group.membership.as_ref().is_ok_and(|it| !it.members.is_empty())
+            && group.commits.as_ref().is_ok_and(|commits| questions::has_backlog(look, commits))
+    };
+    last < Some(past.until - CLOCK_TOLERANCE) && look.groups.iter().any(is_due)
 }
 
 /// Takes the times in order, and starts no wave after `last_wave`.

@@ -1,5 +1,6 @@
 //! Reads groups' past commits and members from the commit log, the topic `__consumer_offsets`.
 
+mod clock;
 mod group;
 mod members;
 pub mod record;
@@ -16,8 +17,7 @@ use super::client_conf::Role;
 use super::failure::Failure;
 use super::ffi::{Code, Error};
 use super::{Collector, OFFSETS_TOPIC};
-use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
-use crate::words;
+use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
 use group::Gatherer;
 use scan::Scan;
 
@@ -80,7 +80,7 @@ impl Collector {
         let cost = scan::read(&connection.client, &self.deadline, &mut scans, most_bytes);
         self.settings.trace.step(format_args!("commit log read; records: {}, bytes: {}", cost.records, cost.bytes));
         self.deadline.interruption().map_or(Ok(()), Err)?;
-        check_clock(scans.values().filter_map(Scan::last_at).max())?;
+        clock::check_brokers(scans.values().filter_map(Scan::last_at).max())?;
         pasts.extend(scans.into_values().flat_map(|scan| scan.finish(since, look)));
         Ok(pasts)
     }
@@ -113,16 +113,6 @@ impl Collector {
         }
         logs
     }
-}
-
-/// The past has the brokers' times and the look has ours, so the two must agree.
-fn check_clock(newest: Option<Timestamp>) -> Result<(), Fault> {
-    let Some(ahead) = newest.map(|it| it.duration_since(Timestamp::now())).filter(|it| *it > CLOCK_TOLERANCE) else {
-        return Ok(());
-    };
-    let ahead = words::duration(ahead.as_secs_f64());
-    let why = format!("the brokers' clock is at least {ahead} ahead of this machine's. Set the one that is wrong.");
-    Err(Fault::new(FaultKind::Unmeasured, why))
 }
 
 fn fault(error: Error) -> Fault {

@@ -50,7 +50,7 @@ fn of_group(history: &HistoryReport, group: &GroupReport, invocation: &Invocatio
     html! {
         article {
             h1 { (printable(&group.name)) " " span class={ "badge " (group.totals.status.name()) } { (group.totals.status.name()) } }
-            @if let Some((timeline, axis)) = drawn { (past(timeline, axis)) }
+            @if let Some((timeline, axis)) = drawn { (past(history, timeline, axis)) }
             h2 { (drawn.map_or("State".to_owned(), |(_, axis)| end_label(history, axis))) }
             p { "Status " (table::summary(group)) }
             @for it in &group.findings { (finding(group, it, invocation)) }
@@ -58,7 +58,7 @@ fn of_group(history: &HistoryReport, group: &GroupReport, invocation: &Invocatio
     }
 }
 
-fn past(timeline: &Timeline, axis: Axis) -> Markup {
+fn past(history: &HistoryReport, timeline: &Timeline, axis: Axis) -> Markup {
     let (points, entries) = (&timeline.points, entries(&timeline.events, axis));
     let total = Curve::total(points, axis);
     let worst = Curve::worst(points, axis, if points.partitions().nth(1).is_some() { PARTITIONS } else { 0 });
@@ -78,7 +78,7 @@ fn past(timeline: &Timeline, axis: Axis) -> Markup {
                 }
             }
         }
-        @if is_uneventful(&entries) { p { (UNEVENTFUL) } }
+        @if is_uneventful(history, timeline) { p { (UNEVENTFUL) } }
         @if !worst.is_empty() {
             h2 { "Partitions with the most lag" }
             div .partitions {

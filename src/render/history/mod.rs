@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use super::{Invocation, Screen, table};
 use crate::analysis::diagnose::Action;
-use crate::analysis::timeline::{HistoryReport, Points, Timeline};
+use crate::analysis::timeline::{EventKind, HistoryReport, Points, Timeline};
 use crate::analysis::{GroupReport, Status};
 use crate::words::printable;
 use curve::Axis;
@@ -31,6 +31,9 @@ pub fn write(out: &mut impl Write, screen: Screen, history: &HistoryReport, invo
             chart::write(out, screen, &timeline.points, axis)?;
             writeln!(out)?;
             write_entries(out, screen, &entries::entries(&timeline.events, axis), axis)?;
+            if is_uneventful(history, timeline) {
+                screen.item(out, "", UNEVENTFUL)?;
+            }
             writeln!(out)?;
             label = end_label(history, axis);
         }
@@ -61,8 +64,9 @@ fn caveat(points: &Points) -> Option<&'static str> {
     is_bound.then_some("At times the lag of some partitions is unknown, and the total is then a lower bound.")
 }
 
-fn is_uneventful(entries: &[Entry]) -> bool {
-    entries.iter().all(|entry| entry.kind == "peak")
+/// Where something could not be read, no events are no news.
+fn is_uneventful(history: &HistoryReport, timeline: &Timeline) -> bool {
+    history.report.is_complete() && timeline.events.iter().all(|event| matches!(event.kind, EventKind::Peak { .. }))
 }
 
 fn write_entries(out: &mut impl Write, screen: Screen, entries: &[Entry], axis: Axis) -> io::Result<()> {
@@ -78,5 +82,5 @@ fn write_entries(out: &mut impl Write, screen: Screen, entries: &[Entry], axis: 
         let lead = format!("{time}  {start}{:10}{end}  ", entry.kind);
         screen.wrapped(out, &lead, &" ".repeat(time.len() + 14), &printable(&entry.text))?;
     }
-    if is_uneventful(entries) { screen.item(out, "", UNEVENTFUL) } else { Ok(()) }
+    Ok(())
 }

@@ -1,0 +1,51 @@
+//! The past has the brokers' times and the look has ours, so the two clocks must agree.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use crate::kafka::{Collector, OFFSETS_TOPIC};
+use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Name};
+use crate::words;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// `newest` is the time of the last record that was read.
+pub fn check_brokers(newest: Option<Timestamp>) -> Result<(), Fault> {
+    match newest.map(|it| it.duration_since(Timestamp::now())).filter(|it| *it > CLOCK_TOLERANCE) {
+        Some(ahead) => Err(differ(&format!("at least {} ahead of", words::duration(ahead.as_secs_f64())))),
+        None => Ok(()),
+    }
+}
+
+impl Collector {
+    /// A clock that is ahead makes every group seem silent. Any group's commit shows whether it is, so
+    /// this waits for one. `look` is a time that has passed.
+    pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
+        let (end, mut first) = (Instant::now() + patience, None);
+        while let Ok(partitions) = self.commit_log_offsets() {
+            let ends: Vec<_> = partitions.iter().map(|it| Some(it.log.as_ref().ok()?.high_watermark)).collect();
+            let grown = |before: &[Option<i64>], index: usize| {
+                before.get(index).is_some_and(|before| before.is_some() && ends[index] > *before)
+            };
+            let asked = (0..ends.len()).filter(|index| first.as_deref().is_none_or(|first| grown(first, *index)));
+            let asked: Vec<_> = asked.map(|index| (Name::from(OFFSETS_TOPIC), index as i32)).collect();
+            let found = self.search(&asked, look - CLOCK_TOLERANCE);
+            if found.values().any(|it| matches!(it, Ok(Some(_)))) {
+                break;
+            }
+            if first.is_some() && found.values().any(Result::is_ok) {
+                return Err(differ(&format!("over {} behind", words::duration(CLOCK_TOLERANCE.as_secs_f64()))));
+            }
+            first.get_or_insert(ends);
+            if Instant::now() >= end || !self.sleep_until(Instant::now() + LOOK_EVERY) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn differ(how: &str) -> Fault {
+    Fault::new(FaultKind::Unmeasured, format!("the brokers' clock is {how} this machine's. Set the one that is wrong."))
+}
