@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Times laglens beside franz-go's kadm and Kafka's own tool, and prints Markdown tables.
 #
-# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge. Default: all.
+# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge realistic. Default: all.
 set -euo pipefail
 # shellcheck source=benches/common.sh
 source "$(dirname "$0")/common.sh"
-parts=" ${*:-small wide ages stale thousand members files huge} "
+parts=" ${*:-small wide ages stale thousand members files huge realistic} "
 need hyperfine jq /usr/bin/time
 set_up
 
@@ -152,6 +152,10 @@ fi
 if wants huge; then
   stage groups many 1000 10000 many
   compare "10,000 groups of 50" "" 5 1 1
+fi
+if wants realistic; then
+  stage topics real 1000 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 2000 real
+  compare "2,000 groups over 20,000 partitions" "" 5 2 1
 fi
 if wants ages; then
   ages "12 partitions" few 12 20 100 20

@@ -1,5 +1,5 @@
 #[cfg(target_os = "linux")]
-#[path = "kafka/ffi/short_assignment.rs"]
+#[path = "kafka/rdkafka/ffi/short_assignment.rs"]
 mod short_assignment;
 
 fn main() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::gate::Violation;
-use super::{Flag, GroupReport, History, Row, Trend, diagnose, stale};
+use super::{Flag, GroupReport, History, Note, Row, Trend, diagnose, stale};
 use crate::snapshot::{FaultKind, Group, Problem};
 use crate::{parallel, words};
 
@@ -36,8 +36,7 @@ pub struct Report {
     pub groups: Vec<GroupReport>,
     /// All that was asked for and could not be measured.
     pub problems: Vec<Problem>,
-    /// What is missing without making a lag unknown.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// Set once a gate has judged it.
     pub violations: Option<Vec<Violation>>,
     /// Whether a `wait` failed only because new records kept coming.
@@ -79,6 +78,14 @@ impl Report {
         self.problems.is_empty()
     }
 
+    pub fn add_notes(&mut self, texts: impl IntoIterator<Item = String>) {
+        self.notes.extend(texts.into_iter().map(Note::Text));
+    }
+
+    pub fn note_texts(&self) -> Vec<String> {
+        self.notes.iter().map(Note::to_string).collect()
+    }
+
     pub fn is_violated(&self) -> bool {
         self.violations.as_ref().is_some_and(|all| !all.is_empty())
     }
@@ -88,7 +95,7 @@ impl Report {
     }
 }
 
-fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<String> {
+fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<Note> {
     // Every note on a row is about a read, a search that failed or a window.
     let has_detail = !history.probes.reads.is_empty()
         || history.probes.search.values().any(Result::is_err)
@@ -138,8 +145,6 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     }
 
     let failed = history.samples().filter(|sample| sample.is_failure()).count();
-    if failed > 0 && !history.latest().is_failure() {
-        notes.push(format!("{} of the window failed, and the rest were used.", words::count(failed, "sample")));
-    }
-    notes
+    let failed = (failed > 0 && !history.latest().is_failure()).then_some(Note::FailedSamples(failed));
+    notes.into_iter().map(Note::Text).chain(failed).collect()
 }

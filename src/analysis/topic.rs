@@ -35,8 +35,9 @@ impl TopicsReport {
     pub fn new(history: &History, report: Report, names: &BTreeSet<Name>, search: Option<(Timestamp, Search)>) -> Self {
         // That no group reads a topic is an answer here. A partition's fault is given once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
+        let mut notes = report.note_texts();
         let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
-        let (mut topics, mut notes) = (Vec::new(), report.notes);
+        let mut topics = Vec::new();
         for (name, topic) in history.latest().topics.iter().filter(|(name, _)| names.contains(*name)) {
             let Ok(found) =
                 topic.partitions.as_ref().map_err(|fault| problems.push(Problem::of_topic(name, fault.clone())))

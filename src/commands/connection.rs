@@ -50,6 +50,10 @@ pub struct Connection {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_timeout)]
     timeout: Option<Duration>,
 
+    /// Send every request through librdkafka, which is slower for many groups
+    #[arg(long)]
+    no_direct: bool,
+
     /// Show each step and its time on stderr
     #[arg(short, long)]
     pub verbose: bool,
@@ -75,6 +79,7 @@ impl Connection {
             profile: self.profile.clone(),
             profile_file: self.profile_file.clone(),
             no_profile: self.no_profile,
+            no_direct: self.no_direct,
             command_config: self.command_config.clone(),
             properties,
             token_command: self.token_command.clone(),
@@ -129,7 +134,9 @@ impl Connection {
             }
             None => {}
         }
-        for (flag, is_set) in [("--demo", self.demo), ("--no-profile", self.no_profile)] {
+        for (flag, is_set) in
+            [("--demo", self.demo), ("--no-profile", self.no_profile), ("--no-direct", self.no_direct)]
+        {
             if is_set {
                 invocation.add(&[flag]);
             }

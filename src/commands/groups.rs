@@ -5,8 +5,8 @@ use super::options::{Output, Sampling, Selection};
 use super::session::{FollowUps, Session, connect};
 use super::{Exit, output};
 use crate::interrupt::Interrupt;
-use crate::kafka::Listing;
 use crate::render::{Sort, Subject, View, table};
+use crate::snapshot::Listing;
 use crate::snapshot::{Fault, FaultKind, GroupState, Protocol};
 
 /// Show every group, worst first

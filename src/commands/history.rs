@@ -79,7 +79,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
     let mut shown =
         session.retrace(Span { length: since.or(args.since), until: args.until.map(|until| until.time) })?;
-    shown.report.notes.extend(args.until.and_then(Moment::note));
+    shown.report.add_notes(args.until.and_then(Moment::note));
 
     let invocation = &session.invocation;
     let written = output::to_stdout(|out, screen| match if args.json { Format::Json } else { args.output } {

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Stderr, StdoutLock, Write};
 
 use super::Exit;
 use super::options::Format;
-use crate::analysis::Report;
+use crate::analysis::{Note, Report};
 use crate::render::{self, Invocation, Screen, View, messages};
 use crate::snapshot::Problem;
 
@@ -74,7 +74,7 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
 }
 
 pub fn remarks(report: &Report) {
-    report.notes.iter().for_each(|text| note(text));
+    report.notes.iter().for_each(|it| note(&it.to_string()));
     if report.groups.is_empty() && report.is_complete() {
         note("the cluster has no consumer groups, or none that you may describe.");
     }
@@ -84,7 +84,7 @@ pub fn remarks(report: &Report) {
 #[derive(Default)]
 pub struct Changes {
     problems: Vec<Problem>,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 impl Changes {
@@ -96,14 +96,8 @@ impl Changes {
             }
             self.problems.clone_from(&report.problems);
         }
-        // Some notes count samples.
-        let notes: Vec<_> = report.notes.iter().map(|text| text.replace(|c: char| c.is_ascii_digit(), "")).collect();
-        report
-            .notes
-            .iter()
-            .zip(&notes)
-            .filter(|(_, plain)| !self.notes.contains(plain))
-            .for_each(|(text, _)| note(text));
-        self.notes = notes;
+        let news = report.notes.iter().filter(|it| !self.notes.iter().any(|told| it.repeats(told)));
+        news.for_each(|it| note(&it.to_string()));
+        self.notes.clone_from(&report.notes);
     }
 }

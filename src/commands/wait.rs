@@ -120,9 +120,7 @@ fn status(report: &Report, conditions: &Conditions, end: Instant) -> String {
     let behind = report.groups.iter().filter(|group| group.rows.iter().any(|row| conditions.left(row) > 0));
     let drain = behind.map(GroupReport::drain_seconds).reduce(|a, b| Some(a?.max(b?))).flatten().filter(|it| *it > 0.0);
     let state = match (report.problems.first(), report.rows().any(|(_, row)| row.lag().is_some_and(i64::is_negative))) {
-        (Some(problem), _) => {
-            problem.fault.message.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
-        }
+        (Some(problem), _) => problem.fault.message.to_string(),
         (None, true) => "lag is negative, which is not drained".to_owned(),
         (None, false) => format!(
             "{} to go{}",

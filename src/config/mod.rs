@@ -32,12 +32,14 @@ pub struct Settings {
     pub timeout: Timeout,
     pub trace: Trace,
     pub is_demo: bool,
+    /// Whether the direct client may be used.
+    pub allows_direct: bool,
 }
 
 impl Settings {
     pub fn for_demo(bootstrap: String, timeout: Option<Duration>, trace: Trace) -> Self {
         let (client, timeout) = (ClientSettings::default(), Timeout::new(timeout));
-        Self { bootstrap: vec![bootstrap], client, timeout, trace, is_demo: true }
+        Self { bootstrap: vec![bootstrap], client, timeout, trace, is_demo: true, allows_direct: false }
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Sources {
     pub profile: Option<String>,
     pub profile_file: Option<PathBuf>,
     pub no_profile: bool,
+    pub no_direct: bool,
     pub command_config: Option<PathBuf>,
     pub properties: Vec<Property>,
     pub token_command: Option<String>,
@@ -65,5 +66,15 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
         profile_file: profile_file.filter(|_| profile.name.is_some()),
         profile: profile.name,
     };
-    Ok((Settings { bootstrap: addresses.list, client, timeout, trace: sources.trace, is_demo: false }, choice))
+    Ok((
+        Settings {
+            bootstrap: addresses.list,
+            client,
+            timeout,
+            trace: sources.trace,
+            is_demo: false,
+            allows_direct: !sources.no_direct,
+        },
+        choice,
+    ))
 }

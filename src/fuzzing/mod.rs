@@ -13,7 +13,9 @@ use crate::analysis::{Criteria, History, Report};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
+use crate::kafka::api::{DescribeGroups, ListGroups, OffsetFetch, Request};
 use crate::kafka::commit_log::record::Key;
+use crate::kafka::direct::messages::{self, Api};
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
@@ -23,7 +25,7 @@ use crate::{files, words};
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 10] = [
+pub const PARSERS: [(&str, Parser); 11] = [
     ("properties", properties),
     ("jaas", jaas),
     ("stores", stores),
@@ -34,6 +36,7 @@ pub const PARSERS: [(&str, Parser); 10] = [
     ("addresses", addresses),
     ("http", http),
     ("commit-log", commit_log),
+    ("responses", response),
 ];
 
 /// That of the sample stores, and a part of every secret in the other samples.
@@ -155,4 +158,19 @@ fn http(bytes: &[u8]) -> bool {
 fn commit_log(bytes: &[u8]) -> bool {
     let parts = bytes.split_first().and_then(|(length, rest)| rest.split_at_checked(usize::from(*length)));
     parts.and_then(|(key, value)| Key::parse(key)?.entry(Some(value))).is_some()
+}
+
+/// A byte chooses the direct client's request, and the rest is a broker's response to it.
+fn response(bytes: &[u8]) -> bool {
+    let Some((kind, bytes)) = bytes.split_first() else { return false };
+    let groups = vec!["a".into()];
+    let (api, request) = match kind % 6 {
+        0 => (Api::LIST_GROUPS, ListGroups.into_any()),
+        1 => (Api::OFFSET_FETCH, OffsetFetch { groups, partitions: None }.into_any()),
+        2 => (Api::DESCRIBE_GROUPS, DescribeGroups { groups, protocol: None }.into_any()),
+        3 => (Api::CONSUMER_GROUP_DESCRIBE, DescribeGroups { groups, protocol: None }.into_any()),
+        4 => (Api::LIST_GROUPS_WITHOUT_TYPES, ListGroups.into_any()),
+        _ => return messages::whole(bytes, Api::API_VERSIONS, messages::versions).is_some(),
+    };
+    messages::whole(bytes, api, |body| messages::decode(&request, api, body)).is_some()
 }

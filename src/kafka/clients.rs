@@ -1,24 +1,33 @@
-//! The clients of one cluster: one for admin requests, and one for each kind of fetch that is made.
+//! The clients of one cluster: librdkafka's for admin requests and for each kind of fetch, and the direct one.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::client_conf::Role;
-use super::connection::Connection;
+use super::api::{AnyRequest, Broker, Delivery, Route, Ticket, Transport};
+use super::direct::{Direct, Host};
+use super::rdkafka::ffi::Client;
+use super::rdkafka::{Connection, Role};
 use crate::config::Settings;
-use crate::snapshot::{Fault, FaultKind, Isolation};
+use crate::snapshot::{Fault, FaultKind, Isolation, Name};
 
 pub struct Clients {
     pub admin: Connection,
     readers: BTreeMap<Role, Connection>,
+    direct: Option<Direct>,
+    last_ticket: Ticket,
+    /// These requests were settled without being sent.
+    unsent: VecDeque<(Ticket, Delivery)>,
 }
 
 impl Clients {
     pub fn open(settings: &Settings) -> Result<Self> {
-        Ok(Self { admin: Connection::open(settings)?, readers: BTreeMap::new() })
+        let admin = Connection::open(settings)?;
+        let direct = Direct::new(settings, admin.tokens.clone(), Arc::new(Arc::downgrade(&admin.client)));
+        Ok(Self { admin, readers: BTreeMap::new(), direct, last_ticket: 0, unsent: VecDeque::new() })
     }
 
     pub fn reader(&mut self, isolation: Isolation) -> Result<&mut Connection, Fault> {
@@ -46,6 +55,73 @@ impl Clients {
         {
             close_in_background(reader);
         }
+    }
+}
+
+impl Transport for Clients {
+    fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket {
+        self.last_ticket += 1;
+        let ticket = self.last_ticket;
+        if route == Route::Preferred && self.direct.as_mut().is_some_and(|it| it.send(ticket, broker, request)) {
+            return ticket;
+        }
+        if request.has_many_groups() {
+            self.unsent.push_back((ticket, Delivery::Declined));
+        } else if let Err(error) = self.admin.send(ticket, broker, request, timeout) {
+            self.unsent.push_back((ticket, Delivery::Response(Err(error))));
+        }
+        ticket
+    }
+
+    fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)> {
+        let ready = self.unsent.pop_front().or_else(|| self.direct.as_mut()?.poll());
+        ready.or_else(|| self.admin.poll(timeout).map(|(ticket, result)| (ticket, Delivery::Response(result))))
+    }
+
+    fn brokers(&self) -> Vec<i32> {
+        self.admin.brokers.iter().map(|broker| broker.id).collect()
+    }
+
+    fn set_brokers(&mut self, brokers: Vec<Broker>) {
+        self.admin.brokers = brokers;
+        let ids = self.brokers();
+        self.direct.iter_mut().for_each(|direct| direct.retain(&ids));
+    }
+
+    fn last_answered(&self) -> Option<i32> {
+        self.admin.last_answered
+    }
+
+    fn is_down(&self, broker: i32) -> bool {
+        self.admin.is_down(broker)
+    }
+
+    fn silence_of(&self, broker: i32) -> Fault {
+        self.admin.silence_of(broker)
+    }
+
+    fn unreachable(&self) -> Fault {
+        self.admin.unreachable()
+    }
+
+    fn cluster_id(&self) -> Option<Name> {
+        self.admin.client.cluster_id(Duration::ZERO)
+    }
+
+    fn is_listed(&self, group: &str, timeout: Duration) -> bool {
+        self.admin.client.is_listed(group, timeout)
+    }
+}
+
+impl Host for Weak<Client> {
+    /// A broker that has moved has a link for each address, and only the new one comes up.
+    fn address(&self, broker: i32) -> Option<String> {
+        let links = self.upgrade()?.links().into_iter().filter(|link| link.broker == Some(broker));
+        links.max_by_key(|link| link.state).map(|link| link.address)
+    }
+
+    fn wake(&self) {
+        self.upgrade().inspect(|client| client.wake());
     }
 }
 

@@ -1,27 +1,18 @@
 //! Talks to brokers and returns snapshots. Nothing here joins a group or creates a topic, and
 //! only `writer` commits.
 
-mod bounds;
-mod client_conf;
+pub mod api;
+mod budget;
 mod clients;
+mod collect;
 pub mod commit_log;
-mod connection;
-mod damage;
-mod deadline;
-mod denials;
-mod failure;
-mod ffi;
-mod flight;
-mod kerberos;
-mod key_sample;
-mod lane;
-mod look;
-mod reader;
+pub mod direct;
+mod rdkafka;
+mod records;
 mod token;
-mod trouble;
 mod writer;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,36 +24,26 @@ use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, Isolation, KeySample, Member, Name, Position, Problem, Read, Search, Snapshot, Topic,
-    TopicConfig, TopicPartition,
+    Fault, FaultKind, GroupState, Isolation, KeySample, Listing, Member, Name, Position, Problem, Read, Search,
+    Snapshot, Topic, TopicConfig, TopicPartition,
 };
+use crate::trace::Trace;
+use api::DescribeGroups;
+use budget::Deadline;
 use clients::Clients;
-use deadline::Deadline;
-use denials::{Denials, Operation};
-use flight::Flight;
-use kerberos::Ticket;
-use look::Look;
+use collect::{Cache, Dispatcher, Operation};
+use rdkafka::KerberosTicket;
+use records::{damage, first, key_sample, write_time};
 
-pub use deadline::Limit;
-pub use ffi::Listing;
-
-/// The commit log. The leaders of its partitions are the coordinators.
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
-
-/// librdkafka's version, and what is built into it.
-pub fn library() -> String {
-    let features = ffi::Conf::new().ok().and_then(|conf| conf.get(c"builtin.features")).unwrap_or_default();
-    format!("librdkafka {} ({})", rdkafka::util::get_rdkafka_version().1, features.replace(',', ", "))
-}
+pub use budget::Limit;
+pub use rdkafka::library;
 
 pub struct Collector {
     settings: Settings,
     /// `None` after a look that reached no broker, so that nothing tries to log in between looks.
     clients: Option<Clients>,
-    ticket: Option<Ticket>,
-    /// Where each group was found last time.
-    coordinators: HashMap<Name, i32>,
-    denials: Denials,
+    ticket: Option<KerberosTicket>,
+    cache: Cache,
     /// That of the latest look, which the reads after it share.
     deadline: Deadline,
     interrupt: Interrupt,
@@ -75,7 +56,7 @@ pub struct Collector {
 impl Collector {
     /// Starts to connect. Fails only on settings that cannot be used.
     pub fn new(settings: Settings, interrupt: Interrupt) -> Result<Self> {
-        let ticket = Ticket::prepare(&settings.client.kerberos)?;
+        let ticket = KerberosTicket::prepare(&settings.client)?;
         let clients = match ticket {
             // Nothing can connect before the first look has got the ticket, so this only checks the settings.
             Some(_) => Clients::open(&Settings { bootstrap: Vec::new(), ..settings.clone() }).map(|_| None)?,
@@ -84,8 +65,7 @@ impl Collector {
         Ok(Self {
             clients,
             ticket,
-            coordinators: HashMap::new(),
-            denials: Denials::default(),
+            cache: Cache::default(),
             deadline: Deadline::start(settings.timeout, interrupt.clone()),
             settings,
             interrupt,
@@ -95,7 +75,7 @@ impl Collector {
     }
 
     pub fn look(&mut self, scope: &Scope) -> Snapshot {
-        match self.begin(scope, |look| look.measure_groups()) {
+        match self.begin(|dispatcher, cache| collect::look(dispatcher, cache, scope)) {
             Ok(snapshot) => snapshot,
             Err(fault) => Snapshot::failed(Timestamp::now(), fault),
         }
@@ -103,7 +83,8 @@ impl Collector {
 
     /// The groups in scope, sorted, without their offsets.
     pub fn list(&mut self, scope: &Scope) -> (Vec<Listing>, Vec<Problem>) {
-        self.begin(scope, |look| look.list_only()).unwrap_or_else(|fault| (Vec::new(), vec![fault.into()]))
+        let list = self.begin(|dispatcher, cache| collect::list(dispatcher, cache, scope));
+        list.unwrap_or_else(|fault| (Vec::new(), vec![fault.into()]))
     }
 
     /// The first record at each position, within what is left of the latest look's deadline.
@@ -111,17 +92,18 @@ impl Collector {
     pub fn read(&mut self, positions: Vec<Position>, now: Timestamp, limits: &[Duration]) -> Vec<(Position, Read)> {
         let Some(clients) = &mut self.clients else { return Vec::new() };
         let (mut denied, allowed): (Vec<_>, _) =
-            positions.into_iter().partition(|position| self.denials.has(Operation::Read, &position.topic));
-        let mut reads = reader::read(clients, &self.deadline, allowed);
+            positions.into_iter().partition(|position| self.cache.denials.has(Operation::Read, &position.topic));
+        let mut reads = first::read(clients, &self.deadline, allowed);
         self.settings.trace.step(format_args!("records read: {}", reads.len()));
         let is_denied = |read: &Read| matches!(read, Read::Failed(fault) if fault.kind == FaultKind::Authorization);
         for (position, _) in reads.extract_if(.., |(_, read)| is_denied(read)) {
-            self.denials.note(Operation::Read, &position.topic);
+            self.cache.denials.note(Operation::Read, &position.topic);
             denied.push(position);
         }
         if !denied.is_empty() {
-            let search = self.follow_up(|look| look.bracket(&denied, &bounds::ladder(now, limits)));
-            let bounded = |position| bounds::written(position, &search).map_or_else(Read::Failed, Read::Denied);
+            let search =
+                self.follow_up(|it, _| collect::search_backwards(it, &denied, &write_time::ladder(now, limits)));
+            let bounded = |position| write_time::written(position, &search).map_or_else(Read::Failed, Read::Denied);
             reads.extend(denied.iter().map(|position| (position.clone(), bounded(position))));
         }
         reads
@@ -142,23 +124,23 @@ impl Collector {
         if wanted.iter().all(|(_, partitions)| partitions.is_empty()) {
             return Search::new();
         }
-        let search = self.follow_up(|look| look.search(wanted));
+        let search = self.follow_up(|dispatcher, _| collect::search(dispatcher, wanted));
         self.settings.trace.step(format_args!("partitions searched by time: {}", search.len()));
         search
     }
 
     pub fn topics(&mut self, names: &[Name]) -> BTreeMap<Name, Topic> {
-        self.follow_up(|look| look.measure_topics(names))
+        self.follow_up(|dispatcher, _| collect::topics(dispatcher, names))
     }
 
     pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        let configs = self.follow_up(|look| look.configs(topics));
+        let configs = self.follow_up(|dispatcher, cache| collect::configs(dispatcher, &mut cache.denials, topics));
         self.settings.trace.step(format_args!("topics' settings read: {}", topics.len()));
         configs
     }
 
     pub fn sample_keys(&mut self, place: &TopicPartition, offsets: Range<i64>) -> KeySample {
-        let clients = self.clients.as_mut().filter(|_| !self.denials.has(Operation::Read, &place.0));
+        let clients = self.clients.as_mut().filter(|_| !self.cache.denials.has(Operation::Read, &place.0));
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
     }
@@ -167,11 +149,10 @@ impl Collector {
     pub fn members(&mut self, group: &Name, coordinator: i32) -> Option<Vec<Arc<Member>>> {
         let limit = Limit { at: Instant::now() + Duration::from_millis(250), is_firm: true };
         let mut deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(Some(limit));
-        let mut flight = Flight::resume(&mut self.clients.as_mut()?.admin, &mut deadline);
-        match flight.ask(coordinator, ffi::Request::DescribeGroup(group.clone())) {
-            Ok(ffi::Reply::Group(membership)) => Some(membership.members),
-            _ => None,
-        }
+        let mut dispatcher = Dispatcher::new(self.clients.as_mut()?, &mut deadline, Trace::default());
+        let mut answers =
+            dispatcher.ask(coordinator, DescribeGroups { groups: vec![group.clone()], protocol: None }).ok()?;
+        Some(answers.pop()?.ok().filter(|it| it.state != GroupState::Dead)?.members)
     }
 
     /// Whether that time came before a signal did.
@@ -209,13 +190,13 @@ impl Collector {
 
     /// Starts a look, with a deadline of its own. Where a broker turns the credentials or the
     /// certificate down and the settings hold others, it tries those.
-    fn begin<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
+    fn begin<T>(&mut self, work: impl Fn(&mut Dispatcher, &mut Cache) -> T) -> Result<T, Fault> {
         self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(self.limit);
-        self.denials.forget_old();
+        self.cache.denials.forget_old();
         self.ticket.as_mut().map(|ticket| ticket.renew_if_due(self.deadline.left(), &self.interrupt)).transpose()?;
         let mut tried = Vec::new();
         loop {
-            let fault = match self.attempt(scope, &work) {
+            let fault = match self.attempt(&work) {
                 Ok(outcome) => return Ok(outcome),
                 Err(fault) => fault,
             };
@@ -233,7 +214,7 @@ impl Collector {
         }
     }
 
-    fn attempt<T>(&mut self, scope: &Scope, work: impl Fn(Look) -> T) -> Result<T, Fault> {
+    fn attempt<T>(&mut self, work: impl Fn(&mut Dispatcher, &mut Cache) -> T) -> Result<T, Fault> {
         let clients = match &mut self.clients {
             Some(clients) => clients,
             closed => closed.insert(Clients::open(&self.settings).map_err(clients::unopened)?),
@@ -245,17 +226,16 @@ impl Collector {
         if self.expects_reads {
             clients.reader(Isolation::Committed)?;
         }
-        let mut flight = Flight::begin(&mut clients.admin, &mut self.deadline);
+        let mut dispatcher = Dispatcher::new(clients, &mut self.deadline, self.settings.trace);
         if !is_new {
-            flight.refresh_brokers()?;
+            dispatcher.refresh_brokers()?;
         }
-        Ok(work(Look::new(flight, scope, &mut self.coordinators, &mut self.denials)))
+        Ok(work(&mut dispatcher, &mut self.cache))
     }
 
     /// Further requests on the latest look. One that reached no broker raises no questions.
-    fn follow_up<T: Default>(&mut self, work: impl FnOnce(Look) -> T) -> T {
+    fn follow_up<T: Default>(&mut self, work: impl FnOnce(&mut Dispatcher, &mut Cache) -> T) -> T {
         let Some(clients) = &mut self.clients else { return T::default() };
-        let flight = Flight::resume(&mut clients.admin, &mut self.deadline);
-        work(Look::new(flight, &Scope::default(), &mut self.coordinators, &mut self.denials))
+        work(&mut Dispatcher::new(clients, &mut self.deadline, self.settings.trace), &mut self.cache)
     }
 }

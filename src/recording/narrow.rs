@@ -1,19 +1,13 @@
 //! Applies the choice of groups and topics to a recorded sample.
 
-use std::sync::Arc;
-
 use crate::config::Scope;
 use crate::snapshot::{Fault, FaultKind, Problem, Snapshot};
 
 /// As on a cluster, a choice that matches nothing is a failure.
 pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
     snapshot.groups.retain_mut(|group| {
-        let had_topics = !group.topics().is_empty();
-        group.commits.iter_mut().for_each(|commits| commits.retain_topics(|topic| scope.has_topic(topic)));
-        for member in group.membership.iter_mut().flat_map(|membership| &mut membership.members) {
-            Arc::make_mut(member).partitions.retain(|(topic, _)| scope.has_topic(topic));
-        }
-        let left_out = group.commits.is_ok() && group.topics().is_empty() && (had_topics || !scope.topics.is_empty());
+        let is_emptied = scope.narrow(group);
+        let left_out = group.commits.is_ok() && !group.has_topics() && (is_emptied || !scope.topics.is_empty());
         scope.has_group(&group.name) && !left_out
     });
     snapshot.problems.retain(|Problem { group, topic, .. }| {
@@ -33,13 +27,10 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         .iter()
         .filter(|name| !is_told(name))
         .map(|name| Problem::of_group(name, absent(FaultKind::UnknownGroup)));
-    let topics = scope.topics.iter().filter(|name| !snapshot.groups.iter().any(|group| group.topics().contains(name)));
+    let topics = scope.unread_topics(&snapshot.groups).into_iter();
     let mut problems: Vec<_> =
         groups.chain(topics.map(|name| Problem::of_topic(name, absent(FaultKind::NoMatch)))).collect();
-    let unmatched = scope
-        .pattern
-        .as_ref()
-        .is_some_and(|pattern| !snapshot.groups.iter().any(|group| pattern.is_match(&group.name)));
+    let unmatched = scope.misses_pattern(snapshot.groups.iter().map(|group| &group.name));
     if unmatched || (snapshot.groups.is_empty() && problems.is_empty() && !scope.excluded_topics.is_empty()) {
         problems.push(
             Fault::new(FaultKind::NoMatch, "nothing in the recording matches. Replay it without filters.").into(),

@@ -11,10 +11,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::narrow::narrow;
 use super::recorder::is_cut;
 use super::{Mark, decode, format, lines, past};
-use crate::analysis::{History, Horizon};
+use crate::analysis::{History, Horizon, Note};
 use crate::config::Scope;
 use crate::snapshot::{Past, Probes, Snapshot};
-use crate::words;
 
 pub struct Replay {
     lines: Box<dyn BufRead + Send>,
@@ -132,12 +131,9 @@ impl Replay {
         self.lines.fill_buf().is_ok_and(|rest| rest.trim_ascii().is_empty())
     }
 
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        let cut =
-            self.was_cut.then(|| "the last line of the recording is cut off, and that sample was left out.".to_owned());
-        let skipped = self.skipped.filter(|count| *count > 0).map(|count| words::count(count, "sample"));
-        cut.into_iter()
-            .chain(skipped.map(|count| format!("{count} of the recording measured nothing, and the rest were used.")))
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        let cut = || Note::Text("the last line of the recording is cut off, and that sample was left out.".into());
+        self.was_cut.then(cut).into_iter().chain(self.skipped.filter(|count| *count > 0).map(Note::EmptySamples))
     }
 }
 

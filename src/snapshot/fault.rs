@@ -88,10 +88,6 @@ impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<Arc<str>>) -> Self {
         Self { kind, message: message.into(), broker: None }
     }
-
-    pub fn at_broker(self, broker: i32) -> Self {
-        Self { broker: Some(broker), ..self }
-    }
 }
 
 /// A fault with what it struck.

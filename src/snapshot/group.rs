@@ -24,6 +24,12 @@ impl Group {
         committed.chain(assigned).collect()
     }
 
+    pub fn has_topics(&self) -> bool {
+        let mut members = self.membership.iter().flat_map(|membership| &membership.members);
+        self.commits.as_ref().is_ok_and(|it| it.topics().next().is_some())
+            || members.any(|it| !it.partitions.is_empty())
+    }
+
     /// The member that each partition is assigned to.
     pub fn owners(&self) -> HashMap<(&str, i32), &Arc<Member>> {
         let members = self.membership.iter().flat_map(|membership| &membership.members);
@@ -85,12 +91,26 @@ impl Commits {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Membership {
     pub state: GroupState,
     pub protocol: Option<Protocol>,
     pub assignor: Option<String>,
     pub members: Vec<Arc<Member>>,
+}
+
+impl Membership {
+    pub fn without_members(state: GroupState, protocol: Option<Protocol>) -> Self {
+        Self { state, protocol, assignor: None, members: Vec::new() }
+    }
+}
+
+/// A group as a broker lists it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listing {
+    pub name: Name,
+    pub state: GroupState,
+    pub protocol: Option<Protocol>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

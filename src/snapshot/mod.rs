@@ -13,7 +13,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
-pub use group::{Commit, Commits, Group, GroupState, Member, Membership, Protocol, StoredCommit};
+pub use group::{Commit, Commits, Group, GroupState, Listing, Member, Membership, Protocol, StoredCommit};
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LogEnds, MemberChange, Past};
 pub use probes::{KeySample, Probes};
 pub use read::{

@@ -36,6 +36,27 @@ fn a_moving_leader_is_asked_again() {
     assert_eq!(column(&mock.laglens(DESCRIBE).json(0), "lag"), json!([6]));
 }
 
+/// Each NOT_LEADER_OR_FOLLOWER takes the topic from librdkafka's cache while further requests are being made.
+#[test]
+fn leaders_that_move_on_a_busy_machine_cause_no_crash() {
+    let mock = Mock::with(1, &[1; 600], &[0]);
+    for _ in 0..8 {
+        mock.cluster.request_errors(Api::ListOffsets, &[RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 20]);
+        let document = mock.laglens(DESCRIBE).arg("--no-age").arg("--timeout=1m").with_slow_locks().json(0);
+        assert_eq!(document["groups"][0]["total_lag"], 1);
+    }
+}
+
+/// The first metadata comes just as librdkafka has let go of its lock to wait for it.
+#[test]
+fn connecting_on_a_busy_machine_does_not_stall() {
+    let mock = Mock::with(1, &[10], &[4]);
+    for delay in 0..30 {
+        mock.cluster.broker_round_trip_time(1, Duration::from_millis(delay)).unwrap();
+        assert_eq!(column(&mock.laglens(DESCRIBE).arg("--no-age").with_slow_locks().json(0), "lag"), json!([6]));
+    }
+}
+
 #[test]
 fn a_dead_or_slow_leader_costs_only_its_rows() {
     for slow in [false, true] {

@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,22 @@ impl Laglens {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(name, value);
         self
+    }
+
+    /// Widens the races between laglens's threads and librdkafka's. Only Linux heeds it.
+    pub fn with_slow_locks(self) -> Self {
+        static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+        let build = || {
+            let library =
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join(concat!(env!("CARGO_CRATE_NAME"), "-slow-unlock.so"));
+            let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/kafka/rdkafka/ffi/tests/slow_unlock.rs");
+            let mut rustc = Command::new("rustc");
+            Running::start(rustc.args(["--edition=2024", "--crate-type=cdylib", source, "-o"]).arg(&library))
+                .finish()
+                .exits(0);
+            library
+        };
+        self.env("LD_PRELOAD", LIBRARY.get_or_init(build))
     }
 
     pub fn spawn(mut self) -> Running {

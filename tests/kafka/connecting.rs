@@ -15,7 +15,10 @@ const SASL_SSL: &str = "security.protocol=SASL_SSL\nssl.ca.location=root.pem\n";
 
 #[track_caller]
 fn measures(run: Laglens) {
-    let run = run.arg("--json").arg("--verbose").run().exits(0).never_says(SECRET).never_says("eyJ");
+    // With a pattern the groups are listed, so the direct client connects too.
+    let run = run.arg("--group-regex=^safe$").arg("--json").arg("--verbose").run().exits(0);
+    let run =
+        run.never_says(SECRET).never_says("eyJ").says("direct client: connected").never_says("left to librdkafka");
     assert_eq!(column(&run.json(), "lag"), json!([6]));
     assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
 }
@@ -261,9 +264,21 @@ fn tokens_are_renewed_during_a_long_run() {
          sasl.oauthbearer.client.credentials.client.id=app\nsasl.oauthbearer.client.credentials.client.secret={SECRET}",
         endpoint.url
     );
-    let document = describe(Secure, settings).arg("--window=10s").json(0);
-    assert_has(&document, json!({"complete": true, "notes": []}));
+    let run = describe(Secure, settings).arg("--window=10s").arg("--group-regex=^safe$").arg("--json").arg("-v").run();
+    let run = run.exits(0).never_says("left to librdkafka");
+    assert_has(&run.json(), json!({"complete": true, "notes": []}));
+    assert!(run.stderr.matches("direct client: connected").count() >= 3, "a session ends with its token: {run}");
     assert!(endpoint.granted.lock().unwrap().len() >= 3);
+}
+
+#[test]
+fn a_password_is_given_again_when_the_session_expires() {
+    let settings = format!("{SASL_SSL}sasl.mechanism=SCRAM-SHA-256\nsasl.username=admin\nsasl.password={SECRET}");
+    let run =
+        secure().laglens("groups --group-regex ^safe$ --window 10s --interval 500ms --json -v", Secure, settings).run();
+    let run = run.exits(0).never_says("left to librdkafka");
+    assert_has(&run.json(), json!({"complete": true, "notes": []}));
+    assert!(run.stderr.matches("direct client: connected").count() >= 2, "{run}");
 }
 
 #[test]

@@ -1,9 +1,9 @@
-//! Every row equals that of Kafka's own tool.
+//! Every row equals that of Kafka's own tool, and is the same with and without the direct client.
 
 use std::collections::BTreeSet;
 
 use crate::common::*;
-use crate::stage::shared;
+use crate::stage::{Kind, Pace, shared};
 
 #[test]
 fn seeded_topics_and_commits_match_kafka_consumer_groups() {
@@ -43,4 +43,37 @@ fn seeded_topics_and_commits_match_kafka_consumer_groups() {
         let ours = kafka.laglens(&format!("--describe {choice}")).run().exits(0).stdout;
         assert_eq!(first_six(&ours), first_six(&theirs));
     }
+}
+
+#[test]
+fn the_direct_client_gives_what_librdkafka_does() {
+    let kafka = shared();
+    kafka.stage("both", &[30, 20, 10], &[3, -1, 12]);
+    (0..12).for_each(|number| kafka.commit(&format!("both-empty-é{number}"), "both", &[number, 2 * number]));
+    // Version 0 of an assignment gives partition 1 of the topic.
+    let assignment = [&[0, 0, 0, 0, 0, 1, 0, 4][..], b"both", &[0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0]].concat();
+    (0..10).for_each(|number| kafka.join(&format!("both-classic-{number}"), "consumer", &assignment));
+    kafka.join("both-connect", "connect", b"");
+    let mut members = Vec::new();
+    for name in ["both-new-a", "both-new-b"].into_iter().filter(|_| Kind::chosen().version.starts_with('4')) {
+        kafka.stage(name, &[0, 0], &[0, 0]);
+        members.push(kafka.member(name, &[("group.protocol", "consumer"), ("group.instance.id", "pod")], Pace::QUICK));
+        kafka.await_members(name, 1);
+    }
+    let compare = |choice: &str, code| {
+        let [direct, plain] =
+            ["", "--no-direct"].map(|flag| kafka.laglens(&format!("{choice} -v {flag} --json")).run().exits(code));
+        let (direct, plain) = (
+            direct.says("direct client: connected").never_says("left to librdkafka"),
+            plain.never_says("direct client"),
+        );
+        let varying = regex::Regex::new(r#"\d{4}-\d\d-\d\dT[\d:.]+Z| --no-direct"#).unwrap();
+        assert_eq!(varying.replace_all(&direct.stdout, ""), varying.replace_all(&plain.stdout, ""));
+        direct.json()["groups"].as_array().unwrap().len()
+    };
+    assert_eq!(compare("describe --no-age --group-regex ^both", 0), 23 + members.len());
+    assert_eq!(compare("groups --list --group-regex ^both", 0), 23 + members.len());
+    // A request that holds a member with a damaged assignment is left to librdkafka whole.
+    kafka.join("both-damaged", "consumer", &[0]);
+    assert_eq!(compare("describe --no-age --group-regex ^both both-connect both-absent", 3), 24 + members.len());
 }

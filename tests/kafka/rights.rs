@@ -74,8 +74,12 @@ fn the_authorizer_logs_no_denial_that_can_be_avoided() {
         all
     };
     assert_eq!(denials("watcher", "serve acl-open"), [""; 0]);
-    let expected =
-        ["DESCRIBE Topic:LITERAL:__consumer_offsets", "DESCRIBE_CONFIGS Topic:LITERAL:acl", "READ Topic:LITERAL:acl"];
+    let expected = [
+        "DESCRIBE Group:LITERAL:laglens-probe-0",
+        "DESCRIBE Topic:LITERAL:__consumer_offsets",
+        "DESCRIBE_CONFIGS Topic:LITERAL:acl",
+        "READ Topic:LITERAL:acl",
+    ];
     assert_eq!(denials("lister", "serve"), expected);
 }
 
@@ -99,6 +103,14 @@ fn a_denied_group_is_named_and_the_other_is_whole() {
     assert_has(group(&document, "acl-open"), json!({"complete": true, "total_lag": 8}));
     assert_has(group(&document, "acl-closed"), json!({"status": "unknown", "total_lag": null}));
     assert_has(&document["errors"][0], json!({"kind": "authorization", "group": "acl-closed"}));
+}
+
+#[test]
+fn denied_groups_among_many_are_named_with_and_without_the_direct_client() {
+    let line = (0..10).fold("groups acl-open".to_owned(), |line, number| format!("{line} acl-denied-{number}"));
+    let [direct, plain] = ["", "--no-direct"].map(|flag| as_user("viewer", &format!("{line} {flag}")).json(3));
+    assert_has(group(&direct, "acl-open"), json!({"complete": true, "total_lag": 8}));
+    assert_eq!((direct["errors"].as_array().unwrap().len(), &direct["errors"]), (10, &plain["errors"]));
 }
 
 #[test]

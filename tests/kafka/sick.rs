@@ -167,7 +167,8 @@ fn looks_during(
                 (format!("sick-{}", look % GROUPS), 1)
             };
             let started = Instant::now();
-            let run = kafka.laglens("describe --timeout 3s --json").arg(choice).run();
+            let describe = kafka.laglens("describe --timeout 3s --json").arg(choice);
+            let run = if look % 2 == 0 { describe } else { describe.with_slow_locks() }.run();
             let outcome = match (started.elapsed() > Duration::from_secs(3) + allowance, audit(&run, groups)) {
                 (true, _) => "late",
                 (_, true) => "complete",
@@ -192,15 +193,51 @@ fn a_rolling_restart_gives_the_true_lag_or_unknown() {
 }
 
 #[test]
+fn a_restarted_brokers_list_is_never_complete_too_soon() {
+    let kafka = Cluster::start(Kind::chosen(), |_| "offsets.topic.num.partitions=50\n".to_owned());
+    kafka.stage("restarted-0", &[5], &[1]);
+    (1..GROUPS).for_each(|number| kafka.commit(&format!("restarted-{number}"), "restarted-0", &[1]));
+    kafka.control("stop-broker 1");
+    std::thread::scope(|scope| {
+        scope.spawn(|| kafka.control("start-broker 1"));
+        // The moment is short, so looks follow each other without a pause.
+        let mut lists = (0..2_000).map(|_| kafka.laglens("--list").run());
+        let first = lists.find(|run| run.code == Some(0)).expect("a complete list");
+        assert_eq!(first.stdout.lines().count(), GROUPS, "{first}");
+    });
+}
+
+/// Moves the replicas of `single` one broker on, and back.
+fn reassign(kafka: &Cluster) {
+    for shift in [1, 2, 0] {
+        let partition =
+            |number: i32| json!({"topic": "single", "partition": number, "replicas": [(number + shift) % 3 + 1]});
+        let mut plan = tempfile::NamedTempFile::new().unwrap();
+        write!(plan, "{}", json!({"version": 1, "partitions": [partition(0), partition(1), partition(2)]})).unwrap();
+        let options = format!("--execute --additional --reassignment-json-file {}", plan.path().display());
+        kafka.tool(&format!("reassign.ReassignPartitionsCommand {options}"));
+    }
+}
+
+#[test]
 #[ignore = "takes minutes; run with: cargo test --test kafka -- --ignored --nocapture soak"]
 fn soak() {
     let kafka = three();
     let counts = looks_during(&kafka, 500, Duration::from_millis(250), |round| {
-        let broker = round % 3 + 1;
-        let (hurt, heal) = [("kill", "start"), ("pause", "resume"), ("stop", "start")][(round + round / 3) % 3];
-        kafka.control(&format!("{hurt}-broker {broker}"));
+        let one = round % 3 + 1;
+        let (hurt, heal, brokers) = match round % 5 {
+            0 => ("kill", "start", one..=one),
+            1 => ("pause", "resume", one..=one),
+            2 => ("stop", "start", one..=one),
+            3 => ("kill", "start", 1..=3),
+            _ => return reassign(&kafka),
+        };
+        brokers.clone().for_each(|broker| kafka.control(&format!("{hurt}-broker {broker}")));
         std::thread::sleep(Duration::from_secs(6));
-        kafka.control(&format!("{heal}-broker {broker}"));
+        std::thread::scope(|scope| {
+            let kafka = &*kafka;
+            brokers.for_each(|broker| drop(scope.spawn(move || kafka.control(&format!("{heal}-broker {broker}")))));
+        });
         std::thread::sleep(Duration::from_secs(4));
     });
     println!("{counts:?}");

@@ -21,14 +21,14 @@ impl HistoryReport {
             let is_all = !is_replay || history.past_window.is_some() || history.window_seconds().is_none();
             match is_all {
                 true => report.problems.extend(gaps::problems(past, look)),
-                false => report.notes.extend(gaps::unknowns(past, look)),
+                false => report.add_notes(gaps::unknowns(past, look)),
             }
             timelines.retain(|name, _| !is_all || past.of(name).is_some());
-            report.notes.extend([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
+            report.add_notes([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
         }
         let gone = words::some_of(timelines.keys().filter(|name| look.group(name).is_none()));
         if !gone.is_empty() {
-            report.notes.push(format!("the last sample lacks {gone}. Name a group to see it up to its last."));
+            report.add_notes([format!("the last sample lacks {gone}. Name a group to see it up to its last.")]);
         }
         for group in &mut report.groups {
             let first = timelines.get(&group.name).and_then(|it| Some(it.points.all().first()?.at));

@@ -149,7 +149,7 @@ impl Session {
         // A recording may be empty, or end in a line that is cut off.
         if let Feed::Replay(replay) = &self.feed {
             self.report()?;
-            replay.notes().for_each(|note| super::output::note(&note));
+            replay.notes().for_each(|note| super::output::note(&note.to_string()));
         }
         Ok(())
     }
@@ -218,8 +218,8 @@ impl Session {
     pub fn report(&self) -> Result<Report> {
         let mut report = self.judge()?;
         match (&self.shortfall, &self.history) {
-            (None, Some(history)) => report.notes.extend(gaps::notes(history, &report.groups)),
-            (shortfall, _) => report.notes.extend(shortfall.clone()),
+            (None, Some(history)) => report.add_notes(gaps::notes(history, &report.groups)),
+            (shortfall, _) => report.add_notes(shortfall.clone()),
         }
         Ok(report)
     }
@@ -231,7 +231,7 @@ impl Session {
             "the recording holds no whole sample. Make one with --record."
         );
         let mut report = Report::new(self.history.as_ref().context("no look was taken")?, self.criteria);
-        report.notes.extend(self.notes.iter().cloned());
+        report.add_notes(self.notes.iter().cloned());
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),
             Feed::Replay(replay) => report.notes.extend(replay.notes()),

@@ -1,4 +1,4 @@
-//! Client settings in Java's or librdkafka's spelling, turned into librdkafka's.
+//! Client settings in Java's or librdkafka's spelling, turned into types that both of our clients read.
 //!
 //! Only keys that are known here reach the client, so no setting can make it join a group,
 //! commit, create a topic or load code.
@@ -15,7 +15,6 @@ pub mod stores;
 mod system_trust;
 mod tls;
 
-use std::collections::VecDeque;
 use std::fmt;
 
 use anyhow::Result;
@@ -25,6 +24,9 @@ use super::Property;
 pub use keys::{is_secret, is_used};
 pub use oauth::{Oidc, TokenSource};
 pub use pool::Pool;
+pub use sasl::{Kerberos, Sasl};
+pub use system_trust::bundle as system_authorities;
+pub use tls::{Tls, Trust};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -70,26 +72,10 @@ impl Protocol {
 
 #[derive(Clone, Default)]
 pub struct ClientSettings {
-    pub protocol: Protocol,
-    pub mechanism: Option<&'static str>,
-    /// For librdkafka, as they are. Certificates and keys are among them, as PEM.
-    pub properties: Vec<Property>,
-    /// The certificates of the truststore, as DER. `None` where none is verified.
-    pub anchors: Option<Vec<Vec<u8>>>,
-    pub token_source: Option<TokenSource>,
-    /// Sent along with a token.
-    pub extensions: Vec<(String, String)>,
-    /// `None` for the user's own ticket cache.
-    pub kerberos: Option<Kerberos>,
-    /// Each entry replaces some of `properties`.
-    other_passwords: VecDeque<Vec<Property>>,
-    other_certificates: VecDeque<Vec<Property>>,
-}
-
-#[derive(Clone)]
-pub enum Kerberos {
-    Keytab { path: String, principal: String },
-    TicketCache(String),
+    pub tls: Option<Tls>,
+    pub sasl: Option<Sasl>,
+    /// These few have librdkafka's names and values, and it checks them.
+    pub passed_on: Vec<Property>,
 }
 
 /// What the settings may hold more than one of, where only a broker can tell which is meant.
@@ -103,35 +89,36 @@ pub enum Alternative {
 }
 
 impl ClientSettings {
-    fn set(&mut self, key: &str, value: &str) {
-        self.properties.push(Property::new(key, value, "the client settings"));
+    pub fn protocol(&self) -> Protocol {
+        Protocol::with(self.tls.is_some(), self.sasl.is_some())
+    }
+
+    pub fn passed_on(&self, key: &str) -> Option<&str> {
+        self.passed_on.iter().find(|property| property.key == key).map(|property| property.value.as_str())
     }
 
     /// Changes to the next alternative. Returns whether that is still untried after so many failures.
     pub fn try_next(&mut self, alternative: Alternative, failures: usize) -> bool {
-        let others = match alternative {
-            Alternative::Password => &mut self.other_passwords,
-            Alternative::Certificate => &mut self.other_certificates,
-        };
-        let Some(mut next) = others.pop_front() else { return false };
-        for other in &mut next {
-            if let Some(current) = self.properties.iter_mut().find(|it| it.key == other.key) {
-                std::mem::swap(current, other);
-            }
+        fn rotate<T>(all: &mut [T]) -> usize {
+            all.rotate_left(all.len().min(1));
+            all.len()
         }
-        others.push_back(next);
-        failures <= others.len()
+        match (alternative, &mut self.sasl, &mut self.tls) {
+            (Alternative::Password, Some(Sasl::Password { logins, .. }), _) => failures < rotate(logins),
+            (Alternative::Certificate, _, Some(tls)) => failures < rotate(&mut tls.identities),
+            _ => false,
+        }
     }
 
     pub fn has_certificate(&self) -> bool {
-        self.properties.iter().any(|property| property.key == "ssl.key.pem")
+        self.tls.as_ref().is_some_and(|tls| !tls.identities.is_empty())
     }
 }
 
 impl fmt::Display for ClientSettings {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}", self.protocol.name())?;
-        self.mechanism.map_or(Ok(()), |mechanism| write!(out, " with {mechanism}"))
+        write!(out, "{}", self.protocol().name())?;
+        self.sasl.as_ref().map_or(Ok(()), |sasl| write!(out, " with {}", sasl.mechanism()))
     }
 }
 
@@ -153,20 +140,14 @@ pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<St
         "the address asks for TLS, and security.protocol={} does not. Change one of them.",
         protocol.name()
     );
-    let mut settings = ClientSettings { protocol, ..ClientSettings::default() };
-    settings.set("security.protocol", protocol.name());
     let is_retired = |it: &Property| (it.key.as_str(), it.value.as_str()) == ("client.dns.lookup", "default");
-    settings
-        .properties
-        .extend(keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).filter(|it| !is_retired(it)).cloned());
+    let passed_on = keys::PASSED_ON.iter().filter_map(|key| pool.get(key)).filter(|it| !is_retired(it)).cloned();
     pool.get("ssl.providers").map(tls::load_providers).transpose()?;
-    if protocol.has_tls() {
-        tls::apply(pool, &mut settings)?;
-    }
-    if protocol.has_sasl() {
-        sasl::apply(pool, token_command, &mut settings)?;
-    } else if token_command.is_some() {
-        anyhow::bail!("--token-command needs SASL. Set security.protocol to SASL_SSL.");
-    }
-    Ok(settings)
+    let tls = protocol.has_tls().then(|| Tls::of(pool)).transpose()?;
+    anyhow::ensure!(
+        protocol.has_sasl() || token_command.is_none(),
+        "--token-command needs SASL. Set security.protocol to SASL_SSL."
+    );
+    let sasl = protocol.has_sasl().then(|| Sasl::of(pool, token_command)).transpose()?;
+    Ok(ClientSettings { tls, sasl, passed_on: passed_on.collect() })
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{ClientSettings, Pool, jaas, stores};
+use super::{Pool, Sasl, jaas, stores};
 
 #[derive(Clone)]
 pub enum TokenSource {
@@ -30,23 +30,23 @@ pub struct Oidc {
     pub trusted: Vec<Vec<u8>>,
 }
 
-pub fn apply(pool: &Pool, command: Option<String>, settings: &mut ClientSettings) -> Result<()> {
-    if let Some(extensions) = pool.get("sasl.oauthbearer.extensions") {
+pub fn settings(pool: &Pool, command: Option<String>) -> Result<Sasl> {
+    let mut extensions = Vec::new();
+    if let Some(setting) = pool.get("sasl.oauthbearer.extensions") {
         let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()));
-        let pairs: Option<_> = extensions.value.split(',').map(pair).collect();
-        settings.extensions =
-            pairs.ok_or_else(|| extensions.error("is malformed. Write it as KEY=VALUE,KEY=VALUE."))?;
+        let pairs: Option<_> = setting.value.split(',').map(pair).collect();
+        extensions = pairs.ok_or_else(|| setting.error("is malformed. Write it as KEY=VALUE,KEY=VALUE."))?;
     }
-    settings.token_source = match (command, pool.get("sasl.oauthbearer.token.endpoint.url")) {
+    let source = match (command, pool.get("sasl.oauthbearer.token.endpoint.url")) {
         (Some(command), _) if command.trim().is_empty() => {
             bail!("--token-command is empty. Give a command that prints a token.")
         }
-        (Some(command), _) => Some(TokenSource::Command(command)),
-        _ if let Some(path) = pool.value(jaas::TOKEN_FILE) => Some(TokenSource::File(path.into())),
-        _ if let Some(token) = pool.value(jaas::ACCESS_TOKEN) => Some(TokenSource::Given(token.to_owned())),
+        (Some(command), _) => TokenSource::Command(command),
+        _ if let Some(path) = pool.value(jaas::TOKEN_FILE) => TokenSource::File(path.into()),
+        _ if let Some(token) = pool.value(jaas::ACCESS_TOKEN) => TokenSource::Given(token.to_owned()),
         (_, Some(url)) => match url.value.split_once(':') {
-            Some(("file", path)) => Some(TokenSource::File(path.strip_prefix("//").unwrap_or(path).into())),
-            Some(("http" | "https", _)) => Some(TokenSource::Oidc(oidc(pool, &url.value)?)),
+            Some(("file", path)) => TokenSource::File(path.strip_prefix("//").unwrap_or(path).into()),
+            Some(("http" | "https", _)) => TokenSource::Oidc(oidc(pool, &url.value)?),
             _ => {
                 return Err(
                     url.error("is no URL. Start it with https://, or with file: for a file that holds a token.")
@@ -54,15 +54,13 @@ pub fn apply(pool: &Pool, command: Option<String>, settings: &mut ClientSettings
             }
         },
         _ if pool.is_true("enable.sasl.oauthbearer.unsecure.jwt") => {
-            settings.set("enable.sasl.oauthbearer.unsecure.jwt", "true");
-            settings.properties.extend(pool.get("sasl.oauthbearer.config").cloned());
-            None
+            return Ok(Sasl::UnsecuredToken { claims: pool.get("sasl.oauthbearer.config").cloned() });
         }
         _ => bail!(
             "OAUTHBEARER needs a source of tokens. Set sasl.oauthbearer.token.endpoint.url, or use --token-command."
         ),
     };
-    Ok(())
+    Ok(Sasl::Token { source, extensions })
 }
 
 fn oidc(pool: &Pool, url: &str) -> Result<Oidc> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{ClientSettings, Kerberos, Pool, jaas, oauth};
+use super::{Pool, TokenSource, jaas, oauth};
 use crate::config::Property;
 use crate::files;
 
@@ -11,29 +11,61 @@ const MODULES: [&str; 4] = ["PlainLoginModule", "ScramLoginModule", "OAuthBearer
 /// That of librdkafka.
 const DEFAULT_PRINCIPAL: &str = "kafkaclient";
 
-pub fn apply(pool: &Pool, token_command: Option<String>, settings: &mut ClientSettings) -> Result<()> {
-    // The command does the work of whatever Java classes the settings name.
-    let mechanism = if token_command.is_some() { "OAUTHBEARER" } else { mechanism(pool)? };
-    settings.mechanism = Some(mechanism);
-    settings.set("sasl.mechanism", mechanism);
-    match mechanism {
-        "OAUTHBEARER" => oauth::apply(pool, token_command, settings),
-        "GSSAPI" => kerberos(pool, settings),
-        _ => {
-            let (Some(name), Some(password)) = (pool.get("sasl.username"), pool.get("sasl.password")) else {
-                bail!(
-                    "{mechanism} needs a user name and a password. Set sasl.jaas.config, or sasl.username and sasl.password. A JAAS file in KAFKA_OPTS is not read."
-                );
-            };
-            let both = [name.clone(), password.clone()];
-            if both.iter().any(|property| !property.value.is_ascii()) {
-                let garbled = |it: Property| Property { value: files::latin1(it.value.as_bytes()), ..it };
-                settings.other_passwords.push_back(both.clone().map(garbled).into());
-            }
-            settings.properties.extend(both);
-            Ok(())
+#[derive(Clone)]
+pub enum Sasl {
+    /// This is PLAIN or SCRAM. The first login is used, and the next is tried if a broker turns it down.
+    Password { mechanism: &'static str, logins: Vec<Login> },
+    /// The extensions are sent along with each token.
+    Token { source: TokenSource, extensions: Vec<(String, String)> },
+    /// librdkafka makes the token itself, from these claims.
+    UnsecuredToken { claims: Option<Property> },
+    /// Without credentials, the user's own ticket cache serves.
+    Kerberos { service: Option<Property>, credentials: Option<Kerberos> },
+}
+
+#[derive(Clone)]
+pub struct Login {
+    pub name: Property,
+    pub password: Property,
+}
+
+#[derive(Clone)]
+pub enum Kerberos {
+    Keytab { path: String, principal: String },
+    TicketCache(String),
+}
+
+impl Sasl {
+    pub fn of(pool: &Pool, token_command: Option<String>) -> Result<Self> {
+        // The command does the work of whatever Java classes the settings name.
+        match if token_command.is_some() { "OAUTHBEARER" } else { mechanism(pool)? } {
+            "OAUTHBEARER" => oauth::settings(pool, token_command),
+            "GSSAPI" => kerberos(pool),
+            mechanism => Ok(Self::Password { mechanism, logins: logins(pool, mechanism)? }),
         }
     }
+
+    pub fn mechanism(&self) -> &'static str {
+        match self {
+            Self::Password { mechanism, .. } => mechanism,
+            Self::Token { .. } | Self::UnsecuredToken { .. } => "OAUTHBEARER",
+            Self::Kerberos { .. } => "GSSAPI",
+        }
+    }
+}
+
+fn logins(pool: &Pool, mechanism: &str) -> Result<Vec<Login>> {
+    let (Some(name), Some(password)) = (pool.get("sasl.username"), pool.get("sasl.password")) else {
+        bail!(
+            "{mechanism} needs a user name and a password. Set sasl.jaas.config, or sasl.username and sasl.password. A JAAS file in KAFKA_OPTS is not read."
+        );
+    };
+    let mut logins = vec![Login { name: name.clone(), password: password.clone() }];
+    if !(name.value.is_ascii() && password.value.is_ascii()) {
+        let garbled = |it: &Property| Property { value: files::latin1(it.value.as_bytes()), ..it.clone() };
+        logins.push(Login { name: garbled(name), password: garbled(password) });
+    }
+    Ok(logins)
 }
 
 fn mechanism(pool: &Pool) -> Result<&'static str> {
@@ -68,22 +100,19 @@ fn mechanism(pool: &Pool) -> Result<&'static str> {
     }
 }
 
-fn kerberos(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
+fn kerberos(pool: &Pool) -> Result<Sasl> {
     if !cfg!(feature = "kerberos") {
         bail!(
             "this build has no Kerberos (GSSAPI). Install Cyrus SASL's headers (Debian: libsasl2-dev), and build laglens with --features kerberos."
         );
     }
-    settings.properties.extend(pool.get("sasl.kerberos.service.name").cloned());
-    // This keeps librdkafka from running kinit through a shell.
-    settings.set("sasl.kerberos.min.time.before.relogin", "0");
     let is_declined = pool.value(jaas::USE_KEYTAB).is_some_and(|value| value.eq_ignore_ascii_case("false"));
-    settings.kerberos = match pool.value("sasl.kerberos.keytab").filter(|_| !is_declined) {
+    let credentials = match pool.value("sasl.kerberos.keytab").filter(|_| !is_declined) {
         Some(path) => {
             let principal = pool.value("sasl.kerberos.principal").unwrap_or(DEFAULT_PRINCIPAL).to_owned();
             Some(Kerberos::Keytab { path: path.to_owned(), principal })
         }
         None => pool.value(jaas::TICKET_CACHE).map(|name| Kerberos::TicketCache(name.to_owned())),
     };
-    Ok(())
+    Ok(Sasl::Kerberos { service: pool.get("sasl.kerberos.service.name").cloned(), credentials })
 }

@@ -15,6 +15,11 @@ const BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
+/// Gives the file with the system's own authorities.
+pub fn bundle() -> Option<&'static Path> {
+    BUNDLES.iter().map(Path::new).find(|path| path.exists())
+}
+
 /// What `SSL_CERT_FILE` and `SSL_CERT_DIR` name, with the system's own authorities. `None` if they
 /// name nothing, since librdkafka then finds the system's by itself.
 pub fn from_environment() -> Option<Vec<X509>> {
@@ -24,8 +29,7 @@ pub fn from_environment() -> Option<Vec<X509>> {
     if trusted.is_empty() {
         return None;
     }
-    trusted
-        .extend(BUNDLES.iter().map(Path::new).find(|path| path.exists()).into_iter().flat_map(stores::certificates_at));
+    trusted.extend(bundle().into_iter().flat_map(stores::certificates_at));
     trusted.sort();
     trusted.dedup();
     Some(trusted)

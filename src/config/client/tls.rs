@@ -1,6 +1,5 @@
-//! Whom to trust and what to present. Every store becomes PEM in memory, and nothing is written.
+//! Whom to trust and what to present. Every store is read into memory, and nothing is written.
 
-use std::collections::VecDeque;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -8,41 +7,72 @@ use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
 use openssl::x509::{X509, X509VerifyResult};
 
-use super::{ClientSettings, Pool, stores, system_trust};
+use super::{Pool, stores, system_trust};
 use crate::config::Property;
 
 /// librdkafka has no setting for the lowest version. With only a TLS 1.2 suite that needs a
 /// pre-shared key, which it never has, TLS 1.3 is all that it can offer.
 const NO_TLS_1_2: &str = "PSK-AES256-GCM-SHA384";
 
-pub fn apply(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
-    match pool.get("enable.ssl.certificate.verification") {
-        Some(check) if check.value.eq_ignore_ascii_case("false") => settings.properties.push(check.clone()),
-        Some(check) if !pool.is_true(&check.key) => return Err(check.error("is neither true nor false. Choose one.")),
-        _ => trust(pool, settings)?,
-    }
-    identity(pool, settings)?;
-    if let Some(check) = pool.get_even_empty("ssl.endpoint.identification.algorithm") {
-        match check.value.to_lowercase().as_str() {
-            "" | "none" => settings.set(&check.key, "none"),
-            "https" => {}
-            _ => {
+#[derive(Clone)]
+pub struct Tls {
+    pub trust: Trust,
+    pub checks_host_name: bool,
+    /// The first is presented. The others are tried if a broker turns it down.
+    pub identities: Vec<Identity>,
+    /// The suites of TLS 1.2, by OpenSSL's names.
+    pub ciphers: Option<String>,
+    pub curves: Option<String>,
+    pub signature_algorithms: Option<String>,
+    /// The path of a certificate revocation list.
+    pub revocations: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Trust {
+    /// No certificate is verified.
+    Anyone,
+    System,
+    /// The folder is laid out as `openssl rehash` leaves it.
+    Folder(String),
+    Certificates(Vec<X509>),
+}
+
+#[derive(Clone)]
+pub struct Identity {
+    pub key: PKey<Private>,
+    /// The key's certificate comes first, and then its issuers.
+    pub chain: Vec<X509>,
+}
+
+impl Tls {
+    pub fn of(pool: &Pool) -> Result<Self> {
+        let trust = match pool.get("enable.ssl.certificate.verification") {
+            Some(check) if check.value.eq_ignore_ascii_case("false") => Trust::Anyone,
+            Some(check) if !pool.is_true(&check.key) => {
+                return Err(check.error("is neither true nor false. Choose one."));
+            }
+            _ => trust(pool)?,
+        };
+        let identities = identities(pool)?;
+        let checks_host_name = match pool.get_even_empty("ssl.endpoint.identification.algorithm") {
+            Some(check) if ["", "none"].contains(&check.value.to_lowercase().as_str()) => false,
+            Some(check) if !check.value.eq_ignore_ascii_case("https") => {
                 return Err(check.error("is neither https nor empty. Leave it empty only to skip the host name check."));
             }
+            _ => true,
+        };
+        let mut ciphers = pool.get("ssl.cipher.suites").map(ciphers).transpose()?;
+        match pool.get("ssl.enabled.protocols") {
+            Some(versions) if versions.value.contains("TLSv1.2") => {}
+            Some(versions) if versions.value.contains("TLSv1.3") => ciphers = Some(NO_TLS_1_2.to_owned()),
+            Some(versions) => return Err(versions.error("allows neither TLSv1.2 nor TLSv1.3. Add one of them.")),
+            None => {}
         }
+        let [curves, signature_algorithms, revocations] =
+            ["ssl.curves.list", "ssl.sigalgs.list", "ssl.crl.location"].map(|key| pool.value(key).map(str::to_owned));
+        Ok(Self { trust, checks_host_name, identities, ciphers, curves, signature_algorithms, revocations })
     }
-    let as_they_are = ["ssl.crl.location", "ssl.curves.list", "ssl.sigalgs.list"];
-    settings.properties.extend(as_they_are.iter().filter_map(|key| pool.get(key)).cloned());
-    if let Some(suites) = pool.get("ssl.cipher.suites") {
-        settings.set(&suites.key, &ciphers(suites)?);
-    }
-    match pool.get("ssl.enabled.protocols") {
-        Some(versions) if versions.value.contains("TLSv1.2") => {}
-        Some(versions) if versions.value.contains("TLSv1.3") => settings.set("ssl.cipher.suites", NO_TLS_1_2),
-        Some(versions) => return Err(versions.error("allows neither TLSv1.2 nor TLSv1.3. Add one of them.")),
-        None => {}
-    }
-    Ok(())
 }
 
 /// Any other name is a module that OpenSSL would load from disk, and no setting may load code.
@@ -60,35 +90,26 @@ pub fn load_providers(setting: &Property) -> Result<()> {
     Ok(())
 }
 
-fn trust(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
-    settings.anchors = Some(Vec::new());
+fn trust(pool: &Pool) -> Result<Trust> {
     let source =
         pool.latest(&["ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"]);
-    let trusted =
-        match source.filter(|source| (source.key.as_str(), source.value.as_str()) != ("ssl.ca.location", "probe")) {
-            Some(source) if source.key == "ssl.ca.location" && Path::new(&source.value).is_dir() => {
-                settings.properties.push(source.clone());
-                return Ok(());
-            }
-            Some(source) => Some(stores::open(source, pool.get("ssl.truststore.password"), None)?.trusted(source)?),
-            None => system_trust::from_environment(),
-        };
-    match trusted {
-        Some(trusted) => {
-            settings.set("ssl.ca.pem", &pem(&trusted)?);
-            settings.anchors = Some(stores::der(&trusted)?);
+    Ok(match source.filter(|source| (source.key.as_str(), source.value.as_str()) != ("ssl.ca.location", "probe")) {
+        Some(source) if source.key == "ssl.ca.location" && Path::new(&source.value).is_dir() => {
+            Trust::Folder(source.value.clone())
         }
-        // The bundled OpenSSL does not know where this system keeps its certificates.
-        None => settings.set("ssl.ca.location", "probe"),
-    }
-    Ok(())
+        Some(source) => {
+            Trust::Certificates(stores::open(source, pool.get("ssl.truststore.password"), None)?.trusted(source)?)
+        }
+        None => system_trust::from_environment().map_or(Trust::System, Trust::Certificates),
+    })
 }
 
-fn identity(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
+fn identities(pool: &Pool) -> Result<Vec<Identity>> {
     let chain = pool.latest(&["ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.certificate.pem"]);
     let Some(source) = pool.latest(&["ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "ssl.key.pem"])
     else {
-        return chain.map_or(Ok(()), |chain| Err(chain.error("has no key to go with it. Set ssl.key.location.")));
+        return chain
+            .map_or(Ok(Vec::new()), |chain| Err(chain.error("has no key to go with it. Set ssl.key.location.")));
     };
     let (store_password, key_password) = (pool.get("ssl.keystore.password"), pool.get("ssl.key.password"));
     let key_password = key_password.or(store_password).map_or("", |password| &password.value);
@@ -96,29 +117,24 @@ fn identity(pool: &Pool, settings: &mut ClientSettings) -> Result<()> {
     if store.keys.is_empty() {
         // Java presents no certificate then, and people do name their truststore twice.
         return match source.key.as_str() {
-            "ssl.keystore.location" => Ok(()),
+            "ssl.keystore.location" => Ok(Vec::new()),
             _ => Err(source.error("holds no private key. Check that it is the right file.")),
         };
     }
     if let Some(chain) = chain.filter(|_| source.key != "ssl.keystore.location") {
         store.certificates = stores::open(chain, None, None)?.certificates;
     }
-    let mut identities = VecDeque::new();
-    for (key, chain) in store.keys.iter().filter_map(|key| Some((key, chain_of(key, &store.certificates)?))) {
-        let key = String::from_utf8(key.private_key_to_pem_pkcs8()?)?;
-        let both = [("ssl.certificate.pem", pem(&chain)?), ("ssl.key.pem", key)];
-        identities.push_back(Vec::from(both.map(|(key, value)| Property::new(key, &value, &source.origin))));
-    }
-    let Some(first) = identities.pop_front() else {
+    let identity =
+        |key: &PKey<Private>| Some(Identity { key: key.clone(), chain: chain_of(key, &store.certificates)? });
+    let identities: Vec<_> = store.keys.iter().filter_map(identity).collect();
+    if identities.is_empty() {
         bail!(
             "{}: no certificate matches the key of {}. Give the certificate that was issued for it.",
             source.origin,
             source.key
         );
-    };
-    settings.properties.extend(first);
-    settings.other_certificates = identities;
-    Ok(())
+    }
+    Ok(identities)
 }
 
 /// The key's certificate and its issuers. A keystore also holds certificates that are no part of that chain.
@@ -134,10 +150,6 @@ fn chain_of(key: &PKey<Private>, certificates: &[X509]) -> Option<Vec<X509>> {
             None => return Some(chain),
         }
     }
-}
-
-fn pem(certificates: &[X509]) -> Result<String> {
-    certificates.iter().map(|certificate| Ok(String::from_utf8(certificate.to_pem()?)?)).collect()
 }
 
 /// Java's names become OpenSSL's. Those of TLS 1.3 are always on.

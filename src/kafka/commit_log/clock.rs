@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::kafka::{Collector, OFFSETS_TOPIC};
+use crate::kafka::Collector;
+use crate::kafka::api::OFFSETS_TOPIC;
 use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Name};
 use crate::words;
 

@@ -6,17 +6,15 @@ mod members;
 pub mod record;
 mod scan;
 mod wholeness;
-mod wire;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::client_conf::Role;
-use super::failure::Failure;
-use super::ffi::{Code, Error};
-use super::{Collector, OFFSETS_TOPIC};
+use super::Collector;
+use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
+use super::rdkafka::Role;
 use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
 use group::Gatherer;
 use scan::Scan;
@@ -55,7 +53,7 @@ impl Collector {
         self.clients.iter_mut().try_for_each(|clients| clients.fetcher(Role::CommitLog).map(drop))?;
         let mut placed = BTreeMap::<i32, Vec<&Group>>::new();
         for group in groups {
-            let partition = record::partition_of(&group.name, partitions.len()).ok_or_else(absent)?;
+            let partition = partition_of(&group.name, partitions.len()).ok_or_else(absent)?;
             placed.entry(partition).or_default().push(group);
         }
         let numbers: Vec<_> = placed.keys().copied().collect();
@@ -87,7 +85,7 @@ impl Collector {
 
     fn commit_log_offsets(&mut self) -> Result<Vec<Partition>, Fault> {
         let name = Name::from(OFFSETS_TOPIC);
-        if self.denials.has(super::Operation::Describe, &name) {
+        if self.cache.denials.has(super::Operation::Describe, &name) {
             return Err(denied());
         }
         let topic = self.topics(std::slice::from_ref(&name)).remove(&name).ok_or_else(absent)?;
@@ -115,16 +113,16 @@ impl Collector {
     }
 }
 
-fn fault(error: Error) -> Fault {
-    match error.code {
+fn fault(error: ErrorCode) -> Fault {
+    match error {
         code if code.is_undecodable() => Fault::new(
             FaultKind::Client,
             "laglens cannot decode a batch of __consumer_offsets. Check its segments with kafka-dump-log, or use a shorter --since.",
         ),
-        Code::AUTO_OFFSET_RESET => {
+        ErrorCode::AUTO_OFFSET_RESET => {
             Fault::new(FaultKind::Broker, "__consumer_offsets was cut while it was read. Look again.")
         }
-        _ => of_commit_log(&Failure::from(error).fault),
+        _ => of_commit_log(&error.fault()),
     }
 }
 

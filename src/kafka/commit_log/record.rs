@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::wire::Reader;
+use crate::kafka::api::wire::Reader;
 use crate::snapshot::{Member, Name, TopicPartition};
 
 const OFFSET_COMMIT: [i16; 2] = [0, 1];
@@ -90,12 +90,6 @@ impl<'a> Key<'a> {
     }
 }
 
-/// The partition of the commit log that holds a group, by Java's `String.hashCode`.
-pub fn partition_of(group: &str, partitions: usize) -> Option<i32> {
-    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    hash.checked_abs().unwrap_or(0).checked_rem(i32::try_from(partitions).ok()?)
-}
-
 fn unless_deleted<T>(value: Option<&[u8]>, parse: impl FnOnce(Reader) -> Option<T>) -> Option<Option<T>> {
     value.map_or(Some(None), |bytes| parse(Reader::new(bytes)).map(Some))
 }
@@ -158,19 +152,4 @@ fn assignment(mut value: Reader) -> Option<Assignment> {
         value.skip_tagged_fields().map(|()| topic)
     })?;
     Some(Assignment { is_first: previous_epoch <= 0, partitions })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::partition_of;
-
-    #[test]
-    fn a_group_is_found_by_javas_hash_of_its_name() {
-        // The hashes are 99162322, -109829509, 1772899 and the smallest integer.
-        let cases = [("hello", 22), ("billing", 9), ("😀", 49), ("polygenelubricants", 0)];
-        for (group, partition) in cases {
-            assert_eq!(partition_of(group, 50), Some(partition), "{group}");
-        }
-        assert_eq!(partition_of("hello", 0), None);
-    }
 }

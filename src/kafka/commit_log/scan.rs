@@ -6,11 +6,12 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::group::{Extent, Gatherer, disagreement};
-use super::record::{Key, partition_of};
+use super::record::Key;
 use super::wholeness::{Run, Wholeness};
 use super::{OFFSETS_TOPIC, fault};
-use crate::kafka::deadline::Deadline;
-use crate::kafka::ffi::{Client, Code, Fetcher, RawRecord};
+use crate::kafka::api::{ErrorCode, partition_of};
+use crate::kafka::budget::Deadline;
+use crate::kafka::rdkafka::ffi::{Client, Fetcher, RawRecord};
 use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Log, Name, Snapshot, TopicPartition};
 
 /// Offsets, shared among all partitions. A run that is cut short is of no use, so none is very long.
@@ -166,7 +167,7 @@ pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan
             let scan = scans.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
             match fetched {
                 Ok(record) if scan.note(&record, &mut cost) => return None,
-                Err(error) if error.code != Code::PARTITION_EOF => scan.fault = Some(fault(error)),
+                Err(error) if error != ErrorCode::PARTITION_EOF => scan.fault = Some(fault(error)),
                 _ => {}
             }
             Some(partition)

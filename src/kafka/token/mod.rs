@@ -13,9 +13,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 
-use super::ffi::Client;
+use super::rdkafka::ffi::Client;
 use crate::config::Settings;
-use crate::config::client::TokenSource;
+use crate::config::client::{Sasl, TokenSource};
 use crate::files;
 use crate::snapshot::{Fault, FaultKind};
 use answer::Token;
@@ -51,9 +51,10 @@ impl State {
 }
 
 impl Supply {
-    /// Works on a thread, until the last copy is dropped.
-    pub fn start(source: &TokenSource, settings: &Settings) -> Self {
-        let state = State { extensions: settings.client.extensions.clone(), ..State::default() };
+    /// It works on a thread until the last copy is dropped. It gives `None` where the settings need no tokens.
+    pub fn start(settings: &Settings) -> Option<Self> {
+        let Some(Sasl::Token { source, extensions }) = &settings.client.sasl else { return None };
+        let state = State { extensions: extensions.clone(), ..State::default() };
         let supply = Self(Arc::new(state.into()));
         let (shared, source, settings) = (Arc::downgrade(&supply.0), source.clone(), settings.clone());
         std::thread::spawn(move || {
@@ -67,7 +68,12 @@ impl Supply {
                 std::thread::sleep(TICK);
             }
         });
-        supply
+        Some(supply)
+    }
+
+    /// librdkafka has checked its characters.
+    pub fn token(&self) -> Option<String> {
+        self.state().token.as_ref().filter(|token| token.expires > Timestamp::now()).map(|token| token.value.clone())
     }
 
     pub fn serve(&self, client: &Arc<Client>) {

@@ -36,7 +36,7 @@ pub fn write(out: &mut impl Write, history: &HistoryReport, invocation: &Invocat
                 }
                 @for group in &report.groups { (of_group(history, group, invocation)) }
                 footer {
-                    @for note in &report.notes { p { "Note: " (printable(note)) } }
+                    @for note in &report.note_texts() { p { "Note: " (printable(note)) } }
                     p { "Lag is counted in offsets, and times are in UTC. Made by laglens " (env!("CARGO_PKG_VERSION")) "." }
                 }
             }

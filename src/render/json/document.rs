@@ -12,29 +12,29 @@ use crate::words::{round, time};
 pub const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Serialize)]
-pub struct Document<'a> {
+pub struct Document<'a, G> {
     schema_version: u32,
     taken_at: String,
     window_seconds: Option<f64>,
     complete: bool,
-    pub groups: Vec<Group<'a>>,
+    groups: G,
     #[serde(skip_serializing_if = "Option::is_none")]
     violations: Option<Vec<Violation<'a>>>,
     errors: Vec<Error<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
 }
 
-impl<'a> Document<'a> {
-    pub fn without_groups(report: &'a Report) -> Self {
+impl<'a, G> Document<'a, G> {
+    pub fn new(report: &'a Report, groups: G) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             taken_at: time(report.taken_at),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
-            groups: Vec::new(),
+            groups,
             violations: report.violations.as_ref().map(|all| all.iter().map(Violation::new).collect()),
             errors: report.problems.iter().map(Error::new).collect(),
-            notes: &report.notes,
+            notes: report.note_texts(),
         }
     }
 }

@@ -10,6 +10,7 @@ mod verdicts;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde::ser::{Error, SerializeSeq};
 use serde_json::ser::Serializer;
 
 use super::{Invocation, Reset, Screen, Subject, View};
@@ -31,30 +32,32 @@ pub fn write(
     // `describe --lagging` hides rows, and keeps every group's totals.
     let groups: Vec<_> =
         report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals)).collect();
-    let (mut document, past) = (Document::without_groups(report), report.has_past.then_some(Depth::LastCommits));
-    if screen.width.is_some() {
-        document.groups = groups.iter().map(|group| Group::new(group, view, past, invocation)).collect();
-        return emit(out, screen, &document);
+    let past = report.has_past.then_some(Depth::LastCommits);
+    let convert = |group| Group::new(group, view, past, invocation);
+    match screen.width {
+        Some(_) => emit(out, screen, &Document::new(report, Vec::from_iter(groups.into_iter().map(convert)))),
+        None => emit(out, screen, &Document::new(report, InParallel { groups, convert })),
     }
-    // The groups are written on several cores, into the first list of the document, which is theirs.
-    let mut frame = Vec::new();
-    emit(&mut frame, screen, &document)?;
-    let (head, tail) = frame.split_at(frame.iter().position(|byte| *byte == b'[').map_or(0, |bracket| bracket + 1));
-    let rows: usize = groups.iter().map(|group| group.rows.len()).sum();
-    let run = |groups: &[&GroupReport]| {
-        let mut text = Vec::with_capacity(groups.iter().map(|group| 400 * (group.rows.len() + 1)).sum());
-        for group in groups {
-            text.push(b',');
-            compact(&mut text, &Group::new(group, view, past, invocation))?;
-        }
-        Ok::<_, io::Error>(text)
-    };
-    out.write_all(head)?;
-    let mut comma = 1;
-    parallel::in_runs(&groups, ROWS_AT_ONCE * groups.len() / rows.max(1), run, |text| {
-        out.write_all(&text?[std::mem::take(&mut comma)..])
-    })?;
-    out.write_all(tail)
+}
+
+/// A list of groups that are turned into text on several cores, a few at a time.
+struct InParallel<'a, F> {
+    groups: Vec<&'a GroupReport>,
+    convert: F,
+}
+
+impl<'a, F: Fn(&'a GroupReport) -> Group<'a> + Sync> Serialize for InParallel<'a, F> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rows: usize = self.groups.iter().map(|group| group.rows.len()).sum();
+        let texts = |groups: &[&'a GroupReport]| -> serde_json::Result<Vec<_>> {
+            groups.iter().map(|group| serde_json::value::to_raw_value(&(self.convert)(group))).collect()
+        };
+        let mut list = serializer.serialize_seq(None)?;
+        parallel::in_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts, |texts| {
+            texts.map_err(Error::custom)?.iter().try_for_each(|text| list.serialize_element(text))
+        })?;
+        list.end()
+    }
 }
 
 pub fn write_history(
@@ -63,12 +66,9 @@ pub fn write_history(
     history: &HistoryReport,
     invocation: &Invocation,
 ) -> io::Result<()> {
-    let mut document = Document::without_groups(&history.report);
-    for group in &history.report.groups {
-        let past = Depth::Timeline(history.timeline(group));
-        document.groups.push(Group::new(group, View::default(), Some(past), invocation));
-    }
-    emit(out, screen, &document)
+    let past = |group| Some(Depth::Timeline(history.timeline(group)));
+    let groups = history.report.groups.iter().map(|it| Group::new(it, View::default(), past(it), invocation));
+    emit(out, screen, &Document::new(&history.report, Vec::from_iter(groups)))
 }
 
 pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
@@ -92,5 +92,5 @@ fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::
 }
 
 fn compact(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    Ok(value.serialize(&mut Serializer::with_formatter(out, text::Escaping::default()))?)
+    Ok(value.serialize(&mut Serializer::with_formatter(out, text::Escaping))?)
 }

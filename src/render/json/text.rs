@@ -6,25 +6,17 @@ use serde_json::ser::Formatter;
 
 use crate::words::is_unprintable;
 
-#[derive(Default)]
-pub struct Escaping {
-    /// Keys are our own, and most of a document.
-    in_key: bool,
-}
+pub struct Escaping;
 
 impl Formatter for Escaping {
-    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        self.in_key = true;
-        if first { Ok(()) } else { out.write_all(b",") }
-    }
-
-    fn end_object_key<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        self.in_key = false;
-        Ok(())
+    /// In finished JSON, such characters can stand only within strings.
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        self.write_string_fragment(out, fragment)
     }
 
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if self.in_key || fragment.bytes().all(|byte| byte < 0x7f) {
+        // Without an early exit, the test runs on many bytes at once.
+        if fragment.bytes().fold(0, u8::max) < 0x7f {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| {
@@ -33,13 +25,13 @@ impl Formatter for Escaping {
     }
 }
 
-/// For finished JSON, in which such characters can stand only within strings.
+/// It keeps the line breaks of indented JSON.
 pub fn write_lines(out: &mut impl Write, json: &str) -> io::Result<()> {
     for (number, line) in json.lines().enumerate() {
         if number > 0 {
             writeln!(out)?;
         }
-        Escaping::default().write_string_fragment(out, line)?;
+        Escaping.write_raw_fragment(out, line)?;
     }
     Ok(())
 }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use crate::analysis::past::LastCommit;
 use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Totals, Trend};
-use crate::kafka::Listing;
 use crate::render::Screen;
 use crate::render::explain::{DAMAGED, HALTED};
 use crate::render::grid::{self, Cell, Column, Fit};
+use crate::snapshot::Listing;
 use crate::snapshot::{Protocol, TopicPartition};
 use crate::words;
 

@@ -144,6 +144,7 @@ listener.name.secure.scram-sha-256.sasl.jaas.config={module}.scram.ScramLoginMod
 listener.name.secure.scram-sha-512.sasl.jaas.config={module}.scram.ScramLoginModule required;
 listener.name.secure.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub=\"admin\";
 listener.name.secure.oauthbearer.connections.max.reauth.ms=3600000
+listener.name.secure.scram-sha-256.connections.max.reauth.ms=5000
 num.network.threads=1
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:admin;User:CN=client;User:octal;User:escaped;User:raw

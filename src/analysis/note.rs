@@ -1,0 +1,46 @@
+//! What a report lacks without any lag being unknown.
+
+use std::fmt;
+
+use crate::words;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Note {
+    Text(String),
+    /// So many samples of the window failed.
+    FailedSamples(usize),
+    /// So many samples of a recording measured nothing.
+    EmptySamples(usize),
+}
+
+impl Note {
+    /// Whether it tells the same as the other, though its count may have changed.
+    pub fn repeats(&self, other: &Self) -> bool {
+        match self {
+            Self::Text(_) => self == other,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (count, what) = match self {
+            Self::Text(text) => return out.write_str(text),
+            Self::FailedSamples(count) => (count, "of the window failed"),
+            Self::EmptySamples(count) => (count, "of the recording measured nothing"),
+        };
+        write!(out, "{} {what}, and the rest were used.", words::count(*count, "sample"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Note;
+
+    #[test]
+    fn a_new_count_is_no_news_and_another_topic_is() {
+        assert!(Note::FailedSamples(2).repeats(&Note::FailedSamples(1)));
+        assert!(!Note::Text("ages are missing on t2".into()).repeats(&Note::Text("ages are missing on t1".into())));
+    }
+}

@@ -1,0 +1,35 @@
+//! Requests, responses and errors, named as Kafka's protocol names them, and the trait that carries them.
+
+mod advice;
+mod error;
+mod messages;
+mod transport;
+pub mod wire;
+
+pub use error::{Error, ErrorCode, Retry};
+pub use messages::*;
+pub use transport::{Delivery, Route, Ticket, Transport};
+
+/// The commit log. The leaders of its partitions are the coordinators.
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
+/// The partition of the commit log that holds a group, by Java's `String.hashCode`.
+pub fn partition_of(group: &str, partitions: usize) -> Option<i32> {
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0).checked_rem(i32::try_from(partitions).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::partition_of;
+
+    #[test]
+    fn a_group_is_found_by_javas_hash_of_its_name() {
+        // The hashes are 99162322, -109829509, 1772899 and the smallest integer.
+        let cases = [("hello", 22), ("billing", 9), ("😀", 49), ("polygenelubricants", 0)];
+        for (group, partition) in cases {
+            assert_eq!(partition_of(group, 50), Some(partition), "{group}");
+        }
+        assert_eq!(partition_of("hello", 0), None);
+    }
+}

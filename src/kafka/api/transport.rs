@@ -1,0 +1,53 @@
+//! All that a look needs of the network. Tests put a scripted cluster behind it.
+
+use std::time::Duration;
+
+use super::{AnyRequest, AnyResponse, Broker, ErrorCode};
+use crate::snapshot::{Fault, Name};
+
+/// It pairs a delivery with its request.
+pub type Ticket = usize;
+
+#[derive(Debug)]
+pub enum Delivery {
+    Response(Result<AnyResponse, ErrorCode>),
+    /// The request must be split, and sent again by `Route::Fallback`.
+    Declined,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// The direct client takes the request if it is one of its own.
+    Preferred,
+    /// librdkafka takes the request, and never declines it.
+    Fallback,
+}
+
+pub trait Transport {
+    /// Starts a request, and does not wait.
+    fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket;
+
+    /// Waits for the next delivery, from any broker. It may return early without one.
+    fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)>;
+
+    fn brokers(&self) -> Vec<i32>;
+
+    fn set_brokers(&mut self, brokers: Vec<Broker>);
+
+    /// The broker that answered last, in this look or an earlier one.
+    fn last_answered(&self) -> Option<i32>;
+
+    /// Whether attempts to connect to the broker keep failing.
+    fn is_down(&self, broker: i32) -> bool;
+
+    /// Why a broker has not answered.
+    fn silence_of(&self, broker: i32) -> Fault;
+
+    /// Why no broker can be asked.
+    fn unreachable(&self) -> Fault;
+
+    fn cluster_id(&self) -> Option<Name>;
+
+    /// Whether a broker lists the name as a group of any kind. It blocks.
+    fn is_listed(&self, group: &str, timeout: Duration) -> bool;
+}

@@ -1,0 +1,39 @@
+//! Asks the leaders of partitions for offsets.
+
+use std::collections::BTreeMap;
+
+use super::dispatcher::{Answer, Dispatcher};
+use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
+use crate::kafka::budget::Patience;
+use crate::snapshot::{FirstOffset, TopicPartition};
+
+/// librdkafka's work on a request grows with the square of its size.
+const PARTITIONS_PER_REQUEST: usize = 100;
+
+/// The partitions to ask about, by the offset that is wanted and by their leader.
+pub type Wanted = BTreeMap<(OffsetSpec, i32), Vec<TopicPartition>>;
+
+pub type Listed = (OffsetSpec, TopicPartition, Result<FirstOffset, Error>);
+
+/// Hands on each partition's answer as it comes, since a wide topic has thousands.
+pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool, mut take: impl FnMut(Listed)) {
+    let mut calls = dispatcher.calls(Patience::for_leaders(others_wait));
+    for ((spec, leader), partitions) in wanted {
+        for partitions in partitions.chunks(PARTITIONS_PER_REQUEST) {
+            dispatcher.send(&calls, leader, ListOffsets { spec, partitions: partitions.to_vec() });
+        }
+    }
+    while let Some(Answer { broker, request: ListOffsets { spec, partitions }, result }) = dispatcher.next(&mut calls) {
+        let mut silence = None;
+        match result {
+            Ok(offsets) => offsets.into_iter().for_each(|(partition, found)| {
+                let found = found.map_err(|code| match code.is_silence() {
+                    true => silence.get_or_insert_with(|| dispatcher.unanswered(broker)).clone(),
+                    false => code.at(broker),
+                });
+                take((spec, partition, found));
+            }),
+            Err(error) => partitions.into_iter().for_each(|partition| take((spec, partition, Err(error.clone())))),
+        }
+    }
+}

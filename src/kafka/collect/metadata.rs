@@ -1,0 +1,59 @@
+//! Each topic's partitions and their leaders.
+
+use std::collections::BTreeMap;
+
+use super::dispatcher::{Answer, Calls, Dispatcher};
+use crate::kafka::api::{Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
+use crate::kafka::budget::Patience;
+use crate::snapshot::Name;
+
+/// librdkafka matches a response's topics to the request's in quadratic time.
+const TOPICS_PER_REQUEST: usize = 200;
+
+pub type ByTopic = BTreeMap<Name, Result<TopicMetadata, Error>>;
+
+/// Topics that have been asked about, and not yet awaited.
+pub struct Topics {
+    calls: Calls<Metadata>,
+    answers: ByTopic,
+}
+
+impl Topics {
+    pub fn start(dispatcher: &mut Dispatcher, names: Vec<Name>) -> Self {
+        // Only where there is another broker to ask is it worth giving up on the first.
+        let calls = dispatcher.calls(Patience::new(dispatcher.transport.brokers().len() > 1));
+        let mut error = Error::LeftOut;
+        if !names.is_empty() && dispatcher.healthy_broker().is_none() {
+            error = dispatcher.refresh_brokers().map_or_else(Error::Unanswered, |()| error);
+        }
+        if let Some(broker) = dispatcher.healthy_broker() {
+            names
+                .chunks(TOPICS_PER_REQUEST)
+                .for_each(|it| dispatcher.send(&calls, broker, Metadata { topics: it.to_vec() }));
+        }
+        Self { calls, answers: names.into_iter().map(|name| (name, Err(error.clone()))).collect() }
+    }
+
+    /// Each topic that was asked about has an entry.
+    pub fn finish(mut self, dispatcher: &mut Dispatcher) -> ByTopic {
+        while let Some(Answer { request, result, .. }) = dispatcher.next(&mut self.calls) {
+            match result {
+                Ok(topics) => {
+                    for (name, topic) in topics {
+                        self.answers.entry(name).and_modify(|answer| *answer = topic.map_err(Error::from));
+                    }
+                }
+                Err(error) => self.answers.extend(request.topics.into_iter().map(|name| (name, Err(error.clone())))),
+            }
+        }
+        self.answers
+    }
+}
+
+pub fn describe(dispatcher: &mut Dispatcher, names: Vec<Name>) -> ByTopic {
+    Topics::start(dispatcher, names).finish(dispatcher)
+}
+
+pub fn offsets_topic(dispatcher: &mut Dispatcher) -> Result<TopicMetadata, Error> {
+    describe(dispatcher, vec![OFFSETS_TOPIC.into()]).remove(OFFSETS_TOPIC).unwrap_or(Err(Error::LeftOut))
+}

@@ -1,0 +1,129 @@
+//! Turns what the phases gathered into a snapshot, and names what was asked for and not found.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Dispatcher;
+use super::coordinators::{ByGroup, Coordinators};
+use super::listing::{GroupList, list_groups};
+use crate::config::Scope;
+use crate::kafka::api::Error;
+use crate::snapshot::{Commits, Fault, FaultKind, Group, GroupState, Membership, Name, Problem, Snapshot, Topic};
+use crate::words;
+
+pub struct Parts {
+    pub taken_at: Timestamp,
+    /// It is `None` if the groups were not listed.
+    pub list: Option<GroupList>,
+    /// Why the list may lack groups.
+    pub gaps: Vec<Fault>,
+    pub commits: ByGroup<Commits>,
+    pub members: ByGroup<Membership>,
+    pub topics: BTreeMap<Name, Topic>,
+}
+
+pub fn snapshot(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, scope: &Scope, parts: Parts) -> Snapshot {
+    let Parts { taken_at, mut list, gaps, commits, mut members, topics } = parts;
+    if let Some(fault) = dispatcher.total_failure().filter(|_| scope.catalog.is_none() || !commits.is_empty()) {
+        return Snapshot::failed(taken_at, fault);
+    }
+    let unmatched = scope.misses_pattern(commits.keys()).then(unmatched_pattern);
+    let mut problems: Vec<_> = gaps.into_iter().chain(unmatched).map(Problem::from).collect();
+    let topics_exist = scope.topics.iter().all(|topic| topics.get(topic).is_some_and(|it| it.partitions.is_ok()));
+    let (mut groups, mut is_any_emptied) = (Vec::with_capacity(commits.len()), false);
+    for (name, commits) in commits {
+        if let Err(error @ Error::NoOffsetsTopic) = &commits {
+            problems.push(Problem::of_group(&name, error.fault()));
+            continue;
+        }
+        let commits = commits.map_err(|error| error.fault());
+        let membership = commits.as_ref().map_err(Fault::clone).and_then(|_| membership(members.remove(&name)));
+        let coordinator = coordinators.get(&name).copied().filter(|_| commits.is_ok());
+        let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
+        let is_emptied = scope.narrow(&mut group);
+        is_any_emptied |= is_emptied;
+        if group.commits.is_err() || group.has_topics() {
+            groups.push(group);
+            continue;
+        }
+        let is_named = scope.named.contains(&group.name);
+        let is_cataloged = scope.catalog.as_ref().is_some_and(|catalog| catalog.groups.contains(&group.name));
+        let is_undescribed = group.membership.as_ref().is_err_and(|fault| fault.kind == FaultKind::Unsupported);
+        if is_undescribed && !is_emptied && !is_cataloged {
+            let absence = is_named.then(|| absence(dispatcher, coordinators, scope, &mut list, &group.name));
+            problems.extend(absence.map(|fault| Problem::of_group(&group.name, fault)));
+            continue;
+        }
+        let is_left_out = is_emptied || is_cataloged || !scope.topics.is_empty();
+        if is_left_out && is_named && topics_exist {
+            let message = "the topic filters leave the group no partition. Run without them to see its topics.";
+            problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, message)));
+        }
+        groups.extend((is_named || !is_left_out).then_some(group));
+    }
+    let cluster_id = dispatcher.transport.cluster_id();
+    let mut snapshot = Snapshot { taken_at, cluster_id, groups, topics, problems, is_past: false };
+    check_topic_filters(scope, &mut snapshot, is_any_emptied);
+    snapshot
+}
+
+pub fn unmatched_pattern() -> Fault {
+    Fault::new(FaultKind::NoMatch, "no group matches --group-regex. Run groups --list without it to see the names.")
+}
+
+fn membership(answer: Option<Result<Membership, Error>>) -> Result<Membership, Fault> {
+    let why = match answer.unwrap_or(Err(Error::LeftOut)).map_err(|error| error.fault()) {
+        Ok(it) if it.state == GroupState::Dead => {
+            "the group uses a protocol other than the consumer's, such as that of Kafka Streams."
+        }
+        Err(fault) if fault.kind == FaultKind::Unsupported => "this cluster does not describe its groups.",
+        other => return other,
+    };
+    Err(Fault::new(FaultKind::Unsupported, format!("members and owners are unknown: {why}")))
+}
+
+/// Why a named group has neither commits nor members.
+fn absence(
+    dispatcher: &mut Dispatcher,
+    coordinators: &mut Coordinators,
+    scope: &Scope,
+    list: &mut Option<GroupList>,
+    group: &str,
+) -> Fault {
+    let patience = dispatcher.deadline.left().min(Duration::from_secs(1));
+    if scope.catalog.is_none() && dispatcher.transport.is_listed(group, patience) {
+        return Fault::new(
+            FaultKind::NotConsumerGroup,
+            "the name exists, but is no consumer group: it may be a share group, or a Connect or Streams one. It has no committed offsets to measure. Kafka's kafka-groups --list gives its type.",
+        );
+    }
+    let list = list.get_or_insert_with(|| list_groups(dispatcher, coordinators, scope));
+    let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != group));
+    let near: Vec<_> = near.iter().map(|name| words::shell(name)).collect();
+    let offer = if near.is_empty() { String::new() } else { format!(" Did you mean {}?", near.join(" or ")) };
+    let message = format!(
+        "no such group.{offer} If the name is right, its offsets may have expired (offsets.retention.minutes), or its consumers keep them outside Kafka."
+    );
+    Fault::new(FaultKind::UnknownGroup, message)
+}
+
+/// A filter that matches nothing is a failure, so that a typo cannot pass for no lag.
+fn check_topic_filters(scope: &Scope, snapshot: &mut Snapshot, is_any_emptied: bool) {
+    let is_explained = !snapshot.problems.is_empty() || snapshot.groups.iter().any(|group| group.commits.is_err());
+    for name in scope.unread_topics(&snapshot.groups) {
+        let unread = "none of the chosen groups reads the topic. Run without --topic to see what they read.";
+        let fault = match snapshot.topics.get(name).map(|topic| &topic.partitions) {
+            Some(Err(fault)) => fault.clone(),
+            _ if is_explained => continue,
+            _ => Fault::new(FaultKind::NoMatch, unread),
+        };
+        snapshot.problems.push(Problem::of_topic(name, fault));
+    }
+    let excluded_all = is_any_emptied || !scope.excluded_topics.is_empty() && scope.catalog.is_some();
+    if excluded_all && snapshot.groups.is_empty() && snapshot.problems.is_empty() {
+        let message = "--exclude-topic leaves nothing to measure. Exclude fewer topics.";
+        snapshot.problems.push(Fault::new(FaultKind::NoMatch, message).into());
+    }
+}

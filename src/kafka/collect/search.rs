@@ -1,0 +1,80 @@
+//! Offsets by time. A search needs no right but Describe.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::Dispatcher;
+use super::leaders::{Wanted, list_offsets};
+use super::metadata::{self, ByTopic};
+use crate::kafka::api::{Error, ErrorCode, OffsetSpec};
+use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
+
+/// Searches for several times at once, each on its own partitions.
+pub fn search(dispatcher: &mut Dispatcher, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+    let names: BTreeSet<_> = wanted.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
+    let topics = metadata::describe(dispatcher, names.into_iter().cloned().collect());
+    search_leaders(dispatcher, &topics, wanted, false)
+}
+
+/// Searches at each of `times`, latest first, until an answer lies at or before each position.
+/// To go further back could make a broker read indexes from tiered storage for nothing.
+pub fn search_backwards(dispatcher: &mut Dispatcher, positions: &[Position], times: &[Timestamp]) -> Search {
+    let names: BTreeSet<_> = positions.iter().map(|position| position.topic.clone()).collect();
+    let topics = metadata::describe(dispatcher, Vec::from_iter(names));
+    let (mut found, mut open) = (Search::new(), Vec::from_iter(positions));
+    for &time in times.iter().rev() {
+        let partitions: BTreeSet<_> = open.iter().map(|it| (it.topic.clone(), it.partition)).collect();
+        let mut more = search_leaders(dispatcher, &topics, &[(time, Vec::from_iter(partitions))], !found.is_empty());
+        found.append(&mut more);
+        open.retain(|it| match found.get(&(it.topic.clone(), it.partition, time)) {
+            Some(Ok(found)) => found.is_none_or(|(offset, _)| offset > it.offset),
+            _ => false,
+        });
+    }
+    found
+}
+
+fn search_leaders(
+    dispatcher: &mut Dispatcher,
+    topics: &ByTopic,
+    searches: &[(Timestamp, Vec<TopicPartition>)],
+    others_wait: bool,
+) -> Search {
+    let (mut found, mut wanted, left_out) = (Search::new(), Wanted::new(), Error::LeftOut.fault());
+    for (time, partitions) in searches {
+        for (topic, number) in partitions {
+            let fault = match leader(topics, topic, *number) {
+                Ok(leader) => {
+                    wanted.entry((OffsetSpec::Time(*time), leader)).or_default().push((topic.clone(), *number));
+                    left_out.clone()
+                }
+                Err(error) => error.fault(),
+            };
+            found.insert((topic.clone(), *number, *time), Err(fault));
+        }
+    }
+    list_offsets(dispatcher, wanted, others_wait, |(spec, (topic, number), offset)| {
+        if let OffsetSpec::Time(time) = spec {
+            found.insert((topic, number, time), offset.map_err(fault));
+        }
+    });
+    found
+}
+
+fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> {
+    let topic = topics.get(topic).ok_or(Error::LeftOut)?.as_ref().map_err(Error::clone)?;
+    let placement = usize::try_from(number).ok().and_then(|index| topic.partitions.get(index)).ok_or(Error::LeftOut)?;
+    Ok(placement.leader.ok_or(ErrorCode::LEADER_NOT_AVAILABLE)?)
+}
+
+fn fault(error: Error) -> Fault {
+    match error {
+        // Kafka answers so for some seconds after a tiered partition gets a leader.
+        Error::Code { code: ErrorCode::REPLICA_NOT_AVAILABLE, broker } => {
+            let why = "the broker cannot search the partition by time yet, as while it loads tiered storage. Look again in a moment.";
+            Fault { broker, ..Fault::new(FaultKind::Broker, why) }
+        }
+        _ => error.fault(),
+    }
+}

@@ -1,0 +1,38 @@
+//! Why the direct client could not serve a broker. Only `--verbose` shows it, and never in a broker's words.
+
+use std::{fmt, io};
+
+#[derive(Debug)]
+pub enum Failure {
+    Broken(io::ErrorKind),
+    Silent,
+    Garbled,
+    Oversized,
+    Tls,
+    Login,
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(error.kind())
+    }
+}
+
+impl From<openssl::error::ErrorStack> for Failure {
+    fn from(_: openssl::error::ErrorStack) -> Self {
+        Self::Tls
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Broken(kind) => write!(out, "the connection failed ({kind})"),
+            Self::Silent => out.write_str("it did not answer in time"),
+            Self::Garbled => out.write_str("its response cannot be decoded"),
+            Self::Oversized => out.write_str("its response is above receive.message.max.bytes"),
+            Self::Tls => out.write_str("TLS failed"),
+            Self::Login => out.write_str("the login failed"),
+        }
+    }
+}

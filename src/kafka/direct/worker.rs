@@ -1,0 +1,102 @@
+//! The thread that serves one broker.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use super::connection::{Connection, Connector};
+use super::failure::Failure;
+use super::{Host, messages};
+use crate::kafka::api::{AnyRequest, Delivery, Ticket};
+
+/// This is the Java client's `max.in.flight.requests.per.connection`.
+const IN_FLIGHT: usize = 5;
+
+pub type Job = (Ticket, AnyRequest);
+
+/// A failure is the last outcome, and stands for every job that is left.
+pub type Outcome = Result<(Ticket, Delivery), Failure>;
+
+pub fn start(broker: i32, connector: Arc<Connector>, host: Arc<dyn Host>) -> (Sender<Job>, Receiver<Outcome>) {
+    let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
+    let mut worker =
+        Worker { broker, connector, host, connection: None, unsent: VecDeque::new(), sent: VecDeque::new() };
+    // If the thread cannot start, the channels close, and no job is taken.
+    let _ = std::thread::Builder::new().spawn(move || worker.serve(&inbox, &outbox));
+    (jobs, outcomes)
+}
+
+struct Worker {
+    broker: i32,
+    connector: Arc<Connector>,
+    host: Arc<dyn Host>,
+    connection: Option<Connection>,
+    unsent: VecDeque<Job>,
+    sent: VecDeque<Job>,
+}
+
+impl Worker {
+    fn serve(&mut self, inbox: &Receiver<Job>, outbox: &Sender<Outcome>) {
+        loop {
+            if self.unsent.is_empty() && self.sent.is_empty() {
+                let Ok(job) = inbox.recv() else { return };
+                self.unsent.push_back(job);
+            }
+            let is_used = self.connection.is_some();
+            let mut outcome = self.step(inbox);
+            // A broker closes a connection that is idle, or whose session has expired. Every request here only reads.
+            if is_used && matches!(outcome, Err(Failure::Broken(_))) {
+                self.connection = None;
+                self.unsent = self.sent.drain(..).chain(self.unsent.drain(..)).collect();
+                outcome = self.step(inbox);
+            }
+            let is_last = outcome.is_err();
+            let is_unwanted = outbox.send(outcome).is_err();
+            self.host.wake();
+            if is_last || is_unwanted {
+                return;
+            }
+        }
+    }
+
+    /// Sends what there is room for, and gives the oldest job's delivery.
+    fn step(&mut self, inbox: &Receiver<Job>) -> Outcome {
+        let mut connection = match self.connection.take().filter(|it| !(it.is_expiring() && self.sent.is_empty())) {
+            Some(connection) => connection,
+            None => self.connect()?,
+        };
+        self.unsent.extend(inbox.try_iter());
+        while (self.sent.is_empty() || self.sent.len() < IN_FLIGHT && !connection.is_expiring())
+            && let Some((ticket, request)) = self.unsent.pop_front()
+        {
+            let Some(api) = messages::api(&request, &connection.versions) else {
+                self.connection = Some(connection);
+                return Ok((ticket, Delivery::Declined));
+            };
+            let written = connection.send(api, |body| messages::encode(&request, api, body));
+            self.sent.push_back((ticket, request));
+            written?;
+        }
+        let (ticket, request) = self.sent.front().ok_or(Failure::Silent)?;
+        let outcome = (*ticket, connection.receive(|api, body| messages::decode(request, api, body))?);
+        self.sent.pop_front();
+        self.connection = Some(connection);
+        Ok(outcome)
+    }
+
+    fn connect(&self) -> Result<Connection, Failure> {
+        // librdkafka tells an address once its own thread for the broker has begun.
+        let given_up = Instant::now() + Duration::from_secs(1);
+        let address = loop {
+            match self.host.address(self.broker) {
+                Some(address) => break address,
+                None if Instant::now() > given_up => return Err(Failure::Silent),
+                None => std::thread::sleep(Duration::from_millis(1)),
+            }
+        };
+        let connection = self.connector.connect(&address)?;
+        self.connector.settings.trace.step(format_args!("direct client: connected to broker {}", self.broker));
+        Ok(connection)
+    }
+}

@@ -1,0 +1,153 @@
+//! The librdkafka configuration of each client. Every value here is one that a broker acts on, so
+//! none may ask more of it than a consumer with default settings does.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use openssl::x509::X509;
+
+use super::ffi::{Client, Conf};
+use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores};
+use crate::config::{Property, Settings};
+use crate::snapshot::Isolation;
+
+/// The longest pause between two attempts to connect, as in Kafka's Java client.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+/// A broker answers a connection's requests in order, so fetches, which can wait on tiered
+/// storage, have clients of their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Admin,
+    Reader(Isolation),
+    CommitLog,
+}
+
+const COMMON: &[(&str, &str)] = &[
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("allow.auto.create.topics", "false"),
+    ("enable.metrics.push", "false"),
+    // With sparse connections the first one is throttled, and one hung address can delay it by 1 s.
+    ("enable.sparse.connections", "false"),
+    // A host name's addresses are tried one per attempt, and `localhost` often has a dead one.
+    ("reconnect.backoff.ms", "10"),
+    ("socket.nagle.disable", "true"),
+    // The reason that a connection failed is told in log lines, some of them at this level.
+    ("log_level", "6"),
+    ("log.thread.name", "false"),
+];
+
+const READER: &[(&str, &str)] = &[
+    ("auto.offset.reset", "error"),
+    ("enable.partition.eof", "true"),
+    // Java's consumer checks them, so a batch that fails here halts it too.
+    ("check.crcs", "true"),
+    // One record is wanted from each partition, so little is fetched.
+    ("max.partition.fetch.bytes", "16384"),
+    ("fetch.max.bytes", "4194304"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("fetch.queue.backoff.ms", "1"),
+    // This is the Java client's retry.backoff.ms.
+    ("fetch.error.backoff.ms", "100"),
+];
+
+/// The commit log is read in bulk, with the fetch size of a default consumer. Its records are tiny,
+/// and each takes far more memory than its bytes.
+const COMMIT_LOG: &[(&str, &str)] =
+    &[("max.partition.fetch.bytes", "1048576"), ("fetch.max.bytes", "1048576"), ("queued.min.messages", "20000")];
+
+/// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
+/// interrupt that read closes an index that other consumers need. So it is ten times the default.
+/// No other fetch waits, since ours ask for a minimum of 0 bytes.
+const FETCH_WAIT_MS: &str = "5000";
+/// The demo's mock cluster has no tiers, and waits whatever the minimum.
+const DEMO_FETCH_WAIT_MS: &str = "0";
+
+pub fn client(settings: &Settings, role: Role) -> Result<Client> {
+    let failed = |cause| anyhow!("cannot set up the Kafka client: {cause}");
+    let mut conf = Conf::new().map_err(failed)?;
+    conf.set("client.id", "laglens").map_err(failed)?;
+    for property in properties(&settings.client)? {
+        // librdkafka's own words would quote the value.
+        let refused = |_| property.error("has a value that librdkafka does not accept. Correct it, or remove it.");
+        conf.set(&property.key, &property.value).map_err(refused)?;
+    }
+    let backoff = LONGEST_BACKOFF.as_millis().to_string();
+    let mut fixed = [COMMON, &[("reconnect.backoff.max.ms", &backoff)]].concat();
+    if role != Role::Admin {
+        // Commits in aborted transactions are no commits.
+        let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
+        let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
+        fixed.extend(READER.iter().chain(&[("isolation.level", level), ("fetch.wait.max.ms", wait)]));
+        fixed.extend(COMMIT_LOG.iter().filter(|_| role == Role::CommitLog));
+    }
+    for (key, value) in fixed {
+        conf.set(key, value).map_err(failed)?;
+    }
+    let anchors = match settings.client.tls.as_ref().map(|tls| &tls.trust) {
+        None | Some(Trust::Anyone) => None,
+        Some(Trust::Certificates(trusted)) => Some(stores::der(trusted)?),
+        Some(Trust::System | Trust::Folder(_)) => Some(Vec::new()),
+    };
+    let bootstrap = settings.bootstrap.join(",");
+    match role {
+        Role::Admin => Client::admin(conf, &bootstrap, anchors),
+        Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, anchors),
+    }
+    .map_err(failed)
+}
+
+fn property(key: &str, value: &str) -> Property {
+    Property::new(key, value, "the client settings")
+}
+
+/// Spells the user's settings as librdkafka does.
+fn properties(client: &ClientSettings) -> Result<Vec<Property>> {
+    let mut all = vec![property("security.protocol", client.protocol().name())];
+    all.extend(client.passed_on.iter().cloned());
+    all.extend(client.tls.as_ref().map(tls).transpose()?.into_iter().flatten());
+    let Some(sasl) = &client.sasl else { return Ok(all) };
+    all.push(property("sasl.mechanism", sasl.mechanism()));
+    match sasl {
+        Sasl::Password { logins, .. } => {
+            all.extend(logins.iter().take(1).flat_map(|it| [&it.name, &it.password]).cloned())
+        }
+        Sasl::Token { .. } => {}
+        Sasl::UnsecuredToken { claims } => {
+            all.extend(claims.iter().cloned().chain([property("enable.sasl.oauthbearer.unsecure.jwt", "true")]))
+        }
+        // The second keeps librdkafka from running kinit through a shell.
+        Sasl::Kerberos { service, .. } => {
+            all.extend(service.iter().cloned().chain([property("sasl.kerberos.min.time.before.relogin", "0")]))
+        }
+    }
+    Ok(all)
+}
+
+fn tls(tls: &Tls) -> Result<Vec<Property>> {
+    let mut all = vec![match &tls.trust {
+        Trust::Anyone => property("enable.ssl.certificate.verification", "false"),
+        // The bundled OpenSSL does not know where this system keeps its certificates.
+        Trust::System => property("ssl.ca.location", "probe"),
+        Trust::Folder(path) => property("ssl.ca.location", path),
+        Trust::Certificates(trusted) => property("ssl.ca.pem", &pem(trusted)?),
+    }];
+    if let Some(identity) = tls.identities.first() {
+        all.push(property("ssl.certificate.pem", &pem(&identity.chain)?));
+        all.push(property("ssl.key.pem", str::from_utf8(&identity.key.private_key_to_pem_pkcs8()?)?));
+    }
+    let optional = [
+        ("ssl.endpoint.identification.algorithm", (!tls.checks_host_name).then_some("none")),
+        ("ssl.cipher.suites", tls.ciphers.as_deref()),
+        ("ssl.curves.list", tls.curves.as_deref()),
+        ("ssl.sigalgs.list", tls.signature_algorithms.as_deref()),
+        ("ssl.crl.location", tls.revocations.as_deref()),
+    ];
+    all.extend(optional.into_iter().filter_map(|(key, value)| Some(property(key, value?))));
+    Ok(all)
+}
+
+fn pem(certificates: &[X509]) -> Result<String> {
+    certificates.iter().map(|certificate| Ok(String::from_utf8(certificate.to_pem()?)?)).collect()
+}

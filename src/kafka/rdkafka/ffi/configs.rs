@@ -1,0 +1,72 @@
+//! DescribeConfigs, for topics. rdkafka's own call drops each topic's error.
+
+use std::collections::HashMap;
+
+use rdkafka::bindings as rd;
+
+use super::owned::{Owned, c_name, items, text};
+use super::request::Call;
+use crate::kafka::api::{AnyResponse, ErrorCode};
+use crate::snapshot::{Name, TimestampType, TopicConfig};
+
+unsafe extern "C" {
+    // Declared again to return the code as an integer.
+    fn rd_kafka_ConfigResource_error(resource: *const rd::rd_kafka_ConfigResource_t) -> std::ffi::c_int;
+}
+
+pub(super) fn send(call: &Call, topics: &[Name]) -> Result<(), ErrorCode> {
+    let kind = rd::rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC;
+    // SAFETY: each resource is new and ours, and copies the name.
+    let resource = |topic: &Name| unsafe {
+        Owned::new(rd::rd_kafka_ConfigResource_new(kind, c_name(topic).as_ptr()), rd::rd_kafka_ConfigResource_destroy)
+    };
+    let resources = topics.iter().map(resource).collect::<Option<Vec<_>>>().ok_or(ErrorCode::INVALID_ARG)?;
+    let mut pointers: Vec<_> = resources.iter().map(Owned::get).collect();
+    let Call { client, options } = call;
+    // SAFETY: everything is live for the call, which copies the resources.
+    unsafe {
+        rd::rd_kafka_DescribeConfigs(
+            client.handle.get(),
+            pointers.as_mut_ptr(),
+            pointers.len(),
+            options.get(),
+            client.events.get(),
+        );
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `result` is a live DescribeConfigs result without an error.
+pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyResponse, ErrorCode> {
+    // SAFETY: the resources and their entries live as long as the result.
+    let configs = unsafe {
+        let entry = |entry| text(rd::rd_kafka_ConfigEntry_name(entry)).zip(text(rd::rd_kafka_ConfigEntry_value(entry)));
+        let topic = |resource| {
+            let entries = items(resource, rd::rd_kafka_ConfigResource_configs).into_iter().filter_map(entry).collect();
+            let config = ErrorCode(rd_kafka_ConfigResource_error(resource))
+                .check()
+                .and_then(|()| config(&entries).ok_or(ErrorCode::UNSUPPORTED_FEATURE));
+            (text(rd::rd_kafka_ConfigResource_name(resource)).unwrap_or_default().into(), config)
+        };
+        items(result, rd::rd_kafka_DescribeConfigs_result_resources).into_iter().map(topic).collect()
+    };
+    Ok(AnyResponse::DescribeConfigs(configs))
+}
+
+/// `None` where a service leaves the retention out: that must not pass for no limit.
+fn config(entries: &HashMap<String, String>) -> Option<TopicConfig> {
+    let limit = |name: &str| entries.get(name)?.parse::<i64>().ok().map(|limit| (limit >= 0).then_some(limit));
+    Some(TopicConfig {
+        retention_ms: limit("retention.ms")?,
+        retention_bytes: limit("retention.bytes").flatten(),
+        segment_ms: limit("segment.ms").flatten(),
+        segment_bytes: limit("segment.bytes").flatten(),
+        cleanup_policy: entries.get("cleanup.policy")?.clone(),
+        timestamp_type: match entries.get("message.timestamp.type").map(String::as_str) {
+            Some("CreateTime") => Some(TimestampType::CreateTime),
+            Some("LogAppendTime") => Some(TimestampType::LogAppendTime),
+            _ => None,
+        },
+    })
+}

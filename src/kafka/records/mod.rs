@@ -1,0 +1,6 @@
+//! Reading records, outside any consumer group.
+
+pub mod damage;
+pub mod first;
+pub mod key_sample;
+pub mod write_time;
