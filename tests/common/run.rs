@@ -32,6 +32,17 @@ pub fn isolate(command: &mut Command) -> &mut Command {
     command.env_clear().env("HOME", home).env("PATH", path).stdin(Stdio::null())
 }
 
+/// Builds a library to preload. Its source lies with the other unsafe code.
+fn library(name: &str) -> PathBuf {
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-{name}.so", env!("CARGO_CRATE_NAME")));
+    let source = format!("{}/src/kafka/rdkafka/ffi/tests/{name}.rs", env!("CARGO_MANIFEST_DIR"));
+    let mut rustc = Command::new("rustc");
+    Running::start(rustc.args(["--edition=2024", "--crate-type=cdylib", &source, "-o"]).arg(&library))
+        .finish()
+        .exits(0);
+    library
+}
+
 impl Laglens {
     pub fn arg(mut self, word: impl AsRef<OsStr>) -> Self {
         self.0.arg(word);
@@ -46,17 +57,12 @@ impl Laglens {
     /// Widens the races between laglens's threads and librdkafka's. Only Linux heeds it.
     pub fn with_slow_locks(self) -> Self {
         static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
-        let build = || {
-            let library =
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join(concat!(env!("CARGO_CRATE_NAME"), "-slow-unlock.so"));
-            let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/kafka/rdkafka/ffi/tests/slow_unlock.rs");
-            let mut rustc = Command::new("rustc");
-            Running::start(rustc.args(["--edition=2024", "--crate-type=cdylib", source, "-o"]).arg(&library))
-                .finish()
-                .exits(0);
-            library
-        };
-        self.env("LD_PRELOAD", LIBRARY.get_or_init(build))
+        self.env("LD_PRELOAD", LIBRARY.get_or_init(|| library("slow_unlock")))
+    }
+
+    pub fn with_clock_shifted(self, seconds: i32) -> Self {
+        static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+        self.env("LD_PRELOAD", LIBRARY.get_or_init(|| library("shifted_clock"))).env("CLOCK_SHIFT", seconds.to_string())
     }
 
     pub fn spawn(mut self) -> Running {
@@ -206,11 +212,11 @@ impl Run {
         self
     }
 
-    /// The last command that it suggests.
+    /// The last command that it suggests, other than the standing offer of `history`.
     #[track_caller]
     pub fn suggestion(&self) -> String {
         let mut lines = self.stdout.lines().chain(self.stderr.lines());
-        let found = lines.rfind(|line| line.trim_start().starts_with("$ "));
+        let found = lines.rfind(|line| line.trim_start().starts_with("$ ") && !line.contains("$ laglens history "));
         found.unwrap_or_else(|| panic!("no command in\n{self}")).trim_start()[2..].to_owned()
     }
 

@@ -100,7 +100,8 @@ fn consumer_stopped_and_retention_risk() {
     kafka.laglens("describe halt --window 1s").run().says("retention reaches the commit on halt/0 in about");
     let _member = kafka.member("halt-kept", &[], Pace { rate: 0.0, ..Pace::QUICK });
     kafka.await_members("halt-kept", 1);
-    finds(&diagnose("halt-kept", 1), &["consumer-stopped"], &["present but silent", "looks the same"]);
+    // The commit log would show that the commit was staged a moment ago.
+    finds(&diagnose("halt-kept --since 0", 1), &["consumer-stopped"], &["present but silent", "looks the same"]);
 }
 
 #[test]

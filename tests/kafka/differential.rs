@@ -72,7 +72,7 @@ fn the_direct_client_gives_what_librdkafka_does() {
         direct.json()["groups"].as_array().unwrap().len()
     };
     assert_eq!(compare("describe --no-age --group-regex ^both", 0), 23 + members.len());
-    assert_eq!(compare("groups --list --group-regex ^both", 0), 23 + members.len());
+    assert_eq!(compare("describe --no-age --members --group-regex ^both", 0), 23 + members.len());
     // A request that holds a member with a damaged assignment is left to librdkafka whole.
     kafka.join("both-damaged", "consumer", &[0]);
     assert_eq!(compare("describe --no-age --group-regex ^both both-connect both-absent", 3), 24 + members.len());

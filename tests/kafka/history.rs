@@ -145,13 +145,18 @@ fn log_ends_are_unknown_where_timestamps_are_not_of_the_time() {
 #[test]
 fn a_clock_that_is_wrong_makes_no_group_silent() {
     let kafka = shared();
-    kafka.stage("skewed", &[1000], &[0]);
-    let _member = kafka.member("skewed", &[], Pace { rate: 1.0, ..Pace::QUICK });
-    kafka.await_members("skewed", 1);
+    kafka.stage("off-clock", &[1000], &[0]);
+    let _member = kafka.member("off-clock", &[], Pace { rate: 1.0, ..Pace::QUICK });
+    kafka.await_members("off-clock", 1);
     sleep(Duration::from_secs(4));
-    for (offset, words) in [("+2m", "is over 10s behind"), ("-2m", "ahead of this machine's")] {
-        let line = format!("faketime -m -f {offset} laglens history skewed -b {}", kafka.bootstrap);
-        paste("sh", &line).env("FAKETIME_DONT_FAKE_MONOTONIC", "1").run().exits(3).says(words).never_says("critical");
+    for (seconds, words) in [(120, "is over 10s behind"), (-120, "ahead of this machine's")] {
+        kafka
+            .laglens("history off-clock")
+            .with_clock_shifted(seconds)
+            .run()
+            .exits(3)
+            .says(words)
+            .never_says("critical");
     }
 }
 
