@@ -5,10 +5,10 @@ const MOST_THREADS: usize = 4;
 
 /// Maps runs of `size` items, and hands on the results in order. Only a few are held at a time,
 /// and a single run starts no thread.
-pub fn in_runs<T: Sync, U: Send, E>(
-    items: &[T],
+pub fn in_runs<'a, T: Sync, U: Send, E>(
+    items: &'a [T],
     size: usize,
-    map: impl Fn(&[T]) -> U + Sync,
+    map: impl Fn(&'a [T]) -> U + Sync,
     mut take: impl FnMut(U) -> Result<(), E>,
 ) -> Result<(), E> {
     let runs = || items.chunks(size.max(1));
@@ -29,7 +29,7 @@ pub fn in_runs<T: Sync, U: Send, E>(
 }
 
 /// The same, where the results are all wanted.
-pub fn collect<T: Sync, U: Send>(items: &[T], size: usize, map: impl Fn(&[T]) -> U + Sync) -> Vec<U> {
+pub fn collect<'a, T: Sync, U: Send>(items: &'a [T], size: usize, map: impl Fn(&'a [T]) -> U + Sync) -> Vec<U> {
     let mut results = Vec::new();
     let Ok(()) = in_runs(items, size, map, |result| {
         results.push(result);

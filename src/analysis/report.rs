@@ -1,6 +1,7 @@
 //! The verdicts that every command and format shows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -48,8 +49,11 @@ impl Report {
         let latest = history.latest();
         let judge =
             |groups: &[Group]| groups.iter().map(|it| GroupReport::new(history, it, &criteria)).collect::<Vec<_>>();
-        let mut groups: Vec<_> =
-            parallel::collect(&latest.groups, GROUPS_AT_ONCE, judge).into_iter().flatten().collect();
+        let mut groups = Vec::with_capacity(latest.groups.len());
+        let Ok(()) = parallel::in_runs(&latest.groups, GROUPS_AT_ONCE, judge, |mut run| {
+            groups.append(&mut run);
+            Ok::<_, Infallible>(())
+        });
         diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {

@@ -17,7 +17,7 @@ pub struct Risk {
 
 /// Whether the answer depends on the topic's retention.
 pub fn matters(row: &Row) -> bool {
-    row.motion().is_some() && row.committed.is_some() && row.backlog() > Some(0) && !row.flags.has(Flag::Expired)
+    row.motion().is_some() && row.committed().is_some() && row.backlog() > Some(0) && !row.flags.has(Flag::Expired)
 }
 
 /// Whether the lack of a risk is a finding, and no lack of data.
@@ -34,7 +34,7 @@ pub fn risk(row: &Row, config: &TopicConfig) -> Option<Risk> {
     if !config.deletes() {
         return None;
     }
-    let (backlog, log) = (row.backlog()? as f64, row.log?);
+    let (backlog, log) = (row.backlog()? as f64, row.log()?);
     let frozen = row.halt().is_some() || row.is_frozen_beyond_rhythm();
     let losing = frozen || row.trend() == Some(Trend::Growing);
     let (written, consumed) = (row.produce_rate()?, if frozen { 0.0 } else { row.motion()?.lasting_consume_rate? });
@@ -77,7 +77,7 @@ fn record_bytes(row: &Row) -> Option<f64> {
 /// In how many seconds the log's only segment rolls. `None` where it may have more than one, since
 /// their bounds are unknown, and where nothing is written, since then the whole log expires at once.
 fn until_roll(row: &Row, config: &TopicConfig) -> Option<f64> {
-    let (log, each, written) = (row.log?, record_bytes(row)?, row.produce_rate().filter(|rate| *rate > 0.0)?);
+    let (log, each, written) = (row.log()?, record_bytes(row)?, row.produce_rate().filter(|rate| *rate > 0.0)?);
     let held = (log.high_watermark - log.start) as f64;
     // Records that have been read are taken to have come at the pace of the unread ones, or at today's if slower.
     let (age, backlog) = (row.age_at_most()?, row.backlog()? as f64);

@@ -1,5 +1,6 @@
 //! The numbers, flags and status of one partition of one group.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::age::{self, AgeBounds, Searched};
@@ -16,23 +17,40 @@ pub fn lag(commit: i64, log: Log) -> i64 {
     log.high_watermark - commit
 }
 
+/// A report can have half a million rows. An `Option` of this takes 8 bytes, and one of `i64` takes 16.
+#[derive(Debug, Clone, Copy)]
+struct Offset(NonZeroU64);
+
+impl Offset {
+    fn new(offset: i64) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(offset.cast_unsigned()))
+    }
+
+    fn get(self) -> i64 {
+        (self.0.get() - 1).cast_signed()
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Row {
     pub topic: Name,
     pub partition: i32,
-    pub committed: Option<i64>,
-    pub log: Option<Log>,
+    committed: Option<Offset>,
+    /// These are the log start and the high watermark.
+    log: Option<(Offset, Offset)>,
     pub owner: Option<Arc<Member>>,
     pub flags: Flags,
     pub status: Status,
-    searched: Option<Searched>,
-    /// Boxed, as most rows of a large report have none of it.
+    searched: Option<Box<Searched>>,
+    /// Most rows of a large report have none of this.
     detail: Option<Box<Detail>>,
 }
 
 #[derive(Debug, Clone, Default)]
 struct Detail {
     fault: Option<Fault>,
+    /// It is kept only where it is below the high watermark.
+    last_stable: Option<i64>,
     /// The age of the oldest unread record, and that record.
     record: Option<(Option<f64>, Record)>,
     /// Why that could not be read, or else searched for.
@@ -56,14 +74,17 @@ impl Row {
         let mut row = Self {
             topic: series.topic.clone(),
             partition: series.partition,
-            committed: series.commit,
-            log: series.log,
+            committed: series.commit.map(Offset::new),
+            log: series.log.map(|log| (Offset::new(log.start), Offset::new(log.high_watermark))),
             owner: series.owner.cloned(),
             flags: Flags::default(),
             status: Status::Unknown,
             searched: None,
             detail: None,
         };
+        if let Some(log) = series.log.filter(|log| log.stable != log.high_watermark) {
+            row.detail().last_stable = Some(log.stable);
+        }
         if let Some(last) = LastCommit::of(history, &series) {
             row.detail().last_commit = Some(last);
         }
@@ -94,7 +115,7 @@ impl Row {
                 }
                 _ => {}
             }
-            row.searched = age::searched(history, &series, commit, log);
+            row.searched = age::searched(history, &series, commit, log).map(Box::new);
             row.flags
                 .raise_if(Flag::Stale, row.age_seconds().is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
         }
@@ -180,27 +201,37 @@ impl Row {
 
     /// Retention also removes a last transaction marker, which nobody misses.
     pub fn lost_at_most_a_marker(&self) -> bool {
-        self.log.is_some_and(|log| log.start == log.high_watermark) && self.lag() == Some(1)
+        self.log().is_some_and(|log| log.start == log.high_watermark) && self.lag() == Some(1)
     }
 
     fn detail(&mut self) -> &mut Detail {
         self.detail.get_or_insert_default()
     }
 
+    pub fn committed(&self) -> Option<i64> {
+        self.committed.map(Offset::get)
+    }
+
+    pub fn log(&self) -> Option<Log> {
+        let (start, high_watermark) = self.log.map(|(start, end)| (start.get(), end.get()))?;
+        let stable = self.detail.as_ref().and_then(|detail| detail.last_stable).unwrap_or(high_watermark);
+        Some(Log { start, stable, high_watermark })
+    }
+
     pub fn lag(&self) -> Option<i64> {
-        Some(lag(self.committed?, self.log?))
+        Some(lag(self.committed()?, self.log()?))
     }
 
     /// What is left to read.
     pub fn backlog(&self) -> Option<i64> {
-        let log = self.log.filter(|_| !self.flags.has(Flag::Unknown))?;
-        let from = self.committed.unwrap_or(log.start).max(log.start);
+        let log = self.log().filter(|_| !self.flags.has(Flag::Unknown))?;
+        let from = self.committed().unwrap_or(log.start).max(log.start);
         Some(if self.flags.has(Flag::MarkersOnly) { 0 } else { lag(from, log).max(0) })
     }
 
     pub fn age_seconds(&self) -> Option<f64> {
         match self.backlog()? {
-            0 => self.committed.map(|_| 0.0),
+            0 => self.committed().map(|_| 0.0),
             _ => self.detail.as_ref()?.record.as_ref()?.0,
         }
     }
@@ -210,7 +241,7 @@ impl Row {
         if let Some(bracket) = self.bracket() {
             return Some(bracket);
         }
-        match self.searched.filter(|_| !self.is_age_settled())? {
+        match **self.searched.as_ref().filter(|_| !self.is_age_settled())? {
             Searched::AtMost(seconds) => Some(AgeBounds { at_least: None, at_most: Some(seconds) }),
             Searched::Old { at_least, .. } => {
                 self.flags.has(Flag::Stale).then_some(AgeBounds { at_least: Some(at_least), at_most: None })
@@ -230,7 +261,7 @@ impl Row {
 
     /// How many offsets from the commit on a search found to be older than `limit` seconds.
     pub(super) fn old_offsets(&self, limit: f64) -> Option<i64> {
-        match self.searched? {
+        match **self.searched.as_ref()? {
             Searched::Old { offsets, at_least } if at_least >= limit => Some(offsets),
             _ => None,
         }
@@ -250,12 +281,12 @@ impl Row {
 
     /// How many offsets from the commit on hold no committed record, where a read has told.
     pub fn gap(&self) -> Option<i64> {
-        let log = self.log?;
+        let log = self.log()?;
         let next = self
             .record()
             .map(|record| record.offset)
             .or(self.flags.has(Flag::MarkersOnly).then_some(log.high_watermark))?;
-        Some(next - self.committed?.max(log.start))
+        Some(next - self.committed()?.max(log.start))
     }
 
     /// An aborted record is followed by its marker, so a gap of one holds none.

@@ -16,7 +16,7 @@ pub fn raise(rows: &mut [Row], criteria: &Criteria) {
     let harmless = refuted.filter_map(|row| row.old_offsets(limit)).max().unwrap_or(0);
     for row in rows.iter_mut().filter(|row| !row.is_age_settled()) {
         // A transaction begins with a record, and never with a marker.
-        let least = if row.flags.has(Flag::OpenTransaction) && row.committed == row.log.map(|log| log.stable) {
+        let least = if row.flags.has(Flag::OpenTransaction) && row.committed() == row.log().map(|log| log.stable) {
             0
         } else {
             MARKER

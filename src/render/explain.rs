@@ -31,14 +31,15 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     fn find(report: &'a Report, test: impl Fn(&GroupReport, &Row) -> bool) -> Option<Self> {
-        let rows = report.rows().filter(|(group, row)| test(group, row));
+        let mut found = 0_usize;
+        let rows = report.rows().filter(|(group, row)| test(group, row)).inspect(|_| found += 1);
         let weight = |row: &Row| {
             let age = row.age_seconds().filter(|_| row.flags.has(Flag::Stale)).map(|seconds| seconds as u64);
             (row.status, age, row.lag().or(row.backlog()).map(i64::saturating_abs))
         };
-        let (group, row) = rows.clone().min_by_key(|(_, row)| Reverse(weight(row)))?;
+        let (group, row) = rows.min_by_key(|(_, row)| Reverse(weight(row)))?;
         let of_group = if report.groups.len() > 1 { format!(" of {}", group.name) } else { String::new() };
-        let others = match rows.count() - 1 {
+        let others = match found - 1 {
             0 => String::new(),
             more => format!(" The same goes for {}.", count(more, "more partition")),
         };
@@ -97,8 +98,8 @@ fn flag_explained(flag: Flag, case: Case, report: &Report, invocation: &Invocati
     let next = |action| Some(invocation.command(&group.name, &action));
     let diagnose = || next(Action::Diagnose);
     let watch = || next(Action::DescribeFor(longer_window(group.window_seconds, group.progress.commit_interval)));
-    let commit = row.committed.unwrap_or_default();
-    let (start, stable, end) = row.log.map_or((0, 0, 0), |log| (log.start, log.stable, log.high_watermark));
+    let commit = row.committed().unwrap_or_default();
+    let (start, stable, end) = row.log().map_or((0, 0, 0), |log| (log.start, log.stable, log.high_watermark));
     let (text, command) = match flag {
         Flag::Negative => (
             format!(
@@ -237,7 +238,7 @@ fn were(records: i64) -> String {
 
 fn frozen(Case { row, place, .. }: &Case) -> String {
     let seconds = duration(row.frozen_seconds().unwrap_or_default());
-    let (commit, backlog) = (row.committed.unwrap_or_default(), row.backlog().unwrap_or_default());
+    let (commit, backlog) = (row.committed().unwrap_or_default(), row.backlog().unwrap_or_default());
     let mut text = format!("The commit on {place} stayed at {commit} for {seconds} with {backlog} left to read");
     text += match row.progress() {
         Progress::Halted(halt) => why_halted(halt.kind),

@@ -42,7 +42,7 @@ fn partitions(out: &mut impl Write, report: &Report) -> io::Result<()> {
         report.rows().filter_map(move |(group, row)| Some((labels(group, row), value(row)?)))
     };
     family(out, "kafka_consumergroup_lag", "Log end minus committed offset. It can be negative.", offsets(Row::lag))?;
-    family(out, "kafka_consumergroup_current_offset", "The committed offset.", offsets(|row| row.committed))?;
+    family(out, "kafka_consumergroup_current_offset", "The committed offset.", offsets(|row| row.committed()))?;
     family(out, "laglens_partition_backlog", "Offsets left to read.", offsets(Row::backlog))?;
     for (name, help, value) in MEASURES {
         family(
@@ -92,7 +92,7 @@ fn groups(out: &mut impl Write, report: &Report) -> io::Result<()> {
 
 fn logs(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let logs: BTreeMap<_, _> =
-        report.rows().filter_map(|(_, row)| Some(((&row.topic, row.partition), row.log?))).collect();
+        report.rows().filter_map(|(_, row)| Some(((&row.topic, row.partition), row.log()?))).collect();
     let labelled = || {
         logs.iter()
             .map(|((topic, partition), log)| (format!("{},partition=\"{partition}\"", label("topic", topic)), log))

@@ -1,6 +1,6 @@
 //! What a coordinator says of one group.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Fault, Name, TopicPartition};
@@ -49,18 +49,28 @@ pub struct StoredCommit {
     pub metadata: Vec<u8>,
 }
 
-/// A group's commits. A partition without one is absent.
+/// A group's commits, sorted by topic. A partition without one is absent. Most groups read one topic, for
+/// which a map would take ten times the room.
 #[derive(Debug, Clone, Default)]
-pub struct Commits(BTreeMap<Name, Vec<(i32, Commit)>>);
+pub struct Commits(Vec<(Name, Vec<(i32, Commit)>)>);
 
 impl Commits {
     /// A commit replaces an earlier one on the same partition.
     pub fn extend(&mut self, topic: &Name, mut commits: Vec<(i32, Commit)>) {
-        let known = self.0.entry(topic.clone()).or_default();
+        let index = self.position(topic).unwrap_or_else(|index| {
+            self.0.reserve_exact(usize::from(self.0.is_empty()));
+            self.0.insert(index, (topic.clone(), Vec::new()));
+            index
+        });
+        let known = &mut self.0[index].1;
         commits.append(known);
         commits.sort_by_key(|(partition, _)| *partition);
         commits.dedup_by_key(|(partition, _)| *partition);
         *known = commits;
+    }
+
+    fn position(&self, topic: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(name, _)| (**name).cmp(topic))
     }
 
     pub fn insert(&mut self, topic: &Name, partition: i32, commit: Commit) {
@@ -75,19 +85,19 @@ impl Commits {
 
     /// Sorted by partition.
     pub fn of_topic(&self, topic: &str) -> &[(i32, Commit)] {
-        self.0.get(topic).map_or(&[], Vec::as_slice)
+        self.position(topic).map_or(&[], |index| &self.0[index].1)
     }
 
     pub fn topics(&self) -> impl Iterator<Item = &Name> {
-        self.0.keys()
+        self.0.iter().map(|(topic, _)| topic)
     }
 
     pub fn retain_topics(&mut self, keep: impl Fn(&str) -> bool) {
-        self.0.retain(|topic, _| keep(topic));
+        self.0.retain(|(topic, _)| keep(topic));
     }
 
     pub fn count(&self) -> usize {
-        self.0.values().map(Vec::len).sum()
+        self.0.iter().map(|(_, commits)| commits.len()).sum()
     }
 }
 

@@ -77,7 +77,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
     };
     let (cells, status) = match item {
         Item::Group(group) => {
-            let (totals, rows) = (&group.totals, || group.rows.iter().filter(|row| row.committed.is_some()));
+            let (totals, rows) = (&group.totals, || group.rows.iter().filter(|row| row.committed().is_some()));
             let sum = |of: fn(&Row) -> Option<f64>| rows().map(of).sum::<Option<f64>>().filter(|_| rows().count() > 0);
             let cause = group.findings.first().map(|finding| finding.code.name());
             let cells = [

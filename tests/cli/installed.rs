@@ -41,3 +41,9 @@ fn bash_completes_a_flag() {
     Running::start(isolate(Command::new("bash").args(["-c", script]))).finish().exits(0).says("--max-drain-time");
     laglens("completions zsh").run().exits(0).says("#compdef laglens");
 }
+
+#[test]
+fn on_linux_the_linker_has_replaced_librdkafkas_partition_search() {
+    let version = laglens("--version").run().exits(0).stdout;
+    assert_eq!(version.contains("with a quicker partition search"), cfg!(target_os = "linux"), "{version}");
+}

@@ -9,12 +9,12 @@ const FEW: i64 = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let stops_one_short = |row: &&Row| {
-        row.record().is_some_and(|record| Some(record.offset) == row.committed)
+        row.record().is_some_and(|record| Some(record.offset) == row.committed())
             && row.motion().is_some_and(|motion| motion.least_lag == Some(1))
             && (row.moves() > 0 || row.lag() <= Some(FEW))
     };
     // An empty partition says nothing either way, and one alone may just be stuck.
-    let rows = case.rows(|row| row.log.is_none_or(|log| log.start < log.high_watermark));
+    let rows = case.rows(|row| row.log().is_none_or(|log| log.start < log.high_watermark));
     // The others have had a record since, which is not committed yet.
     let resting =
         rows.iter().filter(|row| row.lag() == Some(1) && row.motion().is_some_and(|motion| motion.rests)).count();

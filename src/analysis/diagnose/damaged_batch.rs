@@ -11,7 +11,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(each(&rows, |row| {
             let damage = row.damage()?;
             let offsets = damage.next.map_or(format!("starts at offset {}", damage.first), |next| format!("holds offsets {} to {}", damage.first, next - 1));
-            Some(format!("the commit is {}, and the damaged batch {offsets}.", row.committed?))
+            Some(format!("the commit is {}, and the damaged batch {offsets}.", row.committed()?))
         }))
         .because("Its bytes changed after it was written, most likely on the leader's disk. Java's consumer checks CRCs and fails there every time, so a restart does not help.")
         .say("Check the leader's disk, and the segment with kafka-dump-log. If another replica has a sound copy, make that one the leader: then nothing is lost.");

@@ -17,7 +17,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         }
     };
     let finding = Finding::new(Code::NegativeLag, Severity::Critical, &rows, summary)
-        .seen(each(&rows, |row| Some(format!("commit {}, log end {}, lag {}.", row.committed?, row.log?.high_watermark, row.lag()?))))
+        .seen(each(&rows, |row| Some(format!("commit {}, log end {}, lag {}.", row.committed()?, row.log()?.high_watermark, row.lag()?))))
         .because(cause)
         .because("A consumer that starts now falls back on auto.offset.reset; one that starts after the log has grown skips all below the commit.")
         .plan("To read all that the log holds", &rows, Reset::NegativeToEarliest);

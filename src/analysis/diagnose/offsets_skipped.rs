@@ -13,7 +13,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let finding = Finding::new(Code::OffsetsSkipped, Severity::Warning, &rows, summary)
         .seen(each(&rows, |row| {
             let skip = row.motion()?.skip?;
-            let gone = (row.log?.start.min(skip.to) - skip.from).max(0);
+            let gone = (row.log()?.start.min(skip.to) - skip.from).max(0);
             let gone = if gone > 0 { format!(" {gone} of them are no longer in the log.") } else { String::new() };
             Some(format!("from {} to {}, over {}.{gone}", skip.from, skip.to, count(skip.to - skip.from, "offset")))
         }))
@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             Sign::WithoutMembers => "The group had no members, so its offsets were probably reset. A consumer without membership that commits one big batch looks the same; its log tells which.",
             Sign::BeyondItsPace => "It is over ten times what the consumer had managed until then: a seek to the end, or records dropped unhandled.",
         });
-    let back = worst.log.map_or(skip.from, |log| log.start.max(skip.from));
+    let back = worst.log().map_or(skip.from, |log| log.start.max(skip.from));
     match back < skip.to {
         true => vec![finding.plan(
             &format!("Only if the consumer's log shows that those on {} were not handled", worst.place()),

@@ -19,7 +19,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let severity = if rows.iter().all(|row| row.is_young(&case.criteria)) { Severity::Info } else { severity(&rows) };
     let finding = Finding::new(Code::OpenTransaction, severity, &rows, summary)
         .seen(each(&rows, |row| {
-            let log = row.log?;
+            let log = row.log()?;
             Some(format!("open from offset {} {}; {} offsets wait behind it.", log.stable, since(row), log.high_watermark - log.stable))
         }))
         .because("A producer has neither committed nor aborted; the group is not at fault. It ends at transaction.timeout.ms, unless it hangs.")

@@ -30,7 +30,7 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
                 .map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
             Some(format!(
                 "the commit has been {} for {}, with {} left to read. {owner}.",
-                row.committed?,
+                row.committed()?,
                 duration(evidence::halted_for(&[row])),
                 row.backlog()?
             ))

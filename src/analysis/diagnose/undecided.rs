@@ -20,7 +20,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         let is_open = |row: &&Row| row.backlog() > Some(0) && row.trend().is_none() && !row.keeps_up();
         rows.extend(few.flat_map(|pace| case.rows_of(pace)).filter(is_open));
         rows.retain(|row| {
-            row.committed.is_some()
+            row.committed().is_some()
                 && (row.progress() != Progress::InRhythm || case.group.progress.commit_interval.is_none())
         });
         (

@@ -19,13 +19,14 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     if row.flags.has(Flag::Unknown) {
         return Answer::Holds;
     }
-    let waiting = row.committed.is_some() && row.backlog() > Some(0);
+    let waiting = row.committed().is_some() && row.backlog() > Some(0);
     let watched = row.motion().zip(group.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
     let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
     let is_buffered = row.halt().is_some_and(|halt| halt.kind == HaltKind::MayBeBuffered);
     let may_be_stale = row.is_frozen_beyond_rhythm() || row.flags.has(Flag::OpenTransaction);
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
-    let is_before_open = row.log.is_some_and(|log| row.committed < Some(log.stable) && log.stable < log.high_watermark);
+    let is_before_open =
+        row.log().is_some_and(|log| row.committed() < Some(log.stable) && log.stable < log.high_watermark);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
         _ if fail_on.needs_window() && !watched => {

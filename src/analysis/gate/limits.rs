@@ -16,7 +16,7 @@ fn negative(rows: &[&Row]) -> Option<Answer> {
 }
 
 pub fn unread(row: &Row) -> Option<&'static str> {
-    (row.committed.is_some() && row.backlog() > Some(0) && row.record().is_none()).then_some(UNREAD)
+    (row.committed().is_some() && row.backlog() > Some(0) && row.record().is_none()).then_some(UNREAD)
 }
 
 /// `backlog` is that of `rows` together.
@@ -24,8 +24,11 @@ pub fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
     if backlog <= limit {
         return negative(rows).unwrap_or(Answer::Holds);
     }
-    let uncommitted =
-        rows.iter().filter(|row| row.committed.is_none()).filter_map(|row| row.backlog()).fold(0, i64::saturating_add);
+    let uncommitted = rows
+        .iter()
+        .filter(|row| row.committed().is_none())
+        .filter_map(|row| row.backlog())
+        .fold(0, i64::saturating_add);
     let remark =
         if backlog - uncommitted <= limit { Some(UNCOMMITTED) } else { rows.iter().find_map(|row| unread(row)) };
     Answer::Violated(Value::Count(backlog), remark)
@@ -34,7 +37,7 @@ pub fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
 pub fn age(row: &Row, limit: f64) -> Answer {
     negative(&[row]).unwrap_or_else(|| match (row.age_at_least(), row.age_at_most()) {
         _ if row.backlog() == Some(0) => Answer::Holds,
-        _ if row.committed.is_none() => Answer::Unknown(NO_COMMIT),
+        _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
         (Some(age), _) if row.age_seconds().map_or(age >= limit, |age| age > limit) => {
             Answer::Violated(Value::Seconds(age), unread(row))
         }
@@ -46,7 +49,7 @@ pub fn age(row: &Row, limit: f64) -> Answer {
 pub fn drain_time(row: &Row, limit: f64, report: &Report) -> Answer {
     negative(&[row]).unwrap_or_else(|| match (row.trend(), row.drain_seconds()) {
         _ if row.backlog() == Some(0) => Answer::Holds,
-        _ if row.committed.is_none() => Answer::Unknown(NO_COMMIT),
+        _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
         _ if row.flags.has(Flag::Frozen) => Answer::Violated(Value::Word("frozen"), unread(row)),
         (Some(Trend::Growing), _) => Answer::Violated(Value::Word("growing"), None),
         (Some(Trend::Steady), _) => match age(row, report.criteria.stale_after.as_secs_f64()) {

@@ -183,7 +183,7 @@ impl Conditions {
     /// The backlog, as far as it counts.
     pub fn left(&self, row: &Row) -> i64 {
         let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
-        match self.until.get(&row.partition_id()).zip(row.log) {
+        match self.until.get(&row.partition_id()).zip(row.log()) {
             // Only markers lie before the first record.
             Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
             Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),

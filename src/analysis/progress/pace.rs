@@ -23,7 +23,7 @@ pub struct MemberPace {
 
 /// Also gives the member's trend and time to drain to the rows that take turns.
 pub(super) fn measure(rows: &mut [Row], points: &[Vec<Point>], indices: Vec<usize>) -> MemberPace {
-    let is_working = |row: &Row| row.committed.is_some() && row.motion().is_some() && row.halt().is_none();
+    let is_working = |row: &Row| row.committed().is_some() && row.motion().is_some() && row.halt().is_none();
     let working: Vec<_> = indices.iter().copied().filter(|index| is_working(&rows[*index])).collect();
     let all = || working.iter().map(|index| &rows[*index]);
     let is_orderly = all().all(|row| row.lag() >= Some(0) && row.motion().is_some_and(Motion::is_orderly));

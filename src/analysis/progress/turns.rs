@@ -125,7 +125,7 @@ impl<'a> Turns<'a> {
         // One that was seen to move has had its turn, whatever it missed before.
         let queue = self.topics.get(&*row.topic).filter(|_| memory.moved_at().is_none());
         let behind = |other: Option<&Row>| {
-            let size = |row: &Row| row.log.map_or(0, |log| log.high_watermark - log.start);
+            let size = |row: &Row| row.log().map_or(0, |log| log.high_watermark - log.start);
             let other =
                 other.filter(|other| row.age_at_most().zip(other.age_at_least()).is_none_or(|(own, its)| own > its));
             // Equal turns leave a partition that holds more with more to read, by up to the difference.
@@ -164,7 +164,7 @@ fn may_be_replaying(lagging: &[&Row], backlog: i64) -> bool {
             age - youngest > least && backlog * (age - youngest) / age >= POLL_RECORDS as f64
         })
     };
-    let is_at_start = |row: &&Row| row.owner.is_some() && row.committed == row.log.map(|log| log.start);
+    let is_at_start = |row: &&Row| row.owner.is_some() && row.committed() == row.log().map(|log| log.start);
     let is_starting = backlog >= POLL_RECORDS && lagging.iter().all(is_at_start);
     lagging.iter().all(|row| row.flags.has(Flag::Stale))
         && (is_starting || lagging.chunk_by(|a, b| a.topic == b.topic).any(is_apart))

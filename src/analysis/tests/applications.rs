@@ -56,7 +56,7 @@ impl Score {
             self.wrongs.push(format!("{when}: critical {:?}", group.findings.first().map(|it| it.code)));
         }
         for (finding, partition, reset) in group.findings.iter().flat_map(resets) {
-            let commit = group.rows.iter().find(|row| row.partition == partition).and_then(|row| row.committed);
+            let commit = group.rows.iter().find(|row| row.partition == partition).and_then(|row| row.committed());
             // From outside, a partition that is paused looks like a poison pill. The advice names the pause first.
             let is_paused = truth.culprit.is_none() && truth.fault.as_deref() == Some(finding.code.name());
             if reset != Reset::SkipRecord || !(truth.culprit == commit.map(|it| (partition, it)) || is_paused) {

@@ -53,7 +53,7 @@ struct Stall {
 impl PartitionEvents {
     /// `logged` has the moves between two samples too, and their exact times.
     pub fn add(&mut self, row: &Row, now: Timestamp, logged: Option<&CommitHistory>, members: &MemberEvents) {
-        let Some(commit) = row.committed else { return };
+        let Some(commit) = row.committed() else { return };
         self.first_seen_at.get_or_insert(now);
         match self.last.replace((commit, now)) {
             None => self.moved_at = logged.and_then(|logged| logged.moved_at(now)),

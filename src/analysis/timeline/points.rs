@@ -53,7 +53,7 @@ impl Points {
             let column = *self.columns.entry(row.partition_id()).or_insert(count);
             offsets.resize(offsets.len().max(column + 1), Offsets::default());
             offsets[column] =
-                Offsets { committed: row.committed, log_end: row.log.map(|it| it.high_watermark), lag: row.lag() };
+                Offsets { committed: row.committed(), log_end: row.log().map(|it| it.high_watermark), lag: row.lag() };
         }
         let totals = Totals::of(rows.iter());
         let follows_gap = match self.points.pop_if(|last| last.at == at) {

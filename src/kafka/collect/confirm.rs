@@ -4,7 +4,7 @@
 use super::Dispatcher;
 use super::coordinators::ByGroup;
 use super::logs::Logs;
-use crate::snapshot::{Commits, Log, Name, TopicPartition};
+use crate::snapshot::{Commits, Name, TopicPartition};
 
 /// `fetch` reads the commits of some groups again.
 pub fn confirm(
@@ -14,7 +14,7 @@ pub fn confirm(
     fetch: impl FnOnce(&mut Dispatcher, &[Name]) -> ByGroup<Commits>,
 ) -> (ByGroup<Commits>, Logs) {
     // A commit below the start may belong to a consumer that has moved on, with the log cut behind it.
-    let below = commits_where(&commits, &logs, |commit, log| commit < log.start);
+    let (below, beyond) = outside_the_log(&commits, &logs);
     let mut groups: Vec<_> = below.iter().map(|(group, _)| group.clone()).collect();
     groups.dedup();
     let later = fetch(dispatcher, &groups);
@@ -30,9 +30,7 @@ pub fn confirm(
     }
 
     // A commit can be beyond the end while a new leader's high watermark trails the old one's.
-    doubtful.extend(
-        commits_where(&commits, &logs, |commit, log| commit > log.high_watermark).into_iter().map(|(_, it)| it),
-    );
+    doubtful.extend(beyond.into_iter().map(|(_, partition)| partition));
     for partition in &doubtful {
         logs.partition(partition).into_iter().for_each(|it| (it.high_watermark, it.stable) = (None, None));
     }
@@ -44,22 +42,24 @@ pub fn confirm(
     (commits, logs.measure(dispatcher))
 }
 
-fn commits_where(
-    commits: &ByGroup<Commits>,
-    logs: &Logs,
-    test: impl Fn(i64, Log) -> bool,
-) -> Vec<(Name, TopicPartition)> {
-    let mut found = Vec::new();
+type Rows = Vec<(Name, TopicPartition)>;
+
+/// Gives the commits that lie below the log start, and those that lie beyond the high watermark.
+fn outside_the_log(commits: &ByGroup<Commits>, logs: &Logs) -> (Rows, Rows) {
+    let (mut below, mut beyond) = (Rows::new(), Rows::new());
     for (group, commits) in commits.iter().filter_map(|(group, commits)| Some((group, commits.as_ref().ok()?))) {
         for topic in commits.topics() {
             let partitions = logs.of_topic(topic);
             for (number, commit) in commits.of_topic(topic) {
                 let log = usize::try_from(*number).ok().and_then(|index| partitions.get(index)?.log());
-                if commit.as_ref().ok().zip(log).is_some_and(|(commit, log)| test(*commit, log)) {
-                    found.push((group.clone(), (topic.clone(), *number)));
-                }
+                let side = match (commit, log) {
+                    (Ok(commit), Some(log)) if *commit < log.start => &mut below,
+                    (Ok(commit), Some(log)) if *commit > log.high_watermark => &mut beyond,
+                    _ => continue,
+                };
+                side.push((group.clone(), (topic.clone(), *number)));
             }
         }
     }
-    found
+    (below, beyond)
 }

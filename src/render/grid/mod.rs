@@ -3,14 +3,17 @@
 mod fitted;
 mod plain;
 
+use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use super::Screen;
 use crate::analysis::Status;
 use crate::words::{printable, width_of};
 
+pub use plain::write as stream;
+
 const GAP: usize = 2;
-const ROWS_AT_ONCE: usize = 2048;
+pub const ROWS_AT_ONCE: usize = 2048;
 
 /// What a column gives up when the terminal is too narrow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,21 +119,18 @@ impl Cell {
 pub fn write<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[Column<R>], rows: &[R]) -> io::Result<()> {
     match screen.width {
         Some(width) => fitted::write(out, screen, width, columns, rows),
-        None => plain::write(out, columns, rows),
+        None => stream(out, columns, rows, ROWS_AT_ONCE, Vec::from_iter),
     }
 }
 
 /// The widest cell of each column, headers aside.
-fn content_widths<R: Sync>(columns: &[Column<R>], rows: &[R]) -> Vec<usize> {
-    let of_runs = crate::parallel::collect(rows, ROWS_AT_ONCE, |rows| {
-        let (mut cell, mut widths) = (Cell { is_dry: true, ..Cell::default() }, vec![0; columns.len()]);
-        for row in rows {
-            for (column, width) in columns.iter().zip(&mut widths) {
-                column.text_of(row, &mut cell);
-                *width = cell.width.max(*width);
-            }
+fn content_widths<R>(columns: &[Column<R>], rows: &[impl Borrow<R>]) -> Vec<usize> {
+    let (mut cell, mut widths) = (Cell { is_dry: true, ..Cell::default() }, vec![0; columns.len()]);
+    for row in rows {
+        for (column, width) in columns.iter().zip(&mut widths) {
+            column.text_of(row.borrow(), &mut cell);
+            *width = cell.width.max(*width);
         }
-        widths
-    });
-    (0..columns.len()).map(|column| of_runs.iter().map(|widths| widths[column]).max().unwrap_or(0)).collect()
+    }
+    widths
 }

@@ -1,20 +1,28 @@
 //! A table for a pipe. It is streamed, since it may have half a million lines.
 
+use std::borrow::Borrow;
 use std::io::{self, Write};
 
-use super::{Cell, Column, GAP, ROWS_AT_ONCE, content_widths};
+use super::{Cell, Column, GAP, content_widths};
 use crate::parallel;
 
-pub fn write<R: Sync>(out: &mut impl Write, columns: &[Column<R>], rows: &[R]) -> io::Result<()> {
-    let mut widths = content_widths(columns, rows);
-    for (column, width) in columns.iter().zip(&mut widths) {
-        *width = column.header.len().max(*width);
+/// `rows_of` gives the rows of a run of `size` parts, so that all rows need never be held at once.
+pub fn write<'p, P: Sync, R, B: Borrow<R>>(
+    out: &mut impl Write,
+    columns: &[Column<R>],
+    parts: &'p [P],
+    size: usize,
+    rows_of: impl Fn(&'p [P]) -> Vec<B> + Sync,
+) -> io::Result<()> {
+    let mut widths: Vec<_> = columns.iter().map(|column| column.header.len()).collect();
+    for run in parallel::collect(parts, size, |parts| content_widths(columns, &rows_of(parts))) {
+        widths.iter_mut().zip(run).for_each(|(width, needed)| *width = needed.max(*width));
     }
     let lines = |rows: &mut dyn ExactSizeIterator<Item = Option<&R>>| {
-        let (mut cell, mut text) =
-            (Cell::default(), Vec::with_capacity(rows.len() * widths.iter().map(|it| it + GAP).sum::<usize>()));
+        // Cells are copied onto spaces, which is quicker than to write the spaces between them.
+        let mut text = vec![b' '; rows.len() * widths.iter().map(|it| it + GAP).sum::<usize>()];
+        let (mut cell, mut end) = (Cell::default(), 0);
         for row in rows {
-            // Spaces are written only before text, so that no line ends in them.
             let mut owed = 0;
             for (column, width) in columns.iter().zip(&widths) {
                 let (content, spare) = match row {
@@ -25,14 +33,21 @@ pub fn write<R: Sync>(out: &mut impl Write, columns: &[Column<R>], rows: &[R]) -
                     None => (column.header, width - column.header.len()),
                 };
                 let (before, after) = if column.right { (spare, 0) } else { (0, spare) };
-                text.resize(text.len() + owed + before, b' ');
-                text.extend_from_slice(content.as_bytes());
-                owed = after + GAP;
+                let start = end + owed + before;
+                (end, owed) = (start + content.len(), after + GAP);
+                // Text that is not ASCII takes more bytes than columns.
+                if end >= text.len() {
+                    text.resize(2 * end, b' ');
+                }
+                text[start..end].copy_from_slice(content.as_bytes());
             }
-            text.push(b'\n');
+            text[end] = b'\n';
+            end += 1;
         }
+        text.truncate(end);
         text
     };
     out.write_all(&lines(&mut [None].into_iter()))?;
-    parallel::in_runs(rows, ROWS_AT_ONCE, |rows| lines(&mut rows.iter().map(Some)), |text| out.write_all(&text))
+    let text_of = |parts| lines(&mut rows_of(parts).iter().map(|row| Some(row.borrow())));
+    parallel::in_runs(parts, size, text_of, |text| out.write_all(&text))
 }

@@ -143,9 +143,9 @@ impl<'a> Partition<'a> {
         Self {
             topic: &row.topic,
             partition: row.partition,
-            committed_offset: row.committed,
-            log_start_offset: row.log.map(|log| log.start),
-            log_end_offset: row.log.map(|log| log.high_watermark),
+            committed_offset: row.committed(),
+            log_start_offset: row.log().map(|log| log.start),
+            log_end_offset: row.log().map(|log| log.high_watermark),
             lag: row.lag(),
             backlog: row.backlog(),
             age_seconds: row.age_seconds().map(round),

@@ -11,7 +11,6 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde::ser::{Error, SerializeSeq};
-use serde_json::ser::Serializer;
 
 use super::{Invocation, Reset, Screen, Subject, View};
 use crate::analysis::timeline::HistoryReport;
@@ -49,8 +48,9 @@ struct InParallel<'a, F> {
 impl<'a, F: Fn(&'a GroupReport) -> Group<'a> + Sync> Serialize for InParallel<'a, F> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rows: usize = self.groups.iter().map(|group| group.rows.len()).sum();
-        let texts = |groups: &[&'a GroupReport]| -> serde_json::Result<Vec<_>> {
-            groups.iter().map(|group| serde_json::value::to_raw_value(&(self.convert)(group))).collect()
+        let texts = |groups: &[&'a GroupReport]| -> io::Result<Vec<_>> {
+            let room = |group: &GroupReport| 400 * (group.rows.len() + 1);
+            groups.iter().map(|group| text::Finished::of(&(self.convert)(group), room(group))).collect()
         };
         let mut list = serializer.serialize_seq(None)?;
         parallel::in_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts, |texts| {
@@ -86,11 +86,7 @@ fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::
             let pretty = serde_json::to_string_pretty(document)?;
             text::write_lines(out, &pretty)?;
         }
-        None => compact(out, document)?,
+        None => text::compact(out, document)?,
     }
     writeln!(out)
-}
-
-fn compact(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    Ok(value.serialize(&mut Serializer::with_formatter(out, text::Escaping))?)
 }

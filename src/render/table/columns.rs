@@ -28,8 +28,8 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
     columns.extend([
         C::text("TOPIC", |(_, row), cell| cell.text(&row.topic)).fit(Fit::Heading),
         C::number("PARTITION", |(_, row), cell| cell.number(Some(row.partition))).short("PART"),
-        C::number("CURRENT-OFFSET", |(_, row), cell| cell.number(row.committed)).short("CURRENT"),
-        C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log.map(|log| log.high_watermark)))
+        C::number("CURRENT-OFFSET", |(_, row), cell| cell.number(row.committed())).short("CURRENT"),
+        C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log().map(|log| log.high_watermark)))
             .short("LOG-END"),
         C::number("LAG", |(_, row), cell| cell.number(row.lag())),
         C::number("AGE", |(_, row), cell| cell.value(age(row))),

@@ -6,7 +6,7 @@ mod topics;
 
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, Subject, View, explain, grid};
+use super::{Invocation, Screen, Sort, Subject, View, explain, grid};
 use crate::analysis::{GroupReport, Report, Totals};
 use crate::words;
 
@@ -27,6 +27,9 @@ pub fn write(
         last_commits: view.last_commits,
     };
     let shown = match view.subject {
+        Subject::Partitions if screen.width.is_none() && view.sort == Sort::Name => {
+            stream_partitions(out, shape, report, view)?
+        }
         Subject::Partitions => table(out, screen, &columns::partitions(shape), &view.partitions(report))?,
         Subject::Members => table(out, screen, &columns::members(shape), &view.members(report))?,
         Subject::States => table(out, screen, &columns::states(), &view.groups(report))?,
@@ -52,6 +55,17 @@ fn table<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<
         grid::write(out, screen, columns, rows)?;
     }
     Ok(!rows.is_empty())
+}
+
+/// This is `table` for rows that need no sorting, and so no list of them all.
+fn stream_partitions(out: &mut impl Write, shape: columns::Shape, report: &Report, view: View) -> io::Result<bool> {
+    let is_shown = report.rows().any(|(_, row)| view.shows_row(row));
+    if is_shown {
+        let rows: usize = report.groups.iter().map(|group| group.rows.len()).sum();
+        let size = grid::ROWS_AT_ONCE * report.groups.len() / rows;
+        grid::stream(out, &columns::partitions(shape), &report.groups, size, |groups| view.rows_of(groups.iter()))?;
+    }
+    Ok(is_shown)
 }
 
 pub fn summary(group: &GroupReport) -> String {

@@ -30,4 +30,5 @@ pub use conf::Conf;
 pub use error::error_text;
 pub use fetch::{Fetched, Fetcher, RawRecord};
 pub use links::{Link, LinkState};
+pub use quick_find::is_quick_find_linked;
 pub use security::use_ticket_cache;

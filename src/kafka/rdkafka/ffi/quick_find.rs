@@ -10,6 +10,11 @@ use rdkafka::bindings as rd;
 
 use super::partition_list::entries;
 
+/// Whether the linker has put `find` in the place of librdkafka's function.
+pub fn is_quick_find_linked() -> bool {
+    std::hint::black_box(rd::rd_kafka_topic_partition_list_find as *const ()) == find as *const ()
+}
+
 /// # Safety
 /// `list` is live, and `topic` is a C string.
 #[unsafe(export_name = "__wrap_rd_kafka_topic_partition_list_find")]
