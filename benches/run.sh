@@ -153,10 +153,6 @@ if wants huge; then
   stage groups many 1000 10000 many
   compare "10,000 groups of 50" "" 5 1 1
 fi
-if wants realistic; then
-  stage topics real 1000 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 2000 real
-  compare "2,000 groups over 20,000 partitions" "" 5 2 1
-fi
 if wants ages; then
   ages "12 partitions" few 12 20 100 20
   ages "12 partitions, 5 MB unread on each" few-deep 12 5010 1000 20
@@ -166,6 +162,10 @@ fi
 if wants wide; then
   stage topics wide 1 5000 10 100 && stage groups wide 0 1 wide
   compare "1 group, 5,000 partitions" wide-0 10 4 3
+fi
+if wants realistic; then
+  stage topics real 1000 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 2000 real
+  compare "2,000 groups over 20,000 partitions" "" 5 2 1
 fi
 
 cat <<TEXT

@@ -23,7 +23,7 @@ const RETRY_ALONE: f64 = 0.8;
 // These two are shares of the whole time-out.
 /// No wait ends before it has gone this long without a useful response.
 const STALL: f64 = 0.1;
-/// After this much silence, librdkafka does the direct client's work. That leaves it time within the wait for stragglers.
+/// After this much silence, librdkafka does the direct client's work. The wait for stragglers then begins anew.
 pub const DIRECT_SILENCE: f64 = 0.15;
 
 const BRIEF_RETRIES: u32 = 4;
@@ -144,6 +144,10 @@ impl Patience {
 
     pub fn for_leaders(others_wait: bool) -> Self {
         Self { share: WAIT_FOR_LEADERS, ..Self::new(others_wait) }
+    }
+
+    pub fn begin_anew(&mut self) {
+        self.begun = None;
     }
 
     /// The first call begins the wait. `progress` is when the last useful response came, and

@@ -78,14 +78,17 @@ impl Transport for Clients {
         ready.or_else(|| self.admin.poll(timeout).map(|(ticket, result)| (ticket, Delivery::Response(result))))
     }
 
+    fn may_decline(&self, ticket: Ticket) -> bool {
+        self.direct.as_ref().is_some_and(|direct| direct.holds(ticket))
+    }
+
     fn brokers(&self) -> Vec<i32> {
         self.admin.brokers.iter().map(|broker| broker.id).collect()
     }
 
     fn set_brokers(&mut self, brokers: Vec<Broker>) {
+        self.direct.iter_mut().for_each(|direct| direct.set_brokers(&brokers));
         self.admin.brokers = brokers;
-        let ids = self.brokers();
-        self.direct.iter_mut().for_each(|direct| direct.retain(&ids));
     }
 
     fn last_answered(&self) -> Option<i32> {
@@ -114,10 +117,8 @@ impl Transport for Clients {
 }
 
 impl Host for Weak<Client> {
-    /// A broker that has moved has a link for each address, and only the new one comes up.
     fn address(&self, broker: i32) -> Option<String> {
-        let links = self.upgrade()?.links().into_iter().filter(|link| link.broker == Some(broker));
-        links.max_by_key(|link| link.state).map(|link| link.address)
+        self.upgrade()?.links().into_iter().find(|link| link.broker == Some(broker)).map(|link| link.address)
     }
 
     fn wake(&self) {

@@ -30,6 +30,9 @@ pub trait Transport {
     /// Waits for the next delivery, from any broker. It may return early without one.
     fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)>;
 
+    /// Whether the direct client has the request. It declines by itself once its broker is silent.
+    fn may_decline(&self, ticket: Ticket) -> bool;
+
     fn brokers(&self) -> Vec<i32>;
 
     fn set_brokers(&mut self, brokers: Vec<Broker>);

@@ -6,8 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::dispatcher::{Answer, Calls, Dispatcher};
+use super::listing::list_groups;
 use super::metadata;
 use super::retry::{Unfinished, retrying};
+use crate::config::Scope;
 use crate::kafka::api::{DescribeGroups, Error, ErrorCode, GroupOffsets, OffsetFetch, Request, Retry};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{Membership, Name};
@@ -16,6 +18,9 @@ use crate::snapshot::{Membership, Name};
 pub const FEW_GROUPS: usize = 8;
 
 const GROUPS_PER_REQUEST: usize = 250;
+
+/// Above so many moved groups, to list them again is cheaper than to put each to every broker.
+const WORTH_A_LISTING: usize = 64;
 
 /// Some services have no offsets topic at all, so a coordinator that is moving gets a second first.
 const RETRIES_BEFORE_DOUBT: u32 = 6;
@@ -117,6 +122,9 @@ impl<'a, R: GroupRequest> Question<'a, R> {
             coordinators.remove(group);
         }
         let groups: Vec<_> = self.open().map(|(group, _)| group.clone()).collect();
+        if groups.iter().filter(|group| !coordinators.contains_key(*group)).count() > WORTH_A_LISTING {
+            list_groups(dispatcher, coordinators, &Scope::default());
+        }
         self.calls = dispatcher.calls(Patience::new(self.others_wait));
         self.send(dispatcher, coordinators, &groups);
     }

@@ -37,6 +37,8 @@ struct Inbox {
     awaited: BTreeMap<i32, usize>,
     /// When the last useful response came.
     progress: Option<Instant>,
+    /// Whether a request has just been handed from the direct client to librdkafka.
+    was_declined: bool,
 }
 
 pub struct Dispatcher<'a> {
@@ -77,9 +79,15 @@ impl<'a> Dispatcher<'a> {
             if inbox.awaited.is_empty() {
                 return None;
             }
+            if std::mem::take(&mut inbox.was_declined) {
+                calls.patience.begin_anew();
+            }
             let inbox = &self.inboxes[calls.number];
             let all_silent = inbox.awaited.keys().all(|broker| self.is_silent(*broker));
             match calls.patience.left(self.deadline, inbox.progress, all_silent) {
+                Duration::ZERO if !self.deadline.has_passed() && self.may_decline(calls.number) => {
+                    self.receive(self.deadline.left())
+                }
                 Duration::ZERO => self.give_up(|_, call| call.owner == calls.number),
                 left => self.receive(left),
             }
@@ -141,6 +149,11 @@ impl<'a> Dispatcher<'a> {
         Error::Unanswered(self.deadline.interruption().unwrap_or_else(|| self.transport.silence_of(broker)))
     }
 
+    fn may_decline(&self, owner: usize) -> bool {
+        let mut in_flight = self.queues.values().flat_map(|queue| &queue.in_flight);
+        in_flight.any(|(ticket, call)| call.owner == owner && self.transport.may_decline(*ticket))
+    }
+
     fn enqueue(&mut self, broker: i32, call: Call) {
         *self.inboxes[call.owner].awaited.entry(broker).or_default() += 1;
         self.queues.entry(broker).or_default().push(call, self.deadline.now());
@@ -167,6 +180,7 @@ impl<'a> Dispatcher<'a> {
         let inbox = &mut self.inboxes[owner];
         inbox.awaited.entry(broker).and_modify(|count| *count -= 1);
         let Delivery::Response(result) = delivery else {
+            inbox.was_declined = true;
             request
                 .split()
                 .into_iter()

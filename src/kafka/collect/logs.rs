@@ -58,7 +58,10 @@ impl TopicState {
         self.needs_metadata = false;
         let TopicMetadata { id, partitions: placements } = match metadata {
             Ok(metadata) => metadata,
-            Err(Error::Unanswered(_)) if self.partitions.is_ok() => return,
+            // What has been measured holds unless the topic is gone.
+            Err(error) if self.partitions.is_ok() && error.code() != Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION) => {
+                return;
+            }
             Err(error) => return (self.id, self.partitions) = (None, Err(error)),
         };
         // Offsets of a topic that has since been made anew must not be mixed in.

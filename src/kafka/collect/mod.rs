@@ -19,6 +19,7 @@ mod search;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -35,6 +36,9 @@ pub use configs::configs;
 pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use search::{search, search_backwards};
+
+/// After a wait this long for a coordinator, commits are read again. Records that came meanwhile would pass for lag.
+const COMMITS_KEEP: Duration = Duration::from_millis(250);
 
 /// What one look learns for the next.
 #[derive(Default)]
@@ -71,9 +75,12 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
     let mut commits = fetch(dispatcher, cache, &groups, false);
     let mut gaps = Vec::new();
     if let Some(check) = check {
+        let outdated_at = dispatcher.deadline.now() + COMMITS_KEEP;
         (list, gaps) = check.finish(dispatcher, cache, scope, list);
-        let late: Vec<_> = chosen(scope, &list).into_iter().filter(|group| !commits.contains_key(group)).collect();
-        commits.extend(fetch(dispatcher, cache, &late, !groups.is_empty()));
+        let are_outdated = dispatcher.deadline.now() > outdated_at;
+        let mut due = chosen(scope, &list);
+        due.retain(|group| commits.get(group).is_none_or(|known| known.is_ok() && are_outdated));
+        commits.extend(fetch(dispatcher, cache, &due, !groups.is_empty()));
     }
     trace.step(format_args!("commits read"));
 

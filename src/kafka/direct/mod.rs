@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::api::{AnyRequest, Delivery, OffsetFetch, Ticket};
+use super::api::{AnyRequest, Broker, Delivery, OffsetFetch, Ticket};
 use super::budget::DIRECT_SILENCE;
 use super::token::Supply;
 use crate::config::Settings;
@@ -28,7 +28,7 @@ use worker::{Job, Outcome};
 
 /// What the direct client needs of librdkafka, which has found the brokers.
 pub trait Host: Send + Sync {
-    /// Gives the address that a broker advertises, as `host:port`.
+    /// Gives the address that a broker advertised first, as `host:port`.
     fn address(&self, broker: i32) -> Option<String>;
 
     /// Ends the wait for the next delivery.
@@ -38,14 +38,17 @@ pub trait Host: Send + Sync {
 pub struct Direct {
     connector: Arc<Connector>,
     host: Arc<dyn Host>,
-    brokers: BTreeMap<i32, Broker>,
+    workers: BTreeMap<i32, WorkerHandle>,
+    /// These are from the latest list of brokers. The list that comes with connecting has none.
+    addresses: BTreeMap<i32, String>,
     /// A broker on which the client has failed is left to librdkafka until this time.
     paused: BTreeMap<i32, Instant>,
     declined: VecDeque<Ticket>,
 }
 
 /// A thread serves each broker. It ends when this is dropped.
-struct Broker {
+struct WorkerHandle {
+    address: Option<String>,
     jobs: mpsc::Sender<Job>,
     outcomes: mpsc::Receiver<Outcome>,
     pending: BTreeSet<Ticket>,
@@ -60,7 +63,8 @@ impl Direct {
         (settings.allows_direct && can_log_in).then(|| Self {
             connector: Arc::new(Connector::new(settings, tokens)),
             host,
-            brokers: BTreeMap::new(),
+            workers: BTreeMap::new(),
+            addresses: BTreeMap::new(),
             paused: BTreeMap::new(),
             declined: VecDeque::new(),
         })
@@ -75,9 +79,10 @@ impl Direct {
         if !is_ours || self.paused.get(&id).is_some_and(|until| Instant::now() < *until) {
             return false;
         }
-        let broker = self.brokers.entry(id).or_insert_with(|| {
-            let (jobs, outcomes) = worker::start(id, self.connector.clone(), self.host.clone());
-            Broker { jobs, outcomes, pending: BTreeSet::new(), heard_at: Instant::now() }
+        let broker = self.workers.entry(id).or_insert_with(|| {
+            let address = self.addresses.get(&id).cloned().or_else(|| self.host.address(id));
+            let (jobs, outcomes) = worker::start(id, address.clone(), self.connector.clone(), self.host.clone());
+            WorkerHandle { address, jobs, outcomes, pending: BTreeSet::new(), heard_at: Instant::now() }
         });
         if broker.pending.is_empty() {
             broker.heard_at = Instant::now();
@@ -89,7 +94,7 @@ impl Direct {
     pub fn poll(&mut self) -> Option<(Ticket, Delivery)> {
         let patience = self.connector.settings.timeout.length.mul_f64(DIRECT_SILENCE);
         let mut failures = Vec::new();
-        for (id, broker) in self.brokers.iter_mut().filter(|(_, broker)| !broker.pending.is_empty()) {
+        for (id, broker) in self.workers.iter_mut().filter(|(_, broker)| !broker.pending.is_empty()) {
             match broker.outcomes.try_recv() {
                 Ok(Ok((ticket, delivery))) => {
                     broker.pending.remove(&ticket);
@@ -106,9 +111,17 @@ impl Direct {
         self.declined.pop_front().map(|ticket| (ticket, Delivery::Declined))
     }
 
-    /// Closes the connections to brokers that have left the cluster.
-    pub fn retain(&mut self, ids: &[i32]) {
-        self.brokers.retain(|id, broker| ids.contains(id) || !broker.pending.is_empty());
+    /// Whether the request is here, where it is answered or declined without being waited out.
+    pub fn holds(&self, ticket: Ticket) -> bool {
+        self.declined.contains(&ticket) || self.workers.values().any(|worker| worker.pending.contains(&ticket))
+    }
+
+    /// Closes the connection to each broker that has left or moved. Its old address may be another's by now.
+    pub fn set_brokers(&mut self, brokers: &[Broker]) {
+        self.addresses = brokers.iter().filter_map(|broker| Some((broker.id, broker.address.clone()?))).collect();
+        let outdated =
+            self.workers.extract_if(.., |id, it| it.address.is_none() || it.address.as_ref() != self.addresses.get(id));
+        self.declined.extend(outdated.flat_map(|(_, worker)| worker.pending));
     }
 
     fn pause(&mut self, id: i32, failure: Failure) {
@@ -116,6 +129,6 @@ impl Direct {
         // A broker logs each failed login, and some lock the account.
         let pause = Duration::from_secs(if matches!(failure, Failure::Login) { 3600 } else { 60 });
         self.paused.insert(id, Instant::now() + pause);
-        self.declined.extend(self.brokers.remove(&id).into_iter().flat_map(|broker| broker.pending));
+        self.declined.extend(self.workers.remove(&id).into_iter().flat_map(|broker| broker.pending));
     }
 }

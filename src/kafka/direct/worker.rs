@@ -18,10 +18,15 @@ pub type Job = (Ticket, AnyRequest);
 /// A failure is the last outcome, and stands for every job that is left.
 pub type Outcome = Result<(Ticket, Delivery), Failure>;
 
-pub fn start(broker: i32, connector: Arc<Connector>, host: Arc<dyn Host>) -> (Sender<Job>, Receiver<Outcome>) {
+pub fn start(
+    broker: i32,
+    address: Option<String>,
+    connector: Arc<Connector>,
+    host: Arc<dyn Host>,
+) -> (Sender<Job>, Receiver<Outcome>) {
     let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
     let mut worker =
-        Worker { broker, connector, host, connection: None, unsent: VecDeque::new(), sent: VecDeque::new() };
+        Worker { broker, address, connector, host, connection: None, unsent: VecDeque::new(), sent: VecDeque::new() };
     // If the thread cannot start, the channels close, and no job is taken.
     let _ = std::thread::Builder::new().spawn(move || worker.serve(&inbox, &outbox));
     (jobs, outcomes)
@@ -29,6 +34,7 @@ pub fn start(broker: i32, connector: Arc<Connector>, host: Arc<dyn Host>) -> (Se
 
 struct Worker {
     broker: i32,
+    address: Option<String>,
     connector: Arc<Connector>,
     host: Arc<dyn Host>,
     connection: Option<Connection>,
@@ -89,7 +95,7 @@ impl Worker {
         // librdkafka tells an address once its own thread for the broker has begun.
         let given_up = Instant::now() + Duration::from_secs(1);
         let address = loop {
-            match self.host.address(self.broker) {
+            match self.address.clone().or_else(|| self.host.address(self.broker)) {
                 Some(address) => break address,
                 None if Instant::now() > given_up => return Err(Failure::Silent),
                 None => std::thread::sleep(Duration::from_millis(1)),

@@ -1,6 +1,6 @@
 //! A scripted cluster behind the transport, on a clock that moves only while the look waits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,6 +14,7 @@ use crate::snapshot::*;
 pub type Millis = u64;
 
 pub const BROKERS: [i32; 3] = [1, 2, 3];
+const DIRECT_SILENCE: Millis = 1_500;
 pub const NEVER: Millis = 1 << 40;
 
 pub struct ManualClock {
@@ -79,6 +80,8 @@ pub struct Script {
     pub longest_delay: Millis,
     /// The direct client declines this share of its requests.
     pub declined: f64,
+    /// Broker 1 takes this much longer to list its groups.
+    pub slow_listing: Millis,
     pub seed: u64,
 }
 
@@ -173,28 +176,40 @@ pub struct Cluster<'a> {
     random: fastrand::Rng,
     /// The key has the time of the answer. A request that is `None` will be declined.
     due: BTreeMap<(Millis, Ticket), (i32, Option<AnyRequest>)>,
+    direct: BTreeSet<Ticket>,
     pub requests: usize,
 }
 
 impl<'a> Cluster<'a> {
     pub fn new(script: &'a Script) -> Self {
         let clock = Arc::new(ManualClock { start: Instant::now(), elapsed: AtomicU64::new(0) });
-        Self { script, clock, random: fastrand::Rng::with_seed(script.seed), due: BTreeMap::new(), requests: 0 }
+        Self {
+            script,
+            clock,
+            random: fastrand::Rng::with_seed(script.seed),
+            due: BTreeMap::new(),
+            direct: BTreeSet::new(),
+            requests: 0,
+        }
     }
 }
 
 impl Transport for Cluster<'_> {
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, _: Duration) -> Ticket {
         assert!(route == Route::Preferred || !request.has_many_groups(), "librdkafka was given {request:?}");
-        let (now, is_declined) =
-            (self.clock.millis(), request.has_many_groups() && self.random.f64() < self.script.declined);
+        let (now, is_listing) = (self.clock.millis(), matches!(request, AnyRequest::ListGroups(_)));
+        let is_direct = route == Route::Preferred && (is_listing || request.has_many_groups());
         let start = match self.script.silences.iter().find(|it| it.broker == broker && it.during.contains(&now)) {
             Some(Silence { answers_late: true, during, .. }) => during.end,
             Some(_) => NEVER,
             None => now,
         };
         self.requests += 1;
-        let at = start + self.random.u64(0..=self.script.longest_delay);
+        let work = if is_listing && broker == 1 { self.script.slow_listing } else { 0 };
+        let at = start + work + self.random.u64(0..=self.script.longest_delay);
+        let is_declined = is_direct && (self.random.f64() < self.script.declined || at > now + DIRECT_SILENCE);
+        let at = if is_declined { at.min(now + DIRECT_SILENCE) } else { at };
+        self.direct.extend(is_direct.then_some(self.requests));
         self.due.insert((at, self.requests), (broker, (!is_declined).then(|| request.clone())));
         self.requests
     }
@@ -208,6 +223,10 @@ impl Transport for Cluster<'_> {
             ticket,
             request.map_or(Delivery::Declined, |it| Delivery::Response(Ok(self.script.answer(broker, &it, at)))),
         ))
+    }
+
+    fn may_decline(&self, ticket: Ticket) -> bool {
+        self.direct.contains(&ticket)
     }
 
     fn brokers(&self) -> Vec<i32> {

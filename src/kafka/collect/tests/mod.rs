@@ -163,3 +163,20 @@ fn many_groups_take_few_requests_unless_the_direct_client_declines() {
         );
     }
 }
+
+#[test]
+fn a_broker_that_is_too_slow_for_the_direct_client_keeps_its_groups() {
+    let script = Script { slow_listing: 2_000, ..calm(60) };
+    assert!(is_whole(&script, &all_groups(), &look(&script, &all_groups())));
+}
+
+#[test]
+fn waiting_for_a_restarted_broker_adds_no_lag_to_the_groups_of_others() {
+    let mut script = Script { rate: 1, ..calm(12) };
+    script.coordinators.iter_mut().filter(|it| it.before == 2).for_each(|it| it.handover = 0..NEVER);
+    let Outcome { snapshot, took, .. } = look(&script, &all_groups());
+    let (group, topic) = (&snapshot.groups[0], &script.groups[&snapshot.groups[0].name].topic);
+    let commit = group.commits.as_ref().unwrap().get(topic, 0).unwrap().as_ref().unwrap();
+    let lag = snapshot.topics[topic].log(0).unwrap().high_watermark - commit;
+    assert!(took > 2_000 && lag < 30, "a lag of {lag} after {took} ms");
+}

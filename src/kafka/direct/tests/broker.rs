@@ -10,7 +10,7 @@ use kafka_protocol::messages::{ApiVersionsResponse, ListGroupsResponse};
 
 use super::messages::bytes_of;
 use crate::config::Settings;
-use crate::kafka::api::{Delivery, ListGroups, Request};
+use crate::kafka::api::{Broker, Delivery, ListGroups, Request};
 use crate::kafka::direct::{Direct, Host};
 use crate::trace::Trace;
 
@@ -91,4 +91,14 @@ fn an_old_or_silent_broker_is_left_to_librdkafka() {
     assert!(matches!(list(&mut client(3, LONG, |_| {})), Some(Delivery::Declined)));
     let mut silent = client(5, Duration::from_secs(1), |_| std::thread::sleep(Duration::from_secs(120)));
     assert!(matches!(list(&mut silent), Some(Delivery::Declined)));
+}
+
+#[test]
+fn a_broker_that_has_moved_is_not_asked_at_its_old_address() {
+    let mut client = client(5, LONG, |_| {});
+    assert!(matches!(list(&mut client), Some(Delivery::Response(Ok(_)))));
+    let new = TcpListener::bind("127.0.0.1:0").unwrap();
+    client.set_brokers(&[Broker { id: 1, address: Some(new.local_addr().unwrap().to_string()) }]);
+    std::thread::spawn(move || drop(new.accept()));
+    assert!(matches!(list(&mut client), Some(Delivery::Declined)));
 }

@@ -12,7 +12,7 @@ use rdkafka::bindings as rd;
 use super::conf::Conf;
 use super::owned::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkState {
     Down,
     Connecting,
