@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Times laglens beside franz-go's kadm and Kafka's own tool, and prints Markdown tables.
 #
-# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge realistic. Default: all.
+# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge realistic replicas. Default: all.
 set -euo pipefail
 # shellcheck source=benches/common.sh
 source "$(dirname "$0")/common.sh"
-parts=" ${*:-small wide ages stale thousand members files huge realistic} "
+parts=" ${*:-small wide ages stale thousand members files huge realistic replicas} "
 need hyperfine jq /usr/bin/time
 set_up
 
@@ -109,7 +109,7 @@ file() {
   done | sort -n | awk -v name="$1" 'NR == 3 { printf "| %s | %.2f | %.0f |\n", name, $1, $2 / 1024 }' >>"$work/files"
 }
 
-touch "$work"/{times,ratios,ages,stale,files}
+touch "$work"/{times,ratios,ages,stale,files,replicas}
 if wants small; then
   stage topics small 1 12 20 100 && stage groups small 0 1 small
   compare "1 group, 12 partitions" small-0 10 20 5
@@ -167,6 +167,20 @@ if wants realistic; then
   stage topics real 1000 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 2000 real
   compare "2,000 groups over 20,000 partitions" "" 5 2 1
 fi
+if wants replicas; then
+  say replicas
+  stage triple triple 1 5000 2 100 && stage groups triple 0 1 triple
+  for _ in $(seq 120); do
+    "$work/laglens" replicas triple-0 --lagging --json --no-profile -b "$near" | jq -e '.complete and .replicas == []' >/dev/null && break
+    sleep 1
+  done
+  for place in "loopback $near" "20 ms away $far"; do
+    lines=("$(line table "${place##* }" triple-0)" "$work/laglens replicas triple-0 --no-profile -b ${place##* }")
+    timed 2 20 "${lines[@]}" >/dev/null
+    mapfile -t times < <(timed 10 4 "${lines[@]}")
+    echo "| ${place% *} | $(shown "${times[0]}") | $(shown "${times[1]}") |" >>"$work/replicas"
+  done
+fi
 
 cat <<TEXT
 The other tool's time divided by ours, as table / JSON:
@@ -188,6 +202,10 @@ $(cat "$work/ages")
 | 1,000 groups on 1,000 partitions | With --no-age | Judging stale | Peak MB |
 |---|---|---|---|
 $(cat "$work/stale")
+
+| 5,000 partitions with three replicas | describe --no-age | replicas |
+|---|---|---|
+$(cat "$work/replicas")
 
 | Input | Seconds | Peak MB |
 |---|---|---|

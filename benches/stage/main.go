@@ -11,6 +11,7 @@ import (
 
 const usage = `usage:
   stage topics  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
+  stage triple  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
   stage groups  BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
   stage members BOOTSTRAP PREFIX COUNT
   stage past    BOOTSTRAP NAME OTHER_GROUPS
@@ -24,7 +25,9 @@ func main() {
 	defer cancel()
 	switch word(1) {
 	case "topics":
-		topics(ctx, word(2), word(3), number(4), number(5), number(6), number(7))
+		topics(ctx, word(2), word(3), number(4), number(5), 1, number(6), number(7))
+	case "triple":
+		topics(ctx, word(2), word(3), number(4), number(5), 3, number(6), number(7))
 	case "groups":
 		groups(ctx, word(2), word(3), number(4), number(5), word(6))
 	case "members":

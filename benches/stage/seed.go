@@ -17,7 +17,7 @@ func connect(bootstrap string, options ...kgo.Opt) *kgo.Client {
 }
 
 // topics makes topics PREFIX-N, and writes uncompressed records to every partition.
-func topics(ctx context.Context, bootstrap, prefix string, count, partitions, records, size int) {
+func topics(ctx context.Context, bootstrap, prefix string, count, partitions, replicas, records, size int) {
 	client := connect(bootstrap, kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MaxBufferedBytes(64<<20), kgo.UnknownTopicRetries(-1))
 	admin := kadm.NewClient(client)
@@ -25,7 +25,7 @@ func topics(ctx context.Context, bootstrap, prefix string, count, partitions, re
 	value := make([]byte, size)
 	for index := range count {
 		topic := fmt.Sprintf("%s-%d", prefix, index)
-		must(admin.CreateTopic(ctx, int32(partitions), 1, nil, topic))
+		must(admin.CreateTopic(ctx, int32(partitions), int16(replicas), nil, topic))
 		for partition := range partitions {
 			for range records + partition%7 {
 				record := &kgo.Record{Topic: topic, Partition: int32(partition), Value: value}

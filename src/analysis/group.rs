@@ -8,13 +8,14 @@ use super::diagnose::Finding;
 use super::past::{self, LastCommit};
 use super::progress::{self, GroupProgress};
 use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
-use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, Protocol, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct GroupReport {
     pub name: Name,
     pub coordinator: Option<i32>,
     pub membership: Option<Membership>,
+    pub is_share: bool,
     /// Why its commits or its members could not be read.
     pub fault: Option<Fault>,
     pub rows: Vec<Row>,
@@ -116,6 +117,7 @@ impl GroupReport {
             name: group.name.clone(),
             coordinator: group.coordinator,
             membership: group.membership.clone().ok(),
+            is_share: group.is_share(),
             fault,
             rows,
             totals,
@@ -168,16 +170,23 @@ impl GroupReport {
         self.membership.as_ref().map_or(GroupState::Unknown, |membership| membership.state)
     }
 
+    pub fn protocol(&self) -> Option<Protocol> {
+        self.membership.as_ref().and_then(|membership| membership.protocol).or(self.is_share.then_some(Protocol::Share))
+    }
+
     pub fn member_count(&self) -> Option<usize> {
         self.membership.as_ref().map(|membership| membership.members.len())
     }
 
-    /// Every member, idle ones too, and then whatever no member owns.
+    /// Every member, idle ones too, and then whatever no member owns. Members of a share group have partitions in common.
     pub fn members(&self) -> Vec<MemberReport> {
         let members = self.membership.iter().flat_map(|membership| &membership.members);
         let report = |member: Option<&Arc<Member>>| {
-            let rows =
-                self.rows.iter().filter(move |row| row.owner.as_ref().map(Arc::as_ptr) == member.map(Arc::as_ptr));
+            let rows = self.rows.iter().filter(move |row| match member {
+                Some(member) if self.is_share => member.partitions.binary_search(&row.partition_id()).is_ok(),
+                Some(member) => row.owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, member)),
+                None => row.owner_count() == 0,
+            });
             let partitions = rows.clone().map(Row::partition_id).collect();
             MemberReport { member: member.cloned(), partitions, totals: Totals::of(rows) }
         };

@@ -113,6 +113,7 @@ impl History {
     fn forget_answers(&mut self, next: &Snapshot) {
         self.probes.keys.clear();
         self.probes.search.clear();
+        self.probes.transactions.clear();
         let lap = |snapshot: &Snapshot| snapshot.taken_at.as_second() / 300;
         let same_lap = lap(next) == lap(&self.latest);
         self.probes.configs.retain(|topic, _| same_lap && next.topics.contains_key(topic));
@@ -196,6 +197,6 @@ fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
 fn entries(snapshot: &Snapshot) -> usize {
     let commits: usize = snapshot.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
     let partitions: usize = snapshot.topics.values().flat_map(|topic| &topic.partitions).map(Vec::len).sum();
-    // A partition takes twice the room of a commit, and a snapshot some of its own.
-    commits + 2 * partitions + 100
+    // A partition takes twice the room of a commit, a follower thrice, and a snapshot some of its own.
+    commits + 2 * partitions + 3 * snapshot.replicas.followers.len() + 100
 }

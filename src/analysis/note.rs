@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::snapshot::Name;
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +15,13 @@ pub enum Note {
 }
 
 impl Note {
+    /// Counts the groups that are left out because they cannot lag. Each comes with its protocol type.
+    pub fn without_offsets(groups: &[(Name, Name)]) -> Option<String> {
+        let named = words::some_of(groups.iter().map(|(group, kind)| format!("{group} ({})", words::excerpt(kind))));
+        let (count, is) = (words::count(groups.len(), "group"), if groups.len() == 1 { "is" } else { "are" });
+        (!groups.is_empty()).then(|| format!("{count} without offsets {is} left out: {named}."))
+    }
+
     /// Whether it tells the same as the other, though its count may have changed.
     pub fn repeats(&self, other: &Self) -> bool {
         match self {

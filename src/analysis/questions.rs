@@ -15,6 +15,7 @@ use crate::snapshot::{Commits, FaultKind, Name, Position, Read, Snapshot, TopicP
 /// How many of a hot partition's latest offsets are sampled, and for how many partitions.
 const KEY_SAMPLE: i64 = 500;
 const MOST_KEY_SAMPLES: usize = 3;
+const MOST_TRANSACTIONS: usize = 100;
 
 /// For which groups records are read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,6 +87,13 @@ pub fn reads(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> Vec<Posi
             if progress::wait(history, &series, commit, log, &unread).is_some_and(|wait| wait.fills_window) {
                 in_doubt.insert(owner);
             }
+            // A share group's age has a bound at either end.
+            let start = series.share.and_then(|share| share.start).filter(|_| commit < log.high_watermark);
+            if let Some(start) = start.filter(|_| policy == ReadPolicy::Always)
+                && let Found::Needs(position) = super::unread::unread(history, &series, start, log).found
+            {
+                wanted.push(position);
+            }
             let needed = if let Found::Needs(position) = unread.found { Some(position) } else { None };
             if let (true, Some(Searched::Old { offsets, .. })) = (is_longest, searched) {
                 longest = (offsets, needed.clone());
@@ -110,6 +118,7 @@ pub fn empty_groups(history: &History, policy: impl Fn(&str) -> ReadPolicy) -> V
     let latest = history.latest();
     let groups = latest.groups.iter().filter(|group| {
         group.membership.as_ref().is_ok_and(|it| it.members.is_empty())
+            && !group.is_share()
             && policy(&group.name) == ReadPolicy::Always
             && group.commits.as_ref().is_ok_and(|commits| has_backlog(latest, commits))
     });
@@ -153,4 +162,17 @@ pub fn key_samples(history: &History, report: &Report) -> Vec<(Name, i32, Range<
         Some((topic.clone(), *partition, (log.stable - KEY_SAMPLE).max(log.start)..log.stable))
     };
     hot.into_iter().filter_map(latest).filter(|(_, _, offsets)| !offsets.is_empty()).take(MOST_KEY_SAMPLES).collect()
+}
+
+/// The partitions whose open transactions have a finding, sorted.
+pub fn transactions(history: &History, criteria: Criteria) -> Vec<TopicPartition> {
+    let mut logs =
+        history.latest().topics.values().flat_map(|it| it.partitions.iter().flatten()).flat_map(|it| &it.log);
+    if !logs.any(|log| log.stable < log.high_watermark) {
+        return Vec::new();
+    }
+    let findings = Report::new(history, criteria).groups.into_iter().flat_map(|group| group.findings);
+    let held: BTreeSet<_> =
+        findings.filter(|it| it.code == Code::OpenTransaction).flat_map(|it| it.partitions).collect();
+    held.into_iter().take(MOST_TRANSACTIONS).collect()
 }

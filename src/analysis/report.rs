@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::gate::Violation;
-use super::{Flag, GroupReport, History, Note, Row, Trend, diagnose, stale};
+use super::{Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, stale};
 use crate::snapshot::{FaultKind, Group, Problem};
 use crate::{parallel, words};
 
@@ -37,6 +37,8 @@ pub struct Report {
     pub groups: Vec<GroupReport>,
     /// All that was asked for and could not be measured.
     pub problems: Vec<Problem>,
+    /// It is set where followers were asked for. What could not be measured of them is its own.
+    pub replicas: Option<ReplicasReport>,
     pub notes: Vec<Note>,
     /// Set once a gate has judged it.
     pub violations: Option<Vec<Violation>>,
@@ -72,6 +74,7 @@ impl Report {
             criteria,
             groups,
             problems,
+            replicas: latest.replicas.has_all.then(|| ReplicasReport::new(history)),
             notes,
             violations: None,
             is_outrun: false,
@@ -135,7 +138,7 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     }
 
     let undated: BTreeSet<_> =
-        rows().filter(|row| row.record().is_some() && row.age_seconds().is_none()).map(|row| &row.topic).collect();
+        rows().filter(|row| row.record().is_some() && row.age_at_least().is_none()).map(|row| &row.topic).collect();
     if !undated.is_empty() {
         let topics = words::some_of(undated);
         notes.push(format!("ages are missing on {topics}: the oldest unread record has no timestamp, or one in the future. Check the producer's clock, and this one."));
@@ -147,6 +150,17 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     if let Some(fault) = unknown.values().next() {
         notes.push(format!("retention-risk is not judged on {}: {}", words::some_of(unknown.keys()), fault.message));
     }
+
+    let mut unnamed = BTreeMap::<_, Vec<_>>::new();
+    for ((topic, partition), found) in &history.probes.transactions {
+        if let Err(fault) = found {
+            unnamed.entry(&fault.message).or_default().push(format!("{topic}/{partition}"));
+        }
+    }
+    for (why, places) in unnamed {
+        notes.push(format!("who holds the transaction on {} open is unknown: {why}", words::some_of(places)));
+    }
+    notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
 
     let failed = history.samples().filter(|sample| sample.is_failure()).count();
     let failed = (failed > 0 && !history.latest().is_failure()).then_some(Note::FailedSamples(failed));

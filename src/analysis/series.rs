@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::History;
 use super::progress::Window;
 use super::progress::memory::PartitionMemory;
-use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, GroupState, Log, Member, Name, Topic};
+use super::share::{self, SharePartition};
+use crate::snapshot::{Commit, Fault, FaultKind, FirstOffset, Group, GroupState, Log, Member, Name, ShareLags, Topic};
 
 /// One partition in one sample, where both its commit and its log could be read.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,6 +32,8 @@ pub struct Series<'a> {
     /// The commit and the log in the latest sample. Either may be known without the other.
     pub commit: Option<i64>,
     pub log: Option<Log>,
+    /// It is set for a share group. Its commits, here and in `points`, are those of `share::positions`.
+    pub share: Option<SharePartition>,
     /// Why the commit or the log is unknown.
     pub fault: Option<Fault>,
     /// Oldest first. Ends with the latest sample unless there is a fault.
@@ -46,6 +49,7 @@ struct Sample<'a> {
     at: f64,
     no_members: bool,
     commits: &'a [(i32, Commit)],
+    share_lags: Option<&'a ShareLags>,
     topic: Option<&'a Topic>,
 }
 
@@ -87,7 +91,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
     let past: Vec<_> = history
         .samples()
         .filter_map(|snapshot| {
-            let group = snapshot.group(&group.name)?;
+            let group = snapshot.group(&group.name).filter(|then| then.is_share() == group.is_share())?;
             Some((
                 snapshot,
                 group.commits.as_ref().ok()?,
@@ -99,7 +103,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             ))
         })
         .collect();
-    let memory = history.memory.groups.get(&group.name);
+    let memory = history.memory.groups.get(&group.name).filter(|_| !group.is_share());
     let window = Window::of(history, &group.name);
     let mut points = Vec::with_capacity(past.len());
 
@@ -110,6 +114,7 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
                 no_members,
                 at: -history.seconds_before_latest(snapshot),
                 commits: commits.of_topic(topic),
+                share_lags: commits.share_lags.as_deref(),
                 topic: snapshot.topics.get(topic),
             })
             .collect();
@@ -134,15 +139,30 @@ pub fn for_each(history: &History, group: &Group, mut visit: impl FnMut(Series))
             let search = answers.last().filter(|((_, number, _), _)| *number == partition);
             points.clear();
             let same_topic = samples.iter().filter(|sample| sample.topic.is_some_and(|topic| topic.id == id));
-            points.extend(same_topic.filter_map(|sample| sample.point(partition)));
-            let commit = latest.commit(partition);
+            let (commit, mut owner) = (latest.commit(partition), owners.get(&(&**topic, partition)).copied());
+            let share = latest.share_lags.map(|_| {
+                let place = (topic.clone(), partition);
+                let lag = |sample: &Sample| sample.share_lags?.get(&place).copied();
+                points = share::positions(same_topic.clone().filter_map(|it| Some((it.point(partition)?, lag(it)))));
+                let members = group.membership.iter().flat_map(|membership| &membership.members);
+                let members = members.filter(|member| member.partitions.binary_search(&place).is_ok()).count();
+                owner = owner.filter(|_| members == 1);
+                SharePartition { start: commit.ok().flatten(), lag: lag(latest), members }
+            });
+            if share.is_none() {
+                points.extend(same_topic.filter_map(|sample| sample.point(partition)));
+            }
             visit(Series {
                 group: &group.name,
                 window,
                 topic,
                 partition,
-                owner: owners.get(&(&**topic, partition)).copied(),
-                commit: commit.ok().flatten(),
+                owner,
+                commit: match share {
+                    Some(_) => points.last().filter(|point| point.at == latest.at).and_then(|point| point.commit),
+                    None => commit.ok().flatten(),
+                },
+                share,
                 log: latest.topic.and_then(|topic| topic.log(partition)),
                 fault: commit.err().cloned().or_else(|| latest.log_fault(partition)),
                 points: &points,

@@ -4,6 +4,7 @@ use super::connection::Connection;
 use super::options::{Output, Sampling, Selection};
 use super::session::{FollowUps, Session, connect};
 use super::{Exit, output};
+use crate::analysis::Note;
 use crate::interrupt::Interrupt;
 use crate::render::{Sort, Subject, View, table};
 use crate::snapshot::Listing;
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(long, requires = "list", num_args = 0..=1, value_delimiter = ',', value_parser = state)]
     state: Option<Vec<GroupState>>,
 
-    /// With --list: add each group's type, and keep only these: classic, consumer
+    /// With --list: add each group's type, and keep only these: classic, consumer, streams, share
     #[arg(long = "type", value_name = "TYPE", requires = "list", num_args = 0..=1, value_delimiter = ',', value_parser = protocol)]
     protocol: Option<Vec<Protocol>>,
 
@@ -54,18 +55,22 @@ pub fn run(args: Args) -> Result<Exit> {
     if args.list {
         let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
         let (mut listings, mut problems) = collector.list(&scope);
+        let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
+        let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();
         let is_undecided = |it: &Listing| {
             (is_narrowed(&args.state) && it.state == GroupState::Unknown)
                 || (is_narrowed(&args.protocol) && it.protocol.is_none())
         };
         if listings.iter().any(is_undecided) {
-            let why = "this cluster's list does not give every group's state or type, so some may be missing. Leave the filter out.";
+            let why =
+                "the list does not give every group's state or type, so some may be missing. Leave the filter out.";
             problems.push(Fault::new(FaultKind::Unsupported, why).into());
         }
         listings.retain(|listing| admits(&args.state, Some(listing.state)) && admits(&args.protocol, listing.protocol));
         let written = output::to_stdout(|out, screen| {
             table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
         });
+        Note::without_offsets(&others).inspect(|note| output::note(note));
         return Ok(output::conclude(written, &problems));
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
@@ -101,5 +106,5 @@ fn protocol(text: &str) -> Result<Protocol, &'static str> {
     Protocol::ALL
         .into_iter()
         .find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim()))
-        .ok_or("use classic or consumer")
+        .ok_or("use classic, consumer, streams or share")
 }

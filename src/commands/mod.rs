@@ -11,6 +11,7 @@ mod manual;
 mod options;
 mod output;
 mod progress;
+mod replicas;
 mod reset;
 mod serve;
 mod session;
@@ -76,6 +77,7 @@ enum Command {
     Diagnose(diagnose::Args),
     History(history::Args),
     Topic(topic::Args),
+    Replicas(replicas::Args),
     Check(check::Args),
     Wait(wait::Args),
     Watch(watch::Args),
@@ -93,6 +95,7 @@ impl Command {
             Self::Diagnose(args) => diagnose::run(args),
             Self::History(args) => history::run(args),
             Self::Topic(args) => topic::run(args),
+            Self::Replicas(args) => replicas::run(args),
             Self::Check(args) => check::run(args),
             Self::Wait(args) => wait::run(args),
             Self::Watch(args) => watch::run(args),

@@ -33,7 +33,7 @@ pub struct Selection {
     #[arg(short, long, value_name = "GROUP", value_parser = name)]
     group: Vec<Name>,
 
-    /// Every consumer group
+    /// Every consumer, streams and share group
     #[arg(long)]
     all_groups: bool,
 
@@ -59,7 +59,7 @@ impl Selection {
             pattern: self.group_regex.as_deref().map(pattern).transpose()?,
             topics: names(&self.topic),
             excluded_topics: names(&self.exclude_topic),
-            catalog: None,
+            ..Scope::default()
         };
         if scope.named.is_empty() && !scope.is_open() {
             ensure!(
@@ -130,6 +130,11 @@ pub struct Ages {
 }
 
 impl Ages {
+    /// This is for a command that has no groups.
+    pub fn none() -> Self {
+        Self { age: false, no_age: true, stale_after: Criteria::default().stale_after }
+    }
+
     /// `is_wanted`: the group was named, or the command needs exact ages.
     pub fn policy(&self, is_wanted: bool) -> ReadPolicy {
         match self.age || is_wanted {

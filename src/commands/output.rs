@@ -84,6 +84,7 @@ pub fn remarks(report: &Report) {
 #[derive(Default)]
 pub struct Changes {
     problems: Vec<Problem>,
+    problems_of_replicas: Vec<String>,
     notes: Vec<Note>,
 }
 
@@ -96,6 +97,9 @@ impl Changes {
             }
             self.problems.clone_from(&report.problems);
         }
+        let of_replicas = report.replicas.as_ref().map_or(Vec::new(), |it| messages::by_cause(&it.problems));
+        of_replicas.iter().filter(|it| !self.problems_of_replicas.contains(it)).for_each(|it| error(it));
+        self.problems_of_replicas = of_replicas;
         let news = report.notes.iter().filter(|it| !self.notes.iter().any(|told| it.repeats(told)));
         news.for_each(|it| note(&it.to_string()));
         self.notes.clone_from(&report.notes);

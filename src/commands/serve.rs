@@ -7,6 +7,7 @@ use super::connection::Connection;
 use super::options::{Sampling, Selection};
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
+use crate::config::Scope;
 use crate::exporter::Exporter;
 
 const INTERVAL: Duration = Duration::from_secs(15);
@@ -25,6 +26,10 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9308")]
     listen: String,
 
+    /// Also export the lag of every follower, on the chosen topics or else on all
+    #[arg(long)]
+    replicas: bool,
+
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -38,8 +43,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let listener = TcpListener::bind(&args.listen).map_err(|cause| {
         anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)
     })?;
-    let mut session =
-        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
+    let scope = Scope { replicas: args.replicas, ..args.selection.scope(true)? };
+    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.slide(args.sampling.window, Some(interval));
     session.look_back(Some);

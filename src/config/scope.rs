@@ -15,6 +15,8 @@ pub struct Scope {
     /// Empty for every topic.
     pub topics: BTreeSet<Name>,
     pub excluded_topics: BTreeSet<Name>,
+    /// Whether the followers of the topics are measured, whichever groups read them.
+    pub replicas: bool,
     pub catalog: Option<Catalog>,
 }
 
@@ -29,6 +31,10 @@ impl Scope {
     /// Whether it reaches beyond the named groups.
     pub fn is_open(&self) -> bool {
         self.all_groups || self.pattern.is_some()
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.is_open() || !self.named.is_empty()
     }
 
     pub fn has_group(&self, group: &str) -> bool {

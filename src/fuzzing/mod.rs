@@ -13,7 +13,7 @@ use crate::analysis::{Criteria, History, Report};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
-use crate::kafka::api::{DescribeGroups, ListGroups, OffsetFetch, Request};
+use crate::kafka::api::*;
 use crate::kafka::commit_log::record::Key;
 use crate::kafka::direct::messages::{self, Api};
 use crate::offsets::backup::Backup;
@@ -77,7 +77,7 @@ fn csv(bytes: &[u8]) -> bool {
 
 fn recording(bytes: &[u8]) -> bool {
     let mut replay = Replay::of(Cursor::new(bytes.to_vec()), Path::new("file"), None, true);
-    let (scope, mut history) = (Scope { all_groups: true, ..Scope::default() }, None);
+    let (scope, mut history) = (Scope { all_groups: true, replicas: true, ..Scope::default() }, None);
     let mut timelines = TimelineBuilder::new(Span::default(), Criteria::default());
     loop {
         match replay.advance(&mut history, &scope) {
@@ -126,6 +126,7 @@ fn judge_and_show(history: &History) {
             render::table::write(&mut out, screen, &report, view, &invocation)?;
             render::diagnosis::write(&mut out, screen, &report, &invocation)?;
             render::verdict::write(&mut out, screen, &report, &invocation)?;
+            render::replicas::table(&mut out, screen, &render::replicas::Shown::new(&report, false))?;
             render::json::write(&mut out, screen, &report, view, &invocation)
         });
     assert!(written.and(render::csv::write(&mut out, &report, view)).is_ok());
@@ -163,13 +164,20 @@ fn commit_log(bytes: &[u8]) -> bool {
 /// A byte chooses the direct client's request, and the rest is a broker's response to it.
 fn response(bytes: &[u8]) -> bool {
     let Some((kind, bytes)) = bytes.split_first() else { return false };
-    let groups = vec!["a".into()];
-    let (api, request) = match kind % 6 {
+    let (groups, partitions) = (vec!["a".into()], Vec::new());
+    let (api, request) = match kind % 13 {
         0 => (Api::LIST_GROUPS, ListGroups.into_any()),
         1 => (Api::OFFSET_FETCH, OffsetFetch { groups, partitions: None }.into_any()),
         2 => (Api::DESCRIBE_GROUPS, DescribeGroups { groups, protocol: None }.into_any()),
         3 => (Api::CONSUMER_GROUP_DESCRIBE, DescribeGroups { groups, protocol: None }.into_any()),
         4 => (Api::LIST_GROUPS_WITHOUT_TYPES, ListGroups.into_any()),
+        5 => (Api::STREAMS_GROUP_DESCRIBE, DescribeGroups { groups, protocol: None }.into_any()),
+        6 => (Api::SHARE_GROUP_DESCRIBE, DescribeGroups { groups, protocol: None }.into_any()),
+        7 => (Api::SHARE_GROUP_OFFSETS, DescribeShareGroupOffsets { groups }.into_any()),
+        8 => (Api::LIST_OFFSETS, ListReplicaEnds { partitions }.into_any()),
+        9 => (Api::DESCRIBE_PRODUCERS, DescribeProducers { partitions }.into_any()),
+        10 => (Api::LIST_TRANSACTIONS, ListTransactions { producer_ids: Vec::new() }.into_any()),
+        11 => (Api::DESCRIBE_TRANSACTIONS, DescribeTransactions { transactional_id: "a".into() }.into_any()),
         _ => return messages::whole(bytes, Api::API_VERSIONS, messages::versions).is_some(),
     };
     messages::whole(bytes, api, |body| messages::decode(&request, api, body)).is_some()

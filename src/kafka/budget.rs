@@ -26,6 +26,9 @@ const STALL: f64 = 0.1;
 /// After this much silence, librdkafka does the direct client's work. The wait for stragglers then begins anew.
 pub const DIRECT_SILENCE: f64 = 0.15;
 
+/// After a wait this long, what was read before it is read again. Records that came meanwhile would pass for lag.
+pub const READINGS_KEEP: Duration = Duration::from_millis(250);
+
 const BRIEF_RETRIES: u32 = 4;
 
 pub trait Clock: Send + Sync {
@@ -108,6 +111,11 @@ impl Deadline {
         self.now() + self.left().mul_f64(share)
     }
 
+    /// Gives the time-out for a call of librdkafka that picks its own brokers, and waits for a silent one.
+    pub fn for_blocking_call(&self) -> Duration {
+        self.left().mul_f64(WAIT_FOR_STRAGGLERS / 2.0)
+    }
+
     /// How long to block before looking at the clock and for a signal again.
     pub fn slice(&self) -> Duration {
         self.left().min(RESPONSE_TIME)
@@ -144,6 +152,11 @@ impl Patience {
 
     pub fn for_leaders(others_wait: bool) -> Self {
         Self { share: WAIT_FOR_LEADERS, ..Self::new(others_wait) }
+    }
+
+    /// This is for what only adds detail to a look.
+    pub fn brief() -> Self {
+        Self { share: 0.0, ..Self::new(true) }
     }
 
     pub fn begin_anew(&mut self) {

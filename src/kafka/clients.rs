@@ -1,13 +1,15 @@
 //! The clients of one cluster: librdkafka's for admin requests and for each kind of fetch, and the direct one.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::api::{AnyRequest, Broker, Delivery, Route, Ticket, Transport};
+use super::api::{
+    AllMetadata, AnyRequest, AnyResponse, Broker, Delivery, ErrorCode, ListAllGroups, Route, Ticket, Transport,
+};
 use super::direct::{Direct, Host};
 use super::rdkafka::ffi::Client;
 use super::rdkafka::{Connection, Role};
@@ -19,15 +21,17 @@ pub struct Clients {
     readers: BTreeMap<Role, Connection>,
     direct: Option<Direct>,
     last_ticket: Ticket,
-    /// These requests were settled without being sent.
-    unsent: VecDeque<(Ticket, Delivery)>,
+    /// These requests were settled without being sent, or on a thread of their own.
+    settled: (mpsc::Sender<Settled>, mpsc::Receiver<Settled>),
 }
+
+type Settled = (Ticket, Delivery);
 
 impl Clients {
     pub fn open(settings: &Settings) -> Result<Self> {
         let admin = Connection::open(settings)?;
         let direct = Direct::new(settings, admin.tokens.clone(), Arc::new(Arc::downgrade(&admin.client)));
-        Ok(Self { admin, readers: BTreeMap::new(), direct, last_ticket: 0, unsent: VecDeque::new() })
+        Ok(Self { admin, readers: BTreeMap::new(), direct, last_ticket: 0, settled: mpsc::channel() })
     }
 
     pub fn reader(&mut self, isolation: Isolation) -> Result<&mut Connection, Fault> {
@@ -56,6 +60,15 @@ impl Clients {
             close_in_background(reader);
         }
     }
+
+    /// This is for those of librdkafka's calls that block.
+    fn on_thread(&self, ticket: Ticket, call: impl FnOnce(&Client) -> Result<AnyResponse, ErrorCode> + Send + 'static) {
+        let (client, settled) = (self.admin.client.clone(), self.settled.0.clone());
+        std::thread::spawn(move || {
+            let _ = settled.send((ticket, Delivery::Response(call(&client))));
+            client.wake();
+        });
+    }
 }
 
 impl Transport for Clients {
@@ -65,21 +78,30 @@ impl Transport for Clients {
         if route == Route::Preferred && self.direct.as_mut().is_some_and(|it| it.send(ticket, broker, request)) {
             return ticket;
         }
-        if request.has_many_groups() {
-            self.unsent.push_back((ticket, Delivery::Declined));
-        } else if let Err(error) = self.admin.send(ticket, broker, request, timeout) {
-            self.unsent.push_back((ticket, Delivery::Response(Err(error))));
+        match *request {
+            AnyRequest::ListAllGroups(ListAllGroups { timeout }) => {
+                self.on_thread(ticket, move |client| client.list_all_groups(timeout).map(AnyResponse::ListAllGroups))
+            }
+            AnyRequest::AllMetadata(AllMetadata { timeout }) => {
+                self.on_thread(ticket, move |client| client.all_topics(timeout).map(AnyResponse::AllMetadata))
+            }
+            _ if request.has_many_groups() => drop(self.settled.0.send((ticket, Delivery::Declined))),
+            _ => {
+                if let Err(error) = self.admin.send(ticket, broker, request, timeout) {
+                    let _ = self.settled.0.send((ticket, Delivery::Response(Err(error))));
+                }
+            }
         }
         ticket
     }
 
     fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)> {
-        let ready = self.unsent.pop_front().or_else(|| self.direct.as_mut()?.poll());
+        let ready = self.settled.1.try_recv().ok().or_else(|| self.direct.as_mut()?.poll());
         ready.or_else(|| self.admin.poll(timeout).map(|(ticket, result)| (ticket, Delivery::Response(result))))
     }
 
     fn may_decline(&self, ticket: Ticket) -> bool {
-        self.direct.as_ref().is_some_and(|direct| direct.holds(ticket))
+        self.direct.as_ref().is_some_and(|direct| direct.may_decline(ticket))
     }
 
     fn brokers(&self) -> Vec<i32> {
@@ -109,10 +131,6 @@ impl Transport for Clients {
 
     fn cluster_id(&self) -> Option<Name> {
         self.admin.client.cluster_id(Duration::ZERO)
-    }
-
-    fn is_listed(&self, group: &str, timeout: Duration) -> bool {
-        self.admin.client.is_listed(group, timeout)
     }
 }
 

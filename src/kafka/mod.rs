@@ -24,8 +24,8 @@ use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, GroupState, Isolation, KeySample, Listing, Member, Name, Position, Problem, Read, Search,
-    Snapshot, Topic, TopicConfig, TopicPartition,
+    Fault, FaultKind, GroupState, Isolation, KeySample, Listing, Member, Name, OpenTransaction, Position, Problem,
+    Read, Search, Snapshot, Topic, TopicConfig, TopicPartition,
 };
 use crate::trace::Trace;
 use api::DescribeGroups;
@@ -114,7 +114,7 @@ impl Collector {
         damage::end_of_batch(self.clients.as_mut()?, &self.deadline, place, offsets)
     }
 
-    /// Like `read`, this and the next four take what is left of the latest look's deadline.
+    /// Like `read`, this and the next five take what is left of the latest look's deadline.
     pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
         self.search_all(&[(time, partitions.to_vec())])
     }
@@ -139,6 +139,16 @@ impl Collector {
         configs
     }
 
+    pub fn transactions(
+        &mut self,
+        partitions: &[TopicPartition],
+    ) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {
+        let found =
+            self.follow_up(|dispatcher, cache| collect::transactions(dispatcher, &mut cache.denials, partitions));
+        self.settings.trace.step(format_args!("open transactions looked up: {}", partitions.len()));
+        found
+    }
+
     pub fn sample_keys(&mut self, place: &TopicPartition, offsets: Range<i64>) -> KeySample {
         let clients = self.clients.as_mut().filter(|_| !self.cache.denials.has(Operation::Read, &place.0));
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
@@ -149,9 +159,9 @@ impl Collector {
     pub fn members(&mut self, group: &Name, coordinator: i32) -> Option<Vec<Arc<Member>>> {
         let limit = Limit { at: Instant::now() + Duration::from_millis(250), is_firm: true };
         let mut deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(Some(limit));
+        let protocol = self.cache.other_groups.get(group).and_then(|listing| listing.protocol);
         let mut dispatcher = Dispatcher::new(self.clients.as_mut()?, &mut deadline, Trace::default());
-        let mut answers =
-            dispatcher.ask(coordinator, DescribeGroups { groups: vec![group.clone()], protocol: None }).ok()?;
+        let mut answers = dispatcher.ask(coordinator, DescribeGroups { groups: vec![group.clone()], protocol }).ok()?;
         Some(answers.pop()?.ok().filter(|it| it.state != GroupState::Dead)?.members)
     }
 

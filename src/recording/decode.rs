@@ -13,19 +13,13 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
     let mut groups = each(line.groups, group)?;
     groups.sort_by(|a, b| a.name.cmp(&b.name));
     ensure!(groups.windows(2).all(|pair| pair[0].name != pair[1].name), "a group is there twice");
-    let problem = |it: format::Problem| {
-        Ok(Problem {
-            fault: fault(it.error),
-            group: it.group,
-            topic: it.topic,
-            partition: it.partition.map(signed).transpose()?,
-        })
-    };
     let snapshot = Snapshot {
         taken_at: line.taken_at,
         cluster_id: line.cluster_id,
         groups,
         topics: each(line.topics, |(name, it)| Ok((name, topic(it)?)))?.into_iter().collect(),
+        groups_without_offsets: line.groups_without_offsets,
+        replicas: line.replicas.map(super::replicas::decode).transpose()?.unwrap_or_default(),
         problems: each(line.errors, problem)?,
         is_past: false,
     };
@@ -38,9 +32,19 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         search: each(line.searches, search)?.into_iter().flatten().collect(),
         configs: each(line.configs, |(name, it)| Ok((name, outcome(it, config)?)))?.into_iter().collect(),
         keys: each(line.key_samples, key_sample)?.into_iter().collect(),
+        transactions: each(line.transactions, super::transactions::decode)?.into_iter().collect(),
     };
     let horizon = line.horizon.map(|it| Horizon { span: Duration::from_millis(it.millis), least: it.least.into() });
     Ok((snapshot, probes, Mark { starts_window: line.starts_window, horizon }))
+}
+
+pub fn problem(it: format::Problem) -> Result<Problem> {
+    Ok(Problem {
+        fault: fault(it.error),
+        group: it.group,
+        topic: it.topic,
+        partition: it.partition.map(signed).transpose()?,
+    })
 }
 
 pub fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
@@ -59,7 +63,7 @@ pub fn outcome<T, U>(outcome: format::Outcome<T>, known: impl FnOnce(T) -> Resul
 }
 
 /// A kind that a later release adds is still a failure.
-fn fault(it: format::Fault) -> Fault {
+pub fn fault(it: format::Fault) -> Fault {
     let kind = FaultKind::ALL.into_iter().find(|kind| kind.name() == it.kind).unwrap_or(FaultKind::Broker);
     Fault { kind, message: it.message, broker: it.broker }
 }
@@ -83,6 +87,11 @@ fn group(it: format::Group) -> Result<Group> {
         for (topic, partition, why) in it.commit_errors {
             commits.insert(&topic, signed(partition)?, Err(fault(why).into()));
         }
+        if let Some(topics) = it.share_lags {
+            let lags = topics.iter().flat_map(|(topic, lags)| lags.iter().map(move |lag| (topic, lag)));
+            let lags = each(lags, |(topic, (number, lag))| Ok(((topic.clone(), signed(*number)?), signed(*lag)?)))?;
+            commits.share_lags = Some(ShareLags::from_iter(lags).into());
+        }
         Ok(commits)
     })?;
     let membership = outcome(it.membership, |it| {
@@ -94,6 +103,7 @@ fn group(it: format::Group) -> Result<Group> {
             protocol: Protocol::ALL.into_iter().find(|protocol| Some(protocol.name()) == it.protocol.as_deref()),
             assignor: it.assignor,
             members: each(it.members, member)?,
+            topology: None,
         })
     })?;
     Ok(Group {

@@ -7,12 +7,6 @@ use super::format::*;
 use crate::snapshot::{self, Isolation, Probes, Snapshot, TopicPartition};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
-    let problem = |it: &snapshot::Problem| Problem {
-        error: fault(&it.fault),
-        group: it.group.clone(),
-        topic: it.topic.clone(),
-        partition: it.partition.map(i32::cast_unsigned),
-    };
     let key_sample = |((topic, partition), sample): (&TopicPartition, &snapshot::KeySample)| KeySample {
         topic: topic.clone(),
         partition: *partition as u32,
@@ -29,20 +23,28 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         horizon: mark.horizon.map(|it| Horizon { millis: it.span.as_millis() as u64, least: it.least as u16 }),
         groups: snapshot.groups.iter().map(group).collect(),
         topics: snapshot.topics.iter().map(|(name, it)| (name.clone(), topic(it))).collect(),
+        groups_without_offsets: snapshot.groups_without_offsets.clone(),
+        replicas: super::replicas::encode(&snapshot.replicas),
         errors: snapshot.problems.iter().map(problem).collect(),
         reads: probes.reads.iter().map(read).collect(),
         searches: searches(&probes.search),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
         key_samples: probes.keys.iter().map(key_sample).collect(),
+        transactions: probes.transactions.iter().map(super::transactions::encode).collect(),
         past: None,
     }
+}
+
+pub fn problem(it: &snapshot::Problem) -> Problem {
+    let (group, topic) = (it.group.clone(), it.topic.clone());
+    Problem { error: fault(&it.fault), group, topic, partition: it.partition.map(i32::cast_unsigned) }
 }
 
 pub fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T) -> U) -> Outcome<U> {
     result.as_ref().map_or_else(|it| Outcome::Error(fault(it)), |it| Outcome::Ok(known(it)))
 }
 
-fn fault(fault: &snapshot::Fault) -> Fault {
+pub fn fault(fault: &snapshot::Fault) -> Fault {
     Fault { kind: fault.kind.name().to_owned(), message: fault.message.clone(), broker: fault.broker }
 }
 
@@ -55,6 +57,7 @@ fn group(group: &snapshot::Group) -> Group {
     let commits = outcome(&group.commits, |commits| {
         let mut known = Commits::new();
         for topic in commits.topics() {
+            known.extend(commits.of_topic(topic).is_empty().then(|| (topic.clone(), Vec::new())));
             for (partition, commit) in commits.of_topic(topic) {
                 match commit {
                     Ok(offset) => known.entry(topic.clone()).or_default().push((*partition as u32, *offset as u64)),
@@ -70,12 +73,20 @@ fn group(group: &snapshot::Group) -> Group {
         assignor: it.assignor.clone(),
         members: it.members.iter().map(|it| member(it)).collect(),
     });
+    let share_lags = group.commits.as_ref().ok().and_then(|commits| commits.share_lags.as_deref()).map(|lags| {
+        let mut known = Commits::new();
+        lags.iter().for_each(|((topic, number), lag)| {
+            known.entry(topic.clone()).or_default().push((*number as u32, *lag as u64))
+        });
+        known
+    });
     let brief_members = group.brief_members.iter().map(|it| member(it)).collect();
     Group {
         group: group.name.clone(),
         coordinator: group.coordinator,
         commits,
         commit_errors,
+        share_lags,
         membership,
         brief_members,
     }

@@ -56,13 +56,20 @@ pub struct Line {
     pub starts_window: bool,
     pub horizon: Option<Horizon>,
     pub groups: Vec<Group>,
+    /// Each comes with its protocol type.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups_without_offsets: Vec<(Name, Name)>,
     pub topics: BTreeMap<Name, Topic>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<super::replicas::Replicas>,
     pub errors: Vec<Problem>,
     pub reads: Vec<Read>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub searches: Vec<Search>,
     pub configs: BTreeMap<Name, Outcome<Config>>,
     pub key_samples: Vec<KeySample>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transactions: Vec<super::transactions::Entry>,
     /// On the sample after which it was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub past: Option<super::past::Past>,
@@ -117,6 +124,9 @@ pub struct Group {
     pub commits: Outcome<Commits>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commit_errors: Vec<(Name, u32, Fault)>,
+    /// It is set for a share group, whose commits are its start offsets. It has lags in place of offsets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share_lags: Option<Commits>,
     pub membership: Outcome<Membership>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub brief_members: Vec<Member>,

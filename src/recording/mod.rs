@@ -9,7 +9,9 @@ mod narrow;
 mod past;
 mod recorder;
 mod replay;
+mod replicas;
 mod state;
+mod transactions;
 
 use crate::analysis::Horizon;
 

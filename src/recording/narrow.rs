@@ -1,10 +1,12 @@
 //! Applies the choice of groups and topics to a recorded sample.
 
 use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Problem, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
 /// As on a cluster, a choice that matches nothing is a failure.
 pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
+    narrow_replicas(snapshot, scope);
+    snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && scope.topics.is_empty());
     snapshot.groups.retain_mut(|group| {
         let is_emptied = scope.narrow(group);
         let left_out = group.commits.is_ok() && !group.has_topics() && (is_emptied || !scope.topics.is_empty());
@@ -14,7 +16,7 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         group.as_ref().is_none_or(|group| scope.has_group(group))
             && topic.as_ref().is_none_or(|topic| scope.has_topic(topic))
     });
-    if !snapshot.problems.is_empty() && snapshot.problems.iter().any(|problem| problem.group.is_none()) {
+    if !scope.has_groups() || snapshot.problems.iter().any(|problem| problem.group.is_none()) {
         return;
     }
     let absent = |kind| {
@@ -37,4 +39,26 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         );
     }
     snapshot.problems.extend(problems);
+}
+
+fn narrow_replicas(snapshot: &mut Snapshot, scope: &Scope) {
+    let replicas = &mut snapshot.replicas;
+    replicas.followers.retain(|follower| scope.has_topic(&follower.topic));
+    replicas.problems.retain(|problem| problem.topic.as_ref().is_none_or(|topic| scope.has_topic(topic)));
+    // The count is of all topics that were recorded.
+    replicas.unreplicated *= usize::from(scope.topics.is_empty() && scope.excluded_topics.is_empty());
+    let had_all = std::mem::replace(&mut replicas.has_all, scope.replicas);
+    if scope.replicas && !had_all {
+        let why = "the recording does not hold all followers. Make one with replicas --record or serve --replicas.";
+        replicas.problems.push(Fault::new(FaultKind::NoMatch, why).into());
+    } else if scope.replicas {
+        let is_told = |topic: &Name| {
+            replicas.followers.iter().any(|it| it.topic == *topic)
+                || replicas.problems.iter().any(|it| it.topic.as_ref().is_none_or(|it| it == topic))
+        };
+        let absent = Fault::new(FaultKind::NoMatch, "the recording has no follower of it. Replay it without topics.");
+        let absent: Vec<_> =
+            scope.topics.iter().filter(|it| !is_told(it)).map(|it| Problem::of_topic(it, absent.clone())).collect();
+        replicas.problems.extend(absent);
+    }
 }

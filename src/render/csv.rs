@@ -12,7 +12,7 @@ use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
 use crate::words::{self, printable, round};
 
-type Field<R> = (&'static str, fn(&R) -> String);
+pub(super) type Field<R> = (&'static str, fn(&R) -> String);
 
 const LAST_COMMIT: &str = "last_commit_at";
 
@@ -20,11 +20,11 @@ pub fn write(out: &mut impl Write, report: &Report, view: View) -> io::Result<()
     match view.subject {
         Subject::Partitions => {
             let last: Field<(&GroupReport, &Row)> = (LAST_COMMIT, |(_, row)| committed_at(row.last_commit()));
-            records(
-                out,
-                &[&partition_fields(), view.last_commits.then_some(last).as_slice()].concat(),
-                view.partitions(report),
-            )
+            let bound: Field<(&GroupReport, &Row)> = ("lag_at_most", |(_, row)| known(row.lag_at_most()));
+            let has_bound = report.groups.iter().any(|group| group.is_share);
+            let further = [view.last_commits.then_some(last), has_bound.then_some(bound)];
+            let fields: Vec<_> = partition_fields().into_iter().chain(further.into_iter().flatten()).collect();
+            records(out, &fields, view.partitions(report))
         }
         Subject::Members => records(out, &member_fields(), view.members(report)),
         Subject::States | Subject::Groups => {
@@ -51,7 +51,11 @@ pub fn write_history(out: &mut impl Write, history: &HistoryReport) -> io::Resul
     records(out, &fields, points)
 }
 
-fn records<R>(out: &mut impl Write, fields: &[Field<R>], rows: impl IntoIterator<Item = R>) -> io::Result<()> {
+pub(super) fn records<R>(
+    out: &mut impl Write,
+    fields: &[Field<R>],
+    rows: impl IntoIterator<Item = R>,
+) -> io::Result<()> {
     // The library's own conversion would hide a closed pipe behind another kind of error.
     let unwrap = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
@@ -118,7 +122,7 @@ fn group_fields<'a>() -> [Field<&'a GroupReport>; 16] {
         ("backlog", |group| known(group.totals.backlog)),
         ("flags", |group| flags(group.totals.flags)),
         ("trend", |group| known(group.totals.trend.map(Trend::name))),
-        ("protocol", |group| known(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))),
+        ("protocol", |group| known(group.protocol().map(Protocol::name))),
         ("assignor", |group| known(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).map(text))),
         ("coordinator", |group| known(group.coordinator)),
         ("age_seconds", |group| known(group.totals.age.exact().map(round))),
@@ -131,7 +135,7 @@ fn committed_at(last: Option<LastCommit>) -> String {
     known(last.and_then(|last| last.at).map(words::time))
 }
 
-fn known(value: Option<impl ToString>) -> String {
+pub(super) fn known(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 

@@ -44,11 +44,17 @@ impl Invocation {
         // A recording holds no values, and no more than the time that it covers.
         let needs_cluster = matches!(
             action,
-            Action::ShowRecord | Action::DiagnoseFor(_) | Action::WaitUntilCurrent(_) | Action::PlanReset(..)
+            Action::ShowRecord
+                | Action::DiagnoseFor(_)
+                | Action::WaitUntilCurrent(_)
+                | Action::PlanReset(..)
+                | Action::ListReplicas(_)
         );
         let source = self.replay.as_ref().filter(|_| !needs_cluster).unwrap_or(&self.connection);
-        let group = if group.starts_with('-') { format!("--group={group}") } else { group.to_owned() };
-        let words = ["laglens", command, &group].into_iter().chain(arguments.iter().map(String::as_str));
+        let (option, name) =
+            if let Action::ListReplicas(topic) = action { ("--topic", &**topic) } else { ("--group", group) };
+        let subject = if name.starts_with('-') { format!("{option}={name}") } else { name.to_owned() };
+        let words = ["laglens", command, &subject].into_iter().chain(arguments.iter().map(String::as_str));
         words.map(shell).collect::<Vec<_>>().join(" ") + source
     }
 
@@ -78,6 +84,7 @@ fn spell(action: &Action) -> (&'static str, Vec<String>) {
         Action::DescribePatiently => ("describe", words(&["--timeout", "30s"])),
         Action::ListMembers => ("describe", words(&["--members"])),
         Action::ListLagging => ("describe", words(&["--lagging"])),
+        Action::ListReplicas(_) => ("replicas", words(&["--lagging", "--window", "30s"])),
         Action::WaitUntilCurrent(limit) => ("wait", words(&["--until-current", "--for", &option_value(*limit)])),
         Action::PlanReset(partitions, reset) => {
             let target: Vec<String> = match reset {

@@ -9,6 +9,7 @@ mod invocation;
 pub mod json;
 pub mod messages;
 pub mod prometheus;
+pub mod replicas;
 mod screen;
 pub mod table;
 pub mod verdict;

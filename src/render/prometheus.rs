@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 
 use crate::analysis::{GroupReport, Report, Row, Totals};
+use crate::snapshot::Follower;
 use crate::words::{printable, round};
 
 type OfRow = fn(&Row) -> Option<f64>;
@@ -27,6 +28,9 @@ pub fn write(out: &mut impl Write, report: Option<&Report>, last_good: Option<Ti
         partitions(out, report)?;
         groups(out, report)?;
         logs(out, report)?;
+        if report.replicas.is_some() {
+            replicas(out, report)?;
+        }
     }
     let complete = u8::from(report.is_some_and(Report::is_complete));
     family(out, "laglens_complete", "Whether the latest look measured everything.", [(String::new(), complete)])?;
@@ -44,6 +48,8 @@ fn partitions(out: &mut impl Write, report: &Report) -> io::Result<()> {
     family(out, "kafka_consumergroup_lag", "Log end minus committed offset. It can be negative.", offsets(Row::lag))?;
     family(out, "kafka_consumergroup_current_offset", "The committed offset.", offsets(|row| row.committed()))?;
     family(out, "laglens_partition_backlog", "Offsets left to read.", offsets(Row::backlog))?;
+    let help = "An upper bound on a share group's lag, where the broker gives none.";
+    family(out, "laglens_partition_lag_at_most", help, offsets(Row::lag_at_most))?;
     for (name, help, value) in MEASURES {
         family(
             out,
@@ -109,6 +115,26 @@ fn logs(out: &mut impl Write, report: &Report) -> io::Result<()> {
         "The log start.",
         labelled().map(|(labels, log)| (labels, log.start)),
     )
+}
+
+pub fn replicas(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let followers = || {
+        report.replicas.iter().flat_map(|replicas| &replicas.followers).map(|it| {
+            let Follower { topic, partition, broker, .. } = &it.follower;
+            (format!("{},partition=\"{partition}\",follower=\"{broker}\"", label("topic", topic)), it)
+        })
+    };
+    let lags = followers().filter_map(|(labels, it)| Some((labels, it.lag?)));
+    family(out, "laglens_replica_lag", "The leader's log end minus the follower's.", lags)?;
+    let in_sync = followers().map(|(labels, it)| (labels, u8::from(it.follower.is_in_sync)));
+    family(out, "laglens_replica_in_sync", "Whether the follower is among the in-sync replicas.", in_sync)?;
+    let times = followers().filter_map(|(labels, it)| Some((labels, round(it.catch_up_seconds?))));
+    family(out, "laglens_replica_catch_up_seconds", "Time until the follower has caught up, at the net rate.", times)?;
+    let brokers = report.replicas.iter().flat_map(|replicas| &replicas.brokers).filter(|broker| broker.unknown == 0);
+    let sums = brokers.filter_map(|broker| Some((format!("follower=\"{}\"", broker.id), broker.total_lag?)));
+    family(out, "laglens_broker_replica_lag", "The positive lags of a broker's followers, summed.", sums)?;
+    let complete = u8::from(report.replicas.as_ref().is_some_and(|replicas| replicas.problems.is_empty()));
+    family(out, "laglens_replicas_complete", "Whether every follower was measured.", [(String::new(), complete)])
 }
 
 fn family(

@@ -1,6 +1,6 @@
 //! What a coordinator says of one group.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Fault, Name, TopicPartition};
@@ -30,7 +30,11 @@ impl Group {
             || members.any(|it| !it.partitions.is_empty())
     }
 
-    /// The member that each partition is assigned to.
+    pub fn is_share(&self) -> bool {
+        self.commits.as_ref().is_ok_and(|commits| commits.share_lags.is_some())
+    }
+
+    /// The member that each partition is assigned to. In a share group it is one of several.
     pub fn owners(&self) -> HashMap<(&str, i32), &Arc<Member>> {
         let members = self.membership.iter().flat_map(|membership| &membership.members);
         members
@@ -52,17 +56,24 @@ pub struct StoredCommit {
 /// A group's commits, sorted by topic. A partition without one is absent. Most groups read one topic, for
 /// which a map would take ten times the room.
 #[derive(Debug, Clone, Default)]
-pub struct Commits(Vec<(Name, Vec<(i32, Commit)>)>);
+pub struct Commits {
+    topics: Vec<(Name, Vec<(i32, Commit)>)>,
+    /// It is set for a share group, whose commits are its start offsets.
+    pub share_lags: Option<Arc<ShareLags>>,
+}
+
+/// The broker's count of the offsets that are not yet done with. A partition for which it gives none is absent.
+pub type ShareLags = BTreeMap<TopicPartition, i64>;
 
 impl Commits {
     /// A commit replaces an earlier one on the same partition.
     pub fn extend(&mut self, topic: &Name, mut commits: Vec<(i32, Commit)>) {
         let index = self.position(topic).unwrap_or_else(|index| {
-            self.0.reserve_exact(usize::from(self.0.is_empty()));
-            self.0.insert(index, (topic.clone(), Vec::new()));
+            self.topics.reserve_exact(usize::from(self.topics.is_empty()));
+            self.topics.insert(index, (topic.clone(), Vec::new()));
             index
         });
-        let known = &mut self.0[index].1;
+        let known = &mut self.topics[index].1;
         commits.append(known);
         commits.sort_by_key(|(partition, _)| *partition);
         commits.dedup_by_key(|(partition, _)| *partition);
@@ -70,7 +81,7 @@ impl Commits {
     }
 
     fn position(&self, topic: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(name, _)| (**name).cmp(topic))
+        self.topics.binary_search_by(|(name, _)| (**name).cmp(topic))
     }
 
     pub fn insert(&mut self, topic: &Name, partition: i32, commit: Commit) {
@@ -85,19 +96,19 @@ impl Commits {
 
     /// Sorted by partition.
     pub fn of_topic(&self, topic: &str) -> &[(i32, Commit)] {
-        self.position(topic).map_or(&[], |index| &self.0[index].1)
+        self.position(topic).map_or(&[], |index| &self.topics[index].1)
     }
 
     pub fn topics(&self) -> impl Iterator<Item = &Name> {
-        self.0.iter().map(|(topic, _)| topic)
+        self.topics.iter().map(|(topic, _)| topic)
     }
 
     pub fn retain_topics(&mut self, keep: impl Fn(&str) -> bool) {
-        self.0.retain(|(topic, _)| keep(topic));
+        self.topics.retain(|(topic, _)| keep(topic));
     }
 
     pub fn count(&self) -> usize {
-        self.0.iter().map(|(_, commits)| commits.len()).sum()
+        self.topics.iter().map(|(_, commits)| commits.len()).sum()
     }
 }
 
@@ -107,11 +118,27 @@ pub struct Membership {
     pub protocol: Option<Protocol>,
     pub assignor: Option<String>,
     pub members: Vec<Arc<Member>>,
+    /// Only a streams group has one. It is not recorded, since members have their partitions by name.
+    pub topology: Option<Arc<Topology>>,
+}
+
+/// The source and repartition topics that each subtopology of a streams group reads, by its id.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Topology(pub BTreeMap<String, Vec<Name>>);
+
+/// A subtopology's id, and the numbers of some of its tasks.
+pub type Tasks = (String, Vec<i32>);
+
+impl Topology {
+    /// A task reads the partition with its number of each topic. A topic may have fewer partitions than there are tasks.
+    pub fn partitions<'a>(&'a self, (id, numbers): &'a Tasks) -> impl Iterator<Item = TopicPartition> + 'a {
+        self.0.get(id).into_iter().flatten().flat_map(|topic| numbers.iter().map(|number| (topic.clone(), *number)))
+    }
 }
 
 impl Membership {
     pub fn without_members(state: GroupState, protocol: Option<Protocol>) -> Self {
-        Self { state, protocol, assignor: None, members: Vec::new() }
+        Self { state, protocol, assignor: None, members: Vec::new(), topology: None }
     }
 }
 
@@ -121,6 +148,18 @@ pub struct Listing {
     pub name: Name,
     pub state: GroupState,
     pub protocol: Option<Protocol>,
+    /// It is set for a group that has another purpose than reading records, such as Connect's `connect`.
+    pub other_protocol_type: Option<Name>,
+}
+
+impl Listing {
+    pub fn new(name: Name, state: GroupState, protocol: Option<Protocol>) -> Self {
+        Self { name, state, protocol, other_protocol_type: None }
+    }
+
+    pub fn of_other_type(name: Name, protocol_type: Name) -> Self {
+        Self { other_protocol_type: Some(protocol_type), ..Self::new(name, GroupState::Unknown, None) }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -152,17 +191,20 @@ pub enum GroupState {
     CompletingRebalance,
     /// Assigning or Reconciling under KIP-848, which librdkafka does not tell apart.
     Rebalancing,
+    /// A streams group assigns no tasks while a topic of its topology is missing or has the wrong partitions.
+    NotReady,
     Dead,
     Unknown,
 }
 
 impl GroupState {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Stable,
         Self::Empty,
         Self::PreparingRebalance,
         Self::CompletingRebalance,
         Self::Rebalancing,
+        Self::NotReady,
         Self::Dead,
         Self::Unknown,
     ];
@@ -175,6 +217,7 @@ impl GroupState {
             Self::PreparingRebalance => Some("preparing-rebalance"),
             Self::CompletingRebalance => Some("completing-rebalance"),
             Self::Rebalancing => Some("rebalancing"),
+            Self::NotReady => Some("not-ready"),
             Self::Dead => Some("dead"),
             Self::Unknown => None,
         }
@@ -190,15 +233,26 @@ pub enum Protocol {
     Classic,
     /// KIP-848.
     Consumer,
+    /// KIP-1071.
+    Streams,
+    /// KIP-932.
+    Share,
 }
 
 impl Protocol {
-    pub const ALL: [Self; 2] = [Self::Classic, Self::Consumer];
+    pub const ALL: [Self; 4] = [Self::Classic, Self::Consumer, Self::Streams, Self::Share];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",
             Self::Consumer => "consumer",
+            Self::Streams => "streams",
+            Self::Share => "share",
         }
+    }
+
+    /// Whether librdkafka can list and describe such a group.
+    pub fn is_of_consumers(self) -> bool {
+        matches!(self, Self::Classic | Self::Consumer)
     }
 }

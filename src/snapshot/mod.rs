@@ -5,7 +5,9 @@ mod group;
 mod past;
 mod probes;
 mod read;
+mod replicas;
 mod topic;
+mod transaction;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,13 +15,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
-pub use group::{Commit, Commits, Group, GroupState, Listing, Member, Membership, Protocol, StoredCommit};
+pub use group::{
+    Commit, Commits, Group, GroupState, Listing, Member, Membership, Protocol, ShareLags, StoredCommit, Tasks, Topology,
+};
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LogEnds, MemberChange, Past};
 pub use probes::{KeySample, Probes};
 pub use read::{
     Content, Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, Written,
 };
+pub use replicas::{Follower, Replicas};
 pub use topic::{Log, Partition, Placement, Topic, TopicConfig};
+pub use transaction::{OpenTransaction, TransactionState};
 
 /// A group or topic name. Shared, because thousands of rows repeat a few of them.
 pub type Name = Arc<str>;
@@ -34,7 +40,10 @@ pub struct Snapshot {
     pub cluster_id: Option<Name>,
     /// Sorted by name.
     pub groups: Vec<Group>,
+    /// The groups in scope that have no offsets and so cannot lag, each with its protocol type.
+    pub groups_without_offsets: Vec<(Name, Name)>,
     pub topics: BTreeMap<Name, Topic>,
+    pub replicas: Replicas,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
     /// Whether it was put together from a `Past`, and not looked at.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Excerpt, Fault, Name, Position, Read, Search, TopicConfig, TopicPartition};
+use super::{Excerpt, Fault, Name, OpenTransaction, Position, Read, Search, TopicConfig, TopicPartition};
 
 #[derive(Debug, Clone, Default)]
 pub struct Probes {
@@ -12,6 +12,8 @@ pub struct Probes {
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     /// By topic and partition.
     pub keys: BTreeMap<TopicPartition, KeySample>,
+    /// Holds for the latest sample only. A transaction that had ended by the time of asking is absent.
+    pub transactions: BTreeMap<TopicPartition, Result<OpenTransaction, Fault>>,
 }
 
 /// The commonest key among a partition's latest records.

@@ -37,7 +37,8 @@ fn offsets(row: &Row) -> String {
         row.owner.as_ref().map_or(String::new(), |owner| format!(" Owner {} on {}.", owner.label(), owner.host));
     let fault = row.fault().map_or(String::new(), |fault| format!(" {}", fault.message));
     let (commit, end) = (known(row.committed()), known(row.log().map(|log| log.high_watermark)));
-    format!("{}{flags}. Commit {commit}, log end {end}.{owner}{fault}", row.status.name())
+    let from = if row.is_share() { "Start offset" } else { "Commit" };
+    format!("{}{flags}. {from} {commit}, log end {end}.{owner}{fault}", row.status.name())
 }
 
 /// Returns how far it could be scrolled.

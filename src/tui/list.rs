@@ -10,7 +10,7 @@ use super::frame::ink;
 use super::state::{Item, State};
 use crate::analysis::{Row, Status};
 use crate::render::diagnosis::sparkline;
-use crate::render::table::{age, conditions, oldest};
+use crate::render::table::{age, conditions, oldest, owner};
 use crate::words::{duration, printable, rate, shorten};
 
 const HEADERS: [&str; 10] = ["", "", "LAG", "HISTORY", "IN/S", "OUT/S", "DRAIN", "AGE", "TREND", "STATUS"];
@@ -97,7 +97,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
         Item::Partition(_, row) => {
             let cells = [
                 Some(printable(&row.place()).into()),
-                row.owner.as_ref().map(|owner| printable(owner.label()).into()),
+                owner(row).map(|owner| printable(&owner).into()),
                 row.lag().map(|lag| lag.to_string()),
                 row.motion().and_then(|motion| latest(&motion.lags)),
                 row.produce_rate().map(rate),

@@ -94,6 +94,11 @@ impl Producer {
         self.send((0..count).map(|_| BaseRecord::to(topic).partition(partition).payload("old").timestamp(time)));
     }
 
+    /// The Java clients of the tests block on this record.
+    pub fn write_blocker(&self, topic: &str, partition: i32) {
+        self.send([BaseRecord::to(topic).partition(partition).key("key").payload("block")]);
+    }
+
     /// Returns when the broker has them all.
     pub fn send<'a>(&self, records: impl IntoIterator<Item = BaseRecord<'a, str, str>>) {
         for record in records {

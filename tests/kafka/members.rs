@@ -86,22 +86,21 @@ fn a_group_in_mid_rebalance_keeps_its_lag() {
     drop(first);
 }
 
-/// Until the group is there. It is then named as no consumer group, and left out of lists.
-pub fn is_of_another_kind(name: &str) {
-    let kafka = shared();
-    let look = || kafka.laglens("describe").arg(name).json(3);
-    eventually(name, || look()["errors"][0]["kind"] == "not-consumer-group");
-    assert_eq!(look()["groups"], json!([]));
-    let document = kafka.laglens(&format!("groups --group-regex ^{name}")).json(0);
-    assert_eq!(document["groups"].as_array().unwrap().len(), 1);
-    assert_has(&document["groups"][0], json!({"group": format!("{name}-plain"), "total_lag": 4}));
-}
-
 #[test]
-fn a_connect_group_is_never_lag_zero() {
-    shared().stage("connect-plain", &[5], &[1]);
-    shared().join("connect", "connect", b"");
-    is_of_another_kind("connect");
+fn a_connect_group_is_counted_and_is_never_lag_zero() {
+    let kafka = shared();
+    kafka.stage("connect-plain", &[5], &[1]);
+    kafka.join("connect", "connect", b"");
+    let note = "1 group without offsets is left out: connect (connect).";
+    for flag in ["", "--no-direct"] {
+        let named = kafka.laglens(&format!("describe connect {flag}")).json(3);
+        assert_eq!((&named["groups"], &named["errors"][0]["kind"]), (&json!([]), &json!("not-consumer-group")));
+        let document = kafka.laglens(&format!("groups --group-regex ^connect {flag}")).json(0);
+        assert_eq!((document["groups"].as_array().unwrap().len(), &document["notes"]), (1, &json!([note])));
+        assert_has(&document["groups"][0], json!({"group": "connect-plain", "total_lag": 4}));
+        let list = kafka.laglens(&format!("--list --group-regex ^connect {flag}")).run().exits(0).says(note);
+        assert_eq!(list.stdout, "connect-plain\n");
+    }
 }
 
 #[test]

@@ -34,6 +34,10 @@ fn as_user(user: &str, line: &str) -> Laglens {
             kafka.tool(&format!("AclCommand --add --allow-principal User:{grant}"));
         }
     });
+    logged_in(user, line)
+}
+
+fn logged_in(user: &str, line: &str) -> Laglens {
     let settings =
         format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username={user}\nsasl.password={SECRET}");
     secure().laglens(line, Listener::Sasl, settings)
@@ -149,5 +153,61 @@ fn retention_takes_describe_configs_and_removing_a_commit_takes_delete() {
         let undo =
             as_user("fixer", "reset-offsets --execute").arg("--undo").arg(reset["backup"].as_str().unwrap()).run();
         undo.exits(code).says(if code == 0 { "1 of 1" } else { "the Delete right" });
+    }
+}
+
+fn grant(rights: &str) {
+    secure().cluster.tool(&format!("AclCommand --add --allow-principal User:{rights}"));
+}
+
+#[test]
+fn streams_groups_share_groups_and_replicas_take_only_describe() {
+    let kafka = &secure().cluster;
+    let _java = crate::streams_groups::application(kafka, "kinds-streams");
+    crate::share_groups::drained(kafka, "kinds-share", &[5]);
+    kafka.fill("kinds-share", &[4]);
+    grant(
+        "sharer --allow-principal User:stranger --operation Describe --group kinds- --resource-pattern-type prefixed",
+    );
+    grant("sharer --operation Describe --topic kinds- --resource-pattern-type prefixed");
+    let document = logged_in("sharer", "groups").json(0);
+    assert_has(group(&document, "kinds-share"), json!({"protocol": "share", "total_lag": 4, "member_count": 0}));
+    assert_has(group(&document, "kinds-streams"), json!({"protocol": "streams", "total_lag": 0, "member_count": 1}));
+    logged_in("sharer", "replicas").run().exits(0).says("5 partitions have a single replica");
+    assert_eq!(logged_in("sharer", "replicas safe").json(3)["errors"][0]["kind"], "authorization");
+    // Without the right on their topics, neither may pass for a group without lag.
+    let document = logged_in("stranger", "check --all-groups --max-lag 100").json(3);
+    for name in ["kinds-share", "kinds-streams"] {
+        assert_has(group(&document, name), json!({"status": "unknown", "total_lag": null}));
+    }
+}
+
+#[test]
+fn a_transaction_that_acls_hide_is_not_called_hanging() {
+    let kafka = &secure().cluster;
+    kafka.stage("audited", &[5], &[5]);
+    kafka.stage("audited-orphan", &[5], &[5]);
+    let open = kafka.transactions("audited");
+    open.open(1);
+    kafka.hang_transaction("audited-orphan", 987_654, jiff::Timestamp::now());
+    let look = |name: &str| {
+        let document = logged_in("auditor", &format!("diagnose {name} --window 1s --since 0")).json(0);
+        format!("{} {}", crate::transactions::finding(&document), document["notes"])
+    };
+    let expected = [
+        (
+            "Describe --group audited --group audited-orphan --topic audited --topic audited-orphan",
+            "is denied. Ask for the Read right on the topic",
+            "is denied. Ask for the Read right on the topic",
+        ),
+        ("Read --topic audited --topic audited-orphan", "transactional ids is denied", "transactional ids is denied"),
+        ("Describe --transactional-id *", "transactional id audited", "the Describe right on __transaction_state"),
+        ("Describe --topic __transaction_state", "transactional id audited", "so it is hanging"),
+    ];
+    for (rights, of_live, of_orphan) in expected {
+        grant(&format!("auditor --operation {rights}"));
+        eventually(rights, || look("audited").contains(of_live) && look("audited-orphan").contains(of_orphan));
+        assert!(!look("audited").contains("is hanging"));
+        assert_eq!(look("audited-orphan").contains("is hanging"), of_orphan.contains("is hanging"));
     }
 }

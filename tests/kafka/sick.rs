@@ -22,7 +22,7 @@ pub fn three() -> MutexGuard<'static, Cluster> {
     static THREE: OnceLock<Mutex<Cluster>> = OnceLock::new();
     let start = || {
         let kafka = Cluster::start(Kind { brokers: 3, ..Kind::chosen() }, |_| {
-            "leader.imbalance.check.interval.seconds=1\n".to_owned()
+            "leader.imbalance.check.interval.seconds=1\nreplica.fetch.max.bytes=16384\n".to_owned()
         });
         kafka.place("single", &[&[1], &[2], &[3]]);
         kafka.place("triple", &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);

@@ -5,6 +5,7 @@ use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::Row;
 use crate::analysis::progress::HaltKind;
+use crate::snapshot::GroupState;
 use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -16,7 +17,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let mut others =
         members.filter(|rows| !rows.iter().any(|row| row.halt().is_some_and(|it| it.kind == HaltKind::WholeMember)));
     let has_stopped = !halted.is_empty() && !others.any(|rows| rows.iter().any(|row| case.is_worked_on(row)));
-    has_stopped.then(|| stopped(case, &halted)).into_iter().chain(of_abandoned(&abandoned)).collect()
+    has_stopped.then(|| stopped(case, &halted)).into_iter().chain(of_abandoned(case, &abandoned)).collect()
 }
 
 fn stopped(case: &Case, rows: &[&Row]) -> Finding {
@@ -56,8 +57,16 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
     }
 }
 
-fn of_abandoned(rows: &[&Row]) -> Option<Finding> {
+fn of_abandoned(case: &Case, rows: &[&Row]) -> Option<Finding> {
     let topic = rows.first()?.topic.clone();
+    if case.group.state() == GroupState::NotReady {
+        let summary = format!("The streams group is not ready, so nobody consumes {}.", places(rows));
+        let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
+            .seen([evidence::waited(rows)])
+            .because("Kafka assigns no task while a source or internal topic of the topology is missing, or has the wrong number of partitions.")
+            .say("Read the application's log, which names the topic. Create it, or give it the right partitions.");
+        return Some(finding);
+    }
     let summary = format!("Nobody consumes {}: the group has members, but none owns it.", places(rows));
     let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
         .seen([evidence::waited(rows)])

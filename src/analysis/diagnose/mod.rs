@@ -18,6 +18,7 @@ mod open_transaction;
 mod rebalancing;
 mod replicas_behind;
 mod retention_risk;
+mod share_group;
 mod slow_member;
 mod step;
 mod stuck_member;
@@ -66,6 +67,20 @@ const RULES: [Rule; 22] = [
     undecided::find,
 ];
 
+/// A share group has no owner to blame and no commit to reset, so most of the rules above are not true of it.
+const SHARE_RULES: [Rule; 10] = [
+    log_shrank::find,
+    share_group::beyond_the_log,
+    share_group::expired,
+    share_group::halted,
+    open_transaction::find,
+    share_group::under_capacity,
+    retention_risk::find,
+    replicas_behind::find,
+    draining::find,
+    share_group::undecided,
+];
+
 pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Criteria) {
     let mut partitions = history.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
     let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
@@ -78,7 +93,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
             continue;
         }
         let mut case = Case { history, group, criteria, found: Vec::new() };
-        for rule in RULES {
+        for rule in if group.is_share { &SHARE_RULES[..] } else { &RULES[..] } {
             let found = rule(&case);
             case.found.extend(found);
         }

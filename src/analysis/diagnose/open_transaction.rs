@@ -1,9 +1,10 @@
 //! The last stable offset holds readers back, and does not move.
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity, severity};
+use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row};
-use crate::words::duration;
+use crate::snapshot::{OpenTransaction, TransactionState};
+use crate::words::{duration, excerpt, shell};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Transactions that come and go are how such a producer works.
@@ -17,12 +18,74 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let summary = format!("An open transaction on {} holds read_committed consumers back.", places(&rows));
     // A young transaction may simply be a long one.
     let severity = if rows.iter().all(|row| row.is_young(&case.criteria)) { Severity::Info } else { severity(&rows) };
+    let hanging = rows.iter().find(|row| holder(case, row).is_some_and(|it| it.state == TransactionState::Hanging));
+    let severity = if hanging.is_some() { severity.max(Severity::Warning) } else { severity };
     let finding = Finding::new(Code::OpenTransaction, severity, &rows, summary)
         .seen(each(&rows, |row| {
             let log = row.log()?;
-            Some(format!("open from offset {} {}; {} offsets wait behind it.", log.stable, since(row), log.high_watermark - log.stable))
+            Some(format!(
+                "open from offset {} {}; {} offsets wait behind it.",
+                log.stable,
+                since(row),
+                log.high_watermark - log.stable
+            ))
         }))
-        .because("A producer has neither committed nor aborted; the group is not at fault. It ends at transaction.timeout.ms, unless it hangs.")
-        .say(format!("Find the producer with Kafka's own tool: kafka-transactions --bootstrap-server HOST:PORT describe-producers --topic {} --partition {}", crate::words::shell(&worst.topic), worst.partition));
-    vec![finding]
+        .seen(each(&rows, |row| holder(case, row).map(|it| told(case, it))));
+    vec![advise(finding, hanging.unwrap_or(worst), holder(case, hanging.unwrap_or(worst)))]
+}
+
+/// Gives the transaction that holds the row back. One that began later than the look is another.
+fn holder<'a>(case: &Case<'a>, row: &Row) -> Option<&'a OpenTransaction> {
+    let found = case.history.probes.transactions.get(&row.partition_id())?.as_ref().ok()?;
+    Some(found).filter(|it| row.log().is_some_and(|log| it.first_offset <= log.stable))
+}
+
+fn told(case: &Case, OpenTransaction { producer_id, transactional_id, state, .. }: &OpenTransaction) -> String {
+    let who = match transactional_id {
+        Some(id) => format!("held by transactional id {} (producer id {producer_id})", shell(&excerpt(id))),
+        None => format!("held by producer id {producer_id}"),
+    };
+    match *state {
+        TransactionState::Ongoing { started_at, times_out_at } => {
+            let end = match times_out_at.map(|time| (time, -case.history.seconds_since(time))) {
+                Some((time, left)) if left > 0.0 => {
+                    format!("The broker times it out at {time:.0}, in {}.", duration(left))
+                }
+                Some((time, _)) => {
+                    format!("Its time ran out at {time:.0}, and the broker checks every 10s by default.")
+                }
+                None => "It has no time-out, as in a two-phase commit.".to_owned(),
+            };
+            format!("{who}, which began it at {started_at:.0}. {end}")
+        }
+        TransactionState::Ending => format!("{who}, which has ended it. The coordinator has yet to write the marker."),
+        TransactionState::Hanging => format!("{who}. No coordinator knows this transaction, so it is hanging."),
+    }
+}
+
+fn advise(finding: Finding, row: &Row, holder: Option<&OpenTransaction>) -> Finding {
+    let tool = |command| {
+        format!(
+            "kafka-transactions --bootstrap-server HOST:PORT {command} --topic {} --partition {}",
+            shell(&row.topic),
+            row.partition
+        )
+    };
+    match holder.map(|it| (it.state, it.first_offset)) {
+        None => finding
+            .because("A producer has neither committed nor aborted; the group is not at fault. It ends at transaction.timeout.ms, unless it hangs.")
+            .say(format!("Find the producer with Kafka's own tool: {}", tool("describe-producers"))),
+        Some((TransactionState::Ongoing { .. }, _)) => finding
+            .because("That producer has neither committed nor aborted; the group is not at fault. It is slow, blocked or dead.")
+            .say("Check the application that uses this transactional id. If it is dead, restart it with the same id, which ends the transaction at once.")
+            .say("A restart and the time-out both abort it, so its records are lost unless the application sends them again."),
+        Some((TransactionState::Ending, _)) => finding
+            .because("The producer is done, and the group is not at fault. The marker cannot be written while the partition has too few replicas in sync.")
+            .say("If it lasts, check the partition's replicas:")
+            .run(Action::ListReplicas(row.topic.clone())),
+        Some((TransactionState::Hanging, offset)) => finding
+            .because("A write reached the partition without its coordinator's knowledge, so no time-out will end it. The group is not at fault.")
+            .say(format!("An ACL can hide a transaction, so first confirm it as an administrator. Kafka lists it once it is 15m old: {}", tool("find-hanging")))
+            .say(format!("Then abort it, which discards its records for read_committed consumers: {} --start-offset {offset}", tool("abort"))),
+    }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::evidence::{each, places};
-use super::{Case, Code, Finding, Severity};
-use crate::analysis::Row;
+use super::{Action, Case, Code, Finding, Severity};
+use crate::analysis::{Row, replicas};
 use crate::words;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -28,10 +28,24 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     // A row without a leader is unknown, which ranks above this warning.
     let finding = Finding::new(Code::ReplicasBehind, Severity::Warning, &rows, format!("Replicas of {} are behind or offline, on {all}.", places(&rows)))
         .seen(each(&rows, |row| {
-            let (leader, who) = (placement(row)?.leader, brokers(absent(row)?.iter().collect()));
-            Some(leader.map_or(format!("no leader, so nobody can read it; its replicas are on {who}."), |leader| format!("led by broker {leader}; out of sync on {who}.")))
+            let Some(leader) = placement(row)?.leader else {
+                return Some(format!("no leader, so nobody can read it; its replicas are on {}.", brokers(absent(row)?.iter().collect())));
+            };
+            let behind = absent(row)?.iter().map(|broker| format!("broker {broker}{}", size(case, row, *broker)));
+            Some(format!("led by broker {leader}; out of sync on {}.", words::some_of(behind)))
         }))
         .because("A broker is down, restarting or overloaded. This is replication lag, not the group's: its consumers cannot mend it.")
-        .say(format!("Check the health of {all}."));
+        .say(format!("Check the health of {all}, and see whether its followers catch up:"))
+        .run(Action::ListReplicas(rows[0].topic.clone()));
     vec![finding]
+}
+
+/// Says how far a follower is behind, if it was asked.
+fn size(case: &Case, row: &Row, broker: i32) -> String {
+    match case.history.latest().replicas.get((&row.topic, row.partition, broker)).map(replicas::lag) {
+        Some(Some(lag @ 0..)) => format!(" ({} behind)", words::count(lag, "offset")),
+        Some(Some(lag)) => format!(" ({} ahead)", words::count(-lag, "offset")),
+        Some(None) => " (lag unknown)".to_owned(),
+        None => String::new(),
+    }
 }

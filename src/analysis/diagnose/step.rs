@@ -25,6 +25,8 @@ pub enum Action {
     DescribePatiently,
     ListMembers,
     ListLagging,
+    /// It is about the topic, and not the group.
+    ListReplicas(Name),
     WaitUntilCurrent(Duration),
     /// The partitions are sorted.
     PlanReset(Vec<TopicPartition>, Reset),

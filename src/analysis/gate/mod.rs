@@ -184,6 +184,13 @@ impl Conditions {
     pub fn left(&self, row: &Row) -> i64 {
         let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
         match self.until.get(&row.partition_id()).zip(row.log()) {
+            // Of a share group's records only those before the start offset are known to be done with.
+            Some((until, _))
+                if row.is_share()
+                    && let Some(start) = row.committed() =>
+            {
+                backlog.min((until - start).max(0))
+            }
             // Only markers lie before the first record.
             Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
             Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),

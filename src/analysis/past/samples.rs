@@ -36,8 +36,8 @@ pub fn samples<'a>(past: &'a Past, look: &'a Snapshot) -> impl Iterator<Item = S
             cluster_id,
             groups,
             topics,
-            problems: Vec::new(),
             is_past: true,
+            ..Snapshot::default()
         })
     })
 }
@@ -70,7 +70,7 @@ impl<'a> Cursor<'a> {
         let membership = match &self.now.membership {
             Ok(now) if self.applied > 0 => {
                 let members = self.members.values().copied().cloned().collect();
-                Ok(Membership { state, protocol: now.protocol, assignor: None, members })
+                Ok(Membership { members, ..Membership::without_members(state, now.protocol) })
             }
             _ => Err(unknown.clone()),
         };

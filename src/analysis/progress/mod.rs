@@ -9,6 +9,7 @@ pub mod memory;
 mod motion;
 mod pace;
 pub mod rhythm;
+mod share;
 mod sink;
 pub mod turnover;
 pub mod turns;
@@ -84,6 +85,10 @@ pub(super) fn judge(
     points: &[Vec<Point>],
     criteria: &Criteria,
 ) -> GroupProgress {
+    if group.is_share() {
+        share::judge(group, rows);
+        return GroupProgress::default();
+    }
     let Some(memory) = history.memory.groups.get(&group.name) else { return GroupProgress::default() };
     let members = by_member(rows.iter().map(|row| row.owner.as_ref()));
     let context = halt::Context::new(history, group, memory, criteria);

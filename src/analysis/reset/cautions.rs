@@ -1,7 +1,7 @@
 //! What stops a plan from being applied, and what its reader must know.
 
-use super::{Move, Plan, Skipped};
-use crate::snapshot::{FaultKind, Snapshot};
+use super::{Move, Plan, SHARE_TOOL, Skipped};
+use crate::snapshot::{FaultKind, Name, Snapshot};
 use crate::words::{self, count};
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
@@ -62,7 +62,10 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
     });
     let is_outside =
         |step: &Move| step.new.is_some_and(|new| !(step.log.start..=step.log.high_watermark).contains(&new));
+    let groups = |names: &[Name]| Some(words::some_of(names)).filter(|names| !names.is_empty());
     [
+        groups(&plan.share_groups).map(|names| format!("share groups have no commits, so this leaves out {names}. {SHARE_TOOL}")),
+        groups(&plan.streams_groups).map(|names| format!("only the commits of {names} move. Kafka Streams keeps its state stores, which will count twice what is read again, and purges repartition topics behind their commits.")),
         about(|step| step.clamped_from.is_some()).map(|places| format!("the target for {places} lies outside the log, and was clamped to it.")),
         about(is_outside).map(|places| format!("the commit on {places} will be outside the log, so consumers will fall back on auto.offset.reset.")),
         skipped_record.or(total(Move::skipped).map(|sum| format!("{} will be skipped, and those records never handled.", count(sum, "offset")))),

@@ -9,10 +9,12 @@ use jiff::Timestamp;
 
 use super::row::lag;
 use super::{Flag, History, Report};
-use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Protocol, Record, Search, TopicPartition};
 
 pub use cautions::{refusals, warnings};
 pub use target::reads_for_skip;
+
+const SHARE_TOOL: &str = "Kafka's kafka-share-groups --reset-offsets moves start offsets.";
 
 /// A group, a topic and a partition.
 pub type Place = (Name, Name, i32);
@@ -96,10 +98,13 @@ pub struct Plan {
     pub problems: Vec<Problem>,
     /// Partitions for which the request makes no sense, each with the reason.
     pub objections: Vec<String>,
+    /// These were chosen without being named, and have no commits to reset.
+    pub share_groups: Vec<Name>,
+    pub streams_groups: Vec<Name>,
 }
 
 impl Request {
-    pub fn plan(&self, history: &History, report: &Report, search: &Search) -> Plan {
+    pub fn plan(&self, history: &History, report: &Report, named: &BTreeSet<Name>, search: &Search) -> Plan {
         let snapshot = history.latest();
         // A group may be pointed at a topic that it has not read before.
         let problems = snapshot
@@ -108,6 +113,15 @@ impl Request {
             .filter(|it| it.fault.kind != FaultKind::NoMatch || (it.group.is_none() && it.topic.is_none()));
         let mut plan = Plan { taken_at: snapshot.taken_at, problems: problems.cloned().collect(), ..Plan::default() };
         for (group, judged) in snapshot.groups.iter().zip(&report.groups) {
+            let may_be_share = judged.fault.as_ref().is_some_and(|it| it.kind == FaultKind::NotConsumerGroup);
+            if (group.is_share() || may_be_share) && !named.contains(&group.name) {
+                plan.share_groups.push(group.name.clone());
+                continue;
+            } else if group.is_share() {
+                plan.objections.push(format!("{} is a share group, which has no commits. {SHARE_TOOL}", group.name));
+                continue;
+            }
+            plan.streams_groups.extend((judged.protocol() == Some(Protocol::Streams)).then(|| group.name.clone()));
             plan.problems.extend(judged.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
             let Ok(commits) = &group.commits else { continue };
             for (topic, partition) in self.partitions(history, group) {

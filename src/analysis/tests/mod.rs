@@ -8,6 +8,7 @@ mod properties;
 mod recorded;
 mod rules;
 pub mod scene;
+mod share;
 mod sliding;
 mod stale;
 mod table;

@@ -26,6 +26,8 @@ pub struct Part {
     readable: bool,
     measured: Over<bool>,
     out_of_sync: Vec<i32>,
+    /// It makes the group a share group, and the commit its start offset.
+    share_lag: Option<Over<Option<i64>>>,
 }
 
 pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 'static) -> Part {
@@ -41,6 +43,7 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         readable: true,
         measured: Box::new(|_| true),
         out_of_sync: Vec::new(),
+        share_lag: None,
     }
 }
 
@@ -96,6 +99,10 @@ impl Part {
 
     pub fn behind_on(self, broker: i32) -> Self {
         Self { out_of_sync: vec![broker], ..self }
+    }
+
+    pub fn shared<T: Into<Option<i64>>>(self, lag: impl Fn(i64) -> T + 'static) -> Self {
+        Self { share_lag: Some(Box::new(move |second| lag(second).into())), ..self }
     }
 
     fn partition(&self, second: i64) -> Partition {
@@ -209,6 +216,10 @@ impl Scene {
             if let Some(commit) = (part.commit)(second) {
                 commits.insert(&topic, index, Ok(commit));
             }
+            if let Some(lag) = &part.share_lag {
+                let lags = Arc::make_mut(commits.share_lags.get_or_insert_default());
+                lags.extend(lag(second).map(|lag| ((topic.clone(), index), lag)));
+            }
             let Some(owner) = (part.owner)(second) else { continue };
             match members.iter_mut().find(|member| member.client_id == owner) {
                 Some(member) => member.partitions.push((topic.clone(), index)),
@@ -218,7 +229,7 @@ impl Scene {
         members.extend((0..self.idle_members).map(|number| member(&format!("idle-{number}"), Vec::new())));
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let members = members.into_iter().map(Arc::new).collect();
-        let membership = Ok(Membership { state, protocol: Some(Protocol::Classic), assignor: None, members });
+        let membership = Ok(Membership { members, ..Membership::without_members(state, Some(Protocol::Classic)) });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
             is_past: false,

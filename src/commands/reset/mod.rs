@@ -94,6 +94,6 @@ fn make_plan(collector: &mut Collector, Order { request, scope, restoring, .. }:
         }
         _ => {}
     }
-    let plan = request.plan(&history, &Report::new(&history, Criteria::default()), &search);
+    let plan = request.plan(&history, &Report::new(&history, Criteria::default()), &scope.named, &search);
     Ok((history, plan))
 }

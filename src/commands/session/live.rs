@@ -198,6 +198,13 @@ impl Live {
         }
         let policy = self.policy(scope);
         learn_ages(&mut self.collector, history, &criteria, self.follow_ups.age_limit, policy);
+        // Without an age or a window, no transaction is seen to last.
+        if !self.ages.no_age || history.window_seconds().is_some() {
+            let held = questions::transactions(history, criteria);
+            if !held.is_empty() {
+                history.probes.transactions = self.collector.transactions(&held);
+            }
+        }
         if self.follow_ups.keys && !self.ages.no_age {
             for (topic, partition, offsets) in questions::key_samples(history, &Report::new(history, criteria)) {
                 let place = (topic, partition);

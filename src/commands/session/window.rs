@@ -39,10 +39,12 @@ pub fn fill(live: &mut Live, history: &mut Option<History>, window: Option<Durat
     let looked = Instant::now();
     let shortfall = history.as_mut().and_then(|history| live.look_back(history, window.is_some()));
     // With nothing to follow, a window would only keep the error waiting.
-    let has_groups =
-        history.as_ref().is_some_and(|history| history.latest().groups.iter().any(|it| it.commits.is_ok()));
+    let has_rows = history.as_ref().map(History::latest).is_some_and(|look| {
+        look.groups.iter().any(|it| it.commits.is_ok())
+            || (look.replicas.has_all && !look.replicas.followers.is_empty())
+    });
     let is_replaced = history.as_ref().is_some_and(|history| history.past_window.is_some());
-    let Some(window) = window.filter(|_| has_groups && !is_replaced) else { return Ok(Outcome::default()) };
+    let Some(window) = window.filter(|_| has_rows && !is_replaced) else { return Ok(Outcome::default()) };
     let shortfall =
         shortfall.map(|why| format!("it sampled for {}, since {why}", words::duration(window.as_secs_f64())));
 

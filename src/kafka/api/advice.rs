@@ -68,6 +68,17 @@ impl Code {
             Self::TRANSPORT | Self::DESTROY_BROKER => {
                 (Kind::Connection, "the connection to the broker broke. Look again, and check the broker if it lasts.")
             }
+            Self::TRANSACTIONAL_ID_AUTHORIZATION_FAILED => (
+                Kind::Authorization,
+                "access to transactional ids is denied. Ask for the Describe right on all of them.",
+            ),
+            Self::DIRECT_CLIENT_OFF => (
+                Kind::Unsupported,
+                "that takes the direct client, which is off with --no-direct and with Kerberos. Use a connection without those.",
+            ),
+            Self::DIRECT_CLIENT_FAILED => {
+                (Kind::Client, "that takes the direct client, which could not connect. Run with --verbose to see why.")
+            }
             Self::UNDECODABLE_ASSIGNMENT => (
                 Kind::Client,
                 "members and owners are unknown: laglens cannot decode a member's assignment. Check the client library and the assignor of the group's consumers.",

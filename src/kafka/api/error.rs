@@ -8,8 +8,10 @@ use crate::snapshot::Fault;
 pub struct ErrorCode(pub i32);
 
 impl ErrorCode {
-    /// This one is ours. Kafka passes on whatever assignment a group's leader wrote.
+    /// The first three are ours. Kafka passes on whatever assignment a group's leader wrote.
     pub const UNDECODABLE_ASSIGNMENT: Self = Self(-1000);
+    pub const DIRECT_CLIENT_OFF: Self = Self(-1001);
+    pub const DIRECT_CLIENT_FAILED: Self = Self(-1002);
     pub const BAD_MESSAGE: Self = Self(-199);
     pub const BAD_COMPRESSION: Self = Self(-198);
     pub const DESTROY: Self = Self(-197);
@@ -41,11 +43,13 @@ impl ErrorCode {
     pub const GROUP_AUTHORIZATION_FAILED: Self = Self(30);
     pub const CLUSTER_AUTHORIZATION_FAILED: Self = Self(31);
     pub const UNSUPPORTED_VERSION: Self = Self(35);
+    pub const TRANSACTIONAL_ID_AUTHORIZATION_FAILED: Self = Self(53);
     pub const GROUP_ID_NOT_FOUND: Self = Self(69);
     pub const FENCED_LEADER_EPOCH: Self = Self(74);
     pub const UNKNOWN_LEADER_EPOCH: Self = Self(75);
     pub const OFFSET_NOT_AVAILABLE: Self = Self(78);
     pub const GROUP_SUBSCRIBED_TO_TOPIC: Self = Self(86);
+    pub const TRANSACTIONAL_ID_NOT_FOUND: Self = Self(105);
 
     pub fn check(self) -> Result<(), Self> {
         if self.0 == 0 { Ok(()) } else { Err(self) }
@@ -119,8 +123,9 @@ impl Error {
         match self.code() {
             None if *self == Self::NoOffsetsTopic => Retry::Never,
             Some(Code::GROUP_AUTHORIZATION_FAILED | Code::TOPIC_AUTHORIZATION_FAILED) => Retry::Never,
-            Some(Code::CLUSTER_AUTHORIZATION_FAILED | Code::INVALID_TOPIC) => Retry::Never,
+            Some(Code::CLUSTER_AUTHORIZATION_FAILED | Code::INVALID_TOPIC | Code::GROUP_ID_NOT_FOUND) => Retry::Never,
             Some(Code::UNSUPPORTED_FEATURE | Code::UNSUPPORTED_VERSION) => Retry::Never,
+            Some(Code::DIRECT_CLIENT_OFF | Code::DIRECT_CLIENT_FAILED) => Retry::Never,
             Some(code) if code.is_undecodable() => Retry::Never,
             Some(Code::NOT_LEADER_OR_FOLLOWER | Code::OFFSET_NOT_AVAILABLE) => Retry::Patiently,
             Some(Code::FENCED_LEADER_EPOCH | Code::UNKNOWN_LEADER_EPOCH) => Retry::Patiently,

@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::ErrorCode;
-use crate::snapshot::{Listing, Membership, Name, Placement, Protocol, StoredCommit, TopicConfig, TopicPartition};
+use crate::snapshot::{
+    Listing, Membership, Name, Placement, Protocol, ShareLags, StoredCommit, TopicConfig, TopicPartition,
+};
 
 #[derive(Debug, Clone)]
 pub struct DescribeCluster;
@@ -18,11 +21,25 @@ pub struct Broker {
     pub address: Option<String>,
 }
 
-/// A broker lists the consumer groups that it coordinates, and no others.
+/// A broker lists the groups that it coordinates, and no others.
 #[derive(Debug, Clone)]
 pub struct ListGroups;
 
-/// For the consumer protocol of KIP-848 it is sent as ConsumerGroupDescribe.
+#[derive(Debug, Default, PartialEq)]
+pub struct ListedGroups {
+    pub groups: Vec<Listing>,
+    /// librdkafka leaves out all but consumer groups, without a word.
+    pub is_of_consumers_only: bool,
+}
+
+/// This is librdkafka's older listing. It has every name with its coordinator, but tells only classic groups' types.
+/// It asks all brokers at once, whichever it is sent to.
+#[derive(Debug, Clone)]
+pub struct ListAllGroups {
+    pub timeout: Duration,
+}
+
+/// It is sent as ConsumerGroupDescribe, StreamsGroupDescribe or ShareGroupDescribe for those protocols.
 #[derive(Debug, Clone)]
 pub struct DescribeGroups {
     pub groups: Vec<Name>,
@@ -45,6 +62,13 @@ pub struct GroupOffsets {
     pub topics: Vec<(Name, Vec<PartitionOffset>)>,
     /// Few commits have any. It is given only in the response for a single group.
     pub metadata: HashMap<TopicPartition, Vec<u8>>,
+    pub share_lags: Option<Arc<ShareLags>>,
+}
+
+/// The offsets that it gives are start offsets.
+#[derive(Debug, Clone)]
+pub struct DescribeShareGroupOffsets {
+    pub groups: Vec<Name>,
 }
 
 impl GroupOffsets {
@@ -79,6 +103,12 @@ pub struct Metadata {
     pub topics: Vec<Name>,
 }
 
+/// It gives every topic that may be described. librdkafka chooses the broker, whichever it is sent to.
+#[derive(Debug, Clone)]
+pub struct AllMetadata {
+    pub timeout: Duration,
+}
+
 #[derive(Debug, Clone)]
 pub struct TopicMetadata {
     pub id: Option<u128>,
@@ -108,6 +138,48 @@ pub enum OffsetSpec {
 
 /// The offset comes with its record's timestamp. It is `None` if no record is as late as was asked.
 pub type ListedOffset = (TopicPartition, Result<Option<(i64, Timestamp)>, ErrorCode>);
+
+/// This is ListOffsets with the replica id -2, to which any replica gives its own log end offset.
+#[derive(Debug, Clone)]
+pub struct ListReplicaEnds {
+    /// They are sorted.
+    pub partitions: Vec<TopicPartition>,
+}
+
+pub type ByPartition<T> = Vec<(TopicPartition, Result<T, ErrorCode>)>;
+
+/// It gives the producers that have a transaction open on each partition.
+#[derive(Debug, Clone)]
+pub struct DescribeProducers {
+    /// They are sorted.
+    pub partitions: Vec<TopicPartition>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ActiveProducer {
+    pub producer_id: i64,
+    pub first_offset: i64,
+}
+
+/// A coordinator gives the transactional id of each of these producers that it knows, and that may be described.
+#[derive(Debug, Clone)]
+pub struct ListTransactions {
+    pub producer_ids: Vec<i64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct DescribeTransactions {
+    pub transactional_id: Name,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DescribedTransaction {
+    pub is_ongoing: bool,
+    pub timeout_ms: i32,
+    pub started_at: Option<Timestamp>,
+    /// These have yet to get their marker.
+    pub partitions: Vec<TopicPartition>,
+}
 
 /// A request with the type of its response. Transports see requests of any kind.
 pub trait Request: Sized {
@@ -151,19 +223,48 @@ macro_rules! requests {
 // Groups are answered in the order of the request. A write is answered with the partitions that it failed on.
 requests! {
     DescribeCluster => Vec<Broker>,
-    ListGroups => Vec<Listing>,
+    ListGroups => ListedGroups,
+    ListAllGroups => Vec<(i32, Listing)>,
     DescribeGroups => Vec<Result<Membership, ErrorCode>>,
     OffsetFetch => Vec<Result<GroupOffsets, ErrorCode>>,
+    DescribeShareGroupOffsets => Vec<Result<GroupOffsets, ErrorCode>>,
     OffsetCommit => Vec<(TopicPartition, ErrorCode)>,
     OffsetDelete => Vec<(TopicPartition, ErrorCode)>,
     Metadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
+    AllMetadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,
     ListOffsets => Vec<ListedOffset>,
+    ListReplicaEnds => ByPartition<i64>,
+    DescribeProducers => ByPartition<Vec<ActiveProducer>>,
+    ListTransactions => Vec<(i64, Name)>,
+    DescribeTransactions => DescribedTransaction,
 }
 
 impl AnyRequest {
     pub fn has_many_groups(&self) -> bool {
         matches!(self, Self::DescribeGroups(DescribeGroups { groups, .. }) | Self::OffsetFetch(OffsetFetch { groups, .. }) if groups.len() > 1)
+    }
+
+    /// Whether librdkafka has nothing in its place.
+    pub fn needs_direct_client(&self) -> bool {
+        matches!(
+            self,
+            Self::DescribeShareGroupOffsets(_)
+                | Self::ListReplicaEnds(_)
+                | Self::DescribeProducers(_)
+                | Self::ListTransactions(_)
+                | Self::DescribeTransactions(_)
+        )
+    }
+
+    /// Whether the direct client does it better, or alone.
+    pub fn prefers_direct_client(&self) -> bool {
+        match self {
+            Self::ListGroups(_) => true,
+            Self::OffsetFetch(OffsetFetch { partitions: Some(_), .. }) => false,
+            Self::DescribeGroups(it) if it.protocol.is_some_and(|protocol| !protocol.is_of_consumers()) => true,
+            _ => self.has_many_groups() || self.needs_direct_client(),
+        }
     }
 
     /// Asks the same with one request for each group, which is all that librdkafka can send.
@@ -186,14 +287,19 @@ impl AnyResponse {
     pub fn is_useful(&self) -> bool {
         match self {
             Self::DescribeGroups(groups) => groups.iter().any(Result::is_ok),
-            Self::OffsetFetch(groups) => groups.iter().any(Result::is_ok),
+            Self::OffsetFetch(groups) | Self::DescribeShareGroupOffsets(groups) => groups.iter().any(Result::is_ok),
             Self::ListOffsets(offsets) => offsets.iter().any(|(_, offset)| offset.is_ok()),
             _ => true,
         }
     }
 
-    /// librdkafka makes up a response of errors for offsets that it could not ask for.
+    /// Whether it came from the broker that it was sent to. librdkafka makes up a response of errors for offsets that
+    /// it could not ask for.
     pub fn came_from_broker(&self) -> bool {
-        !matches!(self, Self::ListOffsets(_)) || self.is_useful()
+        match self {
+            Self::ListOffsets(_) => self.is_useful(),
+            Self::ListAllGroups(_) | Self::AllMetadata(_) => false,
+            _ => true,
+        }
     }
 }

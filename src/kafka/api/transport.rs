@@ -50,7 +50,4 @@ pub trait Transport {
     fn unreachable(&self) -> Fault;
 
     fn cluster_id(&self) -> Option<Name>;
-
-    /// Whether a broker lists the name as a group of any kind. It blocks.
-    fn is_listed(&self, group: &str, timeout: Duration) -> bool;
 }

@@ -87,6 +87,14 @@ impl<'a> Reader<'a> {
         self.list(|it| fields(it).filter(|_| it.skip_tagged_fields().is_some()))
     }
 
+    /// The inner `None` is Kafka's null.
+    pub fn nullable_struct<T>(&mut self, fields: impl FnOnce(&mut Self) -> Option<T>) -> Option<Option<T>> {
+        match self.array()? {
+            [0x80..=0xff] => Some(None),
+            _ => fields(self).filter(|_| self.skip_tagged_fields().is_some()).map(Some),
+        }
+    }
+
     pub fn text(&mut self) -> Option<&'a str> {
         str::from_utf8(self.string()?).ok()
     }

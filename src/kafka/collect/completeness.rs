@@ -60,8 +60,14 @@ impl Check {
             return (list, Vec::new());
         }
         let names = Vec::from_iter(probes.keys().cloned());
-        let answers =
-            fetch_commits(dispatcher, &mut Coordinators::from_iter(probes), &names, None, !list.groups.is_empty());
+        let answers = fetch_commits(
+            dispatcher,
+            &mut Coordinators::from_iter(probes),
+            &list,
+            &names,
+            None,
+            !list.groups.is_empty(),
+        );
         dispatcher.trace.step(format_args!("partitions of the offsets topic probed: {}", names.len()));
         let unloaded = answers.into_values().filter_map(Result::err).find_map(unloaded);
         let mut again = list_groups(dispatcher, &mut cache.coordinators, scope);
@@ -108,6 +114,10 @@ fn gaps(list: &GroupList, leaders: Option<&[Option<i32>]>) -> Vec<Fault> {
     if leaders.is_some_and(|all| all.contains(&None)) {
         let cause = "part of __consumer_offsets has no leader. Check that the brokers with its replicas are running.";
         gaps.push(incomplete(Fault::new(FaultKind::NoCoordinator, cause)));
+    }
+    if let Some(error) = list.others_error.as_ref().filter(|_| gaps.is_empty()) {
+        let Fault { kind, message, .. } = error.fault();
+        gaps.push(Fault::new(kind, format!("the list of groups may lack streams and share groups: {message}")));
     }
     gaps.dedup();
     gaps

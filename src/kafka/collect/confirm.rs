@@ -53,7 +53,8 @@ fn outside_the_log(commits: &ByGroup<Commits>, logs: &Logs) -> (Rows, Rows) {
             for (number, commit) in commits.of_topic(topic) {
                 let log = usize::try_from(*number).ok().and_then(|index| partitions.get(index)?.log());
                 let side = match (commit, log) {
-                    (Ok(commit), Some(log)) if *commit < log.start => &mut below,
+                    // A share group's stored start offset trails by design, and belongs with its lag.
+                    (Ok(commit), Some(log)) if *commit < log.start && commits.share_lags.is_none() => &mut below,
                     (Ok(commit), Some(log)) if *commit > log.high_watermark => &mut beyond,
                     _ => continue,
                 };

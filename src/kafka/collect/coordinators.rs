@@ -10,7 +10,9 @@ use super::listing::list_groups;
 use super::metadata;
 use super::retry::{Unfinished, retrying};
 use crate::config::Scope;
-use crate::kafka::api::{DescribeGroups, Error, ErrorCode, GroupOffsets, OffsetFetch, Request, Retry};
+use crate::kafka::api::{
+    DescribeGroups, DescribeShareGroupOffsets, Error, ErrorCode, GroupOffsets, OffsetFetch, Request, Retry,
+};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{Membership, Name};
 
@@ -37,6 +39,14 @@ pub trait GroupRequest: Request<Response = Vec<Result<Self::Answer, ErrorCode>>>
 }
 
 impl GroupRequest for OffsetFetch {
+    type Answer = GroupOffsets;
+
+    fn groups(&self) -> &[Name] {
+        &self.groups
+    }
+}
+
+impl GroupRequest for DescribeShareGroupOffsets {
     type Answer = GroupOffsets;
 
     fn groups(&self) -> &[Name] {

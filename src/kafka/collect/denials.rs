@@ -9,7 +9,7 @@ use crate::snapshot::Name;
 /// After this long the right may have been granted.
 const REMEMBERED: Duration = Duration::from_secs(3600);
 
-/// An operation on a topic, as ACLs name it.
+/// An operation, as ACLs name it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operation {
     Describe,

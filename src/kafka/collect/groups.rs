@@ -5,22 +5,29 @@ use std::sync::Arc;
 use super::Dispatcher;
 use super::coordinators::{ByGroup, Coordinators, Question};
 use super::listing::GroupList;
-use crate::kafka::api::{DescribeGroups, Error, GroupOffsets, OffsetFetch};
+use crate::kafka::api::{DescribeGroups, DescribeShareGroupOffsets, Error, GroupOffsets, OffsetFetch};
 use crate::snapshot::{Commits, GroupState, Membership, Name, Protocol, TopicPartition};
 
-/// Without `partitions`, it reads every commit.
+/// Without `partitions`, it reads every commit. Of the share groups in `list` it reads every start offset.
 pub fn fetch_commits(
     dispatcher: &mut Dispatcher,
     coordinators: &mut Coordinators,
+    list: &GroupList,
     groups: &[Name],
     partitions: Option<&Arc<[TopicPartition]>>,
     others_wait: bool,
 ) -> ByGroup<Commits> {
+    let (shares, others): (Vec<_>, Vec<_>) =
+        groups.iter().cloned().partition(|group| list.protocol_of(group) == Some(Protocol::Share));
+    let build = |groups: &[Name]| vec![DescribeShareGroupOffsets { groups: groups.to_vec() }];
+    let starts = Question::start(dispatcher, coordinators, &shares, others_wait || !others.is_empty(), build);
     let build = |groups: &[Name]| vec![OffsetFetch { groups: groups.to_vec(), partitions: partitions.cloned() }];
-    let answers =
-        Question::start(dispatcher, coordinators, groups, others_wait, build).finish(dispatcher, coordinators);
+    let commits = Question::start(dispatcher, coordinators, &others, others_wait || !shares.is_empty(), build);
+    let mut answers = commits.finish(dispatcher, coordinators);
+    answers.extend(starts.finish(dispatcher, coordinators));
     let convert = |group: &Name, offsets: GroupOffsets| {
         let (mut commits, broker) = (Commits::default(), coordinators.get(group).copied());
+        commits.share_lags = offsets.share_lags;
         for (topic, offsets) in offsets.topics {
             let fault = |code| Box::new(Error::Code { code, broker }.fault());
             commits
@@ -38,7 +45,7 @@ pub struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    /// A group that was listed as empty has no members to describe.
+    /// A group that was listed as empty has no members to describe. A streams group still has its topology.
     pub fn start<'g>(
         dispatcher: &mut Dispatcher,
         coordinators: &Coordinators,
@@ -47,14 +54,19 @@ impl<'a> Members<'a> {
     ) -> Self {
         let (mut known, mut unknown) = (ByGroup::new(), Vec::new());
         for group in groups {
-            match list.groups.get(group).filter(|listing| listing.state == GroupState::Empty) {
-                Some(it) => drop(known.insert(group.clone(), Ok(Membership::without_members(it.state, it.protocol)))),
-                None => unknown.push(group.clone()),
-            }
+            let state = match list.groups.get(group) {
+                Some(it) if it.other_protocol_type.is_some() => GroupState::Dead,
+                Some(it) if it.state == GroupState::Empty && it.protocol != Some(Protocol::Streams) => it.state,
+                _ => {
+                    unknown.push(group.clone());
+                    continue;
+                }
+            };
+            known.insert(group.clone(), Ok(Membership::without_members(state, list.protocol_of(group))));
         }
         let build = |groups: &[Name]| {
             let of_protocol = |protocol| {
-                let has_it = |group: &&Name| list.groups.get(*group).and_then(|listing| listing.protocol) == protocol;
+                let has_it = |group: &&Name| list.protocol_of(group) == protocol;
                 DescribeGroups { groups: groups.iter().filter(has_it).cloned().collect(), protocol }
             };
             Protocol::ALL

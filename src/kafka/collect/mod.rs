@@ -13,50 +13,98 @@ mod listing;
 mod logs;
 mod metadata;
 mod outcome;
+mod replicas;
 mod retry;
 mod search;
 #[cfg(test)]
 mod tests;
+mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use jiff::Timestamp;
 
 use crate::config::Scope;
-use crate::snapshot::{Listing, Name, Problem, Snapshot, Topic};
+use crate::kafka::api::ErrorCode;
+use crate::kafka::budget::READINGS_KEEP;
+use crate::snapshot::{FaultKind, GroupState, Listing, Name, Problem, Snapshot, Topic};
 use completeness::Check;
 use coordinators::{Coordinators, FEW_GROUPS};
 use denials::Denials;
 use groups::{Members, fetch_commits};
 use listing::{GroupList, list_groups};
 use logs::Logs;
+use outcome::Parts;
 
 pub use configs::configs;
 pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use search::{search, search_backwards};
-
-/// After a wait this long for a coordinator, commits are read again. Records that came meanwhile would pass for lag.
-const COMMITS_KEEP: Duration = Duration::from_millis(250);
+pub use transactions::transactions;
 
 /// What one look learns for the next.
 #[derive(Default)]
 pub struct Cache {
     pub coordinators: Coordinators,
+    /// These were last listed as something else than consumer groups.
+    pub other_groups: BTreeMap<Name, Listing>,
     pub denials: Denials,
 }
 
 pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
-    let trace = dispatcher.trace;
+    let mut snapshot = match scope.has_groups() {
+        true => look_at_groups(dispatcher, cache, scope),
+        false => Snapshot {
+            taken_at: Timestamp::now(),
+            cluster_id: dispatcher.transport.cluster_id(),
+            ..Snapshot::default()
+        },
+    };
+    snapshot.replicas = match scope.replicas {
+        true => replicas::all(dispatcher, scope),
+        false => replicas::out_of_sync(dispatcher, &snapshot.topics),
+    };
+    snapshot
+}
+
+fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
     if scope.is_open() {
         cache.coordinators.clear();
     }
     // For many groups, one listing is cheaper than asking every broker about each.
     let needs_list =
         scope.is_open() || scope.named.iter().filter(|it| !cache.coordinators.contains_key(*it)).count() > FEW_GROUPS;
-    let mut list =
-        if needs_list { list_groups(dispatcher, &mut cache.coordinators, scope) } else { GroupList::default() };
+    let list = match needs_list {
+        true => list_groups(dispatcher, &mut cache.coordinators, scope),
+        false => GroupList { groups: cache.other_groups.clone(), ..GroupList::default() },
+    };
+    let mut parts = measure(dispatcher, cache, scope, list);
+    // Only a listing tells a group's type, or that it does not exist.
+    if !needs_list && scope.named.iter().any(|group| may_be_of_another_type(&parts, group)) {
+        let list = list_groups(dispatcher, &mut cache.coordinators, scope);
+        let (assumed, found) = (parts.list.others(), list.others());
+        let has_news = scope.catalog.is_none() && scope.named.iter().any(|it| assumed.get(it) != found.get(it));
+        parts = if has_news { measure(dispatcher, cache, scope, list) } else { Parts { list, ..parts } };
+    }
+    cache.other_groups = parts.list.others();
+    outcome::snapshot(dispatcher, &cache.coordinators, scope, parts)
+}
+
+/// Whether a group answered as one does that is not of the type which it was taken for.
+fn may_be_of_another_type(Parts { list, commits, members, .. }: &Parts, group: &str) -> bool {
+    match (commits.get(group), members.get(group)) {
+        (Some(Err(error)), _) => error.code() == Some(ErrorCode::GROUP_ID_NOT_FOUND),
+        (Some(Ok(commits)), Some(Ok(it))) if it.state == GroupState::Dead => {
+            !list.groups.contains_key(group) || commits.count() == 0
+        }
+        (Some(Ok(commits)), Some(Err(error))) if error.fault().kind == FaultKind::Unsupported => commits.count() == 0,
+        (_, Some(Ok(it))) => list.protocol_of(group).is_some_and(|assumed| Some(assumed) != it.protocol),
+        _ => false,
+    }
+}
+
+fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut list: GroupList) -> Parts {
+    let trace = dispatcher.trace;
     let check = scope.is_open().then(|| Check::start(dispatcher, cache, scope));
     let groups = chosen(scope, &list);
     trace.step(format_args!("groups chosen: {}", groups.len()));
@@ -68,19 +116,22 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
     if scope.catalog.is_some() || groups.len() <= FEW_GROUPS {
         logs.describe(dispatcher);
     }
-    let partitions = logs.partition_names();
-    let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, groups: &[Name], others_wait| {
-        fetch_commits(dispatcher, &mut cache.coordinators, groups, partitions.as_ref(), others_wait)
+    // That a group of unknown type has commits on any topic shows that it is no share group.
+    let is_untyped =
+        |group: &Name| scope.catalog.is_none() && list.groups.get(group).is_some_and(|it| it.protocol.is_none());
+    let partitions = logs.partition_names().filter(|_| !groups.iter().any(is_untyped));
+    let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, list: &GroupList, groups: &[Name], others_wait| {
+        fetch_commits(dispatcher, &mut cache.coordinators, list, groups, partitions.as_ref(), others_wait)
     };
-    let mut commits = fetch(dispatcher, cache, &groups, false);
+    let mut commits = fetch(dispatcher, cache, &list, &groups, false);
     let mut gaps = Vec::new();
     if let Some(check) = check {
-        let outdated_at = dispatcher.deadline.now() + COMMITS_KEEP;
+        let outdated_at = dispatcher.deadline.now() + READINGS_KEEP;
         (list, gaps) = check.finish(dispatcher, cache, scope, list);
         let are_outdated = dispatcher.deadline.now() > outdated_at;
         let mut due = chosen(scope, &list);
         due.retain(|group| commits.get(group).is_none_or(|known| known.is_ok() && are_outdated));
-        commits.extend(fetch(dispatcher, cache, &due, !groups.is_empty()));
+        commits.extend(fetch(dispatcher, cache, &list, &due, !groups.is_empty()));
     }
     trace.step(format_args!("commits read"));
 
@@ -99,17 +150,9 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
     trace.step(format_args!("members read"));
 
     let (commits, logs) =
-        confirm::confirm(dispatcher, commits, logs, |dispatcher, groups| fetch(dispatcher, cache, groups, true));
+        confirm::confirm(dispatcher, commits, logs, |dispatcher, groups| fetch(dispatcher, cache, &list, groups, true));
     trace.step(format_args!("doubtful offsets read again"));
-    let parts = outcome::Parts {
-        taken_at,
-        list: needs_list.then_some(list),
-        gaps,
-        commits,
-        members,
-        topics: logs.into_topics(),
-    };
-    outcome::snapshot(dispatcher, &mut cache.coordinators, scope, parts)
+    Parts { taken_at, list, gaps, commits, members, topics: logs.into_topics() }
 }
 
 /// Gives the groups in scope, sorted, without their offsets.
@@ -120,7 +163,8 @@ pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> (V
     }
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);
     let listings: Vec<_> = list.groups.into_values().filter(|listing| scope.has_group(&listing.name)).collect();
-    faults.extend(scope.misses_pattern(listings.iter().map(|listing| &listing.name)).then(outcome::unmatched_pattern));
+    let readers = listings.iter().filter(|listing| listing.other_protocol_type.is_none());
+    faults.extend(scope.misses_pattern(readers.map(|listing| &listing.name)).then(outcome::unmatched_pattern));
     (listings, faults.into_iter().map(Problem::from).collect())
 }
 

@@ -1,22 +1,24 @@
 //! Turns what the phases gathered into a snapshot, and names what was asked for and not found.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::Dispatcher;
 use super::coordinators::{ByGroup, Coordinators};
-use super::listing::{GroupList, list_groups};
+use super::listing::GroupList;
 use crate::config::Scope;
 use crate::kafka::api::Error;
-use crate::snapshot::{Commits, Fault, FaultKind, Group, GroupState, Membership, Name, Problem, Snapshot, Topic};
+use crate::snapshot::{
+    Commits, Fault, FaultKind, Group, GroupState, Membership, Name, Problem, Protocol, Snapshot, Topic,
+};
 use crate::words;
 
 pub struct Parts {
     pub taken_at: Timestamp,
-    /// It is `None` if the groups were not listed.
-    pub list: Option<GroupList>,
+    /// Where the groups were not listed, it holds what earlier looks have learnt.
+    pub list: GroupList,
     /// Why the list may lack groups.
     pub gaps: Vec<Fault>,
     pub commits: ByGroup<Commits>,
@@ -24,13 +26,25 @@ pub struct Parts {
     pub topics: BTreeMap<Name, Topic>,
 }
 
-pub fn snapshot(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, scope: &Scope, parts: Parts) -> Snapshot {
-    let Parts { taken_at, mut list, gaps, commits, mut members, topics } = parts;
+pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Scope, parts: Parts) -> Snapshot {
+    let Parts { taken_at, list, gaps, commits, mut members, topics } = parts;
     if let Some(fault) = dispatcher.total_failure().filter(|_| scope.catalog.is_none() || !commits.is_empty()) {
         return Snapshot::failed(taken_at, fault);
     }
-    let unmatched = scope.misses_pattern(commits.keys()).then(unmatched_pattern);
+    let other_type = |group: &Name| list.groups.get(group)?.other_protocol_type.clone();
+    let (without_offsets, commits): (Vec<_>, Vec<_>) = commits
+        .into_iter()
+        .partition(|(group, commits)| other_type(group).is_some() && !commits.as_ref().is_ok_and(|it| it.count() > 0));
+    let unmatched = scope.misses_pattern(commits.iter().map(|(group, _)| group)).then(unmatched_pattern);
     let mut problems: Vec<_> = gaps.into_iter().chain(unmatched).map(Problem::from).collect();
+    let mut groups_without_offsets = Vec::new();
+    for (group, protocol_type) in without_offsets.into_iter().filter_map(|(it, _)| Some((it.clone(), other_type(&it)?)))
+    {
+        match scope.named.contains(&group) {
+            true => problems.push(Problem::of_group(&group, of_other_type(&protocol_type))),
+            false => groups_without_offsets.extend(scope.topics.is_empty().then_some((group, protocol_type))),
+        }
+    }
     let topics_exist = scope.topics.iter().all(|topic| topics.get(topic).is_some_and(|it| it.partitions.is_ok()));
     let (mut groups, mut is_any_emptied) = (Vec::with_capacity(commits.len()), false);
     for (name, commits) in commits {
@@ -39,7 +53,8 @@ pub fn snapshot(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, sc
             continue;
         }
         let commits = commits.map_err(|error| error.fault());
-        let membership = commits.as_ref().map_err(Fault::clone).and_then(|_| membership(members.remove(&name)));
+        let membership =
+            commits.as_ref().map_err(Fault::clone).and_then(|_| membership(members.remove(&name), &topics));
         let coordinator = coordinators.get(&name).copied().filter(|_| commits.is_ok());
         let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
         let is_emptied = scope.narrow(&mut group);
@@ -52,8 +67,13 @@ pub fn snapshot(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, sc
         let is_cataloged = scope.catalog.as_ref().is_some_and(|catalog| catalog.groups.contains(&group.name));
         let is_undescribed = group.membership.as_ref().is_err_and(|fault| fault.kind == FaultKind::Unsupported);
         if is_undescribed && !is_emptied && !is_cataloged {
-            let absence = is_named.then(|| absence(dispatcher, coordinators, scope, &mut list, &group.name));
-            problems.extend(absence.map(|fault| Problem::of_group(&group.name, fault)));
+            let is_hidden =
+                list.groups.get(&group.name).is_some_and(|it| !it.protocol.is_some_and(Protocol::is_of_consumers));
+            if is_hidden {
+                groups.push(Group { commits: Err(undescribable()), ..group });
+            } else if is_named {
+                problems.push(Problem::of_group(&group.name, absence(&list, &group)));
+            }
             continue;
         }
         let is_left_out = is_emptied || is_cataloged || !scope.topics.is_empty();
@@ -64,7 +84,8 @@ pub fn snapshot(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, sc
         groups.extend((is_named || !is_left_out).then_some(group));
     }
     let cluster_id = dispatcher.transport.cluster_id();
-    let mut snapshot = Snapshot { taken_at, cluster_id, groups, topics, problems, is_past: false };
+    let mut snapshot =
+        Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
     snapshot
 }
@@ -73,34 +94,48 @@ pub fn unmatched_pattern() -> Fault {
     Fault::new(FaultKind::NoMatch, "no group matches --group-regex. Run groups --list without it to see the names.")
 }
 
-fn membership(answer: Option<Result<Membership, Error>>) -> Result<Membership, Fault> {
+fn membership(answer: Option<Result<Membership, Error>>, topics: &BTreeMap<Name, Topic>) -> Result<Membership, Fault> {
     let why = match answer.unwrap_or(Err(Error::LeftOut)).map_err(|error| error.fault()) {
         Ok(it) if it.state == GroupState::Dead => {
-            "the group uses a protocol other than the consumer's, such as that of Kafka Streams."
+            "librdkafka cannot describe a group of its protocol. A streams or share group takes the direct client, which is off with --no-direct and with Kerberos."
         }
         Err(fault) if fault.kind == FaultKind::Unsupported => "this cluster does not describe its groups.",
+        Ok(mut it) if it.topology.is_some() => {
+            // Where a subtopology's topics differ in width, its last tasks have no partition of the narrower.
+            let exists = |(topic, number): &(Name, i32)| {
+                topics.get(topic).is_none_or(|topic| topic.partitions.is_err() || topic.partition(*number).is_some())
+            };
+            it.members.iter_mut().for_each(|member| Arc::make_mut(member).partitions.retain(exists));
+            return Ok(it);
+        }
         other => return other,
     };
     Err(Fault::new(FaultKind::Unsupported, format!("members and owners are unknown: {why}")))
 }
 
+fn of_other_type(protocol_type: &str) -> Fault {
+    let message = format!(
+        "the name exists, but is no consumer group: its protocol type is {}, and it has no offsets to measure. A Connect sink reads as the group connect-NAME.",
+        words::excerpt(protocol_type)
+    );
+    Fault::new(FaultKind::NotConsumerGroup, message)
+}
+
+fn undescribable() -> Fault {
+    Fault::new(
+        FaultKind::NotConsumerGroup,
+        "it is a share group, or a streams group without commits, and librdkafka cannot measure it. That takes the direct client, which is off with --no-direct and with Kerberos; --verbose shows whether it failed. Kafka's kafka-share-groups also gives the lag.",
+    )
+}
+
 /// Why a named group has neither commits nor members.
-fn absence(
-    dispatcher: &mut Dispatcher,
-    coordinators: &mut Coordinators,
-    scope: &Scope,
-    list: &mut Option<GroupList>,
-    group: &str,
-) -> Fault {
-    let patience = dispatcher.deadline.left().min(Duration::from_secs(1));
-    if scope.catalog.is_none() && dispatcher.transport.is_listed(group, patience) {
-        return Fault::new(
-            FaultKind::NotConsumerGroup,
-            "the name exists, but is no consumer group: it may be a share group, or a Connect or Streams one. It has no committed offsets to measure. Kafka's kafka-groups --list gives its type.",
-        );
+fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> Fault {
+    let unlisted = coordinator.and_then(|it| list.errors.get(&it)).or(list.others_error.as_ref()).map(Error::fault);
+    if let Some(fault) = unlisted.filter(|fault| fault.kind != FaultKind::Unsupported) {
+        let message = format!("it has no commits, and whether it is a share group is unknown: {}", fault.message);
+        return Fault { message: message.into(), ..fault };
     }
-    let list = list.get_or_insert_with(|| list_groups(dispatcher, coordinators, scope));
-    let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != group));
+    let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != &**group));
     let near: Vec<_> = near.iter().map(|name| words::shell(name)).collect();
     let offer = if near.is_empty() { String::new() } else { format!(" Did you mean {}?", near.join(" or ")) };
     let message = format!(

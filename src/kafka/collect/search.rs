@@ -62,7 +62,7 @@ fn search_leaders(
     found
 }
 
-fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> {
+pub fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> {
     let topic = topics.get(topic).ok_or(Error::LeftOut)?.as_ref().map_err(Error::clone)?;
     let placement = usize::try_from(number).ok().and_then(|index| topic.partitions.get(index)).ok_or(Error::LeftOut)?;
     Ok(placement.leader.ok_or(ErrorCode::LEADER_NOT_AVAILABLE)?)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::record::MemberRecord;
-use crate::snapshot::{Group, Member, MemberChange, Protocol, Snapshot};
+use crate::snapshot::{Group, Member, MemberChange, Protocol, Snapshot, TopicPartition};
 
 type Members = BTreeMap<String, Arc<Member>>;
 
@@ -26,7 +26,7 @@ pub fn changes(
     // What one request changes has one timestamp.
     for batch in records.chunk_by(|a, b| a.0 == b.0) {
         let (at, ids) = (batch[0].0, members.keys().cloned().collect::<Vec<_>>());
-        batch.iter().for_each(|(_, record)| apply(&mut members, record, look));
+        batch.iter().for_each(|(_, record)| apply(&mut members, record, group, look));
         if at < known_since {
             continue;
         }
@@ -53,7 +53,7 @@ fn start(records: &[(Timestamp, MemberRecord)], whole_since: Timestamp, group: &
         return Some((whole_since.max(*at), Members::new()));
     }
     // A classic rebalance is written only when it ends, and until then its members have no partitions.
-    if now.protocol != Some(Protocol::Consumer) && now.state.is_rebalancing() {
+    if matches!(now.protocol, Some(Protocol::Classic) | None) && now.state.is_rebalancing() {
         return None;
     }
     let (mut known_since, mut assigned, mut described) = (whole_since, BTreeSet::new(), BTreeSet::new());
@@ -73,7 +73,7 @@ fn start(records: &[(Timestamp, MemberRecord)], whole_since: Timestamp, group: &
     Some((known_since, unchanged.collect()))
 }
 
-fn apply(members: &mut Members, record: &MemberRecord, look: &Snapshot) {
+fn apply(members: &mut Members, record: &MemberRecord, group: &Group, look: &Snapshot) {
     let mut put = |mut member: Member| {
         member.partitions.retain(|(topic, _)| look.topics.contains_key(topic));
         member.partitions.sort();
@@ -91,7 +91,15 @@ fn apply(members: &mut Members, record: &MemberRecord, look: &Snapshot) {
         MemberRecord::Assignment(id, Some(assignment)) => {
             let name = |id: u128| Some(look.topics.iter().find(|(_, topic)| topic.id == Some(id))?.0);
             let topics = assignment.partitions.iter().filter_map(|(id, numbers)| Some((name(*id)?, numbers)));
-            let partitions = topics.flat_map(|(name, all)| all.iter().map(|it| (name.clone(), *it))).collect();
+            let mut partitions: Vec<_> =
+                topics.flat_map(|(name, all)| all.iter().map(|it| (name.clone(), *it))).collect();
+            // Kafka does not let a group change its topology, so today's also holds for the past.
+            if let Some(topology) = group.membership.as_ref().ok().and_then(|it| it.topology.as_ref()) {
+                let exists = |(topic, number): &TopicPartition| {
+                    look.topics.get(topic).and_then(|it| it.partition(*number)).is_some()
+                };
+                partitions.extend(assignment.tasks.iter().flat_map(|tasks| topology.partitions(tasks)).filter(exists));
+            }
             let unnamed = || Member { consumer_id: id.clone(), ..Member::default() };
             let known = members.get(id).map_or_else(unnamed, |known| Member::clone(known));
             members.extend([put(Member { partitions, ..known })]);

@@ -29,10 +29,17 @@ type Pasts = BTreeMap<Name, Result<GroupPast, Fault>>;
 impl Collector {
     /// The past of each group whose commits `look` has, back to `since` or as far as `most_bytes` reach.
     pub fn commit_log(&mut self, look: &Snapshot, since: Timestamp, most_bytes: usize) -> Pasts {
-        let groups: Vec<_> = look.groups.iter().filter(|group| group.commits.is_ok()).collect();
+        let (shares, groups): (Vec<_>, Vec<_>) =
+            look.groups.iter().filter(|group| group.commits.is_ok()).partition(|group| group.is_share());
         let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, since, most_bytes) };
         self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
-        pasts.unwrap_or_else(|fault| groups.iter().map(|group| (group.name.clone(), Err(fault.clone()))).collect())
+        let unknown =
+            |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
+        let why =
+            "a share group's progress is not in __consumer_offsets. To have a past of it, keep watch --record running.";
+        let mut of_shares: Pasts = unknown(&shares, Fault::new(FaultKind::Unsupported, why));
+        of_shares.append(&mut pasts.unwrap_or_else(|fault| unknown(&groups, fault)));
+        of_shares
     }
 
     fn scan(

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use crate::kafka::api::wire::Reader;
-use crate::snapshot::{Member, Name, TopicPartition};
+use crate::snapshot::{Member, Name, Tasks, TopicPartition};
 
 const OFFSET_COMMIT: [i16; 2] = [0, 1];
 const GROUP_METADATA: i16 = 2;
 const MEMBER_METADATA: i16 = 5;
 const CURRENT_ASSIGNMENT: i16 = 8;
+const STREAMS_MEMBER_METADATA: i16 = 19;
+const STREAMS_CURRENT_ASSIGNMENT: i16 = 22;
+const MEMBERS: [i16; 5] =
+    [GROUP_METADATA, MEMBER_METADATA, CURRENT_ASSIGNMENT, STREAMS_MEMBER_METADATA, STREAMS_CURRENT_ASSIGNMENT];
 /// Both of the older values became flexible with this version, and Kafka has promised to add only tags.
 const LAST_VERSION: i16 = 4;
 
@@ -34,7 +38,7 @@ pub enum Entry<'a> {
 pub enum MemberRecord {
     /// A classic group's members, written when a rebalance ends and when the last member leaves.
     Generation(Option<Generation>),
-    /// A KIP-848 member, by its id. It has no partitions here.
+    /// A KIP-848 or streams member, by its id. It has no partitions here.
     Metadata(String, Option<Member>),
     Assignment(String, Option<Assignment>),
 }
@@ -53,15 +57,15 @@ pub struct Assignment {
     pub is_first: bool,
     /// By topic id.
     pub partitions: Vec<(u128, Vec<i32>)>,
+    /// A member of a streams group has these instead.
+    pub tasks: Vec<Tasks>,
 }
 
 impl<'a> Key<'a> {
     /// `None` for a record that says nothing of commits or members.
     pub fn parse(key: &'a [u8]) -> Option<Self> {
         let mut rest = Reader::new(key);
-        let is_known = |kind: &i16| {
-            OFFSET_COMMIT.contains(kind) || [GROUP_METADATA, MEMBER_METADATA, CURRENT_ASSIGNMENT].contains(kind)
-        };
+        let is_known = |kind: &i16| OFFSET_COMMIT.contains(kind) || MEMBERS.contains(kind);
         Some(Self { kind: rest.i16().filter(is_known)?, group: rest.string()?, rest })
     }
 
@@ -74,11 +78,14 @@ impl<'a> Key<'a> {
         let mut key = self.rest;
         let record = match self.kind {
             GROUP_METADATA => MemberRecord::Generation(unless_deleted(value, generation)?),
-            MEMBER_METADATA => {
+            MEMBER_METADATA | STREAMS_MEMBER_METADATA => {
                 let id = text(key.string()?);
                 MemberRecord::Metadata(id.clone(), unless_deleted(value, |value| metadata(id, value))?)
             }
-            CURRENT_ASSIGNMENT => MemberRecord::Assignment(text(key.string()?), unless_deleted(value, assignment)?),
+            CURRENT_ASSIGNMENT | STREAMS_CURRENT_ASSIGNMENT => {
+                let assignment = unless_deleted(value, |value| assignment(self.kind, value))?;
+                MemberRecord::Assignment(text(key.string()?), assignment)
+            }
             _ => {
                 let (topic, partition) = (str::from_utf8(key.string()?).ok()?, key.i32()?);
                 // A client may commit -1, which reads back as no commit.
@@ -144,12 +151,16 @@ fn metadata(consumer_id: String, mut value: Reader) -> Option<Member> {
     Some(Member { consumer_id, client_id, instance_id, host, partitions: Vec::new() })
 }
 
-fn assignment(mut value: Reader) -> Option<Assignment> {
+fn assignment(kind: i16, mut value: Reader) -> Option<Assignment> {
     version(&mut value, 0)?;
     let (_epoch, previous_epoch, [_state]) = (value.i32()?, value.i32()?, value.array()?);
-    let partitions = value.list(|value| {
-        let topic = (u128::from_be_bytes(value.array()?), value.list(Reader::i32)?);
-        value.skip_tagged_fields().map(|()| topic)
-    })?;
-    Some(Assignment { is_first: previous_epoch <= 0, partitions })
+    let mut assignment = Assignment { is_first: previous_epoch <= 0, partitions: Vec::new(), tasks: Vec::new() };
+    match kind {
+        CURRENT_ASSIGNMENT => {
+            assignment.partitions =
+                value.structs(|it| Some((u128::from_be_bytes(it.array()?), it.list(Reader::i32)?)))?
+        }
+        _ => assignment.tasks = value.structs(|it| Some((text(it.string()?), it.list(Reader::i32)?)))?,
+    }
+    Some(assignment)
 }

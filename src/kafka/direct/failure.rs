@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use crate::kafka::api::ErrorCode;
+
 #[derive(Debug)]
 pub enum Failure {
     Broken(io::ErrorKind),
@@ -10,6 +12,18 @@ pub enum Failure {
     Oversized,
     Tls,
     Login,
+}
+
+impl Failure {
+    /// This is the error of a request that librdkafka cannot take over.
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::Broken(_) => ErrorCode::TRANSPORT,
+            Self::Silent => ErrorCode::TIMED_OUT,
+            Self::Garbled | Self::Oversized => ErrorCode::BAD_MESSAGE,
+            Self::Tls | Self::Login => ErrorCode::DIRECT_CLIENT_FAILED,
+        }
+    }
 }
 
 impl From<io::Error> for Failure {

@@ -1,8 +1,8 @@
-//! The direct client. It sends only what librdkafka cannot: a list of groups with their types, and
-//! requests for many groups at once.
+//! The direct client. It sends only what librdkafka cannot: a list of groups with their types, requests for
+//! many groups at once, and those about streams groups, share groups, followers and transactions.
 //!
-//! It never reports a failure of its own. It declines the request, and librdkafka then does the work or
-//! tells why that fails.
+//! Where librdkafka has a way of its own, a failure here only declines the request. librdkafka then does the
+//! work or tells why that fails.
 
 mod connection;
 mod failure;
@@ -13,11 +13,11 @@ mod tests;
 mod tls;
 mod worker;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::api::{AnyRequest, Broker, Delivery, OffsetFetch, Ticket};
+use super::api::{AnyRequest, Broker, Delivery, ErrorCode, Ticket};
 use super::budget::DIRECT_SILENCE;
 use super::token::Supply;
 use crate::config::Settings;
@@ -42,8 +42,8 @@ pub struct Direct {
     /// These are from the latest list of brokers. The list that comes with connecting has none.
     addresses: BTreeMap<i32, String>,
     /// A broker on which the client has failed is left to librdkafka until this time.
-    paused: BTreeMap<i32, Instant>,
-    declined: VecDeque<Ticket>,
+    paused: BTreeMap<i32, (Instant, Failure)>,
+    failed: VecDeque<(Ticket, Delivery)>,
 }
 
 /// A thread serves each broker. It ends when this is dropped.
@@ -51,7 +51,8 @@ struct WorkerHandle {
     address: Option<String>,
     jobs: mpsc::Sender<Job>,
     outcomes: mpsc::Receiver<Outcome>,
-    pending: BTreeSet<Ticket>,
+    /// Each request comes with whether it can be declined.
+    pending: BTreeMap<Ticket, bool>,
     /// When it last answered, or was given work after a rest.
     heard_at: Instant,
 }
@@ -66,28 +67,32 @@ impl Direct {
             workers: BTreeMap::new(),
             addresses: BTreeMap::new(),
             paused: BTreeMap::new(),
-            declined: VecDeque::new(),
+            failed: VecDeque::new(),
         })
     }
 
     /// Returns whether it took the request.
     pub fn send(&mut self, ticket: Ticket, id: i32, request: &AnyRequest) -> bool {
-        let is_ours = match request {
-            AnyRequest::OffsetFetch(OffsetFetch { partitions: Some(_), .. }) => false,
-            _ => matches!(request, AnyRequest::ListGroups(_)) || request.has_many_groups(),
-        };
-        if !is_ours || self.paused.get(&id).is_some_and(|until| Instant::now() < *until) {
-            return false;
+        let can_decline = !request.needs_direct_client();
+        match self.paused.get(&id).filter(|(until, _)| Instant::now() < *until) {
+            _ if !request.prefers_direct_client() => return false,
+            Some((_, failure @ Failure::Login)) if !can_decline => {
+                self.failed.push_back((ticket, Delivery::Response(Err(failure.code()))));
+                return true;
+            }
+            // A request that has no other way is worth a new attempt, and its success ends the pause.
+            Some(_) if can_decline => return false,
+            _ => {}
         }
         let broker = self.workers.entry(id).or_insert_with(|| {
             let address = self.addresses.get(&id).cloned().or_else(|| self.host.address(id));
             let (jobs, outcomes) = worker::start(id, address.clone(), self.connector.clone(), self.host.clone());
-            WorkerHandle { address, jobs, outcomes, pending: BTreeSet::new(), heard_at: Instant::now() }
+            WorkerHandle { address, jobs, outcomes, pending: BTreeMap::new(), heard_at: Instant::now() }
         });
         if broker.pending.is_empty() {
             broker.heard_at = Instant::now();
         }
-        broker.jobs.send((ticket, request.clone())).is_ok() && broker.pending.insert(ticket)
+        broker.jobs.send((ticket, request.clone())).is_ok() && broker.pending.insert(ticket, can_decline).is_none()
     }
 
     /// It does not wait. The host is woken when there is something new.
@@ -99,21 +104,26 @@ impl Direct {
                 Ok(Ok((ticket, delivery))) => {
                     broker.pending.remove(&ticket);
                     broker.heard_at = Instant::now();
+                    self.paused.remove(id);
                     failures.into_iter().for_each(|(id, failure)| self.pause(id, failure));
                     return Some((ticket, delivery));
                 }
                 Ok(Err(failure)) => failures.push((*id, failure)),
-                Err(_) if broker.heard_at.elapsed() > patience => failures.push((*id, Failure::Silent)),
+                // For a request that cannot be declined, the look decides how long to wait.
+                Err(_) if broker.heard_at.elapsed() > patience && broker.pending.values().any(|it| *it) => {
+                    failures.push((*id, Failure::Silent))
+                }
                 Err(_) => {}
             }
         }
         failures.into_iter().for_each(|(id, failure)| self.pause(id, failure));
-        self.declined.pop_front().map(|ticket| (ticket, Delivery::Declined))
+        self.failed.pop_front()
     }
 
     /// Whether the request is here, where it is answered or declined without being waited out.
-    pub fn holds(&self, ticket: Ticket) -> bool {
-        self.declined.contains(&ticket) || self.workers.values().any(|worker| worker.pending.contains(&ticket))
+    pub fn may_decline(&self, ticket: Ticket) -> bool {
+        self.failed.iter().any(|(failed, _)| *failed == ticket)
+            || self.workers.values().any(|worker| worker.pending.get(&ticket) == Some(&true))
     }
 
     /// Closes the connection to each broker that has left or moved. Its old address may be another's by now.
@@ -121,14 +131,21 @@ impl Direct {
         self.addresses = brokers.iter().filter_map(|broker| Some((broker.id, broker.address.clone()?))).collect();
         let outdated =
             self.workers.extract_if(.., |id, it| it.address.is_none() || it.address.as_ref() != self.addresses.get(id));
-        self.declined.extend(outdated.flat_map(|(_, worker)| worker.pending));
+        self.failed.extend(outdated.flat_map(|(_, worker)| worker.fail(ErrorCode::TRANSPORT)));
     }
 
     fn pause(&mut self, id: i32, failure: Failure) {
         self.connector.settings.trace.step(format_args!("direct client: broker {id} is left to librdkafka: {failure}"));
         // A broker logs each failed login, and some lock the account.
         let pause = Duration::from_secs(if matches!(failure, Failure::Login) { 3600 } else { 60 });
-        self.paused.insert(id, Instant::now() + pause);
-        self.declined.extend(self.workers.remove(&id).into_iter().flat_map(|broker| broker.pending));
+        self.failed.extend(self.workers.remove(&id).into_iter().flat_map(|worker| worker.fail(failure.code())));
+        self.paused.insert(id, (Instant::now() + pause, failure));
+    }
+}
+
+impl WorkerHandle {
+    fn fail(self, code: ErrorCode) -> impl Iterator<Item = (Ticket, Delivery)> {
+        let delivery = move |can_decline| if can_decline { Delivery::Declined } else { Delivery::Response(Err(code)) };
+        self.pending.into_iter().map(move |(ticket, can_decline)| (ticket, delivery(can_decline)))
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::connection::{Connection, Connector};
 use super::failure::Failure;
 use super::{Host, messages};
-use crate::kafka::api::{AnyRequest, Delivery, Ticket};
+use crate::kafka::api::{AnyRequest, Delivery, ErrorCode, Ticket};
 
 /// This is the Java client's `max.in.flight.requests.per.connection`.
 const IN_FLIGHT: usize = 5;
@@ -78,7 +78,8 @@ impl Worker {
         {
             let Some(api) = messages::api(&request, &connection.versions) else {
                 self.connection = Some(connection);
-                return Ok((ticket, Delivery::Declined));
+                let unsupported = Delivery::Response(Err(ErrorCode::UNSUPPORTED_VERSION));
+                return Ok((ticket, if request.needs_direct_client() { unsupported } else { Delivery::Declined }));
             };
             let written = connection.send(api, |body| messages::encode(&request, api, body));
             self.sent.push_back((ticket, request));

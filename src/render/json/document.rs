@@ -83,7 +83,7 @@ impl<'a> Group<'a> {
             age: Age::new(totals.age),
             flags: FlagNames(totals.flags),
             trend: totals.trend.map(Trend::name),
-            protocol: membership.and_then(|membership| membership.protocol).map(Protocol::name),
+            protocol: group.protocol().map(Protocol::name),
             assignor: membership.and_then(|membership| membership.assignor.as_deref()),
             coordinator: group.coordinator,
             past: past.map(|past| past.of_group(group)),
@@ -119,6 +119,8 @@ struct Partition<'a> {
     log_start_offset: Option<i64>,
     log_end_offset: Option<i64>,
     lag: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lag_at_most: Option<i64>,
     backlog: Option<i64>,
     age_seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,6 +133,8 @@ struct Partition<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     frozen_seconds: Option<f64>,
     owner: Option<Owner>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner_count: Option<usize>,
     status: &'static str,
     flags: FlagNames,
     error: Option<&'a str>,
@@ -147,6 +151,7 @@ impl<'a> Partition<'a> {
             log_start_offset: row.log().map(|log| log.start),
             log_end_offset: row.log().map(|log| log.high_watermark),
             lag: row.lag(),
+            lag_at_most: row.lag_at_most(),
             backlog: row.backlog(),
             age_seconds: row.age_seconds().map(round),
             age_bounds: row.age_bounds().map(AgeBounds::new),
@@ -157,6 +162,7 @@ impl<'a> Partition<'a> {
             drain_seconds: row.drain_seconds().map(round),
             frozen_seconds: row.frozen_seconds().map(round),
             owner: row.owner.as_deref().map(Owner::new),
+            owner_count: row.is_share().then(|| row.owner_count()),
             status: row.status.name(),
             flags: FlagNames(row.flags),
             error: row.fault().map(|fault| &*fault.message),

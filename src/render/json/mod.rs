@@ -2,6 +2,7 @@
 
 mod document;
 mod past;
+mod replicas;
 mod reset;
 mod text;
 mod topics;
@@ -12,6 +13,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde::ser::{Error, SerializeSeq};
 
+use super::replicas::Shown;
 use super::{Invocation, Reset, Screen, Subject, View};
 use crate::analysis::timeline::HistoryReport;
 use crate::analysis::{GroupReport, Report, TopicsReport};
@@ -73,6 +75,10 @@ pub fn write_history(
 
 pub fn write_topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
     emit(out, screen, &topics::document(report))
+}
+
+pub fn write_replicas(out: &mut impl Write, screen: Screen, shown: &Shown) -> io::Result<()> {
+    emit(out, screen, &replicas::document(shown))
 }
 
 pub fn write_reset(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::Result<()> {

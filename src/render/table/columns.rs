@@ -1,5 +1,6 @@
 //! The columns of each table.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use crate::analysis::past::LastCommit;
@@ -31,7 +32,7 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         C::number("CURRENT-OFFSET", |(_, row), cell| cell.number(row.committed())).short("CURRENT"),
         C::number("LOG-END-OFFSET", |(_, row), cell| cell.number(row.log().map(|log| log.high_watermark)))
             .short("LOG-END"),
-        C::number("LAG", |(_, row), cell| cell.number(row.lag())),
+        C::number("LAG", |(_, row), cell| lag(cell, row)),
         C::number("AGE", |(_, row), cell| cell.value(age(row))),
     ]);
     if shape.last_commits {
@@ -46,11 +47,23 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         ]);
     }
     columns.extend([
-        C::text("OWNER", |(_, row), cell| cell.text(row.owner.as_ref().map_or("", |owner| owner.label())))
-            .fit(Fit::Shorten),
+        C::text("OWNER", |(_, row), cell| cell.text(&owner(row).unwrap_or_default())).fit(Fit::Shorten),
         C::text("STATUS", |(_, row), cell| cell.list(conditions(row))).fit(Fit::Wrap).coloured(|(_, row)| row.status),
     ]);
     columns
+}
+
+fn lag(cell: &mut Cell, row: &Row) {
+    let bound = row.lag_at_most().inspect(|_| cell.word("<="));
+    cell.number(row.lag().or(bound));
+}
+
+/// Several members of a share group are counted, in one word like any other cell.
+pub fn owner(row: &Row) -> Option<Cow<'_, str>> {
+    match row.owner_count() {
+        0 | 1 => Some(row.owner.as_ref()?.label().into()),
+        members => Some(format!("{members}-members").into()),
+    }
 }
 
 /// A bound is marked as one.
@@ -165,9 +178,7 @@ pub fn states<'a>() -> Vec<OfGroup<'a>> {
     let mut columns = Vec::from(group_basics());
     columns.extend([
         OfGroup::number("COORDINATOR", |group, cell| cell.number(group.coordinator)),
-        OfGroup::text("TYPE", |group, cell| {
-            cell.value(group.membership.as_ref().and_then(|it| it.protocol).map(Protocol::name))
-        }),
+        OfGroup::text("TYPE", |group, cell| cell.value(group.protocol().map(Protocol::name))),
         OfGroup::text("ASSIGNMENT-STRATEGY", |group, cell| {
             cell.text(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).unwrap_or_default());
         })

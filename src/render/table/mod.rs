@@ -8,9 +8,10 @@ use std::io::{self, Write};
 
 use super::{Invocation, Screen, Sort, Subject, View, explain, grid};
 use crate::analysis::{GroupReport, Report, Totals};
+use crate::snapshot::Protocol;
 use crate::words;
 
-pub use columns::{age, assignment, conditions, listings, oldest};
+pub use columns::{age, assignment, conditions, listings, oldest, owner};
 pub use reset::{reset, reset_outcome};
 pub use topics::topics;
 
@@ -74,7 +75,12 @@ pub fn summary(group: &GroupReport) -> String {
         (None, Some(count)) => format!("State unknown, {}", words::count(count, "member")),
         (_, None) => "State and members unknown".to_owned(),
     };
-    format!("{}. {members}. {}", group.totals.status.name(), lag_summary(&group.totals))
+    let kind = match group.protocol() {
+        Some(Protocol::Streams) => "Streams group. ",
+        Some(Protocol::Share) => "Share group. ",
+        _ => "",
+    };
+    format!("{}. {kind}{members}. {}", group.totals.status.name(), lag_summary(&group.totals))
 }
 
 pub fn lag_summary(totals: &Totals) -> String {

@@ -1,6 +1,7 @@
 //! Runs the applications in `tests/kafka/applications/`, and their members that use librdkafka.
 
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::Consumer;
@@ -26,28 +27,48 @@ const LIBRDKAFKA_MEMBERS: &[(&str, u64, Option<i32>)] = &[
 pub struct Applications {
     pub java: Running,
     _members: Vec<Background>,
-    _classes: tempfile::TempDir,
 }
 
 impl Cluster {
     pub fn applications(&self) -> Applications {
-        let (classes, jars) = (tempfile::tempdir().unwrap(), format!("{}/*", self.jars()));
-        let sources = std::fs::read_dir(SOURCES).unwrap().map(|entry| entry.unwrap().path());
-        let mut compile = Command::new("javac");
-        compile.args(["-Xlint:all,-path,-processing", "-Werror", "-cp", &jars, "-d"]).arg(classes.path());
-        Running::start(compile.args(sources.filter(|path| path.extension() == Some("java".as_ref()))))
-            .finish()
-            .exits(0);
+        let java = self.java("Stage", &[&self.data().display().to_string()]);
+        let members = LIBRDKAFKA_MEMBERS.iter().map(|&(group, millis, paused)| self.librdkafka(group, millis, paused));
+        Applications { java, _members: members.collect() }
+    }
 
+    /// Starts streams, share and transactional clients. `Kinds.java` says how to name them.
+    pub fn clients(&self, clients: &str) -> Running {
+        self.java("Kinds", &clients.split(' ').collect::<Vec<_>>())
+    }
+
+    fn java(&self, class: &str, arguments: &[&str]) -> Running {
+        static CLASS_PATH: OnceLock<String> = OnceLock::new();
+        let class_path = CLASS_PATH.get_or_init(|| {
+            let (classes, jars) =
+                (concat!(env!("CARGO_TARGET_TMPDIR"), "/classes"), format!("{}/*", self.newest_jars()));
+            let sources = std::fs::read_dir(SOURCES).unwrap().map(|entry| entry.unwrap().path());
+            let mut compile = Command::new("javac");
+            compile.args(["-Xlint:all,-path,-processing", "-Werror", "-cp", &jars, "-d", classes]);
+            Running::start(compile.args(sources.filter(|path| path.extension() == Some("java".as_ref()))))
+                .finish()
+                .exits(0);
+            format!("{jars}:{classes}")
+        });
         let mut run = Command::new("java");
-        run.args(["-Xmx2g", "-XX:TieredStopAtLevel=1", "-cp", &format!("{jars}:{}", classes.path().display())]);
-        let mut java = Running::start(run.args(["applications.Stage", &self.bootstrap]).arg(self.data()));
+        run.args([
+            "-Xmx2g",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            class_path,
+            &format!("applications.{class}"),
+            &self.bootstrap,
+        ]);
+        let mut java = Running::start(run.args(arguments));
         eventually("the applications' start", || {
             assert!(java.is_running(), "{}", java.stderr());
             java.stdout().contains("started")
         });
-        let members = LIBRDKAFKA_MEMBERS.iter().map(|&(group, millis, paused)| self.librdkafka(group, millis, paused));
-        Applications { java, _members: members.collect(), _classes: classes }
+        java
     }
 
     /// A consumer that commits automatically, as librdkafka's does by default.

@@ -49,7 +49,16 @@ impl std::ops::Deref for Cluster {
 /// One broker for all tests that break nothing. Each uses names of its own.
 pub fn shared() -> &'static Cluster {
     static SHARED: OnceLock<Cluster> = OnceLock::new();
-    SHARED.get_or_init(|| Cluster::start(Kind::chosen(), |_| "log.cleaner.backoff.ms=200\n".to_owned()))
+    let properties = "log.cleaner.backoff.ms=200\ntransaction.partition.verification.enable=false\n";
+    SHARED.get_or_init(|| Cluster::start(Kind::chosen(), |_| properties.to_owned()))
+}
+
+/// One broker for streams and share groups, which would slow or spoil other tests' looks at all groups.
+pub fn newest() -> &'static Cluster {
+    static NEWEST: OnceLock<Cluster> = OnceLock::new();
+    let quick = |kind| format!("group.{kind}.heartbeat.interval.ms=500\ngroup.{kind}.min.heartbeat.interval.ms=500\n");
+    let properties = quick("share") + &quick("streams") + "group.streams.initial.rebalance.delay.ms=0\n";
+    NEWEST.get_or_init(|| Cluster::start(Kind { version: String::new(), ..Kind::chosen() }, |_| properties))
 }
 
 /// Below the range that the system hands out to clients.
@@ -103,9 +112,9 @@ impl Cluster {
         self.folder.join("1/data")
     }
 
-    /// The folder that holds Kafka's jars.
-    pub fn jars(&self) -> String {
-        Running::start(&mut self.command("fetch")).finish().exits(0).stdout.trim().to_owned()
+    /// The folder that holds the jars of the newest Kafka, whatever the cluster runs.
+    pub fn newest_jars(&self) -> String {
+        Running::start(self.command("fetch").env("KAFKA_VERSION", "")).finish().exits(0).stdout.trim().to_owned()
     }
 
     /// A line for `cluster.sh`, such as `stop-broker 2`.

@@ -10,7 +10,7 @@ pub mod tokens;
 mod traffic;
 
 pub use applications::Applications;
-pub use cluster::{Cluster, Kind, shared};
+pub use cluster::{Cluster, Kind, newest, shared};
 pub use kdc::Kdc;
 pub use secure::{Listener, SECRET, secure};
 pub use traffic::Pace;

@@ -1,11 +1,14 @@
-//! librdkafka joins only as a well-behaved consumer, so other members' requests are written out here.
+//! librdkafka is only a well-behaved consumer and producer, so other clients' requests are written out here.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use kafka_protocol::records::{Compression, Record, RecordBatchEncoder, RecordEncodeOptions, TimestampType};
+
 use super::Cluster;
 use crate::common::PATIENCE;
 
+const PRODUCE: u8 = 0;
 const JOIN_GROUP: u8 = 11;
 const SYNC_GROUP: u8 = 14;
 
@@ -29,9 +32,40 @@ impl Cluster {
         self.exchange(SYNC_GROUP, [text(group), generation, member, assignments].concat());
     }
 
+    /// Writes a transactional record to partition 0 that no coordinator has heard of, as a delayed request once could.
+    pub fn hang_transaction(&self, topic: &str, producer_id: i64, timestamp: jiff::Timestamp) {
+        let record = Record {
+            transactional: true,
+            control: false,
+            delete_horizon: false,
+            partition_leader_epoch: -1,
+            producer_id,
+            producer_epoch: 0,
+            timestamp_type: TimestampType::Creation,
+            offset: 0,
+            sequence: 0,
+            timestamp: timestamp.as_millisecond(),
+            key: None,
+            value: Some("orphan".into()),
+            headers: Default::default(),
+        };
+        let mut batch = bytes::BytesMut::new();
+        let options = RecordEncodeOptions { version: 2, compression: Compression::None };
+        RecordBatchEncoder::encode(&mut batch, [&record], &options).unwrap();
+        let data = [int(1), text(topic), int(1), int(0), int(batch.len()), batch.to_vec()].concat();
+        let reply = self.request(PRODUCE, 7, [text("ghost"), vec![0xff, 0xff], int(30_000), data].concat());
+        assert_eq!(reply[12 + text(topic).len()..][..2], [0, 0], "the error code");
+    }
+
     /// Sends version 2 of a request, and returns what follows the answer's error code.
     fn exchange(&self, key: u8, body: Vec<u8>) -> Vec<u8> {
-        let request = [vec![0, key, 0, 2], int(1), text("worker"), body].concat();
+        let mut reply = self.request(key, 2, body);
+        assert_eq!(reply[4..6], [0, 0], "the error code");
+        reply.split_off(6)
+    }
+
+    fn request(&self, key: u8, version: u8, body: Vec<u8>) -> Vec<u8> {
+        let request = [vec![0, key, 0, version], int(1), text("worker"), body].concat();
         let mut socket = TcpStream::connect(&self.bootstrap).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         socket.write_all(&[int(request.len()), request].concat()).unwrap();
@@ -39,7 +73,6 @@ impl Cluster {
         socket.read_exact(&mut length).unwrap();
         let mut reply = vec![0; u32::from_be_bytes(length) as usize];
         socket.read_exact(&mut reply).unwrap();
-        assert_eq!(reply[8..10], [0, 0], "the error code");
-        reply.split_off(10)
+        reply.split_off(4)
     }
 }

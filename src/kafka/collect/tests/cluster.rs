@@ -82,6 +82,8 @@ pub struct Script {
     pub declined: f64,
     /// Broker 1 takes this much longer to list its groups.
     pub slow_listing: Millis,
+    /// Where it is set, every broker has a replica of every partition, and followers are so far behind.
+    pub follower_lag: Option<i64>,
     pub seed: u64,
 }
 
@@ -125,7 +127,8 @@ impl Script {
         let all = if is_offsets { Some(&self.coordinators) } else { self.topics.get(topic) };
         let placement = |it: &Leadership| {
             let leader = (is_offsets || !it.handover.contains(&now)).then(|| it.at(now));
-            Arc::new(Placement { leader, ..Placement::default() })
+            let replicas = self.follower_lag.map_or(Vec::new(), |_| BROKERS.into());
+            Arc::new(Placement { leader, replicas, ..Placement::default() })
         };
         Ok(TopicMetadata {
             id: None,
@@ -143,9 +146,10 @@ impl Script {
             AnyRequest::ListGroups(_) => {
                 let listing = |name: &Name| {
                     let Membership { state, protocol, .. } = self.membership(name);
-                    Listing { name: name.clone(), state, protocol }
+                    Listing::new(name.clone(), state, protocol)
                 };
-                AnyResponse::ListGroups(self.groups.keys().filter(|group| here(group).is_ok()).map(listing).collect())
+                let groups = self.groups.keys().filter(|group| here(group).is_ok()).map(listing).collect();
+                AnyResponse::ListGroups(ListedGroups { groups, is_of_consumers_only: false })
             }
             AnyRequest::OffsetFetch(it) => {
                 AnyResponse::OffsetFetch(it.groups.iter().map(|it| here(it).map(|()| self.offsets(it, now))).collect())
@@ -164,6 +168,16 @@ impl Script {
                 };
                 let listed = |it: &TopicPartition| (it.clone(), offset(it).map(|it| Some((it, Default::default()))));
                 AnyResponse::ListOffsets(partitions.iter().map(listed).collect())
+            }
+            AnyRequest::ListReplicaEnds(it) => {
+                let end = |place @ (topic, number): &TopicPartition| {
+                    let is_follower = self.topics[topic][*number as usize].at(now) != broker;
+                    (
+                        place.clone(),
+                        Ok(self.high_watermark(*number, now) - self.follower_lag.filter(|_| is_follower).unwrap_or(0)),
+                    )
+                };
+                AnyResponse::ListReplicaEnds(it.partitions.iter().map(end).collect())
             }
             write => panic!("a look sent {write:?}"),
         }
@@ -253,9 +267,5 @@ impl Transport for Cluster<'_> {
 
     fn cluster_id(&self) -> Option<Name> {
         None
-    }
-
-    fn is_listed(&self, _: &str, _: Duration) -> bool {
-        false
     }
 }

@@ -180,3 +180,18 @@ fn waiting_for_a_restarted_broker_adds_no_lag_to_the_groups_of_others() {
     let lag = snapshot.topics[topic].log(0).unwrap().high_watermark - commit;
     assert!(took > 2_000 && lag < 30, "a lag of {lag} after {took} ms");
 }
+
+#[test]
+fn a_silent_follower_is_unknown_on_time_and_adds_no_lag_to_the_others() {
+    let silences = vec![Silence { broker: 3, during: 0..NEVER, answers_late: false }];
+    let script = Script { rate: 1, follower_lag: Some(40), silences, ..calm(0) };
+    let scope = Scope { topics: script.topics.keys().cloned().collect(), replicas: true, ..Scope::default() };
+    let Outcome { snapshot, took, .. } = look(&script, &scope);
+    assert!(took < TIMEOUT / 2 && snapshot.replicas.followers.len() == 24, "{took} ms: {:?}", snapshot.replicas);
+    for follower in &snapshot.replicas.followers {
+        match follower.ends() {
+            Some((leader, own)) => assert!((40..=50).contains(&(leader - own)), "{follower:?}"),
+            None => assert!(follower.broker == 3 || follower.leader == Some(3), "{follower:?}"),
+        }
+    }
+}

@@ -8,16 +8,16 @@ use crate::kafka::api::*;
 use crate::kafka::direct::messages::{Api, decode, encode, whole};
 use crate::snapshot::{GroupState, Listing, Member, Membership, Name, Protocol};
 
-fn text(text: &str) -> StrBytes {
+pub fn text(text: &str) -> StrBytes {
     StrBytes::from_string(text.to_owned())
 }
 
 /// The second name takes two bytes for its length.
-fn groups() -> Vec<Name> {
+pub fn groups() -> Vec<Name> {
     vec!["a".into(), "é".repeat(100).into()]
 }
 
-fn ids() -> Vec<GroupId> {
+pub fn ids() -> Vec<GroupId> {
     groups().iter().map(|name| GroupId(text(name))).collect()
 }
 
@@ -28,17 +28,17 @@ pub fn bytes_of(message: &impl Encodable, version: i16) -> Vec<u8> {
 }
 
 /// Checks our request against theirs, and gives our reading of their response.
-fn exchange<R: Request, Q: Decodable + PartialEq + std::fmt::Debug>(
+pub fn exchange<R: Request, Q: Decodable + PartialEq + std::fmt::Debug>(
     request: R,
     api: Api,
     expected: Q,
     response: impl Encodable,
 ) -> Option<Result<R::Response, ErrorCode>> {
-    let (request, mut body) = (request.into_any(), Writer { bytes: Vec::new(), is_flexible: true });
+    let (request, mut body) = (request.into_any(), Writer { bytes: Vec::new(), is_flexible: api.is_flexible });
     encode(&request, api, &mut body);
     let mut sent = bytes::Bytes::from(body.bytes);
     assert_eq!((Q::decode(&mut sent, api.version).unwrap(), sent.len()), (expected, 0));
-    let bytes = [&[0], &bytes_of(&response, api.version)[..]].concat();
+    let bytes = [vec![0; api.is_flexible.into()], bytes_of(&response, api.version)].concat();
     let read = |bytes: &[u8]| whole(bytes, api, |body| decode(&request, api, body));
     assert!((0..bytes.len()).all(|length| read(&bytes[..length]).is_none()), "a cut response was accepted");
     assert!(read(&[&bytes[..], &[0]].concat()).is_none(), "a byte too many was accepted");
@@ -54,17 +54,26 @@ fn groups_are_listed_with_their_types() {
         let group = theirs::list_groups_response::ListedGroup::default().with_group_id(GroupId(text(name)));
         group.with_protocol_type(text(protocol_type)).with_group_state(text(state)).with_group_type(text(kind))
     };
-    let all =
-        [("a", "", "Empty", "classic"), ("b", "consumer", "Assigning", "consumer"), ("c", "share", "Stable", "share")];
+    let all = [
+        ("a", "", "Empty", "classic"),
+        ("b", "consumer", "Assigning", "consumer"),
+        ("c", "share", "Stable", "share"),
+        ("d", "streams", "NotReady", "streams"),
+        ("e", "connect", "Stable", "classic"),
+        ("f", "later", "Stable", "later"),
+    ];
     let response = theirs::ListGroupsResponse::default().with_groups(all.map(group).into());
     let list = |api, response| exchange(ListGroups, api, theirs::ListGroupsRequest::default(), response).unwrap();
-    let listing = |name: &str, state, protocol| Listing { name: name.into(), state, protocol: Some(protocol) };
-    let empty = listing("a", GroupState::Empty, Protocol::Classic);
-    assert_eq!(
-        list(Api::LIST_GROUPS, response.clone()),
-        Ok(vec![empty.clone(), listing("b", GroupState::Rebalancing, Protocol::Consumer)])
-    );
-    assert_eq!(list(Api::LIST_GROUPS_WITHOUT_TYPES, response.clone()).unwrap()[0], empty);
+    let expected = [
+        Listing::new("a".into(), GroupState::Empty, Some(Protocol::Classic)),
+        Listing::new("b".into(), GroupState::Rebalancing, Some(Protocol::Consumer)),
+        Listing::new("c".into(), GroupState::Stable, Some(Protocol::Share)),
+        Listing::new("d".into(), GroupState::NotReady, Some(Protocol::Streams)),
+        Listing::of_other_type("e".into(), "connect".into()),
+        Listing::new("f".into(), GroupState::Unknown, None),
+    ];
+    assert_eq!(list(Api::LIST_GROUPS, response.clone()).unwrap().groups, expected);
+    assert_eq!(list(Api::LIST_GROUPS_WITHOUT_TYPES, response.clone()).unwrap().groups[0], expected[0]);
     assert_eq!(list(Api::LIST_GROUPS, response.with_error_code(14)), Err(ErrorCode::COORDINATOR_LOAD_IN_PROGRESS));
 }
 
@@ -110,6 +119,7 @@ fn stable(protocol: Protocol) -> Option<Result<Vec<Result<Membership, ErrorCode>
         protocol: Some(protocol),
         assignor: Some("range".into()),
         members: vec![member.into()],
+        topology: None,
     };
     Some(Ok(vec![Ok(group), Err(ErrorCode::NOT_COORDINATOR)]))
 }

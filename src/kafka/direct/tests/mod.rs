@@ -1,3 +1,5 @@
 mod broker;
 mod messages;
+mod partitions;
 mod security;
+mod share;

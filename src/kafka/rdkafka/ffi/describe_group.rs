@@ -48,6 +48,7 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
             assignor: text(rd::rd_kafka_ConsumerGroupDescription_partition_assignor(group))
                 .filter(|name| !name.is_empty()),
             members,
+            topology: None,
         })]))
     }
 }

@@ -9,10 +9,10 @@ use rdkafka::bindings as rd;
 use super::client::Client;
 use super::describe_group::{protocol, state};
 use super::error::check_borrowed;
-use super::owned::{c_name, items, millis, text};
+use super::owned::{items, millis, text};
 use super::request::Call;
-use crate::kafka::api::{AnyResponse, ErrorCode};
-use crate::snapshot::{Listing, Protocol};
+use crate::kafka::api::{AnyResponse, ErrorCode, ListedGroups};
+use crate::snapshot::{GroupState, Listing, Protocol};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -25,17 +25,27 @@ unsafe extern "C" {
 }
 
 impl Client {
-    /// Whether a broker lists the name as a group of any kind. Blocks. No other call shows a
-    /// share group: described, it looks like one that does not exist.
-    pub fn is_listed(&self, group: &str, timeout: Duration) -> bool {
-        let group = c_name(group);
+    /// Blocks. No other call shows a streams or a share group. It describes each group as a classic one, so
+    /// those of other protocols come without a protocol type.
+    pub fn list_all_groups(&self, timeout: Duration) -> Result<Vec<(i32, Listing)>, ErrorCode> {
         let mut list = ptr::null();
-        // SAFETY: `list` is set only when there is one, which is then ours to free.
+        // SAFETY: `list` is set only when there is one, which is then ours to free. Its strings are copied first.
         unsafe {
-            rd_kafka_list_groups(self.handle.get(), group.as_ptr(), &mut list, millis(timeout));
-            let Some(found) = list.as_ref().map(|list| list.group_cnt > 0) else { return false };
+            let code = ErrorCode(rd_kafka_list_groups(self.handle.get(), ptr::null(), &mut list, millis(timeout)));
+            let Some(found) = list.as_ref() else { return code.check().map(|()| Vec::new()) };
+            let listing = |index| {
+                let group = found.groups.add(index);
+                let name = text((*group).group).unwrap_or_default().into();
+                let listing = match text((*group).protocol_type).as_deref() {
+                    None | Some("" | "consumer") => Listing::new(name, GroupState::Unknown, None),
+                    Some(other) => Listing::of_other_type(name, other.into()),
+                };
+                ((*group).broker.id, listing)
+            };
+            let groups = (0..usize::try_from(found.group_cnt).unwrap_or(0)).map(listing).collect();
             rd::rd_kafka_group_list_destroy(list);
-            found
+            // A list that is called partial lacks a broker that did not answer.
+            if code == ErrorCode::PARTIAL { Err(ErrorCode::TIMED_OUT) } else { code.check().map(|()| groups) }
         }
     }
 }
@@ -57,13 +67,13 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
         let listing = |group| {
             // A broker before Kafka 3.8 gives no type, and has only classic groups.
             let protocol = protocol(rd::rd_kafka_ConsumerGroupListing_type(group)).or(Some(Protocol::Classic));
-            Listing {
-                name: text(rd::rd_kafka_ConsumerGroupListing_group_id(group)).unwrap_or_default().into(),
-                state: state(rd::rd_kafka_ConsumerGroupListing_state(group), protocol),
-                protocol,
-            }
+            let name = text(rd::rd_kafka_ConsumerGroupListing_group_id(group)).unwrap_or_default().into();
+            Listing::new(name, state(rd::rd_kafka_ConsumerGroupListing_state(group), protocol), protocol)
         };
         let groups = items(result, rd::rd_kafka_ListConsumerGroups_result_valid);
-        Ok(AnyResponse::ListGroups(groups.into_iter().map(listing).collect()))
+        Ok(AnyResponse::ListGroups(ListedGroups {
+            groups: groups.into_iter().map(listing).collect(),
+            is_of_consumers_only: true,
+        }))
     }
 }

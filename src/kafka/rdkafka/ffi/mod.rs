@@ -3,6 +3,7 @@
 //! Everything is copied out to owned values at once, so no pointer leaves this folder.
 #![allow(unsafe_code)]
 
+mod all_topics;
 mod alter;
 mod client;
 mod cluster;

@@ -35,6 +35,7 @@ impl Client {
             Request::Metadata(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
             Request::DescribeConfigs(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Request::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
+            _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
         };
         let mut message = Message::new();
         // SAFETY: the handle is live, and the options are ours. The opaque is a plain number
@@ -62,6 +63,7 @@ impl Client {
             Request::Metadata(it) => topics::send(&call, &it.topics)?,
             Request::DescribeConfigs(it) => configs::send(&call, &it.topics)?,
             Request::ListOffsets(it) => offsets::send(call, it)?,
+            _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
         }
         Ok(())
     }

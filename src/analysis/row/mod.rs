@@ -1,15 +1,15 @@
 //! The numbers, flags and status of one partition of one group.
 
+mod flags;
+
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::age::{self, AgeBounds, Searched};
+use super::age::{AgeBounds, Searched};
 use super::past::LastCommit;
-use super::progress::{self, Halt, Motion, Progress, Wait};
-use super::retention::{self, Risk};
-use super::series::Series;
-use super::unread::{Found, unread};
-use super::{Criteria, Flag, Flags, History, Status, Trend};
+use super::progress::{Halt, Motion, Progress, Wait};
+use super::retention::Risk;
+use super::{Criteria, Flag, Flags, Status, Trend};
 use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, TopicPartition};
 
 /// The one definition. Neither offset is negative, so it cannot overflow.
@@ -38,6 +38,7 @@ pub struct Row {
     committed: Option<Offset>,
     /// These are the log start and the high watermark.
     log: Option<(Offset, Offset)>,
+    /// It is `None` also where several members of a share group have the partition.
     pub owner: Option<Arc<Member>>,
     pub flags: Flags,
     pub status: Status,
@@ -66,135 +67,19 @@ struct Detail {
     risk: Option<Risk>,
     is_retention_judged: bool,
     last_commit: Option<LastCommit>,
+    share: Option<Share>,
+}
+
+/// What only the row of a share group has. Its commit is the start offset, and its record is that at its position.
+#[derive(Debug, Clone, Copy, Default)]
+struct Share {
+    lag: Option<i64>,
+    members: usize,
+    is_age_exact: bool,
+    age_at_most: Option<f64>,
 }
 
 impl Row {
-    /// What the partition shows alone. Its progress and `judge` follow, once the group's other rows are known.
-    pub(super) fn measure(history: &History, series: Series, criteria: &Criteria) -> Self {
-        let mut row = Self {
-            topic: series.topic.clone(),
-            partition: series.partition,
-            committed: series.commit.map(Offset::new),
-            log: series.log.map(|log| (Offset::new(log.start), Offset::new(log.high_watermark))),
-            owner: series.owner.cloned(),
-            flags: Flags::default(),
-            status: Status::Unknown,
-            searched: None,
-            detail: None,
-        };
-        if let Some(log) = series.log.filter(|log| log.stable != log.high_watermark) {
-            row.detail().last_stable = Some(log.stable);
-        }
-        if let Some(last) = LastCommit::of(history, &series) {
-            row.detail().last_commit = Some(last);
-        }
-        let (Some(log), None) = (series.log, &series.fault) else {
-            row.flags.raise_if(Flag::Unknown, true);
-            row.detail().fault = series.fault;
-            return row;
-        };
-        row.flags.raise_if(Flag::NoCommit, series.commit.is_none());
-        if let Some(commit) = series.commit {
-            let unread = unread(history, &series, commit, log);
-            row.flags.raise_if(Flag::Negative, lag(commit, log) < 0);
-            row.flags.raise_if(Flag::Expired, commit < log.start);
-            row.flags.raise_if(Flag::OpenTransaction, unread.held_back);
-            row.flags.raise_if(Flag::MarkersOnly, unread.found == Found::MarkersOnly);
-            if let Some(wait) = progress::wait(history, &series, commit, log, &unread) {
-                row.detail().wait = Some(wait);
-            }
-            match unread.found {
-                Found::Record(record) => {
-                    row.detail().record = Some((age::age(history, series.points, &record), record))
-                }
-                Found::Denied(written) => row.detail().bracket = Some(age::bounds(history, written)),
-                Found::Damaged(damage) => row.detail().damage = Some(damage),
-                Found::Failed(fault) => row.detail().read_fault = Some(fault),
-                Found::Needs(_) if let Some((_, Err(fault))) = series.search => {
-                    row.detail().read_fault = Some(fault.clone())
-                }
-                _ => {}
-            }
-            row.searched = age::searched(history, &series, commit, log).map(Box::new);
-            row.flags
-                .raise_if(Flag::Stale, row.age_seconds().is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
-        }
-        if let Some(motion) = progress::motion(series.points, row.backlog().unwrap_or(0)) {
-            // The old topic's commit can outlive it by a moment.
-            row.flags.raise_if(Flag::Rewound, motion.rewind.is_some() && series.former_end.is_none());
-            row.flags.raise_if(Flag::Skipped, motion.skip.is_some());
-            row.detail().motion = Some(motion);
-        }
-        let ends = || series.points.iter().map(|point| point.log.high_watermark);
-        let went_back = ends().zip(ends().skip(1)).rfind(|(before, after)| after < before);
-        if let Some(shrink) = went_back.or(series.former_end.zip(ends().next())) {
-            row.flags.raise_if(Flag::LogShrank, true);
-            row.detail().shrink = Some(shrink);
-        }
-        row
-    }
-
-    /// Raises `frozen` or `queued`, for a row on which a record waits.
-    pub(super) fn set_progress(&mut self, progress: Progress, is_late: bool) {
-        let Some(wait) = self.wait() else { return };
-        self.detail().wait = Some(Wait { is_late, ..wait });
-        let is_frozen = wait.fills_window && progress != Progress::Queued;
-        self.flags.raise_if(Flag::Frozen, is_frozen);
-        self.flags.raise_if(Flag::Queued, wait.fills_window && !is_frozen);
-        self.detail().progress = progress;
-        // Commits from before a halt say nothing of the trend now.
-        let has_stopped = self.halt().is_some() || (is_frozen && progress == Progress::Undecided);
-        if let Some(motion) = self.detail().motion.as_mut().filter(|motion| has_stopped && motion.is_orderly()) {
-            motion.trend = Some(if wait.written > 0 { Trend::Growing } else { Trend::Steady });
-            (motion.drain_seconds, motion.keeps_up) = (None, false);
-        }
-    }
-
-    /// Gives the row its member's trend, as one of so many `partitions` that take turns.
-    pub(super) fn share_pace(&mut self, member: &Motion, consume_rate: Option<f64>, partitions: usize) {
-        let has_backlog = self.backlog() > Some(0);
-        let Some(motion) = &mut self.detail().motion else { return };
-        motion.consume_rate = consume_rate;
-        motion.lasting_consume_rate = member.consume_rate.map(|rate| rate / partitions as f64);
-        if has_backlog {
-            (motion.trend, motion.drain_seconds, motion.keeps_up) =
-                (member.trend, member.drain_seconds, member.keeps_up);
-        }
-    }
-
-    /// Raises the flags that depend on its progress, and settles its status.
-    pub(super) fn judge(&mut self, history: &History, owners_known: bool, criteria: &Criteria) {
-        if let Some(Ok(config)) = history.probes.configs.get(&self.topic).filter(|_| retention::matters(self)) {
-            let risk = retention::risk(self, config);
-            self.flags.raise_if(Flag::RetentionRisk, risk.is_some());
-            (self.detail().risk, self.detail().is_retention_judged) = (risk, retention::can_tell(self, config));
-        }
-        let is_tended = match self.progress() {
-            Progress::Queued | Progress::InRhythm => true,
-            _ => self.moves() > 0 && !self.flags.has(Flag::Frozen),
-        };
-        self.flags
-            .raise_if(Flag::Unassigned, self.backlog() > Some(0) && owners_known && self.owner.is_none() && !is_tended);
-
-        let of_flag = |flag| match flag {
-            Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
-            Flag::Negative | Flag::LogShrank | Flag::Expired => Status::Critical,
-            Flag::Frozen if self.progress() == Progress::InRhythm => Status::Ok,
-            Flag::OpenTransaction if self.flags.has(Flag::Stale) => Status::Critical,
-            Flag::OpenTransaction if self.is_young(criteria) => Status::Ok,
-            Flag::Unknown => Status::Unknown,
-            Flag::MarkersOnly | Flag::Queued => Status::Ok,
-            Flag::NoCommit if self.backlog() == Some(0) => Status::Ok,
-            _ => Status::Warning,
-        };
-        let of_progress = match self.halt() {
-            Some(halt) if halt.is_critical => Status::Critical,
-            None if self.trend() != Some(Trend::Growing) && self.damage().is_none() => Status::Ok,
-            _ => Status::Warning,
-        };
-        self.status = self.flags.iter().map(of_flag).fold(of_progress, Status::max);
-    }
-
     pub fn is_young(&self, criteria: &Criteria) -> bool {
         self.age_at_most().is_some_and(|age| age <= criteria.stale_after.as_secs_f64())
     }
@@ -218,26 +103,59 @@ impl Row {
         Some(Log { start, stable, high_watermark })
     }
 
+    fn share(&self) -> Option<&Share> {
+        self.detail.as_ref()?.share.as_ref()
+    }
+
+    pub fn is_share(&self) -> bool {
+        self.share().is_some()
+    }
+
+    pub fn owner_count(&self) -> usize {
+        self.share().map_or(self.owner.is_some().into(), |share| share.members)
+    }
+
     pub fn lag(&self) -> Option<i64> {
-        Some(lag(self.committed()?, self.log()?))
+        match self.share() {
+            Some(share) => share.lag,
+            None => Some(lag(self.committed()?, self.log()?)),
+        }
+    }
+
+    /// It stands in for a share group's lag that the broker does not give.
+    pub fn lag_at_most(&self) -> Option<i64> {
+        self.share().filter(|share| share.lag.is_none())?;
+        Some(lag(self.committed()?, self.log()?)).filter(|bound| *bound >= 0)
     }
 
     /// What is left to read.
     pub fn backlog(&self) -> Option<i64> {
         let log = self.log().filter(|_| !self.flags.has(Flag::Unknown))?;
         let from = self.committed().unwrap_or(log.start).max(log.start);
-        Some(if self.flags.has(Flag::MarkersOnly) { 0 } else { lag(from, log).max(0) })
+        let left = lag(from, log).max(0).min(self.share().and_then(|share| share.lag).unwrap_or(i64::MAX));
+        Some(if self.flags.has(Flag::MarkersOnly) { 0 } else { left })
     }
 
     pub fn age_seconds(&self) -> Option<f64> {
         match self.backlog()? {
             0 => self.committed().map(|_| 0.0),
-            _ => self.detail.as_ref()?.record.as_ref()?.0,
+            _ => self.record_age().filter(|_| self.share().is_none_or(|share| share.is_age_exact)),
         }
+    }
+
+    fn record_age(&self) -> Option<f64> {
+        self.detail.as_ref()?.record.as_ref()?.0
     }
 
     /// Where there is no exact age.
     pub fn age_bounds(&self) -> Option<AgeBounds> {
+        let Some(share) = self.share() else { return self.searched_bounds() };
+        let at_least = self.record_age().or_else(|| self.searched_bounds()?.at_least);
+        Some(AgeBounds { at_least, at_most: share.age_at_most })
+            .filter(|bounds| *bounds != AgeBounds::default() && self.age_seconds().is_none())
+    }
+
+    fn searched_bounds(&self) -> Option<AgeBounds> {
         if let Some(bracket) = self.bracket() {
             return Some(bracket);
         }
@@ -281,7 +199,7 @@ impl Row {
 
     /// How many offsets from the commit on hold no committed record, where a read has told.
     pub fn gap(&self) -> Option<i64> {
-        let log = self.log()?;
+        let log = self.log().filter(|_| !self.is_share())?;
         let next = self
             .record()
             .map(|record| record.offset)

@@ -1,0 +1,122 @@
+//! Replication lag: each follower's, and what they add up to on each broker.
+
+use std::collections::BTreeMap;
+
+use super::progress::{Motion, motion};
+use super::series::Point;
+use super::{History, Status, Trend};
+use crate::snapshot::{Follower, Log, Problem, Snapshot};
+
+#[derive(Debug, Clone)]
+pub struct ReplicasReport {
+    /// They are sorted by topic, partition and broker.
+    pub followers: Vec<FollowerReport>,
+    /// They are sorted by id.
+    pub brokers: Vec<BrokerReport>,
+    /// So many partitions have only their leader.
+    pub unreplicated: usize,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FollowerReport {
+    pub follower: Follower,
+    pub lag: Option<i64>,
+    pub trend: Option<Trend>,
+    pub catch_up_seconds: Option<f64>,
+}
+
+/// The followers on one broker. Its lags are lower bounds if any of those is unknown.
+#[derive(Debug, Clone)]
+pub struct BrokerReport {
+    pub id: i32,
+    pub followers: usize,
+    pub out_of_sync: usize,
+    pub unknown: usize,
+    pub total_lag: Option<i64>,
+    pub max_lag: Option<i64>,
+    pub trend: Option<Trend>,
+    pub catch_up_seconds: Option<f64>,
+    pub status: Status,
+}
+
+/// It is signed, since a follower is ahead of its leader until it has truncated what an election discarded.
+pub fn lag(follower: &Follower) -> Option<i64> {
+    follower.ends().map(|(leader, own)| leader - own)
+}
+
+impl ReplicasReport {
+    pub(super) fn new(history: &History) -> Self {
+        let replicas = &history.latest().replicas;
+        let followers: Vec<_> = replicas.followers.iter().map(|it| FollowerReport::new(history, it)).collect();
+        let (mut problems, mut brokers) = (replicas.problems.clone(), BTreeMap::<_, Vec<_>>::new());
+        for report @ FollowerReport { follower, .. } in &followers {
+            brokers.entry(follower.broker).or_default().push(report);
+            let problem =
+                |fault| Problem { partition: Some(follower.partition), ..Problem::of_topic(&follower.topic, fault) };
+            problems.extend(follower.fault().cloned().map(problem));
+        }
+        let brokers = brokers.into_iter().map(|(id, followers)| BrokerReport::new(id, &followers)).collect();
+        Self { followers, brokers, unreplicated: replicas.unreplicated, problems }
+    }
+}
+
+impl FollowerReport {
+    fn new(history: &History, follower: &Follower) -> Self {
+        let lag = lag(follower);
+        let (trend, catch_up_seconds) = lag.and_then(|lag| pace(history, follower, lag)).unwrap_or_default();
+        Self { follower: follower.clone(), lag, trend, catch_up_seconds }
+    }
+
+    pub fn status(&self) -> Status {
+        match self.lag {
+            None => Status::Unknown,
+            Some(lag) if lag < 0 || !self.follower.is_in_sync => Status::Warning,
+            Some(_) => Status::Ok,
+        }
+    }
+
+    /// Whether it has anything to copy, or anything is wrong.
+    pub fn is_lagging(&self) -> bool {
+        self.lag != Some(0) || !self.follower.is_in_sync
+    }
+}
+
+/// A follower advances fetch by fetch, as a consumer does commit by commit, so its trend is judged in the same way.
+fn pace(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>)> {
+    history.window_seconds()?;
+    let point = |sample: &Snapshot| {
+        let (leader, own) = sample.replicas.get(follower.key())?.ends()?;
+        let log = Log { start: 0, stable: leader, high_watermark: leader };
+        Some(Point { at: -history.seconds_before_latest(sample), commit: Some(own), log, no_members: false })
+    };
+    let points: Vec<_> = history.samples().filter_map(point).collect();
+    Some(match motion(&points, lag.max(0))? {
+        // Unlike a consumer, a follower has no reason to rest while it is behind.
+        Motion { moves: 0, produce_rate: Some(written), least_lag: Some(1..), .. } => {
+            (Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None)
+        }
+        motion => (motion.trend, motion.drain_seconds),
+    })
+}
+
+impl BrokerReport {
+    fn new(id: i32, all: &[&FollowerReport]) -> Self {
+        let lags = all.iter().filter_map(|it| it.lag);
+        // What a follower that is in sync has left is on its way.
+        let keeps_up = |it: &FollowerReport| it.follower.is_in_sync && it.trend == Some(Trend::Steady);
+        let times = all.iter().map(|it| it.catch_up_seconds.or(keeps_up(it).then_some(0.0)));
+        let all_trends_known = all.iter().all(|it| it.trend.is_some());
+        Self {
+            id,
+            followers: all.len(),
+            out_of_sync: all.iter().filter(|it| !it.follower.is_in_sync).count(),
+            unknown: all.len() - lags.clone().count(),
+            total_lag: lags.clone().map(|lag| lag.max(0)).reduce(i64::saturating_add),
+            max_lag: lags.max(),
+            trend: all.iter().filter_map(|it| it.trend).max().filter(|it| all_trends_known || *it == Trend::Growing),
+            catch_up_seconds: times.reduce(|one, other| Some(one?.max(other?))).flatten(),
+            status: all.iter().map(|it| it.status()).max().unwrap_or(Status::Ok),
+        }
+    }
+}

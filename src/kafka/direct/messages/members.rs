@@ -1,0 +1,139 @@
+//! The members of each kind of group.
+
+use std::sync::Arc;
+
+use super::groups::{is_of_consumers, state};
+use super::{Answer, Names, assigned, error, usual};
+use crate::kafka::api::wire::Reader;
+use crate::snapshot::{GroupState, Member, Membership, Protocol, Tasks, TopicPartition, Topology};
+
+pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
+    let (error, group, state, protocol_type, assignor) =
+        (error(body)?, body.text()?, body.text()?, body.text()?, body.text()?);
+    let members = body.structs(|it| {
+        let (id, instance, client, host) = (it.text()?, it.nullable_string()?, it.text()?, it.text()?);
+        let (_subscription, mut assignment) = (it.bytes()?, Reader::new(it.bytes()?));
+        // Any member can write any bytes here, so they may be undecodable in a sound response.
+        let partitions = match assignment.left() {
+            0 => Some(Vec::new()),
+            _ => assignment.i16().and_then(|_version| assignment.list(|topic| assigned(topic, names))),
+        };
+        Some(partitions.map(|partitions| member(id, instance, client, host, partitions)))
+    })?;
+    let _authorized_operations = body.i32()?;
+    let members = members.into_iter().collect::<Option<_>>().filter(|_| is_of_consumers(protocol_type));
+    Some((group, usual(error, members.and_then(|members| membership(state, Protocol::Classic, assignor, members)))))
+}
+
+pub fn consumer_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
+    let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
+    let (_group_epoch, _assignment_epoch, assignor) = (body.i32()?, body.i32()?, body.text()?);
+    let members = body.structs(|it| {
+        let (id, instance, _rack, _epoch) = (it.text()?, it.nullable_string()?, it.nullable_string()?, it.i32()?);
+        let (client, host, _topics, _regex) =
+            (it.text()?, it.text()?, it.list(|it| it.string().map(drop))?, it.nullable_string()?);
+        let (current, _target) = (assignment(it, names)?, assignment(it, names)?);
+        Some(member(id, instance, client, host, current))
+    })?;
+    let _authorized_operations = body.i32()?;
+    Some((group, usual(error, membership(state, Protocol::Consumer, assignor, members))))
+}
+
+pub fn share_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
+    let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
+    let (_group_epoch, _assignment_epoch, assignor) = (body.i32()?, body.i32()?, body.text()?);
+    let members = body.structs(|it| {
+        let (id, _rack, _epoch, client, host) = (it.text()?, it.nullable_string()?, it.i32()?, it.text()?, it.text()?);
+        let _topics = it.list(|it| it.string().map(drop))?;
+        Some(member(id, None, client, host, assignment(it, names)?))
+    })?;
+    let _authorized_operations = body.i32()?;
+    Some((group, usual(error, membership(state, Protocol::Share, assignor, members))))
+}
+
+fn assignment<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Vec<Vec<TopicPartition>>> {
+    let topics = body.structs(|topic| topic.array::<16>().and_then(|_id| assigned(topic, names)))?;
+    body.skip_tagged_fields().map(|()| topics)
+}
+
+/// A task's partitions are its number times its topics, so a few bytes could name a great many.
+const MOST_PARTITIONS: usize = 1_000_000;
+
+pub fn streams_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
+    let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
+    let (_group_epoch, _assignment_epoch) = (body.i32()?, body.i32()?);
+    let (topology, mut room) = (body.nullable_struct(|it| topology(it, names))?.unwrap_or_default(), MOST_PARTITIONS);
+    let members = body.structs(|it| {
+        let (id, _epoch, instance, _rack) = (it.text()?, it.i32()?, it.nullable_string()?, it.nullable_string()?);
+        let (client, host, _topology_epoch, _process) = (it.text()?, it.text()?, it.i32()?, it.string()?);
+        let _endpoint = it.nullable_struct(|it| it.string().and(it.i16()))?;
+        let _client_tags = skip_pairs(it)?;
+        for _task_offsets in 0..2 {
+            it.structs(|it| it.string().and(it.array::<12>()).map(drop))?;
+        }
+        let (active, _target, _is_classic) = (active_tasks(it)?, active_tasks(it)?, it.array::<1>()?);
+        let partitions: Vec<_> = active.iter().flat_map(|tasks| topology.partitions(tasks)).take(room + 1).collect();
+        room = room.checked_sub(partitions.len())?;
+        Some(member(id, instance, client, host, vec![partitions]))
+    })?;
+    let (_authorized_operations, topology) = (body.i32()?, Some(Arc::new(topology)));
+    Some((
+        group,
+        usual(error, membership(state, Protocol::Streams, "", members).map(|it| Membership { topology, ..it })),
+    ))
+}
+
+fn topology<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Topology> {
+    let _epoch = body.i32()?;
+    let subtopologies = body.structs(|it| {
+        let (id, sources, _sinks) = (it.text()?, it.list(|it| names.read(it))?, it.list(|it| it.string().map(drop))?);
+        let mut internal_topics =
+            || it.structs(|topic| names.read(topic).filter(|_| topic.array::<6>().and(skip_pairs(topic)).is_some()));
+        let (_changelogs, repartition_sources) = (internal_topics()?, internal_topics()?);
+        Some((id.to_owned(), [sources, repartition_sources].concat()))
+    })?;
+    Some(Topology(subtopologies.into_iter().collect()))
+}
+
+fn skip_pairs(body: &mut Reader) -> Option<Vec<()>> {
+    body.structs(|pair| pair.string().and(pair.string()).map(drop))
+}
+
+/// Standby and warm-up tasks read only changelogs, on which nothing is committed.
+fn active_tasks(body: &mut Reader) -> Option<Vec<Tasks>> {
+    let mut tasks = || body.structs(|it| Some((it.text()?.to_owned(), it.list(Reader::i32)?)));
+    let (active, _standby, _warm_up) = (tasks()?, tasks()?, tasks()?);
+    body.skip_tagged_fields().map(|()| active)
+}
+
+fn member(
+    id: &str,
+    instance: Option<&[u8]>,
+    client: &str,
+    host: &str,
+    topics: Vec<Vec<TopicPartition>>,
+) -> Arc<Member> {
+    let mut partitions = topics.concat();
+    partitions.sort();
+    partitions.dedup();
+    let instance_id = instance.filter(|id| !id.is_empty()).map(|id| String::from_utf8_lossy(id).into_owned());
+    Arc::new(Member { consumer_id: id.into(), client_id: client.into(), instance_id, host: host.into(), partitions })
+}
+
+/// A group of the other protocol is described as dead, so that state is left to librdkafka, which asks both ways.
+fn membership(
+    state_name: &str,
+    protocol: Protocol,
+    assignor: &str,
+    mut members: Vec<Arc<Member>>,
+) -> Option<Membership> {
+    members.sort_by(|a, b| a.consumer_id.cmp(&b.consumer_id));
+    let (state, assignor) = (state(state_name, protocol), (!assignor.is_empty()).then(|| assignor.to_owned()));
+    (state != GroupState::Dead).then_some(Membership {
+        state,
+        protocol: Some(protocol),
+        assignor,
+        members,
+        topology: None,
+    })
+}
