@@ -24,6 +24,8 @@ pub struct FollowerReport {
     pub lag: Option<i64>,
     pub trend: Option<Trend>,
     pub catch_up_seconds: Option<f64>,
+    /// It was behind for the whole window, and copied nothing.
+    pub is_stalled: bool,
 }
 
 /// The followers on one broker. Its lags are lower bounds if any of those is unknown.
@@ -64,14 +66,24 @@ impl ReplicasReport {
 impl FollowerReport {
     fn new(history: &History, follower: &Follower) -> Self {
         let lag = lag(follower);
-        let (trend, catch_up_seconds) = lag.and_then(|lag| pace(history, follower, lag)).unwrap_or_default();
-        Self { follower: follower.clone(), lag, trend, catch_up_seconds }
+        let motion = lag.and_then(|lag| follow(history, follower, lag));
+        let (trend, catch_up_seconds, is_stalled) = match motion {
+            // Unlike a consumer, a follower has no reason to rest while it is behind.
+            Some(Motion { moves: 0, produce_rate: Some(written), least_lag: Some(1..), .. }) => {
+                (Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None, true)
+            }
+            Some(motion) => (motion.trend, motion.drain_seconds, false),
+            None => (None, None, false),
+        };
+        Self { follower: follower.clone(), lag, trend, catch_up_seconds, is_stalled }
     }
 
     pub fn status(&self) -> Status {
         match self.lag {
             None => Status::Unknown,
             Some(lag) if lag < 0 || !self.follower.is_in_sync => Status::Warning,
+            // Kafka takes 30s by default to count it as out of sync.
+            Some(_) if self.is_stalled || self.trend == Some(Trend::Growing) => Status::Warning,
             Some(_) => Status::Ok,
         }
     }
@@ -83,7 +95,7 @@ impl FollowerReport {
 }
 
 /// A follower advances fetch by fetch, as a consumer does commit by commit, so its trend is judged in the same way.
-fn pace(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>)> {
+fn follow(history: &History, follower: &Follower, lag: i64) -> Option<Motion> {
     history.window_seconds()?;
     let point = |sample: &Snapshot| {
         let (leader, own) = sample.replicas.get(follower.key())?.ends()?;
@@ -91,20 +103,14 @@ fn pace(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Tren
         Some(Point { at: -history.seconds_before_latest(sample), commit: Some(own), log, no_members: false })
     };
     let points: Vec<_> = history.samples().filter_map(point).collect();
-    Some(match motion(&points, lag.max(0))? {
-        // Unlike a consumer, a follower has no reason to rest while it is behind.
-        Motion { moves: 0, produce_rate: Some(written), least_lag: Some(1..), .. } => {
-            (Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None)
-        }
-        motion => (motion.trend, motion.drain_seconds),
-    })
+    motion(&points, lag.max(0))
 }
 
 impl BrokerReport {
     fn new(id: i32, all: &[&FollowerReport]) -> Self {
         let lags = all.iter().filter_map(|it| it.lag);
         // What a follower that is in sync has left is on its way.
-        let keeps_up = |it: &FollowerReport| it.follower.is_in_sync && it.trend == Some(Trend::Steady);
+        let keeps_up = |it: &FollowerReport| it.status() == Status::Ok && it.trend == Some(Trend::Steady);
         let times = all.iter().map(|it| it.catch_up_seconds.or(keeps_up(it).then_some(0.0)));
         let all_trends_known = all.iter().all(|it| it.trend.is_some());
         Self {

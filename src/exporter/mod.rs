@@ -52,7 +52,10 @@ fn pages(report: Option<&Report>, last_good: Option<Timestamp>) -> Pages {
     let _ = prometheus::write(&mut body, report, last_good);
     let unwell = "503 Service Unavailable";
     // A partial look is healthy: to restart the exporter would not bring a broker back.
-    let health = match report.map(|report| report.problems.first().filter(|_| report.groups.is_empty())) {
+    let is_blank = |it: &Report| {
+        it.groups.is_empty() && it.replicas.iter().flat_map(|it| &it.followers).all(|it| it.lag.is_none())
+    };
+    let health = match report.map(|report| report.problems.first().filter(|_| is_blank(report))) {
         None => Response::text(unwell, "the first look has not ended"),
         Some(Some(problem)) => Response::text(unwell, &printable(&problem.fault.message)),
         Some(None) => Response::text("200 OK", "ok"),

@@ -5,6 +5,10 @@ use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
 /// As on a cluster, a choice that matches nothing is a failure.
 pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
+    if snapshot.replicas.has_all && snapshot.groups.is_empty() && !scope.replicas {
+        let why = "the recording holds followers, and no group. Read it with: laglens replicas --replay FILE";
+        snapshot.problems.push(Fault::new(FaultKind::NoMatch, why).into());
+    }
     narrow_replicas(snapshot, scope);
     snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && scope.topics.is_empty());
     snapshot.groups.retain_mut(|group| {
@@ -34,15 +38,18 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         groups.chain(topics.map(|name| Problem::of_topic(name, absent(FaultKind::NoMatch)))).collect();
     let unmatched = scope.misses_pattern(snapshot.groups.iter().map(|group| &group.name));
     if unmatched || (snapshot.groups.is_empty() && problems.is_empty() && !scope.excluded_topics.is_empty()) {
-        problems.push(
-            Fault::new(FaultKind::NoMatch, "nothing in the recording matches. Replay it without filters.").into(),
-        );
+        problems.push(no_match());
     }
     snapshot.problems.extend(problems);
 }
 
+fn no_match() -> Problem {
+    Fault::new(FaultKind::NoMatch, "nothing in the recording matches. Replay it without filters.").into()
+}
+
 fn narrow_replicas(snapshot: &mut Snapshot, scope: &Scope) {
     let replicas = &mut snapshot.replicas;
+    let had_any = !replicas.followers.is_empty();
     replicas.followers.retain(|follower| scope.has_topic(&follower.topic));
     replicas.problems.retain(|problem| problem.topic.as_ref().is_none_or(|topic| scope.has_topic(topic)));
     // The count is of all topics that were recorded.
@@ -60,5 +67,8 @@ fn narrow_replicas(snapshot: &mut Snapshot, scope: &Scope) {
         let absent: Vec<_> =
             scope.topics.iter().filter(|it| !is_told(it)).map(|it| Problem::of_topic(it, absent.clone())).collect();
         replicas.problems.extend(absent);
+        if had_any && replicas.followers.is_empty() && replicas.problems.is_empty() {
+            replicas.problems.push(no_match());
+        }
     }
 }

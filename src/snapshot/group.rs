@@ -16,6 +16,8 @@ pub struct Group {
 }
 
 impl Group {
+    pub const OF_ANOTHER_PROTOCOL: &str = "librdkafka cannot describe a group of its protocol. A streams or share group takes the direct client, which is off with --no-direct and with Kerberos.";
+
     /// The topics that it has a commit on or is assigned.
     pub fn topics(&self) -> BTreeSet<&Name> {
         let committed = self.commits.iter().flat_map(Commits::topics);
@@ -28,6 +30,14 @@ impl Group {
         let mut members = self.membership.iter().flat_map(|membership| &membership.members);
         self.commits.as_ref().is_ok_and(|it| it.topics().next().is_some())
             || members.any(|it| !it.partitions.is_empty())
+    }
+
+    /// Of the protocols that librdkafka cannot describe, only that of streams groups has commits.
+    pub fn is_streams(&self) -> bool {
+        match &self.membership {
+            Ok(membership) => membership.protocol == Some(Protocol::Streams),
+            Err(fault) => self.commits.is_ok() && fault.message.ends_with(Self::OF_ANOTHER_PROTOCOL),
+        }
     }
 
     pub fn is_share(&self) -> bool {

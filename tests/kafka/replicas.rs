@@ -32,6 +32,12 @@ fn a_topic_without_followers_and_one_that_is_absent_are_told() {
         json!({"kind": "unknown-topic", "topic": "lonley"}),
     );
     assert_eq!(kafka.partition_count("lonley"), 0);
+
+    // That no group reads the topic is no fault where its followers are asked for.
+    let (running, address) = serving(kafka.laglens("serve --replicas --topic lonely"));
+    eventually("a look", || get(&address, "/metrics").1.contains("laglens_replicas_complete 1"));
+    assert!(get(&address, "/metrics").1.contains("laglens_complete 1"));
+    running.signal("TERM").finish().exits(0);
 }
 
 #[test]

@@ -173,7 +173,7 @@ fn streams_groups_share_groups_and_replicas_take_only_describe() {
     let document = logged_in("sharer", "groups").json(0);
     assert_has(group(&document, "kinds-share"), json!({"protocol": "share", "total_lag": 4, "member_count": 0}));
     assert_has(group(&document, "kinds-streams"), json!({"protocol": "streams", "total_lag": 0, "member_count": 1}));
-    logged_in("sharer", "replicas").run().exits(0).says("5 partitions have a single replica");
+    logged_in("sharer", "replicas").run().exits(0).says("6 partitions have a single replica");
     assert_eq!(logged_in("sharer", "replicas safe").json(3)["errors"][0]["kind"], "authorization");
     // Without the right on their topics, neither may pass for a group without lag.
     let document = logged_in("stranger", "check --all-groups --max-lag 100").json(3);

@@ -84,7 +84,7 @@ fn a_start_offset_that_trails_is_neither_stale_nor_expired() {
     assert!(rows(&look())[0]["committed_offset"].as_i64() < Some(8), "{:#}", look());
     assert_has(&rows(&look())[0], json!({"lag": 5, "flags": ["unassigned"], "age_seconds": null}));
     assert_eq!(kafka.laglens("groups --group-regex ^trailing$").json(0)["groups"][0]["flags"], json!(["unassigned"]));
-    kafka.laglens("check trailing --max-age 10m").run().exits(3);
+    kafka.laglens("check trailing --max-age 10m").run().exits(3).says("both sides of the limit");
     kafka.delete_records("trailing", 0, 8);
     assert_has(&rows(&look())[0], json!({"lag": 5, "flags": ["unassigned"]}));
     kafka.laglens("check trailing --max-age 10m").run().exits(0);

@@ -7,14 +7,17 @@ use serde_json::{Value, json};
 use crate::common::*;
 use crate::stage::{Cluster, newest};
 
-/// Starts an application, and waits until it has handled 10 records on each of its three source partitions.
+/// Starts an application, and waits until it has handled 10 records on each of its four source partitions.
 pub fn application(kafka: &Cluster, name: &str) -> Running {
-    for (topic, counts) in [(name.to_owned(), &[10, 10][..]), (format!("{name}-narrow"), &[10])] {
-        kafka.create(&topic, counts.len() as i32, &[]);
-        kafka.fill(&topic, counts);
+    for topic in [name, &format!("{name}-other")] {
+        kafka.create(topic, 2, &[]);
+        kafka.fill(topic, &[10, 10]);
     }
     let java = kafka.clients(&format!("streams:{name}"));
-    kafka.await_lags(name, json!([0, 0, 0, 0]));
+    kafka.await_lags(name, json!([0, 0, 0, 0, 0]));
+    eventually("the repartitioned records", || {
+        rows(&kafka.laglens("describe").arg(name).json(0))[2]["committed_offset"] == 40
+    });
     java
 }
 
@@ -33,7 +36,7 @@ fn a_blocked_application_fails_every_gate_and_matches_kafkas_tool() {
         let document = kafka.laglens(&format!("describe {choice}")).json(0);
         let expected = json!({"protocol": "streams", "state": "stable", "member_count": 1, "total_lag": 5000});
         assert_has(&document["groups"][0], expected);
-        let topics = ["wordcount", "wordcount", "wordcount-again-repartition", "wordcount-narrow"];
+        let topics = ["wordcount", "wordcount", "wordcount-again-repartition", "wordcount-other", "wordcount-other"];
         assert_eq!(column(&document, "topic"), json!(topics));
         for row in rows(&document) {
             assert!(row["owner"]["client_id"].as_str().unwrap().starts_with("wordcount-StreamThread-1"), "{row}");
@@ -73,11 +76,12 @@ fn a_stopped_application_has_a_history_and_can_be_reset() {
     let of_members: Vec<&Value> = events.filter(|kind| *kind == "rebalanced" || *kind == "emptied").collect();
     assert_eq!(of_members, ["rebalanced", "emptied"], "{history:#}");
 
+    kafka.laglens("reset-offsets replayed --all-topics --to-earliest --no-direct").run().exits(0).says("state stores");
     let reset = kafka.laglens("reset-offsets replayed --topic replayed --to-earliest --execute").run();
     let undo = reset.exits(0).says("state stores").says("2 of 2").suggestion();
-    kafka.await_lags("replayed", json!([15, 10, 0, 0]));
+    kafka.await_lags("replayed", json!([15, 10, 0, 0, 0]));
     paste("sh", &undo).run().exits(0);
-    kafka.await_lags("replayed", json!([5, 0, 0, 0]));
+    kafka.await_lags("replayed", json!([5, 0, 0, 0, 0]));
 }
 
 #[test]
@@ -92,4 +96,15 @@ fn an_application_without_its_source_topic_is_not_ready_and_is_never_left_out() 
     assert_has(&document["groups"][0], json!({"protocol": "streams", "member_count": 1, "status": "unknown"}));
     let document = kafka.laglens("groups --group-regex ^unready$ --no-direct").json(3);
     assert_has(&document["errors"][0], json!({"group": "unready", "kind": "not-consumer-group"}));
+}
+
+#[test]
+fn a_task_has_no_row_for_a_partition_that_the_narrower_of_its_topics_lacks() {
+    let kafka = newest();
+    kafka.create("uneven", 2, &[]);
+    kafka.create("uneven-other", 1, &[]);
+    let _java = kafka.clients("streams:uneven");
+    kafka.await_members("uneven", 1);
+    let document = kafka.laglens("describe uneven").json(0);
+    assert_eq!(column(&document, "topic"), json!(["uneven", "uneven", "uneven-again-repartition", "uneven-other"]));
 }

@@ -4,7 +4,7 @@ use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row};
 use crate::snapshot::{OpenTransaction, TransactionState};
-use crate::words::{duration, excerpt, shell};
+use crate::words::{duration, shell};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Transactions that come and go are how such a producer works.
@@ -42,7 +42,7 @@ fn holder<'a>(case: &Case<'a>, row: &Row) -> Option<&'a OpenTransaction> {
 
 fn told(case: &Case, OpenTransaction { producer_id, transactional_id, state, .. }: &OpenTransaction) -> String {
     let who = match transactional_id {
-        Some(id) => format!("held by transactional id {} (producer id {producer_id})", shell(&excerpt(id))),
+        Some(id) => format!("held by transactional id {} (producer id {producer_id})", shell(id)),
         None => format!("held by producer id {producer_id}"),
     };
     match *state {
@@ -59,7 +59,9 @@ fn told(case: &Case, OpenTransaction { producer_id, transactional_id, state, .. 
             format!("{who}, which began it at {started_at:.0}. {end}")
         }
         TransactionState::Ending => format!("{who}, which has ended it. The coordinator has yet to write the marker."),
-        TransactionState::Hanging => format!("{who}. No coordinator knows this transaction, so it is hanging."),
+        TransactionState::Hanging => format!(
+            "{who}. No coordinator knows this transaction, so it is hanging, unless an ACL hides its id from you."
+        ),
     }
 }
 
@@ -85,7 +87,7 @@ fn advise(finding: Finding, row: &Row, holder: Option<&OpenTransaction>) -> Find
             .run(Action::ListReplicas(row.topic.clone())),
         Some((TransactionState::Hanging, offset)) => finding
             .because("A write reached the partition without its coordinator's knowledge, so no time-out will end it. The group is not at fault.")
-            .say(format!("An ACL can hide a transaction, so first confirm it as an administrator. Kafka lists it once it is 15m old: {}", tool("find-hanging")))
-            .say(format!("Then abort it, which discards its records for read_committed consumers: {} --start-offset {offset}", tool("abort"))),
+            .say(format!("First confirm it with an administrator's rights. Kafka lists it once it is 15m old: {}", tool("find-hanging")))
+            .say(format!("Only if that lists it, abort it, which discards its records for read_committed consumers: {} --start-offset {offset}", tool("abort"))),
     }
 }

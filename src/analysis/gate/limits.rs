@@ -7,6 +7,7 @@ const UNREAD: &str = "no record could be read, so some of this may be transactio
 const UNCOMMITTED: &str = "this counts a partition without a commit; --uncommitted ignore would lift it";
 const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
 pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
+const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka does not tell which records a share group is done with. Look again, or use --max-lag.";
 pub const NO_TREND: &str = "the window is too short to tell the trend. Use a --window of at least three commits.";
 
 /// A commit beyond the end has nothing to read, and is as far from caught up as can be.
@@ -42,6 +43,7 @@ pub fn age(row: &Row, limit: f64) -> Answer {
             Answer::Violated(Value::Seconds(age), unread(row))
         }
         (_, Some(age)) if age <= limit => Answer::Holds,
+        (_, Some(_)) if row.is_share() => Answer::Unknown(SHARE_AGE),
         _ => Answer::Unknown(NO_AGE),
     })
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::row::lag;
 use super::{Flag, History, Report};
-use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Protocol, Record, Search, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search, TopicPartition};
 
 pub use cautions::{refusals, warnings};
 pub use target::reads_for_skip;
@@ -121,7 +121,7 @@ impl Request {
                 plan.objections.push(format!("{} is a share group, which has no commits. {SHARE_TOOL}", group.name));
                 continue;
             }
-            plan.streams_groups.extend((judged.protocol() == Some(Protocol::Streams)).then(|| group.name.clone()));
+            plan.streams_groups.extend(group.is_streams().then(|| group.name.clone()));
             plan.problems.extend(judged.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
             let Ok(commits) = &group.commits else { continue };
             for (topic, partition) in self.partitions(history, group) {

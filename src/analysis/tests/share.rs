@@ -48,6 +48,7 @@ fn findings_are_those_of_a_queue() {
         (scene(10, [blocked().unowned()]), "warning consumer-stopped"),
         (scene(30, [blocked(), flowing()]), "warning stuck-partition"),
         (scene(30, [still(0, 9000).shared(|_| 9000), replay()]), "info draining"),
+        (scene(30, [blocked().owned(|_| Some("b")), replay()]), "warning stuck-partition"),
         (scene(30, [part(|t| 5 * t, |t| 100 + 20 * t).shared(|t| 90 + 15 * t)]), "warning under-capacity"),
         (scene(30, [flowing()]), ""),
     ]);

@@ -30,6 +30,8 @@ pub struct ListedGroups {
     pub groups: Vec<Listing>,
     /// librdkafka leaves out all but consumer groups, without a word.
     pub is_of_consumers_only: bool,
+    /// The broker gave no types, so it is too old for streams and share groups.
+    pub is_of_old_broker: bool,
 }
 
 /// This is librdkafka's older listing. It has every name with its coordinator, but tells only classic groups' types.

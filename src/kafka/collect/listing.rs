@@ -39,7 +39,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
         return list;
     }
     // Each broker whose list lacks the other kinds of group comes with whether it has any consumer group.
-    let mut partial = BTreeMap::new();
+    let (mut partial, mut is_old) = (BTreeMap::new(), false);
     // Each attempt asks all brokers, since what one has lost, another has gained.
     retrying(dispatcher, |dispatcher, _| {
         let (brokers, mut calls) =
@@ -50,6 +50,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
             match result {
                 Ok(listed) => {
                     let listings = listed.groups;
+                    is_old |= listed.is_of_old_broker;
                     partial.extend(listed.is_of_consumers_only.then_some((broker, !listings.is_empty())));
                     coordinators.extend(listings.iter().map(|listing| (listing.name.clone(), broker)));
                     list.groups
@@ -64,6 +65,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
     });
     if !partial.is_empty() {
         add_other_kinds(dispatcher, coordinators, &mut list, &partial);
+        list.others_error.take_if(|_| is_old);
     }
     list
 }
@@ -76,8 +78,9 @@ fn add_other_kinds(
     partial: &BTreeMap<i32, bool>,
 ) {
     retrying(dispatcher, |dispatcher, retries| {
-        let (broker, timeout) =
-            (partial.keys().next().copied().unwrap_or_default(), dispatcher.deadline.for_blocking_call());
+        let broker = partial.keys().next().copied().unwrap_or_default();
+        // The call describes every group, which takes a large cluster longer than the first try allows.
+        let timeout = (1 + 2 * retries) * dispatcher.deadline.for_blocking_call();
         list.others_error = match dispatcher.ask(broker, ListAllGroups { timeout }) {
             Ok(all) => {
                 // librdkafka forgets one broker's error when another answers later.

@@ -21,6 +21,7 @@ mod tests;
 mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -48,8 +49,12 @@ pub struct Cache {
     pub coordinators: Coordinators,
     /// These were last listed as something else than consumer groups.
     pub other_groups: BTreeMap<Name, Listing>,
+    pub untyped_since: Option<Instant>,
     pub denials: Denials,
 }
+
+/// A group that only librdkafka has listed has no type. By then the direct client may serve again.
+const UNTYPED_GROUPS_KEEP: Duration = Duration::from_secs(60);
 
 pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
     let mut snapshot = match scope.has_groups() {
@@ -70,6 +75,11 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
 fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
     if scope.is_open() {
         cache.coordinators.clear();
+    }
+    let now = dispatcher.deadline.now();
+    if now > *cache.untyped_since.get_or_insert(now) + UNTYPED_GROUPS_KEEP {
+        cache.other_groups.retain(|_, it| it.protocol.is_some() || it.other_protocol_type.is_some());
+        cache.untyped_since = Some(now);
     }
     // For many groups, one listing is cheaper than asking every broker about each.
     let needs_list =

@@ -32,9 +32,11 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         return Snapshot::failed(taken_at, fault);
     }
     let other_type = |group: &Name| list.groups.get(group)?.other_protocol_type.clone();
-    let (without_offsets, commits): (Vec<_>, Vec<_>) = commits
-        .into_iter()
-        .partition(|(group, commits)| other_type(group).is_some() && !commits.as_ref().is_ok_and(|it| it.count() > 0));
+    // Connect's workers and the Schema Registry never commit. A group of any other type may.
+    let (without_offsets, commits): (Vec<_>, Vec<_>) = commits.into_iter().partition(|(group, commits)| {
+        other_type(group)
+            .is_some_and(|it| commits.as_ref().map_or(matches!(&*it, "connect" | "sr"), |it| it.count() == 0))
+    });
     let unmatched = scope.misses_pattern(commits.iter().map(|(group, _)| group)).then(unmatched_pattern);
     let mut problems: Vec<_> = gaps.into_iter().chain(unmatched).map(Problem::from).collect();
     let mut groups_without_offsets = Vec::new();
@@ -96,9 +98,7 @@ pub fn unmatched_pattern() -> Fault {
 
 fn membership(answer: Option<Result<Membership, Error>>, topics: &BTreeMap<Name, Topic>) -> Result<Membership, Fault> {
     let why = match answer.unwrap_or(Err(Error::LeftOut)).map_err(|error| error.fault()) {
-        Ok(it) if it.state == GroupState::Dead => {
-            "librdkafka cannot describe a group of its protocol. A streams or share group takes the direct client, which is off with --no-direct and with Kerberos."
-        }
+        Ok(it) if it.state == GroupState::Dead => Group::OF_ANOTHER_PROTOCOL,
         Err(fault) if fault.kind == FaultKind::Unsupported => "this cluster does not describe its groups.",
         Ok(mut it) if it.topology.is_some() => {
             // Where a subtopology's topics differ in width, its last tasks have no partition of the narrower.
@@ -151,7 +151,7 @@ fn check_topic_filters(scope: &Scope, snapshot: &mut Snapshot, is_any_emptied: b
         let unread = "none of the chosen groups reads the topic. Run without --topic to see what they read.";
         let fault = match snapshot.topics.get(name).map(|topic| &topic.partitions) {
             Some(Err(fault)) => fault.clone(),
-            _ if is_explained => continue,
+            _ if is_explained || scope.replicas => continue,
             _ => Fault::new(FaultKind::NoMatch, unread),
         };
         snapshot.problems.push(Problem::of_topic(name, fault));

@@ -21,7 +21,7 @@ pub fn all(dispatcher: &mut Dispatcher, scope: &Scope) -> Replicas {
     retrying(dispatcher, |dispatcher, retries| {
         replicas = Replicas { has_all: true, ..Replicas::default() };
         let topics = topics(dispatcher, scope);
-        let is_unlisted = topics.is_err();
+        let is_unlisted = topics.as_ref().is_err_and(|fault| fault.kind != FaultKind::NoMatch);
         for (name, topic) in topics.map_err(|fault| replicas.problems.push(fault.into())).unwrap_or_default() {
             let topic = topic.map_err(|error| replicas.problems.push(Problem::of_topic(&name, error.fault())));
             for (number, placement) in (0..).zip(topic.iter().flat_map(|topic| &topic.partitions)) {
@@ -66,6 +66,9 @@ fn topics(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, Fault> 
             Fault { message: format!("the topics cannot be listed: {}", fault.message).into(), ..fault }
         },
     )?;
+    if !all.is_empty() && !all.iter().any(|(name, _)| scope.has_topic(name)) {
+        return Err(Fault::new(FaultKind::NoMatch, "the topic filters leave nothing to measure. Run without them."));
+    }
     let chosen = all.into_iter().filter(|(name, _)| scope.has_topic(name));
     Ok(chosen.map(|(name, topic)| (name, topic.map_err(Error::from))).collect())
 }

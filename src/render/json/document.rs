@@ -1,12 +1,15 @@
 //! The fields of a report. They are a promise to scripts: add, and never rename or remove.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 
-use super::past::{Depth, GroupPast, PartitionPast};
+use super::partitions::Partitions;
+use super::past::{Depth, GroupPast};
 use super::verdicts::{Finding, Violation};
-use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Row, Trend};
+use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Trend};
 use crate::render::{Invocation, Subject, View};
-use crate::snapshot::{self, Name, Problem, Protocol, TimestampType, TopicPartition};
+use crate::snapshot::{self, Name, Problem, Protocol, TopicPartition};
 use crate::words::{round, time};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -88,18 +91,19 @@ impl<'a> Group<'a> {
             coordinator: group.coordinator,
             past: past.map(|past| past.of_group(group)),
             members: (view.subject == Subject::Members).then(members),
-            partitions: (view.subject != Subject::Groups).then_some(Partitions(&group.rows, view, past)),
+            partitions: (view.subject != Subject::Groups).then_some(Partitions {
+                rows: &group.rows,
+                view,
+                past,
+                is_compact: false,
+            }),
             findings: group.findings.iter().map(|finding| Finding::new(&group.name, finding, invocation)).collect(),
         }
     }
-}
 
-/// Converted one by one as they are written, so that a large report is not held twice.
-struct Partitions<'a>(&'a [Row], View, Option<Depth<'a>>);
-
-impl Serialize for Partitions<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().filter(|row| self.1.shows_row(row)).map(|row| Partition::new(row, self.2)))
+    /// Makes it quicker to write, by `text::compact` alone.
+    pub fn compact(self) -> Self {
+        Self { partitions: self.partitions.map(|it| Partitions { is_compact: true, ..it }), ..self }
     }
 }
 
@@ -112,73 +116,13 @@ impl Serialize for FlagNames {
 }
 
 #[derive(Serialize)]
-struct Partition<'a> {
-    topic: &'a str,
-    partition: i32,
-    committed_offset: Option<i64>,
-    log_start_offset: Option<i64>,
-    log_end_offset: Option<i64>,
-    lag: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lag_at_most: Option<i64>,
-    backlog: Option<i64>,
-    age_seconds: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    age_bounds: Option<AgeBounds>,
-    timestamp_type: Option<&'static str>,
-    produce_rate: Option<f64>,
-    consume_rate: Option<f64>,
-    trend: Option<&'static str>,
-    drain_seconds: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    frozen_seconds: Option<f64>,
-    owner: Option<Owner>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    owner_count: Option<usize>,
-    status: &'static str,
-    flags: FlagNames,
-    error: Option<&'a str>,
-    #[serde(flatten)]
-    past: Option<PartitionPast<'a>>,
-}
-
-impl<'a> Partition<'a> {
-    fn new(row: &'a Row, past: Option<Depth<'a>>) -> Self {
-        Self {
-            topic: &row.topic,
-            partition: row.partition,
-            committed_offset: row.committed(),
-            log_start_offset: row.log().map(|log| log.start),
-            log_end_offset: row.log().map(|log| log.high_watermark),
-            lag: row.lag(),
-            lag_at_most: row.lag_at_most(),
-            backlog: row.backlog(),
-            age_seconds: row.age_seconds().map(round),
-            age_bounds: row.age_bounds().map(AgeBounds::new),
-            timestamp_type: row.timestamp_type().map(TimestampType::name),
-            produce_rate: row.produce_rate().map(round),
-            consume_rate: row.consume_rate().map(round),
-            trend: row.trend().map(Trend::name),
-            drain_seconds: row.drain_seconds().map(round),
-            frozen_seconds: row.frozen_seconds().map(round),
-            owner: row.owner.as_deref().map(Owner::new),
-            owner_count: row.is_share().then(|| row.owner_count()),
-            status: row.status.name(),
-            flags: FlagNames(row.flags),
-            error: row.fault().map(|fault| &*fault.message),
-            past: past.map(|past| past.of_row(row)),
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct AgeBounds {
+pub struct AgeBounds {
     at_least: Option<f64>,
     at_most: Option<f64>,
 }
 
 impl AgeBounds {
-    fn new(bounds: analysis::AgeBounds) -> Self {
+    pub fn new(bounds: analysis::AgeBounds) -> Self {
         Self { at_least: bounds.at_least.map(round), at_most: bounds.at_most.map(round) }
     }
 }
@@ -199,28 +143,27 @@ impl Age {
 }
 
 #[derive(Serialize)]
-struct Owner {
-    consumer_id: String,
-    client_id: String,
-    instance_id: Option<String>,
-    host: String,
+pub struct Owner<'a> {
+    consumer_id: &'a str,
+    client_id: &'a str,
+    instance_id: Option<&'a str>,
+    host: &'a str,
 }
 
-impl Owner {
-    fn new(member: &snapshot::Member) -> Self {
-        Self {
-            consumer_id: member.consumer_id.clone(),
-            client_id: member.client_id.clone(),
-            instance_id: member.instance_id.clone(),
-            host: member.host.clone(),
-        }
+impl<'a> Owner<'a> {
+    pub fn new(snapshot::Member { consumer_id, client_id, instance_id, host, .. }: &'a snapshot::Member) -> Self {
+        Self { consumer_id, client_id, instance_id: instance_id.as_deref(), host }
     }
+}
+
+fn identity<S: Serializer>(member: &snapshot::Member, serializer: S) -> Result<S::Ok, S::Error> {
+    Owner::new(member).serialize(serializer)
 }
 
 #[derive(Serialize)]
 struct Member {
-    #[serde(flatten)]
-    identity: Owner,
+    #[serde(flatten, serialize_with = "identity")]
+    identity: Arc<snapshot::Member>,
     status: &'static str,
     complete: bool,
     total_lag: Option<i64>,
@@ -231,7 +174,7 @@ struct Member {
 impl Member {
     fn new(MemberReport { member, partitions, totals }: MemberReport) -> Option<Self> {
         Some(Self {
-            identity: Owner::new(&*member?),
+            identity: member?,
             status: totals.status.name(),
             complete: totals.complete,
             total_lag: totals.total_lag,

@@ -1,6 +1,7 @@
 //! The JSON document. Its types are its own, so that no change elsewhere can alter the schema.
 
 mod document;
+mod partitions;
 mod past;
 mod replicas;
 mod reset;
@@ -52,7 +53,7 @@ impl<'a, F: Fn(&'a GroupReport) -> Group<'a> + Sync> Serialize for InParallel<'a
         let rows: usize = self.groups.iter().map(|group| group.rows.len()).sum();
         let texts = |groups: &[&'a GroupReport]| -> io::Result<Vec<_>> {
             let room = |group: &GroupReport| 400 * (group.rows.len() + 1);
-            groups.iter().map(|group| text::Finished::of(&(self.convert)(group), room(group))).collect()
+            groups.iter().map(|group| text::Finished::of(&(self.convert)(group).compact(), room(group))).collect()
         };
         let mut list = serializer.serialize_seq(None)?;
         parallel::in_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts, |texts| {

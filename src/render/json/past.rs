@@ -24,11 +24,9 @@ pub struct GroupPast<'a> {
     events: Option<Vec<Event<'a>>>,
 }
 
-#[derive(Serialize)]
 pub struct PartitionPast<'a> {
-    last_commit_at: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    points: Option<Points<'a>>,
+    pub last_commit_at: Option<String>,
+    pub points: Option<Points<'a>>,
 }
 
 impl<'a> Depth<'a> {
@@ -68,7 +66,7 @@ impl<'a> Event<'a> {
     }
 }
 
-struct Points<'a>(Option<&'a Timeline>, TopicPartition);
+pub struct Points<'a>(Option<&'a Timeline>, TopicPartition);
 
 #[derive(Serialize)]
 struct Point {

@@ -60,7 +60,7 @@ pub fn document<'a>(shown: &'a Shown) -> Document<'a> {
     }
 }
 
-fn replica(FollowerReport { follower, lag, trend, catch_up_seconds }: &FollowerReport) -> Replica<'_> {
+fn replica(FollowerReport { follower, lag, trend, catch_up_seconds, .. }: &FollowerReport) -> Replica<'_> {
     Replica {
         topic: &follower.topic,
         partition: follower.partition,

@@ -2,22 +2,52 @@
 
 use std::io::{self, Write};
 
+use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
 use crate::words::is_unprintable;
 
 pub fn compact(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping::default()))?)
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping))?)
 }
 
 /// A value that has been turned into text beforehand, for `compact` alone. serde_json's `RawValue` would parse it again.
+#[derive(Default)]
 pub struct Finished(Vec<u8>);
 
 impl Finished {
     pub fn of(value: &impl Serialize, capacity: usize) -> io::Result<Self> {
         let mut text = Vec::with_capacity(capacity);
         compact(&mut text, value).map(|()| Self(text))
+    }
+
+    /// Replaces the text by that of an object with at least one field.
+    pub fn object(&mut self) -> Object<'_> {
+        self.0.clear();
+        Object(&mut self.0)
+    }
+}
+
+/// It copies the keys, which are our own. serde_json would search each for characters to escape.
+pub struct Object<'a>(&'a mut Vec<u8>);
+
+impl SerializeStruct for Object<'_> {
+    type Ok = ();
+    type Error = serde_json::Error;
+
+    /// Inlined, the key's length is a constant.
+    #[inline(always)]
+    fn serialize_field<T: ?Sized + Serialize>(&mut self, key: &'static str, value: &T) -> serde_json::Result<()> {
+        self.0.extend_from_slice(if self.0.is_empty() { b"{\"" } else { b",\"" });
+        self.0.extend_from_slice(key.as_bytes());
+        self.0.extend_from_slice(b"\":");
+        value.serialize(&mut serde_json::Serializer::with_formatter(&mut *self.0, Escaping))
+    }
+
+    fn end(self) -> serde_json::Result<()> {
+        self.0.push(b'}');
+        Ok(())
     }
 }
 
@@ -27,11 +57,7 @@ impl Serialize for Finished {
     }
 }
 
-#[derive(Default)]
-struct Escaping {
-    /// Keys are our own, and most of a document.
-    in_key: bool,
-}
+struct Escaping;
 
 impl Formatter for Escaping {
     /// Only `Finished` serializes as bytes.
@@ -39,18 +65,8 @@ impl Formatter for Escaping {
         out.write_all(text)
     }
 
-    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        self.in_key = true;
-        if first { Ok(()) } else { out.write_all(b",") }
-    }
-
-    fn end_object_key<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        self.in_key = false;
-        Ok(())
-    }
-
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if self.in_key || fragment.bytes().all(|byte| byte < 0x7f) {
+        if fragment.bytes().all(|byte| byte < 0x7f) {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| {
@@ -65,7 +81,7 @@ pub fn write_lines(out: &mut impl Write, json: &str) -> io::Result<()> {
         if number > 0 {
             writeln!(out)?;
         }
-        Escaping::default().write_string_fragment(out, line)?;
+        Escaping.write_string_fragment(out, line)?;
     }
     Ok(())
 }

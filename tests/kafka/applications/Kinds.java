@@ -52,14 +52,14 @@ public final class Kinds {
     System.exit(0);
   }
 
-  /** Its first subtopology reads two topics of different widths, and its second a repartition topic. */
+  /** Its first subtopology reads two topics, and its second a repartition topic. */
   private static void streams(String bootstrap, String name) {
     Properties settings = new Properties();
     settings.putAll(Map.of("bootstrap.servers", bootstrap, "application.id", name, "client.id", name,
         "group.protocol", "streams", "commit.interval.ms", 100,
         "default.key.serde", Serdes.StringSerde.class, "default.value.serde", Serdes.StringSerde.class));
     StreamsBuilder builder = new StreamsBuilder();
-    KStream<String, String> input = builder.stream(List.of(name, name + "-narrow"));
+    KStream<String, String> input = builder.stream(List.of(name, name + "-other"));
     input.peek((key, value) -> handle(value, 0))
         .repartition(Repartitioned.<String, String>as("again").withNumberOfPartitions(1))
         .foreach((key, value) -> { });
@@ -79,7 +79,9 @@ public final class Kinds {
     }
     for (int number = 0; number < members; number++) {
       Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "group.id", name,
-          "client.id", "worker-" + number, "max.poll.records", 10, "share.acquire.mode", "record_limit");
+          "client.id", "worker-" + number, "max.poll.records", 10,
+          // Only a member that takes time needs the limit, which Kafka 4.1 does not know.
+          "share.acquire.mode", millis > 0 ? "record_limit" : "batch_optimized");
       spawn(() -> {
         try (var consumer = new KafkaShareConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
           consumer.subscribe(List.of(name));

@@ -149,7 +149,7 @@ impl Script {
                     Listing::new(name.clone(), state, protocol)
                 };
                 let groups = self.groups.keys().filter(|group| here(group).is_ok()).map(listing).collect();
-                AnyResponse::ListGroups(ListedGroups { groups, is_of_consumers_only: false })
+                AnyResponse::ListGroups(ListedGroups { groups, ..ListedGroups::default() })
             }
             AnyRequest::OffsetFetch(it) => {
                 AnyResponse::OffsetFetch(it.groups.iter().map(|it| here(it).map(|()| self.offsets(it, now))).collect())

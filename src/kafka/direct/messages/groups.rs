@@ -7,7 +7,7 @@ use crate::snapshot::{GroupState, Listing, Protocol};
 
 pub fn list(body: &mut Reader, api: Api) -> Option<Result<ListedGroups, ErrorCode>> {
     let (error, groups) = (error(body)?, body.structs(|group| listing(group, api))?);
-    Some(error.map(|()| ListedGroups { groups, is_of_consumers_only: false }))
+    Some(error.map(|()| ListedGroups { groups, ..ListedGroups::default() }))
 }
 
 /// A type that a later Kafka adds is left unknown, and so counts as one that can lag.

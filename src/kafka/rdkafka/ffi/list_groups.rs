@@ -72,6 +72,7 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
         };
         let groups = items(result, rd::rd_kafka_ListConsumerGroups_result_valid);
         Ok(AnyResponse::ListGroups(ListedGroups {
+            is_of_old_broker: groups.iter().any(|it| protocol(rd::rd_kafka_ConsumerGroupListing_type(*it)).is_none()),
             groups: groups.into_iter().map(listing).collect(),
             is_of_consumers_only: true,
         }))
