@@ -255,3 +255,34 @@ fn the_screen_copes_with_ten_thousand_rows() {
     terminal.press("\x03");
     terminal.exits(0);
 }
+
+#[test]
+fn a_recording_keeps_share_groups_streams_groups_followers_and_transactions() {
+    let recording = fixture("recording-v1-kinds.jsonl");
+    let report = replay("diagnose --json", &recording).exits(0).json();
+    assert_has(group(&report, "wordcount"), json!({"protocol": "streams", "total_lag": 5000}));
+    assert_has(&group(&report, "jobs")["partitions"][0], json!({"owner_count": 2}));
+    assert!(group(&report, "auditor")["findings"].to_string().contains("transactional id ledger-writer"));
+    let replicas = replay("replicas --lagging --json", &recording).exits(0).json();
+    assert_has(&replicas["replicas"][0], json!({"follower": 3, "leader_end_offset": 9000, "in_sync": false}));
+    replay("replicas --exclude-topic orders", &recording).exits(3).says("nothing in the recording matches");
+    replay("replicas", fixture("recording-v1.jsonl")).exits(3).says("does not hold all followers");
+}
+
+#[test]
+fn a_follower_that_stalls_is_a_warning_before_kafka_counts_it_as_out_of_sync() {
+    let recorded = |ends: fn(i64) -> (i64, i64)| {
+        let sample = |(second, line): (i64, &str)| {
+            let (mut sample, (leader, own)) = (serde_json::from_str::<Value>(line).unwrap(), ends(second));
+            sample["groups"] = json!([]);
+            sample["replicas"]["followers"]["orders"] = json!([{"partition": 0, "broker": 2, "leader": 1,
+                "in_sync": true, "leader_end": {"ok": leader}, "end": {"ok": own}}]);
+            format!("{sample}\n")
+        };
+        (0..).zip(fixture("recording-v1-kinds.jsonl").lines()).map(sample).collect::<String>()
+    };
+    let broker = |ends| replay("replicas --json", recorded(ends)).exits(0).json()["brokers"][0].take();
+    assert_has(&broker(|_| (9000, 4000)), json!({"status": "warning", "catch_up_seconds": null}));
+    assert_has(&broker(|t| (9000 + 500 * t, 8990 + 500 * t)), json!({"status": "ok", "catch_up_seconds": 0.0}));
+    replay("groups", recorded(|_| (1, 1))).exits(3).says("laglens replicas --replay");
+}

@@ -4,7 +4,7 @@ use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row};
 use crate::snapshot::{OpenTransaction, TransactionState};
-use crate::words::{duration, shell};
+use crate::words::{count, duration, shell};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Transactions that come and go are how such a producer works.
@@ -24,10 +24,10 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(each(&rows, |row| {
             let log = row.log()?;
             Some(format!(
-                "open from offset {} {}; {} offsets wait behind it.",
+                "open from offset {} {}, with {} behind it.",
                 log.stable,
                 since(row),
-                log.high_watermark - log.stable
+                count(log.high_watermark - log.stable, "offset")
             ))
         }))
         .seen(each(&rows, |row| holder(case, row).map(|it| told(case, it))));
