@@ -1,6 +1,8 @@
 //! Data to stdout, everything else to stderr.
 
-use std::io::{self, BufWriter, Stderr, StdoutLock, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Stderr, Write};
+use std::os::fd::AsFd;
 
 use super::Exit;
 use super::options::Format;
@@ -8,7 +10,7 @@ use crate::analysis::{Note, Report};
 use crate::render::{self, Invocation, Screen, View, messages};
 use crate::snapshot::Problem;
 
-pub type Stdout = BufWriter<StdoutLock<'static>>;
+pub type Stdout = BufWriter<File>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Written {
@@ -19,8 +21,12 @@ pub enum Written {
 }
 
 pub fn to_stdout(write: impl FnOnce(&mut Stdout, Screen) -> io::Result<()>) -> Written {
-    let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
-    match write(&mut out, Screen::of(io::stdout())).and_then(|()| out.flush()) {
+    // The standard library's own writer would search all that is written for line ends.
+    let written = io::stdout().as_fd().try_clone_to_owned().and_then(|stdout| {
+        let mut out = BufWriter::with_capacity(64 * 1024, File::from(stdout));
+        write(&mut out, Screen::of(io::stdout())).and_then(|()| out.flush())
+    });
+    match written {
         Ok(()) => Written::All,
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Written::ReaderLeft,
         Err(cause) => {

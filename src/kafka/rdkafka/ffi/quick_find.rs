@@ -2,7 +2,7 @@
 //!
 //! librdkafka searches the list so far for every partition of an answer, and compares topic
 //! names before numbers. For a group of 5,000 partitions that is 12 million string comparisons,
-//! and half of a look. This gives the same entry, and compares the numbers first.
+//! and a third of a look. This gives the same entry, and compares the numbers first.
 
 use std::ffi::{CStr, c_char};
 
