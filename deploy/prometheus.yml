@@ -1,6 +1,7 @@
 # Scrapes laglens serve on the same host.
 global:
   scrape_interval: 15s
+  evaluation_interval: 15s
 rule_files:
   - alerts.yml
 scrape_configs:

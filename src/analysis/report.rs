@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::gate::Violation;
 use super::{Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, stale};
-use crate::snapshot::{FaultKind, Group, Problem};
+use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
 use crate::{parallel, words};
 
 const GROUPS_AT_ONCE: usize = 64;
@@ -18,11 +18,13 @@ pub struct Criteria {
     pub stale_after: Duration,
     /// Whether findings may quote a record's value.
     pub show_values: bool,
+    /// Whether they may quote its key and the names of its headers.
+    pub show_keys: bool,
 }
 
 impl Default for Criteria {
     fn default() -> Self {
-        Self { stale_after: Duration::from_secs(300), show_values: false }
+        Self { stale_after: Duration::from_secs(300), show_values: false, show_keys: true }
     }
 }
 
@@ -35,6 +37,10 @@ pub struct Report {
     pub criteria: Criteria,
     /// Sorted by name.
     pub groups: Vec<GroupReport>,
+    pub brokers: BTreeMap<i32, Option<String>>,
+    pub topics: BTreeMap<Name, Topic>,
+    /// It is false if topics that no group reads were asked for, and may be missing.
+    pub are_topics_listed: bool,
     /// All that was asked for and could not be measured.
     pub problems: Vec<Problem>,
     /// It is set where followers were asked for. What could not be measured of them is its own.
@@ -73,6 +79,9 @@ impl Report {
             has_past: history.reported_past().is_some(),
             criteria,
             groups,
+            brokers: latest.brokers.clone(),
+            topics: latest.topics.clone(),
+            are_topics_listed: latest.unlisted_topics.is_none(),
             problems,
             replicas: latest.replicas.has_all.then(|| ReplicasReport::new(history)),
             notes,
@@ -160,6 +169,8 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     for (why, places) in unnamed {
         notes.push(format!("who holds the transaction on {} open is unknown: {why}", words::some_of(places)));
     }
+    notes.extend(history.latest().unlisted_topics.iter().map(|fault| fault.message.to_string()));
+    notes.extend(history.latest().hints.iter().cloned());
     notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
 
     let failed = history.samples().filter(|sample| sample.is_failure()).count();

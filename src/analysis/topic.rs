@@ -1,10 +1,9 @@
 //! A report by topic instead of by group.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 
 use super::{History, Report, Totals};
+use crate::config::Scope;
 use crate::snapshot::{FaultKind, GroupState, Name, Partition, Problem, Search, TopicConfig};
 
 pub struct TopicsReport {
@@ -32,13 +31,17 @@ pub struct PartitionFacts {
 }
 
 impl TopicsReport {
-    pub fn new(history: &History, report: Report, names: &BTreeSet<Name>, search: Option<(Timestamp, Search)>) -> Self {
+    pub fn new(history: &History, report: Report, scope: &Scope, search: Option<(Timestamp, Search)>) -> Self {
         // That no group reads a topic is an answer here. A partition's fault is given once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
         let mut notes = report.note_texts();
         let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
+        if let Some(fault) = &history.latest().unlisted_topics {
+            notes.retain(|note| *note != *fault.message);
+            problems.push(fault.clone().into());
+        }
         let mut topics = Vec::new();
-        for (name, topic) in history.latest().topics.iter().filter(|(name, _)| names.contains(*name)) {
+        for (name, topic) in history.latest().topics.iter().filter(|(name, _)| scope.has_topic(name)) {
             let Ok(found) =
                 topic.partitions.as_ref().map_err(|fault| problems.push(Problem::of_topic(name, fault.clone())))
             else {

@@ -18,6 +18,10 @@ pub struct Connection {
     #[arg(short, long, value_name = "HOST:PORT", overrides_with = "bootstrap_server")]
     bootstrap_server: Option<String>,
 
+    /// Reach an advertised HOST:PORT at another, as through ssh -L or kubectl port-forward; repeatable
+    #[arg(long, value_name = "FROM=TO")]
+    connect_to: Vec<String>,
+
     /// A properties file, as Kafka's tools or kcat take it
     #[arg(long, value_name = "FILE")]
     command_config: Option<PathBuf>,
@@ -43,7 +47,7 @@ pub struct Connection {
     token_command: Option<String>,
 
     /// Use an embedded cluster with live traffic
-    #[arg(long, conflicts_with_all = ["bootstrap_server", "command_config", "property", "profile", "token_command"])]
+    #[arg(long, conflicts_with_all = ["bootstrap_server", "connect_to", "command_config", "property", "profile", "token_command"])]
     pub demo: bool,
 
     /// Deadline for one look, connecting included; a bare number is milliseconds [default: 10s]
@@ -76,6 +80,7 @@ impl Connection {
         let unused: Vec<_> = unused.map(|property| property.key.clone()).collect();
         let (settings, choice) = config::resolve(Sources {
             bootstrap: self.bootstrap_server.clone(),
+            connect_to: self.connect_to.clone(),
             profile: self.profile.clone(),
             profile_file: self.profile_file.clone(),
             no_profile: self.no_profile,
@@ -115,6 +120,7 @@ impl Connection {
         ] {
             value.iter().for_each(|value| invocation.add(&[flag, value]));
         }
+        self.connect_to.iter().for_each(|pair| invocation.add(&["--connect-to", pair]));
         for Property { key, value, .. } in self.property.iter().filter_map(|text| Property::from_flag(text).ok()) {
             match (client::is_used(&key), client::is_secret(&key)) {
                 (true, true) => invocation.add_variable(&format!("-X {key}="), &key),

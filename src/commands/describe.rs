@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Output, Sampling, Selection};
+use super::options::{Output, Sampling};
+use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::render::{Sort, Subject, View};

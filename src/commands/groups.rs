@@ -1,11 +1,13 @@
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Output, Sampling, Selection};
+use super::options::{Output, Sampling};
+use super::selection::Selection;
 use super::session::{FollowUps, Session, connect};
 use super::{Exit, output};
 use crate::analysis::Note;
 use crate::interrupt::Interrupt;
+use crate::kafka::Listed;
 use crate::render::{Sort, Subject, View, table};
 use crate::snapshot::Listing;
 use crate::snapshot::{Fault, FaultKind, GroupState, Protocol};
@@ -29,7 +31,7 @@ pub struct Args {
     lagging: bool,
 
     /// Print bare names, one a line, and measure nothing
-    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "exclude_topic", "output", "json", "groups", "group", "record", "replay", "state_file"])]
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "topic_regex", "exclude_topic", "exclude_topic_regex", "output", "json", "groups", "group", "record", "replay", "state_file"])]
     list: bool,
 
     /// With --list: add each group's state, and keep only those in these states
@@ -54,7 +56,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut scope = args.selection.scope(true)?;
     if args.list {
         let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
-        let (mut listings, mut problems) = collector.list(&scope);
+        let Listed { groups: mut listings, mut problems, hints } = collector.list(&scope);
         let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
         let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();
         let is_undecided = |it: &Listing| {
@@ -70,7 +72,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let written = output::to_stdout(|out, screen| {
             table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
         });
-        Note::without_offsets(&others).inspect(|note| output::note(note));
+        Note::without_offsets(&others).iter().chain(&hints).for_each(|note| output::note(note));
         return Ok(output::conclude(written, &problems));
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;

@@ -4,7 +4,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::connection::Connection;
-use super::options::{Ages, Sampling, Selection};
+use super::options::{Ages, Sampling};
+use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::analysis::timeline::Span;
@@ -74,7 +75,8 @@ pub fn run(args: Args) -> Result<Exit> {
     );
     let scope = args.selection.scope(replay.is_some())?;
     let since = replay.is_none().then(|| args.since.unwrap_or(DEFAULT_LENGTH));
-    let sampling = Sampling { window: None, since, interval: None, ages, record, replay, state_file: None };
+    let sampling =
+        Sampling { window: None, since, interval: None, ages, record, record_whole: true, replay, state_file: None };
     let follow_ups = FollowUps { ages: true, keys: true, age_limit: None };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
     let mut shown =

@@ -12,13 +12,14 @@ mod options;
 mod output;
 mod progress;
 mod replicas;
-mod reset;
+mod selection;
 mod serve;
 mod session;
 mod spelling;
 mod topic;
 mod wait;
 mod watch;
+mod writing;
 
 use std::ffi::OsString;
 use std::sync::LazyLock;
@@ -28,6 +29,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::snapshot::Problem;
 use crate::words::{is_unprintable, printable};
+use writing::{delete_group, delete_offsets, reset_offsets};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -66,7 +68,7 @@ Examples:
 
 Exit codes:
   0  Everything was measured, and the condition of check or wait holds
-  1  The condition does not hold, or reset-offsets refused
+  1  The condition does not hold, or a write was refused
   2  Bad usage or configuration
   3  Something could not be measured; the rest is still printed";
 
@@ -82,7 +84,9 @@ enum Command {
     Wait(wait::Args),
     Watch(watch::Args),
     Serve(serve::Args),
-    ResetOffsets(reset::Args),
+    ResetOffsets(reset_offsets::Args),
+    DeleteOffsets(delete_offsets::Args),
+    DeleteGroup(delete_group::Args),
     Completions(manual::Completions),
     Man(manual::ManPage),
 }
@@ -100,7 +104,9 @@ impl Command {
             Self::Wait(args) => wait::run(args),
             Self::Watch(args) => watch::run(args),
             Self::Serve(args) => serve::run(args),
-            Self::ResetOffsets(args) => reset::run(args),
+            Self::ResetOffsets(args) => reset_offsets::run(args),
+            Self::DeleteOffsets(args) => delete_offsets::run(args),
+            Self::DeleteGroup(args) => delete_group::run(args),
             Self::Completions(args) => Ok(manual::completions(args, Cli::command())),
             Self::Man(_) => Ok(manual::man(Cli::command())),
         }

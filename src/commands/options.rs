@@ -3,85 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
-use regex::Regex;
+use anyhow::{Result, ensure};
 
 use crate::analysis::{Criteria, ReadPolicy};
-use crate::config::{Scope, duration};
-use crate::snapshot::Name;
+use crate::config::duration;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
-
-/// A group's or a topic's.
-pub fn name(text: &str) -> Result<Name, &'static str> {
-    match text.len() {
-        0 => Err("it is empty. Check that the shell variable is set"),
-        // Kafka's protocol cannot carry more.
-        32_768.. => Err("it is longer than Kafka allows. Check the quoting of the command"),
-        _ => Ok(text.into()),
-    }
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Groups and topics")]
-pub struct Selection {
-    /// Groups, by their literal names
-    #[arg(value_name = "GROUP", value_parser = name)]
-    groups: Vec<Name>,
-
-    /// A group, by its literal name; repeatable
-    #[arg(short, long, value_name = "GROUP", value_parser = name)]
-    group: Vec<Name>,
-
-    /// Every consumer, streams and share group
-    #[arg(long)]
-    all_groups: bool,
-
-    /// Groups whose name contains a match; anchor it with ^ and $
-    #[arg(long, value_name = "REGEX")]
-    group_regex: Option<String>,
-
-    /// Only this topic; repeatable
-    #[arg(long, value_name = "TOPIC", value_parser = name)]
-    topic: Vec<Name>,
-
-    /// Not this topic; repeatable
-    #[arg(long, value_name = "TOPIC", value_parser = name)]
-    exclude_topic: Vec<Name>,
-}
-
-impl Selection {
-    pub fn scope(&self, all_by_default: bool) -> Result<Scope> {
-        let names = |names: &[Name]| names.iter().cloned().collect();
-        let mut scope = Scope {
-            named: names(&[&self.groups[..], &self.group[..]].concat()),
-            all_groups: self.all_groups,
-            pattern: self.group_regex.as_deref().map(pattern).transpose()?,
-            topics: names(&self.topic),
-            excluded_topics: names(&self.exclude_topic),
-            ..Scope::default()
-        };
-        if scope.named.is_empty() && !scope.is_open() {
-            ensure!(
-                all_by_default,
-                "no group was named. Name one, or use --all-groups or --group-regex; the groups command lists them."
-            );
-            scope.all_groups = true;
-        }
-        if let Some(topic) = scope.topics.intersection(&scope.excluded_topics).next() {
-            return Err(anyhow!("topic {topic} is given to both --topic and --exclude-topic. Remove one."));
-        }
-        Ok(scope)
-    }
-}
-
-fn pattern(text: &str) -> Result<Regex> {
-    Regex::new(text).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.rsplit("error: ").next().unwrap_or_default();
-        anyhow!("'{text}' is not a valid --group-regex: {cause}. Write .* for any text, or name the group literally with --group.")
-    })
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
@@ -104,6 +31,10 @@ pub struct Sampling {
     /// Append each sample to this recording
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
+
+    /// Record every sample whole, as jq can read it, and not as its changes
+    #[arg(long, requires = "record")]
+    pub record_whole: bool,
 
     /// Read a recording instead of a cluster
     #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "state_file", "demo"])]

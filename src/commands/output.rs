@@ -68,9 +68,12 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
         Format::Table => render::table::write(out, screen, report, view, invocation),
         Format::Json => render::json::write(out, screen, report, view, invocation),
         Format::Csv => render::csv::write(out, report, view),
-        Format::Prometheus => {
-            render::prometheus::write(out, Some(report), report.is_complete().then_some(report.taken_at))
-        }
+        Format::Prometheus => render::prometheus::write(
+            out,
+            Some(report),
+            report.is_complete().then_some(report.taken_at),
+            Default::default(),
+        ),
     });
     remarks(report);
     if format == Format::Table {

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Ages, Format, Output, Sampling, name};
+use super::options::{Ages, Format, Output, Sampling};
+use super::selection::{TopicFilters, name};
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::config::{Scope, duration};
@@ -27,10 +28,6 @@ pub struct Args {
     #[arg(long, value_parser = name)]
     topic: Vec<Name>,
 
-    /// Not this topic; repeatable
-    #[arg(long, value_name = "TOPIC", value_parser = name)]
-    exclude_topic: Vec<Name>,
-
     /// Hide followers that are in sync and have no lag; the brokers' lines still count them
     #[arg(long)]
     lagging: bool,
@@ -52,6 +49,8 @@ pub struct Args {
     replay: Option<PathBuf>,
 
     #[command(flatten)]
+    topic_filters: TopicFilters,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     connection: Connection,
@@ -59,17 +58,18 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let Args { window, interval, record, replay, .. } = args;
-    let scope = Scope {
-        topics: args.topics.into_iter().chain(args.topic).collect(),
-        excluded_topics: args.exclude_topic.into_iter().collect(),
-        replicas: true,
-        ..Scope::default()
+    let scope =
+        args.topic_filters.apply(Scope { replicas: true, ..Scope::default() }, [args.topics, args.topic].concat())?;
+    let sampling = Sampling {
+        window,
+        since: None,
+        interval,
+        ages: Ages::none(),
+        record,
+        record_whole: false,
+        replay,
+        state_file: None,
     };
-    ensure!(
-        scope.topics.is_disjoint(&scope.excluded_topics),
-        "a topic is both named and excluded. Remove one of the two."
-    );
-    let sampling = Sampling { window, since: None, interval, ages: Ages::none(), record, replay, state_file: None };
     let report = Session::open(&args.connection, scope, &sampling, FollowUps::default())?.observe(window)?;
     let shown = replicas::Shown::new(&report, args.lagging);
     let written = output::to_stdout(|out, screen| match args.output.format() {

@@ -4,15 +4,18 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 
 use super::connection::Connection;
-use super::options::{Sampling, Selection};
+use super::options::Sampling;
+use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::config::Scope;
 use crate::exporter::Exporter;
+use crate::render::Invocation;
+use crate::render::prometheus::PartitionSeries;
 
 const INTERVAL: Duration = Duration::from_secs(15);
 
-/// Serve lag to Prometheus, on /metrics and /healthz
+/// Serve lag to Prometheus, on /metrics, /status and /healthz
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,6 +33,10 @@ pub struct Args {
     #[arg(long)]
     replicas: bool,
 
+    /// Which series each partition has. Fewer make a much smaller page on a large cluster
+    #[arg(long, value_name = "WHICH", default_value = "all")]
+    partition_series: PartitionSeries,
+
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -43,14 +50,20 @@ pub fn run(args: Args) -> Result<Exit> {
     let listener = TcpListener::bind(&args.listen).map_err(|cause| {
         anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)
     })?;
-    let scope = Scope { replicas: args.replicas, ..args.selection.scope(true)? };
+    let scope = args.selection.scope(true)?;
+    let scope = Scope { replicas: args.replicas, unread_topics: scope.is_open(), ..scope };
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.slide(args.sampling.window, Some(interval));
     session.look_back(Some);
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
 
-    let (mut exporter, mut changes) = (Exporter::start(listener), output::Changes::default());
+    // Whoever can reach the port can read the findings, so they tell nothing of records or of how we connect.
+    session.criteria.show_keys = false;
+    let mut invocation = Invocation::default();
+    invocation.add_variable("-b ", "bootstrap.server");
+    let mut exporter = Exporter::start(listener, args.partition_series, invocation);
+    let mut changes = output::Changes::default();
     session.follow(u64::MAX, true, |report| {
         changes.tell(&report);
         exporter.publish(&report);

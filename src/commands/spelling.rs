@@ -7,17 +7,19 @@ use anyhow::{Result, bail};
 use clap::{Arg, Command};
 
 /// Kafka's flag, and the words that it stands for.
-const KAFKA_COMMANDS: &[(&str, &[&str])] =
-    &[("--describe", &["describe"]), ("--list", &["groups", "--list"]), ("--reset-offsets", &["reset-offsets"])];
-const NOT_OFFERED: &[&str] = &["--delete", "--delete-offsets"];
+const KAFKA_COMMANDS: &[(&str, &[&str])] = &[
+    ("--describe", &["describe"]),
+    ("--list", &["groups", "--list"]),
+    ("--reset-offsets", &["reset-offsets"]),
+    // Kafka's tool deletes at once, and each group by itself.
+    ("--delete", &["delete-group", "--execute", "--keep-going"]),
+    ("--delete-offsets", &["delete-offsets", "--execute"]),
+];
 
 /// Moves the command to the front.
 pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<Vec<OsString>> {
     let mut index = 1;
     while let Some(word) = arguments.get(index).map(|word| word.to_string_lossy().into_owned()) {
-        if NOT_OFFERED.contains(&word.as_str()) {
-            bail!("laglens has no {word}. Use kafka-consumer-groups for that.");
-        }
         let meaning = match KAFKA_COMMANDS.iter().find(|(flag, _)| *flag == word) {
             Some((_, words)) => words.iter().map(OsString::from).collect(),
             None if cli.find_subcommand(&word).is_some() => vec![OsString::from(&word)],
@@ -69,6 +71,7 @@ mod tests {
             ("--group groups --describe", "describe --group groups"),
             ("--bootstrap-server h --list", "groups --list --bootstrap-server h"),
             ("--state --describe -g g", "describe --state -g g"),
+            ("--delete -g g", "delete-group --execute --keep-going -g g"),
             ("--demo groups", "groups --demo"),
             ("describe groups", "describe groups"),
             ("help describe", "help describe"),

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Ages, Format, Output, name};
+use super::options::{Ages, Format, Output};
+use super::selection::{GroupExclusions, TopicFilters, name};
 use super::session::{connect, learn_ages};
 use super::{Exit, output};
 use crate::analysis::{History, Report, TopicsReport};
@@ -20,7 +21,7 @@ Examples:
   laglens topic orders.events payments --at 2h --json")]
 pub struct Args {
     /// Topics, by their literal names
-    #[arg(value_name = "TOPIC", required_unless_present = "topic", value_parser = name)]
+    #[arg(value_name = "TOPIC", required_unless_present_any = ["topic", "topic_regex"], value_parser = name)]
     topics: Vec<Name>,
 
     /// A topic, by its literal name; repeatable
@@ -34,6 +35,10 @@ pub struct Args {
     #[command(flatten)]
     ages: Ages,
     #[command(flatten)]
+    topic_filters: TopicFilters,
+    #[command(flatten)]
+    group_exclusions: GroupExclusions,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     connection: Connection,
@@ -41,8 +46,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let format = args.output.table_or_json("topic")?;
-    let names = [args.topics, args.topic].concat();
-    let mut scope = Scope { all_groups: true, topics: names.into_iter().collect(), ..Scope::default() };
+    let scope = args.group_exclusions.apply(Scope { all_groups: true, ..Scope::default() })?;
+    let mut scope = args.topic_filters.apply(scope, [args.topics, args.topic].concat())?;
+    scope.unread_topics = !scope.topic_patterns.is_empty();
     let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
 
     let mut history = History::new(collector.look(&scope), None);
@@ -58,7 +64,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     let criteria = args.ages.criteria();
     learn_ages(&mut collector, &mut history, &criteria, None, |_| args.ages.policy(args.connection.demo));
-    let mut report = TopicsReport::new(&history, Report::new(&history, criteria), &scope.topics, search);
+    let mut report = TopicsReport::new(&history, Report::new(&history, criteria), &scope, search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {
         Format::Json => json::write_topics(out, screen, &report),

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::Exit;
 use super::connection::Connection;
-use super::options::{Format, Output, Sampling, Selection};
+use super::options::{Format, Output, Sampling};
 use super::output::{self, Written};
+use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::Report;
 use crate::render::{Screen, Sort, Subject, View, json, table};

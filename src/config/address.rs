@@ -51,7 +51,8 @@ pub fn parse_list(text: &str) -> Result<Addresses> {
     Ok(addresses)
 }
 
-fn parse(item: &str) -> Result<String> {
+/// Gives one address as `host:port`.
+pub fn parse(item: &str) -> Result<String> {
     if item.parse::<Ipv6Addr>().is_ok() {
         return Ok(format!("[{item}]:{DEFAULT_PORT}"));
     }

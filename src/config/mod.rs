@@ -9,6 +9,7 @@ mod providers;
 mod resolve;
 mod scope;
 pub mod time;
+mod tunnels;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,7 +19,8 @@ use client::ClientSettings;
 
 pub use properties::Property;
 pub use resolve::{Sources, resolve, variable};
-pub use scope::{Catalog, Scope};
+pub use scope::{Catalog, Exclusions, Scope};
+pub use tunnels::Tunnels;
 
 /// Far above any real properties file or profile.
 const SETTINGS_LIMIT: u64 = crate::files::MEGABYTE;
@@ -28,6 +30,7 @@ const SETTINGS_LIMIT: u64 = crate::files::MEGABYTE;
 pub struct Settings {
     /// Each as `host:port`.
     pub bootstrap: Vec<String>,
+    pub tunnels: Tunnels,
     pub client: ClientSettings,
     pub timeout: Timeout,
     pub trace: Trace,
@@ -39,7 +42,15 @@ pub struct Settings {
 impl Settings {
     pub fn for_demo(bootstrap: String, timeout: Option<Duration>, trace: Trace) -> Self {
         let (client, timeout) = (ClientSettings::default(), Timeout::new(timeout));
-        Self { bootstrap: vec![bootstrap], client, timeout, trace, is_demo: true, allows_direct: false }
+        Self {
+            bootstrap: vec![bootstrap],
+            tunnels: Tunnels::default(),
+            client,
+            timeout,
+            trace,
+            is_demo: true,
+            allows_direct: false,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use super::{Property, SETTINGS_LIMIT, duration, providers};
+use super::{Property, SETTINGS_LIMIT, Tunnels, duration, providers};
 use crate::trace::Trace;
 use crate::{files, words};
 
@@ -18,6 +18,7 @@ pub struct Profile {
     pub name: Option<String>,
     pub command_config: Option<PathBuf>,
     pub properties: Vec<Property>,
+    pub tunnels: Tunnels,
     pub token_command: Option<String>,
     pub timeout: Option<Duration>,
 }
@@ -57,7 +58,7 @@ pub fn load(name: Option<String>, chosen: Option<PathBuf>, trace: Trace) -> Resu
 }
 
 fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
-    check_keys(table, &["bootstrap-server", "command-config", "token-command", "timeout", "properties"])?;
+    check_keys(table, &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "properties"])?;
     let text = |key| table.get(key).map(|value| scalar(key, value)).transpose();
     let mut properties = Vec::new();
     if let Some(value) = table.get("properties") {
@@ -66,8 +67,11 @@ fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
     }
     properties.extend(text("bootstrap-server")?.map(|servers| Property::new("bootstrap.servers", &servers, origin)));
     let timeout = text("timeout")?.map(|text| duration::parse_timeout(&text)).transpose();
+    let mut tunnels = Tunnels::default();
+    text("connect-to")?.iter().filter(|it| !it.is_empty()).try_for_each(|it| tunnels.add(it)).context("connect-to")?;
     Ok(Profile {
         name: None,
+        tunnels,
         command_config: text("command-config")?.map(|path| locate(&path, folder)),
         properties,
         token_command: text("token-command")?,

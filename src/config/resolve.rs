@@ -13,6 +13,7 @@ use crate::trace::Trace;
 /// What the command line gave.
 pub struct Sources {
     pub bootstrap: Option<String>,
+    pub connect_to: Vec<String>,
     pub profile: Option<String>,
     pub profile_file: Option<PathBuf>,
     pub no_profile: bool,
@@ -52,6 +53,10 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
         Some(servers) => address::parse_list(&servers.value).context(servers.origin.clone())?,
         None => address::parse_list(address::DEFAULT)?,
     };
+    let mut tunnels = profile.tunnels;
+    if !sources.connect_to.is_empty() {
+        tunnels.add(&sources.connect_to.join(",")).context("--connect-to")?;
+    }
     let wants_password =
         pool.value("sasl.mechanism").map(str::to_uppercase).is_some_and(|it| it == "PLAIN" || it.starts_with("SCRAM"));
     let token_command = sources
@@ -69,6 +74,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     Ok((
         Settings {
             bootstrap: addresses.list,
+            tunnels,
             client,
             timeout,
             trace: sources.trace,

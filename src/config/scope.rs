@@ -3,21 +3,58 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use regex::Regex;
+use regex::RegexSet;
 
-use crate::snapshot::{Group, Name};
+use crate::snapshot::{Fault, FaultKind, Group, Name};
+use crate::words::shell;
 
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
     pub named: BTreeSet<Name>,
     pub all_groups: bool,
-    pub pattern: Option<Regex>,
-    /// Empty for every topic.
+    pub group_patterns: RegexSet,
+    pub excluded_groups: Exclusions,
+    /// With neither these nor patterns, it has every topic.
     pub topics: BTreeSet<Name>,
-    pub excluded_topics: BTreeSet<Name>,
+    pub topic_patterns: RegexSet,
+    pub excluded_topics: Exclusions,
+    /// Whether topics are measured even if none of the groups reads them.
+    pub unread_topics: bool,
     /// Whether the followers of the topics are measured, whichever groups read them.
     pub replicas: bool,
     pub catalog: Option<Catalog>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Exclusions {
+    pub names: BTreeSet<Name>,
+    pub patterns: RegexSet,
+}
+
+impl Exclusions {
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.patterns.is_empty()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.contains(name) || matches(&self.patterns, name)
+    }
+
+    /// Gives a hint for each name that looks like a pattern, and does not exist.
+    fn hints(&self, option: &str, exists: impl Fn(&Name) -> bool) -> Vec<String> {
+        let doubtful = self.names.iter().filter(|name| name.contains(|c| r"*?+^$|[(\".contains(c)) && !exists(name));
+        let hint = |name: &Name| {
+            format!(
+                "{option} {} matches nothing, since it takes a literal name. For a pattern, use {option}-regex.",
+                shell(name)
+            )
+        };
+        doubtful.map(hint).collect()
+    }
+}
+
+fn matches(patterns: &RegexSet, name: &str) -> bool {
+    !patterns.is_empty() && patterns.is_match(name)
 }
 
 /// What there is, for a cluster that cannot be asked.
@@ -30,7 +67,7 @@ pub struct Catalog {
 impl Scope {
     /// Whether it reaches beyond the named groups.
     pub fn is_open(&self) -> bool {
-        self.all_groups || self.pattern.is_some()
+        self.all_groups || !self.group_patterns.is_empty()
     }
 
     pub fn has_groups(&self) -> bool {
@@ -38,16 +75,27 @@ impl Scope {
     }
 
     pub fn has_group(&self, group: &str) -> bool {
-        self.all_groups || self.named.contains(group) || self.pattern.as_ref().is_some_and(|re| re.is_match(group))
+        (self.all_groups || self.named.contains(group) || matches(&self.group_patterns, group))
+            && !self.excluded_groups.has(group)
     }
 
     pub fn has_topic(&self, topic: &str) -> bool {
-        (self.topics.is_empty() || self.topics.contains(topic)) && !self.excluded_topics.contains(topic)
+        (!self.chooses_topics() || self.topics.contains(topic) || matches(&self.topic_patterns, topic))
+            && !self.excluded_topics.has(topic)
+    }
+
+    /// Whether it has only the topics that are named or match a pattern.
+    pub fn chooses_topics(&self) -> bool {
+        !self.topics.is_empty() || !self.topic_patterns.is_empty()
+    }
+
+    pub fn filters_topics(&self) -> bool {
+        self.chooses_topics() || !self.excluded_topics.is_empty()
     }
 
     /// Takes the topics that are out of scope from a group. Returns whether that took its last.
     pub fn narrow(&self, group: &mut Group) -> bool {
-        if self.topics.is_empty() && self.excluded_topics.is_empty() {
+        if !self.filters_topics() {
             return false;
         }
         let had_topics = group.has_topics();
@@ -58,13 +106,38 @@ impl Scope {
         had_topics && !group.has_topics()
     }
 
-    /// Whether there is a pattern, and none of the groups matches it.
-    pub fn misses_pattern<'a>(&self, mut groups: impl Iterator<Item = &'a Name>) -> bool {
-        self.pattern.as_ref().is_some_and(|pattern| !groups.any(|group| pattern.is_match(group)))
+    /// Why the filters are mistaken about the groups that there are. A typo must not pass for no lag.
+    pub fn group_mismatch<'a>(&self, groups: impl Iterator<Item = &'a Name> + Clone) -> Option<Fault> {
+        let why = if !self.group_patterns.is_empty() && !groups.clone().any(|it| self.group_patterns.is_match(it)) {
+            "no group matches --group-regex. Run groups --list without it to see the names."
+        } else if !self.excluded_groups.is_empty()
+            && groups.clone().any(|it| self.excluded_groups.has(it))
+            && !groups.clone().any(|it| self.has_group(it))
+            && self.named.is_empty()
+        {
+            "the exclusions leave no group to measure. Exclude fewer groups."
+        } else {
+            return None;
+        };
+        Some(Fault::new(FaultKind::NoMatch, why))
+    }
+
+    /// Whether there are patterns for topics, and none of these matches one.
+    pub fn misses_topic_patterns<'a>(&self, mut topics: impl Iterator<Item = &'a Name>) -> bool {
+        !self.topic_patterns.is_empty() && !topics.any(|topic| self.topic_patterns.is_match(topic))
+    }
+
+    /// No topic can have a name that looks like a pattern, but a group can.
+    pub fn hints(&self, is_group: impl Fn(&Name) -> bool) -> Vec<String> {
+        [
+            self.excluded_groups.hints("--exclude-group", is_group),
+            self.excluded_topics.hints("--exclude-topic", |_| false),
+        ]
+        .concat()
     }
 
     /// Gives the chosen topics that none of the groups reads.
-    pub fn unread_topics(&self, groups: &[Group]) -> Vec<&Name> {
+    pub fn named_topics_unread_by(&self, groups: &[Group]) -> Vec<&Name> {
         self.topics.iter().filter(|topic| !groups.iter().any(|group| group.topics().contains(topic))).collect()
     }
 }

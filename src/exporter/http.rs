@@ -2,23 +2,52 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 const MOST_CONNECTIONS: usize = 128;
 const LONGEST_REQUEST: usize = 16 * 1024;
 const TO_ASK: Duration = Duration::from_secs(5);
 const TO_READ: Duration = Duration::from_secs(60);
 
+/// A shorter body fits in one packet as it is.
+const WORTH_GZIP: usize = 1024;
+
 #[derive(Clone)]
 pub struct Response {
-    pub status: &'static str,
-    pub body: Arc<Vec<u8>>,
+    status: &'static str,
+    content_type: &'static str,
+    body: Arc<Body>,
+}
+
+struct Body {
+    plain: Vec<u8>,
+    /// It is made when a client first asks for it.
+    gzipped: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Response {
+    pub const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+    pub fn new(status: &'static str, content_type: &'static str, plain: Vec<u8>) -> Self {
+        Self { status, content_type, body: Body { plain, gzipped: OnceLock::new() }.into() }
+    }
+
     pub fn text(status: &'static str, line: &str) -> Self {
-        Self { status, body: format!("{line}\n").into_bytes().into() }
+        Self::new(status, Self::TEXT, format!("{line}\n").into_bytes())
+    }
+}
+
+impl Body {
+    fn gzipped(&self) -> Option<&[u8]> {
+        let compress = || {
+            let mut encoder = GzEncoder::new(Vec::new(), Compression::new(3));
+            encoder.write_all(&self.plain).and_then(|()| encoder.finish()).ok()
+        };
+        self.gzipped.get_or_init(compress).as_deref()
     }
 }
 
@@ -26,6 +55,7 @@ pub struct Request<'a> {
     /// Without the query.
     pub path: &'a str,
     pub wants_body: bool,
+    pub accepts_gzip: bool,
 }
 
 struct Client {
@@ -68,11 +98,21 @@ pub fn parse(bytes: &[u8]) -> Option<Result<Request<'_>, Response>> {
         }
         (Ok(_), Some(method @ ("GET" | "HEAD"))) => {
             let path = request.path.and_then(|path| path.split('?').next()).unwrap_or_default();
-            Ok(Request { path, wants_body: method == "GET" })
+            let codings = request.headers.iter().filter(|it| it.name.eq_ignore_ascii_case("accept-encoding"));
+            let accepts_gzip =
+                codings.filter_map(|it| str::from_utf8(it.value).ok()).flat_map(|it| it.split(',')).any(is_gzip);
+            Ok(Request { path, wants_body: method == "GET", accepts_gzip })
         }
         (Ok(_), _) => Err(Response::text("405 Method Not Allowed", "use GET")),
         (Err(_), _) => Err(not_http()),
     })
+}
+
+/// A weight of 0 refuses a coding.
+fn is_gzip(coding: &str) -> bool {
+    let (name, weight) = coding.split_once(';').unwrap_or((coding, "q=1"));
+    let weight = weight.split_once('=').and_then(|(_, weight)| weight.trim().parse::<f32>().ok());
+    name.trim().eq_ignore_ascii_case("gzip") && weight.is_some_and(|weight| weight > 0.0)
 }
 
 fn not_http() -> Response {
@@ -84,20 +124,23 @@ fn answer(client: &Client, page: &impl Fn(&str) -> Response) -> io::Result<()> {
     // A time-out of zero is an error, which ends the connection.
     let left = |limit: Duration| Some(limit.saturating_sub(started.elapsed()));
     let (mut buffer, mut length) = (vec![0; LONGEST_REQUEST], 0);
-    let (Response { status, body }, with_body) = loop {
+    let (Response { status, content_type, body }, with_body, accepts_gzip) = loop {
         socket.set_read_timeout(left(TO_ASK))?;
         let count = socket.read(&mut buffer[length..])?;
         length += count;
         match parse(&buffer[..length]) {
-            Some(Ok(request)) => break (page(request.path), request.wants_body),
-            Some(Err(refusal)) => break (refusal, true),
-            None if count == 0 => break (not_http(), true),
+            Some(Ok(request)) => break (page(request.path), request.wants_body, request.accepts_gzip),
+            Some(Err(refusal)) => break (refusal, true, false),
+            None if count == 0 => break (not_http(), true, false),
             None => {}
         }
     };
-    let kind = "text/plain; version=0.0.4; charset=utf-8";
+    let (body, coding) = match (accepts_gzip && body.plain.len() >= WORTH_GZIP).then(|| body.gzipped()).flatten() {
+        Some(gzipped) => (gzipped, "Content-Encoding: gzip\r\n"),
+        None => (&body.plain[..], ""),
+    };
     let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
+        "HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\n{coding}Content-Length: {}\r\nVary: Accept-Encoding\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
         body.len()
     );
     for part in [head.as_bytes()].into_iter().chain(body.chunks(64 * 1024).filter(|_| with_body)) {

@@ -8,57 +8,73 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 
 use crate::analysis::Report;
-use crate::render::prometheus;
+use crate::render::prometheus::{self, PartitionSeries};
+use crate::render::{Invocation, Screen, Subject, View, json};
 use crate::words::printable;
 use http::Response;
+
+const UNWELL: &str = "503 Service Unavailable";
 
 #[derive(Clone)]
 struct Pages {
     metrics: Response,
+    status: Response,
     health: Response,
 }
 
 pub struct Exporter {
     pages: Arc<Mutex<Pages>>,
     last_good: Option<Timestamp>,
+    series: PartitionSeries,
+    invocation: Invocation,
 }
 
 impl Exporter {
     /// Serves on threads, until the process ends.
-    pub fn start(listener: TcpListener) -> Self {
-        let pages = Arc::new(Mutex::new(pages(None, None)));
+    pub fn start(listener: TcpListener, series: PartitionSeries, invocation: Invocation) -> Self {
+        let too_early = Response::text(UNWELL, "the first look has not ended");
+        let pages = Pages { metrics: metrics(None, None, series), status: too_early.clone(), health: too_early };
+        let pages = Arc::new(Mutex::new(pages));
         let shared = pages.clone();
         http::serve(listener, move |path| {
             let pages = shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
             match path {
                 "/metrics" => pages.metrics,
+                "/status" => pages.status,
                 "/healthz" => pages.health,
-                _ => Response::text("404 Not Found", "laglens serves /metrics and /healthz"),
+                _ => Response::text("404 Not Found", "laglens serves /metrics, /status and /healthz"),
             }
         });
-        Self { pages, last_good: None }
+        Self { pages, last_good: None, series, invocation }
     }
 
     pub fn publish(&mut self, report: &Report) {
         self.last_good = report.is_complete().then_some(report.taken_at).or(self.last_good);
-        let fresh = pages(Some(report), self.last_good);
+        let metrics = metrics(Some(report), self.last_good, self.series);
+        let fresh = Pages { metrics, status: status(report, &self.invocation), health: health(report) };
         *self.pages.lock().unwrap_or_else(PoisonError::into_inner) = fresh;
     }
 }
 
-fn pages(report: Option<&Report>, last_good: Option<Timestamp>) -> Pages {
+fn metrics(report: Option<&Report>, last_good: Option<Timestamp>, series: PartitionSeries) -> Response {
     let mut body = Vec::new();
     // Writing to memory cannot fail.
-    let _ = prometheus::write(&mut body, report, last_good);
-    let unwell = "503 Service Unavailable";
-    // A partial look is healthy: to restart the exporter would not bring a broker back.
-    let is_blank = |it: &Report| {
-        it.groups.is_empty() && it.replicas.iter().flat_map(|it| &it.followers).all(|it| it.lag.is_none())
-    };
-    let health = match report.map(|report| report.problems.first().filter(|_| is_blank(report))) {
-        None => Response::text(unwell, "the first look has not ended"),
-        Some(Some(problem)) => Response::text(unwell, &printable(&problem.fault.message)),
-        Some(None) => Response::text("200 OK", "ok"),
-    };
-    Pages { metrics: Response { status: "200 OK", body: body.into() }, health }
+    let _ = prometheus::write(&mut body, report, last_good, series);
+    Response::new("200 OK", Response::TEXT, body)
+}
+
+fn status(report: &Report, invocation: &Invocation) -> Response {
+    let (mut body, view) = (Vec::new(), View { subject: Subject::Groups, ..View::default() });
+    let _ = json::write(&mut body, Screen::default(), report, view, invocation);
+    Response::new("200 OK", "application/json", body)
+}
+
+/// A partial look is healthy: to restart the exporter would not bring a broker back.
+fn health(report: &Report) -> Response {
+    let mut followers = report.replicas.iter().flat_map(|it| &it.followers);
+    let is_blank = report.groups.is_empty() && followers.all(|it| it.lag.is_none());
+    match report.problems.first().filter(|_| is_blank) {
+        Some(problem) => Response::text(UNWELL, &printable(&problem.fault.message)),
+        None => Response::text("200 OK", "ok"),
+    }
 }

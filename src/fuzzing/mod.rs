@@ -130,7 +130,7 @@ fn judge_and_show(history: &History) {
             render::json::write(&mut out, screen, &report, view, &invocation)
         });
     assert!(written.and(render::csv::write(&mut out, &report, view)).is_ok());
-    assert!(render::prometheus::write(&mut out, Some(&report), None).is_ok());
+    assert!(render::prometheus::write(&mut out, Some(&report), None, Default::default()).is_ok());
     assert!(is_printable(&out));
 }
 

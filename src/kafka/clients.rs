@@ -108,6 +108,11 @@ impl Transport for Clients {
         self.admin.brokers.iter().map(|broker| broker.id).collect()
     }
 
+    fn address(&self, broker: i32) -> Option<String> {
+        let listed = self.admin.brokers.iter().find(|it| it.id == broker)?.address.clone();
+        listed.or_else(|| Arc::downgrade(&self.admin.client).address(broker))
+    }
+
     fn set_brokers(&mut self, brokers: Vec<Broker>) {
         self.direct.iter_mut().for_each(|direct| direct.set_brokers(&brokers));
         self.admin.brokers = brokers;

@@ -24,8 +24,8 @@ use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, GroupState, Isolation, KeySample, Listing, Member, Name, OpenTransaction, Position, Problem,
-    Read, Search, Snapshot, Topic, TopicConfig, TopicPartition,
+    Fault, FaultKind, GroupState, Isolation, KeySample, Member, Name, OpenTransaction, Position, Read, Search,
+    Snapshot, Topic, TopicConfig, TopicPartition,
 };
 use crate::trace::Trace;
 use api::DescribeGroups;
@@ -36,6 +36,7 @@ use rdkafka::KerberosTicket;
 use records::{damage, first, key_sample, write_time};
 
 pub use budget::Limit;
+pub use collect::Listed;
 pub use rdkafka::library;
 
 pub struct Collector {
@@ -81,10 +82,9 @@ impl Collector {
         }
     }
 
-    /// The groups in scope, sorted, without their offsets.
-    pub fn list(&mut self, scope: &Scope) -> (Vec<Listing>, Vec<Problem>) {
+    pub fn list(&mut self, scope: &Scope) -> Listed {
         let list = self.begin(|dispatcher, cache| collect::list(dispatcher, cache, scope));
-        list.unwrap_or_else(|fault| (Vec::new(), vec![fault.into()]))
+        list.unwrap_or_else(|fault| Listed { problems: vec![fault.into()], ..Listed::default() })
     }
 
     /// The first record at each position, within what is left of the latest look's deadline.

@@ -1,10 +1,10 @@
-//! Reads a group's commits whole, and writes them. `reset-offsets` alone comes here.
+//! Reads a group's commits whole, and writes them. Only the commands that take `--execute` come here.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Collector;
-use super::api::{Error, ErrorCode, OffsetCommit, OffsetDelete, OffsetFetch, Request};
+use super::api::{COORDINATOR, DeleteGroup, Error, ErrorCode, OffsetCommit, OffsetDelete, OffsetFetch, Request};
 use super::budget::Deadline;
 use super::collect::Dispatcher;
 use crate::snapshot::{Fault, FaultKind, Name, StoredCommit, TopicPartition};
@@ -55,6 +55,27 @@ impl Collector {
         faults
     }
 
+    pub fn delete_group(&mut self, group: &Name) -> Result<(), Fault> {
+        self.exchange(group, DeleteGroup { group: group.clone() }).map_err(|error| match error.code() {
+            Some(ErrorCode::GROUP_AUTHORIZATION_FAILED) => Fault {
+                message: "deleting it is denied. Ask for the Delete right on the group.".into(),
+                ..error.fault()
+            },
+            _ => refusal(&error, false),
+        })
+    }
+
+    /// Has a new cluster create `__consumer_offsets`, as the first look-up of a coordinator does.
+    pub fn find_coordinator(&mut self, group: &Name) {
+        if self.cache.coordinators.contains_key(group) {
+            return;
+        }
+        self.cache.coordinators.insert(group.clone(), COORDINATOR);
+        // The next look shows whether it worked.
+        let _ = self.exchange(group, OffsetFetch { groups: vec![group.clone()], partitions: None });
+        self.cache.coordinators.remove(group);
+    }
+
     /// Whether a signal came so long ago that no further write may begin.
     pub fn is_out_of_time(&self) -> bool {
         self.interrupt.delayed(AFTER_SIGNAL).is_raised()
@@ -89,9 +110,10 @@ fn refusal(error: &Error, is_set: bool) -> Fault {
             "removing a commit is denied. Ask for the Delete right on the group."
         }
         Some(ErrorCode::TOPIC_AUTHORIZATION_FAILED) => "the write is denied. Ask for the Read right on the topic.",
-        Some(
-            ErrorCode::UNKNOWN_MEMBER_ID | ErrorCode::REBALANCE_IN_PROGRESS | ErrorCode::GROUP_SUBSCRIBED_TO_TOPIC,
-        ) => "the group has members. Stop its consumers, and run it again.",
+        Some(ErrorCode::GROUP_SUBSCRIBED_TO_TOPIC) => "members subscribe to the topic. Stop them, and run it again.",
+        Some(ErrorCode::UNKNOWN_MEMBER_ID | ErrorCode::REBALANCE_IN_PROGRESS | ErrorCode::NON_EMPTY_GROUP) => {
+            "the group has members. Stop its consumers, and run it again."
+        }
         _ => return fault(error),
     };
     Fault { message: message.into(), ..error.fault() }

@@ -1,4 +1,4 @@
-//! The commits as they were before a reset. Users keep these, so add optional fields and change
+//! The commits as they were before a reset or a deletion. Users keep these, so add optional fields and change
 //! nothing else.
 
 use std::fs::File;
@@ -13,14 +13,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::LIMIT;
-use crate::analysis::reset::Place;
+use crate::analysis::reset::{Offsets, Place};
 use crate::files;
 use crate::snapshot::{Name, StoredCommit};
 
 pub const FORMAT: &str = "laglens-offsets-backup";
 const VERSION: u64 = 1;
-const NO_BACKUP: &str =
-    "it is not a backup. Name a file that reset-offsets --execute wrote, or for a CSV file use --from-file.";
+const NO_BACKUP: &str = "it is not a backup. Name a file that --execute wrote, or for a CSV file use --from-file.";
 
 pub struct Backup {
     pub cluster_id: Option<Name>,
@@ -65,6 +64,10 @@ pub fn default_path(group: &str, now: Timestamp) -> Result<PathBuf> {
 }
 
 impl Backup {
+    pub fn offsets(&self) -> Offsets {
+        self.commits.iter().map(|(place, it)| (place.clone(), it.as_ref().map(|it| it.offset))).collect()
+    }
+
     /// Returns when it is on disk. Never replaces a file.
     pub fn write(&self, path: &Path, now: Timestamp) -> Result<()> {
         let entry = |((group, topic, partition), commit): (&Place, &Option<StoredCommit>)| Entry {

@@ -21,7 +21,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         groups_without_offsets: line.groups_without_offsets,
         replicas: line.replicas.map(super::replicas::decode).transpose()?.unwrap_or_default(),
         problems: each(line.errors, problem)?,
-        is_past: false,
+        ..Snapshot::default()
     };
     let key_sample = |it: format::KeySample| {
         let [records, without_key, commonest] = [it.records, it.without_key, it.commonest].map(usize::from);

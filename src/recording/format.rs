@@ -1,4 +1,4 @@
-//! Version 1 of both files. Users keep them, so add optional fields and change nothing else.
+//! Version 1 of both files, which is how a whole sample is stored. Users keep them, so add optional fields and change nothing else.
 //!
 //! There is no field for a record's key, value or headers, or for a setting.
 
@@ -24,14 +24,23 @@ struct Header {
 
 /// Fails on JSON of another kind or a later version. Passes what is no JSON at all.
 pub fn check_header(json: &[u8], expected: &str) -> Result<()> {
+    let latest = if expected == RECORDING { super::changes::VERSION } else { VERSION };
     match serde_json::from_slice::<Header>(json) {
-        Ok(Header { format, version: VERSION }) if format == expected => Ok(()),
-        Ok(Header { format, version }) if format == expected && version > VERSION => {
-            bail!("it has version {version}, and this laglens reads up to version {VERSION}. Upgrade laglens.")
+        Ok(Header { format, version }) if format == expected && version > latest => {
+            bail!("it has version {version}, and this laglens reads up to version {latest}. Upgrade laglens.")
         }
+        Ok(Header { format, version: 1.. }) if format == expected => Ok(()),
         Err(error) if !error.is_data() => Ok(()),
         _ => Err(of_another_kind(expected)),
     }
+}
+
+/// Whether the line holds the changes from another.
+pub fn is_changes(json: &[u8]) -> bool {
+    // The search spares each whole sample a second reading.
+    json.windows(9).any(|it| it == br#""resting""#)
+        && serde_json::from_slice::<Header>(json)
+            .is_ok_and(|it| it.format == RECORDING && it.version == super::changes::VERSION)
 }
 
 /// Fails on the start of a large document that does not name the format.

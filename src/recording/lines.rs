@@ -8,7 +8,7 @@ use super::format;
 use crate::files::MEGABYTE;
 
 /// A sample of half a million partitions takes about 10 MB.
-const LONGEST: u64 = 256 * MEGABYTE;
+pub const LONGEST: u64 = 256 * MEGABYTE;
 
 /// The next line that is not blank, with its line end. It is empty at the end of the file.
 /// `number` counts every line.

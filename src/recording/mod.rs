@@ -1,5 +1,6 @@
 //! Snapshots on disk: recordings, and the state that one run leaves to the next.
 
+mod changes;
 mod decode;
 mod encode;
 mod format;

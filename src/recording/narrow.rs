@@ -1,7 +1,9 @@
 //! Applies the choice of groups and topics to a recorded sample.
 
+use std::collections::BTreeSet;
+
 use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Group, Name, Problem, Snapshot};
 
 /// As on a cluster, a choice that matches nothing is a failure.
 pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
@@ -10,12 +12,17 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         snapshot.problems.push(Fault::new(FaultKind::NoMatch, why).into());
     }
     narrow_replicas(snapshot, scope);
-    snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && scope.topics.is_empty());
+    snapshot.hints = scope.hints(|group| snapshot.group(group).is_some());
+    let is_unmatched = scope.group_mismatch(snapshot.groups.iter().map(|group| &group.name)).is_some()
+        || scope.misses_topic_patterns(snapshot.topics.keys());
+    snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && !scope.chooses_topics());
     snapshot.groups.retain_mut(|group| {
         let is_emptied = scope.narrow(group);
-        let left_out = group.commits.is_ok() && !group.has_topics() && (is_emptied || !scope.topics.is_empty());
+        let left_out = group.commits.is_ok() && !group.has_topics() && (is_emptied || scope.chooses_topics());
         scope.has_group(&group.name) && !left_out
     });
+    let read: BTreeSet<_> = snapshot.groups.iter().flat_map(Group::topics).collect();
+    snapshot.topics.retain(|topic, _| read.contains(topic));
     snapshot.problems.retain(|Problem { group, topic, .. }| {
         group.as_ref().is_none_or(|group| scope.has_group(group))
             && topic.as_ref().is_none_or(|topic| scope.has_topic(topic))
@@ -33,11 +40,14 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         .iter()
         .filter(|name| !is_told(name))
         .map(|name| Problem::of_group(name, absent(FaultKind::UnknownGroup)));
-    let topics = scope.unread_topics(&snapshot.groups).into_iter();
+    let topics = scope.named_topics_unread_by(&snapshot.groups).into_iter();
     let mut problems: Vec<_> =
         groups.chain(topics.map(|name| Problem::of_topic(name, absent(FaultKind::NoMatch)))).collect();
-    let unmatched = scope.misses_pattern(snapshot.groups.iter().map(|group| &group.name));
-    if unmatched || (snapshot.groups.is_empty() && problems.is_empty() && !scope.excluded_topics.is_empty()) {
+    if is_unmatched
+        || (snapshot.groups.is_empty()
+            && problems.is_empty()
+            && (scope.filters_topics() || !scope.group_patterns.is_empty()))
+    {
         problems.push(no_match());
     }
     snapshot.problems.extend(problems);
@@ -53,7 +63,7 @@ fn narrow_replicas(snapshot: &mut Snapshot, scope: &Scope) {
     replicas.followers.retain(|follower| scope.has_topic(&follower.topic));
     replicas.problems.retain(|problem| problem.topic.as_ref().is_none_or(|topic| scope.has_topic(topic)));
     // The count is of all topics that were recorded.
-    replicas.unreplicated *= usize::from(scope.topics.is_empty() && scope.excluded_topics.is_empty());
+    replicas.unreplicated *= usize::from(!scope.filters_topics());
     let had_all = std::mem::replace(&mut replicas.has_all, scope.replicas);
     if scope.replicas && !had_all {
         let why = "the recording does not hold all followers. Make one with replicas --record or serve --replicas.";

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::changes::Base;
 use super::{Mark, encode, format, lines, past};
 use crate::analysis::History;
 use crate::files;
@@ -15,14 +16,22 @@ use crate::files;
 /// How every line that we write begins.
 const OPENING: &[u8] = br#"{"format":"laglens-recording""#;
 
+/// Smaller samples are written whole, so that the recording of one incident stays easy to read.
+pub const WORTH_CHANGES: usize = 8 * 1024;
+/// So many lines at most are lost with one that is damaged.
+const MOST_CHANGES: usize = 120;
+
 pub struct Recorder {
     file: File,
     path: PathBuf,
+    is_always_whole: bool,
+    /// The sample that was written last, and how many lines of changes lead up to it.
+    last: Option<(Base, usize)>,
 }
 
 impl Recorder {
     /// Refuses a file that holds anything but a recording.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, is_always_whole: bool) -> Result<Self> {
         let file =
             OpenOptions::new().read(true).append(true).create(true).open(path).map_err(|it| failure(path, it))?;
         let cannot = || format!("cannot add to {}", path.display());
@@ -37,14 +46,23 @@ impl Recorder {
             "{}: it is not a recording as --record writes it. Name a new file.",
             cannot()
         );
-        Ok(Self { file, path: path.to_owned() })
+        Ok(Self { file, path: path.to_owned(), is_always_whole, last: None })
     }
 
     /// The history's latest sample. It waits for another run's append no longer than `patience`.
     pub fn append(&mut self, history: &History, mark: Mark, patience: Duration) -> Result<()> {
         let line =
             format::Line { past: past::encode(history), ..encode::line(history.latest(), &history.probes, mark) };
-        let mut line = serde_json::to_vec(&line)?;
+        let text = serde_json::to_vec(&line)?;
+        let is_worth_it =
+            |(base, count): &(Base, usize)| *count < MOST_CHANGES && base.text.len().min(text.len()) >= WORTH_CHANGES;
+        let (mut line, next) = match self.last.take().filter(is_worth_it) {
+            Some((base, count)) => {
+                let (changes, next) = base.changes_to(text, line.taken_at)?;
+                (serde_json::to_vec(&changes)?, (next, count + 1))
+            }
+            None => (text.clone(), (Base::whole(text), 0)),
+        };
         line.push(b'\n');
         // Runs may overlap. Where the file system has no locks, an append is still one write.
         files::lock(&self.file, patience).map_err(|_| {
@@ -55,7 +73,9 @@ impl Recorder {
         })?;
         let written = self.mend_tail().and_then(|()| self.file.write_all(&line));
         let _ = self.file.unlock();
-        written.map_err(|it| failure(&self.path, it))
+        written.map_err(|it| failure(&self.path, it))?;
+        self.last = Some(next).filter(|_| !self.is_always_whole);
+        Ok(())
     }
 
     /// Removes a line that a kill cut off, which would otherwise spoil the next one too.

@@ -1,5 +1,6 @@
 //! Reads a recording, one line at a time.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -8,12 +9,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::changes::{Base, Changes};
 use super::narrow::narrow;
-use super::recorder::is_cut;
+use super::recorder::{WORTH_CHANGES, is_cut};
 use super::{Mark, decode, format, lines, past};
 use crate::analysis::{History, Horizon, Note};
 use crate::config::Scope;
 use crate::snapshot::{Past, Probes, Snapshot};
+use crate::words::count;
+
+/// So many runs may write to one file at a time.
+const MOST_BASES: usize = 16;
 
 pub struct Replay {
     lines: Box<dyn BufRead + Send>,
@@ -23,6 +29,10 @@ pub struct Replay {
     window: Option<Duration>,
     with_reads: bool,
     was_cut: bool,
+    /// The latest sample of each run, oldest first.
+    bases: VecDeque<Base>,
+    /// So many lines held changes from a sample that is not in the file.
+    baseless: usize,
     /// Where samples that measured nothing are left out, how many those were.
     skipped: Option<usize>,
 }
@@ -51,6 +61,8 @@ impl Replay {
             window,
             with_reads,
             was_cut: false,
+            bases: VecDeque::new(),
+            baseless: 0,
             skipped: None,
         }
     }
@@ -96,19 +108,45 @@ impl Replay {
     }
 
     fn next(&mut self) -> Result<Option<Sample>> {
-        let sample = match lines::next(&mut self.lines, &mut self.number).map_err(anyhow::Error::downcast) {
-            Ok(line) if line.is_empty() => Ok(None),
-            Ok(line) => self.parse(&line),
-            Err(Ok(cause)) => return Err(unreadable(&self.path, cause)),
-            Err(Err(refusal)) => Err(refusal),
-        };
-        sample.with_context(|| format!("{}, line {}", self.path.display(), self.number))
+        loop {
+            let sample = match lines::next(&mut self.lines, &mut self.number).map_err(anyhow::Error::downcast) {
+                Ok(line) if line.is_empty() => Ok(None),
+                Ok(line) => match self.whole(&line) {
+                    Ok(Some(json)) => self.parse(&json),
+                    Ok(None) => continue,
+                    Err(damage) => Err(damage),
+                },
+                Err(Ok(cause)) => return Err(unreadable(&self.path, cause)),
+                Err(Err(refusal)) => Err(refusal),
+            };
+            return sample.with_context(|| format!("{}, line {}", self.path.display(), self.number));
+        }
     }
 
-    fn parse(&mut self, line: &[u8]) -> Result<Option<Sample>> {
+    /// Gives the text of the line's sample, unless it holds changes from one that is missing.
+    fn whole(&mut self, line: &[u8]) -> Result<Option<Vec<u8>>> {
         ensure!(!line.starts_with(&[0x1f, 0x8b]), "it is compressed. Replay it as: --replay <(zcat FILE)");
         // Recordings that were joined may have a byte order mark at the start of each.
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let base = if format::is_changes(json) {
+            let damaged = || anyhow!("it is damaged. Delete that line to replay the rest.");
+            let changes: Changes = serde_json::from_slice(json).map_err(|_| damaged())?;
+            let place = self.bases.iter().rposition(|base| base.crc == changes.since);
+            let Some(earlier) = place.and_then(|place| self.bases.remove(place)) else {
+                self.baseless += 1;
+                return Ok(None);
+            };
+            earlier.apply(&changes).ok_or_else(damaged)?
+        } else {
+            Base::whole(json.to_vec())
+        };
+        let text = base.text.clone();
+        self.bases.extend((text.len() >= WORTH_CHANGES).then_some(base));
+        self.bases.drain(..self.bases.len().saturating_sub(MOST_BASES));
+        Ok(Some(text))
+    }
+
+    fn parse(&mut self, json: &[u8]) -> Result<Option<Sample>> {
         let cause = match serde_json::from_slice::<format::Line>(json) {
             Ok(sample) if sample.format == format::RECORDING && sample.version == format::VERSION => {
                 match decode_sample(sample) {
@@ -133,7 +171,15 @@ impl Replay {
 
     pub fn notes(&self) -> impl Iterator<Item = Note> {
         let cut = || Note::Text("the last line of the recording is cut off, and that sample was left out.".into());
-        self.was_cut.then(cut).into_iter().chain(self.skipped.filter(|count| *count > 0).map(Note::EmptySamples))
+        let baseless = (self.baseless > 0).then(|| {
+            let lines = count(self.baseless, "line");
+            Note::Text(format!("{lines} of the recording cannot be used without an earlier one, which is missing."))
+        });
+        self.was_cut
+            .then(cut)
+            .into_iter()
+            .chain(baseless)
+            .chain(self.skipped.filter(|count| *count > 0).map(Note::EmptySamples))
     }
 }
 

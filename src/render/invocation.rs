@@ -48,6 +48,7 @@ impl Invocation {
                 | Action::DiagnoseFor(_)
                 | Action::WaitUntilCurrent(_)
                 | Action::PlanReset(..)
+                | Action::PlanDeletion(_)
                 | Action::ListReplicas(_)
         );
         let source = self.replay.as_ref().filter(|_| !needs_cluster).unwrap_or(&self.connection);
@@ -86,6 +87,7 @@ fn spell(action: &Action) -> (&'static str, Vec<String>) {
         Action::ListLagging => ("describe", words(&["--lagging"])),
         Action::ListReplicas(_) => ("replicas", words(&["--lagging", "--window", "30s"])),
         Action::WaitUntilCurrent(limit) => ("wait", words(&["--until-current", "--for", &option_value(*limit)])),
+        Action::PlanDeletion(topic) => ("delete-offsets", vec![format!("--topic={topic}")]),
         Action::PlanReset(partitions, reset) => {
             let target: Vec<String> = match reset {
                 Reset::SkipRecord => words(&["--skip-record"]),

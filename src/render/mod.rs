@@ -20,11 +20,27 @@ pub use screen::Screen;
 pub use view::{Sort, Subject, View};
 
 /// A plan, and what became of it.
+#[derive(Default)]
 pub struct Reset {
     pub plan: crate::analysis::reset::Plan,
     pub refusals: Vec<String>,
+    /// Why groups were taken from the plan, which goes on without them.
+    pub left_out: Vec<String>,
     pub warnings: Vec<String>,
+    /// Whether it came as far as the write.
+    pub has_begun: bool,
     /// Set once it is on disk, which is just before the write.
     pub backup: Option<std::path::PathBuf>,
     pub undo: Option<String>,
+}
+
+impl Reset {
+    pub fn all_refusals(&self) -> impl Iterator<Item = &String> {
+        self.left_out.iter().chain(&self.refusals)
+    }
+
+    /// Whether anything may have been written.
+    pub fn is_executed(&self) -> bool {
+        self.has_begun && self.refusals.is_empty()
+    }
 }

@@ -43,9 +43,15 @@ pub struct Snapshot {
     /// The groups in scope that have no offsets and so cannot lag, each with its protocol type.
     pub groups_without_offsets: Vec<(Name, Name)>,
     pub topics: BTreeMap<Name, Topic>,
+    /// Why topics that no group reads may be missing, although they were asked for.
+    pub unlisted_topics: Option<Fault>,
+    /// The live brokers, with their addresses where those are known.
+    pub brokers: BTreeMap<i32, Option<String>>,
     pub replicas: Replicas,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
+    /// What seems mistaken about the filters. Like the two fields after `topics`, it is not recorded.
+    pub hints: Vec<String>,
     /// Whether it was put together from a `Past`, and not looked at.
     pub is_past: bool,
 }

@@ -11,7 +11,13 @@ fn bad_usage_names_the_cause_and_the_next_step() {
         ("describe --demo --topic a --exclude-topic a", "Remove one"),
         ("describe g -b 127.0.0.1:port", "Write HOST:PORT"),
         ("describe -b 127.0.0.1:1", "no group was named"),
-        ("--demo --delete --group g", "Use kafka-consumer-groups"),
+        ("--demo --delete --group g --dry-run", "cannot be used with"),
+        ("delete-offsets g --demo", "no topic was named"),
+        ("delete-group --demo", "no group was named"),
+        ("reset-offsets new --create --all-topics --to-earliest --demo", "Name them with --topic"),
+        ("reset-offsets g --from-group g --demo", "to itself"),
+        ("groups --topic-regex *.v1 --demo", "not a valid --topic-regex"),
+        ("describe g --exclude-group-regex ^g --demo", "both named and excluded"),
         ("--demo", "no command was given"),
     ];
     for (line, words) in cases {

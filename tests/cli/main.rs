@@ -12,6 +12,7 @@ mod history;
 mod installed;
 mod monitoring;
 mod output;
+mod patterns;
 mod recordings;
 mod resets;
 mod settings;

@@ -86,7 +86,7 @@ fn metrics_have_kafka_exporters_names_and_no_unknowns() {
         .exits(0)
         .says(r#"{consumergroup="a\"b\\c\nd","#);
     let run = mock.laglens("describe g --topic t --no-age -o prometheus").run().exits(0);
-    insta::assert_snapshot!(run.stdout.rsplit_once(' ').unwrap().0);
+    insta::assert_snapshot!(run.stdout.rsplit_once(' ').unwrap().0.replace(&mock.bootstrap, "BROKER"));
 }
 
 #[test]
@@ -140,5 +140,53 @@ fn an_oversized_request_gets_431() {
         write!(socket, "GET /metrics HTTP/1.1\r\n{headers}\r\n").unwrap();
         socket.read_to_string(&mut reply).unwrap();
         assert!(reply.starts_with("HTTP/1.1 431"), "{reply}");
+    }
+}
+
+#[test]
+fn status_has_the_findings_and_no_key() {
+    let (_serve, address) = serving(laglens("serve --demo --interval 100ms"));
+    eventually("a finding", || get(&address, "/status").1.contains("stuck-partition"));
+    let (status, metrics) = (get(&address, "/status").1, get(&address, "/metrics").1);
+    assert!(group(&document(&status), "orders-service")["partitions"].is_null());
+    assert!(status.contains("offset 480") && !status.contains("orders-480"), "{status}");
+    assert!(
+        metrics.contains(r#"laglens_group_finding{consumergroup="orders-service",code="stuck-partition""#),
+        "{metrics}"
+    );
+}
+
+#[test]
+fn a_page_is_compressed_only_when_the_client_asks() {
+    let (_serve, address) = serving(laglens("serve --demo --interval 1h"));
+    eventually("a look", || get(&address, "/healthz").0 == 200);
+    let plain = get(&address, "/metrics").1;
+    for (codings, is_compressed) in
+        [("gzip", true), ("br, GZIP ; q=0.5", true), ("gzip;q=0", false), ("identity", false)]
+    {
+        let (mut socket, mut reply) = (std::net::TcpStream::connect(&address).unwrap(), Vec::new());
+        write!(socket, "GET /metrics HTTP/1.1\r\naccept-encoding: {codings}\r\n\r\n").unwrap();
+        socket.read_to_end(&mut reply).unwrap();
+        let (head, body) = reply.split_at(reply.windows(4).position(|it| it == b"\r\n\r\n").unwrap() + 4);
+        assert_eq!(String::from_utf8_lossy(head).contains("Content-Encoding: gzip"), is_compressed, "{codings}");
+        let body: Box<dyn Read> =
+            if is_compressed { Box::new(flate2::read::GzDecoder::new(body)) } else { Box::new(body) };
+        assert_eq!(std::io::read_to_string(body).unwrap(), plain);
+    }
+}
+
+#[test]
+fn the_series_of_partitions_can_be_dropped() {
+    let kinds = [
+        "kafka_consumergroup_lag_sum{",
+        "kafka_topic_partition_leader{",
+        "kafka_consumergroup_lag{",
+        "laglens_partition_",
+    ];
+    for (kept, which) in (1..).zip(["none", "topics", "kafka", "all"]) {
+        let (_serve, address) = serving(laglens("serve --demo --partition-series").arg(which));
+        eventually("a look", || get(&address, "/healthz").0 == 200);
+        let page = get(&address, "/metrics").1;
+        assert_eq!(Vec::from_iter(kinds.into_iter().filter(|kind| page.contains(kind))), kinds[..kept], "{which}");
     }
 }

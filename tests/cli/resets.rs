@@ -114,5 +114,5 @@ fn a_backup_of_version_1_restores_exactly_and_only_on_its_cluster() {
     let mut anywhere: Value = serde_json::from_str(stored).unwrap();
     anywhere["cluster_id"] = Value::Null;
     assert_eq!(column(&undo(&anywhere.to_string(), "--undo").json(0), "new_offset"), json!([7, 900, null]));
-    undo(&anywhere.to_string(), "--topic t:3 --execute --undo").run().exits(3).says("the file has no offset");
+    undo(&anywhere.to_string(), "--topic t:3 --execute --undo").run().exits(3).says("no offset to take");
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::alerts::Monitor;
 use crate::common::*;
 use crate::stage::{Applications, Cluster, Kind};
 
@@ -24,16 +25,19 @@ const OUTAGES: [&str; 6] =
 type Truths = BTreeMap<String, Value>;
 
 #[test]
-#[ignore = "it takes five minutes, and needs the machine to itself"]
+#[ignore = "it takes seven minutes, and needs the machine to itself"]
 fn real_applications_get_the_right_verdicts() {
     let kafka = Cluster::start(Kind::chosen(), |_| "group.initial.rebalance.delay.ms=3000\n".to_owned());
     let truths: Truths = toml::from_str(&std::fs::read_to_string(format!("{FIXTURES}/truth.toml")).unwrap()).unwrap();
     let mut applications = kafka.applications();
     let _still_polling = stage_quiet_groups(&kafka);
+    let monitor = Monitor::start(&kafka);
     std::thread::sleep(WARM_UP);
     let recording = tempfile::NamedTempFile::new().unwrap();
-    let mut watch =
-        kafka.laglens(&format!("watch --age --json --count {SAMPLES} --record")).arg(recording.path()).spawn();
+    let mut watch = kafka
+        .laglens(&format!("watch --age --json --count {SAMPLES} --record-whole --record"))
+        .arg(recording.path())
+        .spawn();
     await_watch(&mut watch, &mut applications, TWO_MINUTES_IN);
     let at_once = AtOnce::run(&kafka, &truths);
     await_watch(&mut watch, &mut applications, SAMPLES - LIVE_SECONDS - 10);
@@ -72,6 +76,13 @@ fn real_applications_get_the_right_verdicts() {
     let differing: Vec<_> = truths.keys().filter(differs).collect();
     println!("diagnose and groups differ on: {differing:?}");
     assert!(differing.len() * 10 <= truths.len(), "{differing:?}");
+
+    let those = |test: fn(&Value) -> bool| Vec::from_iter(truths.iter().filter(|it| test(it.1)).map(|it| it.0));
+    monitor.assess(&those(|truth| truth["fault"].is_null()), &those(is_outage));
+}
+
+fn is_outage(truth: &Value) -> bool {
+    truth["fault"].as_str().is_some_and(|fault| OUTAGES.contains(&fault))
 }
 
 /// Two groups repeat their commit of a topic without traffic, as Java's consumers do. Then records come,
@@ -131,7 +142,6 @@ impl AtOnce {
         for check in self.checks {
             let document = check.finish().exits(1).json();
             let fails = |name: &str| document["violations"].as_array().unwrap().iter().any(|it| it["group"] == name);
-            let is_outage = |truth: &Value| truth["fault"].as_str().is_some_and(|fault| OUTAGES.contains(&fault));
             let misjudged: Vec<_> =
                 truths.iter().filter(|(name, truth)| fails(name) != is_outage(truth)).map(|it| it.0).collect();
             println!("check misjudges: {misjudged:?}");

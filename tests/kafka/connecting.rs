@@ -293,7 +293,7 @@ fn a_command_supplies_the_token() {
     let oauth =
         format!("sasl.mechanism=OAUTHBEARER\nsasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required");
     for login in [
-        "sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;".to_owned(),
+        "sasl.mechanism=OAUTHBEARER\nsasl.jaas.config=com.example.LoginModule required;".to_owned(),
         format!("{oauth} oauth.refresh.token='{SECRET}';"),
         format!("{oauth} ssl.keystore.location='client.p12';"),
         format!("{oauth};\nsasl.login.class=com.example.Login"),

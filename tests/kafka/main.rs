@@ -4,6 +4,7 @@
 mod common;
 mod stage;
 
+mod alerts;
 mod applications;
 mod connecting;
 mod damaged;
@@ -12,6 +13,7 @@ mod differential;
 mod frozen;
 mod harmless;
 mod history;
+mod housekeeping;
 mod kerberos;
 mod measuring;
 mod members;
@@ -26,4 +28,5 @@ mod stale;
 mod streams_groups;
 mod topic;
 mod transactions;
+mod tunnels;
 mod witness;

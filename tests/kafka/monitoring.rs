@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::common::*;
 use crate::sick::three;
-use crate::stage::{Pace, shared};
+use crate::stage::{Pace, Prometheus, shared};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -71,23 +71,58 @@ fn wait_and_serve_ride_out_a_restart() {
 fn prometheus_scrapes_serve() {
     let (kafka, folder) = (shared(), tempfile::tempdir().unwrap());
     kafka.stage("scraped", &[10, 10], &[4, 12]);
-    let (_serve, address) = serving(kafka.laglens("serve scraped --interval 200ms"));
+    let (_serve, address) =
+        serving(kafka.laglens("serve --group-regex ^scraped$ --topic-regex ^scraped --interval 200ms"));
     eventually("a window", || get(&address, "/metrics").1.contains("frozen_seconds"));
     let page = folder.path().join("page");
     std::fs::write(&page, get(&address, "/metrics").1).unwrap();
     Running::start(program("promtool", "check metrics").stdin(std::fs::File::open(page).unwrap())).finish().exits(0);
     Running::start(&mut program("promtool", "test rules deploy/alerts.test.yml")).finish().exits(0);
 
-    let config = include_str!("../../deploy/prometheus.yml").replace("127.0.0.1:9308", &address).replace("15s", "1s");
-    std::fs::write(folder.path().join("config"), config.replace("alerts.yml", &format!("{ROOT}/deploy/alerts.yml")))
-        .unwrap();
-    let own = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let options = format!(
-        "--config.file={0}/config --storage.tsdb.path={0}/data --web.listen-address={own}",
-        folder.path().display()
-    );
-    let _prometheus = Running::start(&mut program("prometheus", &options));
-    eventually("the scrape", || get(&own, "/api/v1/query?query=kafka_consumergroup_lag_sum").1.contains(",\"6\"]"));
+    let prometheus = Prometheus::start(&address, "1s");
+    eventually("the scrape", || prometheus.query("kafka_consumergroup_lag_sum").iter().any(|it| it["value"][1] == "6"));
+}
+
+#[test]
+fn serve_has_kafka_exporters_series_also_for_topics_that_no_group_reads() {
+    let kafka = three();
+    kafka.place("unread", &[&[2, 3]]);
+    kafka.fill("unread", &[7]);
+    let (serve, address) = serving(kafka.laglens("serve --interval 500ms --exclude-topic-regex ^__"));
+    let page = || get(&address, "/metrics").1;
+    let of_partition = |(name, value): (&str, i32)| {
+        format!("kafka_topic_partition_{name}{{topic=\"unread\",partition=\"0\"}} {value}\n")
+    };
+    let has = |series: &[(&str, i32)]| series.iter().copied().map(of_partition).all(|line| page().contains(&line));
+    let offsets = [("current_offset", 7), ("oldest_offset", 0), ("replicas", 2)];
+    eventually("the topic", || {
+        has(&offsets)
+            && has(&[
+                ("leader", 2),
+                ("leader_is_preferred", 1),
+                ("in_sync_replica", 2),
+                ("under_replicated_partition", 0),
+            ])
+    });
+    for line in [
+        "kafka_brokers 3\n",
+        &format!("kafka_broker_info{{address=\"127.0.0.1:{}\",id=\"2\"}} 1\n", kafka.port + 1),
+        "kafka_topic_partitions{topic=\"unread\"} 1\n",
+        "kafka_consumergroup_current_offset_sum{consumergroup=\"sick-0\",topic=\"triple\"} 6\n",
+        "laglens_group_state{consumergroup=\"sick-0\",state=\"empty\"} 1\n",
+        "laglens_group_age_at_least_seconds{consumergroup=\"sick-0\"}",
+        "laglens_group_last_commit_timestamp_seconds{consumergroup=\"sick-0\"}",
+    ] {
+        assert!(page().contains(line), "no {line} in {}", page());
+    }
+    assert!(!page().contains("__consumer_offsets"));
+
+    kafka.control("stop-broker 2");
+    let moved = [("leader", 3), ("leader_is_preferred", 0), ("in_sync_replica", 1), ("under_replicated_partition", 1)];
+    eventually("the new leader", || has(&moved) && page().contains("kafka_brokers 2\n"));
+    kafka.control("start-broker 2");
+    serve.signal("TERM").finish().exits(0);
+    kafka.delete("unread");
 }
 
 #[test]

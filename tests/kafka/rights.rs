@@ -211,3 +211,10 @@ fn a_transaction_that_acls_hide_is_not_called_hanging() {
         assert_eq!(look("audited-orphan").contains("is hanging"), of_orphan.contains("is hanging"));
     }
 }
+
+#[test]
+fn a_deletion_without_the_delete_right_is_refused() {
+    for line in ["delete-group acl-fixed --execute", "delete-offsets acl-fixed --topic acl --execute"] {
+        as_user("fixer", line).run().exits(1).says("Delete right on the group");
+    }
+}

@@ -65,6 +65,7 @@ fn without_the_direct_client_it_is_named_as_unmeasured_and_a_reset_refuses_it() 
         let reset = kafka.laglens(&format!("reset-offsets hidden --topic hidden --to-earliest {flags}"));
         reset.run().exits(1).says("kafka-share-groups");
     }
+    kafka.laglens("--delete --group hidden").run().exits(1).says("kafka-share-groups");
     kafka.commit("hidden-reader", "hidden", &[3]);
     let all = kafka.laglens("reset-offsets --all-groups --topic hidden --to-earliest --execute").run().exits(0);
     all.says("this leaves out hidden.").says("1 of 1");

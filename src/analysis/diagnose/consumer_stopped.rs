@@ -72,6 +72,8 @@ fn of_abandoned(case: &Case, rows: &[&Row]) -> Option<Finding> {
         .seen([evidence::waited(rows)])
         .because("The members no longer subscribe to the topic and its commits are left over, or the consumers that read it are gone.")
         .say("If the group should read it, check the subscription. If not, leave it out:")
-        .run(Action::DiagnoseWithout(topic));
+        .run(Action::DiagnoseWithout(topic.clone()))
+        .say("If it has left the topic for good, see this plan to delete those commits. It changes nothing:")
+        .run(Action::PlanDeletion(topic));
     Some(finding)
 }

@@ -63,7 +63,7 @@ fn keys(case: &Case, row: &Row) -> String {
         return "its keys were not sampled. That takes laglens diagnose, and the Read right.".to_owned();
     };
     let of = |part: usize| format!("{part} of its latest {}", count(sample.records, "record"));
-    match &sample.key {
+    match sample.key.as_ref().filter(|_| case.criteria.show_keys) {
         _ if sample.without_key * 2 > sample.records => format!("{} have no key.", of(sample.without_key)),
         _ if sample.commonest * 5 < sample.records => {
             format!("no key dominates; the commonest is on {}.", of(sample.commonest))

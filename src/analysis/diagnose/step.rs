@@ -28,6 +28,7 @@ pub enum Action {
     /// It is about the topic, and not the group.
     ListReplicas(Name),
     WaitUntilCurrent(Duration),
+    PlanDeletion(Name),
     /// The partitions are sorted.
     PlanReset(Vec<TopicPartition>, Reset),
 }

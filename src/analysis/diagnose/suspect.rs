@@ -81,7 +81,7 @@ fn record(case: &Case, row: &Row) -> Vec<String> {
     facts.extend(row.age_seconds().map(|age| format!("{} old", duration(age))));
     facts.push(count(record.size, "byte"));
     let mut value = None;
-    if let Some(content) = &record.content {
+    if let Some(content) = record.content.as_ref().filter(|_| case.criteria.show_keys) {
         facts.push(content.key.as_ref().map_or("no key".to_owned(), |key| format!("key {key}")));
         let names: Vec<_> = content.header_names.iter().map(ToString::to_string).collect();
         facts.push(if names.is_empty() { "no headers".to_owned() } else { format!("headers {}", names.join(" ")) });

@@ -1,38 +1,59 @@
 //! What stops a plan from being applied, and what its reader must know.
 
-use super::{Move, Plan, SHARE_TOOL, Skipped};
-use crate::snapshot::{FaultKind, Name, Snapshot};
+use super::{Move, Operation, Plan, SHARE_TOOL, Skipped};
+use crate::snapshot::{FaultKind, Group, Name, Snapshot};
 use crate::words::{self, count};
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
-    let mut refusals = plan.objections.clone();
-    for group in snapshot
-        .groups
-        .iter()
-        .filter(|group| plan.moves.binary_search_by_key(&&group.name, |step| &step.place.0).is_ok())
-    {
-        match &group.membership {
-            Ok(membership) if !membership.members.is_empty() => {
-                let who =
-                    membership.members.iter().map(|it| format!("{} on {} ({})", it.label(), it.host, it.consumer_id));
-                let members = count(membership.members.len(), "member");
-                refusals.push(format!(
-                    "{} has {members}: {}. Stop its consumers, and wait until they have left.",
-                    group.name,
-                    words::some_of(who)
-                ));
-            }
-            // Where groups cannot be described, the broker itself turns down one that has members.
-            Err(fault) if fault.kind != FaultKind::Unsupported => {
-                refusals.push(format!("whether {} has members is unknown.", group.name))
-            }
-            _ => {}
-        }
-    }
-    refusals
+    let groups = plan.groups().into_iter().filter_map(|name| snapshot.group(&name));
+    plan.objections.iter().cloned().chain(groups.filter_map(|group| refusal(plan.operation, group))).collect()
 }
 
-pub fn warnings(plan: &Plan) -> Vec<String> {
+/// The group has been narrowed to the topics in scope.
+pub fn refusal(operation: Operation, group: &Group) -> Option<String> {
+    let members = match &group.membership {
+        Ok(membership) => membership.members.iter(),
+        // Where groups cannot be described, the broker itself turns down one that has members.
+        Err(fault) if fault.kind == FaultKind::Unsupported => return None,
+        Err(_) => return Some(format!("whether {} has members is unknown.", group.name)),
+    };
+    let only_readers = operation == Operation::DeleteOffsets;
+    let members: Vec<_> = members.filter(|it| !only_readers || !it.partitions.is_empty()).collect();
+    let who = words::some_of(members.iter().map(|it| format!("{} on {} ({})", it.label(), it.host, it.consumer_id)));
+    let (which, step) = match only_readers {
+        true => (" on the chosen topics", "Unsubscribe them, or stop them."),
+        false => ("", "Stop its consumers, and wait until they have left."),
+    };
+    (!members.is_empty())
+        .then(|| format!("{} has {}{which}: {who}. {step}", group.name, count(members.len(), "member")))
+}
+
+pub fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
+    let all = if plan.operation == Operation::Reset { of_reset(plan) } else { of_deletion(plan, snapshot) };
+    all.into_iter().flatten().collect()
+}
+
+fn some_of<'a>(groups: impl IntoIterator<Item = &'a Name>) -> Option<String> {
+    Some(words::some_of(groups)).filter(|names| !names.is_empty())
+}
+
+fn of_deletion(plan: &Plan, snapshot: &Snapshot) -> Vec<Option<String>> {
+    let (groups, is_whole) = (plan.groups(), plan.operation == Operation::DeleteGroups);
+    let has_members = |name: &&Name| {
+        let group = snapshot.group(name).filter(|group| refusal(plan.operation, group).is_none());
+        group.is_some_and(|it| it.membership.as_ref().is_ok_and(|it| !it.members.is_empty()))
+    };
+    vec![
+        some_of(&plan.share_groups).map(|names| format!("share groups cannot be backed up, so this leaves out {names}. Kafka's kafka-share-groups deletes them.")),
+        some_of(groups.iter().filter(|it| plan.moves_of(it).is_empty())).map(|names| format!("no commit of {names} is to be seen, so the undo has nothing to restore there.")),
+        plan.moves.first().map(|_| "a consumer that comes back to these partitions starts where auto.offset.reset says: it skips what it has missed, or reads all again.".to_owned()),
+        some_of(groups.iter().filter(has_members)).map(|names| format!("Kafka allows an undo only while there are no members, which {names} has.")),
+        groups.first().filter(|_| is_whole).map(|_| "commits on topics that you may not describe are deleted too, and are not in the backup.".to_owned()),
+        groups.first().map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and will commit again.".to_owned()),
+    ]
+}
+
+fn of_reset(plan: &Plan) -> Vec<Option<String>> {
     let about = |test: fn(&Move) -> bool| {
         let places = plan
             .moves
@@ -61,11 +82,11 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
         ),
     });
     let is_outside =
-        |step: &Move| step.new.is_some_and(|new| !(step.log.start..=step.log.high_watermark).contains(&new));
-    let groups = |names: &[Name]| Some(words::some_of(names)).filter(|names| !names.is_empty());
-    [
-        groups(&plan.share_groups).map(|names| format!("share groups have no commits, so this leaves out {names}. {SHARE_TOOL}")),
-        groups(&plan.streams_groups).map(|names| format!("only the commits of {names} move. Kafka Streams keeps its state stores, which will count twice what is read again, and purges repartition topics behind their commits.")),
+        |step: &Move| step.new.zip(step.log).is_some_and(|(new, log)| !(log.start..=log.high_watermark).contains(&new));
+    vec![
+        some_of(&plan.new_groups).map(|names| format!("this creates {names}, since there is no such group.")),
+        some_of(&plan.share_groups).map(|names| format!("share groups have no commits, so this leaves out {names}. {SHARE_TOOL}")),
+        some_of(&plan.streams_groups).map(|names| format!("only the commits of {names} move. Kafka Streams keeps its state stores, which will count twice what is read again, and purges repartition topics behind their commits.")),
         about(|step| step.clamped_from.is_some()).map(|places| format!("the target for {places} lies outside the log, and was clamped to it.")),
         about(is_outside).map(|places| format!("the commit on {places} will be outside the log, so consumers will fall back on auto.offset.reset.")),
         skipped_record.or(total(Move::skipped).map(|sum| format!("{} will be skipped, and those records never handled.", count(sum, "offset")))),
@@ -75,7 +96,4 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
         about(|step| step.new.is_none()).map(|places| format!("there was no commit on {places} at the time of the backup, so it will have none.")),
         plan.moves.first().map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and may overwrite or ignore a reset.".to_owned()),
     ]
-    .into_iter()
-    .flatten()
-    .collect()
 }

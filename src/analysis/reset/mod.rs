@@ -1,17 +1,23 @@
-//! Plans a reset of offsets: where each commit would go, and what speaks against it.
+//! Plans a reset or a deletion of offsets: where each commit would go, and what speaks against it.
 
 mod cautions;
+mod deletion;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use jiff::Timestamp;
 
 use super::row::lag;
 use super::{Flag, History, Report};
-use crate::snapshot::{Fault, FaultKind, Group, Log, Name, Problem, Record, Search, TopicPartition};
+use crate::snapshot::{
+    Commits, Fault, FaultKind, Group, GroupState, Log, Membership, Name, Problem, Record, Search, Snapshot,
+    TopicPartition,
+};
 
-pub use cautions::{refusals, warnings};
+pub use cautions::{refusal, refusals, warnings};
+pub use deletion::plan_deletion;
 pub use target::reads_for_skip;
 
 const SHARE_TOOL: &str = "Kafka's kafka-share-groups --reset-offsets moves start offsets.";
@@ -21,6 +27,22 @@ pub type Place = (Name, Name, i32);
 
 /// `None` stands for no commit.
 pub type Offsets = BTreeMap<Place, Option<i64>>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Operation {
+    #[default]
+    Reset,
+    DeleteOffsets,
+    DeleteGroups,
+}
+
+/// A topic without numbers stands for all its partitions. Without topics, it is all partitions that have a commit.
+pub type Partitions = BTreeMap<Name, Option<BTreeSet<i32>>>;
+
+fn is_among(chosen: &Partitions, (topic, partition): &TopicPartition) -> bool {
+    chosen.is_empty()
+        || chosen.get(topic).is_some_and(|it| it.as_ref().is_none_or(|numbers| numbers.contains(partition)))
+}
 
 pub enum Target {
     Earliest,
@@ -37,15 +59,15 @@ pub enum Target {
 
 pub struct Request {
     pub target: Target,
-    /// Without numbers, all of a topic's partitions. Without topics, all that have a commit.
-    pub topics: BTreeMap<Name, Option<BTreeSet<i32>>>,
+    pub topics: Partitions,
     pub only: Option<Flag>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Move {
     pub place: Place,
-    pub log: Log,
+    /// Only a deletion does without.
+    pub log: Option<Log>,
     pub old: Option<i64>,
     /// `None` removes the commit.
     pub new: Option<i64>,
@@ -70,8 +92,12 @@ pub enum Skipped {
 }
 
 impl Move {
+    fn unmoved(place: Place, log: Option<Log>, old: Option<i64>) -> Self {
+        Self { place, log, old, new: old, clamped_from: None, skipped_record: None, applied: None }
+    }
+
     pub fn lags(&self) -> [Option<i64>; 2] {
-        [self.old, self.new].map(|commit| Some(lag(commit?, self.log)))
+        [self.old, self.new].map(|commit| Some(lag(commit?, self.log?)))
     }
 
     /// Offsets that are in the log and will not be read.
@@ -84,13 +110,15 @@ impl Move {
     }
 
     fn distance(&self) -> Option<i64> {
-        let within = |offset: i64| offset.clamp(self.log.start, self.log.high_watermark);
+        let log = self.log?;
+        let within = |offset: i64| offset.clamp(log.start, log.high_watermark);
         Some(within(self.new?) - within(self.old?))
     }
 }
 
 #[derive(Default)]
 pub struct Plan {
+    pub operation: Operation,
     pub taken_at: Timestamp,
     /// Sorted by place.
     pub moves: Vec<Move>,
@@ -101,6 +129,49 @@ pub struct Plan {
     /// These were chosen without being named, and have no commits to reset.
     pub share_groups: Vec<Name>,
     pub streams_groups: Vec<Name>,
+    /// These do not exist yet.
+    pub new_groups: Vec<Name>,
+    /// Each comes with whether it was then seen to be gone, which is `None` if it was not tried or is unknown.
+    pub deleted_groups: BTreeMap<Name, Option<bool>>,
+}
+
+impl Plan {
+    /// Gives the groups that it would change.
+    pub fn groups(&self) -> BTreeSet<Name> {
+        self.moves.iter().map(|step| &step.place.0).chain(self.deleted_groups.keys()).cloned().collect()
+    }
+
+    pub fn moves_of(&self, group: &str) -> Range<usize> {
+        let up_to = |is_included: bool| {
+            self.moves.partition_point(|it| &*it.place.0 < group || (is_included && &*it.place.0 == group))
+        };
+        up_to(false)..up_to(true)
+    }
+
+    pub fn leave_out(&mut self, group: &Name) {
+        self.moves.drain(self.moves_of(group));
+        self.deleted_groups.remove(group);
+    }
+}
+
+/// Takes each named group that does not exist for an empty one, and gives their names.
+pub fn admit_new_groups(snapshot: &mut Snapshot) -> Vec<Name> {
+    let unknown = snapshot.problems.extract_if(.., |it| it.fault.kind == FaultKind::UnknownGroup && it.group.is_some());
+    let names: Vec<_> = unknown.filter_map(|problem| problem.group).collect();
+    snapshot.groups.extend(names.iter().map(|name| Group {
+        name: name.clone(),
+        coordinator: None,
+        commits: Ok(Commits::default()),
+        membership: Ok(Membership::without_members(GroupState::Empty, None)),
+        brief_members: Vec::new(),
+    }));
+    snapshot.groups.sort_by(|a, b| a.name.cmp(&b.name));
+    names
+}
+
+/// Without the direct client, a share group shows only as one that cannot be measured.
+fn may_be_share(group: &Group) -> bool {
+    group.is_share() || group.commits.as_ref().is_err_and(|it| it.kind == FaultKind::NotConsumerGroup)
 }
 
 impl Request {
@@ -113,8 +184,7 @@ impl Request {
             .filter(|it| it.fault.kind != FaultKind::NoMatch || (it.group.is_none() && it.topic.is_none()));
         let mut plan = Plan { taken_at: snapshot.taken_at, problems: problems.cloned().collect(), ..Plan::default() };
         for (group, judged) in snapshot.groups.iter().zip(&report.groups) {
-            let may_be_share = judged.fault.as_ref().is_some_and(|it| it.kind == FaultKind::NotConsumerGroup);
-            if (group.is_share() || may_be_share) && !named.contains(&group.name) {
+            if may_be_share(group) && !named.contains(&group.name) {
                 plan.share_groups.push(group.name.clone());
                 continue;
             } else if group.is_share() {
@@ -134,9 +204,8 @@ impl Request {
                         if self.only.is_some_and(|flag| !row.is_some_and(|row| row.flags.has(flag))) {
                             return Ok(None);
                         }
-                        let unmoved =
-                            Move { place, log, old, new: old, clamped_from: None, skipped_record: None, applied: None };
-                        target::aim(&self.target, unmoved, row, history, search).map(Some)
+                        target::aim(&self.target, Move::unmoved(place, Some(log), old), log, row, history, search)
+                            .map(Some)
                     });
                 match outcome {
                     Ok(None) => {}
@@ -155,7 +224,7 @@ impl Request {
             });
             let fault = Fault::new(
                 FaultKind::NoMatch,
-                "the file has no offset for what --topic names. Check the two against each other.",
+                "there is no offset to take for what --topic names. Check it against the file, or the other group.",
             );
             plan.problems.extend(absent.map(|(topic, _)| Problem::of_topic(topic, fault.clone())));
         }
@@ -164,17 +233,13 @@ impl Request {
 
     /// Those of one group that are in scope.
     pub fn partitions(&self, history: &History, group: &Group) -> BTreeSet<TopicPartition> {
-        let is_chosen = |(topic, partition): &TopicPartition| {
-            self.topics.is_empty()
-                || self
-                    .topics
-                    .get(topic)
-                    .is_some_and(|it| it.as_ref().is_none_or(|numbers| numbers.contains(partition)))
-        };
         if let Target::Listed(offsets) | Target::Restored(offsets) = &self.target {
             let from_group = offsets.range((group.name.clone(), Name::default(), i32::MIN)..).map(|(place, _)| place);
             let own = from_group.take_while(|(name, ..)| *name == group.name);
-            return own.map(|(_, topic, partition)| (topic.clone(), *partition)).filter(is_chosen).collect();
+            return own
+                .map(|(_, topic, partition)| (topic.clone(), *partition))
+                .filter(|it| is_among(&self.topics, it))
+                .collect();
         }
         if self.topics.is_empty() {
             let commits =

@@ -30,11 +30,12 @@ fn next_uncommitted(topic: &Name, partition: i32, commit: i64, log: Log) -> Opti
 pub fn aim(
     target: &Target,
     mut step: Move,
+    log: Log,
     row: Option<&Row>,
     history: &History,
     search: &Search,
 ) -> Result<Result<Move, &'static str>, Fault> {
-    let (log, (_, topic, partition)) = (step.log, step.place.clone());
+    let (_, topic, partition) = step.place.clone();
     let unknown = |why| Fault::new(FaultKind::Unmeasured, why);
     let mut clamped = |asked: i64| {
         let new = asked.clamp(log.start, log.high_watermark);

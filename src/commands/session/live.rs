@@ -94,7 +94,7 @@ impl Live {
             follow_ups,
             ages,
             brief_members: BriefMembers::default(),
-            recorder: sampling.record.as_deref().map(Recorder::open).transpose()?,
+            recorder: sampling.record.as_deref().map(|path| Recorder::open(path, sampling.record_whole)).transpose()?,
             state,
             resumed,
             lookback: None,

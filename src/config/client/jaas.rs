@@ -16,6 +16,7 @@ pub const MODULE: &str = "sasl.jaas.config";
 pub const AUDIENCE: &str = "the option oauth.audience";
 pub const ACCESS_TOKEN: &str = "the option oauth.access.token";
 pub const TOKEN_FILE: &str = "the option oauth.access.token.location";
+pub const AWS_PROFILE: &str = "the option awsProfileName";
 pub const USE_KEYTAB: &str = "the option useKeyTab";
 pub const TICKET_CACHE: &str = "the option ticketCache";
 
@@ -40,6 +41,7 @@ const OPTIONS: &[(&str, &str)] = &[
     ("oauth.audience", AUDIENCE),
     ("oauth.access.token", ACCESS_TOKEN),
     ("oauth.access.token.location", TOKEN_FILE),
+    ("awsProfileName", AWS_PROFILE),
     ("useKeyTab", USE_KEYTAB),
     ("ticketCache", TICKET_CACHE),
     ("principal", "sasl.kerberos.principal"),
@@ -113,6 +115,8 @@ pub fn login(config: &Property) -> Result<Login> {
                 "has the option {}, which laglens cannot honour. Check its spelling, or use --token-command.",
                 excerpt(name)
             ));
+        } else if name.starts_with("awsRole") {
+            refusal = Some("asks to assume a role, which laglens leaves to the aws command. Give the role to an AWS profile, and name that with awsProfileName.".to_owned());
         } else if name == "tokenauth" && value.eq_ignore_ascii_case("true") {
             refusal =
                 Some("asks for a delegation token, which librdkafka lacks. Use a user's own password.".to_owned());

@@ -7,6 +7,7 @@ mod cursor;
 pub mod jaas;
 mod jks;
 mod keys;
+mod msk;
 mod oauth;
 pub mod pkcs12;
 mod pool;
@@ -22,6 +23,7 @@ use anyhow::Result;
 use super::Property;
 
 pub use keys::{is_secret, is_used};
+pub use msk::MskIam;
 pub use oauth::{Oidc, TokenSource};
 pub use pool::Pool;
 pub use sasl::{Kerberos, Sasl};

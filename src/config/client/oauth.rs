@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{Pool, Sasl, jaas, stores};
+use super::{MskIam, Pool, Sasl, jaas, stores};
 
 #[derive(Clone)]
 pub enum TokenSource {
@@ -14,6 +14,7 @@ pub enum TokenSource {
     /// The token itself.
     Given(String),
     Oidc(Oidc),
+    MskIam(MskIam),
 }
 
 /// The client credentials grant.

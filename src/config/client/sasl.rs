@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Pool, TokenSource, jaas, oauth};
+use super::{Pool, TokenSource, jaas, msk, oauth};
 use crate::config::Property;
 use crate::files;
 
@@ -37,6 +37,10 @@ pub enum Kerberos {
 
 impl Sasl {
     pub fn of(pool: &Pool, token_command: Option<String>) -> Result<Self> {
+        // MSK takes the same signature as an OAUTHBEARER token, whichever mechanism the settings name.
+        if token_command.is_none() && msk::is_wanted(pool) {
+            return Ok(Self::Token { source: TokenSource::MskIam(msk::settings(pool)?), extensions: Vec::new() });
+        }
         // The command does the work of whatever Java classes the settings name.
         match if token_command.is_some() { "OAUTHBEARER" } else { mechanism(pool)? } {
             "OAUTHBEARER" => oauth::settings(pool, token_command),
@@ -69,8 +73,7 @@ fn logins(pool: &Pool, mechanism: &str) -> Result<Vec<Login>> {
 }
 
 fn mechanism(pool: &Pool) -> Result<&'static str> {
-    let java_only =
-        "names Java code, which laglens cannot run. If it fetches a token, as for MSK IAM, use --token-command.";
+    let java_only = "names Java code, which laglens cannot run. If it fetches a token, use --token-command.";
     let module = pool.get(jaas::MODULE);
     let login_handler = pool.get("sasl.login.callback.handler.class");
     let foreign = (module.filter(|module| !MODULES.contains(&module.value.as_str())))
@@ -85,7 +88,6 @@ fn mechanism(pool: &Pool) -> Result<&'static str> {
         return Err(property.error(java_only));
     }
     match pool.get("sasl.mechanism") {
-        Some(chosen) if chosen.value == "AWS_MSK_IAM" => Err(chosen.error(java_only)),
         Some(chosen) => {
             MECHANISMS.into_iter().find(|known| known.eq_ignore_ascii_case(&chosen.value)).ok_or_else(|| {
                 chosen

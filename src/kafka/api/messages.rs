@@ -101,6 +101,11 @@ pub struct OffsetDelete {
 }
 
 #[derive(Debug, Clone)]
+pub struct DeleteGroup {
+    pub group: Name,
+}
+
+#[derive(Debug, Clone)]
 pub struct Metadata {
     pub topics: Vec<Name>,
 }
@@ -232,6 +237,7 @@ requests! {
     DescribeShareGroupOffsets => Vec<Result<GroupOffsets, ErrorCode>>,
     OffsetCommit => Vec<(TopicPartition, ErrorCode)>,
     OffsetDelete => Vec<(TopicPartition, ErrorCode)>,
+    DeleteGroup => (),
     Metadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     AllMetadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,

@@ -8,7 +8,7 @@ pub mod wire;
 
 pub use error::{Error, ErrorCode, Retry};
 pub use messages::*;
-pub use transport::{Delivery, Route, Ticket, Transport};
+pub use transport::{COORDINATOR, Delivery, Route, Ticket, Transport};
 
 /// The commit log. The leaders of its partitions are the coordinators.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";

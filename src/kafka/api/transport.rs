@@ -8,6 +8,9 @@ use crate::snapshot::{Fault, Name};
 /// It pairs a delivery with its request.
 pub type Ticket = usize;
 
+/// In place of a broker's id, it has librdkafka look the group's coordinator up.
+pub const COORDINATOR: i32 = -1;
+
 #[derive(Debug)]
 pub enum Delivery {
     Response(Result<AnyResponse, ErrorCode>),
@@ -34,6 +37,9 @@ pub trait Transport {
     fn may_decline(&self, ticket: Ticket) -> bool;
 
     fn brokers(&self) -> Vec<i32>;
+
+    /// Gives what the broker advertises, as `host:port`.
+    fn address(&self, broker: i32) -> Option<String>;
 
     fn set_brokers(&mut self, brokers: Vec<Broker>);
 

@@ -24,6 +24,11 @@ impl GroupList {
         self.groups.get(group)?.protocol
     }
 
+    /// Gives the groups of a type that has offsets.
+    pub fn readers(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.groups.values().filter(|it| it.other_protocol_type.is_none()).map(|it| &it.name)
+    }
+
     /// Gives the groups that librdkafka cannot describe, without their states, which soon change.
     pub fn others(&self) -> BTreeMap<Name, Listing> {
         let others = self.groups.values().filter(|it| !it.protocol.is_some_and(Protocol::is_of_consumers));

@@ -82,6 +82,12 @@ impl TopicState {
 }
 
 impl Logs {
+    pub fn described(topics: metadata::ByTopic) -> Self {
+        let mut logs = Self::default().with(topics.keys());
+        logs.0.values_mut().zip(topics.into_values()).for_each(|(state, metadata)| state.update(metadata));
+        logs
+    }
+
     pub fn with<'a>(mut self, topics: impl IntoIterator<Item = &'a Name>) -> Self {
         for topic in topics {
             if !self.0.contains_key(topic) {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::dispatcher::{Answer, Calls, Dispatcher};
-use crate::kafka::api::{Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
+use crate::config::Scope;
+use crate::kafka::api::{AllMetadata, Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
 use crate::kafka::budget::Patience;
-use crate::snapshot::Name;
+use crate::snapshot::{Fault, FaultKind, Name};
 
 /// librdkafka matches a response's topics to the request's in quadratic time.
 const TOPICS_PER_REQUEST: usize = 200;
@@ -56,4 +57,27 @@ pub fn describe(dispatcher: &mut Dispatcher, names: Vec<Name>) -> ByTopic {
 
 pub fn offsets_topic(dispatcher: &mut Dispatcher) -> Result<TopicMetadata, Error> {
     describe(dispatcher, vec![OFFSETS_TOPIC.into()]).remove(OFFSETS_TOPIC).unwrap_or(Err(Error::LeftOut))
+}
+
+/// Gives the topics in scope, whether or not a group reads them.
+pub fn in_scope(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, Fault> {
+    let mut topics = describe(dispatcher, scope.topics.iter().cloned().collect());
+    if !topics.is_empty() && scope.topic_patterns.is_empty() {
+        return Ok(topics);
+    }
+    let broker = dispatcher.transport.brokers().first().copied().unwrap_or_default();
+    let timeout = 2 * dispatcher.deadline.for_blocking_call();
+    let all = dispatcher.ask(broker, AllMetadata { timeout }).map_err(|error| {
+        let fault = dispatcher.total_failure().filter(|_| error.code().is_none()).unwrap_or_else(|| error.fault());
+        Fault { message: format!("the topics cannot be listed: {}", fault.message).into(), ..fault }
+    })?;
+    let names = || all.iter().map(|(name, _)| name);
+    if scope.misses_topic_patterns(names()) {
+        return Err(Fault::new(FaultKind::NoMatch, "no topic matches --topic-regex. Check the pattern."));
+    } else if !all.is_empty() && !names().any(|name| scope.has_topic(name)) {
+        return Err(Fault::new(FaultKind::NoMatch, "the exclusions leave no topic to measure. Exclude fewer topics."));
+    }
+    let chosen = all.into_iter().filter(|(name, _)| scope.has_topic(name));
+    topics.extend(chosen.map(|(name, topic)| (name, topic.map_err(Error::from))));
+    Ok(topics)
 }

@@ -62,6 +62,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         false => Snapshot {
             taken_at: Timestamp::now(),
             cluster_id: dispatcher.transport.cluster_id(),
+            hints: scope.hints(|_| true),
             ..Snapshot::default()
         },
     };
@@ -69,7 +70,30 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         true => replicas::all(dispatcher, scope),
         false => replicas::out_of_sync(dispatcher, &snapshot.topics),
     };
+    if dispatcher.total_failure().is_none() {
+        let transport = &dispatcher.transport;
+        snapshot.brokers = transport.brokers().into_iter().map(|id| (id, transport.address(id))).collect();
+        if scope.unread_topics {
+            add_unread_topics(dispatcher, scope, &mut snapshot);
+        }
+    }
     snapshot
+}
+
+/// They come last, so that they take no time from the groups.
+fn add_unread_topics(dispatcher: &mut Dispatcher, scope: &Scope, snapshot: &mut Snapshot) {
+    match metadata::in_scope(dispatcher, scope) {
+        Ok(all) => {
+            let unread = all.into_iter().filter(|(name, _)| !snapshot.topics.contains_key(name)).collect();
+            snapshot.topics.append(&mut Logs::described(unread).measure(dispatcher).into_topics());
+        }
+        // A filter that matches nothing is a mistake, whatever else was measured.
+        Err(fault) if fault.kind == FaultKind::NoMatch => {
+            snapshot.problems.push(fault.clone().into());
+            snapshot.unlisted_topics = Some(fault);
+        }
+        Err(fault) => snapshot.unlisted_topics = Some(fault),
+    }
 }
 
 fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
@@ -129,7 +153,8 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     // That a group of unknown type has commits on any topic shows that it is no share group.
     let is_untyped =
         |group: &Name| scope.catalog.is_none() && list.groups.get(group).is_some_and(|it| it.protocol.is_none());
-    let partitions = logs.partition_names().filter(|_| !groups.iter().any(is_untyped));
+    let has_all_topics = scope.catalog.is_some() || scope.topic_patterns.is_empty();
+    let partitions = logs.partition_names().filter(|_| has_all_topics && !groups.iter().any(is_untyped));
     let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, list: &GroupList, groups: &[Name], others_wait| {
         fetch_commits(dispatcher, &mut cache.coordinators, list, groups, partitions.as_ref(), others_wait)
     };
@@ -165,17 +190,26 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     Parts { taken_at, list, gaps, commits, members, topics: logs.into_topics() }
 }
 
-/// Gives the groups in scope, sorted, without their offsets.
-pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> (Vec<Listing>, Vec<Problem>) {
+/// The groups in scope, sorted, without their offsets.
+#[derive(Default)]
+pub struct Listed {
+    pub groups: Vec<Listing>,
+    pub problems: Vec<Problem>,
+    pub hints: Vec<String>,
+}
+
+pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Listed {
     let list = list_groups(dispatcher, &mut cache.coordinators, scope);
     if let Some(fault) = dispatcher.total_failure().filter(|_| scope.catalog.is_none()) {
-        return (Vec::new(), vec![fault.into()]);
+        return Listed { problems: vec![fault.into()], ..Listed::default() };
     }
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);
-    let listings: Vec<_> = list.groups.into_values().filter(|listing| scope.has_group(&listing.name)).collect();
-    let readers = listings.iter().filter(|listing| listing.other_protocol_type.is_none());
-    faults.extend(scope.misses_pattern(readers.map(|listing| &listing.name)).then(outcome::unmatched_pattern));
-    (listings, faults.into_iter().map(Problem::from).collect())
+    faults.extend(scope.group_mismatch(list.readers()));
+    Listed {
+        hints: scope.hints(|group| list.groups.contains_key(group)),
+        groups: list.groups.into_values().filter(|listing| scope.has_group(&listing.name)).collect(),
+        problems: faults.into_iter().map(Problem::from).collect(),
+    }
 }
 
 /// Gives the topics' offsets, without any group.

@@ -37,14 +37,14 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         other_type(group)
             .is_some_and(|it| commits.as_ref().map_or(matches!(&*it, "connect" | "sr"), |it| it.count() == 0))
     });
-    let unmatched = scope.misses_pattern(commits.iter().map(|(group, _)| group)).then(unmatched_pattern);
+    let unmatched = scope.group_mismatch(commits.iter().map(|(group, _)| group).chain(list.readers()));
     let mut problems: Vec<_> = gaps.into_iter().chain(unmatched).map(Problem::from).collect();
     let mut groups_without_offsets = Vec::new();
     for (group, protocol_type) in without_offsets.into_iter().filter_map(|(it, _)| Some((it.clone(), other_type(&it)?)))
     {
         match scope.named.contains(&group) {
             true => problems.push(Problem::of_group(&group, of_other_type(&protocol_type))),
-            false => groups_without_offsets.extend(scope.topics.is_empty().then_some((group, protocol_type))),
+            false => groups_without_offsets.extend((!scope.chooses_topics()).then_some((group, protocol_type))),
         }
     }
     let topics_exist = scope.topics.iter().all(|topic| topics.get(topic).is_some_and(|it| it.partitions.is_ok()));
@@ -78,7 +78,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
             }
             continue;
         }
-        let is_left_out = is_emptied || is_cataloged || !scope.topics.is_empty();
+        let is_left_out = is_emptied || is_cataloged || scope.chooses_topics();
         if is_left_out && is_named && topics_exist {
             let message = "the topic filters leave the group no partition. Run without them to see its topics.";
             problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, message)));
@@ -88,12 +88,9 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     let cluster_id = dispatcher.transport.cluster_id();
     let mut snapshot =
         Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
+    snapshot.hints = scope.hints(|group| list.groups.contains_key(group));
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
     snapshot
-}
-
-pub fn unmatched_pattern() -> Fault {
-    Fault::new(FaultKind::NoMatch, "no group matches --group-regex. Run groups --list without it to see the names.")
 }
 
 fn membership(answer: Option<Result<Membership, Error>>, topics: &BTreeMap<Name, Topic>) -> Result<Membership, Fault> {
@@ -147,15 +144,22 @@ fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> 
 /// A filter that matches nothing is a failure, so that a typo cannot pass for no lag.
 fn check_topic_filters(scope: &Scope, snapshot: &mut Snapshot, is_any_emptied: bool) {
     let is_explained = !snapshot.problems.is_empty() || snapshot.groups.iter().any(|group| group.commits.is_err());
-    for name in scope.unread_topics(&snapshot.groups) {
+    let may_be_unread = is_explained || scope.replicas || scope.unread_topics;
+    for name in scope.named_topics_unread_by(&snapshot.groups) {
         let unread = "none of the chosen groups reads the topic. Run without --topic to see what they read.";
         let fault = match snapshot.topics.get(name).map(|topic| &topic.partitions) {
             Some(Err(fault)) => fault.clone(),
-            _ if is_explained || scope.replicas => continue,
+            _ if may_be_unread => continue,
             _ => Fault::new(FaultKind::NoMatch, unread),
         };
         snapshot.problems.push(Problem::of_topic(name, fault));
     }
+    if !may_be_unread && scope.misses_topic_patterns(snapshot.groups.iter().flat_map(Group::topics)) {
+        let message =
+            "none of the chosen groups reads a topic that matches --topic-regex. Run without it to see what they read.";
+        snapshot.problems.push(Fault::new(FaultKind::NoMatch, message).into());
+    }
+    let is_any_emptied = is_any_emptied && !(scope.chooses_topics() && may_be_unread);
     let excluded_all = is_any_emptied || !scope.excluded_topics.is_empty() && scope.catalog.is_some();
     if excluded_all && snapshot.groups.is_empty() && snapshot.problems.is_empty() {
         let message = "--exclude-topic leaves nothing to measure. Exclude fewer topics.";

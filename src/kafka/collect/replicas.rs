@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::dispatcher::{Answer, Dispatcher};
-use super::metadata::{self, ByTopic};
+use super::metadata;
 use super::retry::{Unfinished, retrying};
 use crate::config::Scope;
-use crate::kafka::api::{AllMetadata, Error, ErrorCode, ListReplicaEnds, Retry};
+use crate::kafka::api::{Error, ErrorCode, ListReplicaEnds, Retry};
 use crate::kafka::budget::{Patience, READINGS_KEEP};
 use crate::snapshot::{Fault, FaultKind, Follower, Name, Placement, Problem, Replicas, Topic, TopicPartition};
 
@@ -20,7 +20,7 @@ pub fn all(dispatcher: &mut Dispatcher, scope: &Scope) -> Replicas {
     let mut replicas = Replicas::default();
     retrying(dispatcher, |dispatcher, retries| {
         replicas = Replicas { has_all: true, ..Replicas::default() };
-        let topics = topics(dispatcher, scope);
+        let topics = metadata::in_scope(dispatcher, scope);
         let is_unlisted = topics.as_ref().is_err_and(|fault| fault.kind != FaultKind::NoMatch);
         for (name, topic) in topics.map_err(|fault| replicas.problems.push(fault.into())).unwrap_or_default() {
             let topic = topic.map_err(|error| replicas.problems.push(Problem::of_topic(&name, error.fault())));
@@ -53,24 +53,6 @@ pub fn out_of_sync(dispatcher: &mut Dispatcher, topics: &BTreeMap<Name, Topic>) 
     }
     measure(dispatcher, &mut behind, Patience::brief());
     Replicas { followers: behind, ..Replicas::default() }
-}
-
-fn topics(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, Fault> {
-    if !scope.topics.is_empty() {
-        return Ok(metadata::describe(dispatcher, scope.topics.iter().cloned().collect()));
-    }
-    let broker = dispatcher.transport.brokers().first().copied().unwrap_or_default();
-    let all = dispatcher.ask(broker, AllMetadata { timeout: 2 * dispatcher.deadline.for_blocking_call() }).map_err(
-        |error| {
-            let fault = dispatcher.total_failure().filter(|_| error.code().is_none()).unwrap_or_else(|| error.fault());
-            Fault { message: format!("the topics cannot be listed: {}", fault.message).into(), ..fault }
-        },
-    )?;
-    if !all.is_empty() && !all.iter().any(|(name, _)| scope.has_topic(name)) {
-        return Err(Fault::new(FaultKind::NoMatch, "the topic filters leave nothing to measure. Run without them."));
-    }
-    let chosen = all.into_iter().filter(|(name, _)| scope.has_topic(name));
-    Ok(chosen.map(|(name, topic)| (name, topic.map_err(Error::from))).collect())
 }
 
 /// They come sorted by broker, and with ends that are yet to be measured.

@@ -78,7 +78,7 @@ impl Connector {
         };
         let timeout = self.settings.timeout.length;
         let mut socket = Err(io::ErrorKind::AddrNotAvailable.into());
-        for address in address.to_socket_addrs()?.filter(is_allowed) {
+        for address in self.settings.tunnels.follow(address).to_socket_addrs()?.filter(is_allowed) {
             socket = socket.or_else(|_| TcpStream::connect_timeout(&address, timeout.mul_f64(DIRECT_SILENCE / 2.0)));
         }
         let socket = socket?;

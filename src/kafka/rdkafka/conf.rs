@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use openssl::x509::X509;
 
-use super::ffi::{Client, Conf};
+use super::ffi::{Callbacks, Client, Conf};
 use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores};
 use crate::config::{Property, Settings};
 use crate::snapshot::Isolation;
@@ -90,10 +90,11 @@ pub fn client(settings: &Settings, role: Role) -> Result<Client> {
         Some(Trust::Certificates(trusted)) => Some(stores::der(trusted)?),
         Some(Trust::System | Trust::Folder(_)) => Some(Vec::new()),
     };
-    let bootstrap = settings.bootstrap.join(",");
+    let (bootstrap, callbacks) =
+        (settings.bootstrap.join(","), Callbacks { anchors, tunnels: settings.tunnels.clone() });
     match role {
-        Role::Admin => Client::admin(conf, &bootstrap, anchors),
-        Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, anchors),
+        Role::Admin => Client::admin(conf, &bootstrap, callbacks),
+        Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, callbacks),
     }
     .map_err(failed)
 }

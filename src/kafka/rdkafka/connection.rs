@@ -91,7 +91,8 @@ impl Connection {
             }
         }
         if let Some((error, _)) = self.errors.iter_mut().find(|(error, _)| error.kind == ConnectErrorKind::HungUp)
-            && connect_error::speaks_tls(&error.address, deadline.left().min(GRACE)) == Some(true)
+            && connect_error::speaks_tls(self.settings.tunnels.follow(&error.address), deadline.left().min(GRACE))
+                == Some(true)
         {
             error.kind = ConnectErrorKind::TlsMissing;
         }
@@ -138,13 +139,18 @@ impl Connection {
         let Some(link) = telling else {
             return Fault::new(FaultKind::Connection, "no broker could be tried. Check the addresses given with -b.");
         };
-        let fault = self.fault_of(link);
-        let lead = match (link.broker, links.len()) {
-            (Some(_), _) if self.last_answered.is_none() => {
+        let mut fault = self.fault_of(link);
+        let is_astray = link.broker.is_some() && self.last_answered.is_none();
+        let may_tunnel = is_astray && matches!(fault.kind, FaultKind::Connection | FaultKind::Timeout);
+        if let Some(advice) = connect_error::tunnels_to(&links, &self.settings).filter(|_| may_tunnel) {
+            fault.message = format!("{} {advice}", fault.message).into();
+        }
+        let lead = match links.len() {
+            _ if is_astray => {
                 "bootstrap worked, but no broker can be reached at the address that it advertises: ".to_owned()
             }
-            (_, 1) => String::new(),
-            (_, tried) => format!("none of {tried} addresses can be used: "),
+            1 => String::new(),
+            tried => format!("none of {tried} addresses can be used: "),
         };
         Fault { message: format!("{lead}{}", fault.message).into(), ..fault }
     }
@@ -181,8 +187,10 @@ impl Connection {
     }
 
     fn fault_of(&self, link: &Link) -> Fault {
-        self.error_of(link)
-            .map_or_else(|| connect_error::silence(link), |(error, _)| error.fault(&self.settings.client))
+        self.error_of(link).map_or_else(
+            || connect_error::silence(link, &self.settings.tunnels),
+            |(error, _)| error.fault(&self.settings),
+        )
     }
 
     pub fn send(
@@ -242,7 +250,7 @@ impl Connection {
             error.kind = ConnectErrorKind::Other("it hung up".to_owned());
         }
         if !self.errors.iter().any(|(known, _)| *known == error) {
-            self.settings.trace.step(format_args!("{}", error.fault(&self.settings.client).message));
+            self.settings.trace.step(format_args!("{}", error.fault(&self.settings).message));
         }
         let same_link =
             |(known, _): &&mut (ConnectError, Instant)| known.broker == error.broker && known.address == error.address;

@@ -5,6 +5,7 @@
 
 mod answer;
 mod command;
+mod msk;
 mod oidc;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -125,6 +126,7 @@ fn fetch(source: &TokenSource, timeout: Duration) -> Result<Token> {
         TokenSource::File(path) => ("the token file", files::read_text(path, "token file", LIMIT)?),
         TokenSource::Given(token) => ("oauth.access.token", token.clone()),
         TokenSource::Oidc(oidc) => ("the token endpoint", oidc::request(oidc, timeout)?),
+        TokenSource::MskIam(settings) => return msk::token(settings, timeout),
     };
     answer::parse(&text, Timestamp::now()).map_err(|cause| anyhow!("{from} {cause}"))
 }

@@ -118,7 +118,7 @@ pub(super) fn flag_explained(flag: Flag, case: Case, report: &Report, invocation
                     "Its consumers have stopped, or they run without membership, as Flink's and Spark's do, and may still be committing."
                 }
                 _ => {
-                    "The members no longer subscribe to the topic (--exclude-topic hides it), or a consumer without membership reads it."
+                    "The members no longer subscribe to the topic (--exclude-topic hides it, and delete-offsets clears it), or a consumer without membership reads it."
                 }
             };
             (

@@ -1,4 +1,4 @@
-//! The document of `reset-offsets`. Its fields are a promise too.
+//! The document of the commands that write. Its fields are a promise too.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::document::{Error, SCHEMA_VERSION};
 use crate::analysis::reset::Move;
 use crate::render::Reset;
+use crate::snapshot::Name;
 
 #[derive(Serialize)]
 pub struct Document<'a> {
@@ -18,14 +19,16 @@ pub struct Document<'a> {
     backup: Option<Cow<'a, str>>,
     undo: Option<&'a str>,
     groups: Vec<Group<'a>>,
-    refusals: &'a [String],
+    refusals: Vec<&'a String>,
     warnings: &'a [String],
     errors: Vec<Error<'a>>,
 }
 
 #[derive(Serialize)]
 struct Group<'a> {
-    group: &'a str,
+    group: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deleted: Option<Option<bool>>,
     partitions: Vec<Partition<'a>>,
 }
 
@@ -35,8 +38,8 @@ struct Partition<'a> {
     partition: i32,
     old_offset: Option<i64>,
     new_offset: Option<i64>,
-    log_start_offset: i64,
-    log_end_offset: i64,
+    log_start_offset: Option<i64>,
+    log_end_offset: Option<i64>,
     old_lag: Option<i64>,
     new_lag: Option<i64>,
     skipped: Option<i64>,
@@ -46,8 +49,12 @@ struct Partition<'a> {
 }
 
 pub fn document(reset: &Reset) -> Document<'_> {
-    let executed = reset.backup.is_some() && reset.refusals.is_empty();
-    let groups = reset.plan.moves.chunk_by(|a, b| a.place.0 == b.place.0);
+    let (executed, plan) = (reset.is_executed(), &reset.plan);
+    let group = |group: Name| Group {
+        deleted: plan.deleted_groups.get(&group).copied(),
+        partitions: plan.moves[plan.moves_of(&group)].iter().map(partition).collect(),
+        group,
+    };
     Document {
         schema_version: SCHEMA_VERSION,
         taken_at: format!("{:.3}", reset.plan.taken_at),
@@ -55,10 +62,8 @@ pub fn document(reset: &Reset) -> Document<'_> {
         executed,
         backup: reset.backup.as_ref().map(|path| path.to_string_lossy()),
         undo: reset.undo.as_deref().filter(|_| executed),
-        groups: groups
-            .map(|moves| Group { group: &moves[0].place.0, partitions: moves.iter().map(partition).collect() })
-            .collect(),
-        refusals: &reset.refusals,
+        groups: plan.groups().into_iter().map(group).collect(),
+        refusals: reset.all_refusals().collect(),
         warnings: &reset.warnings,
         errors: reset.plan.problems.iter().map(Error::new).collect(),
     }
@@ -71,8 +76,8 @@ fn partition(step: &Move) -> Partition<'_> {
         partition: step.place.2,
         old_offset: step.old,
         new_offset: step.new,
-        log_start_offset: step.log.start,
-        log_end_offset: step.log.high_watermark,
+        log_start_offset: step.log.map(|log| log.start),
+        log_end_offset: step.log.map(|log| log.high_watermark),
         old_lag,
         new_lag,
         skipped: step.skipped(),

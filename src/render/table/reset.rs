@@ -1,9 +1,9 @@
-//! The plan of a reset, and what became of it.
+//! The plan of a reset or a deletion, and what became of it.
 
 use std::io::{self, Write};
 
 use crate::analysis::Status;
-use crate::analysis::reset::Move;
+use crate::analysis::reset::{Move, Operation};
 use crate::render::grid::{self, Column, Fit};
 use crate::render::{Reset, Screen};
 use crate::words::count;
@@ -15,17 +15,23 @@ pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool)
         C::text("TOPIC", |step, cell| cell.text(&step.place.1)).fit(Fit::Heading),
         C::number("PARTITION", |step, cell| cell.number(Some(step.place.2))).short("PART"),
         C::number("OLD-OFFSET", |step, cell| cell.number(step.old)).short("OLD"),
-        C::number("NEW-OFFSET", |step, cell| cell.number(step.new)).short("NEW"),
-        C::number("OLD-LAG", |step, cell| cell.number(step.lags()[0])),
-        C::number("NEW-LAG", |step, cell| cell.number(step.lags()[1])),
-        C::number("SKIPPED", |step, cell| cell.number(step.skipped())),
-        C::number("READ-AGAIN", |step, cell| cell.number(step.read_again())).short("AGAIN"),
     ];
+    let old_lag = C::number("OLD-LAG", |step, cell| cell.number(step.lags()[0]));
+    columns.extend(match reset.plan.operation {
+        Operation::Reset => vec![
+            C::number("NEW-OFFSET", |step, cell| cell.number(step.new)).short("NEW"),
+            old_lag,
+            C::number("NEW-LAG", |step, cell| cell.number(step.lags()[1])),
+            C::number("SKIPPED", |step, cell| cell.number(step.skipped())),
+            C::number("READ-AGAIN", |step, cell| cell.number(step.read_again())).short("AGAIN"),
+        ],
+        _ => vec![old_lag],
+    });
     let applied = C::text("APPLIED", |step, cell| {
         cell.text(step.applied.map_or("unknown", |took| if took { "yes" } else { "no" }))
     });
     let applied = applied.coloured(|step| if step.applied == Some(true) { Status::Ok } else { Status::Critical });
-    columns.extend(reset.backup.is_some().then_some(applied));
+    columns.extend(reset.has_begun.then_some(applied));
     if !reset.plan.moves.is_empty() {
         grid::write(out, screen, &columns, &reset.plan.moves)?;
         writeln!(out)?;
@@ -36,27 +42,45 @@ pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool)
 pub fn reset_outcome(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool) -> io::Result<()> {
     reset.warnings.iter().try_for_each(|text| screen.paragraph(out, "warning", Some(Status::Warning), text))?;
     let label = if execute { "refused" } else { "would be refused" };
-    reset.refusals.iter().try_for_each(|text| screen.paragraph(out, label, Some(Status::Critical), text))?;
-    let (moves, is_clear) = (&reset.plan.moves, reset.refusals.is_empty() && reset.plan.problems.is_empty());
-    let took = moves.iter().filter(|step| step.applied == Some(true)).count();
-    match reset.undo.as_ref().filter(|_| reset.refusals.is_empty()) {
-        Some(undo) => {
-            let unknown = moves.iter().filter(|step| step.applied.is_none()).count();
-            let (label, status, rest) = match unknown {
-                0 if took == moves.len() => ("applied", Status::Ok, String::new()),
-                0 => ("applied in part", Status::Critical, String::new()),
-                _ => ("uncertain", Status::Critical, format!(", and {unknown} may have changed or may still change")),
-            };
-            screen.paragraph(
-                out,
-                label,
-                Some(status),
-                &format!("{took} of {} read back as planned{rest}. To undo:", count(moves.len(), "partition")),
-            )?;
-            writeln!(out, "  $ {undo}")
-        }
-        None if is_clear && moves.is_empty() => writeln!(out, "No partition is in scope, so nothing was changed."),
-        None if is_clear => writeln!(out, "Nothing was changed. Add --execute to apply this plan."),
-        None => writeln!(out, "Nothing was changed."),
+    reset.all_refusals().try_for_each(|text| screen.paragraph(out, label, Some(Status::Critical), text))?;
+    if reset.is_executed() {
+        return applied(out, screen, reset);
     }
+    let (plan, is_clear) = (&reset.plan, reset.refusals.is_empty() && reset.plan.problems.is_empty());
+    let what = match plan.operation {
+        Operation::Reset => "apply this plan".to_owned(),
+        Operation::DeleteOffsets => format!("delete {}", count(plan.moves.len(), "commit")),
+        Operation::DeleteGroups => format!("delete {}", count(plan.deleted_groups.len(), "group")),
+    };
+    match plan.groups().is_empty() {
+        true if is_clear && plan.operation != Operation::DeleteGroups => {
+            writeln!(out, "No partition is in scope, so nothing was changed.")
+        }
+        false if is_clear => writeln!(out, "Nothing was changed. Add --execute to {what}."),
+        _ => writeln!(out, "Nothing was changed."),
+    }
+}
+
+fn applied(out: &mut impl Write, screen: Screen, Reset { plan, undo, left_out, .. }: &Reset) -> io::Result<()> {
+    let (outcomes, noun, done): (Vec<_>, _, _) = match plan.operation {
+        Operation::DeleteGroups => (plan.deleted_groups.values().copied().collect(), "group", "deleted"),
+        _ => (plan.moves.iter().map(|step| step.applied).collect(), "partition", "read back as planned"),
+    };
+    let how_many = |outcome| outcomes.iter().filter(|it| **it == outcome).count();
+    let (took, unknown) = (how_many(Some(true)), how_many(None));
+    let (label, status, rest) = match unknown {
+        0 if took == outcomes.len() && left_out.is_empty() && plan.problems.is_empty() => {
+            ("applied", Status::Ok, String::new())
+        }
+        0 => ("applied in part", Status::Critical, String::new()),
+        _ => ("uncertain", Status::Critical, format!(", and {unknown} may have changed or may still change")),
+    };
+    let lead = if undo.is_some() { " To undo:" } else { "" };
+    screen.paragraph(
+        out,
+        label,
+        Some(status),
+        &format!("{took} of {} {done}{rest}.{lead}", count(outcomes.len(), noun)),
+    )?;
+    undo.iter().try_for_each(|undo| writeln!(out, "  $ {undo}"))
 }

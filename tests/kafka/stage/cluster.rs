@@ -24,12 +24,19 @@ pub struct Kind {
     pub version: String,
     pub brokers: u8,
     pub jvm_flags: String,
+    /// Broker N then also listens on the first port plus N+2, and advertises that as plus N+5.
+    pub is_proxied: bool,
 }
 
 impl Kind {
     /// One broker of the version that `KAFKA_VERSION` names.
     pub fn chosen() -> Self {
-        Self { version: std::env::var("KAFKA_VERSION").unwrap_or_default(), brokers: 1, jvm_flags: String::new() }
+        Self {
+            version: std::env::var("KAFKA_VERSION").unwrap_or_default(),
+            brokers: 1,
+            jvm_flags: String::new(),
+            is_proxied: false,
+        }
     }
 
     /// Kafka 3.7 is the one whose tiered storage a client can harm, so there it is always on.
@@ -78,7 +85,11 @@ impl Cluster {
         std::fs::write(&config, properties(port)).unwrap();
         let mut cluster = Self { clients: Clients { bootstrap: String::new() }, folder, kind, port };
         let (brokers, tiered) = (cluster.kind.brokers, if cluster.is_tiered() { "--tiered" } else { "" });
-        let start = format!("start {tiered} --brokers {brokers} --port {port} --owner {} --config", std::process::id());
+        let proxied = if cluster.kind.is_proxied { format!("--proxied {}", port + 6) } else { String::new() };
+        let start = format!(
+            "start {tiered} {proxied} --brokers {brokers} --port {port} --owner {} --config",
+            std::process::id()
+        );
         let run = Running::start(cluster.command(&start).arg(config.path())).finish();
         assert_eq!(run.code, Some(0), "Kafka did not start: {}", run.stderr);
         cluster.clients.bootstrap = run.stdout.trim().to_owned();

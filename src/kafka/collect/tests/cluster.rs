@@ -247,6 +247,10 @@ impl Transport for Cluster<'_> {
         BROKERS.into()
     }
 
+    fn address(&self, _: i32) -> Option<String> {
+        None
+    }
+
     fn set_brokers(&mut self, _: Vec<Broker>) {}
 
     fn last_answered(&self) -> Option<i32> {

@@ -1,9 +1,11 @@
 //! For each cause, the words and the setting to change.
 
 use super::{ConnectError, ConnectErrorKind};
-use crate::config::client::{ClientSettings, Protocol, Sasl};
+use crate::config::client::{Protocol, Sasl, TokenSource};
+use crate::config::{Settings, Tunnels};
 use crate::kafka::rdkafka::ffi::{Link, LinkState};
 use crate::snapshot::{Fault, FaultKind};
+use crate::words::shell;
 
 // OpenSSL's X509_V_ERR codes.
 const NOT_YET_VALID: i32 = 9;
@@ -12,12 +14,15 @@ const UNKNOWN_ISSUER: [i32; 6] = [2, 7, 18, 19, 20, 21];
 const WRONG_NAME: [i32; 2] = [62, 64];
 
 impl ConnectError {
-    pub fn fault(&self, client: &ClientSettings) -> Fault {
+    pub fn fault(&self, Settings { client, tunnels, .. }: &Settings) -> Fault {
         use FaultKind::{Authentication, Connection, Tls};
-        let who = who(self.broker, &self.address);
+        let who = who(self.broker, &self.address, tunnels);
         let step = match self.broker {
+            _ if tunnels.get(&self.address).is_some() => "Check that the tunnel and the broker are running.",
             None => "Check the address given with -b, and that the broker is running.",
-            Some(_) => "Check that the broker is running, and that its advertised.listeners can be reached from here.",
+            Some(_) => {
+                "Check that the broker is running, and that its advertised.listeners can be reached from here, or use --connect-to."
+            }
         };
         let (tls, sasl) = (client.tls.is_some(), client.sasl.is_some());
         let set = |tls, sasl| format!("security.protocol={}", Protocol::with(tls, sasl).name());
@@ -94,6 +99,16 @@ impl ConnectError {
                 Authentication,
                 format!("authentication failed: {who} rejected the Kerberos ticket. Its log says why."),
             ),
+            ConnectErrorKind::Credentials
+                if matches!(client.sasl, Some(Sasl::Token { source: TokenSource::MskIam(_), .. })) =>
+            {
+                (
+                    Authentication,
+                    format!(
+                        "authentication failed: {who} rejected the IAM token. Check that the identity may kafka-cluster:Connect, that its keys are current, and this machine's clock."
+                    ),
+                )
+            }
             ConnectErrorKind::Credentials if mechanism == "OAUTHBEARER" => (
                 Authentication,
                 format!(
@@ -128,8 +143,8 @@ fn certificate(code: i32, names: &str) -> String {
 }
 
 /// A link that has neither failed nor answered.
-pub fn silence(link: &Link) -> Fault {
-    let who = who(link.broker, &link.address);
+pub fn silence(link: &Link, tunnels: &Tunnels) -> Fault {
+    let who = who(link.broker, &link.address, tunnels);
     let message = match link.state {
         LinkState::Down | LinkState::Connecting => {
             format!("{who} could not be reached in time. Check the address, firewalls and VPN, or raise --timeout.")
@@ -145,9 +160,27 @@ pub fn silence(link: &Link) -> Fault {
     Fault { broker: link.broker, ..Fault::new(FaultKind::Timeout, message) }
 }
 
-fn who(broker: Option<i32>, address: &str) -> String {
+fn who(broker: Option<i32>, address: &str, tunnels: &Tunnels) -> String {
+    let through = tunnels.get(address).map(|end| format!(" (through {end})")).unwrap_or_default();
     match broker {
-        Some(id) => format!("broker {id} at {address}"),
-        None => address.to_owned(),
+        Some(id) => format!("broker {id} at {address}{through}"),
+        None => format!("{address}{through}"),
+    }
+}
+
+/// Gives the options to paste, for brokers that were found and cannot be reached.
+pub fn tunnels_to(links: &[Link], Settings { bootstrap, tunnels, .. }: &Settings) -> Option<String> {
+    let option = |link: &Link, end: &str| format!("--connect-to {}", shell(&format!("{}={end}", link.address)));
+    let missing = links.iter().filter(|link| tunnels.get(&link.address).is_none());
+    let options: Vec<_> =
+        missing.zip(19_001..).map(|(link, port)| option(link, &format!("localhost:{port}"))).collect();
+    match (links, &bootstrap[..]) {
+        _ if options.is_empty() => None,
+        ([only], [start]) => {
+            Some(format!("If {start} is a tunnel to it, add: {}", option(only, tunnels.follow(start))))
+        }
+        _ => {
+            Some(format!("To go through tunnels, forward a local port to each broker, and add: {}", options.join(" ")))
+        }
     }
 }

@@ -5,7 +5,7 @@ mod handshake;
 
 use crate::config::client::Protocol;
 
-pub use advice::silence;
+pub use advice::{silence, tunnels_to};
 pub use handshake::speaks_tls;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

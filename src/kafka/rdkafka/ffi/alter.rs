@@ -1,10 +1,10 @@
-//! AlterConsumerGroupOffsets and DeleteConsumerGroupOffsets: the only calls that write.
+//! AlterConsumerGroupOffsets, DeleteConsumerGroupOffsets and DeleteGroups: the only calls that write.
 
 use rdkafka::bindings as rd;
 
 use super::commits;
 
-use super::error::check_field;
+use super::error::{check_borrowed, check_field};
 use super::owned::{Names, Owned, c_name, items};
 use super::partition_list::build;
 use super::request::Call;
@@ -56,6 +56,26 @@ pub(super) fn delete(call: &Call, group: &str, partitions: &[TopicPartition]) ->
         );
     }
     Ok(())
+}
+
+pub(super) fn delete_group(Call { client, options }: &Call, group: &str) -> Result<(), ErrorCode> {
+    // SAFETY: the request copies the name, and the call copies the request.
+    unsafe {
+        let request = rd::rd_kafka_DeleteGroup_new(c_name(group).as_ptr());
+        let request = Owned::new(request, rd::rd_kafka_DeleteGroup_destroy).ok_or(ErrorCode::INVALID_ARG)?;
+        rd::rd_kafka_DeleteGroups(client.handle.get(), &mut request.get(), 1, options.get(), client.events.get());
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `result` is a live DeleteGroups result without an error.
+pub(super) unsafe fn parse_delete_group(result: *const rd::rd_kafka_event_t) -> Result<AnyResponse, ErrorCode> {
+    // SAFETY: the groups and their errors live as long as the result.
+    unsafe {
+        let group = *items(result, rd::rd_kafka_DeleteGroups_result_groups).first().ok_or(ErrorCode::PARTIAL)?;
+        check_borrowed(rd::rd_kafka_group_result_error(group)).map(AnyResponse::DeleteGroup)
+    }
 }
 
 /// # Safety

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use rdkafka::bindings as rd;
 
+use super::callbacks::Callbacks;
 use super::conf::Conf;
 use super::links::{Link, Links};
 use super::main_thread::MainThread;
 use super::owned::{Message, Owned, c_name, millis, text};
 use super::request;
-use super::security::Anchors;
 use crate::kafka::api::{AnyResponse, ErrorCode, Ticket};
 
 pub enum Event {
@@ -30,7 +30,7 @@ pub struct Client {
     pub(super) records: Owned<rd::rd_kafka_queue_t>,
     pub(super) handle: Owned<rd::rd_kafka_t>,
     links: Box<Links>,
-    _anchors: Option<Box<Anchors>>,
+    _callbacks: Box<Callbacks>,
 }
 
 // SAFETY: librdkafka's handles and queues may be used from any thread, and from several at once.
@@ -45,7 +45,7 @@ impl Client {
     /// commits with NOT_COORDINATOR. With one, it keeps asking for that group's coordinator, which
     /// an authorizer logs as denied and which creates `__consumer_offsets`. So this client has a
     /// group, and closes it before any broker is known.
-    pub fn admin(mut conf: Conf, bootstrap: &str, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+    pub fn admin(mut conf: Conf, bootstrap: &str, callbacks: Callbacks) -> Result<Self, String> {
         conf.set("group.id", "laglens-never-joins")?;
         // Only addresses in the configuration get canonical names. That is for Kerberos, whose
         // handshake takes far longer than closing does.
@@ -53,7 +53,7 @@ impl Client {
         if is_canonical {
             conf.set("bootstrap.servers", bootstrap)?;
         }
-        let client = Self::new(conf, anchors)?;
+        let client = Self::new(conf, callbacks)?;
         // SAFETY: the handle is live, and the addresses are copied.
         unsafe {
             rd::rd_kafka_consumer_close(client.handle.get());
@@ -68,9 +68,9 @@ impl Client {
     ///
     /// With a `fetch.min.bytes` of 0 a broker answers at once, also at the end of a log. Kafka
     /// allows that value, and librdkafka accepts it only once the client has been made.
-    pub fn reader(mut conf: Conf, bootstrap: &str, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+    pub fn reader(mut conf: Conf, bootstrap: &str, callbacks: Callbacks) -> Result<Self, String> {
         conf.set("bootstrap.servers", bootstrap)?;
-        let (client, mut message) = (Self::new(conf, anchors)?, Message::new());
+        let (client, mut message) = (Self::new(conf, callbacks)?, Message::new());
         // SAFETY: the configuration lives in the handle, which is not immutable memory. The call
         // stores one integer, which no thread reads before the first fetch is started.
         let result = unsafe {
@@ -80,17 +80,15 @@ impl Client {
         if result == rd::rd_kafka_conf_res_t::RD_KAFKA_CONF_OK { Ok(client) } else { Err(message.text()) }
     }
 
-    fn new(mut conf: Conf, anchors: Option<Vec<Vec<u8>>>) -> Result<Self, String> {
+    fn new(mut conf: Conf, callbacks: Callbacks) -> Result<Self, String> {
         conf.set("log.queue", "true")?;
-        let (links, anchors) = (Box::<Links>::default(), anchors.map(|all| Box::new(Anchors(all))));
+        let (links, callbacks) = (Box::<Links>::default(), Box::new(callbacks));
         let mut message = Message::new();
-        // SAFETY: `links` and `anchors` are boxed and dropped after the handle. `rd_kafka_new` takes
+        // SAFETY: `links` and `callbacks` are boxed and dropped after the handle. `rd_kafka_new` takes
         // the conf only if it succeeds. Each queue is a new reference, dropped before the handle.
         unsafe {
             links.observe(&conf);
-            if let Some(anchors) = &anchors {
-                anchors.install(&conf);
-            }
+            callbacks.install(&conf);
             rd::rd_kafka_conf_set_events(conf.0.get(), rd::RD_KAFKA_EVENT_ERROR | rd::RD_KAFKA_EVENT_LOG);
             let consumer = rd::rd_kafka_type_t::RD_KAFKA_CONSUMER;
             let handle = rd::rd_kafka_new(consumer, conf.0.get(), message.get(), Message::SIZE);
@@ -104,7 +102,7 @@ impl Client {
                 records: queue(rd::rd_kafka_queue_new(handle.get()))?,
                 handle,
                 links,
-                _anchors: anchors,
+                _callbacks: callbacks,
             })
         }
     }

@@ -5,6 +5,7 @@
 
 mod all_topics;
 mod alter;
+mod callbacks;
 mod client;
 mod cluster;
 mod commits;
@@ -26,6 +27,7 @@ mod security;
 mod tests;
 mod topics;
 
+pub use callbacks::Callbacks;
 pub use client::{Client, Event};
 pub use conf::Conf;
 pub use error::error_text;

@@ -9,7 +9,7 @@ use super::client::Client;
 use super::error::check_event;
 use super::owned::{Message, Owned, millis};
 use super::{alter, cluster, commits, configs, describe_group, list_groups, offsets, topics};
-use crate::kafka::api::{AnyRequest as Request, AnyResponse, ErrorCode, Ticket};
+use crate::kafka::api::{AnyRequest as Request, AnyResponse, COORDINATOR, ErrorCode, Ticket};
 use crate::snapshot::Name;
 
 /// What every admin call takes besides its own arguments.
@@ -32,6 +32,7 @@ impl Client {
             Request::OffsetFetch(_) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
             Request::OffsetCommit(_) => Op::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS,
             Request::OffsetDelete(_) => Op::RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS,
+            Request::DeleteGroup(_) => Op::RD_KAFKA_ADMIN_OP_DELETEGROUPS,
             Request::Metadata(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
             Request::DescribeConfigs(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Request::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
@@ -47,7 +48,7 @@ impl Client {
             rd::rd_kafka_AdminOptions_set_request_timeout(options.get(), timeout, message.get(), Message::SIZE);
             rd::rd_kafka_AdminOptions_set_opaque(options.get(), ptr::without_provenance_mut(ticket));
             // librdkafka routes offsets by its own view of the leaders, which a pin would override.
-            if operation != Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS {
+            if operation != Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS && broker != COORDINATOR {
                 rd::rd_kafka_AdminOptions_set_broker(options.get(), broker, message.get(), Message::SIZE);
             }
             options
@@ -60,6 +61,7 @@ impl Client {
             Request::OffsetFetch(it) => commits::send(&call, single(&it.groups)?, it.partitions.as_deref())?,
             Request::OffsetCommit(it) => alter::set(&call, &it.group, &it.commits)?,
             Request::OffsetDelete(it) => alter::delete(&call, &it.group, &it.partitions)?,
+            Request::DeleteGroup(it) => alter::delete_group(&call, single(std::slice::from_ref(&it.group))?)?,
             Request::Metadata(it) => topics::send(&call, &it.topics)?,
             Request::DescribeConfigs(it) => configs::send(&call, &it.topics)?,
             Request::ListOffsets(it) => offsets::send(call, it)?,
@@ -89,6 +91,7 @@ pub(super) unsafe fn parse(kind: i32, event: &Owned<rd::rd_kafka_event_t>) -> Op
         rd::RD_KAFKA_EVENT_LISTCONSUMERGROUPOFFSETS_RESULT => commits::parse,
         rd::RD_KAFKA_EVENT_ALTERCONSUMERGROUPOFFSETS_RESULT => alter::parse_set,
         rd::RD_KAFKA_EVENT_DELETECONSUMERGROUPOFFSETS_RESULT => alter::parse_delete,
+        rd::RD_KAFKA_EVENT_DELETEGROUPS_RESULT => alter::parse_delete_group,
         rd::RD_KAFKA_EVENT_DESCRIBETOPICS_RESULT => topics::parse,
         rd::RD_KAFKA_EVENT_DESCRIBECONFIGS_RESULT => configs::parse,
         rd::RD_KAFKA_EVENT_LISTOFFSETS_RESULT => offsets::parse,

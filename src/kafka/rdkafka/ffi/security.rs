@@ -5,27 +5,12 @@ use std::ffi::{OsStr, c_char, c_int, c_void};
 use jiff::Timestamp;
 use rdkafka::bindings as rd;
 
+use super::callbacks::Callbacks;
 use super::client::Client;
-use super::conf::Conf;
 use super::owned::{Message, c_name, slice};
 
 /// OpenSSL's codes for a chain whose top is not trusted.
 const UNTRUSTED: [c_int; 4] = [2, 19, 20, 21];
-
-/// The certificates of the truststore, as DER.
-pub struct Anchors(pub Vec<Vec<u8>>);
-
-impl Anchors {
-    /// # Safety
-    /// `self` outlives the client made from `conf`, and does not move.
-    pub(super) unsafe fn install(&self, conf: &Conf) {
-        // SAFETY: the conf is live, and the callback only reads the anchors.
-        unsafe {
-            rd::rd_kafka_conf_set_opaque(conf.0.get(), std::ptr::from_ref(self).cast_mut().cast());
-            rd::rd_kafka_conf_set_ssl_cert_verify_cb(conf.0.get(), Some(verify));
-        }
-    }
-}
 
 /// Keeps OpenSSL's verdict, and puts its code into the log line, which would not say why.
 ///
@@ -35,7 +20,7 @@ impl Anchors {
 /// OpenSSL reports an untrusted top first, and then visits each certificate from the top down with
 /// that error still set. So the error is left standing until a trusted certificate clears it, and
 /// fails the chain if it reaches the broker's own.
-unsafe extern "C" fn verify(
+pub(super) unsafe extern "C" fn verify(
     _client: *mut rd::rd_kafka_t,
     _broker_name: *const c_char,
     _broker: i32,
@@ -45,13 +30,13 @@ unsafe extern "C" fn verify(
     der_size: usize,
     message: *mut c_char,
     message_size: usize,
-    anchors: *mut c_void,
+    callbacks: *mut c_void,
 ) -> c_int {
     // SAFETY: librdkafka passes its own live buffers with their sizes, and the pointer that
     // `install` gave it.
     unsafe {
-        let (certificate, anchors) = (slice(der.cast::<u8>(), der_size), &*anchors.cast::<Anchors>());
-        if UNTRUSTED.contains(&*error) && anchors.0.iter().any(|anchor| anchor == certificate) {
+        let (certificate, anchors) = (slice(der.cast::<u8>(), der_size), &(*callbacks.cast::<Callbacks>()).anchors);
+        if UNTRUSTED.contains(&*error) && anchors.iter().flatten().any(|anchor| anchor == certificate) {
             *error = 0;
         }
         let code = c_name(&(*error).to_string());

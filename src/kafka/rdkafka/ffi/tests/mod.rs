@@ -45,7 +45,7 @@ fn fixture() -> Fixture {
     offsets.add_partition_offset("t", 0, Offset::Offset(1)).unwrap();
     config.set("group.id", "g").create::<BaseConsumer>().unwrap().commit(&offsets, CommitMode::Sync).unwrap();
 
-    let client = Client::admin(Conf::new().unwrap(), &cluster.bootstrap_servers(), None).unwrap();
+    let client = Client::admin(Conf::new().unwrap(), &cluster.bootstrap_servers(), Default::default()).unwrap();
     assert_eq!(client.first_brokers(PATIENCE).len(), 1);
     Fixture { client, cluster }
 }
@@ -137,7 +137,7 @@ fn a_fetch_gives_a_record_or_the_end() {
     let fixture = fixture();
     let mut conf = Conf::new().unwrap();
     conf.set("enable.partition.eof", "true").unwrap();
-    let reader = Client::reader(conf, &fixture.cluster.bootstrap_servers(), None).unwrap();
+    let reader = Client::reader(conf, &fixture.cluster.bootstrap_servers(), Default::default()).unwrap();
     let first = |offset| {
         let mut fetcher = Fetcher::new(&reader);
         fetcher.start(&("t".into(), 0), offset).unwrap();

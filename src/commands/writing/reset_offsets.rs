@@ -1,16 +1,19 @@
 //! The flags of `reset-offsets`, and the request that they amount to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 
+use super::options::{Topics, Writing};
+use super::order::{Change, Order};
 use crate::analysis::Flag;
 use crate::analysis::reset::{Offsets, Request, Target};
-use crate::commands::connection::Connection;
-use crate::commands::options::{Output, name};
+use crate::commands::Exit;
+use crate::commands::options::Format;
+use crate::commands::selection::{Groups, name};
 use crate::config::time::{self, Moment};
 use crate::config::{Scope, duration};
 use crate::offsets::backup::Backup;
@@ -26,34 +29,31 @@ enum Only {
 
 /// Move a group's commits: show the plan, and with --execute apply it, with a backup and an undo
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("target").required(true)), after_help = "\
+#[command(
+    group(ArgGroup::new("target").required(true)),
+    mut_arg("all_groups", |it| it.conflicts_with_all(["groups", "group"])),
+    after_help = "\
 Examples:
   laglens reset-offsets orders-service --all-topics --to-earliest -b broker:9092
   laglens reset-offsets orders-service --topic orders:1 --skip-record --execute
   laglens reset-offsets orders-service --only negative --to-latest --execute
+  laglens reset-offsets orders-v2 --create --from-group orders-service --execute
   laglens reset-offsets orders-service --topic orders --to-datetime 2h --export > plan.csv
 
 Exit codes: 0 planned or applied, 1 refused, 2 bad usage, 3 unknown or applied in part.")]
 pub struct Args {
-    /// Groups, by their literal names
-    #[arg(value_name = "GROUP", value_parser = name)]
-    groups: Vec<Name>,
-
-    /// A group, by its literal name; repeatable
-    #[arg(short, long, value_parser = name)]
-    group: Vec<Name>,
-
-    /// Every consumer group
-    #[arg(long, conflicts_with_all = ["groups", "group", "undo", "skip_record"])]
-    all_groups: bool,
-
-    /// All partitions of a topic, or with T:0,2 some of them; repeatable
-    #[arg(long, value_name = "TOPIC[:N,N]", value_parser = partitions)]
-    topic: Vec<(Name, Option<BTreeSet<i32>>)>,
+    #[command(flatten)]
+    group_choice: Groups,
+    #[command(flatten)]
+    topics: Topics,
 
     /// Every partition that the group has a commit on
     #[arg(long, conflicts_with = "topic")]
     all_topics: bool,
+
+    /// Create a named group if it does not exist
+    #[arg(long, conflicts_with_all = ["all_groups", "group_regex"])]
+    create: bool,
 
     /// Only the partitions that carry this flag
     #[arg(long, value_name = "FLAG")]
@@ -91,88 +91,56 @@ pub struct Args {
     #[arg(long, value_name = "FILE", group = "target", help_heading = "Target")]
     from_file: Option<PathBuf>,
 
+    /// To the commits of another group
+    #[arg(long, value_name = "GROUP", group = "target", help_heading = "Target", value_parser = name, conflicts_with_all = ["all_groups", "group_regex"])]
+    from_group: Option<Name>,
+
     /// Past the next record of one partition, given as --topic T:N
-    #[arg(long, group = "target", help_heading = "Target")]
+    #[arg(long, group = "target", help_heading = "Target", conflicts_with_all = ["all_groups", "group_regex"])]
     skip_record: bool,
 
     /// Exactly to the commits in a backup
-    #[arg(long, value_name = "BACKUP", group = "target", help_heading = "Target")]
+    #[arg(long, value_name = "BACKUP", group = "target", help_heading = "Target", conflicts_with = "all_groups")]
     undo: Option<PathBuf>,
 
-    /// Only show the plan (the default)
-    #[arg(long)]
-    dry_run: bool,
-
-    /// Apply the plan
-    #[arg(long, conflicts_with = "dry_run")]
-    pub execute: bool,
-
-    /// The new file for the old commits [default: in ~/.local/state/laglens/backups]
-    #[arg(long, value_name = "FILE")]
-    pub backup: Option<PathBuf>,
-
     /// Print the plan as Kafka's CSV
-    #[arg(long, conflicts_with_all = ["output", "json"])]
-    pub export: bool,
+    #[arg(long, conflicts_with_all = ["output", "json"], help_heading = "Output")]
+    export: bool,
 
     #[command(flatten)]
-    pub output: Output,
-    #[command(flatten)]
-    pub connection: Connection,
+    writing: Writing,
 }
 
-pub struct Order {
-    pub request: Request,
-    pub scope: Scope,
-    pub restoring: Option<Backup>,
-    pub notes: Vec<String>,
+pub fn run(args: Args) -> Result<Exit> {
+    let is_export = args.export || args.writing.output.format() == Format::Csv;
+    let format = if is_export { Format::Csv } else { args.writing.output.table_or_json("reset-offsets")? };
+    super::run(args.order()?, &args.writing, format)
 }
 
 impl Args {
-    /// As in Kafka's tool, only then does an export leave the group out.
-    pub fn names_one_group(&self) -> bool {
-        self.groups.iter().chain(&self.group).collect::<BTreeSet<_>>().len() == 1
-    }
-
-    pub fn order(&self) -> Result<Order> {
-        let mut named: BTreeSet<_> = self.groups.iter().chain(&self.group).cloned().collect();
+    fn order(&self) -> Result<Order> {
+        let (mut scope, topics) = self.topics.apply(self.group_choice.scope()?)?;
+        let names_one_group = scope.named.len() == 1 && !scope.is_open();
         let mut notes = Vec::from_iter(self.to_datetime.and_then(Moment::note));
         let restoring = self.undo.as_deref().map(Backup::read).transpose()?;
-        let target = self.target(&named, restoring.as_ref())?;
-        let topics = self.chosen_topics();
-        let mut scope =
-            Scope { all_groups: self.all_groups, topics: topics.keys().cloned().collect(), ..Scope::default() };
-        if let Target::Listed(offsets) | Target::Restored(offsets) = &target {
-            let mut listed: Vec<_> = offsets.keys().map(|(group, topic, _)| (group, topic)).collect();
-            listed.dedup();
-            let in_file: BTreeSet<_> = listed.iter().map(|(group, _)| Name::clone(group)).collect();
-            if let Some(absent) = named.difference(&in_file).next() {
-                bail!(
-                    "the file has no offsets for {absent}, only for {}. Check the group and the file.",
-                    words::some_of(&in_file)
-                );
-            }
-            if named.is_empty() {
-                (named, scope.all_groups) = (in_file, false);
-            } else if named != in_file {
-                notes.push(format!(
-                    "the file's offsets for {} are left out.",
-                    words::some_of(in_file.difference(&named))
-                ));
-            }
-            let chosen = listed.iter().filter(|(group, _)| topics.is_empty() && named.contains(*group));
-            scope.topics.extend(chosen.map(|(_, topic)| Name::clone(topic)));
+        let mut target = self.target(&scope.named, restoring.as_ref())?;
+        if let Some(source) = &self.from_group {
+            ensure!(!scope.named.is_empty(), "no group was named to copy to. Name it before --from-group.");
+            ensure!(!scope.named.contains(source), "{source} cannot be copied to itself. Name another group.");
+        } else if let Target::Listed(offsets) | Target::Restored(offsets) = &mut target {
+            notes.extend(choose_from_file(offsets, &mut scope)?);
         } else {
+            ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
             ensure!(
-                self.all_groups || !named.is_empty(),
-                "no group was named. Name one; the groups command lists them."
-            );
-            ensure!(
-                self.all_topics || !topics.is_empty() || self.only.is_some(),
+                self.all_topics || scope.chooses_topics() || self.only.is_some(),
                 "no topic was named. Give --topic T, --topic T:0,2 or --all-topics."
             );
+            ensure!(
+                !self.create || !topics.is_empty(),
+                "a new group has no topics to choose from. Name them with --topic, or use --from-group."
+            );
         }
-        let is_one = named.len() == 1
+        let is_one = names_one_group
             && topics.len() == 1
             && topics.values().all(|it| it.as_ref().is_some_and(|numbers| numbers.len() == 1));
         ensure!(
@@ -183,14 +151,22 @@ impl Args {
             Only::Negative => Flag::Negative,
             Only::Expired => Flag::Expired,
         });
-        Ok(Order { request: Request { target, topics, only }, scope: Scope { named, ..scope }, restoring, notes })
+        Ok(Order {
+            change: Change::Reset(Request { target, topics, only }),
+            // A backup's groups did exist, and may have been deleted since.
+            may_create: self.create || restoring.is_some(),
+            copied_group: self.from_group.clone(),
+            keeps_going: false,
+            exports_groups: !names_one_group,
+            scope,
+            restoring,
+            notes,
+        })
     }
 
     fn target(&self, named: &BTreeSet<Name>, restoring: Option<&Backup>) -> Result<Target> {
         if let Some(backup) = restoring {
-            return Ok(Target::Restored(
-                backup.commits.iter().map(|(place, it)| (place.clone(), it.as_ref().map(|it| it.offset))).collect(),
-            ));
+            return Ok(Target::Restored(backup.offsets()));
         }
         if let Some(path) = &self.from_file {
             let the_one = named.first().filter(|_| named.len() == 1);
@@ -201,6 +177,9 @@ impl Args {
                 .collect::<Option<Offsets>>()
                 .map(Target::Listed)
                 .context("the file names no group, so it serves exactly one. Name that.");
+        }
+        if self.from_group.is_some() {
+            return Ok(Target::Listed(Offsets::new()));
         }
         let time = self.to_datetime.map(|at| at.time).or(self.by_duration.map(|ago| jiff::Timestamp::now() - ago));
         let switches = [
@@ -213,21 +192,26 @@ impl Args {
         let valued = self.to_offset.map(Target::Offset).or(self.shift_by.map(Target::Shift)).or(time.map(Target::Time));
         switched.or(valued).context("no target was given. Add one, such as --to-earliest.")
     }
-
-    /// A topic that is named twice gets both sets of partitions.
-    fn chosen_topics(&self) -> BTreeMap<Name, Option<BTreeSet<i32>>> {
-        let mut topics = BTreeMap::new();
-        for (topic, numbers) in &self.topic {
-            let known = topics.entry(topic.clone()).or_insert(Some(BTreeSet::new()));
-            *known = known.take().zip(numbers.as_ref()).map(|(known, more)| &known | more);
-        }
-        topics
-    }
 }
 
-fn partitions(text: &str) -> Result<(Name, Option<BTreeSet<i32>>), &'static str> {
-    let Some((topic, numbers)) = text.split_once(':') else { return Ok((name(text)?, None)) };
-    let numbers: Option<_> =
-        numbers.split(',').map(|number| number.trim().parse().ok().filter(|number| *number >= 0)).collect();
-    Ok((name(topic)?, Some(numbers.ok_or("write the partitions as numbers with commas, like orders:0,2")?)))
+/// Narrows the scope to what the file has, and the file to what the filters allow. It may give a note.
+fn choose_from_file(offsets: &mut Offsets, scope: &mut Scope) -> Result<Option<String>> {
+    let in_file: BTreeSet<_> = offsets.keys().map(|(group, ..)| group.clone()).collect();
+    if let Some(absent) = scope.named.difference(&in_file).next() {
+        bail!(
+            "the file has no offsets for {absent}, only for {}. Check the group and the file.",
+            words::some_of(&in_file)
+        );
+    }
+    scope.all_groups |= !scope.has_groups();
+    let named: BTreeSet<_> = in_file.iter().filter(|group| scope.has_group(group)).cloned().collect();
+    let note = (named != in_file)
+        .then(|| format!("the file's offsets for {} are left out.", words::some_of(in_file.difference(&named))));
+    if scope.topics.is_empty() {
+        offsets.retain(|(group, topic, _), _| named.contains(group) && scope.has_topic(topic));
+        scope.topics = offsets.keys().map(|(_, topic, _)| topic.clone()).collect();
+    }
+    ensure!(!named.is_empty() && !offsets.is_empty(), "the filters leave nothing of the file. Check them against it.");
+    *scope = Scope { named, topics: std::mem::take(&mut scope.topics), ..Scope::default() };
+    Ok(note)
 }

@@ -1,0 +1,48 @@
+//! Plans to delete commits, or whole groups.
+
+use std::collections::BTreeSet;
+
+use super::{Move, Operation, Partitions, Plan, is_among, may_be_share};
+use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
+
+/// A partition need not have a leader for that, or even exist.
+pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snapshot, named: &BTreeSet<Name>) -> Plan {
+    let mut plan =
+        Plan { operation, taken_at: snapshot.taken_at, problems: snapshot.problems.clone(), ..Plan::default() };
+    for group in &snapshot.groups {
+        let name = &group.name;
+        let commits = match &group.commits {
+            _ if may_be_share(group) && !named.contains(name) => {
+                plan.share_groups.push(name.clone());
+                continue;
+            }
+            _ if group.is_share() => {
+                let why = "is a share group, whose state cannot be backed up. Kafka's kafka-share-groups deletes it.";
+                plan.objections.push(format!("{name} {why}"));
+                continue;
+            }
+            Err(fault) => {
+                plan.problems.push(Problem::of_group(name, fault.clone()));
+                continue;
+            }
+            Ok(commits) => commits,
+        };
+        let all = commits.topics().flat_map(|topic| commits.of_topic(topic).iter().map(move |it| (topic, it)));
+        let mut all = all.filter(|(topic, (number, _))| is_among(chosen, &(Name::clone(topic), *number))).peekable();
+        if operation == Operation::DeleteGroups {
+            plan.deleted_groups.insert(name.clone(), None);
+        } else if all.peek().is_none() && named.contains(name) {
+            let why = "it has no commit on the chosen partitions. Describe it to see those that it has.";
+            plan.problems.push(Problem::of_group(name, Fault::new(FaultKind::NoMatch, why)));
+        }
+        for (topic, (number, commit)) in all {
+            let (place, log) =
+                ((name.clone(), topic.clone(), *number), snapshot.topics.get(topic).and_then(|it| it.log(*number)));
+            match commit {
+                Ok(offset) => plan.moves.push(Move { new: None, ..Move::unmoved(place, log, Some(*offset)) }),
+                Err(fault) => plan.problems.push(Problem::of_row(name, topic.clone(), *number, Fault::clone(fault))),
+            }
+        }
+    }
+    plan
+}

@@ -1,0 +1,151 @@
+//! The options that choose groups and topics.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use regex::{Regex, RegexSet};
+
+use crate::config::{Exclusions, Scope};
+use crate::snapshot::Name;
+
+/// Checks a group's or a topic's name.
+pub fn name(text: &str) -> Result<Name, &'static str> {
+    match text.len() {
+        0 => Err("it is empty. Check that the shell variable is set"),
+        // Kafka's protocol cannot carry more.
+        32_768.. => Err("it is longer than Kafka allows. Check the quoting of the command"),
+        _ => Ok(text.into()),
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct Selection {
+    #[command(flatten)]
+    group_choice: Groups,
+
+    /// Only this topic; repeatable
+    #[arg(long, value_name = "TOPIC", value_parser = name)]
+    topic: Vec<Name>,
+
+    #[command(flatten)]
+    topic_filters: TopicFilters,
+}
+
+impl Selection {
+    pub fn scope(&self, all_by_default: bool) -> Result<Scope> {
+        let mut scope = self.topic_filters.apply(self.group_choice.scope()?, self.topic.iter().cloned())?;
+        if !scope.has_groups() {
+            ensure!(
+                all_by_default,
+                "no group was named. Name one, or use --all-groups or --group-regex; the groups command lists them."
+            );
+            scope.all_groups = true;
+        }
+        Ok(scope)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct Groups {
+    /// Groups, by their literal names
+    #[arg(value_name = "GROUP", value_parser = name)]
+    groups: Vec<Name>,
+
+    /// A group, by its literal name; repeatable
+    #[arg(short, long, value_name = "GROUP", value_parser = name)]
+    group: Vec<Name>,
+
+    /// Every group
+    #[arg(long)]
+    all_groups: bool,
+
+    /// Groups whose name contains a match; anchor it with ^ and $
+    #[arg(long, value_name = "REGEX")]
+    group_regex: Vec<String>,
+
+    #[command(flatten)]
+    exclusions: GroupExclusions,
+}
+
+impl Groups {
+    pub fn scope(&self) -> Result<Scope> {
+        let named = self.groups.iter().chain(&self.group).cloned().collect();
+        let group_patterns = patterns(&self.group_regex, "--group")?;
+        self.exclusions.apply(Scope { named, all_groups: self.all_groups, group_patterns, ..Scope::default() })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct GroupExclusions {
+    /// Not this group; repeatable
+    #[arg(long, value_name = "GROUP", value_parser = name)]
+    exclude_group: Vec<Name>,
+
+    /// No group whose name contains a match
+    #[arg(long, value_name = "REGEX")]
+    exclude_group_regex: Vec<String>,
+}
+
+impl GroupExclusions {
+    pub fn apply(&self, scope: Scope) -> Result<Scope> {
+        let excluded_groups = exclusions(&self.exclude_group, &self.exclude_group_regex, "--exclude-group")?;
+        if let Some(group) = scope.named.iter().find(|group| excluded_groups.has(group)) {
+            bail!("group {group} is both named and excluded. Remove one of the two.");
+        }
+        Ok(Scope { excluded_groups, ..scope })
+    }
+}
+
+/// Each command has a `--topic` of its own.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct TopicFilters {
+    /// Topics whose name contains a match; anchor it with ^ and $
+    #[arg(long, value_name = "REGEX")]
+    topic_regex: Vec<String>,
+
+    /// Not this topic; repeatable
+    #[arg(long, value_name = "TOPIC", value_parser = name)]
+    exclude_topic: Vec<Name>,
+
+    /// No topic whose name contains a match
+    #[arg(long, value_name = "REGEX")]
+    exclude_topic_regex: Vec<String>,
+}
+
+impl TopicFilters {
+    pub fn apply(&self, scope: Scope, named: impl IntoIterator<Item = Name>) -> Result<Scope> {
+        let scope = Scope {
+            topics: named.into_iter().collect(),
+            topic_patterns: patterns(&self.topic_regex, "--topic")?,
+            excluded_topics: exclusions(&self.exclude_topic, &self.exclude_topic_regex, "--exclude-topic")?,
+            ..scope
+        };
+        if let Some(topic) = scope.topics.iter().find(|topic| scope.excluded_topics.has(topic)) {
+            bail!("topic {topic} is both named and excluded. Remove one of the two.");
+        }
+        Ok(scope)
+    }
+}
+
+fn exclusions(names: &[Name], texts: &[String], option: &str) -> Result<Exclusions> {
+    Ok(Exclusions { names: names.iter().cloned().collect(), patterns: patterns(texts, option)? })
+}
+
+/// `option` is the one that takes literal names.
+fn patterns(texts: &[String], option: &str) -> Result<RegexSet> {
+    for text in texts {
+        // An unset shell variable would otherwise choose or exclude everything. Released scripts may rely on that for groups.
+        ensure!(
+            !text.is_empty() || option == "--group",
+            "{option}-regex is empty. Check that the shell variable is set."
+        );
+        Regex::new(text).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.rsplit("error: ").next().unwrap_or_default();
+            anyhow!("'{text}' is not a valid {option}-regex: {cause}. Write .* for any text, or give a literal name with {option}.")
+        })?;
+    }
+    RegexSet::new(texts).map_err(|_| anyhow!("the patterns of {option}-regex are too large together. Use fewer."))
+}

@@ -1,0 +1,34 @@
+use anyhow::{Result, ensure};
+
+use super::options::Writing;
+use super::order::Order;
+use crate::analysis::reset::{Operation, Partitions};
+use crate::commands::Exit;
+use crate::commands::selection::Groups;
+
+/// Delete groups that have no members, with a plan, a backup and an undo
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens delete-group orders-old -b broker:9092
+  laglens delete-group --group-regex '^console-consumer-' --keep-going --execute
+
+Exit codes: 0 planned or applied, 1 refused, 2 bad usage, 3 unknown or applied in part.")]
+pub struct Args {
+    /// Delete the groups that can be deleted, even if others are refused or unknown
+    #[arg(long, overrides_with = "keep_going", help_heading = "Applying")]
+    keep_going: bool,
+
+    #[command(flatten)]
+    group_choice: Groups,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let scope = args.group_choice.scope()?;
+    ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    let order = Order::to_delete(Operation::DeleteGroups, Partitions::new(), scope);
+    let format = args.writing.output.table_or_json("delete-group")?;
+    super::run(Order { keeps_going: args.keep_going, ..order }, &args.writing, format)
+}

@@ -1,0 +1,33 @@
+use anyhow::{Result, ensure};
+
+use super::options::{Topics, Writing};
+use super::order::Order;
+use crate::analysis::reset::Operation;
+use crate::commands::Exit;
+use crate::commands::selection::Groups;
+
+/// Delete a group's commits on topics that it has left, with a plan, a backup and an undo
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  laglens delete-offsets orders-service --topic orders.v1 -b broker:9092
+  laglens delete-offsets --all-groups --topic-regex '\\.v1$' --execute
+
+The group may be running, as long as no member subscribes to the topic.
+Exit codes: 0 planned or applied, 1 refused, 2 bad usage, 3 unknown or applied in part.")]
+pub struct Args {
+    #[command(flatten)]
+    group_choice: Groups,
+    #[command(flatten)]
+    topics: Topics,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (scope, topics) = args.topics.apply(args.group_choice.scope()?)?;
+    ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    ensure!(scope.chooses_topics(), "no topic was named. Give --topic T or --topic-regex; delete-group deletes all.");
+    let format = args.writing.output.table_or_json("delete-offsets")?;
+    super::run(Order::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing, format)
+}
