@@ -17,6 +17,7 @@ const usage = `usage:
   stage past    BOOTSTRAP NAME OTHER_GROUPS
   stage clear   BOOTSTRAP
   stage churn   BOOTSTRAP TOPIC_PREFIX
+  stage traffic BOOTSTRAP PREFIX GROUPS
   stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS`
 
 func main() {
@@ -38,6 +39,8 @@ func main() {
 		deleteGroups(ctx, word(2))
 	case "churn":
 		churn(ctx, word(2), word(3))
+	case "traffic":
+		traffic(ctx, word(2), word(3), number(4))
 	case "proxy":
 		proxy(ctx, number(2), number(3), time.Duration(number(4))*time.Millisecond/2)
 	default:

@@ -24,6 +24,8 @@ pub struct GroupReport {
     pub window_seconds: Option<f64>,
     /// From when its past is known.
     pub covered_since: Option<Timestamp>,
+    /// Unlike `last_commit`, it is kept up while a window slides, and then misses commits that change nothing.
+    pub latest_known_commit_at: Option<Timestamp>,
     pub progress: GroupProgress,
     /// Worst first.
     pub findings: Vec<Finding>,
@@ -125,6 +127,7 @@ impl GroupReport {
             covered_since: history
                 .reported_past()
                 .and_then(|it| Some(past::covered_since(it, it.of(&group.name)?).max(it.asked_since))),
+            latest_known_commit_at: history.memory.groups.get(&group.name).and_then(|it| it.latest_known_commit_at()),
             progress,
             findings: Vec::new(),
         }

@@ -1,11 +1,11 @@
 //! Which groups and topics a look covers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use regex::RegexSet;
 
-use crate::snapshot::{Fault, FaultKind, Group, Name};
+use crate::snapshot::{Fault, FaultKind, Group, Membership, Name};
 use crate::words::shell;
 
 #[derive(Debug, Clone, Default)]
@@ -60,7 +60,7 @@ fn matches(patterns: &RegexSet, name: &str) -> bool {
 /// What there is, for a cluster that cannot be asked.
 #[derive(Debug, Clone)]
 pub struct Catalog {
-    pub groups: Vec<Name>,
+    pub groups: BTreeMap<Name, Membership>,
     pub topics: Vec<Name>,
 }
 

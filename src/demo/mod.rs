@@ -1,7 +1,7 @@
 //! librdkafka's mock cluster inside the process, with live producers and commits.
 //!
 //! It is read through the same collector as any other cluster. It cannot list or describe
-//! groups, so it comes with a catalog, and its groups show no members.
+//! groups, so their names and members come from the script, in a catalog.
 
 mod script;
 mod traffic;
@@ -31,7 +31,7 @@ pub fn start() -> Result<Demo> {
         Err(error) => drop(ready.send(Err(error))),
     });
     let bootstrap = outcome.recv().context("its thread ended")??;
-    let groups = GROUPS.iter().map(|group| group.name.into()).collect();
+    let groups = GROUPS.iter().map(|group| (group.name.into(), group.membership())).collect();
     let topics = TOPICS.iter().map(|topic| topic.name.into()).collect();
     Ok(Demo { bootstrap, catalog: Catalog { groups, topics } })
 }

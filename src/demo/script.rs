@@ -1,5 +1,7 @@
 //! Who writes and reads what in the demo.
 
+use crate::snapshot::{GroupState, Member, Membership};
+
 pub struct Topic {
     pub name: &'static str,
     pub partitions: i32,
@@ -12,8 +14,27 @@ pub struct Topic {
 pub struct Group {
     pub name: &'static str,
     pub topic: &'static Topic,
+    /// Whether the client that commits plays a member, which owns every partition.
+    pub has_member: bool,
     /// The commit, from the partition, its log end and the seconds since the start.
     pub commit: fn(i32, i64, f64) -> i64,
+}
+
+impl Group {
+    pub fn membership(&self) -> Membership {
+        let empty = Membership::without_members(GroupState::Empty, None);
+        if !self.has_member {
+            return empty;
+        }
+        let member = Member {
+            consumer_id: format!("{}-1-demo", self.name),
+            client_id: format!("{}-1", self.name),
+            instance_id: None,
+            host: "/127.0.0.1".to_owned(),
+            partitions: (0..self.topic.partitions).map(|partition| (self.topic.name.into(), partition)).collect(),
+        };
+        Membership { state: GroupState::Stable, members: vec![member.into()], ..empty }
+    }
 }
 
 const ORDERS: Topic = Topic { name: "orders", partitions: 3, rate: 10, past: 4_200 };
@@ -24,15 +45,26 @@ pub const TOPICS: [&Topic; 3] = [&ORDERS, &CLICKS, &PAYMENTS];
 
 pub const GROUPS: [Group; 4] = [
     // Keeps up.
-    Group { name: "billing", topic: &PAYMENTS, commit: |_, end, _| end },
+    Group { name: "billing", topic: &PAYMENTS, has_member: true, commit: |_, end, _| end },
     // Stuck on one record of one partition.
     Group {
         name: "orders-service",
         topic: &ORDERS,
+        has_member: true,
         commit: |partition, end, _| if partition == 1 { 480 } else { end },
     },
     // Reads 30 a second of the 100 that are written.
-    Group { name: "analytics", topic: &CLICKS, commit: |_, _, seconds| 1_800 + (30.0 * seconds) as i64 },
-    // One offset was copied from another cluster.
-    Group { name: "mirror", topic: &PAYMENTS, commit: |partition, end, _| if partition == 0 { 90_000 } else { end } },
+    Group {
+        name: "analytics",
+        topic: &CLICKS,
+        has_member: true,
+        commit: |_, _, seconds| 1_800 + (30.0 * seconds) as i64,
+    },
+    // Its offsets are copied from another cluster, and one of them does not fit.
+    Group {
+        name: "mirror",
+        topic: &PAYMENTS,
+        has_member: false,
+        commit: |partition, end, _| if partition == 0 { 90_000 } else { end },
+    },
 ];

@@ -87,6 +87,10 @@ impl GroupPast {
         let first = |history: &CommitHistory| Some(history.changes.iter().find(|(_, commit)| commit.is_some())?.0);
         self.commits.values().filter_map(first).min()
     }
+
+    pub fn last_commit_at(&self) -> Option<Timestamp> {
+        self.commits.values().filter_map(|history| history.last_at).max()
+    }
 }
 
 impl CommitHistory {

@@ -25,8 +25,8 @@ fn groups_come_worst_first() {
 fn kafkas_spellings_work() {
     assert_eq!(laglens("--demo --list").run().exits(0).stdout, "analytics\nbilling\nmirror\norders-service\n");
     laglens("--demo --describe --group billing --offsets").run().exits(0).says("CURRENT-OFFSET");
-    laglens("--demo --describe --group billing --state").run().exits(0).says("COORDINATOR");
-    laglens("--demo --describe --group billing --members").run().exits(0).says("#PARTITIONS");
+    laglens("--demo --describe --group billing --state").run().exits(0).says("COORDINATOR").says("stable");
+    laglens("--demo --describe --group billing --members").run().exits(0).says("#PARTITIONS").says("billing-1");
 }
 
 #[test]

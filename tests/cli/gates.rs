@@ -24,7 +24,7 @@ fn check_passes_only_on_what_it_knows() {
         .run()
         .exits(1)
         .says("is critical (stuck-partition, frozen, stale)");
-    laglens("check --demo billing --min-members 1").run().exits(3).says("members are unknown");
+    Mock::with(1, &[1], &[1]).laglens("check g --topic t --min-members 1").run().exits(3).says("members are unknown");
     laglens("check --demo billing nobody --max-lag 100").run().exits(3);
     laglens("check --demo mirror nobody --max-lag 100").run().exits(1);
     assert_has(

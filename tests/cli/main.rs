@@ -13,6 +13,7 @@ mod installed;
 mod monitoring;
 mod output;
 mod patterns;
+mod recorded_changes;
 mod recordings;
 mod resets;
 mod settings;

@@ -96,7 +96,7 @@ fn damage_is_named_with_its_line() {
         (with_second(&lines[1][..200]), "line 2: it is damaged"),
         (with_second(&lines[1].replace("\"start\":0", "\"start\":-1")), "line 2: it is damaged"),
         (with_second(&lines[1].replace("\"start\":0", "\"start\":99999999")), "ends before it starts"),
-        (with_second(r#"{"format":"laglens-recording","version":2}"#), "line 2: it has version 2"),
+        (with_second(r#"{"format":"laglens-recording","version":3}"#), "line 2: it has version 3"),
         (with_second(r#"{"schema_version":1}"#), "line 2: it is not a sample"),
         ("topic,partition".to_owned(), "line 1: it is damaged, or is no recording"),
         (String::new(), "no whole sample"),

@@ -40,7 +40,7 @@ fn shortest_recent_interval(group: &GroupPast) -> Option<f64> {
 /// Java's automatic commits come on time even where no offset moves, so they show the rhythm of a quiet
 /// topic. That tells something only once they have stopped: while they come, records may be held on purpose.
 fn pause_before_silence(group: &GroupPast, now: Timestamp) -> Option<f64> {
-    let last = group.commits.values().filter_map(|history| history.last_at).max()?;
+    let last = group.last_commit_at()?;
     let pause = group.longest_pause?.as_secs_f64();
     (now.duration_since(last).as_secs_f64() > LATE_SECONDS.max(3.0 * pause)).then_some(pause)
 }
@@ -76,6 +76,7 @@ impl History {
                     .for_each(|it| *it = exact);
             }
             group.rhythm.note_interval(pause_before_silence(logged, past.until));
+            group.logged_commit_at = logged.last_commit_at();
         }
         let starts = past.groups.iter().filter_map(|(name, it)| Some((name, covered_since(&past, it.as_ref().ok()?))));
         self.memory.join(memory, &starts.collect());

@@ -22,6 +22,8 @@ pub struct Memory {
 pub struct GroupMemory {
     /// The time of the last sample that had its commits.
     pub seen_at: Option<Timestamp>,
+    /// The last commit that was read from its past, even one that changed nothing.
+    pub logged_commit_at: Option<Timestamp>,
     pub partitions: BTreeMap<TopicPartition, PartitionMemory>,
     pub rhythm: Rhythm,
     pub turnover: Turnover,
@@ -103,6 +105,11 @@ impl Memory {
 }
 
 impl GroupMemory {
+    /// Samples show only commits that move, so a later one may have repeated its offsets.
+    pub fn latest_known_commit_at(&self) -> Option<Timestamp> {
+        self.partitions.values().filter_map(PartitionMemory::moved_at).chain(self.logged_commit_at).max()
+    }
+
     fn reach_back(&mut self, older: Self, start: Timestamp) {
         self.rhythm.reach_back(older.rhythm, start);
         for (place, older) in older.partitions {

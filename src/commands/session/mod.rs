@@ -29,6 +29,7 @@ pub use live::{FollowUps, connect};
 pub use pace::Pace;
 pub use records::{learn_ages, read_records};
 
+const INTERVAL: Duration = Duration::from_secs(1);
 /// How often a command that runs on saves its state file.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 
@@ -70,7 +71,9 @@ impl Session {
                 (Feed::Live(live.into()), invocation)
             }
         };
-        let interval = sampling.interval.unwrap_or(Duration::from_secs(1));
+        // The demo's stuck partition shows only once its member has committed twice, so a short window gets three samples.
+        let half_of_demo = sampling.window.filter(|_| connection.demo).map(|window| window / 2);
+        let interval = sampling.interval.unwrap_or(half_of_demo.unwrap_or(INTERVAL).min(INTERVAL));
         let criteria = sampling.ages.criteria();
         if criteria.stale_after != Criteria::default().stale_after {
             invocation.stale_after(criteria.stale_after);

@@ -39,8 +39,8 @@ impl GroupList {
 pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators, scope: &Scope) -> GroupList {
     let mut list = GroupList::default();
     if let Some(catalog) = &scope.catalog {
-        let listing = |name: &Name| Listing::new(name.clone(), GroupState::Unknown, None);
-        list.groups = catalog.groups.iter().map(|name| (name.clone(), listing(name))).collect();
+        let listings = catalog.groups.iter().map(|(name, it)| Listing::new(name.clone(), it.state, it.protocol));
+        list.groups = listings.map(|listing| (listing.name.clone(), listing)).collect();
         return list;
     }
     // Each broker whose list lacks the other kinds of group comes with whether it has any consumer group.

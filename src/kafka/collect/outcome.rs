@@ -55,8 +55,9 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
             continue;
         }
         let commits = commits.map_err(|error| error.fault());
-        let membership =
-            commits.as_ref().map_err(Fault::clone).and_then(|_| membership(members.remove(&name), &topics));
+        let cataloged = scope.catalog.as_ref().and_then(|catalog| catalog.groups.get(&name));
+        let answer = cataloged.cloned().map(Ok).or_else(|| members.remove(&name));
+        let membership = commits.as_ref().map_err(Fault::clone).and_then(|_| membership(answer, &topics));
         let coordinator = coordinators.get(&name).copied().filter(|_| commits.is_ok());
         let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
         let is_emptied = scope.narrow(&mut group);
@@ -66,9 +67,8 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
             continue;
         }
         let is_named = scope.named.contains(&group.name);
-        let is_cataloged = scope.catalog.as_ref().is_some_and(|catalog| catalog.groups.contains(&group.name));
         let is_undescribed = group.membership.as_ref().is_err_and(|fault| fault.kind == FaultKind::Unsupported);
-        if is_undescribed && !is_emptied && !is_cataloged {
+        if is_undescribed && !is_emptied {
             let is_hidden =
                 list.groups.get(&group.name).is_some_and(|it| !it.protocol.is_some_and(Protocol::is_of_consumers));
             if is_hidden {
@@ -78,7 +78,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
             }
             continue;
         }
-        let is_left_out = is_emptied || is_cataloged || scope.chooses_topics();
+        let is_left_out = is_emptied || cataloged.is_some() || scope.chooses_topics();
         if is_left_out && is_named && topics_exist {
             let message = "the topic filters leave the group no partition. Run without them to see its topics.";
             problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, message)));
