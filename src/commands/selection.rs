@@ -6,6 +6,8 @@ use regex::{Regex, RegexSet};
 use crate::config::{Exclusions, Scope};
 use crate::snapshot::Name;
 
+const CHECK_VARIABLE: &str = "Check that the shell variable is set.";
+
 /// Checks a group's or a topic's name.
 pub fn name(text: &str) -> Result<Name, &'static str> {
     match text.len() {
@@ -73,6 +75,18 @@ impl Groups {
         let group_patterns = patterns(&self.group_regex, "--group")?;
         self.exclusions.apply(Scope { named, all_groups: self.all_groups, group_patterns, ..Scope::default() })
     }
+
+    /// A deletion never takes more groups than the command line seems to say.
+    pub fn scope_to_delete(&self) -> Result<Scope> {
+        let scope = self.scope()?;
+        ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+        ensure!(
+            !self.all_groups || (scope.named.is_empty() && self.group_regex.is_empty()),
+            "--all-groups takes every group, and not only those that are chosen beside it. Remove one of the two."
+        );
+        ensure!(!self.group_regex.contains(&String::new()), "--group-regex is empty. {CHECK_VARIABLE}");
+        Ok(scope)
+    }
 }
 
 #[derive(clap::Args)]
@@ -137,10 +151,7 @@ fn exclusions(names: &[Name], texts: &[String], option: &str) -> Result<Exclusio
 fn patterns(texts: &[String], option: &str) -> Result<RegexSet> {
     for text in texts {
         // An unset shell variable would otherwise choose or exclude everything. Released scripts may rely on that for groups.
-        ensure!(
-            !text.is_empty() || option == "--group",
-            "{option}-regex is empty. Check that the shell variable is set."
-        );
+        ensure!(!text.is_empty() || option == "--group", "{option}-regex is empty. {CHECK_VARIABLE}");
         Regex::new(text).map_err(|error| {
             let error = error.to_string();
             let cause = error.rsplit("error: ").next().unwrap_or_default();

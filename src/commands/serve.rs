@@ -17,13 +17,16 @@ const INTERVAL: Duration = Duration::from_secs(15);
 
 /// Serve lag to Prometheus, on /metrics, /status and /healthz
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_arg("interval", |it| it.help("Time between samples [default: 15s]")),
+    mut_arg("replay", |it| it.hide(true)),
+    after_help = "\
 Examples:
   laglens serve -b broker:9092
   laglens serve --listen 0.0.0.0:9308 --group-regex '^orders' --age
   laglens serve --demo --interval 1s
 
-It looks every 15s, and each report covers the last 20 intervals, unless --interval and --window say.")]
+Each report covers the last 20 intervals, unless --window says otherwise.")]
 pub struct Args {
     /// Where to listen. There is no authentication
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9308")]

@@ -18,10 +18,12 @@ const KAFKA_COMMANDS: &[(&str, &[&str])] = &[
 
 /// Moves the command to the front.
 pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<Vec<OsString>> {
-    let mut index = 1;
+    let (mut index, is_dry_run) = (1, arguments.iter().any(|word| word == "--dry-run"));
     while let Some(word) = arguments.get(index).map(|word| word.to_string_lossy().into_owned()) {
         let meaning = match KAFKA_COMMANDS.iter().find(|(flag, _)| *flag == word) {
-            Some((_, words)) => words.iter().map(OsString::from).collect(),
+            Some((_, words)) => {
+                words.iter().filter(|it| !is_dry_run || **it != "--execute").map(OsString::from).collect()
+            }
             None if cli.find_subcommand(&word).is_some() => vec![OsString::from(&word)],
             None if word == "--" || word == "help" => break,
             None => {
@@ -72,6 +74,7 @@ mod tests {
             ("--bootstrap-server h --list", "groups --list --bootstrap-server h"),
             ("--state --describe -g g", "describe --state -g g"),
             ("--delete -g g", "delete-group --execute --keep-going -g g"),
+            ("--delete -g g --dry-run", "delete-group --keep-going -g g --dry-run"),
             ("--demo groups", "groups --demo"),
             ("describe groups", "describe groups"),
             ("help describe", "help describe"),

@@ -21,6 +21,11 @@ impl Tunnels {
                 format!("'{}' is not FROM=TO. Write it like kafka-0.example.com:9092=localhost:19092.", excerpt(pair))
             })?;
             let to = if to.parse::<u16>().is_ok() { format!("localhost:{to}") } else { to.to_owned() };
+            ensure!(
+                to.rsplit_once(':').is_some_and(|(_, port)| !port.contains(']')),
+                "'{}' leads to no port. Write it like kafka-0.example.com:9092=localhost:19092.",
+                excerpt(pair)
+            );
             let (from, to) = (address::parse(from.trim())?.to_lowercase(), address::parse(to.trim())?);
             if added.insert(from.clone(), to.clone()).is_some_and(|earlier| earlier != to) {
                 bail!("{from} leads to two addresses. Remove one.");
@@ -55,7 +60,7 @@ mod tests {
         tunnels.add("kafka-0:9093=h:2").unwrap();
         let followed = ["KAFKA-0:9093", "[::1]:9093", "kafka-0:9094"].map(|it| tunnels.follow(it));
         assert_eq!(followed, ["h:2", "localhost:19093", "kafka-0:9094"]);
-        for bad in ["", "a:1", "a:1=", "=b:1", "a:1:b:2", "a:1=b:0", "a:1=b:1,a:1=b:2"] {
+        for bad in ["", "a:1", "a:1=", "a:1=b", "a:1=[::1]", "=b:1", "a:1:b:2", "a:1=b:0", "a:1=b:1,a:1=b:2"] {
             assert!(tunnels.add(bad).is_err(), "{bad}");
         }
     }

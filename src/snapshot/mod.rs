@@ -52,6 +52,8 @@ pub struct Snapshot {
     pub problems: Vec<Problem>,
     /// What seems mistaken about the filters. Like the two fields after `topics`, it is not recorded.
     pub hints: Vec<String>,
+    /// The groups that are excluded by name, and are not in the cluster's list. It is not recorded either.
+    pub absent_exclusions: Vec<Name>,
     /// Whether it was put together from a `Past`, and not looked at.
     pub is_past: bool,
 }

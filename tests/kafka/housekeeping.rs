@@ -99,6 +99,43 @@ fn a_group_with_members_stops_all_unless_it_is_told_to_keep_going() {
 }
 
 #[test]
+fn a_mistake_in_the_choice_changes_nothing() {
+    let kafka = shared();
+    kafka.stage("slip-a", &[10, 10], &[3, 4]);
+    kafka.commit("slip-b", "slip-a", &[5, 6]);
+    let delete = "delete-offsets --execute --group-regex ^slip-";
+    for (line, exit, says) in [
+        ("delete-group --execute --group-regex ^slip- --exclude-group slip-*", 1, "--exclude-group-regex"),
+        ("--delete --group-regex ^slip- --exclude-group slip-bb", 1, "slip-bb matches no group"),
+        (&format!("{delete} --topic-regex ^slip --exclude-topic slip-*"), 1, "--exclude-topic-regex"),
+        (&format!("{delete} --topic slip-a:0,7"), 3, "no such partition"),
+        ("reset-offsets slip-a --topic-regex ^spil --to-earliest --execute", 3, "no partition"),
+        ("reset-offsets slip-a --all-topics --exclude-topic slip-a --to-earliest --execute", 3, "no partition"),
+        ("--delete --group slip-a --dry-run", 0, "Add --execute"),
+    ] {
+        kafka.laglens(line).run().exits(exit).says(says).says("Nothing was changed");
+    }
+    let narrowed = "reset-offsets slip-c --create --from-group slip-a --only negative --execute";
+    kafka.laglens(narrowed).run().exits(0).never_says("creates");
+    assert_eq!([commits(kafka, "slip-a"), commits(kafka, "slip-b")], [json!([3, 4]), json!([5, 6])]);
+}
+
+#[test]
+fn an_undo_finds_its_way_around_a_topic_that_is_gone() {
+    let kafka = shared();
+    kafka.stage("tidied", &[10], &[3]);
+    kafka.create("tidied-old", 1, &[]);
+    kafka.commit("tidied", "tidied-old", &[0]);
+    let deleted = kafka.laglens("--delete --group tidied --group tidied-too").run().exits(3).never_says("1 of 1");
+    kafka.delete("tidied-old");
+    let (undo, around) = (deleted.suggestion(), "--exclude-topic=tidied-old");
+    let refused = paste("sh", &undo).run().exits(3).says(around);
+    assert_eq!(refused.stderr.matches("error:").count(), 1, "{refused}");
+    paste("sh", &format!("{undo} {around}")).run().exits(0);
+    assert_eq!(commits(kafka, "tidied"), json!([3]));
+}
+
+#[test]
 fn a_group_is_seeded_on_a_cluster_that_has_had_none() {
     let kafka = Cluster::start(Kind::chosen(), |_| String::new());
     kafka.create("fresh", 2, &[]);

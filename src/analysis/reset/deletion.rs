@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Move, Operation, Partitions, Plan, is_among, may_be_share};
+use super::{Move, Operation, Partitions, Plan, is_among, may_be_share, no_such_partition};
 use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
 /// A partition need not have a leader for that, or even exist.
@@ -31,7 +31,7 @@ pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snaps
         let mut all = all.filter(|(topic, (number, _))| is_among(chosen, &(Name::clone(topic), *number))).peekable();
         if operation == Operation::DeleteGroups {
             plan.deleted_groups.insert(name.clone(), None);
-        } else if all.peek().is_none() && named.contains(name) {
+        } else if all.peek().is_none() && named.contains(name) && snapshot.problems.is_empty() {
             let why = "it has no commit on the chosen partitions. Describe it to see those that it has.";
             plan.problems.push(Problem::of_group(name, Fault::new(FaultKind::NoMatch, why)));
         }
@@ -44,5 +44,20 @@ pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snaps
             }
         }
     }
+    if plan.problems.is_empty() {
+        plan.problems = mistyped_partitions(chosen, snapshot, &plan.moves);
+    }
     plan
+}
+
+/// Gives those that were named, do not exist, and have no commit.
+fn mistyped_partitions(chosen: &Partitions, snapshot: &Snapshot, moves: &[Move]) -> Vec<Problem> {
+    let named = chosen.iter().flat_map(|(topic, numbers)| numbers.iter().flatten().map(move |number| (topic, *number)));
+    let is_absent = |(topic, number): &(&Name, i32)| {
+        snapshot.topics.get(*topic).is_some_and(|it| it.partitions.is_ok() && it.partition(*number).is_none())
+            && !moves.iter().any(|step| (&step.place.1, step.place.2) == (*topic, *number))
+    };
+    let problem =
+        |(topic, number)| Problem { partition: Some(number), ..Problem::of_topic(topic, no_such_partition()) };
+    named.filter(is_absent).map(problem).collect()
 }

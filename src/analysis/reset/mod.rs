@@ -15,6 +15,7 @@ use crate::snapshot::{
     Commits, Fault, FaultKind, Group, GroupState, Log, Membership, Name, Problem, Record, Search, Snapshot,
     TopicPartition,
 };
+use crate::words::shell;
 
 pub use cautions::{refusal, refusals, warnings};
 pub use deletion::plan_deletion;
@@ -178,10 +179,11 @@ impl Request {
     pub fn plan(&self, history: &History, report: &Report, named: &BTreeSet<Name>, search: &Search) -> Plan {
         let snapshot = history.latest();
         // A group may be pointed at a topic that it has not read before.
-        let problems = snapshot
-            .problems
-            .iter()
-            .filter(|it| it.fault.kind != FaultKind::NoMatch || (it.group.is_none() && it.topic.is_none()));
+        let names_topics = !self.topics.is_empty() || matches!(self.target, Target::Listed(_) | Target::Restored(_));
+        let is_moot = |it: &Problem| {
+            names_topics && it.fault.kind == FaultKind::NoMatch && (it.group.is_some() || it.topic.is_some())
+        };
+        let problems = snapshot.problems.iter().filter(|it| !is_moot(it));
         let mut plan = Plan { taken_at: snapshot.taken_at, problems: problems.cloned().collect(), ..Plan::default() };
         for (group, judged) in snapshot.groups.iter().zip(&report.groups) {
             if may_be_share(group) && !named.contains(&group.name) {
@@ -227,6 +229,9 @@ impl Request {
                 "there is no offset to take for what --topic names. Check it against the file, or the other group.",
             );
             plan.problems.extend(absent.map(|(topic, _)| Problem::of_topic(topic, fault.clone())));
+            if self.topics.is_empty() {
+                name_deleted_topics(&mut plan.problems, snapshot);
+            }
         }
         plan
     }
@@ -259,14 +264,29 @@ impl Request {
     }
 }
 
+/// Nobody typed the topics of a file, so one that is gone needs a way around it, and no check of its name.
+fn name_deleted_topics(problems: &mut Vec<Problem>, snapshot: &Snapshot) {
+    for (name, topic) in &snapshot.topics {
+        let count = problems.len();
+        if topic.partitions.as_ref().is_err_and(|it| it.kind == FaultKind::UnknownTopic) {
+            problems.retain(|it| it.topic.as_ref() != Some(name));
+        }
+        if problems.len() < count {
+            let why = format!(
+                "no such topic, so it can take no commit. To apply the rest, add --exclude-topic={}",
+                shell(name)
+            );
+            problems.push(Problem::of_topic(name, Fault::new(FaultKind::UnknownTopic, why)));
+        }
+    }
+}
+
+fn no_such_partition() -> Fault {
+    Fault::new(FaultKind::UnknownTopic, "the topic has no such partition. The topic command shows those that it has.")
+}
+
 fn log_of(history: &History, topic: &str, partition: i32) -> Result<Log, Fault> {
-    let absent = || {
-        Fault::new(
-            FaultKind::UnknownTopic,
-            "the topic has no such partition. The topic command shows those that it has.",
-        )
-    };
-    let topic = history.latest().topics.get(topic).ok_or_else(absent)?;
+    let topic = history.latest().topics.get(topic).ok_or_else(no_such_partition)?;
     topic.partitions.as_ref().map_err(Fault::clone)?;
-    topic.partition(partition).ok_or_else(absent)?.log.clone()
+    topic.partition(partition).ok_or_else(no_such_partition)?.log.clone()
 }

@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::options::Writing;
 use super::order::Order;
@@ -26,8 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let scope = args.group_choice.scope()?;
-    ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    let scope = args.group_choice.scope_to_delete()?;
     let order = Order::to_delete(Operation::DeleteGroups, Partitions::new(), scope);
     let format = args.writing.output.table_or_json("delete-group")?;
     super::run(Order { keeps_going: args.keep_going, ..order }, &args.writing, format)

@@ -25,8 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (scope, topics) = args.topics.apply(args.group_choice.scope()?)?;
-    ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    let (scope, topics) = args.topics.apply(args.group_choice.scope_to_delete()?)?;
     ensure!(scope.chooses_topics(), "no topic was named. Give --topic T or --topic-regex; delete-group deletes all.");
     let format = args.writing.output.table_or_json("delete-offsets")?;
     super::run(Order::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing, format)

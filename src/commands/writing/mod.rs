@@ -32,7 +32,7 @@ fn run(mut order: Order, Writing { execute, backup, connection, .. }: &Writing, 
 
     let left_out = if order.keeps_going { leave_out_refused(&mut plan, snapshot) } else { Vec::new() };
     let mut reset = Reset {
-        refusals: reset::refusals(&plan, snapshot),
+        refusals: [order.judge_exclusions(snapshot), reset::refusals(&plan, snapshot)].concat(),
         warnings: order.notes.iter().cloned().chain(reset::warnings(&plan, snapshot)).collect(),
         left_out,
         plan,

@@ -11,6 +11,7 @@ use crate::config::Scope;
 use crate::kafka::Collector;
 use crate::offsets::backup::Backup;
 use crate::snapshot::{Fault, FaultKind, Name, Problem, Search, Snapshot};
+use crate::words::shell;
 
 pub enum Change {
     Reset(Request),
@@ -60,7 +61,7 @@ impl Order {
             let plan = Plan { taken_at: history.latest().taken_at, problems, ..Plan::default() };
             return Ok((history, plan));
         }
-        let (snapshot, new_groups) = self.look(collector);
+        let (snapshot, mut new_groups) = self.look(collector);
         let theirs = self.restoring.as_ref().and_then(|backup| backup.cluster_id.as_ref());
         if let Some((theirs, ours)) = theirs.zip(snapshot.cluster_id.as_ref()) {
             ensure!(
@@ -68,7 +69,6 @@ impl Order {
                 "the backup is of cluster {theirs}, and this is cluster {ours}. Connect to that one."
             );
         }
-        self.notes.extend(snapshot.hints.iter().cloned());
         let mut history = History::new(snapshot, None);
         let plan = match &self.change {
             Change::Reset(request) => plan_reset(collector, request, &mut history, &self.scope),
@@ -76,7 +76,24 @@ impl Order {
                 reset::plan_deletion(*operation, topics, history.latest(), &self.scope.named)
             }
         };
+        new_groups.retain(|group| plan.moves[plan.moves_of(group)].iter().any(|step| step.new.is_some()));
         Ok((history, Plan { new_groups, ..plan }))
+    }
+
+    /// Gives the refusals for exclusions that match nothing, since the write would reach what they were meant to spare.
+    pub fn judge_exclusions(&mut self, snapshot: &Snapshot) -> Vec<String> {
+        let refusal = |group: &Name| {
+            format!(
+                "--exclude-group {} matches no group. Correct the name. For a pattern, or a group that may not exist, use --exclude-group-regex.",
+                shell(group)
+            )
+        };
+        let listed = snapshot.absent_exclusions.iter().filter(|_| !snapshot.groups.is_empty());
+        let mut refusals: Vec<_> = listed.map(refusal).collect();
+        // Released scripts may reset with such an exclusion of a topic.
+        let of_topics = if matches!(self.change, Change::Reset(_)) { &mut self.notes } else { &mut refusals };
+        of_topics.extend(self.scope.hints(|_| true));
+        refusals
     }
 
     /// Makes the commits of `source` the target.

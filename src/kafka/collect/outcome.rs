@@ -89,6 +89,8 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     let mut snapshot =
         Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
     snapshot.hints = scope.hints(|group| list.groups.contains_key(group));
+    let absent = scope.excluded_groups.names.iter().filter(|it| scope.is_open() && !list.groups.contains_key(*it));
+    snapshot.absent_exclusions = absent.cloned().collect();
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
     snapshot
 }
@@ -161,8 +163,9 @@ fn check_topic_filters(scope: &Scope, snapshot: &mut Snapshot, is_any_emptied: b
     }
     let is_any_emptied = is_any_emptied && !(scope.chooses_topics() && may_be_unread);
     let excluded_all = is_any_emptied || !scope.excluded_topics.is_empty() && scope.catalog.is_some();
-    if excluded_all && snapshot.groups.is_empty() && snapshot.problems.is_empty() {
-        let message = "--exclude-topic leaves nothing to measure. Exclude fewer topics.";
+    let is_any_left = snapshot.groups.iter().any(|group| group.commits.is_err() || group.has_topics());
+    if excluded_all && !is_any_left && snapshot.problems.is_empty() {
+        let message = "the exclusions leave no topic to measure. Exclude fewer topics.";
         snapshot.problems.push(Fault::new(FaultKind::NoMatch, message).into());
     }
 }

@@ -75,12 +75,12 @@ fn applied(out: &mut impl Write, screen: Screen, Reset { plan, undo, left_out, .
         0 => ("applied in part", Status::Critical, String::new()),
         _ => ("uncertain", Status::Critical, format!(", and {unknown} may have changed or may still change")),
     };
+    let is_left_out = |group: &_| plan.operation == Operation::DeleteGroups && !plan.deleted_groups.contains_key(group);
+    let tally = match !left_out.is_empty() || plan.problems.iter().filter_map(|it| it.group.as_ref()).any(is_left_out) {
+        true => format!("{} {done}, out of more that were chosen", count(took, noun)),
+        false => format!("{took} of {} {done}", count(outcomes.len(), noun)),
+    };
     let lead = if undo.is_some() { " To undo:" } else { "" };
-    screen.paragraph(
-        out,
-        label,
-        Some(status),
-        &format!("{took} of {} {done}{rest}.{lead}", count(outcomes.len(), noun)),
-    )?;
+    screen.paragraph(out, label, Some(status), &format!("{tally}{rest}.{lead}"))?;
     undo.iter().try_for_each(|undo| writeln!(out, "  $ {undo}"))
 }
