@@ -8,6 +8,14 @@ tests:
         values: 0+60x20
       - series: laglens_partition_status{consumergroup="stuck", topic="t", partition="1", status="warning"}
         values: 1x20
+      - series: laglens_group_finding{consumergroup="stuck", code="stuck-partition", severity="warning"}
+        values: 1x20
+      - series: laglens_partition_frozen_seconds{consumergroup="sink", topic="t", partition="1"}
+        values: 0+60x20
+      - series: laglens_partition_status{consumergroup="sink", topic="t", partition="1", status="warning"}
+        values: 1x20
+      - series: laglens_group_finding{consumergroup="sink", code="stuck-partition", severity="info"}
+        values: 1x20
       - series: laglens_partition_frozen_seconds{consumergroup="job", topic="t", partition="1"}
         values: 0+60x20
       - series: laglens_partition_status{consumergroup="job", topic="t", partition="1", status="ok"}

@@ -10,9 +10,12 @@ groups:
         annotations:
           summary: "{{ $labels.consumergroup }} has halted, or has lost records. Run laglens diagnose."
 
-      # What is frozen and not critical may be in a sink's buffer, so it wakes nobody.
+      # A sink of whole files leaves a quiet partition frozen for good. Its finding is only information.
       - alert: KafkaPartitionFrozen
-        expr: laglens_partition_frozen_seconds > 300 and ignoring (status) laglens_partition_status{status="warning"}
+        expr: |
+          laglens_partition_frozen_seconds > 300
+          and ignoring (status) laglens_partition_status{status="warning"}
+          and on (consumergroup) laglens_group_finding{severity!="info"}
         labels:
           severity: warning
         annotations:

@@ -79,7 +79,8 @@ fn stuck_member() {
     kafka.await_members("hung", 2);
     kafka.fill("hung", &[1; 4]);
     let _traffic = kafka.traffic("hung", &[1; 4]);
-    finds(&diagnose("hung", 3), &["stuck-member"], &["The member sleeper"]);
+    // The past may show that the member has only just joined, which earns it more time than this.
+    finds(&diagnose("hung --since 0", 3), &["stuck-member"], &["The member sleeper"]);
 }
 
 #[test]

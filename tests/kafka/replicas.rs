@@ -22,9 +22,9 @@ fn await_sync(kafka: &Cluster) {
 #[test]
 fn a_topic_without_followers_and_one_that_is_absent_are_told() {
     let kafka = shared();
-    kafka.create("lonely", 2, &[]);
+    kafka.create("unreplicated", 2, &[]);
     assert_has(
-        &kafka.laglens("replicas lonely").json(0),
+        &kafka.laglens("replicas unreplicated").json(0),
         json!({"replicas": [], "notes": ["2 partitions have a single replica, and so no follower."]}),
     );
     assert_has(
@@ -34,7 +34,7 @@ fn a_topic_without_followers_and_one_that_is_absent_are_told() {
     assert_eq!(kafka.partition_count("lonley"), 0);
 
     // That no group reads the topic is no fault where its followers are asked for.
-    let (running, address) = serving(kafka.laglens("serve --replicas --topic lonely"));
+    let (running, address) = serving(kafka.laglens("serve --replicas --topic unreplicated"));
     eventually("a look", || get(&address, "/metrics").1.contains("laglens_replicas_complete 1"));
     assert!(get(&address, "/metrics").1.contains("laglens_complete 1"));
     running.signal("TERM").finish().exits(0);

@@ -37,7 +37,8 @@ fn a_blocked_member_is_stale_in_every_command() {
     }
     assert_eq!(verdicts(&kafka.laglens("topic blocked").json(0)["topics"][0]["groups"]), expected);
     let (_serve, address) = serving(kafka.laglens(&format!("serve {all} --interval 1h")));
-    eventually("the flags", || get(&address, "/metrics").1.matches("flag=\"stale\"").count() == 3);
+    let is_stale = |line: &&str| line.starts_with("laglens_partition_flag{") && line.contains("flag=\"stale\"");
+    eventually("the flags", || get(&address, "/metrics").1.lines().filter(is_stale).count() == 3);
 
     // The recording holds every question that was put to the broker.
     let recording = tempfile::NamedTempFile::new().unwrap();
