@@ -208,6 +208,8 @@ impl Collector {
         loop {
             let fault = match self.attempt(&work) {
                 Ok(outcome) => return Ok(outcome),
+                // The sample before this one still needs the clients for its reads.
+                Err(fault) if self.interrupt.is_raised() => return Err(fault),
                 Err(fault) => fault,
             };
             self.clients.take().into_iter().for_each(clients::close_in_background);

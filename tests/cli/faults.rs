@@ -81,6 +81,21 @@ fn an_outage_at_the_end_of_a_window_leaves_what_was_seen() {
     assert_eq!((column(&document, "lag"), &document["complete"]), (json!([6]), &json!(false)));
 }
 
+#[test]
+fn a_signal_at_the_start_of_a_look_leaves_the_sample_before_its_ages() {
+    let (mock, recording) = (Mock::with(1, &[10], &[4]), tempfile::NamedTempFile::new().unwrap());
+    let running = mock.laglens(DESCRIBE).arg("--window=1h").arg("--json").arg("--record").arg(recording.path()).spawn();
+    await_samples(recording.path(), 2);
+    // The next look starts after a second, and its first answer is then held back.
+    mock.cluster.broker_round_trip_time(1, Duration::from_millis(700)).unwrap();
+    std::thread::sleep(Duration::from_millis(1200));
+    let running = running.signal("INT");
+    std::thread::sleep(Duration::from_millis(100));
+    mock.cluster.broker_round_trip_time(1, Duration::ZERO).unwrap();
+    let run = running.finish().exits(0);
+    assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
+}
+
 /// The allowance is far above what a busy machine adds, and below the default time-out.
 #[test]
 fn a_silent_broker_holds_no_command_past_its_time_out() {

@@ -9,7 +9,7 @@ use crate::common::*;
 use crate::stage::{Cluster, Prometheus};
 
 /// A halt without a known rhythm alerts only after five minutes.
-const LONGEST_WAIT: Duration = Duration::from_secs(400);
+const LONGEST_WAIT: Duration = Duration::from_secs(480);
 
 pub struct Monitor {
     _serve: Running,

@@ -5,12 +5,15 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-core=(differential:: measuring:: members:: frozen:: stale:: diagnosing:: damaged:: resetting::the_undo resetting::skip_record
-  history:: witness::classic harmless::a_new_cluster harmless::no_fetch transactions:: housekeeping::a_running
-  housekeeping::a_deleted)
+core=(differential:: measuring:: members:: stale:: resetting::the_undo resetting::skip_record history:: transactions::
+  harmless::a_new_cluster harmless::no_fetch housekeeping::a_running housekeeping::a_deleted)
+# These take long, and depend little on the broker. So only the oldest version gets them too.
+verdicts=(frozen:: diagnosing:: damaged:: witness::classic)
 
 [ $# -gt 0 ] || set -- 2.8.2 3.7.2 3.9.1
 for version; do
   echo "== Kafka $version" >&2
-  KAFKA_VERSION=$version cargo test --test kafka -- "${core[@]}"
+  tests=("${core[@]}")
+  [[ $version != 2.* ]] || tests+=("${verdicts[@]}")
+  KAFKA_VERSION=$version cargo test --test kafka -- "${tests[@]}"
 done
