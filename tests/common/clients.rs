@@ -113,7 +113,7 @@ impl Producer {
     }
 }
 
-/// Work on a thread, until it is dropped or five minutes have passed.
+/// Work on a thread, until it is dropped or ten minutes have passed. That outlasts the test of the applications.
 pub struct Background {
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
@@ -125,7 +125,7 @@ pub fn every(millis: u64, mut work: impl FnMut() + Send + 'static) -> Background
     let thread = std::thread::spawn(move || {
         let started = Instant::now();
         let mut due = started;
-        while !stopped.load(Ordering::Relaxed) && started.elapsed() < Duration::from_secs(300) {
+        while !stopped.load(Ordering::Relaxed) && started.elapsed() < Duration::from_secs(600) {
             work();
             due += Duration::from_millis(millis);
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
