@@ -1,22 +1,29 @@
 //! Batches that were damaged on the broker's disk.
 
 use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use rdkafka::producer::{BaseRecord, Producer};
 use serde_json::json;
 
 use crate::common::*;
 use crate::stage::shared;
 
-/// Three batches of ten, with twelve bytes of one of them overwritten.
 fn stage(name: &str, compression: &str, damaged: usize) {
+    shared().create(name, 1, &[]);
+    write_batches(name, compression, damaged, Timestamp::now(), Duration::ZERO);
+}
+
+/// Three batches of ten, with timestamps `apart` from `first` on, and twelve bytes of one of them overwritten.
+fn write_batches(name: &str, compression: &str, damaged: usize, first: Timestamp, apart: Duration) {
     let kafka = shared();
-    kafka.create(name, 1, &[]);
     let mut config = kafka.config(&[("compression.type", compression), ("batch.num.messages", "10")]);
     let producer: rdkafka::producer::BaseProducer = config.set("linger.ms", "10000").create().unwrap();
     producer.client().fetch_metadata(Some(name), PATIENCE).unwrap();
     for number in 0..30 {
-        producer.send(BaseRecord::<str, str>::to(name).partition(0).payload(&format!("{number:0200}"))).unwrap();
+        let (value, time) = (format!("{number:0200}"), (first + apart * (number / 10)).as_millisecond());
+        producer.send(BaseRecord::<str, str>::to(name).partition(0).payload(&value).timestamp(time)).unwrap();
     }
     producer.flush(PATIENCE).unwrap();
     // A batch gives its length in bytes 8 to 12, and its records follow a header of 61 bytes.
@@ -59,4 +66,24 @@ fn sound_batches_around_a_damaged_one_are_read() {
         assert_eq!(group["partitions"][0]["age_seconds"].is_number(), is_sound, "{group:#}");
         assert_eq!(group["findings"][0]["code"] != "damaged-batch", is_sound, "{group:#}");
     }
+}
+
+#[test]
+fn a_search_that_ends_in_a_damaged_batch_costs_the_past_only_that_point() {
+    let kafka = shared();
+    // The past is searched once a second, so this many searches end in each damaged batch.
+    let cases = [("damaged-briefly", 1), ("damaged-for-long", 4)];
+    for (name, seconds) in cases {
+        kafka.stage(name, &[0], &[0]);
+        write_batches(name, "gzip", 1, Timestamp::now(), Duration::from_secs(seconds));
+        kafka.await_searches(name);
+    }
+    // The timestamps are checked with a search for 10s ago, which must end past the damage.
+    std::thread::sleep(Duration::from_secs(15));
+
+    let document = kafka.laglens("history damaged-briefly").json(0);
+    let mut lags = Vec::from_iter(rows(&document)[0]["points"].as_array().unwrap().iter().map(|it| it["lag"].as_i64()));
+    assert!(lags.len() >= 10 && lags.is_sorted() && lags[0].is_some(), "{lags:?}");
+    assert_eq!(lags.pop(), Some(Some(30)));
+    kafka.laglens("history damaged-for-long").run().exits(3).says("a compressed batch is damaged");
 }

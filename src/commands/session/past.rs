@@ -19,6 +19,8 @@ const MANY_BYTES: usize = 256 << 20;
 /// Searches go out in waves, so that an answer can save later ones.
 const TIMES_AT_ONCE: usize = 24;
 const SEARCHES_AT_ONCE: usize = 1500;
+/// A search fails if it ends in a damaged batch. So many of a partition's may, and only their times are left out.
+const MOST_FAILED_SEARCHES: usize = 2;
 /// For how long after the look a log is given to grow.
 const GROWTH_PATIENCE: Duration = Duration::from_secs(1);
 /// A little over the default of `auto.commit.interval.ms`.
@@ -101,6 +103,7 @@ fn search(collector: &mut Collector, past: &mut Past, times: &[Timestamp], last_
     let size = (SEARCHES_AT_ONCE / past.log_ends.len().max(1)).clamp(1, TIMES_AT_ONCE);
     // The first few answer all later ones for a partition that is idle.
     let (first, rest) = times.split_at(times.len().min(size).min(3));
+    let mut failures = BTreeMap::<TopicPartition, usize>::new();
     for wave in [first].into_iter().chain(rest.chunks(size)) {
         let open = |past: &Past, time| {
             let open = past.log_ends.iter().filter(|(_, ends)| ends.as_ref().is_ok_and(|it| it.at(time).is_none()));
@@ -108,9 +111,16 @@ fn search(collector: &mut Collector, past: &mut Past, times: &[Timestamp], last_
         };
         let wanted: Vec<_> = wave.iter().map(|time| (*time, open(past, *time))).collect();
         for ((topic, partition, time), found) in collector.search_all(&wanted) {
-            match (past.log_ends.get_mut(&(topic, partition)), found) {
+            let partition = (topic, partition);
+            match (past.log_ends.get_mut(&partition), found) {
                 (Some(Ok(ends)), Ok(first)) => drop(ends.0.insert(time, first)),
-                (Some(ends), Err(why)) if !is_cut_short(&why) => *ends = Err(why),
+                (Some(ends), Err(why)) if !is_cut_short(&why) => {
+                    let failed = failures.entry(partition).or_default();
+                    *failed += 1;
+                    if *failed > MOST_FAILED_SEARCHES || *failed == times.len() {
+                        *ends = Err(why);
+                    }
+                }
                 _ => {}
             }
         }

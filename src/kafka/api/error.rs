@@ -28,6 +28,7 @@ impl ErrorCode {
     pub const UNDERFLOW: Self = Self(-155);
     pub const AUTO_OFFSET_RESET: Self = Self(-140);
     pub const DESTROY_BROKER: Self = Self(-137);
+    pub const UNKNOWN_SERVER_ERROR: Self = Self(-1);
     pub const UNKNOWN_TOPIC_OR_PARTITION: Self = Self(3);
     pub const LEADER_NOT_AVAILABLE: Self = Self(5);
     pub const NOT_LEADER_OR_FOLLOWER: Self = Self(6);

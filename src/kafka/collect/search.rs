@@ -69,12 +69,17 @@ pub fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> 
 }
 
 fn fault(error: Error) -> Fault {
-    match error {
+    let (why, broker) = match error {
         // Kafka answers so for some seconds after a tiered partition gets a leader.
-        Error::Code { code: ErrorCode::REPLICA_NOT_AVAILABLE, broker } => {
-            let why = "the broker cannot search the partition by time yet, as while it loads tiered storage. Look again in a moment.";
-            Fault { broker, ..Fault::new(FaultKind::Broker, why) }
-        }
-        _ => error.fault(),
-    }
+        Error::Code { code: ErrorCode::REPLICA_NOT_AVAILABLE, broker } => (
+            "the broker cannot search the partition by time yet, as while it loads tiered storage. Look again in a moment.",
+            broker,
+        ),
+        Error::Code { code: ErrorCode::UNKNOWN_SERVER_ERROR, broker } => (
+            "the broker failed to search the partition by time, as it does where a compressed batch is damaged. Its log may say more.",
+            broker,
+        ),
+        _ => return error.fault(),
+    };
+    Fault { broker, ..Fault::new(FaultKind::Broker, why) }
 }
