@@ -42,7 +42,8 @@ fn real_applications_get_the_right_verdicts() {
     let at_once = AtOnce::run(&kafka, &truths);
     await_watch(&mut watch, &mut applications, SAMPLES - LIVE_SECONDS - 10);
     let live = |line: &str| kafka.laglens(&format!("{line} --window {LIVE_SECONDS}s --json")).spawn();
-    let (diagnose, groups) = (live("diagnose --all-groups"), live("groups"));
+    let (diagnose, groups) = (live("diagnose --all-groups"), live("groups --since 15m"));
+    let without_past = live("groups");
     let (failing, passing) = (live("check dies-without-leaving"), live("check replay minute-job file-sink"));
     await_watch(&mut watch, &mut applications, SAMPLES);
     let watched = watch.finish().exits(0).stdout;
@@ -55,7 +56,7 @@ fn real_applications_get_the_right_verdicts() {
     at_once.assess(&truths);
     let (diagnosed, listed) = (diagnose.finish().exits(0).json(), groups.finish().exits(0).json());
     let lines = watched.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    for document in lines.chain([diagnosed.clone(), listed.clone()]) {
+    for document in lines.chain([diagnosed.clone(), listed.clone(), without_past.finish().exits(0).json()]) {
         for (name, _) in truths.iter().filter(|(_, truth)| truth["fault"].is_null()) {
             let group = group(&document, name);
             assert!(group["status"] != "critical", "{group:#}");
@@ -71,7 +72,7 @@ fn real_applications_get_the_right_verdicts() {
     let wrong: Vec<_> = truths.iter().filter(|(name, truth)| !is_right(name, truth)).map(|(name, _)| name).collect();
     println!("wrong causes over 200s: {wrong:?}");
     assert!(wrong.len() * 10 <= truths.len(), "{wrong:?}");
-    // These read different records, and their samples fall a moment apart.
+    // Both have the same past and window. But they read different records, and their samples fall a moment apart.
     let differs = |name: &&String| group(&diagnosed, name)["status"] != group(&listed, name)["status"];
     let differing: Vec<_> = truths.keys().filter(differs).collect();
     println!("diagnose and groups differ on: {differing:?}");
