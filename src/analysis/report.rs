@@ -1,14 +1,13 @@
 //! The verdicts that every command and format shows.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::convert::Infallible;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::gate::Violation;
 use super::{Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, stale};
-use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
+use crate::snapshot::{FaultKind, Name, Problem, Topic};
 use crate::{parallel, words};
 
 const GROUPS_AT_ONCE: usize = 64;
@@ -55,13 +54,7 @@ pub struct Report {
 impl Report {
     pub fn new(history: &History, criteria: Criteria) -> Self {
         let latest = history.latest();
-        let judge =
-            |groups: &[Group]| groups.iter().map(|it| GroupReport::new(history, it, &criteria)).collect::<Vec<_>>();
-        let mut groups = Vec::with_capacity(latest.groups.len());
-        let Ok(()) = parallel::in_runs(&latest.groups, GROUPS_AT_ONCE, judge, |mut run| {
-            groups.append(&mut run);
-            Ok::<_, Infallible>(())
-        });
+        let mut groups = parallel::map(&latest.groups, GROUPS_AT_ONCE, |it| GroupReport::new(history, it, &criteria));
         diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {

@@ -22,8 +22,7 @@ impl Row {
             owner: series.owner.cloned(),
             flags: Flags::default(),
             status: Status::Unknown,
-            searched: None,
-            detail: None,
+            extra: None,
         };
         if let Some(log) = series.log.filter(|log| log.stable != log.high_watermark) {
             row.detail().last_stable = Some(log.stable);
@@ -63,7 +62,9 @@ impl Row {
                 }
                 _ => {}
             }
-            row.searched = age::searched(history, &series, commit, log).map(Box::new);
+            if let Some(searched) = age::searched(history, &series, commit, log) {
+                row.extra.get_or_insert_default().searched = Some(searched);
+            }
             row.bound_share_age(history, &series, log);
             let age = row.age_seconds().or(row.record_age());
             row.flags.raise_if(Flag::Stale, age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));

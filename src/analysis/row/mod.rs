@@ -42,7 +42,13 @@ pub struct Row {
     pub owner: Option<Arc<Member>>,
     pub flags: Flags,
     pub status: Status,
-    searched: Option<Box<Searched>>,
+    extra: Option<Box<Extra>>,
+}
+
+/// With one pointer for both, a row takes 64 bytes.
+#[derive(Debug, Clone, Default)]
+struct Extra {
+    searched: Option<Searched>,
     /// Most rows of a large report have none of this.
     detail: Option<Box<Detail>>,
 }
@@ -90,7 +96,15 @@ impl Row {
     }
 
     fn detail(&mut self) -> &mut Detail {
-        self.detail.get_or_insert_default()
+        self.extra.get_or_insert_default().detail.get_or_insert_default()
+    }
+
+    fn any_detail(&self) -> Option<&Detail> {
+        self.extra.as_ref()?.detail.as_deref()
+    }
+
+    fn searched(&self) -> Option<Searched> {
+        self.extra.as_ref()?.searched
     }
 
     pub fn committed(&self) -> Option<i64> {
@@ -99,12 +113,12 @@ impl Row {
 
     pub fn log(&self) -> Option<Log> {
         let (start, high_watermark) = self.log.map(|(start, end)| (start.get(), end.get()))?;
-        let stable = self.detail.as_ref().and_then(|detail| detail.last_stable).unwrap_or(high_watermark);
+        let stable = self.any_detail().and_then(|detail| detail.last_stable).unwrap_or(high_watermark);
         Some(Log { start, stable, high_watermark })
     }
 
     fn share(&self) -> Option<&Share> {
-        self.detail.as_ref()?.share.as_ref()
+        self.any_detail()?.share.as_ref()
     }
 
     pub fn is_share(&self) -> bool {
@@ -144,7 +158,7 @@ impl Row {
     }
 
     fn record_age(&self) -> Option<f64> {
-        self.detail.as_ref()?.record.as_ref()?.0
+        self.any_detail()?.record.as_ref()?.0
     }
 
     /// Where there is no exact age.
@@ -159,7 +173,7 @@ impl Row {
         if let Some(bracket) = self.bracket() {
             return Some(bracket);
         }
-        match **self.searched.as_ref().filter(|_| !self.is_age_settled())? {
+        match self.searched().filter(|_| !self.is_age_settled())? {
             Searched::AtMost(seconds) => Some(AgeBounds { at_least: None, at_most: Some(seconds) }),
             Searched::Old { at_least, .. } => {
                 self.flags.has(Flag::Stale).then_some(AgeBounds { at_least: Some(at_least), at_most: None })
@@ -169,7 +183,7 @@ impl Row {
 
     /// The bounds on the age, where reading is denied.
     pub fn bracket(&self) -> Option<AgeBounds> {
-        self.detail.as_ref()?.bracket
+        self.any_detail()?.bracket
     }
 
     /// Whether a search has nothing to add: a read has told, or the log has no timestamps.
@@ -179,7 +193,7 @@ impl Row {
 
     /// How many offsets from the commit on a search found to be older than `limit` seconds.
     pub(super) fn old_offsets(&self, limit: f64) -> Option<i64> {
-        match **self.searched.as_ref()? {
+        match self.searched()? {
             Searched::Old { offsets, at_least } if at_least >= limit => Some(offsets),
             _ => None,
         }
@@ -194,7 +208,7 @@ impl Row {
     }
 
     pub fn record(&self) -> Option<&Record> {
-        Some(&self.detail.as_ref()?.record.as_ref()?.1)
+        Some(&self.any_detail()?.record.as_ref()?.1)
     }
 
     /// How many offsets from the commit on hold no committed record, where a read has told.
@@ -217,15 +231,15 @@ impl Row {
     }
 
     pub fn fault(&self) -> Option<&Fault> {
-        self.detail.as_ref()?.fault.as_ref()
+        self.any_detail()?.fault.as_ref()
     }
 
     pub fn read_fault(&self) -> Option<&Fault> {
-        self.detail.as_ref()?.read_fault.as_ref()
+        self.any_detail()?.read_fault.as_ref()
     }
 
     pub fn motion(&self) -> Option<&Motion> {
-        self.detail.as_ref()?.motion.as_ref()
+        self.any_detail()?.motion.as_ref()
     }
 
     /// Samples see a wait only from the first of them on. The commit log and the record's age reach further back.
@@ -235,7 +249,7 @@ impl Row {
     }
 
     pub fn last_commit(&self) -> Option<LastCommit> {
-        self.detail.as_ref()?.last_commit
+        self.any_detail()?.last_commit
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -247,11 +261,11 @@ impl Row {
     }
 
     pub fn wait(&self) -> Option<Wait> {
-        self.detail.as_ref()?.wait
+        self.any_detail()?.wait
     }
 
     pub fn progress(&self) -> Progress {
-        self.detail.as_ref().map_or(Progress::Advancing, |detail| detail.progress)
+        self.any_detail().map_or(Progress::Advancing, |detail| detail.progress)
     }
 
     pub fn halt(&self) -> Option<Halt> {
@@ -259,20 +273,20 @@ impl Row {
     }
 
     pub fn damage(&self) -> Option<Damage> {
-        self.detail.as_ref()?.damage
+        self.any_detail()?.damage
     }
 
     pub fn shrink(&self) -> Option<(i64, i64)> {
-        self.detail.as_ref()?.shrink
+        self.any_detail()?.shrink
     }
 
     pub fn risk(&self) -> Option<Risk> {
-        self.detail.as_ref()?.risk
+        self.any_detail()?.risk
     }
 
     /// Whether all was known that `retention-risk` needs.
     pub fn is_retention_judged(&self) -> bool {
-        self.detail.as_ref().is_some_and(|detail| detail.is_retention_judged)
+        self.any_detail().is_some_and(|detail| detail.is_retention_judged)
     }
 
     pub fn partition_id(&self) -> TopicPartition {

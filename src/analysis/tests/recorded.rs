@@ -56,7 +56,7 @@ pub fn pasts() -> Vec<History> {
 
 /// Maps on all cores.
 pub fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    parallel::collect(items, 1, |chunk| chunk.iter().map(&map).collect::<Vec<_>>()).into_iter().flatten().collect()
+    parallel::map(items, 1, map)
 }
 
 impl Application {

@@ -15,7 +15,8 @@ pub fn write<'p, P: Sync, R, B: Borrow<R>>(
     rows_of: impl Fn(&'p [P]) -> Vec<B> + Sync,
 ) -> io::Result<()> {
     let mut widths: Vec<_> = columns.iter().map(|column| column.header.len()).collect();
-    for run in parallel::collect(parts, size, |parts| content_widths(columns, &rows_of(parts))) {
+    let runs = Vec::from_iter(parts.chunks(size.max(1)));
+    for run in parallel::map(&runs, 1, |parts| content_widths(columns, &rows_of(parts))) {
         widths.iter_mut().zip(run).for_each(|(width, needed)| *width = needed.max(*width));
     }
     let lines = |rows: &mut dyn ExactSizeIterator<Item = Option<&R>>| {

@@ -16,7 +16,11 @@ pub fn commits<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answe
             Some(())
         })
     })?;
-    offsets.topics.iter_mut().for_each(|(_, partitions)| partitions.shrink_to_fit());
+    for (_, partitions) in &mut offsets.topics {
+        // Here the sorting overlaps with the wait for other brokers.
+        partitions.sort_by_key(|(partition, _)| *partition);
+        partitions.shrink_to_fit();
+    }
     offsets.topics.shrink_to_fit();
     Some((group, usual(error(body)?.and(outcome), Some(offsets))))
 }
