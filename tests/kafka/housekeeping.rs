@@ -115,6 +115,12 @@ fn a_mistake_in_the_choice_changes_nothing() {
     ] {
         kafka.laglens(line).run().exits(exit).says(says).says("Nothing was changed");
     }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "slip-a,slip-a,0,9\nslip-b,slip-a,0,9\n").unwrap();
+    let from_file = |line: &str| kafka.laglens(&format!("reset-offsets {line} --from-file")).arg(file.path()).run();
+    from_file("--execute --exclude-group slip-bb").exits(2).says("slip-bb matches none of the file's groups");
+    from_file("--exclude-group slip-b").exits(0).says("slip-b are left out");
+    from_file("--exclude-topic slip-*").exits(0).says("--exclude-topic-regex");
     let narrowed = "reset-offsets slip-c --create --from-group slip-a --only negative --execute";
     kafka.laglens(narrowed).run().exits(0).never_says("creates");
     assert_eq!([commits(kafka, "slip-a"), commits(kafka, "slip-b")], [json!([3, 4]), json!([5, 6])]);

@@ -194,8 +194,8 @@ impl Args {
     }
 }
 
-/// Narrows the scope to what the file has, and the file to what the filters allow. It may give a note.
-fn choose_from_file(offsets: &mut Offsets, scope: &mut Scope) -> Result<Option<String>> {
+/// Narrows the scope to what the file has, and the file to what the filters allow. It may give notes.
+fn choose_from_file(offsets: &mut Offsets, scope: &mut Scope) -> Result<Vec<String>> {
     let in_file: BTreeSet<_> = offsets.keys().map(|(group, ..)| group.clone()).collect();
     if let Some(absent) = scope.named.difference(&in_file).next() {
         bail!(
@@ -203,15 +203,25 @@ fn choose_from_file(offsets: &mut Offsets, scope: &mut Scope) -> Result<Option<S
             words::some_of(&in_file)
         );
     }
+    // The write would reach the group that a mistyped exclusion was meant to spare.
+    if let Some(absent) = scope.excluded_groups.names.difference(&in_file).next() {
+        bail!(
+            "--exclude-group {} matches none of the file's groups, which are {}. Correct the name. For a pattern, or a group that may be absent, use --exclude-group-regex.",
+            words::shell(absent),
+            words::some_of(&in_file)
+        );
+    }
+    let mut notes = scope.hints(|_| true);
     scope.all_groups |= !scope.has_groups();
     let named: BTreeSet<_> = in_file.iter().filter(|group| scope.has_group(group)).cloned().collect();
-    let note = (named != in_file)
-        .then(|| format!("the file's offsets for {} are left out.", words::some_of(in_file.difference(&named))));
+    if named != in_file {
+        notes.push(format!("the file's offsets for {} are left out.", words::some_of(in_file.difference(&named))));
+    }
     if scope.topics.is_empty() {
         offsets.retain(|(group, topic, _), _| named.contains(group) && scope.has_topic(topic));
         scope.topics = offsets.keys().map(|(_, topic, _)| topic.clone()).collect();
     }
     ensure!(!named.is_empty() && !offsets.is_empty(), "the filters leave nothing of the file. Check them against it.");
     *scope = Scope { named, topics: std::mem::take(&mut scope.topics), ..Scope::default() };
-    Ok(note)
+    Ok(notes)
 }
