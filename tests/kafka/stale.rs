@@ -31,7 +31,8 @@ fn a_blocked_member_is_stale_in_every_command() {
         "describe blocked blocked-not".to_owned(),
         format!("describe {all}"),
         format!("groups {all}"),
-        format!("watch {all} --count 1"),
+        // Where staging is slow, the past would show that the commit is frozen as well.
+        format!("watch {all} --count 1 --since 0"),
     ] {
         assert_eq!(verdicts(&kafka.laglens(&line).json(0)["groups"]), expected, "{line}");
     }
