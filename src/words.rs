@@ -20,6 +20,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// It is like `printable`, but no two names come out the same. A program may take it for a name.
+pub fn identifying(name: &str) -> Cow<'_, str> {
+    if !name.contains(is_unprintable) && !name.contains(r"\u{") {
+        return name.into();
+    }
+    let mut shown = String::new();
+    for (index, c) in name.char_indices() {
+        let needs_escape = is_unprintable(c) || name[index..].starts_with(r"\u{");
+        if needs_escape { shown.extend(c.escape_unicode()) } else { shown.push(c) }
+    }
+    shown.into()
+}
+
 pub fn width_of(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { unicode_width::UnicodeWidthStr::width(text) }
 }
@@ -175,6 +188,14 @@ mod tests {
     #[test]
     fn control_characters_are_spelt_out() {
         assert_eq!(printable("a\u{1b}[2J\n\u{9b}\u{202e}é"), r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn no_two_names_are_identified_alike() {
+        let names = ["a\tb", r"a\tb", r"a\u{9}b", r"a\u{5c}u{9}b", "a\\\tb", r"a\\u{9}b"];
+        let shown: std::collections::BTreeSet<_> = names.map(identifying).into();
+        assert_eq!(shown.len(), names.len(), "{shown:?}");
+        assert_eq!(identifying(r"DOMAIN\team"), r"DOMAIN\team");
     }
 
     #[test]

@@ -5,6 +5,7 @@ pub enum Flag {
     Negative,
     LogShrank,
     Expired,
+    Unreplicated,
     Frozen,
     Stale,
     RetentionRisk,
@@ -20,10 +21,11 @@ pub enum Flag {
 
 impl Flag {
     /// Every flag, in the order of the enum, which is that in which they are shown.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Negative,
         Self::LogShrank,
         Self::Expired,
+        Self::Unreplicated,
         Self::Frozen,
         Self::Stale,
         Self::RetentionRisk,
@@ -41,6 +43,7 @@ impl Flag {
         match self {
             Self::Negative => "negative",
             Self::Expired => "expired",
+            Self::Unreplicated => "unreplicated",
             Self::NoCommit => "no-commit",
             Self::Unassigned => "unassigned",
             Self::OpenTransaction => "open-transaction",

@@ -177,6 +177,11 @@ impl GroupReport {
         self.membership.as_ref().and_then(|membership| membership.protocol).or(self.is_share.then_some(Protocol::Share))
     }
 
+    /// Gives the static member that has closed, and for which Kafka keeps the row's partition.
+    pub fn departed_owner(&self, row: &Row) -> Option<&Arc<Member>> {
+        self.membership.as_ref()?.departed_owner(&row.partition_id())
+    }
+
     pub fn member_count(&self) -> Option<usize> {
         self.membership.as_ref().map(|membership| membership.members.len())
     }

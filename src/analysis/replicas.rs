@@ -59,7 +59,7 @@ impl ReplicasReport {
             problems.extend(follower.fault().cloned().map(problem));
         }
         let brokers = brokers.into_iter().map(|(id, followers)| BrokerReport::new(id, &followers)).collect();
-        Self { followers, brokers, unreplicated: replicas.unreplicated, problems }
+        Self { followers, brokers, unreplicated: replicas.single_replicas, problems }
     }
 }
 

@@ -83,6 +83,30 @@ impl Report {
         }
     }
 
+    /// Adds the groups that only the other has. What one lacks and the other has is no longer a problem.
+    pub fn add_groups_of(&mut self, mut other: Self) {
+        let own: BTreeSet<_> = self.groups.iter().map(|group| group.name.clone()).collect();
+        other.groups.retain(|group| !own.contains(&group.name));
+        if other.groups.is_empty() {
+            return;
+        }
+        other
+            .problems
+            .retain(|it| !it.group.as_ref().is_some_and(|group| own.contains(group)) && !self.problems.contains(it));
+        other.notes.retain(|note| !self.notes.contains(note));
+        self.groups.append(&mut other.groups);
+        self.groups.sort_by(|a, b| a.name.cmp(&b.name));
+        self.problems.append(&mut other.problems);
+        self.notes.append(&mut other.notes);
+        other.topics.append(&mut self.topics);
+        self.topics = other.topics;
+        self.problems.retain(|Problem { fault, group, topic, .. }| match fault.kind {
+            FaultKind::UnknownGroup => !self.groups.iter().any(|it| Some(&it.name) == group.as_ref()),
+            FaultKind::NoMatch => !topic.as_ref().is_some_and(|topic| self.topics.contains_key(topic)),
+            _ => true,
+        });
+    }
+
     pub fn is_complete(&self) -> bool {
         self.problems.is_empty()
     }
@@ -163,7 +187,7 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
         notes.push(format!("who holds the transaction on {} open is unknown: {why}", words::some_of(places)));
     }
     notes.extend(history.latest().unlisted_topics.iter().map(|fault| fault.message.to_string()));
-    notes.extend(history.latest().hints.iter().cloned());
+    notes.extend(history.latest().notes.iter().cloned());
     notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
 
     let failed = history.samples().filter(|sample| sample.is_failure()).count();

@@ -9,7 +9,7 @@ use super::options::{DEFAULT_WINDOW, Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
-use crate::config::duration;
+use crate::config::{Scope, duration};
 
 /// Turn conditions into an exit code; with none, fail on a critical status
 #[derive(clap::Args)]
@@ -75,6 +75,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ..Conditions::default()
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    let scope = Scope { all_high_watermarks: true, ..scope };
     let follow_ups = FollowUps { ages: true, keys: false, age_limit: args.max_age };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     // Earlier runs stand in for a window.

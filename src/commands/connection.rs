@@ -101,11 +101,12 @@ impl Connection {
     /// shell variable stands for each secret. A replay makes no `choice`, and has only what was typed.
     pub fn invocation(&self, choice: Option<Choice>) -> Invocation {
         let mut invocation = Invocation::default();
-        let is_resolved = choice.is_some();
+        let uses_token_variable = choice.as_ref().is_some_and(|choice| choice.uses_token_variable);
         let (addresses, profile, profile_file) = match choice {
-            Some(Choice { addresses, profile, profile_file }) => (Some(addresses), profile, profile_file),
+            Some(Choice { addresses, profile, profile_file, .. }) => (Some(addresses), profile, profile_file),
             None => (self.bootstrap_server.clone(), self.profile.clone(), self.profile_file.clone()),
         };
+        (invocation.addresses, invocation.profile) = (addresses.clone(), profile.clone());
         // The default cluster may be another one, and must not be reset by a paste.
         if addresses.is_none() && profile.is_none() && !self.demo {
             invocation.add_variable("-b ", "bootstrap.server");
@@ -135,9 +136,7 @@ impl Connection {
                 invocation.add(&["--token-command", line])
             }
             Some(_) => invocation.add_variable("--token-command ", "token.command"),
-            None if is_resolved && config::variable("LAGLENS_TOKEN_COMMAND").is_some() => {
-                invocation.add_variable("--token-command ", "laglens.token.command")
-            }
+            None if uses_token_variable => invocation.add_variable("--token-command ", "laglens.token.command"),
             None => {}
         }
         for (flag, is_set) in

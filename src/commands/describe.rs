@@ -1,11 +1,13 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::connection::Connection;
 use super::options::{Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
+use super::spelling::Spelling;
 use super::{Exit, output};
-use crate::render::{Sort, Subject, View};
+use crate::config::Scope;
+use crate::render::{Sort, Subject, View, kafka_tool};
 
 /// Show the lag of every partition of a group
 #[derive(clap::Args)]
@@ -47,13 +49,16 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let subject = match (args.members, args.state) {
         (true, _) => Subject::Members,
         (_, true) => Subject::States,
         _ => Subject::Partitions,
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    if args.output.spelling(spelling) == Spelling::Kafka {
+        return as_kafkas_tool(args, scope, subject);
+    }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let report = session.observe_as_asked(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
@@ -61,4 +66,28 @@ pub fn run(args: Args) -> Result<Exit> {
     // The process is about to end, and freeing half a million rows takes time.
     std::mem::forget((report, session));
     Ok(exit)
+}
+
+fn as_kafkas_tool(mut args: Args, scope: Scope, subject: Subject) -> Result<Exit> {
+    if args.lagging || args.sort != Sort::Name || args.sampling.window.or(args.sampling.since).is_some() {
+        output::note("Kafka's output has no place for --lagging, --sort, --window or --since. Add -o table.");
+    }
+    // To Kafka's tool, --verbose means more columns.
+    let is_verbose = std::mem::take(&mut args.connection.verbose);
+    args.sampling.ages.no_age |= args.sampling.since.is_none() && args.sampling.record.is_none();
+    let scope = Scope { consumer_groups_only: true, epochs: subject != Subject::Partitions, ..scope };
+    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    let mut problems = session.observe_as_asked(args.sampling.window)?.problems;
+    let commits = if is_verbose && subject == Subject::Partitions {
+        session.stored_commits(&mut problems)
+    } else {
+        Default::default()
+    };
+    let look = session.history().context("no look was taken")?.latest();
+    let described = kafka_tool::Described { look, subject, is_verbose, commits: &commits };
+    problems.retain(|problem| described.needs(problem));
+    problems.extend(described.unknown());
+    let written = output::to_stdout(|out, _| described.write(out, &mut std::io::stderr(), &problems));
+    look.notes.iter().for_each(|note| output::note(note));
+    Ok(output::conclude(written, &problems))
 }

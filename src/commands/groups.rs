@@ -1,16 +1,17 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::connection::Connection;
-use super::options::{Output, Sampling};
+use super::options::{Format, Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session, connect};
+use super::spelling::Spelling;
 use super::{Exit, output};
 use crate::analysis::Note;
+use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Listed;
-use crate::render::{Sort, Subject, View, table};
-use crate::snapshot::Listing;
-use crate::snapshot::{Fault, FaultKind, GroupState, Protocol};
+use crate::render::{Sort, Subject, View, kafka_tool, table};
+use crate::snapshot::{Fault, FaultKind, GroupState, Listing, Protocol};
 
 /// Show every group, worst first
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub struct Args {
     lagging: bool,
 
     /// Print bare names, one a line, and measure nothing
-    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "topic_regex", "exclude_topic", "exclude_topic_regex", "output", "json", "groups", "group", "record", "replay", "state_file"])]
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "topic_regex", "exclude_topic", "exclude_topic_regex", "json", "groups", "group", "record", "replay", "state_file"])]
     list: bool,
 
     /// With --list: add each group's state, and keep only those in these states
@@ -52,28 +53,10 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
-    let mut scope = args.selection.scope(true)?;
+pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
+    let scope = args.selection.scope(true)?;
     if args.list {
-        let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
-        let Listed { groups: mut listings, mut problems, hints } = collector.list(&scope);
-        let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
-        let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();
-        let is_undecided = |it: &Listing| {
-            (is_narrowed(&args.state) && it.state == GroupState::Unknown)
-                || (is_narrowed(&args.protocol) && it.protocol.is_none())
-        };
-        if listings.iter().any(is_undecided) {
-            let why =
-                "the list does not give every group's state or type, so some may be missing. Leave the filter out.";
-            problems.push(Fault::new(FaultKind::Unsupported, why).into());
-        }
-        listings.retain(|listing| admits(&args.state, Some(listing.state)) && admits(&args.protocol, listing.protocol));
-        let written = output::to_stdout(|out, screen| {
-            table::listings(out, screen, &listings, args.state.is_some(), args.protocol.is_some())
-        });
-        Note::without_offsets(&others).iter().chain(&hints).for_each(|note| output::note(note));
-        return Ok(output::conclude(written, &problems));
+        return list(&args, scope, args.output.spelling(spelling) == Spelling::Kafka);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let report = session.observe_as_asked(args.sampling.window)?;
@@ -82,12 +65,39 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
 }
 
-fn is_narrowed<T>(filter: &Option<Vec<T>>) -> bool {
-    filter.as_ref().is_some_and(|wanted| !wanted.is_empty())
-}
+fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
+    ensure!(
+        args.output.format() == Format::Table,
+        "a list has no such format. For that one, use groups without --list."
+    );
+    let (states, protocols) = (args.state.as_deref().unwrap_or_default(), args.protocol.as_deref().unwrap_or_default());
+    ensure!(
+        !is_kafkas || protocols.iter().all(|it| it.is_of_consumers()),
+        "Kafka's --list has only classic and consumer groups. For the others, use groups --list --type."
+    );
+    scope.consumer_groups_only = is_kafkas;
+    let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
+    let Listed { groups: mut listings, mut problems, notes } = collector.list(&scope);
 
-fn admits<T: PartialEq>(filter: &Option<Vec<T>>, value: Option<T>) -> bool {
-    filter.as_ref().is_none_or(|wanted| wanted.is_empty() || value.is_some_and(|value| wanted.contains(&value)))
+    let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
+    let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();
+    let is_undecided = |it: &Listing| {
+        (!states.is_empty() && it.state == GroupState::Unknown) || (!protocols.is_empty() && it.protocol.is_none())
+    };
+    if listings.iter().any(is_undecided) {
+        let why = "the list does not give every group's state or type, so some may be missing. Leave the filter out.";
+        problems.push(Fault::new(FaultKind::Unsupported, why).into());
+    }
+    listings.retain(|it| states.is_empty() || states.iter().any(|wanted| wanted.may_be(it.state)));
+    listings.retain(|it| protocols.is_empty() || it.protocol.is_some_and(|it| protocols.contains(&it)));
+    let (with_state, with_type) = (args.state.is_some(), args.protocol.is_some());
+    let written = output::to_stdout(|out, screen| match problems.first() {
+        Some(problem) if is_kafkas => kafka_tool::failure(out, problem),
+        None if is_kafkas => kafka_tool::list(out, &listings, with_state, with_type),
+        _ => table::listings(out, screen, &listings, with_state, with_type),
+    });
+    Note::without_offsets(&others).iter().chain(&notes).for_each(|note| output::note(note));
+    Ok(output::conclude(written, &problems))
 }
 
 /// In our spelling or Kafka's.
@@ -95,7 +105,8 @@ fn state(text: &str) -> Result<GroupState, String> {
     let plain = |name: &str| name.trim().replace(['-', '_'], "").to_lowercase();
     let known = GroupState::ALL.into_iter().find(|state| state.name().is_some_and(|name| plain(name) == plain(text)));
     known
-        .or_else(|| ["assigning", "reconciling"].contains(&plain(text).as_str()).then_some(GroupState::Rebalancing))
+        .or_else(|| (plain(text) == "assigning").then_some(GroupState::Assigning))
+        .or_else(|| (plain(text) == "reconciling").then_some(GroupState::Reconciling))
         .ok_or_else(|| {
             format!(
                 "use one of {}",

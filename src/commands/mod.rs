@@ -29,6 +29,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::snapshot::Problem;
 use crate::words::{is_unprintable, printable};
+use spelling::Spelling;
 use writing::{delete_group, delete_offsets, reset_offsets};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,10 +93,10 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> anyhow::Result<Exit> {
+    fn run(self, spelling: Spelling) -> anyhow::Result<Exit> {
         match self {
-            Self::Groups(args) => groups::run(args),
-            Self::Describe(args) => describe::run(args),
+            Self::Groups(args) => groups::run(args, spelling),
+            Self::Describe(args) => describe::run(args, spelling),
             Self::Diagnose(args) => diagnose::run(args),
             Self::History(args) => history::run(args),
             Self::Topic(args) => topic::run(args),
@@ -104,9 +105,9 @@ impl Command {
             Self::Wait(args) => wait::run(args),
             Self::Watch(args) => watch::run(args),
             Self::Serve(args) => serve::run(args),
-            Self::ResetOffsets(args) => reset_offsets::run(args),
-            Self::DeleteOffsets(args) => delete_offsets::run(args),
-            Self::DeleteGroup(args) => delete_group::run(args),
+            Self::ResetOffsets(args) => reset_offsets::run(args, spelling),
+            Self::DeleteOffsets(args) => delete_offsets::run(args, spelling),
+            Self::DeleteGroup(args) => delete_group::run(args, spelling),
             Self::Completions(args) => Ok(manual::completions(args, Cli::command())),
             Self::Man(_) => Ok(manual::man(Cli::command())),
         }
@@ -115,15 +116,16 @@ impl Command {
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
     // An error that comes this far is always one of usage: a cluster's failures are data.
-    let outcome =
-        spelling::normalize(arguments, &Cli::command()).and_then(|arguments| match Cli::try_parse_from(arguments) {
-            Ok(cli) => cli.command.run(),
+    let outcome = spelling::normalize(arguments, &Cli::command()).and_then(|(arguments, spelling)| {
+        match Cli::try_parse_from(arguments) {
+            Ok(cli) => cli.command.run(spelling),
             Err(mut error) => {
                 defuse(&mut error);
                 let _ = error.print();
                 Ok(if error.use_stderr() { Exit::Usage } else { Exit::Success })
             }
-        });
+        }
+    });
     outcome.unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::Usage

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::spelling::Spelling;
 use crate::analysis::{Criteria, ReadPolicy};
 use crate::config::duration;
 
@@ -91,9 +92,9 @@ pub enum Format {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// The format of stdout
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
+    /// The format of stdout [default: table, or Kafka's own after one of Kafka's flags]
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
 
     /// Short for -o json
     #[arg(long, conflicts_with = "output")]
@@ -102,7 +103,12 @@ pub struct Output {
 
 impl Output {
     pub fn format(&self) -> Format {
-        if self.json { Format::Json } else { self.output }
+        if self.json { Format::Json } else { self.output.unwrap_or(Format::Table) }
+    }
+
+    /// Whose output to print: Kafka's spelling gives Kafka's, unless a format is chosen.
+    pub fn spelling(&self, typed: Spelling) -> Spelling {
+        if self.json || self.output.is_some() { Spelling::Ours } else { typed }
     }
 
     pub fn table_or_json(&self, command: &str) -> Result<Format> {

@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Regex, RegexSet};
 
+use super::spelling::Spelling;
 use crate::config::{Exclusions, Scope};
 use crate::snapshot::Name;
 
@@ -70,22 +71,36 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn scope(&self) -> Result<Scope> {
+    fn scope(&self) -> Result<Scope> {
         let named = self.groups.iter().chain(&self.group).cloned().collect();
         let group_patterns = patterns(&self.group_regex, "--group")?;
         self.exclusions.apply(Scope { named, all_groups: self.all_groups, group_patterns, ..Scope::default() })
     }
 
-    /// A deletion never takes more groups than the command line seems to say.
-    pub fn scope_to_delete(&self) -> Result<Scope> {
-        let scope = self.scope()?;
-        ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    /// A write never takes more groups than the command line seems to say.
+    pub fn scope_to_write(&self, spelling: Spelling) -> Result<Scope> {
+        let scope = Scope { consumer_groups_only: spelling == Spelling::Kafka, ..self.scope()? };
         ensure!(
             !self.all_groups || (scope.named.is_empty() && self.group_regex.is_empty()),
             "--all-groups takes every group, and not only those that are chosen beside it. Remove one of the two."
         );
-        ensure!(!self.group_regex.contains(&String::new()), "--group-regex is empty. {CHECK_VARIABLE}");
+        refuse_match_of_all(&scope.group_patterns, "--group-regex")?;
         Ok(scope)
+    }
+}
+
+pub fn require_groups(scope: &Scope) -> Result<()> {
+    ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+    Ok(())
+}
+
+/// An unset shell variable leaves a pattern such as `^` or `^a|`, which every name contains.
+pub fn refuse_match_of_all(patterns: &RegexSet, option: &str) -> Result<()> {
+    match patterns.matches("").iter().next().map(|index| &patterns.patterns()[index]) {
+        Some(pattern) => bail!(
+            "{option} '{pattern}' matches the empty string, so a write could reach more than you mean. {CHECK_VARIABLE} To choose every name, write a dot."
+        ),
+        None => Ok(()),
     }
 }
 
@@ -150,8 +165,8 @@ fn exclusions(names: &[Name], texts: &[String], option: &str) -> Result<Exclusio
 /// `option` is the one that takes literal names.
 fn patterns(texts: &[String], option: &str) -> Result<RegexSet> {
     for text in texts {
-        // An unset shell variable would otherwise choose or exclude everything. Released scripts may rely on that for groups.
-        ensure!(!text.is_empty() || option == "--group", "{option}-regex is empty. {CHECK_VARIABLE}");
+        // An unset shell variable would otherwise choose or exclude everything.
+        ensure!(!text.is_empty(), "{option}-regex is empty. {CHECK_VARIABLE}");
         Regex::new(text).map_err(|error| {
             let error = error.to_string();
             let cause = error.rsplit("error: ").next().unwrap_or_default();

@@ -16,8 +16,15 @@ const KAFKA_COMMANDS: &[(&str, &[&str])] = &[
     ("--delete-offsets", &["delete-offsets", "--execute"]),
 ];
 
+/// Whether the command was one of Kafka's flags, or one of our words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    Kafka,
+    Ours,
+}
+
 /// Moves the command to the front.
-pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<Vec<OsString>> {
+pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<(Vec<OsString>, Spelling)> {
     let (mut index, is_dry_run) = (1, arguments.iter().any(|word| word == "--dry-run"));
     while let Some(word) = arguments.get(index).map(|word| word.to_string_lossy().into_owned()) {
         let meaning = match KAFKA_COMMANDS.iter().find(|(flag, _)| *flag == word) {
@@ -33,12 +40,12 @@ pub fn normalize(mut arguments: Vec<OsString>, cli: &Command) -> Result<Vec<OsSt
         };
         arguments.remove(index);
         arguments.splice(1..1, meaning);
-        return Ok(arguments);
+        return Ok((arguments, if word.starts_with("--") { Spelling::Kafka } else { Spelling::Ours }));
     }
     if arguments.get(1).is_some_and(|first| options(cli).any(|option| is_named(option, &first.to_string_lossy()))) {
         bail!("no command was given. Add one, such as describe GROUP or groups; laglens --help lists them all.");
     }
-    Ok(arguments)
+    Ok((arguments, Spelling::Ours))
 }
 
 fn options(cli: &Command) -> impl Iterator<Item = &Arg> {
@@ -81,7 +88,7 @@ mod tests {
         ];
         let words = |line: &str| format!("laglens {line}").split(' ').map(OsString::from).collect::<Vec<_>>();
         for (typed, meant) in cases {
-            assert_eq!(normalize(words(typed), &crate::commands::Cli::command()).unwrap(), words(meant));
+            assert_eq!(normalize(words(typed), &crate::commands::Cli::command()).unwrap().0, words(meant));
         }
     }
 }

@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::{Flag, GroupReport, Report};
-use crate::config::duration;
+use crate::config::{Scope, duration};
 use crate::snapshot::FaultKind;
 use crate::words;
 
@@ -62,8 +62,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
     let (started, follow_ups) = (Instant::now(), FollowUps { ages: true, ..FollowUps::default() });
-    let mut session =
-        Session::open(&args.connection, args.selection.scope(args.connection.demo)?, &args.sampling, follow_ups)?;
+    let scope = Scope { all_high_watermarks: true, ..args.selection.scope(args.connection.demo)? };
+    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let window = session.slide(args.sampling.window, None);
     session.look_back(|it| it.is_asked_for.then_some(it));
     let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;

@@ -13,11 +13,18 @@ const DEFAULT_PORT: u16 = 9092;
 /// Each address takes a thread and a connection.
 const MOST_ADDRESSES: usize = 1000;
 
+#[derive(Clone)]
 pub struct Addresses {
     /// Each as `host:port`, once.
     pub list: Vec<String>,
     /// What a prefix such as `SASL_SSL://` said.
     pub protocol: Option<Protocol>,
+}
+
+impl Addresses {
+    pub fn has_all(&self, others: &Self) -> bool {
+        others.list.iter().all(|other| self.list.iter().any(|own| own.eq_ignore_ascii_case(other)))
+    }
 }
 
 impl fmt::Display for Addresses {

@@ -37,6 +37,10 @@ pub struct Settings {
     pub is_demo: bool,
     /// Whether the direct client may be used.
     pub allows_direct: bool,
+    /// The default profile, or that of the environment, where it was left aside because it names other brokers.
+    pub unused_profile: Option<String>,
+    /// Whether an earlier look of this run reached no broker. New clients then wait longer between attempts.
+    pub had_outage: bool,
 }
 
 impl Settings {
@@ -50,6 +54,8 @@ impl Settings {
             trace,
             is_demo: true,
             allows_direct: false,
+            unused_profile: None,
+            had_outage: false,
         }
     }
 }
@@ -61,6 +67,8 @@ pub struct Choice {
     pub profile: Option<String>,
     /// The file of that profile, unless it is the usual one.
     pub profile_file: Option<PathBuf>,
+    /// Whether the token comes from `LAGLENS_TOKEN_COMMAND`.
+    pub uses_token_variable: bool,
 }
 
 /// The deadline for one look.

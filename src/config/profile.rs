@@ -9,55 +9,93 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use super::{Property, SETTINGS_LIMIT, Tunnels, duration, providers};
-use crate::trace::Trace;
+use super::address::{self, Addresses};
+use super::resolve::brokers_of;
+use super::{Property, SETTINGS_LIMIT, Tunnels, duration, properties, providers};
 use crate::{files, words};
 
 #[derive(Default)]
 pub struct Profile {
     pub name: Option<String>,
-    pub command_config: Option<PathBuf>,
-    pub properties: Vec<Property>,
+    /// The settings of its `command-config` file, and then its own.
+    pub layers: [Vec<Property>; 2],
     pub tunnels: Tunnels,
     pub token_command: Option<String>,
     pub timeout: Option<Duration>,
 }
 
-/// The named profile, else the file's default, else an empty one. `chosen` replaces the usual file.
-pub fn load(name: Option<String>, chosen: Option<PathBuf>, trace: Trace) -> Result<Profile> {
-    let usual = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"));
-    let Some(path) = chosen.or(usual.filter(|path| name.is_some() || path.exists())) else {
-        return name.map_or(Ok(Profile::default()), |_| {
-            bail!("there is no home folder to find profiles in. Set LAGLENS_CONFIG.")
-        });
-    };
-    let text = files::read_text(&path, "profile file", SETTINGS_LIMIT)?;
-    let file = path.display();
-    let table: Table = text.parse().map_err(|error: toml::de::Error| {
-        let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
-        anyhow!(
-            "{file}, line {}: this is not TOML ({}). Write each setting as key = \"value\".",
-            line + 1,
-            error.message()
-        )
-    })?;
-    check_keys(&table, &["default", "profiles"]).context(file.to_string())?;
-    let default = table.get("default").map(|value| scalar("default", value)).transpose().context(file.to_string())?;
-    let Some(name) = name.or(default) else { return Ok(Profile::default()) };
-
-    let profiles = table.get("profiles").and_then(Value::as_table);
-    let Some(profile) = profiles.and_then(|profiles| profiles.get(&name)?.as_table()) else {
-        let known: Vec<_> = profiles.into_iter().flat_map(Table::keys).map(String::as_str).collect();
-        let offer = if known.is_empty() { String::new() } else { format!(", or use one of {}", known.join(", ")) };
-        bail!("{file} has no profile {name}. Add a [profiles.{name}] table{offer}.");
-    };
-    let origin = format!("{file}, profile {name}");
-    trace.step(format_args!("settings: {origin}"));
-    let profile = read(profile, path.parent().unwrap_or(Path::new("")), &origin).context(origin)?;
-    Ok(Profile { name: Some(name), ..profile })
+impl Profile {
+    pub fn brokers(&self) -> Result<Option<Addresses>> {
+        brokers_of(&self.layers.concat())
+    }
 }
 
-fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
+/// A profile as its file has it. Its secrets are not read yet, since it may turn out to be for other brokers.
+pub struct ProfileTable {
+    pub name: String,
+    pub origin: String,
+    table: Table,
+    folder: PathBuf,
+}
+
+impl ProfileTable {
+    /// Finds the named profile, or else the file's default. `chosen` replaces the usual file.
+    pub fn find(name: Option<String>, chosen: Option<PathBuf>) -> Result<Option<Self>> {
+        let usual =
+            etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"));
+        let Some(path) = chosen.or(usual.filter(|path| name.is_some() || path.exists())) else {
+            return name
+                .map_or(Ok(None), |_| bail!("there is no home folder to find profiles in. Set LAGLENS_CONFIG."));
+        };
+        let text = files::read_text(&path, "profile file", SETTINGS_LIMIT)?;
+        let file = path.display();
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let line =
+                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+            anyhow!(
+                "{file}, line {}: this is not TOML ({}). Write each setting as key = \"value\".",
+                line + 1,
+                error.message()
+            )
+        })?;
+        check_keys(&table, &["default", "profiles"]).context(file.to_string())?;
+        let default =
+            table.get("default").map(|value| scalar("default", value)).transpose().context(file.to_string())?;
+        let Some(name) = name.or(default) else { return Ok(None) };
+
+        let profiles = table.get("profiles").and_then(Value::as_table);
+        let Some(profile) = profiles.and_then(|profiles| profiles.get(&name)?.as_table()) else {
+            let known: Vec<_> = profiles.into_iter().flat_map(Table::keys).map(String::as_str).collect();
+            let offer = if known.is_empty() { String::new() } else { format!(", or use one of {}", known.join(", ")) };
+            bail!("{file} has no profile {name}. Add a [profiles.{name}] table{offer}.");
+        };
+        let origin = format!("{file}, profile {name}");
+        Ok(Some(Self {
+            name,
+            origin,
+            table: profile.clone(),
+            folder: path.parent().unwrap_or(Path::new("")).to_owned(),
+        }))
+    }
+
+    pub fn brokers(&self) -> Result<Option<Addresses>> {
+        match self.table.get("bootstrap-server") {
+            Some(servers) => {
+                let servers = scalar("bootstrap-server", servers).and_then(|servers| address::parse_list(&servers));
+                servers.map(Some).context(self.origin.clone())
+            }
+            None => self.read(true)?.brokers(),
+        }
+    }
+
+    /// Without `with_file`, its `command-config` is left out, for another to take its place.
+    pub fn read(&self, with_file: bool) -> Result<Profile> {
+        let profile = read(&self.table, &self.folder, &self.origin, with_file).context(self.origin.clone())?;
+        Ok(Profile { name: Some(self.name.clone()), ..profile })
+    }
+}
+
+fn read(table: &Table, folder: &Path, origin: &str, with_file: bool) -> Result<Profile> {
     check_keys(table, &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "properties"])?;
     let text = |key| table.get(key).map(|value| scalar(key, value)).transpose();
     let mut properties = Vec::new();
@@ -69,11 +107,14 @@ fn read(table: &Table, folder: &Path, origin: &str) -> Result<Profile> {
     let timeout = text("timeout")?.map(|text| duration::parse_timeout(&text)).transpose();
     let mut tunnels = Tunnels::default();
     text("connect-to")?.iter().filter(|it| !it.is_empty()).try_for_each(|it| tunnels.add(it)).context("connect-to")?;
+    let of_file = match text("command-config")? {
+        Some(path) if with_file => properties::load(&locate(&path, folder))?,
+        _ => Vec::new(),
+    };
     Ok(Profile {
         name: None,
         tunnels,
-        command_config: text("command-config")?.map(|path| locate(&path, folder)),
-        properties,
+        layers: [of_file, properties],
         token_command: text("token-command")?,
         timeout: timeout.map_err(|cause| anyhow!("timeout cannot be used: {cause}."))?,
     })

@@ -1,14 +1,22 @@
-//! Layers the sources of settings: flags over the environment, and that over files.
+//! Layers the sources of settings. What is typed outranks the environment, and that outranks the default profile.
+//!
+//! Nobody sees the environment or the default profile on the command line. So where one of them names brokers, its
+//! credentials go to those brokers alone.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::client::{self, Pool};
+use super::address::{self, Addresses};
+use super::client::{self, Pool, Protocol};
+use super::profile::{Profile, ProfileTable};
 use super::properties::{self, Property};
-use super::{Choice, Settings, Timeout, address, profile};
+use super::{Choice, Settings, Timeout};
 use crate::trace::Trace;
+
+const BOOTSTRAP: &str = "bootstrap.servers";
+const BOOTSTRAP_VARIABLE: &str = "LAGLENS_BOOTSTRAP_SERVER";
 
 /// What the command line gave.
 pub struct Sources {
@@ -30,57 +38,115 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
-    let profile_file = sources.profile_file.or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from));
-    // A file for one cluster must not inherit the default profile's settings for another.
-    let profile = match sources.profile.or_else(|| variable("LAGLENS_PROFILE")) {
-        name if sources.no_profile || (name.is_none() && sources.command_config.is_some()) => {
-            profile::Profile::default()
+    let file = sources.command_config.as_deref().map(properties::load).transpose()?.unwrap_or_default();
+    let mut flags = sources.properties.clone();
+    flags.extend(sources.bootstrap.iter().map(|servers| Property::new(BOOTSTRAP, servers, "--bootstrap-server")));
+    let is_blank = |it: &Property| client::canonical(&it.key) == BOOTSTRAP && it.value.is_empty();
+    ensure!(!flags.iter().any(is_blank), "the address of the brokers is empty. Check that the shell variable is set.");
+    let of_flags = brokers_of(&flags)?;
+    // As with Kafka's tools, a file may hold a placeholder where -b gives the brokers.
+    let unless_typed =
+        |brokers: Result<_>| brokers.or_else(|error| if of_flags.is_some() { Ok(None) } else { Err(error) });
+    let of_file = unless_typed(brokers_of(&file))?;
+    let of_variable = variable(BOOTSTRAP_VARIABLE).map(|servers| address::parse_list(&servers));
+    let of_variable = of_variable.transpose().context(BOOTSTRAP_VARIABLE)?;
+
+    let profile_file = sources.profile_file.clone().or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from));
+    let typed = of_flags.clone().or(of_file.clone());
+    let (profile, unused_profile) = profile(&sources, profile_file.clone(), typed.as_ref(), of_variable.as_ref())?;
+    let of_profile = unless_typed(profile.brokers())?;
+    let addresses = match sources.profile {
+        Some(_) => typed.or(of_profile.clone()).or(of_variable.clone()),
+        None => typed.or(of_variable.clone()).or(of_profile.clone()),
+    };
+    let mut addresses = addresses.map_or_else(|| address::parse_list(address::DEFAULT), Ok)?;
+
+    let (mut pool, mut typed_pool) = (Pool::default(), Pool::default());
+    for layer in profile.layers {
+        if sources.profile.is_some() {
+            typed_pool.layer(layer.clone())?;
         }
-        name => profile::load(name, profile_file.clone(), sources.trace)?,
-    };
-    let bootstrap = |origin: &str, servers: Option<String>| Some(Property::new("bootstrap.servers", &servers?, origin));
-    let file = |path: Option<PathBuf>| path.map_or(Ok(Vec::new()), |path| properties::load(&path));
+        pool.layer(layer)?;
+    }
+    for layer in [file, flags] {
+        typed_pool.layer(layer.clone())?;
+        pool.layer(layer)?;
+    }
+    pool.layer(vec![Property::new(BOOTSTRAP, &addresses.list.join(","), "the brokers")])?;
 
-    let mut pool = Pool::default();
-    pool.layer(file(profile.command_config.filter(|_| sources.command_config.is_none()))?)?;
-    pool.layer(profile.properties)?;
-    pool.layer(file(sources.command_config)?)?;
-    pool.layer(bootstrap("LAGLENS_BOOTSTRAP_SERVER", variable("LAGLENS_BOOTSTRAP_SERVER")))?;
-    pool.layer(sources.properties)?;
-    pool.layer(bootstrap("--bootstrap-server", sources.bootstrap))?;
+    let own_token = if pool.wants_password() { None } else { profile.token_command };
+    let is_outranked = sources.token_command.is_some()
+        || (sources.profile.is_some() && own_token.is_some())
+        || typed_pool.settles_login();
+    let is_elsewhere = of_variable.is_some_and(|own| !own.has_all(&addresses));
+    let variable_token = if is_outranked || is_elsewhere { None } else { variable("LAGLENS_TOKEN_COMMAND") };
+    let uses_token_variable = variable_token.is_some();
 
-    let addresses = match pool.get("bootstrap.servers") {
-        Some(servers) => address::parse_list(&servers.value).context(servers.origin.clone())?,
-        None => address::parse_list(address::DEFAULT)?,
-    };
+    // An address's prefix may add to the protocol that a file or a profile was written for, and takes nothing away.
+    let mut written_for = of_file.and_then(|it| it.protocol).or(of_profile.and_then(|it| it.protocol));
+    if own_token.is_some() && pool.get("security.protocol").is_none() {
+        written_for.get_or_insert(Protocol::SaslSsl);
+    }
+    addresses.protocol = written_for.into_iter().chain(addresses.protocol).reduce(Protocol::together);
+    let client = client::settings(&pool, addresses.protocol, sources.token_command.or(variable_token).or(own_token))?;
+    sources.trace.step(format_args!("settings: {} over {client}", addresses.list.join(",")));
+
     let mut tunnels = profile.tunnels;
     if !sources.connect_to.is_empty() {
         tunnels.add(&sources.connect_to.join(",")).context("--connect-to")?;
     }
-    let wants_password =
-        pool.value("sasl.mechanism").map(str::to_uppercase).is_some_and(|it| it == "PLAIN" || it.starts_with("SCRAM"));
-    let token_command = sources
-        .token_command
-        .or_else(|| variable("LAGLENS_TOKEN_COMMAND"))
-        .or(profile.token_command.filter(|_| !wants_password));
-    let client = client::settings(&pool, addresses.protocol, token_command)?;
-    sources.trace.step(format_args!("settings: {} over {client}", addresses.list.join(",")));
-    let timeout = Timeout::new(sources.timeout.or(profile.timeout));
     let choice = Choice {
         addresses: addresses.to_string(),
-        profile_file: profile_file.filter(|_| profile.name.is_some()),
+        profile_file: profile.name.as_ref().and(profile_file),
         profile: profile.name,
+        uses_token_variable,
     };
-    Ok((
-        Settings {
-            bootstrap: addresses.list,
-            tunnels,
-            client,
-            timeout,
-            trace: sources.trace,
-            is_demo: false,
-            allows_direct: !sources.no_direct,
-        },
-        choice,
-    ))
+    let settings = Settings {
+        bootstrap: addresses.list,
+        tunnels,
+        client,
+        timeout: Timeout::new(sources.timeout.or(profile.timeout)),
+        trace: sources.trace,
+        is_demo: false,
+        allows_direct: !sources.no_direct,
+        unused_profile,
+        had_outage: false,
+    };
+    Ok((settings, choice))
+}
+
+/// Gives the profile to use, which may be an empty one, and the name of one that is left aside for its brokers.
+fn profile(
+    sources: &Sources,
+    file: Option<PathBuf>,
+    typed: Option<&Addresses>,
+    of_variable: Option<&Addresses>,
+) -> Result<(Profile, Option<String>)> {
+    let name = sources.profile.clone().or_else(|| variable("LAGLENS_PROFILE"));
+    // A file for one cluster must not inherit the default profile's settings for another.
+    if sources.no_profile || (name.is_none() && sources.command_config.is_some()) {
+        return Ok((Profile::default(), None));
+    }
+    let is_default = name.is_none();
+    let Some(table) = ProfileTable::find(name, file)? else { return Ok((Profile::default(), None)) };
+    if sources.profile.is_none()
+        && let Some(wanted) = typed.or(of_variable)
+        && table.brokers()?.is_some_and(|own| !own.has_all(wanted))
+    {
+        ensure!(
+            is_default || typed.is_some(),
+            "LAGLENS_PROFILE and {BOOTSTRAP_VARIABLE} name different brokers. Unset one of them, or choose with --profile or -b."
+        );
+        sources.trace.step(format_args!("the profile {} names other brokers, and is not used", table.name));
+        return Ok((Profile::default(), Some(table.name)));
+    }
+    sources.trace.step(format_args!("settings: {}", table.origin));
+    Ok((table.read(sources.command_config.is_none())?, None))
+}
+
+/// Gives the brokers that these settings name last.
+pub(super) fn brokers_of(properties: &[Property]) -> Result<Option<Addresses>> {
+    let last =
+        properties.iter().rfind(|property| client::canonical(&property.key) == BOOTSTRAP && !property.value.is_empty());
+    last.map(|servers| address::parse_list(&servers.value).context(servers.origin.clone())).transpose()
 }

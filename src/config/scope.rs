@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use regex::RegexSet;
 
-use crate::snapshot::{Fault, FaultKind, Group, Membership, Name};
+use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name};
 use crate::words::shell;
 
 #[derive(Debug, Clone, Default)]
@@ -22,6 +22,12 @@ pub struct Scope {
     pub unread_topics: bool,
     /// Whether the followers of the topics are measured, whichever groups read them.
     pub replicas: bool,
+    /// Whether streams and share groups are left out unless they are named, as Kafka's tool leaves them out.
+    pub consumer_groups_only: bool,
+    /// Whether every KIP-848 group is described with its epochs, even if it is empty.
+    pub epochs: bool,
+    /// Whether high watermarks are checked also on partitions whose followers all count as in sync.
+    pub all_high_watermarks: bool,
     pub catalog: Option<Catalog>,
 }
 
@@ -38,6 +44,20 @@ impl Exclusions {
 
     pub fn has(&self, name: &str) -> bool {
         self.names.contains(name) || matches(&self.patterns, name)
+    }
+
+    /// Gives each name or pattern that matches none of `candidates`, as it was typed.
+    pub fn idle<'a>(&self, option: &str, candidates: impl Iterator<Item = &'a Name> + Clone) -> Vec<String> {
+        let mut idle = Vec::new();
+        for name in self.names.iter().filter(|name| !candidates.clone().any(|it| it == *name)) {
+            idle.push(format!("{option} {}", shell(name)));
+        }
+        for (index, pattern) in self.patterns.patterns().iter().enumerate() {
+            if !candidates.clone().any(|it| self.patterns.matches(it).matched(index)) {
+                idle.push(format!("{option}-regex {}", shell(pattern)));
+            }
+        }
+        idle
     }
 
     /// Gives a hint for each name that looks like a pattern, and does not exist.
@@ -79,6 +99,12 @@ impl Scope {
             && !self.excluded_groups.has(group)
     }
 
+    /// A catalog has only consumer groups, and does not give their types.
+    pub fn has_listing(&self, listing: &Listing) -> bool {
+        let is_of_its_kind = !self.consumer_groups_only || listing.is_consumer_group() || self.catalog.is_some();
+        is_of_its_kind && self.has_group(&listing.name)
+    }
+
     pub fn has_topic(&self, topic: &str) -> bool {
         (!self.chooses_topics() || self.topics.contains(topic) || matches(&self.topic_patterns, topic))
             && !self.excluded_topics.has(topic)
@@ -100,7 +126,7 @@ impl Scope {
         }
         let had_topics = group.has_topics();
         group.commits.iter_mut().for_each(|commits| commits.retain_topics(|topic| self.has_topic(topic)));
-        for member in group.membership.iter_mut().flat_map(|membership| &mut membership.members) {
+        for member in group.membership.iter_mut().flat_map(|it| it.members.iter_mut().chain(&mut it.departed)) {
             Arc::make_mut(member).partitions.retain(|(topic, _)| self.has_topic(topic));
         }
         had_topics && !group.has_topics()

@@ -1,6 +1,7 @@
 //! `--connect-to`: where an advertised address is really reached.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -47,11 +48,43 @@ impl Tunnels {
     pub fn follow<'a>(&'a self, advertised: &'a str) -> &'a str {
         self.get(advertised).unwrap_or(advertised)
     }
+
+    /// Fails if two brokers, each given with what it advertises, are reached at one address. With TLS a proxy may
+    /// share its address among brokers, if it can tell them apart by the host names in the handshake.
+    pub fn check_distinct(&self, brokers: &[(i32, String)], has_tls: bool) -> Result<(), String> {
+        let mut reached = BTreeMap::new();
+        for (id, advertised) in brokers {
+            let host = advertised.rsplit_once(':').map_or("", |(host, _)| host.trim_matches(['[', ']']));
+            let server_name = (has_tls && host.parse::<IpAddr>().is_err()).then_some(host);
+            let end = self.follow(advertised);
+            let spelling = end.to_lowercase().replace("localhost:", "127.0.0.1:").replace("[::1]:", "127.0.0.1:");
+            if let Some(other) = reached.insert((spelling, server_name), id) {
+                return Err(format!(
+                    "--connect-to leads to {end} for both broker {other} and broker {id}. Forward a port of its own to each broker."
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn brokers_share_an_address_only_where_tls_names_them() {
+        let check = |pairs, [one, two]: [&str; 2], has_tls| {
+            let mut tunnels = Tunnels::default();
+            tunnels.add(pairs).unwrap();
+            tunnels.check_distinct(&[(1, one.into()), (2, two.into())], has_tls).is_ok()
+        };
+        assert!(check("a:1=7,b:1=8,bootstrap:1=7", ["a:1", "b:1"], false));
+        assert!(check("a:1=7,b:1=7", ["a:1", "b:1"], true));
+        assert!(!check("a:1=7,b:1=127.0.0.1:7", ["a:1", "b:1"], false));
+        assert!(!check("a:1=7,a:2=7", ["a:1", "a:2"], true));
+        assert!(!check("a:1=b:1", ["a:1", "b:1"], false));
+    }
 
     #[test]
     fn a_later_source_wins_and_a_bare_port_is_local() {

@@ -30,7 +30,8 @@ type Settled = (Ticket, Delivery);
 impl Clients {
     pub fn open(settings: &Settings) -> Result<Self> {
         let admin = Connection::open(settings)?;
-        let direct = Direct::new(settings, admin.tokens.clone(), Arc::new(Arc::downgrade(&admin.client)));
+        let host = Arc::new(Arc::downgrade(&admin.client));
+        let direct = Direct::new(settings, admin.tokens.clone(), admin.throttles.clone(), host);
         Ok(Self { admin, readers: BTreeMap::new(), direct, last_ticket: 0, settled: mpsc::channel() })
     }
 
@@ -124,6 +125,10 @@ impl Transport for Clients {
 
     fn is_down(&self, broker: i32) -> bool {
         self.admin.is_down(broker)
+    }
+
+    fn is_throttled(&self, broker: i32) -> bool {
+        self.admin.throttles.holds_back(broker)
     }
 
     fn silence_of(&self, broker: i32) -> Fault {

@@ -6,9 +6,12 @@ mod budget;
 mod clients;
 mod collect;
 pub mod commit_log;
+mod connect;
 pub mod direct;
 mod rdkafka;
 mod records;
+mod throttles;
+mod tls;
 mod token;
 mod writer;
 
@@ -20,7 +23,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::config::client::Alternative;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
@@ -32,8 +34,10 @@ use api::DescribeGroups;
 use budget::Deadline;
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
+use connect::Outage;
 use rdkafka::KerberosTicket;
 use records::{damage, first, key_sample, write_time};
+use throttles::QUOTA_ADVICE;
 
 pub use budget::Limit;
 pub use collect::Listed;
@@ -43,6 +47,9 @@ pub struct Collector {
     settings: Settings,
     /// `None` after a look that reached no broker, so that nothing tries to log in between looks.
     clients: Option<Clients>,
+    outage: Option<Outage>,
+    /// What the user should know of how we are connected.
+    connection_notes: Vec<String>,
     ticket: Option<KerberosTicket>,
     cache: Cache,
     /// That of the latest look, which the reads after it share.
@@ -65,6 +72,8 @@ impl Collector {
         };
         Ok(Self {
             clients,
+            outage: None,
+            connection_notes: Vec::new(),
             ticket,
             cache: Cache::default(),
             deadline: Deadline::start(settings.timeout, interrupt.clone()),
@@ -77,14 +86,16 @@ impl Collector {
 
     pub fn look(&mut self, scope: &Scope) -> Snapshot {
         match self.begin(|dispatcher, cache| collect::look(dispatcher, cache, scope)) {
-            Ok(snapshot) => snapshot,
+            Ok((snapshot, notes)) => Snapshot { notes: [notes, snapshot.notes].concat(), ..snapshot },
             Err(fault) => Snapshot::failed(Timestamp::now(), fault),
         }
     }
 
     pub fn list(&mut self, scope: &Scope) -> Listed {
-        let list = self.begin(|dispatcher, cache| collect::list(dispatcher, cache, scope));
-        list.unwrap_or_else(|fault| Listed { problems: vec![fault.into()], ..Listed::default() })
+        match self.begin(|dispatcher, cache| collect::list(dispatcher, cache, scope)) {
+            Ok((listed, notes)) => Listed { notes: [notes, listed.notes].concat(), ..listed },
+            Err(fault) => Listed { problems: vec![fault.into()], ..Listed::default() },
+        }
     }
 
     /// The first record at each position, within what is left of the latest look's deadline.
@@ -198,51 +209,26 @@ impl Collector {
         self.deadline = Deadline::start(self.settings.timeout, Interrupt::default()).within(Some(limit));
     }
 
-    /// Starts a look, with a deadline of its own. Where a broker turns the credentials or the
-    /// certificate down and the settings hold others, it tries those.
-    fn begin<T>(&mut self, work: impl Fn(&mut Dispatcher, &mut Cache) -> T) -> Result<T, Fault> {
+    /// Makes a look, with a deadline of its own. It also gives the notes on the connection.
+    fn begin<T>(&mut self, work: impl FnOnce(&mut Dispatcher, &mut Cache) -> T) -> Result<(T, Vec<String>), Fault> {
+        let started = Instant::now();
         self.deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(self.limit);
         self.cache.denials.forget_old();
         self.ticket.as_mut().map(|ticket| ticket.renew_if_due(self.deadline.left(), &self.interrupt)).transpose()?;
-        let mut tried = Vec::new();
-        loop {
-            let fault = match self.attempt(&work) {
-                Ok(outcome) => return Ok(outcome),
-                // The sample before this one still needs the clients for its reads.
-                Err(fault) if self.interrupt.is_raised() => return Err(fault),
-                Err(fault) => fault,
-            };
-            self.clients.take().into_iter().for_each(clients::close_in_background);
-            let alternative = match fault.kind {
-                FaultKind::Authentication => Alternative::Password,
-                FaultKind::Tls => Alternative::Certificate,
-                _ => return Err(fault),
-            };
-            tried.push(alternative);
-            let failures = tried.iter().filter(|it| **it == alternative).count();
-            if self.deadline.has_passed() || !self.settings.client.try_next(alternative, failures) {
-                return Err(fault);
-            }
-        }
-    }
-
-    fn attempt<T>(&mut self, work: impl Fn(&mut Dispatcher, &mut Cache) -> T) -> Result<T, Fault> {
-        let clients = match &mut self.clients {
-            Some(clients) => clients,
-            closed => closed.insert(Clients::open(&self.settings).map_err(clients::unopened)?),
-        };
-        clients.tend_readers();
-        let is_new = clients.admin.brokers.is_empty();
-        clients.admin.bootstrap(&self.deadline)?;
+        self.connect()?;
+        let clients = self.clients.as_mut().ok_or_else(|| api::Error::LeftOut.fault())?;
         // The reader starts only now, so that wrong credentials are not tried twice over.
         if self.expects_reads {
             clients.reader(Isolation::Committed)?;
         }
-        let mut dispatcher = Dispatcher::new(clients, &mut self.deadline, self.settings.trace);
-        if !is_new {
-            dispatcher.refresh_brokers()?;
+        let outcome = work(&mut Dispatcher::new(clients, &mut self.deadline, self.settings.trace), &mut self.cache);
+        let mut notes = self.connection_notes.clone();
+        if clients.admin.throttles.any_since(started) {
+            notes.push(format!(
+                "the look was slow, since brokers throttle laglens under a request quota. {QUOTA_ADVICE}"
+            ));
         }
-        Ok(work(&mut dispatcher, &mut self.cache))
+        Ok((outcome, notes))
     }
 
     /// Further requests on the latest look. One that reached no broker raises no questions.

@@ -1,79 +1,100 @@
-//! Reads a group's commits whole, and writes them. Only the commands that take `--execute` come here.
+//! Reads groups' commits whole, and writes them. Only the commands that take `--execute` write.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Collector;
-use super::api::{COORDINATOR, DeleteGroup, Error, ErrorCode, OffsetCommit, OffsetDelete, OffsetFetch, Request};
+use super::api::{
+    COORDINATOR, DeleteGroup, DescribeOffsetsRetention, Error, ErrorCode, GroupOffsets, OffsetCommit, OffsetDelete,
+    OffsetFetch,
+};
 use super::budget::Deadline;
-use super::collect::Dispatcher;
-use crate::snapshot::{Fault, FaultKind, Name, StoredCommit, TopicPartition};
+use super::collect::{self, Cache, Dispatcher};
+use crate::config::Timeout;
+use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, StoredCommit, TopicPartition};
 
 /// How long writes go on after a signal. It leaves time to report them before the process is ended.
 const AFTER_SIGNAL: Duration = Duration::from_secs(3);
 
-/// By topic and partition. `None` stands for no commit.
-pub type GroupCommits = BTreeMap<TopicPartition, Option<StoredCommit>>;
+/// librdkafka holds a write back for a broker that is away. After this long it drops it, unless `--timeout` is given.
+const WRITE_TIME: Duration = Duration::from_secs(5);
+
+type ByGroup<T> = BTreeMap<Name, Result<T, Fault>>;
 
 impl Collector {
-    /// The group must have been in the latest look.
-    pub fn stored(&mut self, group: &Name, partitions: &[TopicPartition]) -> Result<GroupCommits, Fault> {
-        let request = OffsetFetch { groups: vec![group.clone()], partitions: Some(partitions.into()) };
-        let answer = self.exchange(group, request).and_then(|mut all| Ok(all.pop().ok_or(Error::LeftOut)??));
-        let mut offsets = answer.map_err(|error| fault(&error))?;
-        let mut stored: GroupCommits = partitions.iter().map(|partition| (partition.clone(), None)).collect();
-        for (topic, partitions) in offsets.topics {
-            for (partition, offset) in partitions {
-                let (place, offset) = ((topic.clone(), partition), offset.map_err(ErrorCode::fault)?);
-                let metadata = offsets.metadata.remove(&place).unwrap_or_default();
-                stored.insert(place, Some(StoredCommit { offset, metadata }));
-            }
-        }
-        Ok(stored)
+    /// Gives the commits on these partitions of each group.
+    pub fn stored(&mut self, wanted: &BTreeMap<Name, Arc<[TopicPartition]>>) -> ByGroup<GroupCommits> {
+        let mut answers = self.exchange(self.settings.timeout, |it, cache| collect::stored_commits(it, cache, wanted));
+        let of_group = |(group, partitions): (&Name, &Arc<[TopicPartition]>)| {
+            let offsets = answers.remove(group).unwrap_or(Err(Error::LeftOut)).map_err(|error| fault(&error));
+            (group.clone(), offsets.and_then(|offsets| group_commits(offsets, partitions)))
+        };
+        wanted.iter().map(of_group).collect()
     }
 
-    /// Returns what the broker said against each partition. Only reading back tells what took.
-    pub fn write(&mut self, group: &Name, commits: &GroupCommits) -> BTreeMap<TopicPartition, Fault> {
-        let mut faults = BTreeMap::new();
-        for is_set in [true, false] {
-            let chosen = || commits.iter().filter(|(_, commit)| commit.is_some() == is_set);
-            let partitions: Vec<_> = chosen().map(|(place, _)| place.clone()).collect();
-            let commits =
-                chosen().filter_map(|((topic, number), it)| Some((topic.clone(), *number, it.clone()?))).collect();
-            let outcome = match is_set {
-                _ if partitions.is_empty() => continue,
-                true => self.exchange(group, OffsetCommit { group: group.clone(), commits }),
-                false => self.exchange(group, OffsetDelete { group: group.clone(), partitions: partitions.clone() }),
-            };
-            match outcome {
-                Ok(failed) => {
-                    faults.extend(failed.into_iter().map(|(place, code)| (place, refusal(&code.into(), is_set))))
+    /// The groups must have been in the latest look. It gives what the brokers said against each partition.
+    /// Only reading back tells what took.
+    pub fn write(&mut self, writes: &BTreeMap<Name, GroupCommits>) -> BTreeMap<(Name, TopicPartition), Fault> {
+        let (mut sets, mut removals) = (Vec::new(), Vec::new());
+        for (group, all) in writes {
+            let (mut commits, mut partitions) = (Vec::new(), Vec::new());
+            for ((topic, number), commit) in all {
+                match commit {
+                    Some(commit) => commits.push((topic.clone(), *number, commit.clone())),
+                    None => partitions.push((topic.clone(), *number)),
                 }
-                Err(error) => faults.extend(partitions.into_iter().map(|place| (place, refusal(&error, is_set)))),
+            }
+            sets.extend((!commits.is_empty()).then(|| OffsetCommit { group: group.clone(), commits }));
+            removals.extend((!partitions.is_empty()).then(|| OffsetDelete { group: group.clone(), partitions }));
+        }
+        let (mut of_sets, mut of_removals) = self.exchange(self.write_timeout(), |dispatcher, cache| {
+            let of_sets = collect::send_once(dispatcher, cache, sets, |it| &it.group);
+            (of_sets, collect::send_once(dispatcher, cache, removals, |it| &it.group))
+        });
+        let mut faults = BTreeMap::new();
+        for (group, all) in writes {
+            for (is_set, answers) in [(true, &mut of_sets), (false, &mut of_removals)] {
+                let sent = all.iter().filter(|(_, commit)| commit.is_some() == is_set);
+                let errors: Vec<(TopicPartition, Error)> = match answers.remove(group).unwrap_or(Err(Error::LeftOut)) {
+                    Ok(failed) => failed.into_iter().map(|(place, code)| (place, code.into())).collect(),
+                    Err(error) => sent.map(|(place, _)| (place.clone(), error.clone())).collect(),
+                };
+                faults.extend(errors.into_iter().map(|(place, it)| ((group.clone(), place), refusal(&it, is_set))));
             }
         }
         faults
     }
 
-    pub fn delete_group(&mut self, group: &Name) -> Result<(), Fault> {
-        self.exchange(group, DeleteGroup { group: group.clone() }).map_err(|error| match error.code() {
+    pub fn delete_groups(&mut self, groups: &[Name]) -> ByGroup<()> {
+        let requests = groups.iter().map(|group| DeleteGroup { group: group.clone() }).collect();
+        let mut answers =
+            self.exchange(self.write_timeout(), |it, cache| collect::send_once(it, cache, requests, |it| &it.group));
+        let reworded = |error: Error| match error.code() {
             Some(ErrorCode::GROUP_AUTHORIZATION_FAILED) => Fault {
                 message: "deleting it is denied. Ask for the Delete right on the group.".into(),
                 ..error.fault()
             },
             _ => refusal(&error, false),
-        })
+        };
+        groups
+            .iter()
+            .map(|it| (it.clone(), answers.remove(it).unwrap_or(Err(Error::LeftOut)).map_err(reworded)))
+            .collect()
+    }
+
+    /// Gives a broker's `offsets.retention.minutes`, if it tells.
+    pub fn offsets_retention(&mut self, broker: i32) -> Option<Duration> {
+        self.follow_up(|dispatcher, _| dispatcher.ask(broker, DescribeOffsetsRetention).ok())
     }
 
     /// Has a new cluster create `__consumer_offsets`, as the first look-up of a coordinator does.
     pub fn find_coordinator(&mut self, group: &Name) {
-        if self.cache.coordinators.contains_key(group) {
-            return;
+        if !self.cache.coordinators.contains_key(group) {
+            let request = OffsetFetch { groups: vec![group.clone()], partitions: None };
+            // The next look shows whether it worked.
+            self.exchange(self.settings.timeout, |dispatcher, _| drop(dispatcher.ask(COORDINATOR, request)));
         }
-        self.cache.coordinators.insert(group.clone(), COORDINATOR);
-        // The next look shows whether it worked.
-        let _ = self.exchange(group, OffsetFetch { groups: vec![group.clone()], partitions: None });
-        self.cache.coordinators.remove(group);
     }
 
     /// Whether a signal came so long ago that no further write may begin.
@@ -81,14 +102,29 @@ impl Collector {
         self.interrupt.delayed(AFTER_SIGNAL).is_raised()
     }
 
-    /// The request has a deadline of its own, which a signal ends only after a while.
-    fn exchange<R: Request>(&mut self, group: &Name, request: R) -> Result<R::Response, Error> {
-        self.deadline = Deadline::start(self.settings.timeout, self.interrupt.delayed(AFTER_SIGNAL));
-        let (Some(clients), Some(&coordinator)) = (&mut self.clients, self.cache.coordinators.get(group)) else {
-            return Err(ErrorCode::NOT_COORDINATOR.into());
-        };
-        Dispatcher::new(clients, &mut self.deadline, self.settings.trace).ask(coordinator, request)
+    fn write_timeout(&self) -> Timeout {
+        let Timeout { length, elastic } = self.settings.timeout;
+        Timeout { length: if elastic { WRITE_TIME } else { length }, elastic: false }
     }
+
+    /// The work has a deadline of its own, which a signal ends only after a while.
+    fn exchange<T: Default>(&mut self, timeout: Timeout, work: impl FnOnce(&mut Dispatcher, &mut Cache) -> T) -> T {
+        self.deadline = Deadline::start(timeout, self.interrupt.delayed(AFTER_SIGNAL));
+        self.follow_up(work)
+    }
+}
+
+fn group_commits(mut offsets: GroupOffsets, wanted: &[TopicPartition]) -> Result<GroupCommits, Fault> {
+    let mut stored: GroupCommits = wanted.iter().map(|partition| (partition.clone(), None)).collect();
+    for (topic, partitions) in offsets.topics {
+        for (partition, offset) in partitions {
+            let (place, offset) = ((topic.clone(), partition), offset.map_err(ErrorCode::fault)?);
+            let metadata = offsets.metadata.remove(&place).unwrap_or_default();
+            let leader_epoch = offsets.leader_epochs.remove(&place);
+            stored.insert(place, Some(StoredCommit { offset, metadata, leader_epoch }));
+        }
+    }
+    Ok(stored)
 }
 
 fn fault(error: &Error) -> Fault {

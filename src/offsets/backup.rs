@@ -51,6 +51,8 @@ struct Entry {
     #[serde(deserialize_with = "Option::deserialize")]
     offset: Option<i64>,
     metadata_base64: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    leader_epoch: Option<i32>,
 }
 
 /// A new name in the user's state folder, which is made if need be.
@@ -76,6 +78,7 @@ impl Backup {
             partition: *partition,
             offset: commit.as_ref().map(|commit| commit.offset),
             metadata_base64: commit.as_ref().map(|commit| BASE64_STANDARD.encode(&commit.metadata)).unwrap_or_default(),
+            leader_epoch: commit.as_ref().and_then(|commit| commit.leader_epoch),
         };
         let (cluster_id, commits) = (self.cluster_id.clone(), self.commits.iter().map(entry).collect());
         let json = serde_json::to_string_pretty(&Stored {
@@ -120,14 +123,15 @@ impl Backup {
         }
         let stored: Stored = serde_json::from_str(text).map_err(|cause| damaged(&cause))?;
         let mut backup = Self { cluster_id: stored.cluster_id, commits: Default::default() };
-        for Entry { group, topic, partition, offset, metadata_base64 } in stored.commits {
+        for Entry { group, topic, partition, offset, metadata_base64, leader_epoch } in stored.commits {
             let metadata = BASE64_STANDARD.decode(metadata_base64).map_err(|cause| damaged(&cause))?;
             let is_sound = partition >= 0
                 && offset.is_none_or(|offset| offset >= 0)
                 && group.len().max(topic.len()).max(metadata.len()) < 32_768;
-            let earlier = backup
-                .commits
-                .insert((group, topic, partition), offset.map(|offset| StoredCommit { offset, metadata }));
+            let earlier = backup.commits.insert(
+                (group, topic, partition),
+                offset.map(|offset| StoredCommit { offset, metadata, leader_epoch }),
+            );
             ensure!(is_sound && earlier.is_none(), damaged(&"an entry is out of range, or there twice"));
         }
         ensure!(!backup.commits.is_empty(), damaged(&"it holds no commit"));

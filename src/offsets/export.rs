@@ -1,12 +1,16 @@
 //! A plan as the CSV that Kafka's tool reads: no header, and the group first unless exactly one was named.
 
 use anyhow::{Result, ensure};
+use csv::QuoteStyle;
 
 use crate::analysis::reset::{Move, Plan};
 use crate::render::csv::text;
 
-pub fn csv(plan: &Plan, with_group: bool) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+/// With `quotes_as_kafka`, names are quoted where Kafka's tool quotes them, and not only where they must be.
+pub fn csv(plan: &Plan, with_group: bool, quotes_as_kafka: bool) -> Result<Vec<u8>> {
+    let style = if quotes_as_kafka { QuoteStyle::Never } else { QuoteStyle::Necessary };
+    let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
+    let name = |name: String| if quotes_as_kafka { quoted_as_by_kafka(name) } else { name };
     for Move { place: (group, topic, partition), new, .. } in &plan.moves {
         // Kafka's tool would take an escaped name for another group.
         ensure!(
@@ -14,10 +18,20 @@ pub fn csv(plan: &Plan, with_group: bool) -> Result<Vec<u8>> {
             "the name {group} is not safe in a CSV file. Export that group alone, with --group."
         );
         let Some(offset) = new else { continue };
-        let cells = [group.to_string(), text_unless_plain(topic), partition.to_string(), offset.to_string()];
+        let cells =
+            [name(group.to_string()), name(text_unless_plain(topic)), partition.to_string(), offset.to_string()];
         writer.write_record(&cells[usize::from(!with_group)..])?;
     }
     Ok(writer.into_inner()?)
+}
+
+/// Its CSV library does not search a long text for what needs quotes.
+fn quoted_as_by_kafka(name: String) -> String {
+    if name.encode_utf16().count() > 24 || name.contains(|c| c <= ',') {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    } else {
+        name
+    }
 }
 
 /// Kafka allows a topic's name a leading dash, but nothing that would make it a formula.

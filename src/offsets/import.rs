@@ -26,6 +26,10 @@ struct Layout {
     width: usize,
 }
 
+/// The names of two columns, without case or punctuation.
+const TOPIC: &[&str] = &["topic", "topicname"];
+const PARTITION: &[&str] = &["partition", "partitionid"];
+
 /// The separator is chosen by this many rows.
 const SAMPLED_ROWS: usize = 1000;
 /// A large file is read further only if this many lines hold offsets and no error.
@@ -122,18 +126,33 @@ fn header(cells: &[String]) -> Result<Option<Layout>> {
     let names: Vec<_> =
         cells.iter().map(|cell| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")).collect();
     let find = |known: &[&str]| names.iter().position(|name| known.contains(&name.as_str()));
-    let (Some(topic), Some(partition)) = (find(&["topic", "topicname"]), find(&["partition", "partitionid"])) else {
+    let (Some(topic), Some(partition)) = (find(TOPIC), find(PARTITION)) else {
         return Ok(None);
     };
-    let offsets: Vec<_> = (0..names.len()).filter(|index| names[*index].contains("offset")).collect();
-    let [offset] = offsets[..] else { bail!("the header has {} columns of offsets. Keep exactly one.", offsets.len()) };
-    Ok(Some(Layout {
-        group: names.iter().position(|name| name.contains("group") || name.contains("consumer")),
-        topic,
-        partition,
-        offset,
-        width: cells.len(),
-    }))
+    // A file that drives a write is never guessed at. A column that only sounds like one of ours may mean something else.
+    let column = |what: &str, hints: &[&str], known: &[&str]| {
+        let is_like = |name: &String| hints.iter().any(|hint| name.contains(hint));
+        let is_offsets = |name: &String| what != "offset" && name.contains("offset");
+        let found: Vec<_> = (0..names.len()).filter(|it| is_like(&names[*it]) && !is_offsets(&names[*it])).collect();
+        match found[..] {
+            [] => Ok(None),
+            [one] if known.contains(&names[one].as_str()) => Ok(Some(one)),
+            [one] => bail!(
+                "the column '{}' may or may not be the {what}. Rename it to {what}, or remove it.",
+                excerpt(&cells[one])
+            ),
+            _ => bail!("the header has {} columns of {what}s. Keep exactly one.", found.len()),
+        }
+    };
+    let offset =
+        column("offset", &["offset"], &["offset", "newoffset", "targetoffset", "currentoffset", "committedoffset"])?;
+    let offset = offset.context("the header has no column of offsets. Name one offset.")?;
+    let group = column("group", &["group", "consumer"], &["group", "groupid", "groupname", "consumergroup"])?;
+    for (what, known) in [("topic", TOPIC), ("partition", PARTITION)] {
+        let count = names.iter().filter(|name| known.contains(&name.as_str())).count();
+        ensure!(count == 1, "the header has {count} columns of {what}s. Keep exactly one.");
+    }
+    Ok(Some(Layout { group, topic, partition, offset, width: cells.len() }))
 }
 
 /// Text above the table. A row of offsets that is damaged must not pass for that.
@@ -231,6 +250,16 @@ mod tests {
             ("a,0,-1", "line 1: the offset '-1'"),
             ("a,0,5\nTotal,,5", "line 2: it is not"),
             ("topic,partition,old_offset,new_offset", "line 1: the header has 2 columns"),
+            (
+                "topic,partition,consumer_offset\na,0,5",
+                "line 1: the column 'consumer_offset' may or may not be the offset",
+            ),
+            ("topic,partition,log_end_offset\na,0,5", "line 1: the column 'log_end_offset'"),
+            (
+                "topic,partition,offset,consumer_id\na,0,5,c",
+                "line 1: the column 'consumer_id' may or may not be the group",
+            ),
+            ("topic,Topic Name,partition,offset\na,b,0,5", "line 1: the header has 2 columns of topics"),
             ("topic,partition,offset", "it holds no offsets"),
         ] {
             let error = format!("{:#}", parse(text).unwrap_err());

@@ -35,7 +35,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         transactions: each(line.transactions, super::transactions::decode)?.into_iter().collect(),
     };
     let horizon = line.horizon.map(|it| Horizon { span: Duration::from_millis(it.millis), least: it.least.into() });
-    Ok((snapshot, probes, Mark { starts_window: line.starts_window, horizon }))
+    Ok((snapshot, probes, Mark { run: line.run, starts_window: line.starts_window, horizon }))
 }
 
 pub fn problem(it: format::Problem) -> Result<Problem> {
@@ -103,7 +103,9 @@ fn group(it: format::Group) -> Result<Group> {
             protocol: Protocol::ALL.into_iter().find(|protocol| Some(protocol.name()) == it.protocol.as_deref()),
             assignor: it.assignor,
             members: each(it.members, member)?,
-            topology: None,
+            departed: each(it.departed, member)?,
+            may_hide_departed: it.may_hide_departed,
+            ..Membership::default()
         })
     })?;
     Ok(Group {

@@ -19,6 +19,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         version: VERSION,
         taken_at: snapshot.taken_at,
         cluster_id: snapshot.cluster_id.clone(),
+        run: mark.run,
         starts_window: mark.starts_window,
         horizon: mark.horizon.map(|it| Horizon { millis: it.span.as_millis() as u64, least: it.least as u16 }),
         groups: snapshot.groups.iter().map(group).collect(),
@@ -72,6 +73,8 @@ fn group(group: &snapshot::Group) -> Group {
         protocol: it.protocol.map(|protocol| protocol.name().to_owned()),
         assignor: it.assignor.clone(),
         members: it.members.iter().map(|it| member(it)).collect(),
+        departed: it.departed.iter().map(|it| member(it)).collect(),
+        may_hide_departed: it.may_hide_departed,
     });
     let share_lags = group.commits.as_ref().ok().and_then(|commits| commits.share_lags.as_deref()).map(|lags| {
         let mut known = Commits::new();

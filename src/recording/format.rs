@@ -62,6 +62,9 @@ pub struct Line {
     pub version: u64,
     pub taken_at: Timestamp,
     pub cluster_id: Option<Name>,
+    /// It tells the runs apart that write to one file. Looks that are judged together have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<u32>,
     pub starts_window: bool,
     pub horizon: Option<Horizon>,
     pub groups: Vec<Group>,
@@ -147,6 +150,10 @@ pub struct Membership {
     pub protocol: Option<String>,
     pub assignor: Option<String>,
     pub members: Vec<Member>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub departed: Vec<Member>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_hide_departed: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -12,7 +12,7 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         snapshot.problems.push(Fault::new(FaultKind::NoMatch, why).into());
     }
     narrow_replicas(snapshot, scope);
-    snapshot.hints = scope.hints(|group| snapshot.group(group).is_some());
+    snapshot.notes = scope.hints(|group| snapshot.group(group).is_some());
     let is_unmatched = scope.group_mismatch(snapshot.groups.iter().map(|group| &group.name)).is_some()
         || scope.misses_topic_patterns(snapshot.topics.keys());
     snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && !scope.chooses_topics());
@@ -63,7 +63,7 @@ fn narrow_replicas(snapshot: &mut Snapshot, scope: &Scope) {
     replicas.followers.retain(|follower| scope.has_topic(&follower.topic));
     replicas.problems.retain(|problem| problem.topic.as_ref().is_none_or(|topic| scope.has_topic(topic)));
     // The count is of all topics that were recorded.
-    replicas.unreplicated *= usize::from(!scope.filters_topics());
+    replicas.single_replicas *= usize::from(!scope.filters_topics());
     let had_all = std::mem::replace(&mut replicas.has_all, scope.replicas);
     if scope.replicas && !had_all {
         let why = "the recording does not hold all followers. Make one with replicas --record or serve --replicas.";

@@ -150,6 +150,7 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
         commits: commits.into_iter().collect(),
         longest_pause: it.longest_pause_millis.map(Duration::from_millis),
         members,
+        ..Default::default()
     })
 }
 

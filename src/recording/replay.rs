@@ -12,14 +12,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::changes::{Base, Changes};
 use super::narrow::narrow;
 use super::recorder::{WORTH_CHANGES, is_cut};
+use super::runs::{MOST_RUNS, Runs};
 use super::{Mark, decode, format, lines, past};
 use crate::analysis::{History, Horizon, Note};
 use crate::config::Scope;
 use crate::snapshot::{Past, Probes, Snapshot};
 use crate::words::count;
-
-/// So many runs may write to one file at a time.
-const MOST_BASES: usize = 16;
 
 pub struct Replay {
     lines: Box<dyn BufRead + Send>,
@@ -35,6 +33,8 @@ pub struct Replay {
     baseless: usize,
     /// Where samples that measured nothing are left out, how many those were.
     skipped: Option<usize>,
+    runs: Runs,
+    is_finished: bool,
 }
 
 struct Sample {
@@ -64,6 +64,8 @@ impl Replay {
             bases: VecDeque::new(),
             baseless: 0,
             skipped: None,
+            runs: Runs::default(),
+            is_finished: false,
         }
     }
 
@@ -72,39 +74,66 @@ impl Replay {
         self.skipped = Some(0);
     }
 
-    /// Adds the next sample to the history. Whether there was one.
+    /// Makes `history` that of the run with the next sample, up to that sample. Whether there was one.
     pub fn advance(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
-        let Sample { snapshot, mut probes, mut mark, mut past } = loop {
-            let Some(mut sample) = self.next()? else { return Ok(false) };
-            narrow(&mut sample.snapshot, scope);
-            match &mut self.skipped {
-                Some(skipped) if history.is_some() && sample.snapshot.is_failure() => *skipped += 1,
-                _ => break sample,
+        let mut passed_over = None;
+        while let Some(mut sample) = self.next()? {
+            if let Some(span) = self.window {
+                sample.mark = Mark { run: None, starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
             }
-        };
-        if !self.with_reads {
-            (probes.reads, probes.keys, probes.search, past) = Default::default();
+            if !self.with_reads {
+                (sample.probes.reads, sample.probes.keys, sample.probes.search, sample.past) = Default::default();
+            }
+            let (had_groups, had_replicas) = (!sample.snapshot.groups.is_empty(), sample.snapshot.replicas.has_all);
+            let groups = sample.snapshot.groups.iter().map(|group| group.name.clone()).collect();
+            narrow(&mut sample.snapshot, scope);
+            if let Some(skipped) = self.skipped.as_mut().filter(|_| history.is_some() && sample.snapshot.is_failure()) {
+                *skipped += usize::from(!had_groups);
+                continue;
+            }
+            let mut run = self.runs.take(groups, sample.snapshot.taken_at, sample.mark);
+            if had_groups || had_replicas {
+                let has_chosen = !sample.snapshot.groups.is_empty() || (had_replicas && scope.replicas);
+                run.is_chosen = run.is_chosen.max(Some(has_chosen));
+            }
+            if run.is_chosen == Some(false) {
+                self.runs.put(run);
+                passed_over = Some(sample);
+                continue;
+            }
+            let earlier = self.runs.switch_to(run, history.take());
+            *history = Some(self.extend(earlier, sample));
+            return Ok(true);
         }
-        if let Some(span) = self.window {
-            mark = Mark { starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
-        }
+        self.is_finished = true;
+        // Where nothing is chosen, the last sample says so.
+        let last = passed_over.filter(|_| history.is_none());
+        Ok(last.map(|sample| *history = Some(self.extend(None, sample))).is_some())
+    }
+
+    /// Once all is read, it gives what other runs last saw of the chosen groups. The latest run comes first.
+    pub fn other_runs(&self) -> impl Iterator<Item = &History> {
+        self.runs.histories().filter(|_| self.is_finished)
+    }
+
+    fn extend(&self, earlier: Option<History>, Sample { snapshot, probes, mark, past }: Sample) -> History {
         let is_elsewhere = |history: &History| {
             let known = history.samples().rev().find_map(|sample| sample.cluster_id.as_ref());
             known.zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
         };
-        let history = match history.take().filter(|history| !mark.starts_window && !is_elsewhere(history)) {
-            Some(mut earlier) => {
-                earlier.horizon = mark.horizon;
-                earlier.push(snapshot);
-                history.insert(earlier)
+        let mut history = match earlier.filter(|history| !is_elsewhere(history)) {
+            Some(mut history) => {
+                history.horizon = mark.horizon;
+                history.push(snapshot);
+                history
             }
-            None => history.insert(History::new(snapshot, mark.horizon)),
+            None => History::new(snapshot, mark.horizon),
         };
         if let Some((past, window)) = past {
             history.add_past(past.into(), window.filter(|_| self.window.is_none()));
         }
         history.probes = probes;
-        Ok(true)
+        history
     }
 
     fn next(&mut self) -> Result<Option<Sample>> {
@@ -142,7 +171,7 @@ impl Replay {
         };
         let text = base.text.clone();
         self.bases.extend((text.len() >= WORTH_CHANGES).then_some(base));
-        self.bases.drain(..self.bases.len().saturating_sub(MOST_BASES));
+        self.bases.drain(..self.bases.len().saturating_sub(MOST_RUNS));
         Ok(Some(text))
     }
 

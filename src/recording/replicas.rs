@@ -16,8 +16,12 @@ pub struct Replicas {
     has_all: bool,
     /// They are kept by topic.
     followers: BTreeMap<Name, Vec<Follower>>,
+    /// So many partitions have only their leader.
     unreplicated: u32,
     errors: Vec<Problem>,
+    /// Each partition whose high watermark has stopped comes with its leader's log end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stopped: Vec<(Name, u32, Outcome<u64>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,11 +48,15 @@ pub fn encode(replicas: &snapshot::Replicas) -> Option<Replicas> {
         end: end(&it.end),
     };
     let topics = replicas.followers.chunk_by(|a, b| a.topic == b.topic);
-    (replicas.has_all || !replicas.followers.is_empty()).then(|| Replicas {
+    let stopped = replicas.stopped.iter().map(|((topic, number), end)| {
+        (topic.clone(), number.cast_unsigned(), encode::outcome(end, |end| end.cast_unsigned()))
+    });
+    (replicas.has_all || !replicas.followers.is_empty() || !replicas.stopped.is_empty()).then(|| Replicas {
         has_all: replicas.has_all,
         followers: topics.map(|all| (all[0].topic.clone(), all.iter().map(follower).collect())).collect(),
-        unreplicated: replicas.unreplicated as u32,
+        unreplicated: replicas.single_replicas as u32,
         errors: replicas.problems.iter().map(encode::problem).collect(),
+        stopped: stopped.collect(),
     })
 }
 
@@ -68,5 +76,14 @@ pub fn decode(it: Replicas) -> Result<snapshot::Replicas> {
     })?;
     ensure!(followers.is_sorted_by(|a, b| a.key() < b.key()), "the followers are out of order");
     let problems = each(it.errors, decode::problem)?;
-    Ok(snapshot::Replicas { has_all: it.has_all, followers, unreplicated: it.unreplicated as usize, problems })
+    let stopped =
+        each(it.stopped, |(topic, number, end)| Ok(((topic, signed(number)?), decode::outcome(end, signed)?)))?;
+    let stopped = stopped.into_iter().collect();
+    Ok(snapshot::Replicas {
+        has_all: it.has_all,
+        followers,
+        single_replicas: it.unreplicated as usize,
+        problems,
+        stopped,
+    })
 }

@@ -10,7 +10,7 @@ use crate::analysis::past::LastCommit;
 use crate::analysis::timeline::{HistoryReport, Offsets};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
-use crate::words::{self, printable, round};
+use crate::words::{self, identifying, round};
 
 pub(super) type Field<R> = (&'static str, fn(&R) -> String);
 
@@ -149,6 +149,6 @@ fn flags(flags: Flags) -> String {
 
 /// A spreadsheet would run a cell that starts like a formula. The apostrophe keeps it text.
 pub fn text(name: &str) -> String {
-    let name = printable(name);
+    let name = identifying(name);
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.into_owned() }
 }

@@ -15,6 +15,8 @@ pub struct Invocation {
     replay: Option<String>,
     /// The user's own limit, for the commands that judge by it.
     stale_after: Option<Duration>,
+    pub addresses: Option<String>,
+    pub profile: Option<String>,
 }
 
 impl Invocation {

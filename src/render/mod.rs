@@ -7,6 +7,7 @@ mod grid;
 pub mod history;
 mod invocation;
 pub mod json;
+pub mod kafka_tool;
 pub mod messages;
 pub mod prometheus;
 pub mod replicas;
@@ -19,9 +20,25 @@ pub use invocation::Invocation;
 pub use screen::Screen;
 pub use view::{Sort, Subject, View};
 
+/// Where a plan would be applied.
+#[derive(Default, serde::Serialize)]
+pub struct Cluster {
+    pub id: Option<crate::snapshot::Name>,
+    /// The demo has none.
+    pub bootstrap_server: Option<String>,
+    pub profile: Option<String>,
+}
+
+impl Cluster {
+    pub fn new(id: Option<crate::snapshot::Name>, invocation: &Invocation) -> Self {
+        Self { id, bootstrap_server: invocation.addresses.clone(), profile: invocation.profile.clone() }
+    }
+}
+
 /// A plan, and what became of it.
 #[derive(Default)]
 pub struct Reset {
+    pub cluster: Cluster,
     pub plan: crate::analysis::reset::Plan,
     pub refusals: Vec<String>,
     /// Why groups were taken from the plan, which goes on without them.

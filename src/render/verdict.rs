@@ -7,7 +7,7 @@ use super::{Invocation, Screen, table};
 use crate::analysis::diagnose::{Action, Severity};
 use crate::analysis::gate::{Value, Violation};
 use crate::analysis::{Report, Status};
-use crate::words::{count, duration};
+use crate::words::{count, duration, some_of};
 
 pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
     let violations = report.violations.as_deref().unwrap_or_default();
@@ -15,8 +15,12 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         screen.paragraph(out, violation.condition, Some(Status::Critical), &line(violation, report))?;
     }
     let over = report.window_seconds.map_or(String::new(), |seconds| format!(" over {}", duration(seconds)));
-    let extent =
-        format!("{} of {}{over}", count(report.rows().count(), "partition"), count(report.groups.len(), "group"));
+    let (judged, unjudged): (Vec<_>, Vec<_>) = report.groups.iter().partition(|group| !group.rows.is_empty());
+    let mut extent = format!("{} of {}{over}", count(report.rows().count(), "partition"), count(judged.len(), "group"));
+    if !unjudged.is_empty() {
+        let names = some_of(unjudged.iter().map(|group| &group.name));
+        extent += &format!(". Not judged: {} with no partition to be seen ({names})", count(unjudged.len(), "group"));
+    }
     match violations.first() {
         Some(first) => {
             screen.paragraph(
@@ -38,16 +42,14 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
             writeln!(out, "  $ {}", invocation.command(&first.group, &next))
         }
         None if report.is_complete() => {
-            screen.paragraph(out, "passed", Some(Status::Ok), &format!("{extent}."))?;
             // That the conditions hold does not make a group healthy.
             let findings = report.groups.iter().filter_map(|group| Some((group, group.findings.first()?)));
-            match findings.filter(|(_, it)| it.severity > Severity::Info).max_by_key(|(_, it)| it.severity) {
-                Some((group, finding)) => {
-                    let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
-                    screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)
-                }
-                None => Ok(()),
+            let worst = findings.filter(|(_, it)| it.severity > Severity::Info).max_by_key(|(_, it)| it.severity);
+            if let Some((group, finding)) = worst {
+                let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
+                screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)?;
             }
+            screen.paragraph(out, "passed", Some(Status::Ok), &format!("{extent}."))
         }
         None => screen.paragraph(
             out,

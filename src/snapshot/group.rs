@@ -21,15 +21,20 @@ impl Group {
     /// The topics that it has a commit on or is assigned.
     pub fn topics(&self) -> BTreeSet<&Name> {
         let committed = self.commits.iter().flat_map(Commits::topics);
-        let members = self.membership.iter().flat_map(|membership| &membership.members);
+        let members = self.membership.iter().flat_map(Membership::with_departed);
         let assigned = members.flat_map(|member| member.partitions.iter().map(|(topic, _)| topic));
         committed.chain(assigned).collect()
     }
 
     pub fn has_topics(&self) -> bool {
-        let mut members = self.membership.iter().flat_map(|membership| &membership.members);
+        let mut members = self.membership.iter().flat_map(Membership::with_departed);
         self.commits.as_ref().is_ok_and(|it| it.topics().next().is_some())
             || members.any(|it| !it.partitions.is_empty())
+    }
+
+    /// Whether the coordinator is known to count any member, even one that has closed.
+    pub fn has_members(&self) -> bool {
+        self.membership.as_ref().is_ok_and(|it| it.with_departed().next().is_some())
     }
 
     /// Of the protocols that librdkafka cannot describe, only that of streams groups has commits.
@@ -61,7 +66,12 @@ pub type Commit = Result<i64, Box<Fault>>;
 pub struct StoredCommit {
     pub offset: i64,
     pub metadata: Vec<u8>,
+    /// It is that of the last record that was read. By it a consumer notices that the log was truncated.
+    pub leader_epoch: Option<i32>,
 }
+
+/// `None` stands for no commit.
+pub type GroupCommits = BTreeMap<TopicPartition, Option<StoredCommit>>;
 
 /// A group's commits, sorted by topic. A partition without one is absent. Most groups read one topic, for
 /// which a map would take ten times the room.
@@ -109,6 +119,11 @@ impl Commits {
         self.position(topic).map_or(&[], |index| &self.topics[index].1)
     }
 
+    /// They are sorted by topic and partition.
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, i32, &Commit)> {
+        self.topics.iter().flat_map(|(topic, all)| all.iter().map(move |(number, commit)| (topic, *number, commit)))
+    }
+
     pub fn topics(&self) -> impl Iterator<Item = &Name> {
         self.topics.iter().map(|(topic, _)| topic)
     }
@@ -122,7 +137,7 @@ impl Commits {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Membership {
     pub state: GroupState,
     pub protocol: Option<Protocol>,
@@ -130,6 +145,30 @@ pub struct Membership {
     pub members: Vec<Arc<Member>>,
     /// Only a streams group has one. It is not recorded, since members have their partitions by name.
     pub topology: Option<Arc<Topology>>,
+    /// These static members have closed. Kafka keeps their partitions for them until their sessions end.
+    pub departed: Vec<Arc<Member>>,
+    /// Only a KIP-848 group has these, and only the direct client can read them. They are not recorded.
+    pub epochs: Option<Arc<Epochs>>,
+    /// Whether static members that have closed may be among `members`, since their epochs could not be read.
+    pub may_hide_departed: bool,
+}
+
+/// How far a KIP-848 group has got with its assignment.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Epochs {
+    pub group: i32,
+    pub target_assignment: i32,
+    /// They are kept by consumer id.
+    pub members: BTreeMap<String, MemberEpoch>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct MemberEpoch {
+    pub epoch: i32,
+    /// It is sorted.
+    pub target_assignment: Vec<TopicPartition>,
+    /// It is false for a member that still speaks the classic protocol. Older brokers do not tell.
+    pub is_upgraded: Option<bool>,
 }
 
 /// The source and repartition topics that each subtopology of a streams group reads, by its id.
@@ -148,7 +187,17 @@ impl Topology {
 
 impl Membership {
     pub fn without_members(state: GroupState, protocol: Option<Protocol>) -> Self {
-        Self { state, protocol, assignor: None, members: Vec::new(), topology: None }
+        Self { state, protocol, ..Self::default() }
+    }
+
+    /// Gives all that the coordinator counts as members.
+    pub fn with_departed(&self) -> impl Iterator<Item = &Arc<Member>> + Clone {
+        self.members.iter().chain(&self.departed)
+    }
+
+    /// Gives the static member that has closed, and for which the partition is kept.
+    pub fn departed_owner(&self, partition: &TopicPartition) -> Option<&Arc<Member>> {
+        self.departed.iter().find(|member| member.partitions.binary_search(partition).is_ok())
     }
 }
 
@@ -165,6 +214,11 @@ pub struct Listing {
 impl Listing {
     pub fn new(name: Name, state: GroupState, protocol: Option<Protocol>) -> Self {
         Self { name, state, protocol, other_protocol_type: None }
+    }
+
+    /// Whether Kafka's own tool for consumer groups lists it. librdkafka's list has the type of every such group.
+    pub fn is_consumer_group(&self) -> bool {
+        self.protocol.is_some_and(Protocol::is_of_consumers)
     }
 
     pub fn of_other_type(name: Name, protocol_type: Name) -> Self {
@@ -193,21 +247,25 @@ impl Member {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum GroupState {
     Stable,
     Empty,
     PreparingRebalance,
     CompletingRebalance,
-    /// Assigning or Reconciling under KIP-848, which librdkafka does not tell apart.
+    Assigning,
+    Reconciling,
+    /// It is one of the two above, which librdkafka and recordings do not tell apart.
     Rebalancing,
     /// A streams group assigns no tasks while a topic of its topology is missing or has the wrong partitions.
     NotReady,
     Dead,
+    #[default]
     Unknown,
 }
 
 impl GroupState {
+    /// It has one state for each name.
     pub const ALL: [Self; 8] = [
         Self::Stable,
         Self::Empty,
@@ -226,15 +284,21 @@ impl GroupState {
             Self::Empty => Some("empty"),
             Self::PreparingRebalance => Some("preparing-rebalance"),
             Self::CompletingRebalance => Some("completing-rebalance"),
-            Self::Rebalancing => Some("rebalancing"),
+            Self::Assigning | Self::Reconciling | Self::Rebalancing => Some("rebalancing"),
             Self::NotReady => Some("not-ready"),
             Self::Dead => Some("dead"),
             Self::Unknown => None,
         }
     }
 
+    /// Whether both may stand for the same state.
+    pub fn may_be(self, other: Self) -> bool {
+        self == other || (self.name() == other.name() && [self, other].contains(&Self::Rebalancing))
+    }
+
     pub fn is_rebalancing(self) -> bool {
-        matches!(self, Self::PreparingRebalance | Self::CompletingRebalance | Self::Rebalancing)
+        use GroupState::*;
+        matches!(self, PreparingRebalance | CompletingRebalance | Assigning | Reconciling | Rebalancing)
     }
 }
 

@@ -16,7 +16,8 @@ use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{
-    Commit, Commits, Group, GroupState, Listing, Member, Membership, Protocol, ShareLags, StoredCommit, Tasks, Topology,
+    Commit, Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol,
+    ShareLags, StoredCommit, Tasks, Topology,
 };
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LogEnds, MemberChange, Past};
 pub use probes::{KeySample, Probes};
@@ -50,10 +51,10 @@ pub struct Snapshot {
     pub replicas: Replicas,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
-    /// What seems mistaken about the filters. Like the two fields after `topics`, it is not recorded.
-    pub hints: Vec<String>,
-    /// The groups that are excluded by name, and are not in the cluster's list. It is not recorded either.
-    pub absent_exclusions: Vec<Name>,
+    /// What seems mistaken about the filters or the connection. Like the two fields after `topics`, it is not recorded.
+    pub notes: Vec<String>,
+    /// The exclusions that left nothing out, each with its option. They are not recorded either.
+    pub idle_exclusions: Vec<String>,
     /// Whether it was put together from a `Past`, and not looked at.
     pub is_past: bool,
 }

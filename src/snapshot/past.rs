@@ -41,6 +41,11 @@ pub struct GroupPast {
     pub longest_pause: Option<Duration>,
     /// Oldest first. The members before the first are unknown.
     pub members: Vec<MemberChange>,
+    /// The time of the last record about its members, even one from before `whole_since`. For an empty group it is when
+    /// the last member left. It is not recorded.
+    pub members_changed_at: Option<Timestamp>,
+    /// The times of its last three recent commits, even those that changed nothing. They are not recorded either.
+    pub latest_commits: Vec<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

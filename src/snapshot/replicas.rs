@@ -1,8 +1,9 @@
 //! How far each follower has copied its leader's log.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Fault, Name, Problem};
+use super::{Fault, Name, Problem, TopicPartition};
 
 #[derive(Debug, Clone, Default)]
 pub struct Replicas {
@@ -11,9 +12,12 @@ pub struct Replicas {
     /// They are sorted by topic, partition and broker.
     pub followers: Vec<Follower>,
     /// So many partitions have only their leader.
-    pub unreplicated: usize,
+    pub single_replicas: usize,
     /// These are the failures that belong to no follower.
     pub problems: Vec<Problem>,
+    /// These partitions have records above a high watermark that has stopped. Each comes with its leader's log end,
+    /// or with why that is unknown where the high watermark may well have stopped.
+    pub stopped: BTreeMap<TopicPartition, Result<i64, Fault>>,
 }
 
 /// Every replica of a partition without a leader counts as one.

@@ -25,8 +25,12 @@ fn groups_come_worst_first() {
 fn kafkas_spellings_work() {
     assert_eq!(laglens("--demo --list").run().exits(0).stdout, "analytics\nbilling\nmirror\norders-service\n");
     laglens("--demo --describe --group billing --offsets").run().exits(0).says("CURRENT-OFFSET");
-    laglens("--demo --describe --group billing --state").run().exits(0).says("COORDINATOR").says("stable");
+    laglens("--demo --describe --group billing --state").run().exits(0).says("COORDINATOR (ID)").says("Stable");
     laglens("--demo --describe --group billing --members").run().exits(0).says("#PARTITIONS").says("billing-1");
+    laglens("--demo --describe --group billing -o table").run().exits(0).says("Total lag");
+    laglens("--demo --describe --group billing --lagging").run().exits(0).says("Add -o table").never_says("Total lag");
+    laglens("--demo --list --state Stable -o table").run().exits(0).says("stable");
+    laglens("--demo --list --type streams").run().exits(2).says("groups --list --type");
 }
 
 #[test]

@@ -59,6 +59,35 @@ fn a_replay_reaches_the_same_verdicts() {
 }
 
 #[test]
+fn runs_that_share_a_file_each_replay_as_they_ran() {
+    let (mock, (_folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
+    mock.commit("h", "t", &[10]);
+    let watch = |group| {
+        mock.laglens(&format!("watch {group} --topic t --json --count 15 --interval 100ms --window 500ms --record"))
+            .arg(&file)
+            .spawn()
+    };
+    let [of_g, of_h] = ["g", "h"].map(watch).map(|running| running.finish().exits(0));
+    let lines =
+        |run: &Run| run.stdout.lines().map(|line| verdicts(document(line))["groups"].take()).collect::<Vec<_>>();
+    let recorded = std::fs::read_to_string(&file).unwrap();
+    // A released version wrote no run's id.
+    let without_ids = regex::Regex::new(r#""run":\d+,"#).unwrap().replace_all(&recorded, "").into_owned();
+    assert_ne!(without_ids, recorded);
+    for content in [&recorded, &without_ids] {
+        assert_eq!(lines(&replay("watch g --json", content).exits(0)), lines(&of_g));
+        assert_eq!(lines(&replay("watch h --json", content).exits(0)), lines(&of_h));
+        replay("check h --fail-on frozen", content).exits(0);
+        for choice in ["g", "g h", "--all-groups"] {
+            replay(&format!("check {choice} --fail-on frozen"), content).exits(1).never_says("has nothing");
+        }
+        let history = replay("history --json", content).exits(0).json();
+        assert_eq!(history["groups"].as_array().unwrap().len(), 2);
+        replay("check nobody", content).exits(3).says("has nothing");
+    }
+}
+
+#[test]
 fn a_recording_of_version_1_opens() {
     let recording = fixture("recording-v1.jsonl");
     insta::assert_snapshot!(

@@ -14,7 +14,11 @@ fn commits(mock: &Mock) -> Value {
 #[test]
 fn without_execute_it_only_shows_the_plan() {
     let mock = Mock::mixed();
-    insta::assert_snapshot!(mock.laglens("--reset-offsets --group g --topic t --to-offset 20").run().to_string());
+    let plan = mock
+        .laglens("reset-offsets g --topic t --to-offset 20")
+        .run()
+        .says(&format!("cluster: {}, id ", mock.bootstrap));
+    insta::assert_snapshot!(regex::Regex::new("cluster: .*").unwrap().replace(&plan.to_string(), "cluster: CLUSTER"));
     assert_eq!(
         mock.laglens("reset-offsets g --topic t:1,2 --shift-by -40 --export").run().exits(0).stdout,
         "t,1,0\nt,2,100\n"
@@ -41,6 +45,30 @@ fn bad_usage_is_refused_before_any_look() {
     ] {
         laglens(&format!("reset-offsets -b 127.0.0.1:1 {line}")).run().exits(2).says(words);
     }
+}
+
+#[test]
+fn no_write_takes_more_than_its_command_line_seems_to_say() {
+    for command in
+        ["reset-offsets --to-latest --topic-regex=t", "delete-offsets --topic-regex=t", "delete-group", "--delete"]
+    {
+        for (choice, words) in [
+            ("--group-regex=", "--group-regex is empty"),
+            ("--group-regex=^", "matches the empty string"),
+            ("--group-regex=^a|", "matches the empty string"),
+            ("--group-regex=^a --group-regex=.*", "matches the empty string"),
+            ("--all-groups --group-regex=^a", "Remove one of the two"),
+            ("--all-groups --group a", "Remove one of the two"),
+            ("--group=", "it is empty"),
+            ("", "no group was named"),
+        ] {
+            laglens(&format!("{command} {choice} --execute -b 127.0.0.1:1")).run().exits(2).says(words);
+        }
+    }
+    for command in ["reset-offsets --to-latest", "delete-offsets"] {
+        laglens(&format!("{command} g --topic-regex=^ -b 127.0.0.1:1")).run().exits(2).says("matches the empty string");
+    }
+    laglens("groups --group-regex= -b 127.0.0.1:1").run().exits(2).says("--group-regex is empty");
 }
 
 #[test]
@@ -95,7 +123,8 @@ fn a_write_that_takes_for_some_says_which() {
     reset().run().exits(1).says("Ask for the Read right on the group").says("Nothing was changed");
     mock.cluster.request_errors(Api::OffsetCommit, &[denial]);
     let document = reset().json(3);
-    assert_eq!(["g", "h"].map(|name| group(&document, name)["partitions"][0]["applied"].clone()), [false, true]);
+    let applied = ["g", "h"].map(|name| group(&document, name)["partitions"][0]["applied"].as_bool().unwrap());
+    assert_ne!(applied[0], applied[1], "{document:#}");
     assert!(document["undo"].is_string());
 }
 

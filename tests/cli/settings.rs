@@ -50,6 +50,12 @@ fn settings_that_cannot_be_honoured_are_refused_without_their_values() {
         (sasl("sasl.mechanism=PLAIN"), "needs a user name and a password"),
         (sasl("sasl.mechanism=OAUTHBEARER"), "needs a source of tokens"),
         (sasl("sasl.jaas.config=M required password=\"hunter2;"), "Check its quotes"),
+        (
+            sasl(
+                "sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required awsMskRegionProvider=hunter2;",
+            ),
+            "has the option awsMskRegionProvider",
+        ),
         ("ab\0\0c".to_owned(), "is not text"),
         ("#".repeat(1 << 21), "larger than 1 MB"),
     ];
@@ -151,6 +157,44 @@ fn flags_win_over_the_environment_and_that_over_files() {
     groups("--profile cloud").run().exits(3).says("the token command failed (exit status: 7)");
     groups("--profile prod").env("KAFKA_USER", "").run().exits(2).says("KAFKA_USER is not set");
     groups("--profile pord").run().exits(2).says("use one of cloud, local, prod");
+}
+
+#[test]
+fn credentials_go_only_to_the_brokers_that_they_were_written_for() {
+    let login = "sasl.mechanism = 'PLAIN'\nsasl.username = 'me'\nsasl.password = 'hunter2'";
+    let profile = |name, port| {
+        format!(
+            "[profiles.{name}]\nbootstrap-server = 'SASL_SSL://127.0.0.1:{port}'\n[profiles.{name}.properties]\n{login}\n"
+        )
+    };
+    let profiles = file(format!("default = 'prod'\n{}{}", profile("prod", 1), profile("staging", 2)));
+    let staging = file("bootstrap.servers=127.0.0.1:2");
+    let with_file = format!("--command-config {}", staging.path().display());
+    let (brokers, name, token) = ("LAGLENS_BOOTSTRAP_SERVER", "LAGLENS_PROFILE", "LAGLENS_TOKEN_COMMAND");
+    let groups = |line: &str, variables: Settings| {
+        let run = laglens(&format!("groups -v --timeout 200ms {line}")).env("LAGLENS_CONFIG", profiles.path());
+        variables.iter().fold(run, |run, (name, value)| run.env(name, value)).run().never_says(SECRET)
+    };
+    for (line, variables, expected) in [
+        ("", &[][..], "1 over SASL_SSL with PLAIN"),
+        ("-b 127.0.0.1:1", &[], "1 over SASL_SSL with PLAIN"),
+        ("-b 127.0.0.1:3", &[], "3 over PLAINTEXT"),
+        ("-b 127.0.0.1:3,127.0.0.1:1", &[], "3,127.0.0.1:1 over PLAINTEXT"),
+        ("-X bootstrap.servers=127.0.0.1:3", &[], "3 over PLAINTEXT"),
+        ("", &[(brokers, "127.0.0.1:3")], "3 over PLAINTEXT"),
+        ("-b 127.0.0.1:3", &[(name, "staging")], "3 over PLAINTEXT"),
+        ("-b 127.0.0.1:3", &[(brokers, "127.0.0.1:1"), (token, "echo hunter2")], "3 over PLAINTEXT"),
+        ("-b 127.0.0.1:3 --profile prod", &[], "3 over SASL_SSL with PLAIN"),
+        ("-b SASL_PLAINTEXT://127.0.0.1:1", &[], "1 over SASL_SSL with PLAIN"),
+        ("-b PLAINTEXT://127.0.0.1:3 --profile prod", &[], "3 over SASL_SSL with PLAIN"),
+        ("--profile staging", &[(brokers, "127.0.0.1:1")], "2 over SASL_SSL with PLAIN"),
+        (&with_file, &[(brokers, "127.0.0.1:1")], "2 over PLAINTEXT"),
+    ] {
+        groups(line, variables).exits(3).says(&format!("settings: 127.0.0.1:{expected}\n"));
+    }
+    groups("-b SASL_PLAINTEXT://127.0.0.1:3", &[]).exits(2).says("Set sasl.mechanism");
+    groups("", &[(name, "staging"), (brokers, "127.0.0.1:1")]).exits(2).says("name different brokers");
+    groups("--bootstrap-server=", &[]).exits(2).says("Check that the shell variable is set");
 }
 
 #[test]

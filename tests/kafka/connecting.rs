@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::common::*;
 use crate::stage::Listener::*;
-use crate::stage::{Listener, SECRET, secure, tokens};
+use crate::stage::{Cluster, Kind, Listener, SECRET, secure, tokens};
 
 const MODULES: &str = "org.apache.kafka.common.security";
 const SASL_SSL: &str = "security.protocol=SASL_SSL\nssl.ca.location=root.pem\n";
@@ -107,6 +107,70 @@ fn every_kind_of_keystore() {
     {
         measures(describe(Mutual, format!("security.protocol=SSL\nssl.ca.location=root.pem\n{identity}")));
     }
+}
+
+#[test]
+fn a_key_entry_in_a_truststore_vouches_for_its_own_certificate_alone() {
+    let trusting = |store: &str| {
+        describe(
+            Tls,
+            format!("security.protocol=SSL\nssl.truststore.location={store}\nssl.truststore.password={SECRET}"),
+        )
+    };
+    measures(trusting("broker.p12"));
+    for store in ["client.jks", "client.p12"] {
+        trusting(store).run().exits(3).says("unknown CA");
+    }
+}
+
+#[test]
+fn a_broker_that_only_requests_a_certificate_gets_the_one_that_it_trusts() {
+    let stores = secure().folder.display();
+    let kafka = Cluster::start(Kind::chosen(), |port| {
+        let listeners = format!("PLAINTEXT://127.0.0.1:{port},TLS://127.0.0.1:{}", port + 1);
+        format!(
+            "listeners={listeners},CONTROLLER://127.0.0.1:{}
+advertised.listeners={listeners}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,TLS:SSL
+ssl.keystore.location={stores}/broker.p12
+ssl.keystore.password={SECRET}
+ssl.truststore.location={stores}/trust.jks
+ssl.client.auth=requested
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
+",
+            port + 9
+        )
+    });
+    kafka.stage("safe", &[10], &[4]);
+    kafka.tool("AclCommand --add --allow-principal User:CN=client --operation Describe --group safe");
+    let with = |store: &str| {
+        let trust = format!("-X security.protocol=SSL -X ssl.ca.location={stores}/root.pem");
+        let key = format!("-X ssl.keystore.location={stores}/{store} -X ssl.keystore.password={SECRET}");
+        laglens(&format!("describe safe -b 127.0.0.1:{} {trust} {key}", kafka.port + 1))
+    };
+    eventually("the ACL", || with("stranger.p12").run().code == Some(3));
+    with("stranger.p12").run().says("no key in the settings is from an authority that it trusts");
+    ["ab.jks", "ba.jks", "ab.pkcs12", "ba.pkcs12"].into_iter().for_each(|store| measures(with(store)));
+}
+
+#[test]
+fn oidc_is_asked_as_java_asks_it() {
+    let endpoint = tokens::endpoint(600, Some(&secure().folder.join("broker.p12")));
+    let settings = |url: &str| {
+        format!(
+            "{SASL_SSL}sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url={url}\nsasl.oauthbearer.client.credentials.client.id=app\n\
+             sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required clientId='outranked' clientSecret='{SECRET}' \
+             scope='a.read+b%3Aread' ssl.truststore.location='broker.pem' ssl.truststore.type='PEM';"
+        )
+    };
+    let proxy = secure().address(Astray).replace("127.0.0.1", "127.0.0.3");
+    let through_proxy =
+        |url: &str| describe(Secure, settings(url)).env("HTTPS_PROXY", format!("http://me:{SECRET}@{proxy}"));
+    measures(through_proxy(&endpoint.url));
+    assert_eq!(*endpoint.granted.lock().unwrap(), ["grant_type=client_credentials&scope=a.read+b%3Aread"]);
+    let failed = through_proxy("https://tokens.invalid/token").arg("--timeout=3s").run().exits(3);
+    failed.says(&format!("through the proxy {proxy}")).never_says(SECRET);
 }
 
 #[test]
@@ -219,7 +283,7 @@ fn oidc_in_both_spellings_and_over_https() {
         endpoint.url
     );
     measures(describe(Secure, format!("{SASL_SSL}{strimzi}")));
-    let forms = ["&scope=lag+read", "", "&audience=kafka"].map(|more| format!("grant_type=client_credentials{more}"));
+    let forms = ["&scope=lag read", "", "&audience=kafka"].map(|more| format!("grant_type=client_credentials{more}"));
     assert_eq!(*endpoint.granted.lock().unwrap(), forms);
     let folder = folder_of_authorities();
     measures(describe(Secure, format!("{common}https.ca.location={}\n{own}", folder.path().display())));

@@ -106,7 +106,15 @@ fn a_mistake_in_the_choice_changes_nothing() {
     let delete = "delete-offsets --execute --group-regex ^slip-";
     for (line, exit, says) in [
         ("delete-group --execute --group-regex ^slip- --exclude-group slip-*", 1, "--exclude-group-regex"),
-        ("--delete --group-regex ^slip- --exclude-group slip-bb", 1, "slip-bb matches no group"),
+        ("--delete --group-regex ^slip- --exclude-group slip-bb", 1, "slip-bb matches nothing"),
+        ("delete-group --execute --group-regex ^slip- --exclude-group-regex ^slip-bb", 1, "matches nothing"),
+        (
+            "reset-offsets slip-a --all-topics --exclude-topic slip-aa --to-latest --execute",
+            1,
+            "slip-aa matches nothing",
+        ),
+        ("reset-offsets slip-b --from-group slip-a --exclude-topic slip-aa --execute", 3, "slip-aa matches nothing"),
+        (&format!("{delete} --topic-regex ^slip --exclude-topic slip-aa"), 1, "slip-aa matches nothing"),
         (&format!("{delete} --topic-regex ^slip --exclude-topic slip-*"), 1, "--exclude-topic-regex"),
         (&format!("{delete} --topic slip-a:0,7"), 3, "no such partition"),
         ("reset-offsets slip-a --topic-regex ^spil --to-earliest --execute", 3, "no partition"),
@@ -120,7 +128,7 @@ fn a_mistake_in_the_choice_changes_nothing() {
     let from_file = |line: &str| kafka.laglens(&format!("reset-offsets {line} --from-file")).arg(file.path()).run();
     from_file("--execute --exclude-group slip-bb").exits(2).says("slip-bb matches none of the file's groups");
     from_file("--exclude-group slip-b").exits(0).says("slip-b are left out");
-    from_file("--exclude-topic slip-*").exits(0).says("--exclude-topic-regex");
+    from_file("--exclude-topic slip-*").exits(2).says("--exclude-topic-regex");
     let narrowed = "reset-offsets slip-c --create --from-group slip-a --only negative --execute";
     kafka.laglens(narrowed).run().exits(0).never_says("creates");
     assert_eq!([commits(kafka, "slip-a"), commits(kafka, "slip-b")], [json!([3, 4]), json!([5, 6])]);
@@ -134,10 +142,8 @@ fn an_undo_finds_its_way_around_a_topic_that_is_gone() {
     kafka.commit("tidied", "tidied-old", &[0]);
     let deleted = kafka.laglens("--delete --group tidied --group tidied-too").run().exits(3).never_says("1 of 1");
     kafka.delete("tidied-old");
-    let (undo, around) = (deleted.suggestion(), "--exclude-topic=tidied-old");
-    let refused = paste("sh", &undo).run().exits(3).says(around);
-    assert_eq!(refused.stderr.matches("error:").count(), 1, "{refused}");
-    paste("sh", &format!("{undo} {around}")).run().exits(0);
+    let undone = paste("sh", &deleted.suggestion()).run().exits(3).says("The undo goes on without it");
+    assert_eq!(undone.stderr.matches("error:").count(), 1, "{undone}");
     assert_eq!(commits(kafka, "tidied"), json!([3]));
 }
 

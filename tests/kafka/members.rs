@@ -98,9 +98,28 @@ fn a_connect_group_is_counted_and_is_never_lag_zero() {
         let document = kafka.laglens(&format!("groups --group-regex ^connect {flag}")).json(0);
         assert_eq!((document["groups"].as_array().unwrap().len(), &document["notes"]), (1, &json!([note])));
         assert_has(&document["groups"][0], json!({"group": "connect-plain", "total_lag": 4}));
-        let list = kafka.laglens(&format!("--list --group-regex ^connect {flag}")).run().exits(0).says(note);
+        let list = kafka.laglens(&format!("groups --list --group-regex ^connect {flag}")).run().exits(0).says(note);
         assert_eq!(list.stdout, "connect-plain\n");
     }
+}
+
+#[test]
+fn a_gate_says_which_groups_it_did_not_judge() {
+    let kafka = shared();
+    kafka.stage("judged", &[5], &[5]);
+    kafka.join("judged-not", "consumer", b"");
+    let run = kafka.laglens("check --group-regex ^judged --max-lag 0").run().exits(0);
+    let last = "passed: 1 partition of 1 group. Not judged: 1 group with no partition to be seen (judged-not).";
+    assert_eq!(run.stdout.lines().last(), Some(last), "{run}");
+}
+
+#[test]
+fn names_that_print_alike_are_two_series() {
+    let kafka = shared();
+    kafka.create("alike", 1, &[]);
+    ["alike\tb", r"alike\tb"].iter().for_each(|name| kafka.commit(name, "alike", &[0]));
+    let run = kafka.laglens("groups --group-regex ^alike -o prometheus").run().exits(0);
+    run.says(r#"_lag{consumergroup="alike\\u{9}b","#).says(r#"_lag{consumergroup="alike\\tb","#);
 }
 
 #[test]

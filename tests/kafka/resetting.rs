@@ -114,7 +114,7 @@ fn a_group_that_is_in_use_is_refused() {
         offset += 1;
         commit(&consumer, "in-use", [(0, offset)]);
     });
-    reset().says("since the plan was made");
+    reset().says("add --force");
 }
 
 #[test]

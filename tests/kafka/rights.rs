@@ -213,8 +213,20 @@ fn a_transaction_that_acls_hide_is_not_called_hanging() {
 }
 
 #[test]
+fn a_group_is_not_deleted_where_the_backup_may_lack_commits() {
+    let kafka = &secure().cluster;
+    kafka.stage("partly-seen", &[5], &[1]);
+    kafka.commit("partly-seen", "safe", &[2]);
+    grant("deleter --operation Describe --operation Delete --group partly-seen --topic safe");
+    let delete = || logged_in("deleter", "delete-group partly-seen --execute");
+    eventually("the refusal", || delete().run().stdout.contains("refused: you may not describe every topic"));
+    logged_in("admin", "delete-group partly-seen").run().exits(0).never_says("backup would lack");
+    delete().arg("--force").run().exits(0).says("Those are deleted too");
+}
+
+#[test]
 fn a_deletion_without_the_delete_right_is_refused() {
-    for line in ["delete-group acl-fixed --execute", "delete-offsets acl-fixed --topic acl --execute"] {
+    for line in ["delete-group acl-fixed --execute --force", "delete-offsets acl-fixed --topic acl --execute"] {
         as_user("fixer", line).run().exits(1).says("Delete right on the group");
     }
 }

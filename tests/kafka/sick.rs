@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -115,37 +116,70 @@ fn records_are_read_after_the_bootstrap_broker_has_gone() {
     assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
 }
 
-#[test]
-fn a_signal_during_a_write_leaves_a_report_and_an_undo() {
-    let (kafka, folder) = (three(), tempfile::tempdir().unwrap());
-    kafka.commit("signalled", "triple", &[1, 2, 3]);
-    let coordinator = kafka.laglens("groups signalled").json(0)["groups"][0]["coordinator"].clone();
-    // With stderr full, the command stops at the line that it prints between the backup and the write.
+/// Runs a write, and holds it between its backup and its first request until `event` is over.
+fn write_after(write: Laglens, event: impl FnOnce(u32)) -> Run {
+    // With stderr full, the command stops at the line that it prints there.
     let (mut full, mut stderr) = UnixStream::pair().unwrap();
     full.set_nonblocking(true).unwrap();
     while full.write(b"\n").is_ok() {}
     full.set_nonblocking(false).unwrap();
-    let backup = folder.path().join("backup");
-    let mut reset =
-        kafka.laglens("reset-offsets signalled --all-topics --to-latest --execute --timeout 1h --backup").arg(&backup);
-    let child = reset.0.stdout(Stdio::piped()).stderr(OwnedFd::from(full)).spawn().unwrap();
-    drop(reset);
+    let backup = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("backup-{}", fastrand::u64(..)));
+    let mut write = write.arg("--execute").arg("--backup").arg(&backup);
+    let child = write.0.stdout(Stdio::piped()).stderr(OwnedFd::from(full)).spawn().unwrap();
+    drop(write);
     eventually("the backup", || backup.exists());
-    kafka.control(&format!("pause-broker {coordinator}"));
-    send("TERM", child.id());
-    let mut errors = String::new();
-    stderr.read_to_string(&mut errors).unwrap();
+    event(child.id());
+    let errors = std::thread::spawn(move || {
+        let mut errors = String::new();
+        stderr.read_to_string(&mut errors).unwrap();
+        errors.trim().to_owned()
+    });
     let output = child.wait_with_output().unwrap();
-    kafka.control(&format!("resume-broker {coordinator}"));
-
-    let run = Run {
+    Run {
         code: output.status.code(),
         stdout: String::from_utf8(output.stdout).unwrap(),
-        stderr: errors.trim().into(),
-    };
+        stderr: errors.join().unwrap(),
+    }
+}
+
+#[test]
+fn a_signal_during_a_write_leaves_a_report_and_an_undo() {
+    let kafka = three();
+    kafka.commit("signalled", "triple", &[1, 2, 3]);
+    let coordinator = kafka.laglens("groups signalled").json(0)["groups"][0]["coordinator"].clone();
+    let run = write_after(kafka.laglens("reset-offsets signalled --all-topics --to-latest --timeout 1h"), |process| {
+        kafka.control(&format!("pause-broker {coordinator}"));
+        send("TERM", process);
+    });
+    kafka.control(&format!("resume-broker {coordinator}"));
     let run = run.exits(3).says("uncertain: 0 of 3").says("unknown whether the write took");
     eventually("the undo", || paste("sh", &run.suggestion()).run().code == Some(0));
     kafka.await_lags("signalled", json!(LAGS));
+}
+
+#[test]
+fn a_write_whose_check_has_gone_stale_is_checked_again() {
+    let (kafka, file) = (three(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, (0..400).map(|number| format!("many-{number},triple,0,1\n")).collect::<String>()).unwrap();
+    kafka.laglens("reset-offsets --create --execute --from-file").arg(file.path()).run().exits(0);
+    let run = write_after(kafka.laglens("reset-offsets --group-regex ^many- --all-topics --to-latest --json"), |_| {
+        kafka.control("kill-broker 3");
+        kafka.commit("many-7", "triple", &[2]);
+        // A check keeps for five seconds.
+        std::thread::sleep(Duration::from_secs(5));
+    });
+    kafka.control("start-broker 3");
+    let document = run.exits(3).says("writing: 0 of 400 groups done").says("changed from 1 to 2").json();
+    let applied = |name: &str| group(&document, name)["partitions"][0]["applied"].clone();
+    assert_eq!(["many-7", "many-8"].map(applied), [false, true]);
+    kafka.await_lags("many-7", json!([8, null, null]));
+    eventually("the groups' end", || {
+        kafka
+            .laglens("delete-group --group-regex ^many- --keep-going --execute")
+            .run()
+            .stderr
+            .contains("no group matches")
+    });
 }
 
 /// Looks while `trouble` runs, and at least `least` times. Counts the outcomes. A look that runs

@@ -46,10 +46,10 @@ fn a_blocked_application_fails_every_gate_and_matches_kafkas_tool() {
     }
     for flag in ["", "--no-direct"] {
         kafka.laglens(&format!("check --group-regex ^wordcount$ --max-lag 100 {flag}")).run().exits(1).says("5000");
-        kafka.laglens(&format!("--list {flag}")).run().exits(0).says("wordcount\n");
+        kafka.laglens(&format!("groups --list {flag}")).run().exits(0).says("wordcount\n");
     }
     kafka.laglens("describe wordcount --no-direct").run().exits(0).says("members and owners are unknown");
-    kafka.laglens("--list --type streams --state Stable").run().exits(0).says("wordcount");
+    kafka.laglens("groups --list --type streams --state Stable").run().exits(0).says("wordcount");
     assert_has(&kafka.laglens("topic wordcount").json(0)["topics"][0]["groups"][0], json!({"total_lag": 5000}));
     let sum = r#"kafka_consumergroup_lag_sum{consumergroup="wordcount",topic="wordcount"} 5000"#;
     kafka.laglens("groups --topic wordcount -o prometheus").run().exits(0).says(sum);

@@ -1,38 +1,29 @@
 //! `--connect-to` and MSK's IAM login, through forwarders on loopback.
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
-use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use serde_json::json;
 
 use crate::common::*;
-use crate::stage::{Cluster, Kind, SECRET, secure};
+use crate::stage::{Cluster, Kind, SECRET, forward, secure};
 
-/// Gives its own address, which is in no certificate, and what clients have sent through it.
-fn forward(port: u16) -> (String, Arc<Mutex<Vec<u8>>>) {
-    let (listener, sent) = (TcpListener::bind("127.0.0.2:0").unwrap(), Arc::<Mutex<Vec<u8>>>::default());
-    let answer = (listener.local_addr().unwrap().to_string(), sent.clone());
-    let copy = |mut from: TcpStream, mut to: TcpStream, seen: Arc<Mutex<Vec<u8>>>| {
-        std::thread::spawn(move || {
-            let mut buffer = [0; 16_384];
-            while let Ok(count @ 1..) = from.read(&mut buffer) {
-                seen.lock().unwrap().extend(&buffer[..count]);
-                let _ = to.write_all(&buffer[..count]);
-            }
-            to.shutdown(Shutdown::Both)
-        })
-    };
-    std::thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            let Ok(broker) = TcpStream::connect(("127.0.0.1", port)) else { continue };
-            copy(client.try_clone().unwrap(), broker.try_clone().unwrap(), sent.clone());
-            copy(broker, client, Arc::default());
-        }
-    });
-    answer
+#[test]
+fn two_brokers_behind_one_address_are_an_error() {
+    let kafka = crate::sick::three();
+    let addresses: Vec<_> = kafka.bootstrap.split(',').collect();
+    for flag in ["", "--no-direct"] {
+        let run = kafka
+            .laglens(&format!("replicas triple --json {flag} --connect-to {}={}", addresses[2], addresses[1]))
+            .run();
+        assert_eq!(run.exits(3).says("--connect-to leads to").json()["replicas"], json!([]));
+    }
+    // Only the broker's own answer shows that this address is another's.
+    let (end, _) = forward(kafka.port + 1);
+    let document = kafka.laglens(&format!("replicas triple --connect-to {}={end}", addresses[2])).json(3);
+    let of_third = document["replicas"].as_array().unwrap().iter().filter(|row| row["follower"] == 3);
+    assert_eq!(of_third.map(|row| row["lag"].is_null()).collect::<Vec<_>>(), [true; 2], "{document:#}");
+    assert!(document["errors"].to_string().contains("--connect-to"), "{document:#}");
 }
 
 #[test]
@@ -112,12 +103,14 @@ echo '{"Version": 1, "AccessKeyId": "EXPORTED'"${3#--profile=}"'", "SecretAccess
         std::fs::write(&file, format!("security.protocol=SASL_PLAINTEXT\n{settings}")).unwrap();
         let line = laglens(&format!("groups -v -b {broker} --connect-to {broker}={end} --command-config")).arg(file);
         let line = line.env("PATH", format!("{}:/bin", folder.path().display()));
-        sent.lock().unwrap().clear();
+        sent.lock().unwrap().sent.clear();
         keys.iter().fold(line, |line, (name, value)| line.env(name, value)).run().never_says(SECRET)
     };
     let signed_by = |run: Run, key: &str| {
-        run.exits(3).says("rejected the IAM token").never_says(key);
-        let wire = String::from_utf8_lossy(&sent.lock().unwrap()).into_owned();
+        run.exits(3)
+            .says("rejected the IAM token, which was signed for the region eu-west-1, taken from")
+            .never_says(key);
+        let wire = String::from_utf8_lossy(&sent.lock().unwrap().sent).into_owned();
         let token = wire.split("auth=Bearer ").nth(1).unwrap().split('\u{1}').next().unwrap();
         let url = String::from_utf8(base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(token).unwrap()).unwrap();
         assert!(

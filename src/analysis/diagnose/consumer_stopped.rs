@@ -1,23 +1,45 @@
 //! Records wait and no commit of the group moves, or none on a topic that its members have left.
 
+use std::collections::BTreeSet;
+
 use super::evidence::{self, places};
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::Row;
 use crate::analysis::progress::HaltKind;
+use crate::analysis::{Flag, Row};
 use crate::snapshot::GroupState;
 use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_settled = case.group.member_count() > Some(0) && !case.group.state().is_rebalancing();
+    let is_kept = |row: &Row| case.group.departed_owner(row).is_some();
+    let waits = |row: &Row| case.is_halted(row, &[HaltKind::WholeMember]);
+    let kept =
+        case.rows(|row| is_kept(row) && (waits(row) || (row.flags.has(Flag::Unassigned) && case.window() > 0.0)));
     let (abandoned, halted): (Vec<_>, Vec<_>) =
-        case.halted(&[HaltKind::WholeMember]).into_iter().partition(|row| is_settled && row.owner.is_none());
+        case.rows(|row| waits(row) && !is_kept(row)).into_iter().partition(|row| is_settled && row.owner.is_none());
     // What a halted member committed before it halted is no sign of life.
     let members = case.group.progress.members.iter().map(|pace| case.rows_of(pace));
     let mut others =
         members.filter(|rows| !rows.iter().any(|row| row.halt().is_some_and(|it| it.kind == HaltKind::WholeMember)));
     let has_stopped = !halted.is_empty() && !others.any(|rows| rows.iter().any(|row| case.is_worked_on(row)));
-    has_stopped.then(|| stopped(case, &halted)).into_iter().chain(of_abandoned(case, &abandoned)).collect()
+    let findings =
+        [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_abandoned(case, &abandoned)];
+    findings.into_iter().flatten().collect()
+}
+
+fn of_departed(case: &Case, rows: &[&Row]) -> Option<Finding> {
+    let owners: BTreeSet<_> = rows.iter().filter_map(|row| Some(case.group.departed_owner(row)?.label())).collect();
+    owners.first()?;
+    let summary = format!(
+        "Nobody consumes {}: static members have closed, and hold their partitions until their sessions end.",
+        places(rows)
+    );
+    let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
+        .seen([evidence::waited(rows), format!("Closed: {}.", words::some_of(owners))])
+        .because("Kafka keeps a static member's partitions for its restart. Other members get them after group.consumer.session.timeout.ms, 45s by default.")
+        .say("Start those consumers again, each with its own group.instance.id.");
+    Some(finding)
 }
 
 fn stopped(case: &Case, rows: &[&Row]) -> Finding {

@@ -27,6 +27,7 @@ pub enum Code {
     UnevenAssignment,
     NeverCommits,
     DamagedBatch,
+    Unreplicated,
     Undecided,
 }
 
@@ -54,6 +55,7 @@ impl Code {
             Self::UnevenAssignment => "uneven-assignment",
             Self::NeverCommits => "never-commits",
             Self::DamagedBatch => "damaged-batch",
+            Self::Unreplicated => "unreplicated",
             Self::Undecided => "undecided",
         }
     }
@@ -81,6 +83,7 @@ impl Code {
             Self::OffsetsRewound => &[Rewound, Stale],
             Self::LogShrank => &[LogShrank],
             Self::OpenTransaction => &[OpenTransaction, Stale],
+            Self::Unreplicated => &[Unreplicated],
             Self::ReplicasBehind => &[],
         };
         flags.contains(&flag)

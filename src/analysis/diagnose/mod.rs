@@ -27,6 +27,7 @@ mod suspect;
 mod undecided;
 mod under_capacity;
 mod uneven_assignment;
+mod unreplicated;
 
 use std::cmp::Reverse;
 
@@ -42,7 +43,8 @@ type Rule = fn(&Case) -> Vec<Finding>;
 
 /// A rule sees the findings of those before it, and leaves their partitions alone where the
 /// cause is the same. So the more specific come first.
-const RULES: [Rule; 22] = [
+const RULES: [Rule; 23] = [
+    unreplicated::find,
     log_shrank::find,
     negative_lag::find,
     data_expired::find,
@@ -68,7 +70,8 @@ const RULES: [Rule; 22] = [
 ];
 
 /// A share group has no owner to blame and no commit to reset, so most of the rules above are not true of it.
-const SHARE_RULES: [Rule; 10] = [
+const SHARE_RULES: [Rule; 11] = [
+    unreplicated::find,
     log_shrank::find,
     share_group::beyond_the_log,
     share_group::expired,
@@ -87,8 +90,9 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
     let batches_sound = !history.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
     for group in groups {
         // One look at ten thousand groups should not pay for rules that cannot hold.
-        let may_hold =
-            [Flag::Negative, Flag::Expired, Flag::OpenTransaction].iter().any(|it| group.totals.flags.has(*it));
+        let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated]
+            .iter()
+            .any(|it| group.totals.flags.has(*it));
         if replicas_whole && batches_sound && history.window_seconds().is_none() && !may_hold {
             continue;
         }

@@ -11,6 +11,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let placement =
         |row: &Row| Some(&*case.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement);
     let mut rows = case.rows(|row| placement(row).is_some_and(|placement| !placement.is_whole()));
+    rows.retain(|row| !case.is_claimed(row, &[Code::Unreplicated]));
     let is_leaderless = |row: &Row| placement(row).is_some_and(|placement| placement.leader.is_none());
     rows.sort_by_key(|row| !is_leaderless(row));
     if rows.is_empty() {

@@ -32,6 +32,9 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         _ if fail_on.needs_window() && !watched => {
             Answer::Unknown("it was not seen through a window. Look again, with --window.")
         }
+        FailOn::Flag(Flag::Unreplicated) | FailOn::Critical if row.replication_fault().is_some() => {
+            Answer::Unknown(limits::NO_LOG_END)
+        }
         _ if !waiting => Answer::Holds,
         FailOn::Flag(Flag::Stale) => match stale() {
             Answer::Violated(_, remark) => violated(remark),

@@ -10,6 +10,9 @@ pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records w
 const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka does not tell which records a share group is done with. Look again, or use --max-lag.";
 pub const NO_TREND: &str = "the window is too short to tell the trend. Use a --window of at least three commits.";
 
+const UNREPLICATED: &str = "this counts records above a high watermark that has stopped";
+pub const NO_LOG_END: &str = "the leader is the only replica in sync, and whether it holds records above the high watermark is unknown. laglens replicas says why.";
+
 /// A commit beyond the end has nothing to read, and is as far from caught up as can be.
 fn negative(rows: &[&Row]) -> Option<Answer> {
     let lag = rows.iter().filter(|row| row.flags.has(Flag::Negative)).filter_map(|row| row.lag()).min()?;
@@ -23,7 +26,10 @@ pub fn unread(row: &Row) -> Option<&'static str> {
 /// `backlog` is that of `rows` together.
 pub fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
     if backlog <= limit {
-        return negative(rows).unwrap_or(Answer::Holds);
+        let is_in_doubt = rows.iter().any(|row| row.replication_fault().is_some());
+        return negative(rows).unwrap_or(if is_in_doubt { Answer::Unknown(NO_LOG_END) } else { Answer::Holds });
+    } else if rows.iter().any(|row| row.unreplicated() > 0) {
+        return Answer::Violated(Value::Count(backlog), Some(UNREPLICATED));
     }
     let uncommitted = rows
         .iter()
@@ -36,6 +42,16 @@ pub fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
 }
 
 pub fn age(row: &Row, limit: f64) -> Answer {
+    match readable_age(row, limit) {
+        Answer::Holds if row.unreplicated() > 0 => Answer::Unknown(
+            "the partition is unreplicated: records wait above a high watermark that has stopped, where their age cannot be read. laglens diagnose says more.",
+        ),
+        Answer::Holds if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
+        answer => answer,
+    }
+}
+
+fn readable_age(row: &Row, limit: f64) -> Answer {
     negative(&[row]).unwrap_or_else(|| match (row.age_at_least(), row.age_at_most()) {
         _ if row.backlog() == Some(0) => Answer::Holds,
         _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
@@ -50,6 +66,8 @@ pub fn age(row: &Row, limit: f64) -> Answer {
 
 pub fn drain_time(row: &Row, limit: f64, report: &Report) -> Answer {
     negative(&[row]).unwrap_or_else(|| match (row.trend(), row.drain_seconds()) {
+        _ if row.unreplicated() > 0 => Answer::Violated(Value::Word(Flag::Unreplicated.name()), None),
+        _ if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
         _ if row.backlog() == Some(0) => Answer::Holds,
         _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
         _ if row.flags.has(Flag::Frozen) => Answer::Violated(Value::Word("frozen"), unread(row)),

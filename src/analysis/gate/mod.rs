@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::{Flag, GroupReport, Report, Row};
 use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Name, Problem, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Membership, Name, Problem, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -79,6 +79,10 @@ enum Answer {
     Violated(Value, Option<&'static str>),
     /// It cannot be judged. The text gives the reason and the next step.
     Unknown(&'static str),
+}
+
+fn certain_members(membership: &Membership) -> usize {
+    membership.members.iter().filter(|it| !membership.may_hide_departed || it.instance_id.is_none()).count()
 }
 
 impl Conditions {
@@ -167,6 +171,9 @@ impl Conditions {
         if let Some(least) = self.min_members {
             let answer = match group.member_count() {
                 Some(count) if count < least => Answer::Violated(Value::Count(count as i64), None),
+                Some(_) if group.membership.as_ref().is_some_and(|it| certain_members(it) < least) => Answer::Unknown(
+                    "static members that have closed are listed like the others. Only the direct client tells them apart, which is off with --no-direct and with Kerberos.",
+                ),
                 None if group.fault.is_none() => {
                     Answer::Unknown("the group's members are unknown. Use another condition.")
                 }
@@ -180,8 +187,15 @@ impl Conditions {
         self.ignore_uncommitted && row.flags.has(Flag::NoCommit)
     }
 
-    /// The backlog, as far as it counts.
+    /// The backlog, as far as it counts, and the records that no consumer can read yet.
     pub fn left(&self, row: &Row) -> i64 {
+        let until = self.until.get(&row.partition_id()).zip(row.log());
+        let room = until.map_or(i64::MAX, |(until, log)| (until - log.high_watermark).max(0));
+        let unreplicated = if self.ignores(row) { 0 } else { row.unreplicated().min(room) };
+        self.readable_left(row).saturating_add(unreplicated)
+    }
+
+    fn readable_left(&self, row: &Row) -> i64 {
         let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
         match self.until.get(&row.partition_id()).zip(row.log()) {
             // Of a share group's records only those before the start offset are known to be done with.

@@ -1,18 +1,36 @@
 //! What stops a plan from being applied, and what its reader must know.
 
-use super::{Move, Operation, Plan, SHARE_TOOL, Skipped};
+use super::{Expiry, Move, Operation, Plan, SHARE_TOOL, Skipped, Unseen};
 use crate::snapshot::{FaultKind, Group, Name, Snapshot};
-use crate::words::{self, count};
+use crate::words::{self, count, duration};
+
+const HIDDEN: &str = "you may not describe every topic, so the backup would lack any commits on the others";
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let groups = plan.groups().into_iter().filter_map(|name| snapshot.group(&name));
-    plan.objections.iter().cloned().chain(groups.filter_map(|group| refusal(plan.operation, group))).collect()
+    let hidden = (plan.may_hide_commits && !plan.may_delete_hidden).then(|| {
+format!("{HIDDEN}. Besides the Delete right on the group, ask for Describe on all topics. Or delete the commits that you see with delete-offsets, or add --force.")
+});
+    plan.objections.iter().cloned().chain(groups.filter_map(|group| refusal(plan, group))).chain(hidden).collect()
 }
 
 /// The group has been narrowed to the topics in scope.
-pub fn refusal(operation: Operation, group: &Group) -> Option<String> {
+pub fn refusal(plan: &Plan, group: &Group) -> Option<String> {
+    let job = || Some(format!("{} Stop it, or add --force.", at_work(plan, &group.name).filter(|_| !plan.is_forced)?));
+    of_members(plan.operation, group).or_else(job)
+}
+
+fn at_work(plan: &Plan, group: &Name) -> Option<String> {
+    let Unseen::AtWork { interval_seconds, last_at, .. } = plan.unseen.get(group)? else { return None };
+    let (every, ago) = (duration(*interval_seconds), duration(plan.taken_at.duration_since(*last_at).as_secs_f64()));
+    Some(format!(
+        "something without membership, such as a Flink or Spark job, commits to {group} every {every}, last {ago} ago."
+    ))
+}
+
+fn of_members(operation: Operation, group: &Group) -> Option<String> {
     let members = match &group.membership {
-        Ok(membership) => membership.members.iter(),
+        Ok(membership) => membership.with_departed(),
         // Where groups cannot be described, the broker itself turns down one that has members.
         Err(fault) if fault.kind == FaultKind::Unsupported => return None,
         Err(_) => return Some(format!("whether {} has members is unknown.", group.name)),
@@ -22,6 +40,9 @@ pub fn refusal(operation: Operation, group: &Group) -> Option<String> {
     let who = words::some_of(members.iter().map(|it| format!("{} on {} ({})", it.label(), it.host, it.consumer_id)));
     let (which, step) = match only_readers {
         true => (" on the chosen topics", "Unsubscribe them, or stop them."),
+        false if group.membership.as_ref().is_ok_and(|it| it.members.is_empty()) => {
+            ("", "They are static and have closed, so wait until their sessions end.")
+        }
         false => ("", "Stop its consumers, and wait until they have left."),
     };
     (!members.is_empty())
@@ -30,7 +51,37 @@ pub fn refusal(operation: Operation, group: &Group) -> Option<String> {
 
 pub fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let all = if plan.operation == Operation::Reset { of_reset(plan) } else { of_deletion(plan, snapshot) };
-    all.into_iter().flatten().collect()
+    all.into_iter().flatten().chain(of_unseen(plan)).chain(of_expiry(plan)).collect()
+}
+
+fn of_unseen(plan: &Plan) -> Vec<String> {
+    let groups = plan.groups();
+    let effect =
+        if plan.operation == Operation::Reset { "may overwrite or ignore a reset" } else { "will commit again" };
+    let forced = groups.iter().filter(|_| plan.is_forced).filter_map(|group| at_work(plan, group));
+    let doubtful = some_of(groups.iter().filter(|group| plan.unseen.get(*group) == Some(&Unseen::Possible)));
+    let doubtful = doubtful.map(|names| {
+        format!(
+            "consumers without membership, such as Flink's and Spark's, may be running unseen in {names}, and {effect}."
+        )
+    });
+    forced.map(|sentence| format!("{sentence} It {effect}.")).chain(doubtful).collect()
+}
+
+fn of_expiry(plan: &Plan) -> Vec<String> {
+    const RULE: &str = "Kafka counts offsets.retention.minutes from when the last member left, and a reset does not restart that. Start the consumers soon.";
+    let groups = plan.groups();
+    let expiries = || plan.expiries.iter().filter(|(group, _)| groups.contains(*group));
+    let near = expiries().filter_map(|(group, it)| if let Expiry::In(left) = it { Some((*left, group)) } else { None });
+    let near = near.clone().min().zip(some_of(near.map(|(_, group)| group))).map(|((left, _), names)| {
+        let when =
+            if left.is_zero() { "at any moment".to_owned() } else { format!("in {}", duration(left.as_secs_f64())) };
+        format!("the commits of {names} may expire {when}. {RULE}")
+    });
+    let unknown = some_of(expiries().filter(|(_, it)| **it == Expiry::Unknown).map(|(group, _)| group));
+    near.into_iter()
+        .chain(unknown.map(|names| format!("when the commits of {names} expire is unknown. {RULE}")))
+        .collect()
 }
 
 fn some_of<'a>(groups: impl IntoIterator<Item = &'a Name>) -> Option<String> {
@@ -38,18 +89,15 @@ fn some_of<'a>(groups: impl IntoIterator<Item = &'a Name>) -> Option<String> {
 }
 
 fn of_deletion(plan: &Plan, snapshot: &Snapshot) -> Vec<Option<String>> {
-    let (groups, is_whole) = (plan.groups(), plan.operation == Operation::DeleteGroups);
-    let has_members = |name: &&Name| {
-        let group = snapshot.group(name).filter(|group| refusal(plan.operation, group).is_none());
-        group.is_some_and(|it| it.membership.as_ref().is_ok_and(|it| !it.members.is_empty()))
-    };
+    let groups = plan.groups();
+    let has_members =
+        |name: &&Name| snapshot.group(name).is_some_and(|it| it.has_members() && refusal(plan, it).is_none());
     vec![
         some_of(&plan.share_groups).map(|names| format!("share groups cannot be backed up, so this leaves out {names}. Kafka's kafka-share-groups deletes them.")),
         some_of(groups.iter().filter(|it| plan.moves_of(it).is_empty())).map(|names| format!("no commit of {names} is to be seen, so the undo has nothing to restore there.")),
         plan.moves.first().map(|_| "a consumer that comes back to these partitions starts where auto.offset.reset says: it skips what it has missed, or reads all again.".to_owned()),
         some_of(groups.iter().filter(has_members)).map(|names| format!("Kafka allows an undo only while there are no members, which {names} has.")),
-        groups.first().filter(|_| is_whole).map(|_| "commits on topics that you may not describe are deleted too, and are not in the backup.".to_owned()),
-        groups.first().map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and will commit again.".to_owned()),
+        (plan.may_hide_commits && plan.may_delete_hidden).then(|| format!("{HIDDEN}. Those are deleted too.")),
     ]
 }
 
@@ -94,6 +142,5 @@ fn of_reset(plan: &Plan) -> Vec<Option<String>> {
         total(Move::read_again).map(|sum| format!("{} will be read again. Those records will be handled twice, which consumers must tolerate.", count(sum, "offset"))),
         about(|step| step.old.is_none() && step.new.is_some()).map(|places| format!("there was no commit on {places} before. The undo deletes the new one, so that auto.offset.reset applies again.")),
         about(|step| step.new.is_none()).map(|places| format!("there was no commit on {places} at the time of the backup, so it will have none.")),
-        plan.moves.first().map(|_| "consumers without membership, such as Flink's and Spark's, may be running unseen, and may overwrite or ignore a reset.".to_owned()),
     ]
 }

@@ -27,20 +27,20 @@ pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snaps
             }
             Ok(commits) => commits,
         };
-        let all = commits.topics().flat_map(|topic| commits.of_topic(topic).iter().map(move |it| (topic, it)));
-        let mut all = all.filter(|(topic, (number, _))| is_among(chosen, &(Name::clone(topic), *number))).peekable();
+        let mut all =
+            commits.iter().filter(|(topic, number, _)| is_among(chosen, &(Name::clone(topic), *number))).peekable();
         if operation == Operation::DeleteGroups {
             plan.deleted_groups.insert(name.clone(), None);
         } else if all.peek().is_none() && named.contains(name) && snapshot.problems.is_empty() {
             let why = "it has no commit on the chosen partitions. Describe it to see those that it has.";
             plan.problems.push(Problem::of_group(name, Fault::new(FaultKind::NoMatch, why)));
         }
-        for (topic, (number, commit)) in all {
+        for (topic, number, commit) in all {
             let (place, log) =
-                ((name.clone(), topic.clone(), *number), snapshot.topics.get(topic).and_then(|it| it.log(*number)));
+                ((name.clone(), topic.clone(), number), snapshot.topics.get(topic).and_then(|it| it.log(number)));
             match commit {
                 Ok(offset) => plan.moves.push(Move { new: None, ..Move::unmoved(place, log, Some(*offset)) }),
-                Err(fault) => plan.problems.push(Problem::of_row(name, topic.clone(), *number, Fault::clone(fault))),
+                Err(fault) => plan.problems.push(Problem::of_row(name, topic.clone(), number, Fault::clone(fault))),
             }
         }
     }

@@ -2,7 +2,9 @@
 
 mod cautions;
 mod deletion;
+mod expiry;
 mod target;
+mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -19,7 +21,9 @@ use crate::words::shell;
 
 pub use cautions::{refusal, refusals, warnings};
 pub use deletion::plan_deletion;
+pub use expiry::Expiry;
 pub use target::reads_for_skip;
+pub use unseen::{SILENCE, Unseen};
 
 const SHARE_TOOL: &str = "Kafka's kafka-share-groups --reset-offsets moves start offsets.";
 
@@ -97,6 +101,10 @@ impl Move {
         Self { place, log, old, new: old, clamped_from: None, skipped_record: None, applied: None }
     }
 
+    pub fn partition(&self) -> TopicPartition {
+        (self.place.1.clone(), self.place.2)
+    }
+
     pub fn lags(&self) -> [Option<i64>; 2] {
         [self.old, self.new].map(|commit| Some(lag(commit?, self.log?)))
     }
@@ -134,6 +142,15 @@ pub struct Plan {
     pub new_groups: Vec<Name>,
     /// Each comes with whether it was then seen to be gone, which is `None` if it was not tried or is unknown.
     pub deleted_groups: BTreeMap<Name, Option<bool>>,
+    /// These two have the groups that exist and are empty.
+    pub unseen: BTreeMap<Name, Unseen>,
+    pub expiries: BTreeMap<Name, Expiry>,
+    /// Whether the groups to delete may have commits on topics that we may not describe.
+    pub may_hide_commits: bool,
+    /// Whether such commits may go without a backup.
+    pub may_delete_hidden: bool,
+    /// Whether it goes ahead although something without membership still commits.
+    pub is_forced: bool,
 }
 
 impl Plan {
@@ -147,6 +164,13 @@ impl Plan {
             self.moves.partition_point(|it| &*it.place.0 < group || (is_included && &*it.place.0 == group))
         };
         up_to(false)..up_to(true)
+    }
+
+    /// Notes for a whole group whether it was changed.
+    pub fn set_outcome(&mut self, group: &Name, is_changed: Option<bool>) {
+        let moves = self.moves_of(group);
+        self.moves[moves].iter_mut().for_each(|step| step.applied = is_changed);
+        self.deleted_groups.entry(group.clone()).and_modify(|is_gone| *is_gone = is_changed);
     }
 
     pub fn leave_out(&mut self, group: &Name) {
@@ -230,7 +254,7 @@ impl Request {
             );
             plan.problems.extend(absent.map(|(topic, _)| Problem::of_topic(topic, fault.clone())));
             if self.topics.is_empty() {
-                name_deleted_topics(&mut plan.problems, snapshot);
+                name_deleted_topics(&mut plan.problems, snapshot, matches!(self.target, Target::Restored(_)));
             }
         }
         plan
@@ -247,11 +271,8 @@ impl Request {
                 .collect();
         }
         if self.topics.is_empty() {
-            let commits =
-                group.commits.iter().flat_map(|commits| commits.topics().map(|topic| (topic, commits.of_topic(topic))));
-            return commits
-                .flat_map(|(topic, commits)| commits.iter().map(|(partition, _)| (topic.clone(), *partition)))
-                .collect();
+            let commits = group.commits.iter().flat_map(Commits::iter);
+            return commits.map(|(topic, partition, _)| (topic.clone(), partition)).collect();
         }
         let numbers = |topic: &Name, chosen: &Option<BTreeSet<i32>>| {
             let found = history.latest().topics.get(topic).and_then(|topic| topic.partitions.as_ref().ok());
@@ -265,17 +286,18 @@ impl Request {
 }
 
 /// Nobody typed the topics of a file, so one that is gone needs a way around it, and no check of its name.
-fn name_deleted_topics(problems: &mut Vec<Problem>, snapshot: &Snapshot) {
+fn name_deleted_topics(problems: &mut Vec<Problem>, snapshot: &Snapshot, is_undo: bool) {
     for (name, topic) in &snapshot.topics {
         let count = problems.len();
         if topic.partitions.as_ref().is_err_and(|it| it.kind == FaultKind::UnknownTopic) {
             problems.retain(|it| it.topic.as_ref() != Some(name));
         }
         if problems.len() < count {
-            let why = format!(
-                "no such topic, so it can take no commit. To apply the rest, add --exclude-topic={}",
-                shell(name)
-            );
+            let step = match is_undo {
+                true => "The undo goes on without it.".to_owned(),
+                false => format!("To apply the rest, add --exclude-topic={}", shell(name)),
+            };
+            let why = format!("no such topic, so it can take no commit. {step}");
             problems.push(Problem::of_topic(name, Fault::new(FaultKind::UnknownTopic, why)));
         }
     }

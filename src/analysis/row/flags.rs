@@ -39,6 +39,11 @@ impl Row {
             row.detail().fault = fault;
             return row;
         };
+        let stopped = &history.latest().replicas.stopped;
+        if let Some(log_end) = (!stopped.is_empty()).then(|| stopped.get(&row.partition_id())).flatten() {
+            row.detail().unreplicated = Some(log_end.clone().map(|end| end.saturating_sub(log.high_watermark).max(0)));
+            row.flags.raise_if(Flag::Unreplicated, row.unreplicated() > 0);
+        }
         row.flags.raise_if(Flag::NoCommit, series.commit.is_none());
         if let Some(commit) = series.commit {
             let unread = unread(history, &series, commit, log);
@@ -132,7 +137,7 @@ impl Row {
 
         let of_flag = |flag| match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
-            Flag::Negative | Flag::LogShrank | Flag::Expired => Status::Critical,
+            Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
             Flag::Frozen if self.progress() == Progress::InRhythm => Status::Ok,
             Flag::OpenTransaction if self.flags.has(Flag::Stale) => Status::Critical,
             Flag::OpenTransaction if self.is_young(criteria) => Status::Ok,

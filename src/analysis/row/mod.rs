@@ -70,6 +70,8 @@ struct Detail {
     damage: Option<Damage>,
     /// The log end before and after it went back.
     shrink: Option<(i64, i64)>,
+    /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
+    unreplicated: Option<Result<i64, Fault>>,
     risk: Option<Risk>,
     is_retention_judged: bool,
     last_commit: Option<LastCommit>,
@@ -278,6 +280,16 @@ impl Row {
 
     pub fn shrink(&self) -> Option<(i64, i64)> {
         self.any_detail()?.shrink
+    }
+
+    /// How many offsets lie above a high watermark that has stopped. They are no part of the lag.
+    pub fn unreplicated(&self) -> i64 {
+        self.any_detail().and_then(|detail| detail.unreplicated.clone()?.ok()).unwrap_or(0)
+    }
+
+    /// Why it is unknown whether the high watermark has stopped, where that is likely.
+    pub fn replication_fault(&self) -> Option<&Fault> {
+        self.any_detail()?.unreplicated.as_ref()?.as_ref().err()
     }
 
     pub fn risk(&self) -> Option<Risk> {

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Criteria, GroupReport, History, Horizon, past};
 use crate::snapshot::{GroupPast, Name, Past, Position, Probes, Snapshot, TopicPartition};
@@ -23,6 +23,8 @@ pub use report::HistoryReport;
 
 /// That of `watch`, with enough samples to show a pace where they are far apart.
 const HORIZON: Horizon = Horizon { span: Duration::from_secs(30), least: 6 };
+/// A run records a sample when its look has ended. Another run's later sample may be so far ahead of it in the file.
+const LATE_LINE: SignedDuration = SignedDuration::from_mins(1);
 const MOST_READS: usize = 200;
 
 /// The part of the samples that is shown.
@@ -47,7 +49,8 @@ type Timelines = BTreeMap<Name, Timeline>;
 pub struct TimelineBuilder {
     span: Span,
     criteria: Criteria,
-    history: Option<History>,
+    /// Runs on different groups may share a recording, and each has its own. The latest is the last.
+    histories: Vec<History>,
     groups: BTreeMap<Name, GroupEvents>,
 }
 
@@ -68,7 +71,7 @@ impl Span {
 
 impl TimelineBuilder {
     pub fn new(span: Span, criteria: Criteria) -> Self {
-        Self { span, criteria, history: None, groups: BTreeMap::new() }
+        Self { span, criteria, histories: Vec::new(), groups: BTreeMap::new() }
     }
 
     /// Adds the history's latest sample, after its past if it has one.
@@ -76,12 +79,16 @@ impl TimelineBuilder {
         let latest = source.latest();
         let is_unrelated = |own: &History| {
             let clusters = own.latest().cluster_id.as_ref().zip(latest.cluster_id.as_ref());
-            latest.taken_at < own.latest().taken_at || clusters.is_some_and(|(before, now)| before != now)
+            let is_clock_set_back = own.latest().taken_at.duration_since(latest.taken_at) > LATE_LINE;
+            is_clock_set_back || clusters.is_some_and(|(before, now)| before != now)
         };
-        if self.history.as_ref().is_some_and(is_unrelated) {
+        if self.histories.iter().any(is_unrelated) {
             *self = Self::new(self.span, self.criteria);
         }
-        let known_until = self.history.as_ref().map(|history| history.latest().taken_at);
+        let known_until = self.history_of(latest).map(|index| self.histories[index].latest().taken_at);
+        if known_until > Some(latest.taken_at) {
+            return;
+        }
         let past = source.past.as_deref().filter(|past| past.until == latest.taken_at || known_until.is_none());
         if let Some(past) = past {
             // A record that still waits was read for the look.
@@ -94,19 +101,25 @@ impl TimelineBuilder {
         self.add(latest.clone(), &source.probes, past);
     }
 
+    /// Finds the latest history with any of the sample's groups. A sample without groups continues any.
+    fn history_of(&self, sample: &Snapshot) -> Option<usize> {
+        let has_its_group = |earlier: &Snapshot| sample.groups.iter().any(|it| earlier.group(&it.name).is_some());
+        self.histories.iter().rposition(|it| sample.groups.is_empty() || it.samples().rev().any(has_its_group))
+    }
+
     fn add(&mut self, sample: Snapshot, probes: &Probes, past: Option<&Past>) {
         let (now, times) = (sample.taken_at, self.span.times(sample.taken_at));
-        let history = match &mut self.history {
-            Some(history) => {
+        let mut history = match self.history_of(&sample).map(|index| self.histories.remove(index)) {
+            Some(mut history) => {
                 history.push(sample);
                 history
             }
-            none => none.insert(History::new(sample, Some(HORIZON))),
+            None => History::new(sample, Some(HORIZON)),
         };
         history.probes = probes.clone();
         let rows = history.latest().groups.iter().flat_map(|group| &group.commits).map(|it| it.count()).sum();
         for group in history.latest().groups.iter().filter(|group| group.commits.is_ok()) {
-            let report = GroupReport::new(history, group, &self.criteria);
+            let report = GroupReport::new(&history, group, &self.criteria);
             let logged = past.and_then(|past| past.of(&group.name));
             let events = self.groups.entry(group.name.clone()).or_default();
             events.members.add(group, now, logged);
@@ -115,6 +128,7 @@ impl TimelineBuilder {
                 events.points.add(history.latest(), &report.rows, *times.start(), rows);
             }
         }
+        self.histories.push(history);
     }
 
     /// The reads that would tell whether records or only markers waited in the longest stalls.
@@ -127,7 +141,8 @@ impl TimelineBuilder {
 
     /// Groups without a sample in the span are left out.
     pub(super) fn finish(self) -> Timelines {
-        let Some(times) = self.history.map(|it| self.span.times(it.latest().taken_at)) else { return Timelines::new() };
+        let last_at = self.histories.iter().map(|history| history.latest().taken_at).max();
+        let Some(times) = last_at.map(|at| self.span.times(at)) else { return Timelines::new() };
         self.groups.into_iter().filter_map(|(name, group)| Some((name, group.finish(&times)?))).collect()
     }
 }

@@ -26,7 +26,7 @@ impl HistoryReport {
             timelines.retain(|name, _| !is_all || past.of(name).is_some());
             report.add_notes([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
         }
-        let gone = words::some_of(timelines.keys().filter(|name| look.group(name).is_none()));
+        let gone = words::some_of(timelines.keys().filter(|name| !report.groups.iter().any(|it| it.name == **name)));
         if !gone.is_empty() {
             report.add_notes([format!("the last sample lacks {gone}. Name a group to see it up to its last.")]);
         }

@@ -1,5 +1,6 @@
 //! Looks at a cluster, the questions that follow each, and the files that keep them.
 
+use std::hash::{BuildHasher, RandomState};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
@@ -63,6 +64,8 @@ pub struct Live {
     pub lookback: Option<Lookback>,
     /// Whether any sample of this run is in the recording.
     has_recorded: bool,
+    /// A random number, which tells its samples from those of other runs.
+    run: u32,
     saved_at: Option<Instant>,
     /// How long the state file last took to load or save.
     state_work: Duration,
@@ -99,6 +102,7 @@ impl Live {
             resumed,
             lookback: None,
             has_recorded: false,
+            run: RandomState::new().hash_one(()) as u32,
             saved_at: None,
             state_work,
             end: None,
@@ -219,7 +223,11 @@ impl Live {
         let patience = self.patience();
         let Some(recorder) = &mut self.recorder else { return };
         let joins = self.horizon.is_some_and(|horizon| horizon.least > 0);
-        let mark = Mark { starts_window: !self.has_recorded && !joins, horizon: self.horizon };
+        let mark = Mark {
+            run: (!joins).then_some(self.run),
+            starts_window: !self.has_recorded && !joins,
+            horizon: self.horizon,
+        };
         // A fixed window is reported once, and must own up to any sample that was lost.
         let earlier = self.file_faults[0].take().filter(|_| self.horizon.is_none_or(|horizon| horizon.least > 0));
         self.file_faults[0] = recorder.append(history, mark, patience).err().map(file_fault).or(earlier);

@@ -8,6 +8,7 @@ mod records;
 mod timelines;
 mod window;
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +21,7 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::recording::Replay;
 use crate::render::Invocation;
-use crate::snapshot::TopicPartition;
+use crate::snapshot::{GroupCommits, Name, Problem, TopicPartition};
 use crate::words;
 use live::Live;
 use past::Lookback;
@@ -99,6 +100,28 @@ impl Session {
 
     pub fn history(&self) -> Option<&History> {
         self.history.as_ref()
+    }
+
+    /// Reads the latest look's commits again, with their leader epochs. A recording has none of those.
+    pub fn stored_commits(&mut self, problems: &mut Vec<Problem>) -> BTreeMap<Name, GroupCommits> {
+        let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) else { return BTreeMap::new() };
+        let mut wanted = BTreeMap::new();
+        for group in history.latest().groups.iter().filter(|group| !group.is_share()) {
+            if let Some(commits) = group.commits.iter().find(|commits| commits.count() > 0) {
+                wanted.insert(
+                    group.name.clone(),
+                    commits.iter().map(|(topic, number, _)| (topic.clone(), number)).collect(),
+                );
+            }
+        }
+        let mut stored = BTreeMap::new();
+        for (group, answer) in live.collector.stored(&wanted) {
+            match answer {
+                Ok(commits) => drop(stored.insert(group, commits)),
+                Err(fault) => problems.push(Problem::of_group(&group, fault)),
+            }
+        }
+        stored
     }
 
     pub fn is_replay(&self) -> bool {
@@ -208,12 +231,15 @@ impl Session {
         }
     }
 
-    /// Of the latest sample, by topic and partition.
+    /// Of the latest sample, by topic and partition. They include records above a high watermark that has stopped.
     pub fn log_ends(&self) -> impl Iterator<Item = (TopicPartition, i64)> {
-        self.history.iter().flat_map(|history| &history.latest().topics).flat_map(|(name, topic)| {
-            let partitions = (0..).zip(topic.partitions.iter().flatten());
-            partitions.filter_map(|(number, partition)| {
-                Some(((name.clone(), number), partition.log.as_ref().ok()?.high_watermark))
+        let looks = self.history.iter().map(History::latest);
+        looks.flat_map(|look| look.topics.iter().map(move |topic| (look, topic))).flat_map(|(look, (name, topic))| {
+            (0..).zip(topic.partitions.iter().flatten()).filter_map(|(number, partition)| {
+                let place = (name.clone(), number);
+                let end = look.replicas.stopped.get(&place).cloned();
+                let end = end.unwrap_or(partition.log.clone().map(|log| log.high_watermark));
+                Some((place, end.ok()?))
             })
         })
     }
@@ -237,7 +263,10 @@ impl Session {
         report.add_notes(self.notes.iter().cloned());
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),
-            Feed::Replay(replay) => report.notes.extend(replay.notes()),
+            Feed::Replay(replay) => {
+                replay.other_runs().for_each(|history| report.add_groups_of(Report::new(history, self.criteria)));
+                report.notes.extend(replay.notes());
+            }
         }
         Ok(report)
     }

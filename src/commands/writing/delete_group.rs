@@ -1,10 +1,11 @@
 use anyhow::Result;
 
 use super::options::Writing;
-use super::order::Order;
+use super::order::{LeavesOut, Order};
 use crate::analysis::reset::{Operation, Partitions};
 use crate::commands::Exit;
-use crate::commands::selection::Groups;
+use crate::commands::selection::{Groups, require_groups};
+use crate::commands::spelling::Spelling;
 
 /// Delete groups that have no members, with a plan, a backup and an undo
 #[derive(clap::Args)]
@@ -25,9 +26,15 @@ pub struct Args {
     writing: Writing,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
-    let scope = args.group_choice.scope_to_delete()?;
-    let order = Order::to_delete(Operation::DeleteGroups, Partitions::new(), scope);
-    let format = args.writing.output.table_or_json("delete-group")?;
-    super::run(Order { keeps_going: args.keep_going, ..order }, &args.writing, format)
+pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
+    let scope = args.group_choice.scope_to_write(spelling)?;
+    require_groups(&scope)?;
+    let order = Order {
+        leaves_out: if args.keep_going { LeavesOut::AnyGroup } else { LeavesOut::Nothing },
+        // Kafka's tool deletes without any backup, and a script that was written for it has no --force.
+        may_delete_hidden: spelling == Spelling::Kafka,
+        ..Order::to_delete(Operation::DeleteGroups, Partitions::new(), scope)
+    };
+    let output = &args.writing.output;
+    super::run(order, &args.writing, output.table_or_json("delete-group")?, output.spelling(spelling))
 }

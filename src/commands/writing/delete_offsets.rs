@@ -4,7 +4,8 @@ use super::options::{Topics, Writing};
 use super::order::Order;
 use crate::analysis::reset::Operation;
 use crate::commands::Exit;
-use crate::commands::selection::Groups;
+use crate::commands::selection::{Groups, require_groups};
+use crate::commands::spelling::Spelling;
 
 /// Delete a group's commits on topics that it has left, with a plan, a backup and an undo
 #[derive(clap::Args)]
@@ -24,9 +25,10 @@ pub struct Args {
     writing: Writing,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
-    let (scope, topics) = args.topics.apply(args.group_choice.scope_to_delete()?)?;
+pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
+    let (scope, topics) = args.topics.apply(args.group_choice.scope_to_write(spelling)?)?;
+    require_groups(&scope)?;
     ensure!(scope.chooses_topics(), "no topic was named. Give --topic T or --topic-regex; delete-group deletes all.");
-    let format = args.writing.output.table_or_json("delete-offsets")?;
-    super::run(Order::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing, format)
+    let (order, output) = (Order::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing.output);
+    super::run(order, &args.writing, output.table_or_json("delete-offsets")?, output.spelling(spelling))
 }

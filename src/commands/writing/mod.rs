@@ -1,11 +1,13 @@
 //! The only commands that write to Kafka. All go the same way: plan, check again, back up, write, read back.
 
+mod background;
 pub mod delete_group;
 pub mod delete_offsets;
 mod execute;
 mod options;
 mod order;
 pub mod reset_offsets;
+mod write;
 
 use std::io::Write;
 
@@ -13,27 +15,30 @@ use anyhow::Result;
 
 use super::options::Format;
 use super::session::connect;
+use super::spelling::Spelling;
 use super::{Exit, output};
-use crate::analysis::reset::{self, Plan};
+use crate::analysis::reset::{self, Operation, Plan};
 use crate::interrupt::Interrupt;
 use crate::offsets::export;
-use crate::render::{Reset, json, table};
+use crate::render::{Cluster, Reset, json, kafka_tool, table};
 use crate::snapshot::{FaultKind, Snapshot};
 use options::Writing;
-use order::Order;
+use order::{LeavesOut, Order};
 
-fn run(mut order: Order, Writing { execute, backup, connection, .. }: &Writing, format: Format) -> Result<Exit> {
-    let (execute, interrupt) = (*execute, Interrupt::on_signals()?);
-    let (mut collector, invocation) = connect(connection, &mut order.scope, &interrupt)?;
-    let (history, mut plan) = order.plan(&mut collector)?;
+/// `spelling` is Kafka's only where the output is to be Kafka's.
+fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) -> Result<Exit> {
+    let (execute, interrupt) = (writing.execute, Interrupt::on_signals()?);
+    let (mut collector, invocation) = connect(&writing.connection, &mut order.scope, &interrupt)?;
+    let (history, mut plan) = order.plan(&mut collector, writing.force)?;
     let snapshot = history.latest();
+    let left_out = leave_out_refused(&mut plan, snapshot, order.leaves_out);
     // It is made before anything is written, since it can fail.
-    let csv = (format == Format::Csv).then(|| export::csv(&plan, order.exports_groups)).transpose()?;
-
-    let left_out = if order.keeps_going { leave_out_refused(&mut plan, snapshot) } else { Vec::new() };
+    let csv = (format == Format::Csv).then(|| export::csv(&plan, order.exports_groups, spelling == Spelling::Kafka));
+    let csv = csv.transpose()?;
     let mut reset = Reset {
+        cluster: Cluster::new(snapshot.cluster_id.clone(), &invocation),
         refusals: [order.judge_exclusions(snapshot), reset::refusals(&plan, snapshot)].concat(),
-        warnings: order.notes.iter().cloned().chain(reset::warnings(&plan, snapshot)).collect(),
+        warnings: [&order.notes[..], &snapshot.notes, &reset::warnings(&plan, snapshot)].concat(),
         left_out,
         plan,
         ..Reset::default()
@@ -41,42 +46,50 @@ fn run(mut order: Order, Writing { execute, backup, connection, .. }: &Writing, 
     // What does not exist or cannot be reached at all is unknown, and no matter of refusal.
     let is_absent = |kind| matches!(kind, FaultKind::UnknownGroup | FaultKind::UnknownTopic | FaultKind::NoMatch);
     let is_lost = snapshot.groups.is_empty() || reset.plan.problems.iter().any(|it| is_absent(it.fault.kind));
-    let is_measured = reset.plan.problems.is_empty() || order.keeps_going;
+    let is_measured = reset.plan.problems.is_empty() || order.leaves_out == LeavesOut::AnyGroup;
     if execute && !is_lost && !is_measured {
         let why = "not everything in scope could be measured. Wait for the cluster, or leave that out.";
         reset.refusals.push(why.to_owned());
     }
     if execute && reset.refusals.is_empty() && is_measured && !reset.plan.groups().is_empty() {
-        let job = execute::Job { order: &order, backup: backup.as_deref(), invocation, interrupt: &interrupt };
+        let backup = writing.backup.as_deref();
+        let job = execute::Job { order: &order, backup, invocation: &invocation, interrupt: &interrupt };
         if let Err(refusal) = job.run(&mut collector, &mut reset) {
             reset.refusals.push(format!("{refusal:#}"));
         }
     }
-
+    // Kafka's tool has no plan of a deletion to imitate.
+    let is_kafkas = spelling == Spelling::Kafka && (execute || reset.plan.operation == Operation::Reset);
     let written = output::to_stdout(|out, screen| match (&csv, format) {
+        _ if is_kafkas => kafka_tool::write(out, &reset, &order.asked(snapshot), csv.as_deref()),
         // Half a plan must not pass for a whole one in a file.
         (Some(_), _) if !reset.plan.problems.is_empty() || !reset.plan.objections.is_empty() => Ok(()),
         (Some(csv), _) => out.write_all(csv),
         (_, Format::Json) => json::write_reset(out, screen, &reset),
         _ => table::reset(out, screen, &reset, execute),
     });
-    if format != Format::Table {
+    if is_kafkas || format != Format::Table {
         output::to_stderr(|out, screen| table::reset_outcome(out, screen, &reset, execute));
     }
     let exit = output::conclude(written, &reset.plan.problems);
-    let is_refused = if execute { reset.all_refusals().next().is_some() } else { !reset.plan.objections.is_empty() };
+    // Kafka's plan lacks what would be refused, and so must not pass for a whole one.
+    let is_refused =
+        if execute || is_kafkas { reset.all_refusals().next().is_some() } else { !reset.plan.objections.is_empty() };
     Ok(if is_refused && !is_lost { Exit::Failed } else { exit })
 }
 
 /// Takes the groups from the plan that would stop it, and gives the reasons.
-fn leave_out_refused(plan: &mut Plan, snapshot: &Snapshot) -> Vec<String> {
-    let mut reasons = std::mem::take(&mut plan.objections);
+fn leave_out_refused(plan: &mut Plan, snapshot: &Snapshot, leaves_out: LeavesOut) -> Vec<String> {
+    let takes_any = leaves_out == LeavesOut::AnyGroup;
+    let mut reasons = if takes_any { std::mem::take(&mut plan.objections) } else { Vec::new() };
     for group in plan.groups().iter().filter_map(|name| snapshot.group(name)) {
-        let refusal = reset::refusal(plan.operation, group);
-        if refusal.is_some() || plan.problems.iter().any(|it| it.group.as_ref() == Some(&group.name)) {
-            plan.leave_out(&group.name);
+        if takes_any || (leaves_out == LeavesOut::ActiveGroups && group.has_members()) {
+            let refusal = reset::refusal(plan, group);
+            if refusal.is_some() || plan.problems.iter().any(|it| it.group.as_ref() == Some(&group.name)) {
+                plan.leave_out(&group.name);
+            }
+            reasons.extend(refusal);
         }
-        reasons.extend(refusal);
     }
     reasons
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::analysis::reset::Partitions;
 use crate::commands::connection::Connection;
 use crate::commands::options::Output;
-use crate::commands::selection::{TopicFilters, name};
+use crate::commands::selection::{TopicFilters, name, refuse_match_of_all};
 use crate::config::Scope;
 use crate::snapshot::Name;
 
@@ -17,12 +17,15 @@ use crate::snapshot::Name;
 pub struct Writing {
     /// Only show the plan (the default)
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 
     /// Apply the plan
     #[arg(long, conflicts_with = "dry_run", overrides_with = "execute")]
     pub execute: bool,
 
+    /// Go ahead although something without membership still commits, or commits may be hidden
+    #[arg(long, overrides_with = "force")]
+    pub force: bool,
     /// The new file for the old commits [default: in ~/.local/state/laglens/backups]
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
@@ -52,7 +55,9 @@ impl Topics {
             let known = topics.entry(topic.clone()).or_insert(Some(BTreeSet::new()));
             *known = known.take().zip(numbers.as_ref()).map(|(known, more)| &known | more);
         }
-        Ok((self.filters.apply(scope, topics.keys().cloned())?, topics))
+        let scope = self.filters.apply(scope, topics.keys().cloned())?;
+        refuse_match_of_all(&scope.topic_patterns, "--topic-regex")?;
+        Ok((scope, topics))
     }
 }
 

@@ -1,17 +1,34 @@
 //! What a command that writes was asked to do, and the look that makes a plan of it.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::analysis::reset::{self, Operation, Partitions, Plan, Request, Target};
+use super::background;
+use crate::analysis::reset::{self, Operation, Partitions, Plan, Request, Target, Unseen};
 use crate::analysis::{Criteria, History, Report};
+use crate::commands::output;
 use crate::commands::session::read_records;
 use crate::config::Scope;
 use crate::kafka::Collector;
 use crate::offsets::backup::Backup;
+use crate::render::kafka_tool::Asked;
 use crate::snapshot::{Fault, FaultKind, Name, Problem, Search, Snapshot};
-use crate::words::shell;
+use crate::words::duration;
+
+/// A plan waits this long at most, to see whether regular commits go on.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
+
+/// Which groups are taken from a plan that they would stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LeavesOut {
+    Nothing,
+    /// Those with members, as a reset by Kafka's tool does.
+    ActiveGroups,
+    /// All that are refused or unknown.
+    AnyGroup,
+}
 
 pub enum Change {
     Reset(Request),
@@ -21,13 +38,14 @@ pub enum Change {
 pub struct Order {
     pub change: Change,
     pub scope: Scope,
-    /// These commits are written with their metadata.
+    /// These commits are written with their metadata and leader epochs.
     pub restoring: Option<Backup>,
     /// Its commits are the target.
     pub copied_group: Option<Name>,
     pub may_create: bool,
-    /// Whether a group that is refused or unknown leaves the others to be changed.
-    pub keeps_going: bool,
+    pub leaves_out: LeavesOut,
+    /// Whether commits that we cannot see, and so cannot back up, are deleted without `--force`.
+    pub may_delete_hidden: bool,
     /// As in Kafka's tool, an export leaves the group out only if exactly one was named.
     pub exports_groups: bool,
     pub notes: Vec<String>,
@@ -42,26 +60,56 @@ impl Order {
             restoring: None,
             copied_group: None,
             may_create: false,
-            keeps_going: false,
+            leaves_out: LeavesOut::Nothing,
+            may_delete_hidden: false,
             exports_groups: true,
             notes,
         }
     }
 
     /// It also gives the groups that do not exist and may be created.
-    pub fn look(&self, collector: &mut Collector) -> (Snapshot, Vec<Name>) {
-        let mut snapshot = collector.look(&self.scope);
+    fn look(&self, collector: &mut Collector, scope: &Scope) -> (Snapshot, Vec<Name>) {
+        let mut snapshot = collector.look(scope);
         let new_groups = if self.may_create { reset::admit_new_groups(&mut snapshot) } else { Vec::new() };
         (snapshot, new_groups)
     }
 
-    pub fn plan(&mut self, collector: &mut Collector) -> Result<(History, Plan)> {
+    pub fn look_again(&self, collector: &mut Collector, groups: &[Name]) -> Snapshot {
+        let named = groups.iter().cloned().collect();
+        self.look(
+            collector,
+            &Scope { named, all_groups: false, group_patterns: Default::default(), ..self.scope.clone() },
+        )
+        .0
+    }
+
+    pub fn plan(&mut self, collector: &mut Collector, force: bool) -> Result<(History, Plan)> {
         if let Some(Err(problems)) = self.copied_group.clone().map(|source| self.copy(collector, &source)) {
             let history = History::new(Snapshot { taken_at: jiff::Timestamp::now(), ..Snapshot::default() }, None);
             let plan = Plan { taken_at: history.latest().taken_at, problems, ..Plan::default() };
             return Ok((history, plan));
         }
-        let (snapshot, mut new_groups) = self.look(collector);
+        let (history, plan) = self.plan_once(collector, force)?;
+        // A script's resets are as regular as a job's commits, but they stop while this one waits.
+        let overdue = |unseen: &Unseen| match unseen {
+            Unseen::AtWork { overdue_at, .. } => Duration::try_from(overdue_at.duration_since(plan.taken_at)).ok(),
+            _ => None,
+        };
+        match plan.unseen.values().filter_map(overdue).filter(|wait| *wait <= LONGEST_WAIT).max() {
+            Some(wait) if !plan.is_forced => {
+                output::progress(&format!(
+                    "waiting {} to see whether regular commits go on",
+                    duration(wait.as_secs_f64())
+                ));
+                collector.sleep_until(Instant::now() + wait);
+                self.plan_once(collector, force)
+            }
+            _ => Ok((history, plan)),
+        }
+    }
+
+    fn plan_once(&self, collector: &mut Collector, force: bool) -> Result<(History, Plan)> {
+        let (snapshot, mut new_groups) = self.look(collector, &self.scope);
         let theirs = self.restoring.as_ref().and_then(|backup| backup.cluster_id.as_ref());
         if let Some((theirs, ours)) = theirs.zip(snapshot.cluster_id.as_ref()) {
             ensure!(
@@ -77,23 +125,30 @@ impl Order {
             }
         };
         new_groups.retain(|group| plan.moves[plan.moves_of(group)].iter().any(|step| step.new.is_some()));
-        Ok((history, Plan { new_groups, ..plan }))
+        let is_undo = matches!(self.change, Change::Reset(Request { target: Target::Restored(_), .. }));
+        let mut plan = Plan {
+            new_groups,
+            is_forced: force || is_undo,
+            may_delete_hidden: force || self.may_delete_hidden,
+            ..plan
+        };
+        background::add(collector, &mut plan, history.latest());
+        Ok((history, plan))
+    }
+
+    /// Gives what Kafka's output tells of, besides the plan.
+    pub fn asked<'a>(&'a self, look: &'a Snapshot) -> Asked<'a> {
+        let (topics, is_by_time) = match &self.change {
+            Change::Reset(request) => (&request.topics, matches!(request.target, Target::Time(_))),
+            Change::Delete(_, topics) => (topics, false),
+        };
+        Asked { look, named: &self.scope.named, topics, is_by_time }
     }
 
     /// Gives the refusals for exclusions that match nothing, since the write would reach what they were meant to spare.
-    pub fn judge_exclusions(&mut self, snapshot: &Snapshot) -> Vec<String> {
-        let refusal = |group: &Name| {
-            format!(
-                "--exclude-group {} matches no group. Correct the name. For a pattern, or a group that may not exist, use --exclude-group-regex.",
-                shell(group)
-            )
-        };
-        let listed = snapshot.absent_exclusions.iter().filter(|_| !snapshot.groups.is_empty());
-        let mut refusals: Vec<_> = listed.map(refusal).collect();
-        // Released scripts may reset with such an exclusion of a topic.
-        let of_topics = if matches!(self.change, Change::Reset(_)) { &mut self.notes } else { &mut refusals };
-        of_topics.extend(self.scope.hints(|_| true));
-        refusals
+    pub fn judge_exclusions(&self, snapshot: &Snapshot) -> Vec<String> {
+        let idle = snapshot.idle_exclusions.iter().filter(|_| !snapshot.groups.is_empty());
+        idle.map(|exclusion| format!("{exclusion} matches nothing. Correct it, or remove it.")).collect()
     }
 
     /// Makes the commits of `source` the target.
@@ -104,13 +159,16 @@ impl Order {
             return Err(snapshot.problems);
         };
         let commits = group.commits.as_ref().map_err(|fault| failure(fault.clone()))?;
-        let places =
-            commits.topics().flat_map(|topic| commits.of_topic(topic).iter().map(|(it, _)| (topic.clone(), *it)));
-        let places: Vec<_> = places.filter(|_| !group.is_share()).collect();
+        let places = commits.iter().filter(|_| !group.is_share()).map(|(topic, number, _)| (topic.clone(), number));
+        let places: Vec<_> = places.collect();
         if places.is_empty() {
             return Err(failure(Fault::new(FaultKind::NoMatch, "it has no commits to copy. Name another group.")));
         }
-        let stored = collector.stored(source, &places).map_err(failure)?;
+        if let Some(why) = self.judge_exclusions(&snapshot).pop() {
+            return Err(failure(Fault::new(FaultKind::NoMatch, why)));
+        }
+        let stored = collector.stored(&[(source.clone(), places[..].into())].into()).remove(source);
+        let stored = stored.transpose().map_err(failure)?.unwrap_or_default();
         if group.membership.as_ref().is_ok_and(|it| !it.members.is_empty()) {
             self.notes.push(format!("{source} is running, so what it handles from now on will be handled twice."));
         }
@@ -123,7 +181,7 @@ impl Order {
             request.target = Target::Listed(copy.offsets());
         }
         self.scope.topics.extend(places.into_iter().map(|(topic, _)| topic));
-        self.scope.topic_patterns = Default::default();
+        (self.scope.topic_patterns, self.scope.excluded_topics) = Default::default();
         self.restoring = Some(copy);
         Ok(())
     }

@@ -8,16 +8,19 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 
 use super::options::{Topics, Writing};
-use super::order::{Change, Order};
+use super::order::{Change, LeavesOut, Order};
 use crate::analysis::Flag;
 use crate::analysis::reset::{Offsets, Request, Target};
 use crate::commands::Exit;
 use crate::commands::options::Format;
-use crate::commands::selection::{Groups, name};
+use crate::commands::output;
+use crate::commands::selection::{Groups, name, require_groups};
+use crate::commands::spelling::Spelling;
 use crate::config::time::{self, Moment};
 use crate::config::{Scope, duration};
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
+use crate::render::kafka_tool;
 use crate::snapshot::Name;
 use crate::words;
 
@@ -31,7 +34,6 @@ enum Only {
 #[derive(clap::Args)]
 #[command(
     group(ArgGroup::new("target").required(true)),
-    mut_arg("all_groups", |it| it.conflicts_with_all(["groups", "group"])),
     after_help = "\
 Examples:
   laglens reset-offsets orders-service --all-topics --to-earliest -b broker:9092
@@ -111,15 +113,19 @@ pub struct Args {
     writing: Writing,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let is_export = args.export || args.writing.output.format() == Format::Csv;
     let format = if is_export { Format::Csv } else { args.writing.output.table_or_json("reset-offsets")? };
-    super::run(args.order()?, &args.writing, format)
+    let (order, shown) = (args.order(spelling)?, args.writing.output.spelling(spelling));
+    if shown == Spelling::Kafka && !args.writing.execute && !args.writing.dry_run {
+        output::progress(kafka_tool::NO_ACTION);
+    }
+    super::run(order, &args.writing, format, shown)
 }
 
 impl Args {
-    fn order(&self) -> Result<Order> {
-        let (mut scope, topics) = self.topics.apply(self.group_choice.scope()?)?;
+    fn order(&self, spelling: Spelling) -> Result<Order> {
+        let (mut scope, topics) = self.topics.apply(self.group_choice.scope_to_write(spelling)?)?;
         let names_one_group = scope.named.len() == 1 && !scope.is_open();
         let mut notes = Vec::from_iter(self.to_datetime.and_then(Moment::note));
         let restoring = self.undo.as_deref().map(Backup::read).transpose()?;
@@ -130,7 +136,7 @@ impl Args {
         } else if let Target::Listed(offsets) | Target::Restored(offsets) = &mut target {
             notes.extend(choose_from_file(offsets, &mut scope)?);
         } else {
-            ensure!(scope.has_groups(), "no group was named. Name one; the groups command lists them.");
+            require_groups(&scope)?;
             ensure!(
                 self.all_topics || scope.chooses_topics() || self.only.is_some(),
                 "no topic was named. Give --topic T, --topic T:0,2 or --all-topics."
@@ -156,7 +162,12 @@ impl Args {
             // A backup's groups did exist, and may have been deleted since.
             may_create: self.create || restoring.is_some(),
             copied_group: self.from_group.clone(),
-            keeps_going: false,
+            leaves_out: match self.writing.output.spelling(spelling) {
+                _ if restoring.is_some() => LeavesOut::AnyGroup,
+                Spelling::Kafka => LeavesOut::ActiveGroups,
+                Spelling::Ours => LeavesOut::Nothing,
+            },
+            may_delete_hidden: false,
             exports_groups: !names_one_group,
             scope,
             restoring,
@@ -203,15 +214,19 @@ fn choose_from_file(offsets: &mut Offsets, scope: &mut Scope) -> Result<Vec<Stri
             words::some_of(&in_file)
         );
     }
-    // The write would reach the group that a mistyped exclusion was meant to spare.
-    if let Some(absent) = scope.excluded_groups.names.difference(&in_file).next() {
-        bail!(
-            "--exclude-group {} matches none of the file's groups, which are {}. Correct the name. For a pattern, or a group that may be absent, use --exclude-group-regex.",
-            words::shell(absent),
-            words::some_of(&in_file)
-        );
+    // The write would reach what a mistyped exclusion was meant to spare.
+    let topics: BTreeSet<_> = offsets.keys().map(|(_, topic, _)| topic.clone()).collect();
+    for (kind, exclusions, names) in
+        [("group", &scope.excluded_groups, &in_file), ("topic", &scope.excluded_topics, &topics)]
+    {
+        if let Some(idle) = exclusions.idle(&format!("--exclude-{kind}"), names.iter()).first() {
+            bail!(
+                "{idle} matches none of the file's {kind}s, which are {}. Correct it. For a pattern, use --exclude-{kind}-regex.",
+                words::some_of(names)
+            );
+        }
     }
-    let mut notes = scope.hints(|_| true);
+    let mut notes = Vec::new();
     scope.all_groups |= !scope.has_groups();
     let named: BTreeSet<_> = in_file.iter().filter(|group| scope.has_group(group)).cloned().collect();
     if named != in_file {

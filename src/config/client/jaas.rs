@@ -14,6 +14,7 @@ pub const MODULE: &str = "sasl.jaas.config";
 
 // These options have no key of their own, so they are kept under names that no file can set.
 pub const AUDIENCE: &str = "the option oauth.audience";
+pub const STRIMZI_SCOPE: &str = "the option oauth.scope";
 pub const ACCESS_TOKEN: &str = "the option oauth.access.token";
 pub const TOKEN_FILE: &str = "the option oauth.access.token.location";
 pub const AWS_PROFILE: &str = "the option awsProfileName";
@@ -32,7 +33,7 @@ const OPTIONS: &[(&str, &str)] = &[
     ("ssl.truststore.certificates", "https.ca.pem"),
     ("oauth.client.id", "sasl.oauthbearer.client.id"),
     ("oauth.client.secret", "sasl.oauthbearer.client.secret"),
-    ("oauth.scope", "sasl.oauthbearer.scope"),
+    ("oauth.scope", STRIMZI_SCOPE),
     ("oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"),
     ("oauth.ssl.truststore.location", "https.ca.location"),
     ("oauth.ssl.truststore.password", "https.ca.password"),
@@ -71,6 +72,10 @@ const HARMLESS: &[&str] = &[
     "oauth.client.assertion.type",
     "oauth.enable.metrics",
     "oauth.config.id",
+    "awsDebugCreds",
+    "awsMaxRetries",
+    "awsMaxBackOffTimeMs",
+    "awsStsRegion",
 ];
 
 pub struct Login {
@@ -110,16 +115,18 @@ pub fn login(config: &Property) -> Result<Login> {
         } else if name == "unsecuredLoginStringClaim_sub" {
             properties.push(property("enable.sasl.oauthbearer.unsecure.jwt", "true"));
             properties.push(property("sasl.oauthbearer.config", &format!("principal={value}")));
-        } else if (name.starts_with("ssl.") || name.starts_with("oauth.")) && !is_among(HARMLESS, name) {
+        } else if name.starts_with("awsRole") {
+            refusal = Some("asks to assume a role, which laglens leaves to the aws command. Give the role to an AWS profile, and name that with awsProfileName.".to_owned());
+        } else if name == "awsMskRegionProvider" {
+            refusal = Some("has the option awsMskRegionProvider, which names Java code. Remove it, and set AWS_REGION if the brokers' names lack the region.".to_owned());
+        } else if name == "tokenauth" && value.eq_ignore_ascii_case("true") {
+            refusal =
+                Some("asks for a delegation token, which librdkafka lacks. Use a user's own password.".to_owned());
+        } else if ["ssl.", "oauth.", "aws"].iter().any(|start| name.starts_with(start)) && !is_among(HARMLESS, name) {
             refusal = Some(format!(
                 "has the option {}, which laglens cannot honour. Check its spelling, or use --token-command.",
                 excerpt(name)
             ));
-        } else if name.starts_with("awsRole") {
-            refusal = Some("asks to assume a role, which laglens leaves to the aws command. Give the role to an AWS profile, and name that with awsProfileName.".to_owned());
-        } else if name == "tokenauth" && value.eq_ignore_ascii_case("true") {
-            refusal =
-                Some("asks for a delegation token, which librdkafka lacks. Use a user's own password.".to_owned());
         }
     }
     if !extensions.is_empty() {

@@ -14,19 +14,19 @@ const PRIVATE_KEY: usize = 1;
 /// As in Java, a store opens without a password, and is then not checked for damage.
 pub fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Store, Refusal> {
     let (body, digest) = bytes.split_last_chunk::<20>().ok_or(Refusal::Format)?;
-    let (certificates, sealed) = entries(Cursor(body)).ok_or(Refusal::Format)?;
+    let (store, sealed) = entries(Cursor(body)).ok_or(Refusal::Format)?;
     if password.is_some_and(|password| sha1(&[&wide(password), &b"Mighty Aphrodite"[..], body].concat()) != *digest) {
         return Err(Refusal::StorePassword);
     }
-    let Some(key_password) = key_password else { return Ok(Store { certificates, keys: Vec::new() }) };
+    let Some(key_password) = key_password else { return Ok(store) };
     // Each key can have a password of its own.
     let keys: Vec<_> = sealed.iter().filter_map(|sealed| unseal(sealed, key_password)).collect();
-    if keys.is_empty() && !sealed.is_empty() { Err(Refusal::KeyPassword) } else { Ok(Store { certificates, keys }) }
+    if keys.is_empty() && !sealed.is_empty() { Err(Refusal::KeyPassword) } else { Ok(Store { keys, ..store }) }
 }
 
-/// Every certificate, and every key.
-fn entries(mut cursor: Cursor<'_>) -> Option<(Vec<X509>, Vec<&[u8]>)> {
-    let (mut certificates, mut keys) = (Vec::new(), Vec::new());
+/// Gives the store without its keys, and those still sealed.
+fn entries(mut cursor: Cursor<'_>) -> Option<(Store, Vec<&[u8]>)> {
+    let (mut store, mut keys) = (Store::default(), Vec::new());
     cursor.take(MAGIC.len())?;
     let version = cursor.number(4)?;
     for _ in 0..cursor.number(4)? {
@@ -36,14 +36,18 @@ fn entries(mut cursor: Cursor<'_>) -> Option<(Vec<X509>, Vec<&[u8]>)> {
             keys.push(cursor.field(4)?);
             count = cursor.number(4)?;
         }
-        for _ in 0..count {
+        for position in 0..count {
             if version > 1 {
                 let _type = cursor.field(2)?;
             }
-            certificates.push(X509::from_der(cursor.field(4)?).ok()?);
+            let certificate = X509::from_der(cursor.field(4)?).ok()?;
+            if position == 0 {
+                store.authorities.trusted.push(certificate.clone());
+            }
+            store.certificates.push(certificate);
         }
     }
-    Some((certificates, keys))
+    Some((store, keys))
 }
 
 /// A salt, the key masked with a chain of SHA-1 digests, and a checksum, in a DER wrapper.

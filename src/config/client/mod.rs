@@ -15,6 +15,7 @@ mod sasl;
 pub mod stores;
 mod system_trust;
 mod tls;
+mod trust_settings;
 
 use std::fmt;
 
@@ -22,11 +23,12 @@ use anyhow::Result;
 
 use super::Property;
 
-pub use keys::{is_secret, is_used};
+pub use keys::{canonical, is_secret, is_used};
 pub use msk::MskIam;
 pub use oauth::{Oidc, TokenSource};
 pub use pool::Pool;
 pub use sasl::{Kerberos, Sasl};
+pub use stores::Authorities;
 pub use system_trust::bundle as system_authorities;
 pub use tls::{Tls, Trust};
 
@@ -61,6 +63,11 @@ impl Protocol {
             (false, true) => Self::SaslPlaintext,
             (true, true) => Self::SaslSsl,
         }
+    }
+
+    /// Gives the protocol that has all that either has.
+    pub fn together(self, other: Self) -> Self {
+        Self::with(self.has_tls() || other.has_tls(), self.has_sasl() || other.has_sasl())
     }
 
     pub fn has_tls(self) -> bool {

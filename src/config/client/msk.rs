@@ -8,6 +8,8 @@ use crate::config::variable;
 #[derive(Clone)]
 pub struct MskIam {
     pub region: String,
+    /// Where the region came from, for the error when a broker rejects the token.
+    pub region_source: &'static str,
     /// With one, the environment's keys are passed over.
     pub profile: Option<String>,
 }
@@ -20,12 +22,14 @@ pub fn is_wanted(pool: &Pool) -> bool {
 }
 
 pub fn settings(pool: &Pool) -> Result<MskIam> {
-    let region = pool.value("bootstrap.servers").and_then(region_of).map(str::to_owned);
-    let region = region.or_else(|| variable("AWS_REGION")).or_else(|| variable("AWS_DEFAULT_REGION"));
-    let region = region.filter(|it| is_region(it)).context(
+    let of_brokers =
+        pool.value("bootstrap.servers").and_then(region_of).map(|it| (it.to_owned(), "the brokers' names"));
+    let of_variable = |name| Some((variable(name)?, name));
+    let region = of_brokers.or_else(|| of_variable("AWS_REGION")).or_else(|| of_variable("AWS_DEFAULT_REGION"));
+    let (region, region_source) = region.filter(|(it, _)| is_region(it)).context(
         "MSK IAM needs the cluster's region, and neither the brokers' names nor the environment give one. Set AWS_REGION, like us-east-1.",
     )?;
-    Ok(MskIam { region, profile: pool.value(jaas::AWS_PROFILE).map(str::to_owned) })
+    Ok(MskIam { region, region_source, profile: pool.value(jaas::AWS_PROFILE).map(str::to_owned) })
 }
 
 fn region_of(addresses: &str) -> Option<&str> {

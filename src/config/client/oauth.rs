@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{MskIam, Pool, Sasl, jaas, stores};
+use super::{MskIam, Pool, Sasl, Trust, jaas, stores};
 
 #[derive(Clone)]
 pub enum TokenSource {
@@ -21,14 +21,11 @@ pub enum TokenSource {
 #[derive(Clone)]
 pub struct Oidc {
     pub url: String,
-    pub client_id: String,
-    pub client_secret: String,
-    pub scope: Option<String>,
-    pub audience: Option<String>,
-    /// Whether the id and secret are form-encoded within the Authorization header.
-    pub encode_header: bool,
-    /// As DER. Empty for the system's.
-    pub trusted: Vec<Vec<u8>>,
+    /// The id and the secret, joined as the Authorization header takes them.
+    pub credentials: String,
+    /// The body of the request.
+    pub form: String,
+    pub trust: Trust,
 }
 
 pub fn settings(pool: &Pool, command: Option<String>) -> Result<Sasl> {
@@ -75,17 +72,17 @@ fn oidc(pool: &Pool, url: &str) -> Result<Oidc> {
             "the token endpoint needs a client id and secret. Set sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret, or clientId and clientSecret in sasl.jaas.config."
         );
     };
-    let trusted = match pool.latest(&["https.ca.location", "https.ca.pem"]).filter(|it| it.value != "probe") {
-        Some(source) => stores::open(source, pool.get("https.ca.password"), None)?.trusted(source)?,
-        None => Vec::new(),
+    let trust = match pool.latest(&["https.ca.location", "https.ca.pem"]).filter(|it| it.value != "probe") {
+        Some(source) => Trust::Certificates(stores::authorities(source, pool.get("https.ca.password"))?),
+        None => Trust::of_system(),
     };
-    Ok(Oidc {
-        url: url.to_owned(),
-        client_id: id.to_owned(),
-        client_secret: secret.to_owned(),
-        scope: pool.value("sasl.oauthbearer.scope").map(str::to_owned),
-        audience: pool.value(jaas::AUDIENCE).map(str::to_owned),
-        encode_header: pool.is_true("sasl.oauthbearer.header.urlencode"),
-        trusted: stores::der(&trusted)?,
-    })
+    let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+    // Unless this is set, Java sends all three as they are written, so people write a scope encoded already.
+    let as_java =
+        |text| if pool.is_true("sasl.oauthbearer.header.urlencode") { encoded(text) } else { text.to_owned() };
+    let scope = pool.value("sasl.oauthbearer.scope").map(as_java).or(pool.value(jaas::STRIMZI_SCOPE).map(encoded));
+    let mut form = "grant_type=client_credentials".to_owned();
+    form.extend(scope.map(|scope| format!("&scope={scope}")));
+    form.extend(pool.value(jaas::AUDIENCE).map(|audience| format!("&audience={}", encoded(audience))));
+    Ok(Oidc { url: url.to_owned(), credentials: format!("{}:{}", as_java(id), as_java(secret)), form, trust })
 }

@@ -4,7 +4,7 @@ use openssl::pkcs12::Pkcs12;
 use openssl::pkey::PKey;
 
 use super::cursor::Cursor;
-use super::stores::{Refusal, Store};
+use super::stores::{Refusal, Store, chain_of};
 
 // The object identifiers 1.2.840.113549.1.7.1 and 1.2.840.113549.1.12.10.1.2 of RFC 7292, as DER.
 const DATA: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 1, 7, 1];
@@ -12,12 +12,21 @@ const SHROUDED_KEY_BAG: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 1, 12, 10,
 
 pub fn parse(archive: &Pkcs12, password: &str) -> Result<Store, Refusal> {
     let parsed = archive.parse2(password).map_err(|_| Refusal::StorePassword)?;
-    let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
+    let certificates: Vec<_> = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
     let mut keys = Vec::from_iter(parsed.pkey);
     let der = archive.to_der().map_err(|_| Refusal::Format)?;
     let further = shrouded_keys(&der).into_iter().flatten().skip(1);
     keys.extend(further.filter_map(|key| PKey::private_key_from_pkcs8_passphrase(key, password.as_bytes()).ok()));
-    Ok(Store { certificates, keys })
+    // Each key's entry holds a copy of its issuers. One that is trusted as well has a further copy.
+    let mut store = Store::of(certificates);
+    for chain in keys.iter().filter_map(|key| chain_of(key, &store.certificates)) {
+        for issuer in &chain[1..] {
+            if let Some(index) = store.authorities.trusted.iter().position(|it| it == issuer) {
+                store.authorities.trusted.remove(index);
+            }
+        }
+    }
+    Ok(Store { keys, ..store })
 }
 
 /// The encrypted keys in the store's unencrypted parts, which is where keytool and OpenSSL put them.

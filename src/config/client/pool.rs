@@ -2,8 +2,12 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{jaas, keys};
+use super::{Protocol, jaas, keys, msk};
 use crate::config::Property;
+
+/// Java prefers these keys to the same options in `sasl.jaas.config`, in whichever order a file has them.
+const ABOVE_JAAS: [&str; 3] =
+    ["sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret", "sasl.oauthbearer.scope"];
 
 #[derive(Default)]
 pub struct Pool {
@@ -14,7 +18,9 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn layer(&mut self, properties: impl IntoIterator<Item = Property>) -> Result<()> {
+    /// Adds the settings of one source.
+    pub fn layer(&mut self, mut properties: Vec<Property>) -> Result<()> {
+        properties.sort_by_key(|property| ABOVE_JAAS.contains(&keys::canonical(&property.key)));
         for mut property in properties {
             if !keys::is_used(&property.key) {
                 let refusal = keys::check_unused(&property)?;
@@ -45,6 +51,20 @@ impl Pool {
 
     pub fn check_login(&self) -> Result<()> {
         self.login_refusal.as_ref().map_or(Ok(()), |refusal| Err(anyhow!("{refusal}")))
+    }
+
+    pub fn wants_password(&self) -> bool {
+        self.value("sasl.mechanism").map(str::to_uppercase).is_some_and(|it| it == "PLAIN" || it.starts_with("SCRAM"))
+    }
+
+    /// Whether the settings say how to log in, or that there is no login, and so have no use for a token command.
+    pub fn settles_login(&self) -> bool {
+        let protocol = self.value("security.protocol").and_then(Protocol::parse);
+        let token_source = self.latest(&["sasl.oauthbearer.token.endpoint.url", jaas::TOKEN_FILE, jaas::ACCESS_TOKEN]);
+        protocol.is_some_and(|protocol| !protocol.has_sasl())
+            || self.wants_password()
+            || self.value("sasl.mechanism").is_some_and(|it| it.eq_ignore_ascii_case("GSSAPI"))
+            || (self.login_refusal.is_none() && (token_source.is_some() || msk::is_wanted(self)))
     }
 
     /// Also one that is set to nothing.

@@ -9,9 +9,9 @@ use base64::prelude::BASE64_STANDARD;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::X509;
+use openssl::x509::{X509, X509VerifyResult};
 
-use super::{jks, pkcs12};
+use super::{jks, pkcs12, trust_settings};
 use crate::config::Property;
 use crate::files;
 
@@ -22,6 +22,15 @@ const LIMIT: u64 = 16 * files::MEGABYTE;
 pub struct Store {
     pub certificates: Vec<X509>,
     pub keys: Vec<PKey<Private>>,
+    /// What it means as a truststore. As in Java, a key's own certificate is trusted, and its issuers are not.
+    pub authorities: Authorities,
+}
+
+#[derive(Clone, Default)]
+pub struct Authorities {
+    pub trusted: Vec<X509>,
+    /// These are marked as not to be trusted for servers. No chain may hold one.
+    pub rejected: Vec<X509>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -32,10 +41,47 @@ pub enum Refusal {
 }
 
 impl Store {
-    pub fn trusted(self, source: &Property) -> Result<Vec<X509>> {
-        match self.certificates.is_empty() {
-            true => Err(source.error("holds no certificate. Add that of the authority which signed the server's.")),
-            false => Ok(self.certificates),
+    pub(super) fn of(certificates: Vec<X509>) -> Self {
+        let authorities = Authorities { trusted: certificates.clone(), rejected: Vec::new() };
+        Self { certificates, keys: Vec::new(), authorities }
+    }
+}
+
+impl Authorities {
+    pub(super) fn add(&mut self, other: Self) {
+        self.trusted.extend(other.trusted);
+        self.rejected.extend(other.rejected);
+    }
+}
+
+/// Opens a truststore, or a folder of certificates.
+pub fn authorities(source: &Property, password: Option<&Property>) -> Result<Authorities> {
+    let authorities = match Path::new(&source.value) {
+        folder if source.key.ends_with(".location") && folder.is_dir() => authorities_at(folder),
+        _ => open(source, password, None)?.authorities,
+    };
+    if authorities.trusted.is_empty() {
+        let what = if authorities.rejected.is_empty() {
+            "no certificate"
+        } else {
+            "no certificate that is trusted for servers"
+        };
+        return Err(source.error(format_args!("holds {what}. Add that of the authority which signed the server's.")));
+    }
+    Ok(authorities)
+}
+
+/// Gives the key's certificate and its issuers. A keystore also holds certificates that are no part of that chain.
+pub(super) fn chain_of(key: &PKey<Private>, certificates: &[X509]) -> Option<Vec<X509>> {
+    let mut rest = certificates.to_vec();
+    let leaf =
+        rest.iter().position(|certificate| certificate.public_key().is_ok_and(|public| public.public_eq(key)))?;
+    let mut chain = vec![rest.remove(leaf)];
+    loop {
+        rest.retain(|certificate| !chain.contains(certificate));
+        match rest.iter().find(|issuer| issuer.issued(&chain[chain.len() - 1]) == X509VerifyResult::OK) {
+            Some(issuer) => chain.push(issuer.clone()),
+            None => return Some(chain),
         }
     }
 }
@@ -46,7 +92,7 @@ pub fn der(certificates: &[X509]) -> Result<Vec<Vec<u8>>> {
 
 /// The certificates in a file, or in the files of a folder. As in OpenSSL, anything else there is
 /// passed over.
-pub fn certificates_at(path: &Path) -> Vec<X509> {
+pub(super) fn authorities_at(path: &Path) -> Authorities {
     let paths = match std::fs::read_dir(path) {
         Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
         Err(_) => vec![path.to_owned()],
@@ -55,7 +101,9 @@ pub fn certificates_at(path: &Path) -> Vec<X509> {
     let paths: BTreeSet<_> =
         paths.iter().filter_map(|path| path.canonicalize().ok()).filter(|it| it.is_file()).collect();
     let stores = paths.iter().filter_map(|path| parse(&files::read(path, "certificate", LIMIT).ok()?, None, None).ok());
-    stores.flat_map(|store| store.certificates).collect()
+    let mut authorities = Authorities::default();
+    stores.for_each(|store| authorities.add(store.authorities));
+    authorities
 }
 
 /// `source` holds a path or the PEM itself. Without `key_password`, keys are left unopened.
@@ -65,9 +113,6 @@ pub fn open(source: &Property, password: Option<&Property>, key_password: Option
             .error("holds the content of a file, and not its path. Give the path, or use ssl.key.pem or ssl.ca.pem."));
     }
     let bytes = match source.key.ends_with(".location") {
-        true if key_password.is_none() && Path::new(&source.value).is_dir() => {
-            return Ok(Store { certificates: certificates_at(Path::new(&source.value)), keys: Vec::new() });
-        }
         true => files::read(Path::new(&source.value), "certificate store", LIMIT)
             .with_context(|| format!("{}: {}", source.origin, source.key))?,
         false => source.value.clone().into_bytes(),
@@ -103,7 +148,7 @@ pub fn parse(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -
         return pkcs12::parse(&archive, password.unwrap_or_default());
     }
     match X509::from_der(bytes) {
-        Ok(certificate) => Ok(Store { certificates: vec![certificate], keys: Vec::new() }),
+        Ok(certificate) => Ok(Store::of(vec![certificate])),
         Err(_) => pem(&files::decode(bytes).ok_or(Refusal::Format)?, key_password),
     }
 }
@@ -121,7 +166,12 @@ fn pem(text: &str, key_password: Option<&str>) -> Result<Store, Refusal> {
                 .map_err(|_| Refusal::Format)
         };
         if label.ends_with("CERTIFICATE") {
-            store.certificates.push(X509::from_der(&der()?).map_err(|_| Refusal::Format)?);
+            let der = der()?;
+            let certificate = X509::from_der(&der).map_err(|_| Refusal::Format)?;
+            let Authorities { trusted, rejected } = &mut store.authorities;
+            let is_for_servers = trust_settings::allow_servers(&der).ok_or(Refusal::Format)?;
+            if is_for_servers { trusted } else { rejected }.push(certificate.clone());
+            store.certificates.push(certificate);
         } else if let Some(password) = key_password.filter(|_| label.ends_with("PRIVATE KEY")) {
             let password = password.as_bytes();
             let key = if body.contains("DEK-Info") {

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use openssl::x509::X509;
-
-use super::stores;
+use super::stores::{self, Authorities};
 
 /// Where Debian, Red Hat, SUSE and the BSDs keep their authorities. openssl-probe would not give
 /// this path while `SSL_CERT_FILE` is set.
@@ -22,15 +20,14 @@ pub fn bundle() -> Option<&'static Path> {
 
 /// What `SSL_CERT_FILE` and `SSL_CERT_DIR` name, with the system's own authorities. `None` if they
 /// name nothing, since librdkafka then finds the system's by itself.
-pub fn from_environment() -> Option<Vec<X509>> {
+pub fn from_environment() -> Option<Authorities> {
     let folders = std::env::var_os("SSL_CERT_DIR").unwrap_or_default();
     let paths = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).into_iter().chain(std::env::split_paths(&folders));
-    let mut trusted: Vec<_> = paths.flat_map(|path| stores::certificates_at(&path)).collect();
-    if trusted.is_empty() {
+    let mut authorities = Authorities::default();
+    paths.for_each(|path| authorities.add(stores::authorities_at(&path)));
+    if authorities.trusted.is_empty() && authorities.rejected.is_empty() {
         return None;
     }
-    trusted.extend(bundle().into_iter().flat_map(stores::certificates_at));
-    trusted.sort();
-    trusted.dedup();
-    Some(trusted)
+    bundle().into_iter().for_each(|path| authorities.add(stores::authorities_at(path)));
+    Some(authorities)
 }

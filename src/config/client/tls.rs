@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::{X509, X509VerifyResult};
+use openssl::x509::X509;
 
-use super::{Pool, stores, system_trust};
+use super::stores::{self, Authorities, chain_of};
+use super::{Pool, system_trust};
 use crate::config::Property;
 
 /// librdkafka has no setting for the lowest version. With only a TLS 1.2 suite that needs a
@@ -35,7 +36,13 @@ pub enum Trust {
     System,
     /// The folder is laid out as `openssl rehash` leaves it.
     Folder(String),
-    Certificates(Vec<X509>),
+    Certificates(Authorities),
+}
+
+impl Trust {
+    pub fn of_system() -> Self {
+        system_trust::from_environment().map_or(Self::System, Self::Certificates)
+    }
 }
 
 #[derive(Clone)]
@@ -46,6 +53,11 @@ pub struct Identity {
 }
 
 impl Tls {
+    /// Gives the settings of a client that checks the server and has no certificate of its own.
+    pub fn trusting(trust: Trust) -> Self {
+        let (identities, ciphers, curves, signature_algorithms, revocations) = Default::default();
+        Self { trust, checks_host_name: true, identities, ciphers, curves, signature_algorithms, revocations }
+    }
     pub fn of(pool: &Pool) -> Result<Self> {
         let trust = match pool.get("enable.ssl.certificate.verification") {
             Some(check) if check.value.eq_ignore_ascii_case("false") => Trust::Anyone,
@@ -97,10 +109,8 @@ fn trust(pool: &Pool) -> Result<Trust> {
         Some(source) if source.key == "ssl.ca.location" && Path::new(&source.value).is_dir() => {
             Trust::Folder(source.value.clone())
         }
-        Some(source) => {
-            Trust::Certificates(stores::open(source, pool.get("ssl.truststore.password"), None)?.trusted(source)?)
-        }
-        None => system_trust::from_environment().map_or(Trust::System, Trust::Certificates),
+        Some(source) => Trust::Certificates(stores::authorities(source, pool.get("ssl.truststore.password"))?),
+        None => Trust::of_system(),
     })
 }
 
@@ -137,31 +147,17 @@ fn identities(pool: &Pool) -> Result<Vec<Identity>> {
     Ok(identities)
 }
 
-/// The key's certificate and its issuers. A keystore also holds certificates that are no part of that chain.
-fn chain_of(key: &PKey<Private>, certificates: &[X509]) -> Option<Vec<X509>> {
-    let mut rest = certificates.to_vec();
-    let leaf =
-        rest.iter().position(|certificate| certificate.public_key().is_ok_and(|public| public.public_eq(key)))?;
-    let mut chain = vec![rest.remove(leaf)];
-    loop {
-        rest.retain(|certificate| !chain.contains(certificate));
-        match rest.iter().find(|issuer| issuer.issued(&chain[chain.len() - 1]) == X509VerifyResult::OK) {
-            Some(issuer) => chain.push(issuer.clone()),
-            None => return Some(chain),
-        }
-    }
-}
-
 /// Java's names become OpenSSL's. Those of TLS 1.3 are always on.
 fn ciphers(suites: &Property) -> Result<String> {
     if !suites.value.starts_with("TLS_") {
-        return Ok(suites.value.clone());
+        // OpenSSL's lists can bring in suites without a certificate or without encryption. Java's client has none.
+        return Ok(format!("{}:!aNULL:!eNULL", suites.value));
     }
     let names = || suites.value.split(',').map(str::trim);
     let older = names().filter(|name| name.contains("_WITH_")).map(openssl::ssl::cipher_name);
     let older: Vec<_> = older.filter(|name| *name != "(NONE)").collect();
     match older.is_empty() {
-        false => Ok(older.join(":")),
+        false => Ok(older.join(":") + ":!aNULL:!eNULL"),
         true if names().any(|name| !name.contains("_WITH_")) => Ok(NO_TLS_1_2.to_owned()),
         true => Err(suites.error("names no suite that OpenSSL has. Check the names, or remove it.")),
     }

@@ -12,6 +12,10 @@ impl Error {
                 Kind::UnknownGroup,
                 "no such group: the cluster has no __consumer_offsets topic, so no group has used it yet. Check that it is the right cluster.",
             ),
+            Self::NoShareState => Fault::new(
+                Kind::NoCoordinator,
+                "the progress of share groups cannot be read, since part of __share_group_state has no leader. Check that the brokers with its replicas are running.",
+            ),
             Self::Code { code, broker } => {
                 let fault = code.fault();
                 // The other kinds are about the group, the topic or our client, whichever broker was asked.

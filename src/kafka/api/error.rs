@@ -38,6 +38,7 @@ impl ErrorCode {
     pub const COORDINATOR_NOT_AVAILABLE: Self = Self(15);
     pub const NOT_COORDINATOR: Self = Self(16);
     pub const INVALID_TOPIC: Self = Self(17);
+    pub const INVALID_GROUP_ID: Self = Self(24);
     pub const UNKNOWN_MEMBER_ID: Self = Self(25);
     pub const REBALANCE_IN_PROGRESS: Self = Self(27);
     pub const TOPIC_AUTHORIZATION_FAILED: Self = Self(29);
@@ -97,6 +98,8 @@ pub enum Error {
     LeftOut,
     /// No group has a coordinator, because no group has ever used the cluster.
     NoOffsetsTopic,
+    /// The topic that holds the progress of share groups cannot be read.
+    NoShareState,
 }
 
 impl From<ErrorCode> for Error {
@@ -123,7 +126,7 @@ impl Error {
     pub fn retry(&self) -> Retry {
         use ErrorCode as Code;
         match self.code() {
-            None if *self == Self::NoOffsetsTopic => Retry::Never,
+            None if matches!(self, Self::NoOffsetsTopic | Self::NoShareState) => Retry::Never,
             Some(Code::GROUP_AUTHORIZATION_FAILED | Code::TOPIC_AUTHORIZATION_FAILED) => Retry::Never,
             Some(Code::CLUSTER_AUTHORIZATION_FAILED | Code::INVALID_TOPIC | Code::GROUP_ID_NOT_FOUND) => Retry::Never,
             Some(Code::UNSUPPORTED_FEATURE | Code::UNSUPPORTED_VERSION) => Retry::Never,

@@ -62,8 +62,9 @@ pub struct OffsetFetch {
 pub struct GroupOffsets {
     /// Partitions without a commit are left out, and so are topics without any.
     pub topics: Vec<(Name, Vec<PartitionOffset>)>,
-    /// Few commits have any. It is given only in the response for a single group.
+    /// These two are given only where the partitions were named.
     pub metadata: HashMap<TopicPartition, Vec<u8>>,
+    pub leader_epochs: HashMap<TopicPartition, i32>,
     pub share_lags: Option<Arc<ShareLags>>,
 }
 
@@ -128,6 +129,10 @@ pub struct DescribeConfigs {
     pub topics: Vec<Name>,
 }
 
+/// This is DescribeConfigs for a broker's `offsets.retention.minutes`.
+#[derive(Debug, Clone)]
+pub struct DescribeOffsetsRetention;
+
 #[derive(Debug, Clone)]
 pub struct ListOffsets {
     pub spec: OffsetSpec,
@@ -149,6 +154,8 @@ pub type ListedOffset = (TopicPartition, Result<Option<(i64, Timestamp)>, ErrorC
 /// This is ListOffsets with the replica id -2, to which any replica gives its own log end offset.
 #[derive(Debug, Clone)]
 pub struct ListReplicaEnds {
+    /// With this, only a leader answers, which shows who is at the other end of a connection.
+    pub as_consumer: bool,
     /// They are sorted.
     pub partitions: Vec<TopicPartition>,
 }
@@ -241,6 +248,7 @@ requests! {
     Metadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     AllMetadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,
+    DescribeOffsetsRetention => Duration,
     ListOffsets => Vec<ListedOffset>,
     ListReplicaEnds => ByPartition<i64>,
     DescribeProducers => ByPartition<Vec<ActiveProducer>>,
@@ -270,7 +278,7 @@ impl AnyRequest {
         match self {
             Self::ListGroups(_) => true,
             Self::OffsetFetch(OffsetFetch { partitions: Some(_), .. }) => false,
-            Self::DescribeGroups(it) if it.protocol.is_some_and(|protocol| !protocol.is_of_consumers()) => true,
+            Self::DescribeGroups(it) if it.protocol.is_some_and(|protocol| protocol != Protocol::Classic) => true,
             _ => self.has_many_groups() || self.needs_direct_client(),
         }
     }

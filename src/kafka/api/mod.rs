@@ -13,6 +13,12 @@ pub use transport::{COORDINATOR, Delivery, Route, Ticket, Transport};
 /// The commit log. The leaders of its partitions are the coordinators.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
+/// A static member of a KIP-848 or streams group has this epoch once it has closed.
+pub const DEPARTED_EPOCH: i32 = -2;
+
+/// Amazon MSK fails a login with these words when clients log in too often. The credentials may be right.
+pub const TOO_MANY_CONNECTS: &str = "Too many connects";
+
 /// The partition of the commit log that holds a group, by Java's `String.hashCode`.
 pub fn partition_of(group: &str, partitions: usize) -> Option<i32> {
     let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));

@@ -49,6 +49,9 @@ pub trait Transport {
     /// Whether attempts to connect to the broker keep failing.
     fn is_down(&self, broker: i32) -> bool;
 
+    /// Whether the broker has said that it holds our requests back, under a quota.
+    fn is_throttled(&self, broker: i32) -> bool;
+
     /// Why a broker has not answered.
     fn silence_of(&self, broker: i32) -> Fault;
 

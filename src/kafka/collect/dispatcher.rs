@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
 use super::broker_queue::{BrokerQueue, Call};
-use crate::kafka::api::{AnyRequest, AnyResponse, Delivery, DescribeCluster, Error, Request, Route, Transport};
+use crate::kafka::api::{
+    AnyRequest, AnyResponse, Delivery, DescribeCluster, Error, ErrorCode, Request, Route, Transport,
+};
 use crate::kafka::budget::{Deadline, Patience};
 use crate::snapshot::Fault;
 use crate::trace::Trace;
@@ -85,7 +87,7 @@ impl<'a> Dispatcher<'a> {
             let inbox = &self.inboxes[calls.number];
             let all_silent = inbox.awaited.keys().all(|broker| self.is_silent(*broker));
             match calls.patience.left(self.deadline, inbox.progress, all_silent) {
-                Duration::ZERO if !self.deadline.has_passed() && self.may_decline(calls.number) => {
+                Duration::ZERO if !self.deadline.has_passed() && self.has_answer_coming(calls.number) => {
                     self.receive(self.deadline.left())
                 }
                 Duration::ZERO => self.give_up(|_, call| call.owner == calls.number),
@@ -111,11 +113,15 @@ impl<'a> Dispatcher<'a> {
     pub fn refresh_brokers(&mut self) -> Result<(), Fault> {
         let mut calls = self.calls(Patience::new(false));
         self.transport.brokers().into_iter().for_each(|broker| self.send(&calls, broker, DescribeCluster));
-        let found =
-            std::iter::from_fn(|| self.next(&mut calls)).find_map(|it| it.result.ok().filter(|it| !it.is_empty()));
+        let found = std::iter::from_fn(|| self.next(&mut calls)).find_map(|it| match it.result {
+            // Such a cluster keeps the brokers that it named at first.
+            Err(error) if error.code() == Some(ErrorCode::UNSUPPORTED_FEATURE) => Some(None),
+            result => result.ok().filter(|brokers| !brokers.is_empty()).map(Some),
+        });
         self.cancel(&calls);
-        let brokers = found.ok_or_else(|| self.unreachable())?;
-        self.transport.set_brokers(brokers);
+        if let Some(brokers) = found.ok_or_else(|| self.unreachable())? {
+            self.transport.set_brokers(brokers);
+        }
         Ok(())
     }
 
@@ -149,9 +155,12 @@ impl<'a> Dispatcher<'a> {
         Error::Unanswered(self.deadline.interruption().unwrap_or_else(|| self.transport.silence_of(broker)))
     }
 
-    fn may_decline(&self, owner: usize) -> bool {
-        let mut in_flight = self.queues.values().flat_map(|queue| &queue.in_flight);
-        in_flight.any(|(ticket, call)| call.owner == owner && self.transport.may_decline(*ticket))
+    /// Whether a request is held back by a quota, or is with the direct client, which declines it if need be.
+    fn has_answer_coming(&self, owner: usize) -> bool {
+        self.queues.iter().any(|(broker, queue)| {
+            let mut own = queue.in_flight.iter().filter(|(_, call)| call.owner == owner);
+            own.any(|(ticket, _)| self.transport.may_decline(*ticket) || self.transport.is_throttled(*broker))
+        })
     }
 
     fn enqueue(&mut self, broker: i32, call: Call) {
@@ -192,7 +201,8 @@ impl<'a> Dispatcher<'a> {
         }
         if result.as_ref().is_ok_and(AnyResponse::is_useful) {
             inbox.progress = Some(self.deadline.now());
-            if queue.has_queued() || (request.has_many_groups() && !queue.is_idle()) {
+            let has_more = queue.has_queued() || (request.has_many_groups() && !queue.is_idle());
+            if has_more || self.transport.is_throttled(broker) {
                 self.deadline.note_progress();
             }
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Dispatcher;
 use super::coordinators::{ByGroup, Coordinators, Question};
 use super::listing::GroupList;
+use super::{Dispatcher, share_state};
 use crate::kafka::api::{DescribeGroups, DescribeShareGroupOffsets, Error, GroupOffsets, OffsetFetch};
 use crate::snapshot::{Commits, GroupState, Membership, Name, Protocol, TopicPartition};
 
@@ -20,11 +20,19 @@ pub fn fetch_commits(
     let (shares, others): (Vec<_>, Vec<_>) =
         groups.iter().cloned().partition(|group| list.protocol_of(group) == Some(Protocol::Share));
     let build = |groups: &[Name]| vec![DescribeShareGroupOffsets { groups: groups.to_vec() }];
-    let starts = Question::start(dispatcher, coordinators, &shares, others_wait || !others.is_empty(), build);
+    let (asked_at, is_state_lost) =
+        (dispatcher.deadline.now(), !shares.is_empty() && share_state::lacks_leader(dispatcher));
+    let asked = if is_state_lost { &[] } else { &shares[..] };
+    let starts = Question::start(dispatcher, coordinators, asked, others_wait || !others.is_empty(), build);
     let build = |groups: &[Name]| vec![OffsetFetch { groups: groups.to_vec(), partitions: partitions.cloned() }];
     let commits = Question::start(dispatcher, coordinators, &others, others_wait || !shares.is_empty(), build);
     let mut answers = commits.finish(dispatcher, coordinators);
-    answers.extend(starts.finish(dispatcher, coordinators));
+    let starts = starts.finish(dispatcher, coordinators);
+    if is_state_lost || share_state::was_lost_meanwhile(dispatcher, &starts, asked_at) {
+        answers.extend(shares.into_iter().map(|group| (group, Err(Error::NoShareState))));
+    } else {
+        answers.extend(starts);
+    }
     let convert = |group: &Name, offsets: GroupOffsets| {
         let (mut commits, broker) = (Commits::default(), coordinators.get(group).copied());
         commits.share_lags = offsets.share_lags;
@@ -42,6 +50,7 @@ pub fn fetch_commits(
 pub struct Members<'a> {
     question: Question<'a, DescribeGroups>,
     known: ByGroup<Membership>,
+    wants_epochs: bool,
 }
 
 impl<'a> Members<'a> {
@@ -51,6 +60,7 @@ impl<'a> Members<'a> {
         coordinators: &Coordinators,
         groups: impl Iterator<Item = &'g Name>,
         list: &'a GroupList,
+        wants_epochs: bool,
     ) -> Self {
         let (mut known, mut unknown) = (ByGroup::new(), Vec::new());
         for group in groups {
@@ -77,11 +87,30 @@ impl<'a> Members<'a> {
                 .filter(|it| !it.groups.is_empty())
                 .collect()
         };
-        Self { question: Question::start(dispatcher, coordinators, &unknown, true, build), known }
+        Self { question: Question::start(dispatcher, coordinators, &unknown, true, build), known, wants_epochs }
     }
 
     pub fn finish(mut self, dispatcher: &mut Dispatcher, coordinators: &mut Coordinators) -> ByGroup<Membership> {
         self.known.extend(self.question.finish(dispatcher, coordinators));
+        // librdkafka drops the epochs of a KIP-848 group, and only its epoch shows that a static member has closed.
+        let lacks_epochs = |it: &Membership| it.protocol == Some(Protocol::Consumer) && it.epochs.is_none();
+        let has_static = |it: &Membership| it.members.iter().any(|member| member.instance_id.is_some());
+        let again = self.known.iter().filter(|(_, answer)| {
+            answer.as_ref().is_ok_and(|it| lacks_epochs(it) && (self.wants_epochs || has_static(it)))
+        });
+        let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
+        let build =
+            |groups: &[Name]| vec![DescribeGroups { groups: groups.to_vec(), protocol: Some(Protocol::Consumer) }];
+        for (group, answer) in
+            Question::start(dispatcher, coordinators, &again, true, build).finish(dispatcher, coordinators)
+        {
+            if let Some(Ok(known)) = self.known.get_mut(&group) {
+                match answer {
+                    Ok(described) if described.epochs.is_some() => *known = described,
+                    _ => known.may_hide_departed = has_static(known),
+                }
+            }
+        }
         self.known
     }
 }

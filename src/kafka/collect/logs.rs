@@ -39,6 +39,10 @@ impl PartitionState {
         Some(Log { start: self.start?.min(high_watermark), stable: self.stable?.min(high_watermark), high_watermark })
     }
 
+    pub fn leave_out(&mut self) {
+        (self.error, self.is_given_up) = (Some(Error::LeftOut.into()), true);
+    }
+
     fn offset(&mut self, spec: OffsetSpec) -> &mut Option<i64> {
         match spec {
             OffsetSpec::LogStart => &mut self.start,

@@ -8,6 +8,7 @@ mod coordinators;
 mod denials;
 mod dispatcher;
 mod groups;
+mod high_watermarks;
 mod leaders;
 mod listing;
 mod logs;
@@ -16,9 +17,11 @@ mod outcome;
 mod replicas;
 mod retry;
 mod search;
+mod share_state;
 #[cfg(test)]
 mod tests;
 mod transactions;
+mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -42,6 +45,7 @@ pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use search::{search, search_backwards};
 pub use transactions::transactions;
+pub use writes::{send_once, stored_commits};
 
 /// What one look learns for the next.
 #[derive(Default)]
@@ -62,7 +66,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         false => Snapshot {
             taken_at: Timestamp::now(),
             cluster_id: dispatcher.transport.cluster_id(),
-            hints: scope.hints(|_| true),
+            notes: scope.hints(|_| true),
             ..Snapshot::default()
         },
     };
@@ -70,6 +74,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         true => replicas::all(dispatcher, scope),
         false => replicas::out_of_sync(dispatcher, &snapshot.topics),
     };
+    snapshot.replicas.stopped = high_watermarks::stopped(dispatcher, &snapshot, scope.all_high_watermarks);
     if dispatcher.total_failure().is_none() {
         let transport = &dispatcher.transport;
         snapshot.brokers = transport.brokers().into_iter().map(|id| (id, transport.address(id))).collect();
@@ -173,7 +178,8 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     // Log ends come only now. One that was read before its commit could be behind it, and look like negative lag.
     let taken_at = Timestamp::now();
     let answered = || commits.iter().filter_map(|(group, commits)| Some((group, commits.as_ref().ok()?)));
-    let members = Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list);
+    let members =
+        Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list, scope.epochs);
     let committed = answered().flat_map(|(_, commits)| commits.topics());
     let logs = logs.with(committed.filter(|topic| scope.has_topic(topic))).measure(dispatcher);
     trace.step(format_args!("log offsets read"));
@@ -195,7 +201,7 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
 pub struct Listed {
     pub groups: Vec<Listing>,
     pub problems: Vec<Problem>,
-    pub hints: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Listed {
@@ -206,8 +212,8 @@ pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Li
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);
     faults.extend(scope.group_mismatch(list.readers()));
     Listed {
-        hints: scope.hints(|group| list.groups.contains_key(group)),
-        groups: list.groups.into_values().filter(|listing| scope.has_group(&listing.name)).collect(),
+        notes: scope.hints(|group| list.groups.contains_key(group)),
+        groups: list.groups.into_values().filter(|listing| scope.has_listing(listing)).collect(),
         problems: faults.into_iter().map(Problem::from).collect(),
     }
 }
@@ -217,7 +223,22 @@ pub fn topics(dispatcher: &mut Dispatcher, names: &[Name]) -> BTreeMap<Name, Top
     Logs::default().with(names).measure(dispatcher).into_topics()
 }
 
+/// Gives some partitions of a topic. `choose` is told how many it has. The leaders of the others may be down at no cost.
+pub fn partitions_of(
+    dispatcher: &mut Dispatcher,
+    name: &Name,
+    choose: impl FnOnce(usize) -> BTreeSet<i32>,
+) -> Option<Topic> {
+    let mut logs = Logs::default().with([name]);
+    logs.describe(dispatcher);
+    let chosen = choose(logs.of_topic(name).len());
+    for (_, partition) in (0..).zip(logs.all_partitions()).filter(|(number, _)| !chosen.contains(number)) {
+        partition.leave_out();
+    }
+    logs.measure(dispatcher).into_topics().remove(name)
+}
+
 fn chosen(scope: &Scope, list: &GroupList) -> Vec<Name> {
-    let listed = list.groups.keys().filter(|group| scope.has_group(group));
+    let listed = list.groups.values().filter(|it| scope.has_listing(it)).map(|it| &it.name);
     listed.chain(&scope.named).cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -1,6 +1,6 @@
 //! Turns what the phases gathered into a snapshot, and names what was asked for and not found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use super::listing::GroupList;
 use crate::config::Scope;
 use crate::kafka::api::Error;
 use crate::snapshot::{
-    Commits, Fault, FaultKind, Group, GroupState, Membership, Name, Problem, Protocol, Snapshot, Topic,
+    Commits, Fault, FaultKind, Group, GroupState, Listing, Membership, Name, Problem, Protocol, Snapshot, Topic,
 };
 use crate::words;
 
@@ -49,6 +49,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     }
     let topics_exist = scope.topics.iter().all(|topic| topics.get(topic).is_some_and(|it| it.partitions.is_ok()));
     let (mut groups, mut is_any_emptied) = (Vec::with_capacity(commits.len()), false);
+    let mut unfiltered_topics = BTreeSet::new();
     for (name, commits) in commits {
         if let Err(error @ Error::NoOffsetsTopic) = &commits {
             problems.push(Problem::of_group(&name, error.fault()));
@@ -57,9 +58,13 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         let commits = commits.map_err(|error| error.fault());
         let cataloged = scope.catalog.as_ref().and_then(|catalog| catalog.groups.get(&name));
         let answer = cataloged.cloned().map(Ok).or_else(|| members.remove(&name));
-        let membership = commits.as_ref().map_err(Fault::clone).and_then(|_| membership(answer, &topics));
+        let membership =
+            commits.as_ref().map_err(Fault::clone).and_then(|_| membership(answer, list.groups.get(&name), &topics));
         let coordinator = coordinators.get(&name).copied().filter(|_| commits.is_ok());
         let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
+        if !scope.excluded_topics.is_empty() {
+            unfiltered_topics.extend(group.topics().into_iter().cloned());
+        }
         let is_emptied = scope.narrow(&mut group);
         is_any_emptied |= is_emptied;
         if group.commits.is_err() || group.has_topics() {
@@ -88,16 +93,31 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     let cluster_id = dispatcher.transport.cluster_id();
     let mut snapshot =
         Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
-    snapshot.hints = scope.hints(|group| list.groups.contains_key(group));
-    let absent = scope.excluded_groups.names.iter().filter(|it| scope.is_open() && !list.groups.contains_key(*it));
-    snapshot.absent_exclusions = absent.cloned().collect();
+    snapshot.notes = scope.hints(|group| list.groups.contains_key(group));
+    let listed = list.groups.keys().filter(|_| scope.is_open());
+    snapshot.idle_exclusions = scope.excluded_groups.idle("--exclude-group", listed);
+    snapshot.idle_exclusions.extend(scope.excluded_topics.idle("--exclude-topic", unfiltered_topics.iter()));
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
     snapshot
 }
 
-fn membership(answer: Option<Result<Membership, Error>>, topics: &BTreeMap<Name, Topic>) -> Result<Membership, Fault> {
+fn membership(
+    answer: Option<Result<Membership, Error>>,
+    listing: Option<&Listing>,
+    topics: &BTreeMap<Name, Topic>,
+) -> Result<Membership, Fault> {
     let why = match answer.unwrap_or(Err(Error::LeftOut)).map_err(|error| error.fault()) {
-        Ok(it) if it.state == GroupState::Dead => Group::OF_ANOTHER_PROTOCOL,
+        // Kafka lists the group whose id is empty, and will not describe it.
+        Ok(it) if it.state == GroupState::Dead => match listing {
+            Some(Listing { state: GroupState::Empty, protocol: Some(Protocol::Classic), .. }) => {
+                return Ok(Membership::without_members(GroupState::Empty, Some(Protocol::Classic)));
+            }
+            _ => Group::OF_ANOTHER_PROTOCOL,
+        },
+        // No stable group of Apache Kafka is without members, but some services do not give them.
+        Ok(it) if it.state == GroupState::Stable && it.with_departed().next().is_none() => {
+            "this cluster calls the group stable, and does not give its members."
+        }
         Err(fault) if fault.kind == FaultKind::Unsupported => "this cluster does not describe its groups.",
         Ok(mut it) if it.topology.is_some() => {
             // Where a subtopology's topics differ in width, its last tasks have no partition of the narrower.

@@ -1,6 +1,6 @@
 //! Each follower's log end, and its leader's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::dispatcher::{Answer, Dispatcher};
@@ -25,7 +25,7 @@ pub fn all(dispatcher: &mut Dispatcher, scope: &Scope) -> Replicas {
         for (name, topic) in topics.map_err(|fault| replicas.problems.push(fault.into())).unwrap_or_default() {
             let topic = topic.map_err(|error| replicas.problems.push(Problem::of_topic(&name, error.fault())));
             for (number, placement) in (0..).zip(topic.iter().flat_map(|topic| &topic.partitions)) {
-                replicas.unreplicated += usize::from(placement.leader.is_some() && placement.replicas.len() == 1);
+                replicas.single_replicas += usize::from(placement.leader.is_some() && placement.replicas.len() == 1);
                 replicas.followers.extend(followers(&name, number, placement));
             }
         }
@@ -79,9 +79,40 @@ fn measure(dispatcher: &mut Dispatcher, followers: &mut [Follower], patience: Pa
         own = ends(dispatcher, followers, |it| Some(it.broker), patience);
     }
     let leaders = ends(dispatcher, followers, |it| it.leader, patience);
+    let misrouted = misrouted(dispatcher, followers, patience);
     for ((follower, end), leader_end) in followers.iter_mut().zip(own).zip(leaders) {
-        (follower.end, follower.leader_end) = (end, leader_end);
+        let checked = |broker: Option<i32>, end: End| match broker.and_then(|broker| misrouted.get(&broker)) {
+            Some(fault) => Err(fault.clone()),
+            None => end,
+        };
+        (follower.end, follower.leader_end) =
+            (checked(Some(follower.broker), end), checked(follower.leader, leader_end));
     }
+}
+
+/// Finds the brokers whose address leads to another. Any replica gives its log end, but only a leader answers a consumer.
+fn misrouted(dispatcher: &mut Dispatcher, followers: &[Follower], patience: Patience) -> BTreeMap<i32, Arc<Fault>> {
+    let led = followers.iter().filter_map(|it| Some((it.leader?, (it.topic.clone(), it.partition))));
+    let led: BTreeMap<i32, TopicPartition> = led.collect();
+    let brokers: BTreeSet<_> = followers.iter().map(|it| it.broker).chain(led.keys().copied()).collect();
+    let (live, mut calls) = (dispatcher.transport.brokers(), dispatcher.calls(patience));
+    for broker in brokers.into_iter().filter(|broker| live.contains(broker)) {
+        let of_others = led.iter().filter(|(leader, _)| **leader != broker).map(|(_, place)| place.clone());
+        let partitions = Vec::from_iter(of_others.collect::<BTreeSet<_>>());
+        if !partitions.is_empty() && !dispatcher.is_silent(broker) {
+            dispatcher.send(&calls, broker, ListReplicaEnds { as_consumer: true, partitions });
+        }
+    }
+    let mut misrouted = BTreeMap::new();
+    while let Some(Answer { broker, result, .. }) = dispatcher.next(&mut calls) {
+        if result.is_ok_and(|ends| ends.iter().any(|(_, end)| end.is_ok())) {
+            let why = format!(
+                "the address of broker {broker} answers as another broker would. Unless leaders have just moved, check where --connect-to, a tunnel or a load balancer sends it."
+            );
+            misrouted.insert(broker, Fault { broker: Some(broker), ..Fault::new(FaultKind::NoLeader, why) }.into());
+        }
+    }
+    misrouted
 }
 
 /// Gives the log end of each follower's partition, on the broker that `choose` names.
@@ -91,9 +122,15 @@ fn ends(
     choose: fn(&Follower) -> Option<i32>,
     patience: Patience,
 ) -> Vec<End> {
+    let place = |it: &Follower| (choose(it), (it.topic.clone(), it.partition));
+    log_ends(dispatcher, &followers.iter().map(place).collect::<Vec<_>>(), patience)
+}
+
+/// Gives the log end of each partition, on the broker that comes with it. The partitions are sorted.
+pub fn log_ends(dispatcher: &mut Dispatcher, places: &[(Option<i32>, TopicPartition)], patience: Patience) -> Vec<End> {
     let mut wanted = BTreeMap::<i32, Vec<TopicPartition>>::new();
-    for (broker, follower) in followers.iter().filter_map(|it| Some((choose(it)?, it))) {
-        wanted.entry(broker).or_default().push((follower.topic.clone(), follower.partition));
+    for (broker, partition) in places.iter().filter_map(|(broker, partition)| Some(((*broker)?, partition))) {
+        wanted.entry(broker).or_default().push(partition.clone());
     }
     let (live, mut calls) = (dispatcher.transport.brokers(), dispatcher.calls(patience));
     let mut answers = BTreeMap::<_, Result<HashMap<_, _>, Arc<Fault>>>::new();
@@ -104,21 +141,20 @@ fn ends(
         } else if dispatcher.is_silent(broker) {
             answers.insert(broker, Err(dispatcher.unanswered(broker).fault().into()));
         } else {
-            dispatcher.send(&calls, broker, ListReplicaEnds { partitions });
+            dispatcher.send(&calls, broker, ListReplicaEnds { as_consumer: false, partitions });
         }
     }
     while let Some(Answer { broker, result, .. }) = dispatcher.next(&mut calls) {
         answers.insert(broker, result.map(HashMap::from_iter).map_err(|error| unread(&error).into()));
     }
     let no_leader = Arc::new(ErrorCode::LEADER_NOT_AVAILABLE.fault());
-    let end = |follower: &Follower| {
-        let (broker, answer) =
-            choose(follower).and_then(|it| answers.get_key_value(&it)).ok_or_else(|| no_leader.clone())?;
-        let found = answer.as_ref().map_err(Arc::clone)?.get(&(follower.topic.clone(), follower.partition));
+    let end = |(broker, partition): &(Option<i32>, TopicPartition)| {
+        let (broker, answer) = broker.and_then(|it| answers.get_key_value(&it)).ok_or_else(|| no_leader.clone())?;
+        let found = answer.as_ref().map_err(Arc::clone)?.get(partition);
         let found = found.map_or(Err(Error::LeftOut), |end| end.map_err(|code| code.at(*broker)));
-        found.map_err(|error| Fault { broker: Some(*broker), ..error.fault() }.into())
+        found.map_err(|error| Fault { broker: Some(*broker), ..unread(&error) }.into())
     };
-    followers.iter().map(end).collect()
+    places.iter().map(end).collect()
 }
 
 fn offline(broker: i32) -> Fault {
@@ -131,6 +167,10 @@ fn unread(error: &Error) -> Fault {
     match error.fault() {
         fault if matches!(error.code(), Some(ErrorCode::DIRECT_CLIENT_OFF | ErrorCode::DIRECT_CLIENT_FAILED)) => {
             Fault { message: format!("a replica's log end is unknown: {}", fault.message).into(), ..fault }
+        }
+        fault if error.code() == Some(ErrorCode::NOT_LEADER_OR_FOLLOWER) => {
+            let why = "the broker gives no log end for its replica. Either the partition is being reassigned, or this service answers only for leaders, as Redpanda does.";
+            Fault { message: why.into(), ..fault }
         }
         fault => fault,
     }

@@ -24,12 +24,13 @@ impl Collector {
     /// this waits for one. `look` is a time that has passed.
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
-        while let Ok(partitions) = self.commit_log_offsets() {
+        while let Ok(partitions) = self.commit_log_offsets(|count| (0..).take(count).collect()) {
             let ends: Vec<_> = partitions.iter().map(|it| Some(it.log.as_ref().ok()?.high_watermark)).collect();
             let grown = |before: &[Option<i64>], index: usize| {
                 before.get(index).is_some_and(|before| before.is_some() && ends[index] > *before)
             };
-            let asked = (0..ends.len()).filter(|index| first.as_deref().is_none_or(|first| grown(first, *index)));
+            let measured = (0..ends.len()).filter(|index| ends[*index].is_some());
+            let asked = measured.filter(|index| first.as_deref().is_none_or(|first| grown(first, *index)));
             let asked: Vec<_> = asked.map(|index| (Name::from(OFFSETS_TOPIC), index as i32)).collect();
             let found = self.search(&asked, look - CLOCK_TOLERANCE);
             if found.values().any(|it| matches!(it, Ok(Some(_)))) {

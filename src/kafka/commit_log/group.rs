@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::members;
-use super::record::{Entry, Key, MemberRecord};
+use super::record::{Entry, Generation, Key, MemberRecord};
 use crate::snapshot::{
     CLOCK_TOLERANCE, CommitHistory, Cutoff, Fault, FaultKind, Group, GroupPast, Name, Snapshot, TopicPartition,
 };
@@ -141,10 +141,25 @@ impl<'a> Gatherer<'a> {
         // Who was a member all along is known from the look, which a hidden end cuts off from the records.
         let is_readable = !self.has_undecodable_members && whole_until.is_none();
         let members = if is_readable { members::changes(&records, whole_since, self.group, look) } else { Vec::new() };
+        // The record that creates a group for a commit from outside is no sign of members.
+        let is_of_members = |record: &MemberRecord| {
+            !matches!(record, MemberRecord::Generation(None | Some(Generation { number: 0, .. })))
+        };
+        let members_changed_at = records.iter().rfind(|(_, record)| is_of_members(record)).map(|(at, _)| *at);
         let times = self.recent_commits.oldest_first();
         let pauses = times.windows(2).map(|pair| pair[1].duration_since(pair[0]).unsigned_abs());
         let longest_pause = pauses.max().filter(|_| times.len() > LEAST_PAUSES);
-        Ok(GroupPast { whole_since, cutoff, whole_until, commits: histories, longest_pause, members })
+        let latest_commits = times[times.len().saturating_sub(3)..].to_vec();
+        Ok(GroupPast {
+            whole_since,
+            cutoff,
+            whole_until,
+            commits: histories,
+            longest_pause,
+            members,
+            members_changed_at,
+            latest_commits,
+        })
     }
 }
 

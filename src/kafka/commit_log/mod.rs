@@ -7,14 +7,14 @@ pub mod record;
 mod scan;
 mod wholeness;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::Collector;
 use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
 use super::rdkafka::Role;
+use super::{Collector, collect};
 use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
 use group::Gatherer;
 use scan::Scan;
@@ -56,7 +56,8 @@ impl Collector {
             ));
         }
         // Only now, since a client that has been refused must not ask for the topic.
-        let partitions = self.commit_log_offsets()?;
+        let partitions =
+            self.commit_log_offsets(|count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect())?;
         self.clients.iter_mut().try_for_each(|clients| clients.fetcher(Role::CommitLog).map(drop))?;
         let mut placed = BTreeMap::<i32, Vec<&Group>>::new();
         for group in groups {
@@ -90,12 +91,14 @@ impl Collector {
         Ok(pasts)
     }
 
-    fn commit_log_offsets(&mut self) -> Result<Vec<Partition>, Fault> {
+    /// Gives all partitions, and measures those that `choose` takes from so many.
+    fn commit_log_offsets(&mut self, choose: impl FnOnce(usize) -> BTreeSet<i32>) -> Result<Vec<Partition>, Fault> {
         let name = Name::from(OFFSETS_TOPIC);
         if self.cache.denials.has(super::Operation::Describe, &name) {
             return Err(denied());
         }
-        let topic = self.topics(std::slice::from_ref(&name)).remove(&name).ok_or_else(absent)?;
+        let topic =
+            self.follow_up(|dispatcher, _| collect::partitions_of(dispatcher, &name, choose)).ok_or_else(absent)?;
         topic.partitions.map_err(|why| of_commit_log(&why))
     }
 
@@ -108,7 +111,7 @@ impl Collector {
         while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
             && Instant::now() < end
             && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
-            && let Ok(later) = self.commit_log_offsets()
+            && let Ok(later) = self.commit_log_offsets(|_| numbers.iter().copied().collect())
         {
             for (log, number) in logs.iter_mut().zip(numbers) {
                 if let (Ok(log), Ok(later)) = (log, log_of(&later, *number)) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::kafka::api::DEPARTED_EPOCH;
 use crate::kafka::api::wire::Reader;
 use crate::snapshot::{Member, Name, Tasks, TopicPartition};
 
@@ -83,7 +84,7 @@ impl<'a> Key<'a> {
                 MemberRecord::Metadata(id.clone(), unless_deleted(value, |value| metadata(id, value))?)
             }
             CURRENT_ASSIGNMENT | STREAMS_CURRENT_ASSIGNMENT => {
-                let assignment = unless_deleted(value, |value| assignment(self.kind, value))?;
+                let assignment = unless_deleted(value, |value| assignment(self.kind, value))?.flatten();
                 MemberRecord::Assignment(text(key.string()?), assignment)
             }
             _ => {
@@ -151,9 +152,13 @@ fn metadata(consumer_id: String, mut value: Reader) -> Option<Member> {
     Some(Member { consumer_id, client_id, instance_id, host, partitions: Vec::new() })
 }
 
-fn assignment(kind: i16, mut value: Reader) -> Option<Assignment> {
+/// The inner `None` is for a static member that has closed.
+fn assignment(kind: i16, mut value: Reader) -> Option<Option<Assignment>> {
     version(&mut value, 0)?;
-    let (_epoch, previous_epoch, [_state]) = (value.i32()?, value.i32()?, value.array()?);
+    let (epoch, previous_epoch, [_state]) = (value.i32()?, value.i32()?, value.array()?);
+    if epoch == DEPARTED_EPOCH {
+        return Some(None);
+    }
     let mut assignment = Assignment { is_first: previous_epoch <= 0, partitions: Vec::new(), tasks: Vec::new() };
     match kind {
         CURRENT_ASSIGNMENT => {
@@ -162,5 +167,5 @@ fn assignment(kind: i16, mut value: Reader) -> Option<Assignment> {
         }
         _ => assignment.tasks = value.structs(|it| Some((text(it.string()?), it.list(Reader::i32)?)))?,
     }
-    Some(assignment)
+    Some(Some(assignment))
 }

@@ -3,17 +3,19 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use openssl::ssl::SslContext;
 
 use super::failure::Failure;
 use super::messages::{self, Api, Versions};
-use super::{sasl, tls};
+use super::sasl;
 use crate::config::Settings;
 use crate::kafka::api::wire::{Reader, Writer};
 use crate::kafka::budget::DIRECT_SILENCE;
+use crate::kafka::throttles::Throttles;
+use crate::kafka::tls;
 use crate::kafka::token::Supply;
 
 /// This is librdkafka's default for `receive.message.max.bytes`.
@@ -30,13 +32,14 @@ impl<T: Read + Write + Send> Stream for T {}
 pub struct Connector {
     pub settings: Settings,
     tokens: Option<Supply>,
+    pub throttles: Arc<Throttles>,
     /// It is built on first use, since loading the system's authorities takes a while.
     tls: OnceLock<Option<SslContext>>,
 }
 
 impl Connector {
-    pub fn new(settings: &Settings, tokens: Option<Supply>) -> Self {
-        Self { settings: settings.clone(), tokens, tls: OnceLock::new() }
+    pub fn new(settings: &Settings, tokens: Option<Supply>, throttles: Arc<Throttles>) -> Self {
+        Self { settings: settings.clone(), tokens, throttles, tls: OnceLock::new() }
     }
 
     pub fn connect(&self, address: &str) -> Result<Connection, Failure> {
@@ -44,7 +47,8 @@ impl Connector {
         let stream: Box<dyn Stream> = match &client.tls {
             Some(settings) => {
                 let context = self.tls.get_or_init(|| tls::context(settings).ok()).as_ref().ok_or(Failure::Tls)?;
-                Box::new(tls::connect(context, settings, address, socket)?)
+                let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+                Box::new(tls::connect(context, settings, host, socket).map_err(|_| Failure::Tls)?)
             }
             None => Box::new(socket),
         };

@@ -12,6 +12,7 @@ pub enum Failure {
     Oversized,
     Tls,
     Login,
+    TooManyConnects,
 }
 
 impl Failure {
@@ -21,7 +22,7 @@ impl Failure {
             Self::Broken(_) => ErrorCode::TRANSPORT,
             Self::Silent => ErrorCode::TIMED_OUT,
             Self::Garbled | Self::Oversized => ErrorCode::BAD_MESSAGE,
-            Self::Tls | Self::Login => ErrorCode::DIRECT_CLIENT_FAILED,
+            Self::Tls | Self::Login | Self::TooManyConnects => ErrorCode::DIRECT_CLIENT_FAILED,
         }
     }
 }
@@ -47,6 +48,7 @@ impl fmt::Display for Failure {
             Self::Oversized => out.write_str("its response is above receive.message.max.bytes"),
             Self::Tls => out.write_str("TLS failed"),
             Self::Login => out.write_str("the login failed"),
+            Self::TooManyConnects => out.write_str("it limits how often clients may log in"),
         }
     }
 }

@@ -10,7 +10,7 @@ pub mod messages;
 mod sasl;
 #[cfg(test)]
 mod tests;
-mod tls;
+
 mod worker;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use super::api::{AnyRequest, Broker, Delivery, ErrorCode, Ticket};
 use super::budget::DIRECT_SILENCE;
+use super::throttles::Throttles;
 use super::token::Supply;
 use crate::config::Settings;
 use crate::config::client::Sasl;
@@ -41,10 +42,20 @@ pub struct Direct {
     workers: BTreeMap<i32, WorkerHandle>,
     /// These are from the latest list of brokers. The list that comes with connecting has none.
     addresses: BTreeMap<i32, String>,
-    /// A broker on which the client has failed is left to librdkafka until this time.
-    paused: BTreeMap<i32, (Instant, Failure)>,
+    /// A broker on which the client has failed is left to librdkafka for a while.
+    paused: BTreeMap<i32, Pause>,
     failed: VecDeque<(Ticket, Delivery)>,
 }
+
+struct Pause {
+    until: Instant,
+    length: Duration,
+    failure: Failure,
+}
+
+const PAUSE: Duration = Duration::from_secs(60);
+/// librdkafka has logged in with the same credentials, so a failed login is more likely a passing fault.
+const FIRST_PAUSE_OF_LOGINS: Duration = Duration::from_millis(500);
 
 /// A thread serves each broker. It ends when this is dropped.
 struct WorkerHandle {
@@ -59,10 +70,15 @@ struct WorkerHandle {
 
 impl Direct {
     /// It connects to nothing until it is given a request. It gives `None` for settings that it cannot serve.
-    pub fn new(settings: &Settings, tokens: Option<Supply>, host: Arc<dyn Host>) -> Option<Self> {
+    pub fn new(
+        settings: &Settings,
+        tokens: Option<Supply>,
+        throttles: Arc<Throttles>,
+        host: Arc<dyn Host>,
+    ) -> Option<Self> {
         let can_log_in = matches!(settings.client.sasl, None | Some(Sasl::Password { .. } | Sasl::Token { .. }));
         (settings.allows_direct && can_log_in).then(|| Self {
-            connector: Arc::new(Connector::new(settings, tokens)),
+            connector: Arc::new(Connector::new(settings, tokens, throttles)),
             host,
             workers: BTreeMap::new(),
             addresses: BTreeMap::new(),
@@ -74,9 +90,9 @@ impl Direct {
     /// Returns whether it took the request.
     pub fn send(&mut self, ticket: Ticket, id: i32, request: &AnyRequest) -> bool {
         let can_decline = !request.needs_direct_client();
-        match self.paused.get(&id).filter(|(until, _)| Instant::now() < *until) {
+        match self.paused.get(&id).filter(|pause| Instant::now() < pause.until) {
             _ if !request.prefers_direct_client() => return false,
-            Some((_, failure @ Failure::Login)) if !can_decline => {
+            Some(Pause { failure: failure @ Failure::Login, .. }) if !can_decline => {
                 self.failed.push_back((ticket, Delivery::Response(Err(failure.code()))));
                 return true;
             }
@@ -109,6 +125,7 @@ impl Direct {
                     return Some((ticket, delivery));
                 }
                 Ok(Err(failure)) => failures.push((*id, failure)),
+                Err(_) if self.connector.throttles.holds_back(*id) => {}
                 // For a request that cannot be declined, the look decides how long to wait.
                 Err(_) if broker.heard_at.elapsed() > patience && broker.pending.values().any(|it| *it) => {
                     failures.push((*id, Failure::Silent))
@@ -136,10 +153,14 @@ impl Direct {
 
     fn pause(&mut self, id: i32, failure: Failure) {
         self.connector.settings.trace.step(format_args!("direct client: broker {id} is left to librdkafka: {failure}"));
-        // A broker logs each failed login, and some lock the account.
-        let pause = Duration::from_secs(if matches!(failure, Failure::Login) { 3600 } else { 60 });
+        let length = match (&failure, self.paused.get(&id)) {
+            // The password may have been changed since librdkafka logged in, and some brokers lock the account.
+            (Failure::Login | Failure::TooManyConnects, Some(earlier)) => PAUSE.min(2 * earlier.length),
+            (Failure::Login | Failure::TooManyConnects, None) => FIRST_PAUSE_OF_LOGINS,
+            _ => PAUSE,
+        };
         self.failed.extend(self.workers.remove(&id).into_iter().flat_map(|worker| worker.fail(failure.code())));
-        self.paused.insert(id, (Instant::now() + pause, failure));
+        self.paused.insert(id, Pause { until: Instant::now() + length, length, failure });
     }
 }
 

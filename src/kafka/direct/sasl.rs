@@ -15,10 +15,11 @@ use super::connection::Connection;
 use super::failure::Failure;
 use super::messages::Api;
 use crate::config::client::Sasl;
+use crate::kafka::api::TOO_MANY_CONNECTS;
 use crate::kafka::token::Supply;
 
-/// Kafka accepts no other counts. Fewer would weaken the proof, and more would hold the thread.
-const ITERATIONS: RangeInclusive<usize> = 4096..=16384;
+/// These are librdkafka's bounds. More would hold the thread.
+const ITERATIONS: RangeInclusive<usize> = 1..=1_000_000;
 
 /// Gives the session's life, if the broker limits it.
 pub fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: Option<&Supply>) -> Result<Option<Duration>, Failure> {
@@ -28,9 +29,17 @@ pub fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: Option<&Supply>)
     let mut life = 0;
     let mut exchange = |message: String| {
         connection.send(Api::SASL_AUTHENTICATE, |body| _ = body.count(Some(message.len())).raw(message.as_bytes()))?;
-        let (error, _words, reply, millis) = connection.receive(|_, body| {
-            Some((body.i16()?, body.nullable_string().map(drop)?, body.bytes()?.to_vec(), body.i64()?))
+        let (error, words, reply, millis) = connection.receive(|_, body| {
+            Some((
+                body.i16()?,
+                body.nullable_string()?.unwrap_or_default().to_vec(),
+                body.bytes()?.to_vec(),
+                body.i64()?,
+            ))
         })?;
+        if error != 0 && String::from_utf8_lossy(&words).contains(TOO_MANY_CONNECTS) {
+            return Err(Failure::TooManyConnects);
+        }
         life = millis;
         String::from_utf8(reply).ok().filter(|_| error == 0).ok_or(Failure::Login)
     };
@@ -74,7 +83,7 @@ pub(super) fn scram(
     let challenge = exchange(format!("n,,{first}"))?;
     let field = |name| challenge.split(',').find_map(|field| field.strip_prefix(name));
     let (Some(nonce), Some(salt), Some(iterations)) = (
-        field("r=").filter(|both| both.starts_with(nonce)),
+        field("r=").filter(|both| both.starts_with(nonce) && both.len() > nonce.len()),
         field("s=").and_then(|salt| BASE64.decode(salt).ok()),
         field("i=").and_then(|count| count.parse().ok()).filter(|count| ITERATIONS.contains(count)),
     ) else {

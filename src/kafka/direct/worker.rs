@@ -13,6 +13,9 @@ use crate::kafka::api::{AnyRequest, Delivery, ErrorCode, Ticket};
 /// This is the Java client's `max.in.flight.requests.per.connection`.
 const IN_FLIGHT: usize = 5;
 
+/// These are milliseconds, for a broker that limits how many logins a second it takes.
+const PAUSES_BETWEEN_LOGINS: [u64; 4] = [400, 700, 1000, 1000];
+
 pub type Job = (Ticket, AnyRequest);
 
 /// A failure is the last outcome, and stands for every job that is left.
@@ -86,7 +89,11 @@ impl Worker {
             written?;
         }
         let (ticket, request) = self.sent.front().ok_or(Failure::Silent)?;
-        let outcome = (*ticket, connection.receive(|api, body| messages::decode(request, api, body))?);
+        let delivery = connection.receive(|api, body| {
+            self.connector.throttles.note(self.broker, messages::throttle_time_ms(body)?);
+            messages::decode(request, api, body)
+        })?;
+        let outcome = (*ticket, delivery);
         self.sent.pop_front();
         self.connection = Some(connection);
         Ok(outcome)
@@ -102,7 +109,13 @@ impl Worker {
                 None => std::thread::sleep(Duration::from_millis(1)),
             }
         };
-        let connection = self.connector.connect(&address)?;
+        let mut pauses = PAUSES_BETWEEN_LOGINS.into_iter();
+        let connection = loop {
+            match (self.connector.connect(&address), pauses.next()) {
+                (Err(Failure::TooManyConnects), Some(millis)) => std::thread::sleep(Duration::from_millis(millis)),
+                (outcome, _) => break outcome?,
+            }
+        };
         self.connector.settings.trace.step(format_args!("direct client: connected to broker {}", self.broker));
         Ok(connection)
     }

@@ -1,18 +1,26 @@
 //! The librdkafka configuration of each client. Every value here is one that a broker acts on, so
 //! none may ask more of it than a consumer with default settings does.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use openssl::x509::X509;
 
-use super::ffi::{Callbacks, Client, Conf};
-use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores};
+use super::ffi::{Anchors, Callbacks, Client, Conf};
+use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores, system_authorities};
 use crate::config::{Property, Settings};
+use crate::kafka::throttles::Throttles;
 use crate::snapshot::Isolation;
 
 /// The longest pause between two attempts to connect, as in Kafka's Java client.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+/// A host name's addresses are tried one per attempt, and `localhost` often has a dead one.
+const FIRST_BACKOFF_MS: &str = "10";
+/// Each look of an outage has new clients, whose back-off starts anew.
+const FIRST_BACKOFF_IN_OUTAGE_MS: &str = "300";
 
 /// A broker answers a connection's requests in order, so fetches, which can wait on tiered
 /// storage, have clients of their own.
@@ -30,8 +38,8 @@ const COMMON: &[(&str, &str)] = &[
     ("enable.metrics.push", "false"),
     // With sparse connections the first one is throttled, and one hung address can delay it by 1 s.
     ("enable.sparse.connections", "false"),
-    // A host name's addresses are tried one per attempt, and `localhost` often has a dead one.
-    ("reconnect.backoff.ms", "10"),
+    // By default librdkafka starts over as soon as all brokers are down, without any back-off. The next look does that.
+    ("metadata.recovery.strategy", "none"),
     ("socket.nagle.disable", "true"),
     // The reason that a connection failed is told in log lines, some of them at this level.
     ("log_level", "6"),
@@ -64,7 +72,7 @@ const FETCH_WAIT_MS: &str = "5000";
 /// The demo's mock cluster has no tiers, and waits whatever the minimum.
 const DEMO_FETCH_WAIT_MS: &str = "0";
 
-pub fn client(settings: &Settings, role: Role) -> Result<Client> {
+pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Result<Client> {
     let failed = |cause| anyhow!("cannot set up the Kafka client: {cause}");
     let mut conf = Conf::new().map_err(failed)?;
     conf.set("client.id", "laglens").map_err(failed)?;
@@ -74,7 +82,9 @@ pub fn client(settings: &Settings, role: Role) -> Result<Client> {
         conf.set(&property.key, &property.value).map_err(refused)?;
     }
     let backoff = LONGEST_BACKOFF.as_millis().to_string();
-    let mut fixed = [COMMON, &[("reconnect.backoff.max.ms", &backoff)]].concat();
+    let first_backoff = if settings.had_outage { FIRST_BACKOFF_IN_OUTAGE_MS } else { FIRST_BACKOFF_MS };
+    let mut fixed =
+        [COMMON, &[("reconnect.backoff.ms", first_backoff), ("reconnect.backoff.max.ms", &backoff)]].concat();
     if role != Role::Admin {
         // Commits in aborted transactions are no commits.
         let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
@@ -87,11 +97,13 @@ pub fn client(settings: &Settings, role: Role) -> Result<Client> {
     }
     let anchors = match settings.client.tls.as_ref().map(|tls| &tls.trust) {
         None | Some(Trust::Anyone) => None,
-        Some(Trust::Certificates(trusted)) => Some(stores::der(trusted)?),
-        Some(Trust::System | Trust::Folder(_)) => Some(Vec::new()),
+        Some(Trust::Certificates(it)) => {
+            Some(Anchors { trusted: stores::der(&it.trusted)?, rejected: stores::der(&it.rejected)? })
+        }
+        Some(Trust::System | Trust::Folder(_)) => Some(Anchors::default()),
     };
     let (bootstrap, callbacks) =
-        (settings.bootstrap.join(","), Callbacks { anchors, tunnels: settings.tunnels.clone() });
+        (settings.bootstrap.join(","), Callbacks { anchors, tunnels: settings.tunnels.clone(), throttles });
     match role {
         Role::Admin => Client::admin(conf, &bootstrap, callbacks),
         Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, callbacks),
@@ -130,9 +142,9 @@ fn tls(tls: &Tls) -> Result<Vec<Property>> {
     let mut all = vec![match &tls.trust {
         Trust::Anyone => property("enable.ssl.certificate.verification", "false"),
         // The bundled OpenSSL does not know where this system keeps its certificates.
-        Trust::System => property("ssl.ca.location", "probe"),
+        Trust::System => property("ssl.ca.location", system_authorities().and_then(Path::to_str).unwrap_or("probe")),
         Trust::Folder(path) => property("ssl.ca.location", path),
-        Trust::Certificates(trusted) => property("ssl.ca.pem", &pem(trusted)?),
+        Trust::Certificates(authorities) => property("ssl.ca.pem", &pem(&authorities.trusted)?),
     }];
     if let Some(identity) = tls.identities.first() {
         all.push(property("ssl.certificate.pem", &pem(&identity.chain)?));

@@ -12,6 +12,7 @@ use super::ffi::{Client, Event, Link, LinkState};
 use crate::config::Settings;
 use crate::kafka::api::{AnyRequest, AnyResponse, Broker, ErrorCode, Ticket};
 use crate::kafka::budget::Deadline;
+use crate::kafka::throttles::{QUOTA_ADVICE, Throttles};
 use crate::kafka::token::Supply;
 use crate::snapshot::{Fault, FaultKind};
 
@@ -30,15 +31,18 @@ pub struct Connection {
     sent: HashMap<Ticket, i32>,
     /// The broker that last answered at the address that it advertises.
     pub last_answered: Option<i32>,
+    /// Whether a broker asked for a client certificate, and ours was not sent because of its issuer.
+    pub withheld_certificate: bool,
+    pub throttles: Arc<Throttles>,
 }
 
 impl Connection {
     /// The client for admin requests.
     pub fn open(settings: &Settings) -> Result<Self> {
         settings.trace.step(format_args!("connecting"));
-        let client = conf::client(settings, Role::Admin)?;
-        let tokens = Supply::start(settings);
-        Ok(Self::of(client, settings, tokens))
+        let mut connection = Self::of(settings, Role::Admin)?;
+        connection.take_tokens(Supply::start(settings));
+        Ok(connection)
     }
 
     /// Another client, which shares this one's tokens. It also starts from the broker that answered
@@ -47,21 +51,29 @@ impl Connection {
         let mut settings = self.settings.clone();
         let live = self.last_answered.map(|broker| self.link(broker)).filter(|link| link.state == LinkState::Up);
         settings.bootstrap.extend(live.map(|link| link.address).filter(|it| !self.settings.bootstrap.contains(it)));
-        Ok(Self::of(conf::client(&settings, role)?, &settings, self.tokens.clone()))
+        let mut sibling = Self::of(&settings, role)?;
+        sibling.take_tokens(self.tokens.clone());
+        Ok(sibling)
     }
 
-    fn of(client: Client, settings: &Settings, tokens: Option<Supply>) -> Self {
-        let client = Arc::new(client);
-        tokens.iter().for_each(|tokens| tokens.serve(&client));
-        Self {
-            tokens,
-            client,
+    fn take_tokens(&mut self, tokens: Option<Supply>) {
+        tokens.iter().for_each(|tokens| tokens.serve(&self.client));
+        self.tokens = tokens;
+    }
+
+    fn of(settings: &Settings, role: Role) -> Result<Self> {
+        let throttles = Arc::<Throttles>::default();
+        Ok(Self {
+            tokens: None,
+            client: Arc::new(conf::client(settings, role, throttles.clone())?),
             settings: settings.clone(),
             brokers: Vec::new(),
             errors: Vec::new(),
             sent: HashMap::new(),
             last_answered: None,
-        }
+            withheld_certificate: false,
+            throttles,
+        })
     }
 
     /// Waits for the first list of brokers, or for every address to have failed.
@@ -81,6 +93,7 @@ impl Connection {
             match receiver.try_recv() {
                 Ok(brokers) if !brokers.is_empty() => {
                     self.settings.trace.step(format_args!("connected; brokers: {}", brokers.len()));
+                    self.drain();
                     self.errors.retain(|(error, _)| error.broker.is_some());
                     self.brokers = brokers;
                     return Ok(());
@@ -183,10 +196,20 @@ impl Connection {
     }
 
     fn is_failing(&self, link: &Link) -> bool {
-        self.error_of(link).is_some_and(|(error, since)| error.kind.is_definite() || since.elapsed() >= GRACE)
+        self.error_of(link).is_some_and(|(error, since)| match error.kind {
+            // It asks us to come back, for as long as that takes.
+            ConnectErrorKind::TooManyConnects => false,
+            _ => error.kind.is_definite() || since.elapsed() >= GRACE,
+        })
     }
 
     fn fault_of(&self, link: &Link) -> Fault {
+        if let Some(broker) = link.broker.filter(|it| link.state == LinkState::Up && self.throttles.holds_back(*it)) {
+            let why = format!(
+                "broker {broker} did not answer in time, since it throttles laglens under a request quota. {QUOTA_ADVICE} Or raise --timeout."
+            );
+            return Fault { broker: link.broker, ..Fault::new(FaultKind::Timeout, why) };
+        }
         self.error_of(link).map_or_else(
             || connect_error::silence(link, &self.settings.tunnels),
             |(error, _)| error.fault(&self.settings),
@@ -211,7 +234,7 @@ impl Connection {
         self.handle(event)
     }
 
-    /// Deals with all events that are waiting, for a client that is sent no requests.
+    /// Deals with all events that are waiting, while no request is under way.
     pub fn drain(&mut self) {
         while let Some(event) = self.client.poll(Duration::ZERO) {
             self.handle(event);
@@ -230,6 +253,7 @@ impl Connection {
                 Some((ticket, result))
             }
             Event::Log { facility, line } => {
+                self.withheld_certificate |= facility == "SSL" && line.contains("No matching issuer found");
                 if let Some(error) = ConnectError::parse(&facility, &line, self.settings.client.protocol()) {
                     self.note(error);
                 }

@@ -5,6 +5,7 @@
 
 mod answer;
 mod command;
+mod https;
 mod msk;
 mod oidc;
 

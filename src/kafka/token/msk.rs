@@ -30,7 +30,7 @@ struct Keys {
     expiration: Option<Timestamp>,
 }
 
-pub fn token(MskIam { region, profile }: &MskIam, timeout: Duration) -> Result<Token> {
+pub fn token(MskIam { region, profile, .. }: &MskIam, timeout: Duration) -> Result<Token> {
     let from_environment = profile.is_none().then(environment).flatten();
     let keys = from_environment.map_or_else(|| exported(profile.as_deref(), timeout), Ok)?;
     let now = Timestamp::now();

@@ -1,15 +1,20 @@
 //! The client credentials grant of RFC 6749, section 4.4.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
+use ureq::http::Uri;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
+use ureq::{Agent, Proxy};
 
 use super::LIMIT;
-use crate::config::client::Oidc;
+use super::https::Https;
+use crate::config::client::{Oidc, Tls};
 
 /// The error codes of section 5.2. Any other text from the endpoint could echo the secret.
 const REASONS: [&str; 6] = [
@@ -58,26 +63,22 @@ pub fn request(oidc: &Oidc, timeout: Duration) -> Result<String> {
 }
 
 fn attempt(oidc: &Oidc, timeout: Duration) -> Result<String> {
-    let roots = match oidc.trusted.is_empty() {
-        true => RootCerts::PlatformVerifier,
-        false => oidc.trusted.iter().map(|der| Certificate::from_der(der).to_owned()).into(),
-    };
-    let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).build();
+    let uri = oidc.url.parse::<Uri>().unwrap_or_default();
+    let proxy = Proxy::try_from_env().filter(|proxy| !proxy.is_no_proxy(&uri) && !is_loopback(&uri));
+    let mut host = uri.host().unwrap_or_default().to_owned();
+    if let Some(proxy) = &proxy {
+        host += &format!(", through the proxy {}:{} that the environment names,", proxy.host(), proxy.port());
+    }
     // A redirect would send the secret somewhere that the user did not name.
-    let config = ureq::config::Config::builder().tls_config(tls).max_redirects(0).http_status_as_error(false);
-    let agent = config.timeout_global(Some(timeout)).build().new_agent();
-
-    let part = |text: &str| if oidc.encode_header { form_encoded(text) } else { text.to_owned() };
-    let credentials = BASE64_STANDARD.encode(format!("{}:{}", part(&oidc.client_id), part(&oidc.client_secret)));
-    let form = [
-        ("grant_type", Some("client_credentials")),
-        ("scope", oidc.scope.as_deref()),
-        ("audience", oidc.audience.as_deref()),
-    ];
-    let form = form.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    let request = agent.post(&oidc.url).header("Authorization", format!("Basic {credentials}"));
-    let host =
-        oidc.url.parse::<ureq::http::Uri>().ok().and_then(|uri| Some(uri.host()?.to_owned())).unwrap_or_default();
+    let config = ureq::config::Config::builder().proxy(proxy).max_redirects(0).http_status_as_error(false);
+    let connector = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default());
+    let connector = connector.chain(Https(Tls::trusting(oidc.trust.clone())));
+    let agent = Agent::with_parts(config.timeout_global(Some(timeout)).build(), connector, DefaultResolver::default());
+    let request = agent
+        .post(&oidc.url)
+        .header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(&oidc.credentials)))
+        .header("Content-Type", "application/x-www-form-urlencoded")
+        .header("Accept", "application/json");
     let unreachable = |error| {
         let (cause, step) = match error {
             ureq::Error::Io(_) | ureq::Error::Timeout(_) | ureq::Error::ConnectionFailed => {
@@ -87,15 +88,16 @@ fn attempt(oidc: &Oidc, timeout: Duration) -> Result<String> {
                 return Outage { message, was_answered: false }.into();
             }
             ureq::Error::BadUri(_) | ureq::Error::Http(_) => ("the URL is malformed".to_owned(), ""),
-            error => {
-                (error.to_string(), " Its certificate must hold that name; for a private CA set https.ca.location.")
+            ureq::Error::Other(refusal) => {
+                (refusal.to_string(), " Its certificate must hold that name; for a private CA set https.ca.location.")
             }
+            error => (error.to_string(), ""),
         };
         anyhow!(
             "the token endpoint at {host} cannot be used ({cause}). Check sasl.oauthbearer.token.endpoint.url.{step}"
         )
     };
-    let mut response = request.header("Accept", "application/json").send_form(form).map_err(unreachable)?;
+    let mut response = request.send(&oidc.form).map_err(unreachable)?;
     let body = response.body_mut().with_config().limit(LIMIT).read_to_string().map_err(unreachable)?;
     let status = response.status().as_u16();
     if matches!(status, 408 | 429 | 500..) {
@@ -113,10 +115,8 @@ fn attempt(oidc: &Oidc, timeout: Duration) -> Result<String> {
     Ok(body)
 }
 
-fn form_encoded(text: &str) -> String {
-    let byte = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.*".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(byte).collect()
+/// A proxy would take such an address for its own.
+fn is_loopback(uri: &Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

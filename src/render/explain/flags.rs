@@ -37,6 +37,13 @@ pub(super) fn flag_explained(flag: Flag, case: Case, report: &Report, invocation
             ),
             diagnose(),
         ),
+        Flag::Unreplicated => (
+            format!(
+                "The high watermark of {place} has stopped {} below the log end, since too few replicas follow. Those records were acknowledged, but no consumer can read them and no lag counts them.",
+                count(row.unreplicated(), "offset")
+            ),
+            diagnose(),
+        ),
         Flag::Frozen => match row.progress() {
             Progress::Halted(_) => (frozen(&case), diagnose()),
             Progress::InRhythm => (frozen(&case), None),
@@ -110,6 +117,9 @@ pub(super) fn flag_explained(flag: Flag, case: Case, report: &Report, invocation
         ),
         Flag::Unassigned => {
             let why = match group.member_count() {
+                _ if group.departed_owner(row).is_some() => {
+                    "Its static member has closed, and holds it until its session ends."
+                }
                 _ if group.state().is_rebalancing() => "The group is rebalancing, and has owners again when that ends.",
                 _ if group.state() == GroupState::NotReady => {
                     "The streams group is not ready: a topic of its topology is missing, or has the wrong number of partitions."

@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use super::document::{Error, SCHEMA_VERSION};
 use crate::analysis::reset::Move;
-use crate::render::Reset;
+use crate::render::{Cluster, Reset};
 use crate::snapshot::Name;
 
 #[derive(Serialize)]
 pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
+    cluster: &'a Cluster,
     complete: bool,
     /// Whether anything may have been written.
     executed: bool,
@@ -58,6 +59,7 @@ pub fn document(reset: &Reset) -> Document<'_> {
     Document {
         schema_version: SCHEMA_VERSION,
         taken_at: format!("{:.3}", reset.plan.taken_at),
+        cluster: &reset.cluster,
         complete: reset.plan.problems.is_empty(),
         executed,
         backup: reset.backup.as_ref().map(|path| path.to_string_lossy()),

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 
 use crate::analysis::{GroupReport, Report};
-use crate::words::{printable, round};
+use crate::words::{identifying, round};
 
 pub use replicas::write as replicas;
 
@@ -87,6 +87,6 @@ fn of(group: &GroupReport) -> String {
 
 /// The format can escape a line end, but no other control character. Those are spelt out.
 fn label(name: &str, value: &str) -> String {
-    let lines = value.split('\n').map(|line| printable(line).replace('\\', r"\\").replace('"', "\\\""));
+    let lines = value.split('\n').map(|line| identifying(line).replace('\\', r"\\").replace('"', "\\\""));
     format!("{name}=\"{}\"", lines.collect::<Vec<_>>().join(r"\n"))
 }

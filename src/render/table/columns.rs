@@ -204,7 +204,7 @@ pub fn listings(
     protocol: bool,
 ) -> io::Result<()> {
     if !state && !protocol {
-        return listings.iter().try_for_each(|listing| writeln!(out, "{}", words::printable(&listing.name)));
+        return listings.iter().try_for_each(|listing| writeln!(out, "{}", words::identifying(&listing.name)));
     }
     type C = Column<Listing>;
     let mut columns = vec![C::text("GROUP", |listing, cell| cell.text(&listing.name)).fit(Fit::Wrap)];

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::analysis::Status;
 use crate::analysis::reset::{Move, Operation};
 use crate::render::grid::{self, Column, Fit};
-use crate::render::{Reset, Screen};
+use crate::render::{Cluster, Reset, Screen};
 use crate::words::count;
 
 pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool) -> io::Result<()> {
@@ -40,6 +40,7 @@ pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool)
 }
 
 pub fn reset_outcome(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool) -> io::Result<()> {
+    screen.paragraph(out, "cluster", None, &cluster(&reset.cluster))?;
     reset.warnings.iter().try_for_each(|text| screen.paragraph(out, "warning", Some(Status::Warning), text))?;
     let label = if execute { "refused" } else { "would be refused" };
     reset.all_refusals().try_for_each(|text| screen.paragraph(out, label, Some(Status::Critical), text))?;
@@ -53,12 +54,19 @@ pub fn reset_outcome(out: &mut impl Write, screen: Screen, reset: &Reset, execut
         Operation::DeleteGroups => format!("delete {}", count(plan.deleted_groups.len(), "group")),
     };
     match plan.groups().is_empty() {
-        true if is_clear && plan.operation != Operation::DeleteGroups => {
+        true if is_clear && reset.left_out.is_empty() && plan.operation != Operation::DeleteGroups => {
             writeln!(out, "No partition is in scope, so nothing was changed.")
         }
         false if is_clear => writeln!(out, "Nothing was changed. Add --execute to {what}."),
         _ => writeln!(out, "Nothing was changed."),
     }
+}
+
+fn cluster(Cluster { id, bootstrap_server, profile }: &Cluster) -> String {
+    let Some(addresses) = bootstrap_server else { return "the demo".to_owned() };
+    let details = [("profile", profile.as_deref()), ("id", id.as_deref())];
+    let details = details.into_iter().filter_map(|(name, value)| Some(format!(", {name} {}", value?)));
+    addresses.clone() + &details.collect::<String>()
 }
 
 fn applied(out: &mut impl Write, screen: Screen, Reset { plan, undo, left_out, .. }: &Reset) -> io::Result<()> {

@@ -3,6 +3,7 @@
 mod admin;
 mod applications;
 mod cluster;
+mod forward;
 mod kdc;
 mod prometheus;
 mod protocol;
@@ -12,6 +13,7 @@ mod traffic;
 
 pub use applications::Applications;
 pub use cluster::{Cluster, Kind, newest, shared};
+pub use forward::forward;
 pub use kdc::Kdc;
 pub use prometheus::Prometheus;
 pub use secure::{Listener, SECRET, secure};

@@ -9,6 +9,7 @@ use super::Cluster;
 use crate::common::PATIENCE;
 
 const PRODUCE: u8 = 0;
+const OFFSET_COMMIT: u8 = 8;
 const JOIN_GROUP: u8 = 11;
 const SYNC_GROUP: u8 = 14;
 
@@ -30,6 +31,18 @@ impl Cluster {
         let member = text(&leader[2..2 + usize::from(leader[1])]);
         let assignments = [int(1), member.clone(), int(assignment.len()), assignment.to_vec()].concat();
         self.exchange(SYNC_GROUP, [text(group), generation, member, assignments].concat());
+    }
+
+    /// Commits on partition 0 as Java's consumer does, and to a group of any id. The one broker must be a coordinator already.
+    pub fn commit_with_epoch(&self, group: &str, topic: &str, offset: i64, leader_epoch: usize) {
+        let partition = [int(0), offset.to_be_bytes().to_vec(), int(leader_epoch), text("")].concat();
+        let no_generation = vec![0xff; 4];
+        let reply = self.request(
+            OFFSET_COMMIT,
+            6,
+            [text(group), no_generation, text(""), int(1), text(topic), int(1), partition].concat(),
+        );
+        assert!(reply.ends_with(&[0, 0]), "the error code");
     }
 
     /// Writes a transactional record to partition 0 that no coordinator has heard of, as a delayed request once could.

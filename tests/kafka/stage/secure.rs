@@ -118,9 +118,11 @@ fn properties(port: u16, folder: &str) -> String {
     let listeners = (port..).zip(names).map(at).collect::<Vec<_>>().join(",");
     let advertised = listeners.replace(&(port + 7).to_string(), &(port + 8).to_string());
     let module = "org.apache.kafka.common.security";
-    let users = ["admin", "viewer", "reader", "blind", "fixer", "watcher", "lister", "sharer", "stranger", "auditor"]
-        .map(|user| format!("user_{user}=\"{SECRET}\""))
-        .join(" ");
+    let users = [
+        "admin", "viewer", "reader", "blind", "fixer", "watcher", "lister", "sharer", "stranger", "auditor", "deleter",
+    ]
+    .map(|user| format!("user_{user}=\"{SECRET}\""))
+    .join(" ");
     // The first is written as Java means it. The second is UTF-8, which the broker garbles.
     let plain = format!(
         "{module}.plain.PlainLoginModule required {users} user_octal=\"{SECRET}\\\\042\\\\f.\" user_escaped=\"{SECRET}\\u00e4\\u5bc6\" user_raw=\"{SECRET}ä密\";"
@@ -148,7 +150,7 @@ listener.name.secure.scram-sha-256.connections.max.reauth.ms=5000
 num.network.threads=1
 transaction.partition.verification.enable=false
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
-super.users=User:ANONYMOUS;User:admin;User:CN=client;User:octal;User:escaped;User:raw
+super.users=User:ANONYMOUS;User:admin;User:CN=client;User:octal;User:escaped;User:raw;User:rotated
 ",
         controller = port + 9
     )

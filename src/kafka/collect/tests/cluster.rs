@@ -172,6 +172,9 @@ impl Script {
             AnyRequest::ListReplicaEnds(it) => {
                 let end = |place @ (topic, number): &TopicPartition| {
                     let is_follower = self.topics[topic][*number as usize].at(now) != broker;
+                    if is_follower && it.as_consumer {
+                        return (place.clone(), Err(ErrorCode::NOT_LEADER_OR_FOLLOWER));
+                    }
                     (
                         place.clone(),
                         Ok(self.high_watermark(*number, now) - self.follower_lag.filter(|_| is_follower).unwrap_or(0)),
@@ -258,6 +261,10 @@ impl Transport for Cluster<'_> {
     }
 
     fn is_down(&self, _: i32) -> bool {
+        false
+    }
+
+    fn is_throttled(&self, _: i32) -> bool {
         false
     }
 

@@ -40,6 +40,8 @@ pub fn state(name: &str, protocol: Protocol) -> GroupState {
         "PreparingRebalance" => GroupState::PreparingRebalance,
         "CompletingRebalance" => GroupState::CompletingRebalance,
         "NotReady" => GroupState::NotReady,
+        "Assigning" => GroupState::Assigning,
+        "Reconciling" => GroupState::Reconciling,
         _ if protocol != Protocol::Classic => GroupState::Rebalancing,
         _ => GroupState::Unknown,
     }

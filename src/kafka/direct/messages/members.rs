@@ -1,11 +1,13 @@
 //! The members of each kind of group.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::groups::{is_of_consumers, state};
-use super::{Answer, Names, assigned, error, usual};
+use super::{Answer, Api, Names, assigned, error, usual};
+use crate::kafka::api::DEPARTED_EPOCH;
 use crate::kafka::api::wire::Reader;
-use crate::snapshot::{GroupState, Member, Membership, Protocol, Tasks, TopicPartition, Topology};
+use crate::snapshot::{Epochs, GroupState, Member, MemberEpoch, Membership, Protocol, Tasks, TopicPartition, Topology};
 
 pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, group, state, protocol_type, assignor) =
@@ -25,18 +27,26 @@ pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
     Some((group, usual(error, members.and_then(|members| membership(state, Protocol::Classic, assignor, members)))))
 }
 
-pub fn consumer_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
+pub fn consumer_group<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
-    let (_group_epoch, _assignment_epoch, assignor) = (body.i32()?, body.i32()?, body.text()?);
+    let (group_epoch, target_assignment, assignor) = (body.i32()?, body.i32()?, body.text()?);
+    let mut epochs = Epochs { group: group_epoch, target_assignment, members: BTreeMap::new() };
     let members = body.structs(|it| {
-        let (id, instance, _rack, _epoch) = (it.text()?, it.nullable_string()?, it.nullable_string()?, it.i32()?);
+        let (id, instance, _rack, epoch) = (it.text()?, it.nullable_string()?, it.nullable_string()?, it.i32()?);
         let (client, host, _topics, _regex) =
             (it.text()?, it.text()?, it.list(|it| it.string().map(drop))?, it.nullable_string()?);
-        let (current, _target) = (assignment(it, names)?, assignment(it, names)?);
-        Some(member(id, instance, client, host, current))
+        let (current, target_assignment) = (assignment(it, names)?, sorted(assignment(it, names)?));
+        let is_upgraded = match if api == Api::CONSUMER_GROUP_DESCRIBE { it.array()? } else { [0xff] } {
+            [0] => Some(false),
+            [1] => Some(true),
+            _ => None,
+        };
+        epochs.members.insert(id.to_owned(), MemberEpoch { epoch, target_assignment, is_upgraded });
+        Some((member(id, instance, client, host, current), epoch))
     })?;
-    let _authorized_operations = body.i32()?;
-    Some((group, usual(error, membership(state, Protocol::Consumer, assignor, members))))
+    let (_authorized_operations, epochs) = (body.i32()?, Some(Arc::new(epochs)));
+    let membership = membership_by_epoch(state, Protocol::Consumer, assignor, members);
+    Some((group, usual(error, membership.map(|it| Membership { epochs, ..it }))))
 }
 
 pub fn share_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
@@ -64,7 +74,7 @@ pub fn streams_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
     let (_group_epoch, _assignment_epoch) = (body.i32()?, body.i32()?);
     let (topology, mut room) = (body.nullable_struct(|it| topology(it, names))?.unwrap_or_default(), MOST_PARTITIONS);
     let members = body.structs(|it| {
-        let (id, _epoch, instance, _rack) = (it.text()?, it.i32()?, it.nullable_string()?, it.nullable_string()?);
+        let (id, epoch, instance, _rack) = (it.text()?, it.i32()?, it.nullable_string()?, it.nullable_string()?);
         let (client, host, _topology_epoch, _process) = (it.text()?, it.text()?, it.i32()?, it.string()?);
         let _endpoint = it.nullable_struct(|it| it.string().and(it.i16()))?;
         let _client_tags = skip_pairs(it)?;
@@ -74,12 +84,15 @@ pub fn streams_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
         let (active, _target, _is_classic) = (active_tasks(it)?, active_tasks(it)?, it.array::<1>()?);
         let partitions: Vec<_> = active.iter().flat_map(|tasks| topology.partitions(tasks)).take(room + 1).collect();
         room = room.checked_sub(partitions.len())?;
-        Some(member(id, instance, client, host, vec![partitions]))
+        Some((member(id, instance, client, host, vec![partitions]), epoch))
     })?;
     let (_authorized_operations, topology) = (body.i32()?, Some(Arc::new(topology)));
     Some((
         group,
-        usual(error, membership(state, Protocol::Streams, "", members).map(|it| Membership { topology, ..it })),
+        usual(
+            error,
+            membership_by_epoch(state, Protocol::Streams, "", members).map(|it| Membership { topology, ..it }),
+        ),
     ))
 }
 
@@ -113,11 +126,31 @@ fn member(
     host: &str,
     topics: Vec<Vec<TopicPartition>>,
 ) -> Arc<Member> {
+    let partitions = sorted(topics);
+    let instance_id = instance.filter(|id| !id.is_empty()).map(|id| String::from_utf8_lossy(id).into_owned());
+    Arc::new(Member { consumer_id: id.into(), client_id: client.into(), instance_id, host: host.into(), partitions })
+}
+
+fn sorted(topics: Vec<Vec<TopicPartition>>) -> Vec<TopicPartition> {
     let mut partitions = topics.concat();
     partitions.sort();
     partitions.dedup();
-    let instance_id = instance.filter(|id| !id.is_empty()).map(|id| String::from_utf8_lossy(id).into_owned());
-    Arc::new(Member { consumer_id: id.into(), client_id: client.into(), instance_id, host: host.into(), partitions })
+    partitions
+}
+
+/// Sets apart the static members that have closed. Each member comes with its epoch.
+fn membership_by_epoch(
+    state: &str,
+    protocol: Protocol,
+    assignor: &str,
+    all: Vec<(Arc<Member>, i32)>,
+) -> Option<Membership> {
+    let (mut members, mut departed) = (Vec::new(), Vec::new());
+    for (member, epoch) in all {
+        if epoch == DEPARTED_EPOCH { &mut departed } else { &mut members }.push(member);
+    }
+    departed.sort_by(|a, b| a.consumer_id.cmp(&b.consumer_id));
+    Some(Membership { departed, ..membership(state, protocol, assignor, members)? })
 }
 
 /// A group of the other protocol is described as dead, so that state is left to librdkafka, which asks both ways.
@@ -134,6 +167,6 @@ fn membership(
         protocol: Some(protocol),
         assignor,
         members,
-        topology: None,
+        ..Membership::default()
     })
 }

@@ -31,7 +31,8 @@ impl Api {
     pub const LIST_GROUPS_WITHOUT_TYPES: Self = Self { version: 4, ..Self::LIST_GROUPS };
     pub const OFFSET_FETCH: Self = Self { key: 9, version: 8, is_flexible: true };
     pub const DESCRIBE_GROUPS: Self = Self { key: 15, version: 5, is_flexible: true };
-    pub const CONSUMER_GROUP_DESCRIBE: Self = Self { key: 69, version: 0, is_flexible: true };
+    pub const CONSUMER_GROUP_DESCRIBE: Self = Self { key: 69, version: 1, is_flexible: true };
+    pub const CONSUMER_GROUP_DESCRIBE_WITHOUT_TYPES: Self = Self { version: 0, ..Self::CONSUMER_GROUP_DESCRIBE };
     pub const STREAMS_GROUP_DESCRIBE: Self = Self { key: 89, version: 0, is_flexible: true };
     pub const SHARE_GROUP_DESCRIBE: Self = Self { key: 77, version: 1, is_flexible: true };
     pub const SHARE_GROUP_OFFSETS: Self = Self { key: 90, version: 1, is_flexible: true };
@@ -57,7 +58,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
         AnyRequest::OffsetFetch(_) => &[Api::OFFSET_FETCH],
         AnyRequest::DescribeGroups(it) => match it.protocol {
             Some(Protocol::Classic) | None => &[Api::DESCRIBE_GROUPS],
-            Some(Protocol::Consumer) => &[Api::CONSUMER_GROUP_DESCRIBE],
+            Some(Protocol::Consumer) => &[Api::CONSUMER_GROUP_DESCRIBE, Api::CONSUMER_GROUP_DESCRIBE_WITHOUT_TYPES],
             Some(Protocol::Streams) => &[Api::STREAMS_GROUP_DESCRIBE],
             Some(Protocol::Share) => &[Api::SHARE_GROUP_DESCRIBE],
         },
@@ -92,8 +93,10 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
         }
         // It asks for the latest offset, whatever transactions are open.
         AnyRequest::ListReplicaEnds(it) => {
+            const CONSUMER: i32 = -1;
             const ANY_REPLICA: i32 = -2;
-            write_partitions(body.raw(&ANY_REPLICA.to_be_bytes()).raw(FALSE), &it.partitions, &(-1_i64).to_be_bytes());
+            let replica_id = if it.as_consumer { CONSUMER } else { ANY_REPLICA };
+            write_partitions(body.raw(&replica_id.to_be_bytes()).raw(FALSE), &it.partitions, &(-1_i64).to_be_bytes());
         }
         AnyRequest::DescribeProducers(it) => write_partitions(body, &it.partitions, &[]),
         // The filter on states is empty.
@@ -128,6 +131,11 @@ pub fn whole<T>(bytes: &[u8], api: Api, fields: impl FnOnce(&mut Reader) -> Opti
     body.skip_tagged_fields().filter(|()| body.left() == 0).map(|()| decoded)
 }
 
+/// Gives the first field of any response that `decode` takes, and leaves it unread.
+pub fn throttle_time_ms(body: &Reader) -> Option<i32> {
+    { *body }.i32()
+}
+
 /// It gives `None` for bytes that are garbled, and declines a response that holds anything unusual.
 pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Delivery> {
     let (_throttle_time, names) = (body.i32()?, &mut Names::default());
@@ -136,13 +144,15 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             in_order(&it.groups, body.structs(|it| offsets::commits(it, names))?).map(AnyResponse::OffsetFetch).map(Ok)
         }
         AnyRequest::DescribeGroups(it) => {
-            let describe = match api {
-                Api::CONSUMER_GROUP_DESCRIBE => members::consumer_group,
-                Api::STREAMS_GROUP_DESCRIBE => members::streams_group,
-                Api::SHARE_GROUP_DESCRIBE => members::share_group,
-                _ => members::classic_group,
-            };
-            in_order(&it.groups, body.structs(|group| describe(group, names))?).map(AnyResponse::DescribeGroups).map(Ok)
+            let groups = body.structs(|group| match api {
+                Api::CONSUMER_GROUP_DESCRIBE | Api::CONSUMER_GROUP_DESCRIBE_WITHOUT_TYPES => {
+                    members::consumer_group(group, api, names)
+                }
+                Api::STREAMS_GROUP_DESCRIBE => members::streams_group(group, names),
+                Api::SHARE_GROUP_DESCRIBE => members::share_group(group, names),
+                _ => members::classic_group(group, names),
+            })?;
+            in_order(&it.groups, groups).map(AnyResponse::DescribeGroups).map(Ok)
         }
         AnyRequest::DescribeShareGroupOffsets(it) => {
             let groups = in_order(&it.groups, body.structs(|group| offsets::share_offsets(group, api, names))?)?;

@@ -51,13 +51,13 @@ fn client(newest: i16, timeout: Duration, damage: fn(&mut Vec<u8>)) -> Direct {
     std::thread::spawn(move || listener.incoming().take(3).flatten().filter_map(serve).count());
     let settings =
         Settings { allows_direct: true, ..Settings::for_demo(address.clone(), Some(timeout), Trace::default()) };
-    Direct::new(&settings, None, Arc::new(address)).unwrap()
+    Direct::new(&settings, None, Arc::default(), Arc::new(address)).unwrap()
 }
 
 const LONG: Duration = Duration::from_secs(3600);
 
 /// It gives `None` if the client did not take the request.
-fn list(client: &mut Direct) -> Option<Delivery> {
+pub fn list(client: &mut Direct) -> Option<Delivery> {
     client.send(1, 1, &ListGroups.into_any()).then(|| {
         let mut polls = (0..60_000).inspect(|_| std::thread::sleep(Duration::from_millis(1)));
         polls.find_map(|_| client.poll()).expect("a delivery").1

@@ -66,7 +66,7 @@ fn groups_are_listed_with_their_types() {
     let list = |api, response| exchange(ListGroups, api, theirs::ListGroupsRequest::default(), response).unwrap();
     let expected = [
         Listing::new("a".into(), GroupState::Empty, Some(Protocol::Classic)),
-        Listing::new("b".into(), GroupState::Rebalancing, Some(Protocol::Consumer)),
+        Listing::new("b".into(), GroupState::Assigning, Some(Protocol::Consumer)),
         Listing::new("c".into(), GroupState::Stable, Some(Protocol::Share)),
         Listing::new("d".into(), GroupState::NotReady, Some(Protocol::Streams)),
         Listing::of_other_type("e".into(), "connect".into()),
@@ -119,7 +119,7 @@ fn stable(protocol: Protocol) -> Option<Result<Vec<Result<Membership, ErrorCode>
         protocol: Some(protocol),
         assignor: Some("range".into()),
         members: vec![member.into()],
-        topology: None,
+        ..Membership::default()
     };
     Some(Ok(vec![Ok(group), Err(ErrorCode::NOT_COORDINATOR)]))
 }
@@ -169,5 +169,8 @@ fn a_kip_848_group_has_its_current_assignment() {
         theirs::ConsumerGroupDescribeResponse::default().with_groups(vec![first, group(1).with_error_code(16)]);
     let request = DescribeGroups { groups: groups(), protocol: Some(Protocol::Consumer) };
     let expected = theirs::ConsumerGroupDescribeRequest::default().with_group_ids(ids());
-    assert_eq!(exchange(request, Api::CONSUMER_GROUP_DESCRIBE, expected, response), stable(Protocol::Consumer));
+    let mut described = exchange(request, Api::CONSUMER_GROUP_DESCRIBE, expected, response);
+    let first = described.iter_mut().flatten().flatten().flatten().next().unwrap();
+    assert_eq!(first.epochs.take().unwrap().members["id"].target_assignment, [("t".into(), 1)]);
+    assert_eq!(described, stable(Protocol::Consumer));
 }

@@ -1,5 +1,7 @@
+mod both_clients;
 mod broker;
+mod guarded_broker;
 mod messages;
 mod partitions;
-mod security;
+mod scram;
 mod share;

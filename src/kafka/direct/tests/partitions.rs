@@ -24,7 +24,12 @@ fn any_replica_is_asked_for_its_latest_offset() {
     let response = theirs::ListOffsetsResponse::default().with_topics(vec![topic]);
     let ends = partitions().into_iter().zip([Ok(1 << 40), Err(ErrorCode::NOT_LEADER_OR_FOLLOWER)]).collect();
     assert_eq!(
-        exchange(ListReplicaEnds { partitions: partitions() }, Api::LIST_OFFSETS, expected, response),
+        exchange(
+            ListReplicaEnds { as_consumer: false, partitions: partitions() },
+            Api::LIST_OFFSETS,
+            expected,
+            response
+        ),
         Some(Ok(ends))
     );
 }

@@ -1,7 +1,7 @@
 //! For each cause, the words and the setting to change.
 
 use super::{ConnectError, ConnectErrorKind};
-use crate::config::client::{Protocol, Sasl, TokenSource};
+use crate::config::client::{MskIam, Protocol, Sasl, TokenSource};
 use crate::config::{Settings, Tunnels};
 use crate::kafka::rdkafka::ffi::{Link, LinkState};
 use crate::snapshot::{Fault, FaultKind};
@@ -10,11 +10,12 @@ use crate::words::shell;
 // OpenSSL's X509_V_ERR codes.
 const NOT_YET_VALID: i32 = 9;
 const EXPIRED: i32 = 10;
+const REJECTED: i32 = 28;
 const UNKNOWN_ISSUER: [i32; 6] = [2, 7, 18, 19, 20, 21];
 const WRONG_NAME: [i32; 2] = [62, 64];
 
 impl ConnectError {
-    pub fn fault(&self, Settings { client, tunnels, .. }: &Settings) -> Fault {
+    pub fn fault(&self, Settings { client, tunnels, unused_profile, .. }: &Settings) -> Fault {
         use FaultKind::{Authentication, Connection, Tls};
         let who = who(self.broker, &self.address, tunnels);
         let step = match self.broker {
@@ -27,7 +28,7 @@ impl ConnectError {
         let (tls, sasl) = (client.tls.is_some(), client.sasl.is_some());
         let set = |tls, sasl| format!("security.protocol={}", Protocol::with(tls, sasl).name());
         let mechanism = client.sasl.as_ref().map_or("", Sasl::mechanism);
-        let (kind, message) = match &self.kind {
+        let (kind, mut message) = match &self.kind {
             ConnectErrorKind::Refused => {
                 (Connection, format!("{who} refused the connection: nothing listens there. {step}"))
             }
@@ -89,6 +90,12 @@ impl ConnectError {
                     "{who} does not offer the SASL mechanism {mechanism}. Set sasl.mechanism to one of: {offered}."
                 ),
             ),
+            ConnectErrorKind::TooManyConnects => (
+                Connection,
+                format!(
+                    "{who} limits how often clients may log in, and said \"Too many connects\". Look again in a moment, or raise --timeout."
+                ),
+            ),
             ConnectErrorKind::Kerberos(reason) => (
                 Authentication,
                 format!(
@@ -100,12 +107,14 @@ impl ConnectError {
                 format!("authentication failed: {who} rejected the Kerberos ticket. Its log says why."),
             ),
             ConnectErrorKind::Credentials
-                if matches!(client.sasl, Some(Sasl::Token { source: TokenSource::MskIam(_), .. })) =>
+                if let Some(Sasl::Token {
+                    source: TokenSource::MskIam(MskIam { region, region_source, .. }), ..
+                }) = &client.sasl =>
             {
                 (
                     Authentication,
                     format!(
-                        "authentication failed: {who} rejected the IAM token. Check that the identity may kafka-cluster:Connect, that its keys are current, and this machine's clock."
+                        "authentication failed: {who} rejected the IAM token, which was signed for the region {region}, taken from {region_source}. Check that region, that the identity may kafka-cluster:Connect, that its keys are current, and this machine's clock."
                     ),
                 )
             }
@@ -122,6 +131,12 @@ impl ConnectError {
                 ),
             ),
         };
+        if let (Some(profile), Tls | Authentication) = (unused_profile, kind) {
+            message += &format!(
+                " The profile {0} names other brokers, so it was not used. To use it here, add --profile {0}",
+                shell(profile)
+            );
+        }
         Fault { broker: self.broker, ..Fault::new(kind, message) }
     }
 }
@@ -130,6 +145,9 @@ fn certificate(code: i32, names: &str) -> String {
     match code {
         EXPIRED => format!("has expired ({names}). Have it renewed, and check this machine's clock."),
         NOT_YET_VALID => format!("is not valid yet ({names}). Check this machine's clock."),
+        REJECTED => format!(
+            "rests on one that the truststore marks as not for servers ({names}). Check the address, and the truststore."
+        ),
         _ if UNKNOWN_ISSUER.contains(&code) => {
             format!(
                 "is signed by an unknown CA ({names}). Trust that CA with ssl.truststore.location or ssl.ca.location."

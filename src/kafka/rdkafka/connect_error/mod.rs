@@ -4,6 +4,7 @@ mod advice;
 mod handshake;
 
 use crate::config::client::Protocol;
+use crate::kafka::api::TOO_MANY_CONNECTS;
 
 pub use advice::{silence, tunnels_to};
 pub use handshake::speaks_tls;
@@ -27,6 +28,7 @@ pub enum ConnectErrorKind {
     /// With those that the broker offers.
     Mechanism(String),
     Credentials,
+    TooManyConnects,
     /// With the words of the GSSAPI library.
     Kerberos(String),
     Other(String),
@@ -89,6 +91,8 @@ impl ConnectErrorKind {
             Self::Mechanism(after("supported mechanisms: ").unwrap_or("others").to_owned())
         } else if let Some(reason) = after("GSSAPI Error: ").or(after("no mechanism available: ")) {
             Self::Kerberos(reason.to_owned())
+        } else if has(&[TOO_MANY_CONNECTS]) {
+            Self::TooManyConnects
         } else if has(&["SASL authentication error"]) && !has(&["Local: "]) {
             // The broker's own words are dropped, since they may repeat what it was sent.
             Self::Credentials
@@ -109,6 +113,7 @@ impl ConnectErrorKind {
                 | Self::SaslMissing
                 | Self::TlsUnexpected
                 | Self::Tls(_)
+                | Self::TooManyConnects
                 | Self::Other(_)
         )
     }

@@ -17,11 +17,13 @@ pub(super) fn set(call: &Call, group: &str, commits: &[(Name, i32, StoredCommit)
     // SAFETY: the list has an entry for each commit. It frees an entry's metadata, which is
     // therefore a copy from librdkafka's allocator. The request and the call copy what they take.
     unsafe {
-        for (index, (.., StoredCommit { metadata, .. })) in
-            commits.iter().enumerate().filter(|(_, it)| !it.2.metadata.is_empty())
-        {
-            let (entry, copy) =
-                ((*list.get()).elems.add(index), rd::rd_kafka_mem_malloc(client.handle.get(), metadata.len()));
+        for (index, (.., StoredCommit { metadata, leader_epoch, .. })) in commits.iter().enumerate() {
+            let entry = (*list.get()).elems.add(index);
+            rd::rd_kafka_topic_partition_set_leader_epoch(entry, leader_epoch.unwrap_or(-1));
+            if metadata.is_empty() {
+                continue;
+            }
+            let copy = rd::rd_kafka_mem_malloc(client.handle.get(), metadata.len());
             copy.cast::<u8>().copy_from_nonoverlapping(metadata.as_ptr(), metadata.len());
             ((*entry).metadata, (*entry).metadata_size) = (copy, metadata.len());
         }

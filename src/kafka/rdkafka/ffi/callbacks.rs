@@ -1,6 +1,7 @@
-//! What librdkafka's callbacks read, and the one that follows tunnels. The check of a certificate is in `security.rs`.
+//! librdkafka's callbacks, and what they use. The check of a certificate is in `security.rs`.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::Arc;
 
 use rdkafka::bindings as rd;
 
@@ -9,6 +10,7 @@ use super::links::address;
 use super::owned::{c_name, text};
 use super::security;
 use crate::config::Tunnels;
+use crate::kafka::throttles::Throttles;
 
 type Resolve =
     unsafe extern "C" fn(*const c_char, *const c_char, *const c_void, *mut *mut c_void, *mut c_void) -> c_int;
@@ -22,9 +24,17 @@ unsafe extern "C" {
 
 #[derive(Default)]
 pub struct Callbacks {
-    /// The certificates of the truststore, as DER. It is `None` where certificates are not checked.
-    pub anchors: Option<Vec<Vec<u8>>>,
+    /// It is `None` where certificates are not checked.
+    pub anchors: Option<Anchors>,
     pub tunnels: Tunnels,
+    pub throttles: Arc<Throttles>,
+}
+
+/// The certificates of the truststore, as DER.
+#[derive(Default)]
+pub struct Anchors {
+    pub trusted: Vec<Vec<u8>>,
+    pub rejected: Vec<Vec<u8>>,
 }
 
 impl Callbacks {
@@ -34,6 +44,7 @@ impl Callbacks {
         // SAFETY: the conf is live, and the callbacks only read `self`.
         unsafe {
             rd::rd_kafka_conf_set_opaque(conf.0.get(), std::ptr::from_ref(self).cast_mut().cast());
+            rd::rd_kafka_conf_set_throttle_cb(conf.0.get(), Some(throttled));
             if self.anchors.is_some() {
                 rd::rd_kafka_conf_set_ssl_cert_verify_cb(conf.0.get(), Some(security::verify));
             }
@@ -42,6 +53,18 @@ impl Callbacks {
             }
         }
     }
+}
+
+/// librdkafka calls it while its events are polled.
+unsafe extern "C" fn throttled(
+    _client: *mut rd::rd_kafka_t,
+    _name: *const c_char,
+    broker: i32,
+    throttle_time_ms: c_int,
+    callbacks: *mut c_void,
+) {
+    // SAFETY: librdkafka passes the pointer that `install` gave it.
+    unsafe { &*callbacks.cast::<Callbacks>() }.throttles.note(broker, throttle_time_ms);
 }
 
 /// Only the socket goes elsewhere, so TLS still checks the advertised name. A call without a host frees a result.

@@ -53,9 +53,12 @@ impl Client {
     }
 }
 
-pub(super) fn send(call: &Call) {
+pub(super) fn send(call: &Call) -> Result<(), ErrorCode> {
+    // librdkafka would crash on the answer of a cluster that has no id.
+    call.client.cluster_id(Duration::ZERO).ok_or(ErrorCode::UNSUPPORTED_FEATURE)?;
     // SAFETY: all three are live, and the call copies the options.
-    unsafe { rd::rd_kafka_DescribeCluster(call.client.handle.get(), call.options.get(), call.client.events.get()) }
+    unsafe { rd::rd_kafka_DescribeCluster(call.client.handle.get(), call.options.get(), call.client.events.get()) };
+    Ok(())
 }
 
 /// # Safety

@@ -41,6 +41,9 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
         for entry in of_first(items(result, rd::rd_kafka_ListConsumerGroupOffsets_result_groups))? {
             let (topic, partition) = (names.copy((*entry).topic), (*entry).partition);
             commits.push(&topic, partition, check_field(&raw const (*entry).err).map(|()| (*entry).offset))?;
+            if let epoch @ 0.. = rd::rd_kafka_topic_partition_get_leader_epoch(entry) {
+                commits.leader_epochs.insert((topic.clone(), partition), epoch);
+            }
             if let metadata @ [_, ..] = slice((*entry).metadata.cast::<u8>(), (*entry).metadata_size) {
                 commits.metadata.insert((topic, partition), metadata.to_vec());
             }

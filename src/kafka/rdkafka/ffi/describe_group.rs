@@ -48,15 +48,15 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
             assignor: text(rd::rd_kafka_ConsumerGroupDescription_partition_assignor(group))
                 .filter(|name| !name.is_empty()),
             members,
-            topology: None,
+            ..Membership::default()
         })]))
     }
 }
 
 pub(super) fn interpret(error: ErrorCode) -> Result<AnyResponse, ErrorCode> {
     match error {
-        // This is librdkafka's answer for a group of another protocol, such as Connect's.
-        ErrorCode::INVALID_ARG | ErrorCode::GROUP_ID_NOT_FOUND => {
+        // The first is librdkafka's answer for a group of another protocol, such as Connect's.
+        ErrorCode::INVALID_ARG | ErrorCode::GROUP_ID_NOT_FOUND | ErrorCode::INVALID_GROUP_ID => {
             Ok(AnyResponse::DescribeGroups(vec![Ok(Membership::without_members(GroupState::Dead, None))]))
         }
         // When librdkafka cannot decode an assignment, it drops the request as if the client were closing.

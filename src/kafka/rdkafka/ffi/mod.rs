@@ -27,7 +27,7 @@ mod security;
 mod tests;
 mod topics;
 
-pub use callbacks::Callbacks;
+pub use callbacks::{Anchors, Callbacks};
 pub use client::{Client, Event};
 pub use conf::Conf;
 pub use error::error_text;

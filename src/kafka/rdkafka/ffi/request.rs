@@ -34,7 +34,7 @@ impl Client {
             Request::OffsetDelete(_) => Op::RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS,
             Request::DeleteGroup(_) => Op::RD_KAFKA_ADMIN_OP_DELETEGROUPS,
             Request::Metadata(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
-            Request::DescribeConfigs(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
+            Request::DescribeConfigs(_) | Request::DescribeOffsetsRetention(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Request::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
             _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
         };
@@ -55,7 +55,7 @@ impl Client {
         };
         let call = Call { client: self, options };
         match request {
-            Request::DescribeCluster(_) => cluster::send(&call),
+            Request::DescribeCluster(_) => cluster::send(&call)?,
             Request::ListGroups(_) => list_groups::send(&call),
             Request::DescribeGroups(it) => describe_group::send(&call, single(&it.groups)?),
             Request::OffsetFetch(it) => commits::send(&call, single(&it.groups)?, it.partitions.as_deref())?,
@@ -63,7 +63,8 @@ impl Client {
             Request::OffsetDelete(it) => alter::delete(&call, &it.group, &it.partitions)?,
             Request::DeleteGroup(it) => alter::delete_group(&call, single(std::slice::from_ref(&it.group))?)?,
             Request::Metadata(it) => topics::send(&call, &it.topics)?,
-            Request::DescribeConfigs(it) => configs::send(&call, &it.topics)?,
+            Request::DescribeConfigs(it) => configs::of_topics(&call, &it.topics)?,
+            Request::DescribeOffsetsRetention(_) => configs::of_broker(&call, broker)?,
             Request::ListOffsets(it) => offsets::send(call, it)?,
             _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
         }

@@ -11,6 +11,7 @@ use super::owned::{Message, c_name, slice};
 
 /// OpenSSL's codes for a chain whose top is not trusted.
 const UNTRUSTED: [c_int; 4] = [2, 19, 20, 21];
+const REJECTED: c_int = 28;
 
 /// Keeps OpenSSL's verdict, and puts its code into the log line, which would not say why.
 ///
@@ -36,7 +37,10 @@ pub(super) unsafe extern "C" fn verify(
     // `install` gave it.
     unsafe {
         let (certificate, anchors) = (slice(der.cast::<u8>(), der_size), &(*callbacks.cast::<Callbacks>()).anchors);
-        if UNTRUSTED.contains(&*error) && anchors.iter().flatten().any(|anchor| anchor == certificate) {
+        let is_among = |all: &[Vec<u8>]| all.iter().any(|it| it == certificate);
+        if anchors.as_ref().is_some_and(|it| is_among(&it.rejected)) {
+            *error = REJECTED;
+        } else if UNTRUSTED.contains(&*error) && anchors.as_ref().is_some_and(|it| is_among(&it.trusted)) {
             *error = 0;
         }
         let code = c_name(&(*error).to_string());

@@ -82,7 +82,7 @@ fn a_partition_without_a_commit_is_left_out() {
 #[test]
 fn a_commit_is_written_with_its_metadata() {
     let fixture = fixture();
-    let commit = StoredCommit { offset: 9, metadata: b"note".to_vec() };
+    let commit = StoredCommit { offset: 9, metadata: b"note".to_vec(), leader_epoch: None };
     assert_eq!(fixture.ask(OffsetCommit { group: "g".into(), commits: vec![("t".into(), 1, commit)] }), Ok(vec![]));
     let commits = fixture.commits().unwrap();
     assert_eq!((commits.topics[0].1[1], &commits.metadata[&("t".into(), 1)][..]), ((1, Ok(9)), &b"note"[..]));

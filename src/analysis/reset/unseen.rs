@@ -1,0 +1,116 @@
+//! What the commit log tells of consumers without membership, such as Flink's and Spark's.
+//!
+//! Their group is empty, so Kafka lets a reset through, and their next commit overwrites it.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::snapshot::{CommitHistory, Cutoff, Group, GroupPast};
+
+/// A consumer that has not committed for this long is taken to be gone.
+pub const SILENCE: SignedDuration = SignedDuration::from_hours(1);
+
+/// Slower rhythms are those of scheduled work, a scheduled reset included.
+const LONGEST_INTERVAL: f64 = 900.0;
+
+/// An interval may be this many times as long as its neighbour, and this many seconds more.
+const JITTER: (f64, f64) = (1.5, 0.5);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Unseen {
+    RuledOut,
+    Possible,
+    AtWork { interval_seconds: f64, last_at: Timestamp, overdue_at: Timestamp },
+}
+
+impl Unseen {
+    pub fn of(group: &Group, past: Option<&GroupPast>, now: Timestamp) -> Self {
+        // While a group has members, Kafka takes no commit from anyone else.
+        if group.has_members() {
+            return Self::RuledOut;
+        }
+        let Some(past) = past.filter(|past| past.whole_until.is_none()) else { return Self::Possible };
+        let is_outside = |at: &Timestamp| Some(*at) > past.members_changed_at;
+        let Some(last_at) = past.last_commit_at().filter(|at| is_outside(at) && *at > now - SILENCE) else {
+            let is_too_short = past.cutoff == Some(Cutoff::Budget) && past.whole_since > now - SILENCE;
+            return if is_too_short && past.members_changed_at.is_none() { Self::Possible } else { Self::RuledOut };
+        };
+        let mut series: Vec<Vec<Timestamp>> = past.commits.values().map(advances).collect();
+        series.iter_mut().for_each(|times| times.retain(is_outside));
+        // With little traffic, many of a job's commits only repeat its offsets.
+        if series.iter().any(|times| times.len() >= 2) {
+            series.push(past.latest_commits.iter().copied().filter(is_outside).collect());
+        }
+        let Some(interval_seconds) = series.iter().filter_map(|times| interval(times)).reduce(f64::max) else {
+            return Self::Possible;
+        };
+        let overdue_at = last_at + SignedDuration::from_secs_f64(JITTER.0 * interval_seconds + 2.0 * JITTER.1);
+        if now < overdue_at { Self::AtWork { interval_seconds, last_at, overdue_at } } else { Self::Possible }
+    }
+}
+
+/// Gives the times of the commits that have advanced since the offset last went back.
+fn advances(history: &CommitHistory) -> Vec<Timestamp> {
+    let went_back = history.changes.windows(2).rposition(|pair| pair[1].1 < pair[0].1);
+    history.changes.iter().skip(went_back.map_or(1, |index| index + 2)).map(|(at, _)| *at).collect()
+}
+
+/// Gives the seconds between the last three times, if they are regular.
+fn interval(times: &[Timestamp]) -> Option<f64> {
+    let [first, second, third] = times.last_chunk()?;
+    let (one, other) = (second.duration_since(*first).as_secs_f64(), third.duration_since(*second).as_secs_f64());
+    let longer = one.max(other);
+    (longer <= JITTER.0 * one.min(other) + JITTER.1 && longer <= LONGEST_INTERVAL).then_some(longer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::{Commits, GroupState, Membership};
+
+    /// Each commit is given as so many seconds ago, and its offset.
+    fn judge(commits: &[(i64, i64)], members_left: Option<i64>) -> &'static str {
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        let at = |ago: i64| now - SignedDuration::from_secs(ago);
+        let latest_commits: Vec<_> = commits.iter().map(|(ago, _)| at(*ago)).collect();
+        let mut changes = vec![(at(90_000), None)];
+        changes.extend(commits.iter().map(|(ago, offset)| (at(*ago), Some(*offset))));
+        changes.dedup_by_key(|(_, offset)| *offset);
+        let past = GroupPast {
+            commits: [(("t".into(), 0), CommitHistory { changes, last_at: latest_commits.last().copied() })].into(),
+            members_changed_at: members_left.map(at),
+            latest_commits,
+            ..GroupPast::default()
+        };
+        let group = Group {
+            name: "g".into(),
+            coordinator: None,
+            commits: Ok(Commits::default()),
+            membership: Ok(Membership::without_members(GroupState::Empty, None)),
+            brief_members: Vec::new(),
+        };
+        match Unseen::of(&group, Some(&past), now) {
+            Unseen::RuledOut => "ruled out",
+            Unseen::Possible => "possible",
+            Unseen::AtWork { .. } => "at work",
+        }
+    }
+
+    #[test]
+    fn a_job_is_told_from_its_look_alikes() {
+        for (case, commits, members_left, expected) in [
+            ("a checkpoint every 10s", &[(25, 1), (15, 2), (5, 3)][..], None, "at work"),
+            ("a checkpoint every minute", &[(168, 1), (105, 2), (45, 3)], None, "at work"),
+            ("a job on a quiet topic", &[(300, 1), (200, 2), (25, 2), (15, 2), (5, 2)], None, "at work"),
+            ("a job that has stopped", &[(60, 1), (50, 2), (40, 3)], None, "possible"),
+            ("a reset after that job", &[(200, 1), (140, 2), (80, 3), (70, 0)], None, "possible"),
+            ("resets by hand", &[(100, 1), (20, 2), (5, 3)], None, "possible"),
+            ("regular rewinds", &[(25, 9), (15, 8), (5, 7)], None, "possible"),
+            ("a daily reset", &[(172_900, 1), (86_500, 2), (100, 3)], None, "possible"),
+            ("members that have just left", &[(12, 1), (7, 2), (2, 3)], Some(1), "ruled out"),
+            ("a reset after they left", &[(15, 1), (10, 2), (5, 3)], Some(9), "possible"),
+            ("a job of yesterday", &[(86_020, 1), (86_010, 2), (86_000, 3)], None, "ruled out"),
+        ] {
+            assert_eq!(judge(commits, members_left), expected, "{case}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Keeps apart the runs that wrote to one recording, so that each is judged by its own samples.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::Mark;
+use crate::analysis::History;
+use crate::snapshot::Name;
+
+/// So many runs may write to one file at a time.
+pub const MOST_RUNS: usize = 16;
+
+pub struct Run {
+    id: Option<u32>,
+    /// Those of its latest sample that had any, whether or not they are chosen now.
+    groups: BTreeSet<Name>,
+    first_at: Timestamp,
+    last_at: Timestamp,
+    /// Whether any of its samples had something that is chosen. It is `None` while none had anything at all.
+    pub is_chosen: Option<bool>,
+    /// The caller holds the history of one run at a time.
+    is_lent: bool,
+    history: Option<History>,
+}
+
+/// The run with the latest sample comes last.
+#[derive(Default)]
+pub struct Runs(Vec<Run>);
+
+impl Runs {
+    /// Takes out the run that took a sample of these groups, or makes a new one.
+    pub fn take(&mut self, groups: BTreeSet<Name>, at: Timestamp, mark: Mark) -> Run {
+        // Without an id, a sample continues the latest run on any of its groups.
+        let is_own = |run: &Run| match mark.run {
+            Some(id) => run.id == Some(id),
+            None => groups.is_empty() || run.groups.is_empty() || !run.groups.is_disjoint(&groups),
+        };
+        let index = self.0.iter().rposition(is_own).filter(|_| !mark.starts_window);
+        match index.map(|index| self.0.remove(index)) {
+            Some(run) if groups.is_empty() => Run { last_at: at, ..run },
+            Some(run) => Run { groups, last_at: at, ..run },
+            None => {
+                Run { id: mark.run, groups, first_at: at, last_at: at, is_chosen: None, is_lent: false, history: None }
+            }
+        }
+    }
+
+    pub fn put(&mut self, run: Run) {
+        self.0.push(run);
+        if self.0.len() > MOST_RUNS {
+            let is_spent = |run: &Run| self.is_superseded(run) || run.is_chosen != Some(true);
+            let index = self.0[..MOST_RUNS].iter().position(is_spent).unwrap_or(0);
+            self.0.remove(index);
+        }
+    }
+
+    /// Takes back the history that the caller holds, and lends it that of `run`.
+    pub fn switch_to(&mut self, mut run: Run, held: Option<History>) -> Option<History> {
+        if let Some(lender) = self.0.iter_mut().chain([&mut run]).find(|it| it.is_lent) {
+            (lender.is_lent, lender.history) = (false, held);
+        }
+        let history = run.history.take();
+        self.put(Run { is_lent: true, ..run });
+        history
+    }
+
+    /// Gives the histories that are still here and that no later run has replaced, the latest first.
+    pub fn histories(&self) -> impl Iterator<Item = &History> {
+        let current = self.0.iter().rev().filter(|run| run.is_chosen == Some(true) && !self.is_superseded(run));
+        current.filter_map(|run| run.history.as_ref())
+    }
+
+    fn is_superseded(&self, run: &Run) -> bool {
+        let mut later = self.0.iter().filter(|it| it.is_chosen == Some(true) && it.first_at > run.last_at);
+        later.any(|it| !it.groups.is_disjoint(&run.groups))
+    }
+}
