@@ -83,13 +83,13 @@ impl Report {
         }
     }
 
-    /// Adds the groups that only the other has. What one lacks and the other has is no longer a problem.
+    /// Adds the groups that only the other has, or why it has none. What one lacks and the other has is no longer a problem.
     pub fn add_groups_of(&mut self, mut other: Self) {
         let own: BTreeSet<_> = self.groups.iter().map(|group| group.name.clone()).collect();
-        other.groups.retain(|group| !own.contains(&group.name));
-        if other.groups.is_empty() {
+        if !other.groups.is_empty() && other.groups.iter().all(|group| own.contains(&group.name)) {
             return;
         }
+        other.groups.retain(|group| !own.contains(&group.name));
         other
             .problems
             .retain(|it| !it.group.as_ref().is_some_and(|group| own.contains(group)) && !self.problems.contains(it));

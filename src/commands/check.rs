@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Result<Exit> {
     });
     let mut report = session.observe(args.sampling.window.or(default_window))?;
     conditions.judge(&mut report, &session.scope);
-    if let Some(history) = session.history().filter(|history| judges_the_past || history.past_window.is_some()) {
+    for history in session.histories().filter(|history| judges_the_past || history.past_window.is_some()) {
         conditions.judge_events(&mut report, history);
     }
     Ok(gate::finish(report, args.output.format(), &session))

@@ -6,8 +6,10 @@ use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::spelling::Spelling;
 use super::{Exit, output};
+use crate::analysis::Report;
 use crate::config::Scope;
 use crate::render::{Sort, Subject, View, kafka_tool};
+use crate::snapshot::{Fault, FaultKind, Problem};
 
 /// Show the lag of every partition of a group
 #[derive(clap::Args)]
@@ -77,13 +79,16 @@ fn as_kafkas_tool(mut args: Args, scope: Scope, subject: Subject) -> Result<Exit
     args.sampling.ages.no_age |= args.sampling.since.is_none() && args.sampling.record.is_none();
     let scope = Scope { consumer_groups_only: true, epochs: subject != Subject::Partitions, ..scope };
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let mut problems = session.observe_as_asked(args.sampling.window)?.problems;
+    let Report { mut problems, groups, .. } = session.observe_as_asked(args.sampling.window)?;
     let commits = if is_verbose && subject == Subject::Partitions {
         session.stored_commits(&mut problems)
     } else {
         Default::default()
     };
     let look = session.history().context("no look was taken")?.latest();
+    let why = "another run recorded it, and Kafka's output shows one look. Describe it alone, or add -o table.";
+    let of_other_runs = groups.iter().filter(|group| look.group(&group.name).is_none());
+    problems.extend(of_other_runs.map(|group| Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));
     let described = kafka_tool::Described { look, subject, is_verbose, commits: &commits };
     problems.retain(|problem| described.needs(problem));
     problems.extend(described.unknown());

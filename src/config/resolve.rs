@@ -78,7 +78,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let is_outranked = sources.token_command.is_some()
         || (sources.profile.is_some() && own_token.is_some())
         || typed_pool.settles_login();
-    let is_elsewhere = of_variable.is_some_and(|own| !own.has_all(&addresses));
+    let is_elsewhere = of_variable.map_or(unused_profile.is_some(), |own| !own.has_all(&addresses));
     let variable_token = if is_outranked || is_elsewhere { None } else { variable("LAGLENS_TOKEN_COMMAND") };
     let uses_token_variable = variable_token.is_some();
 
@@ -141,7 +141,15 @@ fn profile(
         return Ok((Profile::default(), Some(table.name)));
     }
     sources.trace.step(format_args!("settings: {}", table.origin));
-    Ok((table.read(sources.command_config.is_none())?, None))
+    let mut profile = table.read(sources.command_config.is_none())?;
+    // A typed file takes the place of the profile's own. The profile's credentials must still go to its brokers.
+    if typed.is_none()
+        && profile.brokers()?.is_none()
+        && let Some(own) = table.brokers()?
+    {
+        profile.layers[0].push(Property::new(BOOTSTRAP, &own.to_string(), &table.origin));
+    }
+    Ok((profile, None))
 }
 
 /// Gives the brokers that these settings name last.

@@ -1,4 +1,5 @@
-//! Request quotas. A broker says in a response for how long it will now ignore the connection, so that silence is no fault.
+//! Request quotas. A broker says in a response for how long it will now ignore the connection.
+//! That silence is no fault.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

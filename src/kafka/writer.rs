@@ -17,13 +17,14 @@ use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, StoredCommit, TopicP
 /// How long writes go on after a signal. It leaves time to report them before the process is ended.
 const AFTER_SIGNAL: Duration = Duration::from_secs(3);
 
-/// librdkafka holds a write back for a broker that is away. After this long it drops it, unless `--timeout` is given.
+/// librdkafka holds a write back for a broker that is away. After this long it drops it. By default a broker, too,
+/// gives up on a commit by then.
 const WRITE_TIME: Duration = Duration::from_secs(5);
 
 type ByGroup<T> = BTreeMap<Name, Result<T, Fault>>;
 
 impl Collector {
-    /// Gives the commits on these partitions of each group.
+    /// Gives the commits on these partitions of each group. For no partitions it gives all commits, as bare offsets.
     pub fn stored(&mut self, wanted: &BTreeMap<Name, Arc<[TopicPartition]>>) -> ByGroup<GroupCommits> {
         let mut answers = self.exchange(self.settings.timeout, |it, cache| collect::stored_commits(it, cache, wanted));
         let of_group = |(group, partitions): (&Name, &Arc<[TopicPartition]>)| {
@@ -103,8 +104,7 @@ impl Collector {
     }
 
     fn write_timeout(&self) -> Timeout {
-        let Timeout { length, elastic } = self.settings.timeout;
-        Timeout { length: if elastic { WRITE_TIME } else { length }, elastic: false }
+        Timeout { length: WRITE_TIME.min(self.settings.timeout.length), elastic: false }
     }
 
     /// The work has a deadline of its own, which a signal ends only after a while.

@@ -129,7 +129,7 @@ fn header(cells: &[String]) -> Result<Option<Layout>> {
     let (Some(topic), Some(partition)) = (find(TOPIC), find(PARTITION)) else {
         return Ok(None);
     };
-    // A file that drives a write is never guessed at. A column that only sounds like one of ours may mean something else.
+    // A file that drives a write is never guessed at. A similar name may mean something else.
     let column = |what: &str, hints: &[&str], known: &[&str]| {
         let is_like = |name: &String| hints.iter().any(|hint| name.contains(hint));
         let is_offsets = |name: &String| what != "offset" && name.contains("offset");

@@ -167,6 +167,7 @@ fn search(format::Search { topic, time, partitions }: format::Search) -> Result<
 
 fn config(it: format::Config) -> Result<TopicConfig> {
     Ok(TopicConfig {
+        min_insync_replicas: None,
         retention_ms: it.retention_ms.map(signed).transpose()?,
         retention_bytes: it.retention_bytes.map(signed).transpose()?,
         segment_ms: it.segment_ms.map(signed).transpose()?,

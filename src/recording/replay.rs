@@ -112,8 +112,8 @@ impl Replay {
     }
 
     /// Once all is read, it gives what other runs last saw of the chosen groups. The latest run comes first.
-    pub fn other_runs(&self) -> impl Iterator<Item = &History> {
-        self.runs.histories().filter(|_| self.is_finished)
+    pub fn other_runs<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a History> {
+        self.runs.histories(&scope.named).filter(|_| self.is_finished)
     }
 
     fn extend(&self, earlier: Option<History>, Sample { snapshot, probes, mark, past }: Sample) -> History {

@@ -31,11 +31,9 @@ pub struct Runs(Vec<Run>);
 impl Runs {
     /// Takes out the run that took a sample of these groups, or makes a new one.
     pub fn take(&mut self, groups: BTreeSet<Name>, at: Timestamp, mark: Mark) -> Run {
-        // Without an id, a sample continues the latest run on any of its groups.
-        let is_own = |run: &Run| match mark.run {
-            Some(id) => run.id == Some(id),
-            None => groups.is_empty() || run.groups.is_empty() || !run.groups.is_disjoint(&groups),
-        };
+        // Without an id, a sample continues the latest such run on any of its groups.
+        let may_share = |run: &Run| groups.is_empty() || run.groups.is_empty() || !run.groups.is_disjoint(&groups);
+        let is_own = |run: &Run| run.id == mark.run && (run.id.is_some() || may_share(run));
         let index = self.0.iter().rposition(is_own).filter(|_| !mark.starts_window);
         match index.map(|index| self.0.remove(index)) {
             Some(run) if groups.is_empty() => Run { last_at: at, ..run },
@@ -65,10 +63,13 @@ impl Runs {
         history
     }
 
-    /// Gives the histories that are still here and that no later run has replaced, the latest first.
-    pub fn histories(&self) -> impl Iterator<Item = &History> {
-        let current = self.0.iter().rev().filter(|run| run.is_chosen == Some(true) && !self.is_superseded(run));
-        current.filter_map(|run| run.history.as_ref())
+    /// Gives the histories that are not lent, the latest first. A run counts until a later one on any of its groups has
+    /// begun, and after that only if it was the last to see one of the `named` groups.
+    pub fn histories<'a>(&'a self, named: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a History> {
+        let last_to_see = |group| self.0.iter().rfind(|run| run.groups.contains(group));
+        let is_needed = move |run: &Run| named.iter().filter_map(last_to_see).any(|last| std::ptr::eq(last, run));
+        let chosen = self.0.iter().rev().filter(|run| run.is_chosen == Some(true));
+        chosen.filter(move |run| !self.is_superseded(run) || is_needed(run)).filter_map(|run| run.history.as_ref())
     }
 
     fn is_superseded(&self, run: &Run) -> bool {

@@ -64,6 +64,8 @@ pub struct TopicConfig {
     pub segment_bytes: Option<i64>,
     pub cleanup_policy: String,
     pub timestamp_type: Option<TimestampType>,
+    /// It is not recorded.
+    pub min_insync_replicas: Option<usize>,
 }
 
 impl TopicConfig {

@@ -84,7 +84,24 @@ fn runs_that_share_a_file_each_replay_as_they_ran() {
         let history = replay("history --json", content).exits(0).json();
         assert_eq!(history["groups"].as_array().unwrap().len(), 2);
         replay("check nobody", content).exits(3).says("has nothing");
+        replay("--describe --all-groups", content).exits(3).says("another run recorded it");
     }
+    let record = |line: &str| mock.laglens(&format!("{line} --topic t --record")).arg(&file);
+    std::fs::remove_file(&file).unwrap();
+    record("watch g h --count 2 --interval 100ms").run().exits(0);
+    record("describe h").run().exits(0);
+    laglens("check g h --max-lag 0 --replay").arg(&file).run().exits(1).never_says("has nothing");
+
+    // The last sample of one run failed, and another run's came after it.
+    std::fs::remove_file(&file).unwrap();
+    let failing = record("watch g --interval 100ms --timeout 300ms").spawn();
+    await_samples(&file, 1);
+    mock.cluster.broker_down(1).unwrap();
+    eventually("a failed sample", || failing.stderr().contains("error:"));
+    failing.signal("TERM").finish();
+    mock.cluster.broker_up(1).unwrap();
+    record("describe h").run().exits(0);
+    laglens("check --all-groups --max-lag 0 --replay").arg(&file).run().exits(3);
 }
 
 #[test]

@@ -167,8 +167,9 @@ fn credentials_go_only_to_the_brokers_that_they_were_written_for() {
             "[profiles.{name}]\nbootstrap-server = 'SASL_SSL://127.0.0.1:{port}'\n[profiles.{name}.properties]\n{login}\n"
         )
     };
-    let profiles = file(format!("default = 'prod'\n{}{}", profile("prod", 1), profile("staging", 2)));
     let staging = file("bootstrap.servers=127.0.0.1:2");
+    let filed = format!("[profiles.filed]\ncommand-config = '{}'", staging.path().display());
+    let profiles = file(format!("default = 'prod'\n{}{}{filed}", profile("prod", 1), profile("staging", 2)));
     let with_file = format!("--command-config {}", staging.path().display());
     let (brokers, name, token) = ("LAGLENS_BOOTSTRAP_SERVER", "LAGLENS_PROFILE", "LAGLENS_TOKEN_COMMAND");
     let groups = |line: &str, variables: Settings| {
@@ -184,6 +185,8 @@ fn credentials_go_only_to_the_brokers_that_they_were_written_for() {
         ("", &[(brokers, "127.0.0.1:3")], "3 over PLAINTEXT"),
         ("-b 127.0.0.1:3", &[(name, "staging")], "3 over PLAINTEXT"),
         ("-b 127.0.0.1:3", &[(brokers, "127.0.0.1:1"), (token, "echo hunter2")], "3 over PLAINTEXT"),
+        ("-b 127.0.0.1:3", &[(token, "echo hunter2")], "3 over PLAINTEXT"),
+        ("--profile filed --command-config /dev/null", &[(brokers, "127.0.0.1:1")], "2 over PLAINTEXT"),
         ("-b 127.0.0.1:3 --profile prod", &[], "3 over SASL_SSL with PLAIN"),
         ("-b SASL_PLAINTEXT://127.0.0.1:1", &[], "1 over SASL_SSL with PLAIN"),
         ("-b PLAINTEXT://127.0.0.1:3 --profile prod", &[], "3 over SASL_SSL with PLAIN"),

@@ -60,7 +60,8 @@ fn records_above_a_stopped_high_watermark_are_told_and_pass_no_gate() {
         // It has lost the same follower, and needs none.
         kafka.laglens(gate).arg("spared").run().exits(0).never_says("unreplicated");
     }
-    kafka.laglens("wait held --for 1s --no-direct").run().exits(3).says("only replica in sync");
+    kafka.laglens("wait held --for 1s --no-direct").run().exits(3).says("too few replicas may be in sync");
+    kafka.laglens("wait spared --for 1s --no-direct").run().exits(0);
 }
 
 #[test]

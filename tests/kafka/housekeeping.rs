@@ -123,6 +123,8 @@ fn a_mistake_in_the_choice_changes_nothing() {
     ] {
         kafka.laglens(line).run().exits(exit).says(says).says("Nothing was changed");
     }
+    let export = "reset-offsets slip-a --all-topics --exclude-topic slip-aa --to-latest --export";
+    assert_eq!(kafka.laglens(export).run().exits(1).stdout, "");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "slip-a,slip-a,0,9\nslip-b,slip-a,0,9\n").unwrap();
     let from_file = |line: &str| kafka.laglens(&format!("reset-offsets {line} --from-file")).arg(file.path()).run();

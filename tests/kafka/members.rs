@@ -116,10 +116,10 @@ fn a_gate_says_which_groups_it_did_not_judge() {
 #[test]
 fn names_that_print_alike_are_two_series() {
     let kafka = shared();
-    kafka.create("alike", 1, &[]);
-    ["alike\tb", r"alike\tb"].iter().for_each(|name| kafka.commit(name, "alike", &[0]));
-    let run = kafka.laglens("groups --group-regex ^alike -o prometheus").run().exits(0);
-    run.says(r#"_lag{consumergroup="alike\\u{9}b","#).says(r#"_lag{consumergroup="alike\\tb","#);
+    kafka.create("twin", 1, &[]);
+    ["twin\tb", r"twin\tb"].iter().for_each(|name| kafka.commit(name, "twin", &[0]));
+    let run = kafka.laglens("groups --group-regex ^twin -o prometheus").run().exits(0);
+    run.says(r#"_lag{consumergroup="twin\\u{9}b","#).says(r#"_lag{consumergroup="twin\\tb","#);
 }
 
 #[test]

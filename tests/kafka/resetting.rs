@@ -53,7 +53,7 @@ fn every_mode_plans_what_kafkas_tool_plans() {
         let theirs = lines(&kafka.tool(&format!("{THEIRS} --group modes {mode} --dry-run --export")).stdout);
         let ours = kafka.laglens(&format!("--reset-offsets --group modes {mode} --dry-run --export")).run().exits(0);
         assert!(theirs.len() >= 2, "{mode}");
-        assert_eq!(lines(&ours.stdout), theirs.into_iter().filter(|line| !line.contains(' ')).collect(), "{mode}");
+        assert_eq!(lines(&ours.stdout), theirs, "{mode}");
     }
     assert_eq!(commits("modes"), json!([25, 5, 500, null, null]));
 }

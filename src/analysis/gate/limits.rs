@@ -11,7 +11,7 @@ const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka do
 pub const NO_TREND: &str = "the window is too short to tell the trend. Use a --window of at least three commits.";
 
 const UNREPLICATED: &str = "this counts records above a high watermark that has stopped";
-pub const NO_LOG_END: &str = "the leader is the only replica in sync, and whether it holds records above the high watermark is unknown. laglens replicas says why.";
+pub const NO_LOG_END: &str = "too few replicas may be in sync, and whether the leader holds records above the high watermark is unknown. laglens replicas says why.";
 
 /// A commit beyond the end has nothing to read, and is as far from caught up as can be.
 fn negative(rows: &[&Row]) -> Option<Answer> {

@@ -8,9 +8,8 @@ const HIDDEN: &str = "you may not describe every topic, so the backup would lack
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let groups = plan.groups().into_iter().filter_map(|name| snapshot.group(&name));
-    let hidden = (plan.may_hide_commits && !plan.may_delete_hidden).then(|| {
-format!("{HIDDEN}. Besides the Delete right on the group, ask for Describe on all topics. Or delete the commits that you see with delete-offsets, or add --force.")
-});
+    let step = "Besides the Delete right on the group, ask for Describe on all topics. Or delete the commits that you see with delete-offsets, or add --force.";
+    let hidden = (plan.may_hide_commits && !plan.may_delete_hidden).then(|| format!("{HIDDEN}. {step}"));
     plan.objections.iter().cloned().chain(groups.filter_map(|group| refusal(plan, group))).chain(hidden).collect()
 }
 

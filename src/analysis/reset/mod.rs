@@ -166,6 +166,10 @@ impl Plan {
         up_to(false)..up_to(true)
     }
 
+    pub fn partitions_of(&self, group: &str) -> impl Iterator<Item = TopicPartition> + use<'_> {
+        self.moves[self.moves_of(group)].iter().map(Move::partition)
+    }
+
     /// Notes for a whole group whether it was changed.
     pub fn set_outcome(&mut self, group: &Name, is_changed: Option<bool>) {
         let moves = self.moves_of(group);

@@ -155,6 +155,7 @@ pub struct Scene {
 /// A sample a second. With 0 seconds it is one look.
 pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
     let config = TopicConfig {
+        min_insync_replicas: None,
         retention_ms: Some(604_800_000),
         retention_bytes: None,
         segment_ms: None,

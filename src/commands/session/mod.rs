@@ -102,6 +102,12 @@ impl Session {
         self.history.as_ref()
     }
 
+    /// Gives its own, and then those of the other runs in a recording.
+    pub fn histories(&self) -> impl Iterator<Item = &History> {
+        let replay = if let Feed::Replay(replay) = &self.feed { Some(replay) } else { None };
+        self.history.iter().chain(replay.into_iter().flat_map(|replay| replay.other_runs(&self.scope)))
+    }
+
     /// Reads the latest look's commits again, with their leader epochs. A recording has none of those.
     pub fn stored_commits(&mut self, problems: &mut Vec<Problem>) -> BTreeMap<Name, GroupCommits> {
         let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) else { return BTreeMap::new() };
@@ -264,7 +270,9 @@ impl Session {
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),
             Feed::Replay(replay) => {
-                replay.other_runs().for_each(|history| report.add_groups_of(Report::new(history, self.criteria)));
+                replay
+                    .other_runs(&self.scope)
+                    .for_each(|history| report.add_groups_of(Report::new(history, self.criteria)));
                 report.notes.extend(replay.notes());
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
@@ -16,7 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::offsets::backup::{self, Backup};
 use crate::render::{Invocation, Reset};
-use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, Problem, Snapshot};
 use crate::words::{count, printable};
 
 /// Long enough to catch a consumer without membership that commits every second.
@@ -26,6 +26,8 @@ const SETTLE: Duration = Duration::from_millis(1200);
 const CHECK_KEEPS: Duration = Duration::from_secs(5);
 
 const GROUPS_AT_ONCE: usize = 100;
+
+const STILL_COMMITS: &str = "Something still commits to the group: stop it";
 
 pub struct Job<'a> {
     pub order: &'a Order,
@@ -61,20 +63,24 @@ impl Job<'_> {
     /// Gives the commits as they are, of the groups that may still be changed.
     fn check(&self, collector: &mut Collector, reset: &mut Reset, again: &Snapshot) -> Result<Backup> {
         ensure!(!self.interrupt.is_raised(), "a signal came before the write.");
-        for group in reset.plan.groups() {
-            if let Some(why) = obstacle(&reset.plan, again, &group) {
-                self.stop_at(&group, why, reset)?;
-            }
+        for name in reset.plan.groups() {
+            let refusal = match again.group(&name).map(|group| (group, &group.commits)) {
+                Some((group, Ok(commits))) => {
+                    reset::refusal(&reset.plan, group).or_else(|| more_commits(&reset.plan, &name, commits.count()))
+                }
+                _ => Some(format!("{name} could not be measured a second time. Run it again.")),
+            };
+            refusal.into_iter().try_for_each(|why| self.stop_at(&name, why, reset))?;
         }
         let mut commits = BTreeMap::new();
-        for (group, stored) in collector.stored(&partitions_by_group(&reset.plan.moves)) {
-            match stored {
+        let groups = reset.plan.groups().into_iter().filter(|group| !reset.plan.moves_of(group).is_empty());
+        let wanted = groups.map(|group| (group.clone(), reset.plan.partitions_of(&group).collect())).collect();
+        for (group, stored) in collector.stored(&wanted) {
+            match unchanged(&reset.plan, &group, stored) {
                 Ok(stored) => {
                     commits.extend(stored.into_iter().map(|((topic, number), it)| ((group.clone(), topic, number), it)))
                 }
-                Err(fault) => {
-                    self.stop_at(&group, format!("{group} could not be read again: {}", fault.message), reset)?
-                }
+                Err(why) => self.stop_at(&group, why, reset)?,
             }
         }
         Ok(Backup { cluster_id: again.cluster_id.clone(), commits })
@@ -114,20 +120,10 @@ impl Job<'_> {
             if groups.len() > GROUPS_AT_ONCE {
                 progress.show(&format!("writing: {} of {} done", index * GROUPS_AT_ONCE, count(groups.len(), "group")));
             }
-            let is_stale = checked_at.elapsed() > CHECK_KEEPS && !collector.is_out_of_time();
-            let again = is_stale.then(|| self.order.look_again(collector, batch));
-            let mut cleared = Vec::new();
-            for group in batch {
-                let fault = if collector.is_out_of_time() {
-                    Fault::new(FaultKind::Interrupted, "a signal came before it was written. Run it again.")
-                } else if let Some(why) = again.as_ref().and_then(|again| obstacle(plan, again, group)) {
-                    Fault::new(FaultKind::Unmeasured, format!("it was not written: {why}"))
-                } else {
-                    cleared.push(group.clone());
-                    continue;
-                };
-                plan.set_outcome(group, Some(false));
-                problems.push(Problem::of_group(group, fault));
+            let (cleared, held_back) = clear(collector, plan, batch, checked_at);
+            for (group, fault) in held_back {
+                plan.set_outcome(&group, Some(false));
+                problems.push(Problem::of_group(&group, fault));
             }
             problems.extend(match plan.operation {
                 _ if cleared.is_empty() => Vec::new(),
@@ -139,34 +135,62 @@ impl Job<'_> {
     }
 }
 
-/// Why the group may not be changed after all.
-fn obstacle(plan: &Plan, again: &Snapshot, name: &Name) -> Option<String> {
-    const STILL_COMMITS: &str = "Something still commits to the group: stop it";
-    let unmeasured = || Some("a group could not be measured a second time. Run it again.".to_owned());
-    let Some((group, Ok(commits))) = again.group(name).map(|group| (group, &group.commits)) else {
-        return unmeasured();
+/// Gives the groups whose check is fresh, and why the others may not be written. Only commits are checked again,
+/// since the broker itself turns down a group that has members.
+fn clear(
+    collector: &mut Collector,
+    plan: &Plan,
+    batch: &[Name],
+    mut checked_at: Instant,
+) -> (Vec<Name>, Vec<(Name, Fault)>) {
+    let (mut cleared, mut held_back) = (batch.to_vec(), Vec::new());
+    let not_written = |why: &str| Fault::new(FaultKind::Unmeasured, format!("it was not written: {why}"));
+    // A broker that has died makes the first round slow, and its groups are not in the second.
+    for _ in 0..2 {
+        if checked_at.elapsed() <= CHECK_KEEPS || collector.is_out_of_time() {
+            break;
+        }
+        checked_at = Instant::now();
+        // To name no partition is to ask for all.
+        let named = |group| plan.partitions_of(group).filter(|_| plan.operation != Operation::DeleteGroups).collect();
+        let answers = collector.stored(&cleared.iter().map(|group| (group.clone(), named(group))).collect());
+        cleared.clear();
+        for (group, stored) in answers {
+            match unchanged(plan, &group, stored) {
+                Ok(_) => cleared.push(group),
+                Err(why) => held_back.push((group, not_written(&why))),
+            }
+        }
+    }
+    let fault = if collector.is_out_of_time() {
+        Fault::new(FaultKind::Interrupted, "a signal came before it was written. Run it again.")
+    } else if checked_at.elapsed() > CHECK_KEEPS {
+        not_written("the cluster answers too slowly for a check to stay fresh. Run it again.")
+    } else {
+        return (cleared, held_back);
     };
-    if let Some(refusal) = reset::refusal(plan, group) {
-        return Some(refusal);
-    }
-    let moves = &plan.moves[plan.moves_of(name)];
-    // What is not in the plan would not be in the backup.
-    if plan.operation == Operation::DeleteGroups && commits.count() != moves.len() {
-        return Some(format!("the commits of {name} changed since the plan was made. {STILL_COMMITS}."));
-    }
-    for Move { place: (_, topic, partition), old, .. } in moves {
-        let Ok(now) = commits.get(topic, *partition).cloned().transpose() else { return unmeasured() };
+    held_back.extend(cleared.into_iter().map(|group| (group, fault.clone())));
+    (Vec::new(), held_back)
+}
+
+/// Gives the commits back if they are still those of the plan, or else why the group may not be changed.
+fn unchanged(plan: &Plan, group: &Name, stored: Result<GroupCommits, Fault>) -> Result<GroupCommits, String> {
+    let stored = stored.map_err(|fault| format!("the commits could not be read again: {}", fault.message))?;
+    more_commits(plan, group, stored.len()).map_or(Ok(()), Err)?;
+    for step @ Move { place: (_, topic, partition), old, .. } in &plan.moves[plan.moves_of(group)] {
+        let now = stored.get(&step.partition()).and_then(|commit| Some(commit.as_ref()?.offset));
         if now != *old && !plan.is_forced {
             let [old, now] = [*old, now].map(|commit| commit.map_or("none".to_owned(), |offset| offset.to_string()));
-            return Some(format!(
-                "the commit of {name} on {topic}/{partition} changed from {old} to {now} since the plan was made. {STILL_COMMITS}, or add --force."
+            return Err(format!(
+                "the commit of {group} on {topic}/{partition} changed from {old} to {now} since the plan was made. {STILL_COMMITS}, or add --force."
             ));
         }
     }
-    None
+    Ok(stored)
 }
 
-fn partitions_by_group(moves: &[Move]) -> BTreeMap<Name, Arc<[TopicPartition]>> {
-    let of_group = |moves: &[Move]| (moves[0].place.0.clone(), moves.iter().map(Move::partition).collect());
-    moves.chunk_by(|a, b| a.place.0 == b.place.0).map(of_group).collect()
+/// A group is deleted whole, and a commit that is not in the plan would not be in the backup.
+fn more_commits(plan: &Plan, group: &Name, count: usize) -> Option<String> {
+    (plan.operation == Operation::DeleteGroups && count > plan.moves_of(group).len())
+        .then(|| format!("the commits of {group} changed since the plan was made. {STILL_COMMITS}."))
 }

@@ -35,9 +35,12 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
     // It is made before anything is written, since it can fail.
     let csv = (format == Format::Csv).then(|| export::csv(&plan, order.exports_groups, spelling == Spelling::Kafka));
     let csv = csv.transpose()?;
+    let idle_exclusions = order.judge_exclusions(snapshot);
+    // Such a plan is not what was meant, and a later run could apply its export.
+    let is_mistaken = !idle_exclusions.is_empty() || !plan.objections.is_empty();
     let mut reset = Reset {
         cluster: Cluster::new(snapshot.cluster_id.clone(), &invocation),
-        refusals: [order.judge_exclusions(snapshot), reset::refusals(&plan, snapshot)].concat(),
+        refusals: [idle_exclusions, reset::refusals(&plan, snapshot)].concat(),
         warnings: [&order.notes[..], &snapshot.notes, &reset::warnings(&plan, snapshot)].concat(),
         left_out,
         plan,
@@ -63,7 +66,7 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
     let written = output::to_stdout(|out, screen| match (&csv, format) {
         _ if is_kafkas => kafka_tool::write(out, &reset, &order.asked(snapshot), csv.as_deref()),
         // Half a plan must not pass for a whole one in a file.
-        (Some(_), _) if !reset.plan.problems.is_empty() || !reset.plan.objections.is_empty() => Ok(()),
+        (Some(_), _) if !reset.plan.problems.is_empty() || is_mistaken => Ok(()),
         (Some(csv), _) => out.write_all(csv),
         (_, Format::Json) => json::write_reset(out, screen, &reset),
         _ => table::reset(out, screen, &reset, execute),
@@ -73,8 +76,7 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
     }
     let exit = output::conclude(written, &reset.plan.problems);
     // Kafka's plan lacks what would be refused, and so must not pass for a whole one.
-    let is_refused =
-        if execute || is_kafkas { reset.all_refusals().next().is_some() } else { !reset.plan.objections.is_empty() };
+    let is_refused = if execute || is_kafkas { reset.all_refusals().next().is_some() } else { is_mistaken };
     Ok(if is_refused && !is_lost { Exit::Failed } else { exit })
 }
 

@@ -27,7 +27,7 @@ pub fn commits<'a>(
         let changed = moves.iter().filter(|step| step.old.or(step.new).is_some());
         let changed = changed.map(|step| (step.partition(), step.new.map(|offset| commit(step, offset))));
         writes.insert(group.clone(), changed.collect());
-        partitions.insert(group.clone(), moves.iter().map(Move::partition).collect());
+        partitions.insert(group.clone(), plan.partitions_of(group).collect());
     }
     let (refused, mut problems) = (collector.write(&writes), Vec::new());
     for (group, stored) in collector.stored(&partitions) {

@@ -3,17 +3,20 @@
 //! A leader acknowledges a record with `acks=1` at once. Consumers get it only when the in-sync replicas have it, and
 //! while there are at least `min.insync.replicas` of those. Until then no lag shows it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::leaders::{Wanted, list_offsets};
-use super::{Dispatcher, replicas};
+use super::{Denials, Dispatcher, configs, replicas};
 use crate::kafka::api::OffsetSpec;
 use crate::kafka::budget::Patience;
 use crate::snapshot::{Fault, Snapshot, TopicPartition};
 
 /// A high watermark is read again after each of these many milliseconds. A follower fetches at least twice a second.
 const PAUSES: [u64; 5] = [0, 20, 100, 300, 800];
+
+/// It stands in for a topic's setting that cannot be read.
+const USUAL_MIN_INSYNC_REPLICAS: usize = 2;
 
 struct Suspect {
     leader: i32,
@@ -25,6 +28,7 @@ struct Suspect {
 /// every partition that has a follower is looked at.
 pub fn stopped(
     dispatcher: &mut Dispatcher,
+    denials: &mut Denials,
     look: &Snapshot,
     checks_all: bool,
 ) -> BTreeMap<TopicPartition, Result<i64, Fault>> {
@@ -42,17 +46,25 @@ pub fn stopped(
         }
     }
     let ends = replicas::log_ends(dispatcher, &places, Patience::brief());
-    let (mut stopped, mut suspects) = (BTreeMap::new(), BTreeMap::new());
+    let (mut unread, mut suspects) = (Vec::new(), BTreeMap::new());
     for (((_, place), (leader, high_watermark, placement)), end) in places.into_iter().zip(partitions).zip(ends) {
         match end {
             Ok(log_end) if log_end > high_watermark => {
                 suspects.insert(place, Suspect { leader, high_watermark, log_end });
             }
-            // A leader that is alone in sync is below the usual minimum of two.
-            Err(fault) if placement.out_of_sync.len() + 1 == placement.replicas.len() => {
-                stopped.insert(place, Err(Fault::clone(&fault)));
-            }
+            Err(fault) if !placement.is_whole() => unread.push((place, placement, fault)),
             _ => {}
+        }
+    }
+    let topics: BTreeSet<_> = unread.iter().map(|((topic, _), ..)| topic.clone()).collect();
+    let configs = configs(dispatcher, denials, &Vec::from_iter(topics));
+    let mut stopped = BTreeMap::new();
+    for (place, placement, fault) in unread {
+        let least = configs.get(&place.0).and_then(|config| config.as_ref().ok()?.min_insync_replicas);
+        if placement.replicas.len().saturating_sub(placement.out_of_sync.len())
+            < least.unwrap_or(USUAL_MIN_INSYNC_REPLICAS)
+        {
+            stopped.insert(place, Err(Fault::clone(&fault)));
         }
     }
     for millis in PAUSES {

@@ -74,7 +74,8 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         true => replicas::all(dispatcher, scope),
         false => replicas::out_of_sync(dispatcher, &snapshot.topics),
     };
-    snapshot.replicas.stopped = high_watermarks::stopped(dispatcher, &snapshot, scope.all_high_watermarks);
+    snapshot.replicas.stopped =
+        high_watermarks::stopped(dispatcher, &mut cache.denials, &snapshot, scope.all_high_watermarks);
     if dispatcher.total_failure().is_none() {
         let transport = &dispatcher.transport;
         snapshot.brokers = transport.brokers().into_iter().map(|id| (id, transport.address(id))).collect();

@@ -90,7 +90,8 @@ fn measure(dispatcher: &mut Dispatcher, followers: &mut [Follower], patience: Pa
     }
 }
 
-/// Finds the brokers whose address leads to another. Any replica gives its log end, but only a leader answers a consumer.
+/// Finds the brokers whose address leads to another. Any replica gives its log end, but only a leader
+/// answers a consumer.
 fn misrouted(dispatcher: &mut Dispatcher, followers: &[Follower], patience: Patience) -> BTreeMap<i32, Arc<Fault>> {
     let led = followers.iter().filter_map(|it| Some((it.leader?, (it.topic.clone(), it.partition))));
     let led: BTreeMap<i32, TopicPartition> = led.collect();

@@ -16,7 +16,8 @@ pub fn stored_commits(
     cache: &mut Cache,
     wanted: &BTreeMap<Name, Arc<[TopicPartition]>>,
 ) -> ByGroup<GroupOffsets> {
-    let request = |group: &Name| OffsetFetch { groups: vec![group.clone()], partitions: wanted.get(group).cloned() };
+    let named = |group: &Name| wanted.get(group).filter(|partitions| !partitions.is_empty()).cloned();
+    let request = |group: &Name| OffsetFetch { groups: vec![group.clone()], partitions: named(group) };
     let groups: Vec<_> = wanted.keys().cloned().collect();
     let question =
         Question::start(dispatcher, &cache.coordinators, &groups, false, |it| it.iter().map(request).collect());

@@ -80,6 +80,7 @@ fn config(entries: &HashMap<String, String>) -> Option<TopicConfig> {
         retention_bytes: limit("retention.bytes").flatten(),
         segment_ms: limit("segment.ms").flatten(),
         segment_bytes: limit("segment.bytes").flatten(),
+        min_insync_replicas: entries.get("min.insync.replicas").and_then(|count| count.parse().ok()),
         cleanup_policy: entries.get("cleanup.policy")?.clone(),
         timestamp_type: match entries.get("message.timestamp.type").map(String::as_str) {
             Some("CreateTime") => Some(TimestampType::CreateTime),
