@@ -42,7 +42,7 @@ fn connections_and_logins_are_few_during_an_outage() {
     set_password(SECRET);
     await_health();
     println!("a second: {connections:.2} connections, {logins:.2} failed logins");
-    assert!(connections < 5.0 && logins < 1.25, "a second: {connections} connections, {logins} failed logins");
+    assert!(connections < 3.0 && logins < 0.8, "a second: {connections} connections, {logins} failed logins");
     running.signal("TERM").finish().exits(0).says("rejected the user name or password");
 }
 

@@ -125,11 +125,19 @@ impl Connection {
 
     /// On a thread, since the call blocks and the reason why it cannot succeed arrives here.
     fn ask_for_brokers(&self, pause: Duration, timeout: Duration, answer: mpsc::Sender<Vec<Broker>>) {
-        let client = self.client.clone();
+        let (client, end) = (Arc::downgrade(&self.client), Instant::now() + timeout);
         std::thread::spawn(move || {
             std::thread::sleep(pause);
-            let _ = answer.send(client.first_brokers(timeout));
-            client.wake();
+            // The thread must not keep a closed client alive, which would go on trying to log in.
+            while let Some(client) = client.upgrade() {
+                let brokers = client.first_brokers(Duration::from_millis(100));
+                if !brokers.is_empty() || Instant::now() >= end {
+                    let _ = answer.send(brokers);
+                    return client.wake();
+                }
+                drop(client);
+                std::thread::sleep(Duration::from_millis(1));
+            }
         });
     }
 
