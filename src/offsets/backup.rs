@@ -145,3 +145,16 @@ fn unwritable(path: &Path, cause: io::Error) -> anyhow::Error {
         path.display()
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leader_epoch_is_read_where_a_backup_has_one() {
+        let first_epoch =
+            |text| Backup::parse(text).unwrap().commits.into_values().next().unwrap().unwrap().leader_epoch;
+        assert_eq!(first_epoch(include_str!("../../tests/fixtures/backup-v1.json")), None);
+        assert_eq!(first_epoch(include_str!("../../tests/fixtures/backup-v1-epochs.json")), Some(0));
+    }
+}

@@ -123,6 +123,12 @@ fn a_recording_of_version_1_opens() {
 }
 
 #[test]
+fn a_recording_of_a_stopped_high_watermark_opens() {
+    let run = replay("diagnose", fixture("recording-v1-unreplicated.jsonl")).exits(0);
+    run.says("unreplicated (critical): No consumer can read the last 3500 offsets on orders/0");
+}
+
+#[test]
 fn a_recording_reads_the_same_however_it_was_saved() {
     let recording = fixture("recording-v1.jsonl");
     let shown = |content: Vec<u8>| replay("describe -o csv", content).exits(0).stdout;

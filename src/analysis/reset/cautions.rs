@@ -1,5 +1,7 @@
 //! What stops a plan from being applied, and what its reader must know.
 
+use std::collections::BTreeSet;
+
 use super::{Expiry, Move, Operation, Plan, SHARE_TOOL, Skipped, Unseen};
 use crate::snapshot::{FaultKind, Group, Name, Snapshot};
 use crate::words::{self, count, duration};
@@ -102,12 +104,9 @@ fn of_deletion(plan: &Plan, snapshot: &Snapshot) -> Vec<Option<String>> {
 
 fn of_reset(plan: &Plan) -> Vec<Option<String>> {
     let about = |test: fn(&Move) -> bool| {
-        let places = plan
-            .moves
-            .iter()
-            .filter(|step| test(step))
-            .map(|Move { place: (_, topic, partition), .. }| format!("{topic}/{partition}"));
-        Some(words::some_of(places)).filter(|places| !places.is_empty())
+        let places: BTreeSet<_> = plan.moves.iter().filter(|step| test(step)).map(Move::partition).collect();
+        Some(words::some_of(places.iter().map(|(topic, partition)| format!("{topic}/{partition}"))))
+            .filter(|places| !places.is_empty())
     };
     let total = |of: fn(&Move) -> Option<i64>| {
         Some(plan.moves.iter().filter_map(of).fold(0, i64::saturating_add)).filter(|sum| *sum > 0)
