@@ -8,9 +8,14 @@ pub fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
+/// Nearly every name is plain ASCII, for which the first test is much the quicker.
+fn is_printable(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable)
+}
+
 /// Text that a terminal will show and not obey.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable) {
+    if is_printable(text) {
         return text.into();
     }
     let mut shown = String::new();
@@ -22,7 +27,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// It is like `printable`, but no two names come out the same. A program may take it for a name.
 pub fn identifying(name: &str) -> Cow<'_, str> {
-    if !name.contains(is_unprintable) && !name.contains(r"\u{") {
+    if is_printable(name) && !name.contains(r"\u{") {
         return name.into();
     }
     let mut shown = String::new();

@@ -178,9 +178,12 @@ impl History {
 /// Whether any commit or log end went back from one sample to the next.
 fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
     let commit_did = after.groups.iter().any(|group| {
-        let (Ok(new), Some(Ok(old))) = (&group.commits, before.group(&group.name).map(|it| &it.commits)) else { return false };
-        let mut all = new.topics().flat_map(|topic| new.of_topic(topic).iter().map(move |commit| (topic, commit)));
-        all.any(|(topic, (partition, new))| matches!((old.get(topic, *partition), new), (Some(Ok(old)), Ok(new)) if new < old))
+        let (Ok(new), Some(Ok(old))) = (&group.commits, before.group(&group.name).map(|it| &it.commits)) else {
+            return false;
+        };
+        new.iter().any(
+            |(topic, partition, new)| matches!((old.get(topic, partition), new), (Some(Ok(old)), Ok(new)) if new < old),
+        )
     });
     let mut topics = after.topics.iter().filter_map(|(name, new)| Some((before.topics.get(name)?, new)));
     commit_did

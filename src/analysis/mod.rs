@@ -34,5 +34,5 @@ pub use progress::{Progress, Trend};
 pub use questions::ReadPolicy;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
 pub use report::{Criteria, Report};
-pub use row::Row;
+pub use row::{Row, lag};
 pub use topic::{PartitionFacts, TopicReport, TopicsReport};

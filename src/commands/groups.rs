@@ -93,7 +93,7 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
     let (with_state, with_type) = (args.state.is_some(), args.protocol.is_some());
     let written = output::to_stdout(|out, screen| match problems.first() {
         Some(problem) if is_kafkas => kafka_tool::failure(out, problem),
-        None if is_kafkas => kafka_tool::list(out, &listings, with_state, with_type),
+        None if is_kafkas && (with_state || with_type) => kafka_tool::list(out, &listings, with_state, with_type),
         _ => table::listings(out, screen, &listings, with_state, with_type),
     });
     Note::without_offsets(&others).iter().chain(&notes).for_each(|note| output::note(note));

@@ -61,25 +61,21 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     };
     let mut addresses = addresses.map_or_else(|| address::parse_list(address::DEFAULT), Ok)?;
 
-    let (mut pool, mut typed_pool) = (Pool::default(), Pool::default());
-    for layer in profile.layers {
-        if sources.profile.is_some() {
-            typed_pool.layer(layer.clone())?;
+    let is_elsewhere = of_variable.map_or(unused_profile.is_some(), |own| !own.has_all(&addresses));
+    let mut variable_token = variable("LAGLENS_TOKEN_COMMAND").filter(|_| !is_elsewhere);
+    if variable_token.is_some() {
+        let typed_profile = if sources.profile.is_some() { &profile.layers[..] } else { &[] };
+        if pool_of(typed_profile.iter().chain([&file, &flags]).cloned())?.settles_login() {
+            variable_token = None;
         }
-        pool.layer(layer)?;
     }
-    for layer in [file, flags] {
-        typed_pool.layer(layer.clone())?;
-        pool.layer(layer)?;
-    }
+    let mut pool = pool_of(profile.layers.into_iter().chain([file, flags]))?;
     pool.layer(vec![Property::new(BOOTSTRAP, &addresses.list.join(","), "the brokers")])?;
 
     let own_token = if pool.wants_password() { None } else { profile.token_command };
-    let is_outranked = sources.token_command.is_some()
-        || (sources.profile.is_some() && own_token.is_some())
-        || typed_pool.settles_login();
-    let is_elsewhere = of_variable.map_or(unused_profile.is_some(), |own| !own.has_all(&addresses));
-    let variable_token = if is_outranked || is_elsewhere { None } else { variable("LAGLENS_TOKEN_COMMAND") };
+    if sources.token_command.is_some() || (sources.profile.is_some() && own_token.is_some()) {
+        variable_token = None;
+    }
     let uses_token_variable = variable_token.is_some();
 
     // An address's prefix may add to the protocol that a file or a profile was written for, and takes nothing away.
@@ -113,6 +109,14 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
         had_outage: false,
     };
     Ok((settings, choice))
+}
+
+fn pool_of(layers: impl Iterator<Item = Vec<Property>>) -> Result<Pool> {
+    let mut pool = Pool::default();
+    for layer in layers {
+        pool.layer(layer)?;
+    }
+    Ok(pool)
 }
 
 /// Gives the profile to use, which may be an empty one, and the name of one that is left aside for its brokers.

@@ -173,6 +173,10 @@ fn streams_groups_share_groups_and_replicas_take_only_describe() {
     let document = logged_in("sharer", "groups").json(0);
     assert_has(group(&document, "kinds-share"), json!({"protocol": "share", "total_lag": 4, "member_count": 0}));
     assert_has(group(&document, "kinds-streams"), json!({"protocol": "streams", "total_lag": 0, "member_count": 1}));
+    let denials = || kafka.log().matches("Topic:LITERAL:__share_group_state").count();
+    let before = denials();
+    logged_in("sharer", "watch kinds-share --count 5 --interval 100ms").run().exits(0);
+    assert_eq!(denials() - before, 1, "a right that is denied is not asked for in every look");
     logged_in("sharer", "replicas").run().exits(0).says("6 partitions have a single replica");
     assert_eq!(logged_in("sharer", "replicas safe").json(3)["errors"][0]["kind"], "authorization");
     // Without the right on their topics, neither may pass for a group without lag.

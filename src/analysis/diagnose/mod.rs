@@ -33,7 +33,7 @@ use std::cmp::Reverse;
 
 use super::progress::{HaltKind, MemberPace};
 use super::{Criteria, Flag, GroupReport, History, Progress, Row, Status, Trend};
-use crate::snapshot::Read;
+use crate::snapshot::{Placement, Read};
 
 pub use evidence::retention;
 pub use finding::{Code, Finding, Severity};
@@ -125,6 +125,10 @@ impl<'a> Case<'a> {
 
     fn rows_of(&self, member: &MemberPace) -> Vec<&'a Row> {
         member.rows.iter().map(|index| &self.group.rows[*index]).collect()
+    }
+
+    fn placement(&self, row: &Row) -> Option<&'a Placement> {
+        Some(&self.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement)
     }
 
     fn flagged(&self, flag: Flag) -> Vec<&'a Row> {

@@ -8,8 +8,7 @@ use crate::analysis::{Row, replicas};
 use crate::words;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let placement =
-        |row: &Row| Some(&*case.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement);
+    let placement = |row: &Row| case.placement(row);
     let mut rows = case.rows(|row| placement(row).is_some_and(|placement| !placement.is_whole()));
     rows.retain(|row| !case.is_claimed(row, &[Code::Unreplicated]));
     let is_leaderless = |row: &Row| placement(row).is_some_and(|placement| placement.leader.is_none());

@@ -23,7 +23,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 }
 
 fn evidence(case: &Case, row: &Row) -> Option<String> {
-    let placement = &case.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement;
+    let placement = case.placement(row)?;
     let followers = match &placement.out_of_sync[..] {
         [] => "a follower that still counts as in sync has stopped".to_owned(),
         behind => format!("out of sync on {}", words::some_of(behind.iter().map(|broker| format!("broker {broker}")))),

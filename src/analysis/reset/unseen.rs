@@ -4,7 +4,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::snapshot::{CommitHistory, Cutoff, Group, GroupPast};
+use crate::snapshot::{CommitHistory, Cutoff, GroupPast};
 
 /// A consumer that has not committed for this long is taken to be gone.
 pub const SILENCE: SignedDuration = SignedDuration::from_hours(1);
@@ -13,7 +13,8 @@ pub const SILENCE: SignedDuration = SignedDuration::from_hours(1);
 const LONGEST_INTERVAL: f64 = 900.0;
 
 /// An interval may be this many times as long as its neighbour, and this many seconds more.
-const JITTER: (f64, f64) = (1.5, 0.5);
+const JITTER_FACTOR: f64 = 1.5;
+const JITTER_SECONDS: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Unseen {
@@ -23,13 +24,10 @@ pub enum Unseen {
 }
 
 impl Unseen {
-    pub fn of(group: &Group, past: Option<&GroupPast>, now: Timestamp) -> Self {
-        // While a group has members, Kafka takes no commit from anyone else.
-        if group.has_members() {
-            return Self::RuledOut;
-        }
+    /// It is for an empty group. While a group has members, Kafka takes no commit from anyone else.
+    pub fn of(past: Option<&GroupPast>, now: Timestamp) -> Self {
         let Some(past) = past.filter(|past| past.whole_until.is_none()) else { return Self::Possible };
-        let is_outside = |at: &Timestamp| Some(*at) > past.members_changed_at;
+        let is_outside = |at: &Timestamp| past.members_changed_at.is_none_or(|emptied_at| *at > emptied_at);
         let Some(last_at) = past.last_commit_at().filter(|at| is_outside(at) && *at > now - SILENCE) else {
             let is_too_short = past.cutoff == Some(Cutoff::Budget) && past.whole_since > now - SILENCE;
             return if is_too_short && past.members_changed_at.is_none() { Self::Possible } else { Self::RuledOut };
@@ -43,7 +41,8 @@ impl Unseen {
         let Some(interval_seconds) = series.iter().filter_map(|times| interval(times)).reduce(f64::max) else {
             return Self::Possible;
         };
-        let overdue_at = last_at + SignedDuration::from_secs_f64(JITTER.0 * interval_seconds + 2.0 * JITTER.1);
+        let overdue_at =
+            last_at + SignedDuration::from_secs_f64(JITTER_FACTOR * interval_seconds + 2.0 * JITTER_SECONDS);
         if now < overdue_at { Self::AtWork { interval_seconds, last_at, overdue_at } } else { Self::Possible }
     }
 }
@@ -59,13 +58,12 @@ fn interval(times: &[Timestamp]) -> Option<f64> {
     let [first, second, third] = times.last_chunk()?;
     let (one, other) = (second.duration_since(*first).as_secs_f64(), third.duration_since(*second).as_secs_f64());
     let longer = one.max(other);
-    (longer <= JITTER.0 * one.min(other) + JITTER.1 && longer <= LONGEST_INTERVAL).then_some(longer)
+    (longer <= JITTER_FACTOR * one.min(other) + JITTER_SECONDS && longer <= LONGEST_INTERVAL).then_some(longer)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::{Commits, GroupState, Membership};
 
     /// Each commit is given as so many seconds ago, and its offset.
     fn judge(commits: &[(i64, i64)], members_left: Option<i64>) -> &'static str {
@@ -81,14 +79,7 @@ mod tests {
             latest_commits,
             ..GroupPast::default()
         };
-        let group = Group {
-            name: "g".into(),
-            coordinator: None,
-            commits: Ok(Commits::default()),
-            membership: Ok(Membership::without_members(GroupState::Empty, None)),
-            brief_members: Vec::new(),
-        };
-        match Unseen::of(&group, Some(&past), now) {
+        match Unseen::of(Some(&past), now) {
             Unseen::RuledOut => "ruled out",
             Unseen::Possible => "possible",
             Unseen::AtWork { .. } => "at work",

@@ -3,7 +3,7 @@
 use super::{Timeline, TimelineBuilder, Timelines};
 use crate::analysis::past::gaps;
 use crate::analysis::{GroupReport, History, Report};
-use crate::snapshot::{Fault, FaultKind, Problem};
+use crate::snapshot::{Fault, FaultKind, Name, Problem};
 use crate::words;
 
 pub struct HistoryReport {
@@ -26,7 +26,8 @@ impl HistoryReport {
             timelines.retain(|name, _| !is_all || past.of(name).is_some());
             report.add_notes([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
         }
-        let gone = words::some_of(timelines.keys().filter(|name| !report.groups.iter().any(|it| it.name == **name)));
+        let is_gone = |name: &&Name| report.groups.binary_search_by(|group| group.name.cmp(name)).is_err();
+        let gone = words::some_of(timelines.keys().filter(is_gone));
         if !gone.is_empty() {
             report.add_notes([format!("the last sample lacks {gone}. Name a group to see it up to its last.")]);
         }

@@ -36,7 +36,7 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, since, MOST_BYTES));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
-        plan.unseen.insert(group.name.clone(), Unseen::of(group, past, look.taken_at));
+        plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));
         if is_reset {
             plan.expiries.insert(group.name.clone(), Expiry::of(group, past, retention, look.taken_at));
         }

@@ -62,7 +62,7 @@ impl Check {
         let names = Vec::from_iter(probes.keys().cloned());
         let answers = fetch_commits(
             dispatcher,
-            &mut Coordinators::from_iter(probes),
+            &mut Cache { coordinators: Coordinators::from_iter(probes), ..Cache::default() },
             &list,
             &names,
             None,

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::coordinators::{ByGroup, Coordinators, Question};
 use super::listing::GroupList;
-use super::{Dispatcher, share_state};
+use super::{Cache, Dispatcher, share_state};
 use crate::kafka::api::{DescribeGroups, DescribeShareGroupOffsets, Error, GroupOffsets, OffsetFetch};
 use crate::snapshot::{Commits, GroupState, Membership, Name, Protocol, TopicPartition};
 
 /// Without `partitions`, it reads every commit. Of the share groups in `list` it reads every start offset.
 pub fn fetch_commits(
     dispatcher: &mut Dispatcher,
-    coordinators: &mut Coordinators,
+    Cache { coordinators, denials, .. }: &mut Cache,
     list: &GroupList,
     groups: &[Name],
     partitions: Option<&Arc<[TopicPartition]>>,
@@ -21,14 +21,14 @@ pub fn fetch_commits(
         groups.iter().cloned().partition(|group| list.protocol_of(group) == Some(Protocol::Share));
     let build = |groups: &[Name]| vec![DescribeShareGroupOffsets { groups: groups.to_vec() }];
     let (asked_at, is_state_lost) =
-        (dispatcher.deadline.now(), !shares.is_empty() && share_state::lacks_leader(dispatcher));
+        (dispatcher.deadline.now(), !shares.is_empty() && share_state::lacks_leader(dispatcher, denials));
     let asked = if is_state_lost { &[] } else { &shares[..] };
     let starts = Question::start(dispatcher, coordinators, asked, others_wait || !others.is_empty(), build);
     let build = |groups: &[Name]| vec![OffsetFetch { groups: groups.to_vec(), partitions: partitions.cloned() }];
     let commits = Question::start(dispatcher, coordinators, &others, others_wait || !shares.is_empty(), build);
     let mut answers = commits.finish(dispatcher, coordinators);
     let starts = starts.finish(dispatcher, coordinators);
-    if is_state_lost || share_state::was_lost_meanwhile(dispatcher, &starts, asked_at) {
+    if is_state_lost || share_state::was_lost_meanwhile(dispatcher, denials, &starts, asked_at) {
         answers.extend(shares.into_iter().map(|group| (group, Err(Error::NoShareState))));
     } else {
         answers.extend(starts);

@@ -31,7 +31,7 @@ impl GroupList {
 
     /// Gives the groups that librdkafka cannot describe, without their states, which soon change.
     pub fn others(&self) -> BTreeMap<Name, Listing> {
-        let others = self.groups.values().filter(|it| !it.protocol.is_some_and(Protocol::is_of_consumers));
+        let others = self.groups.values().filter(|it| !it.is_consumer_group());
         others.map(|it| (it.name.clone(), Listing { state: GroupState::Unknown, ..it.clone() })).collect()
     }
 }

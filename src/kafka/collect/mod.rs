@@ -162,7 +162,7 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     let has_all_topics = scope.catalog.is_some() || scope.topic_patterns.is_empty();
     let partitions = logs.partition_names().filter(|_| has_all_topics && !groups.iter().any(is_untyped));
     let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, list: &GroupList, groups: &[Name], others_wait| {
-        fetch_commits(dispatcher, &mut cache.coordinators, list, groups, partitions.as_ref(), others_wait)
+        fetch_commits(dispatcher, cache, list, groups, partitions.as_ref(), others_wait)
     };
     let mut commits = fetch(dispatcher, cache, &list, &groups, false);
     let mut gaps = Vec::new();

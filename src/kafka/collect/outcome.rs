@@ -74,8 +74,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         let is_named = scope.named.contains(&group.name);
         let is_undescribed = group.membership.as_ref().is_err_and(|fault| fault.kind == FaultKind::Unsupported);
         if is_undescribed && !is_emptied {
-            let is_hidden =
-                list.groups.get(&group.name).is_some_and(|it| !it.protocol.is_some_and(Protocol::is_of_consumers));
+            let is_hidden = list.groups.get(&group.name).is_some_and(|it| !it.is_consumer_group());
             if is_hidden {
                 groups.push(Group { commits: Err(undescribable()), ..group });
             } else if is_named {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use super::{Table, failure, or_dash, state_name};
+use crate::analysis::lag;
 use crate::render::Subject;
 use crate::snapshot::{
     Fault, FaultKind, Group, GroupCommits, GroupState, Member, Membership, Name, Problem, Snapshot, TopicPartition,
@@ -105,7 +106,7 @@ impl Described<'_> {
                 &or_dash(stored.and_then(|stored| stored.leader_epoch)),
                 &or_dash(commit),
                 &or_dash(log.map(|log| log.high_watermark)),
-                &or_dash(commit.zip(log).map(|(commit, log)| log.high_watermark - commit)),
+                &or_dash(commit.zip(log).map(|(commit, log)| lag(commit, log))),
                 owner.map_or("-", |owner| &owner.consumer_id),
                 owner.map_or("-", |owner| &owner.host),
                 owner.map_or("-", |owner| &owner.client_id),

@@ -13,10 +13,8 @@ pub use writes::{Asked, NO_ACTION, write};
 
 const ERRORS: &str = "org.apache.kafka.common.errors";
 
+/// It is for `--state` or `--type`. Without those, Kafka's list is bare names, as ours is.
 pub fn list(out: &mut impl Write, listings: &[Listing], with_state: bool, with_type: bool) -> io::Result<()> {
-    if !with_state && !with_type {
-        return listings.iter().try_for_each(|listing| writeln!(out, "{}", identifying(&listing.name)));
-    }
     let mut table = Table::new([("GROUP", true), ("TYPE", with_type), ("STATE", with_state)]);
     for listing in listings {
         let kind = if listing.protocol == Some(Protocol::Consumer) { "Consumer" } else { "Classic" };
