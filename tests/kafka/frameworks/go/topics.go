@@ -1,0 +1,52 @@
+package main
+
+// topic describes the records of one application, whose group has the same name.
+type topic struct {
+	name       string
+	partitions int32
+	// The members to wait for before second 0. Flink has none, and is known to be up by its first commit.
+	members int
+	// Records a second, on average.
+	rate float64
+	// If given, each partition's part of the rate. Otherwise the keys decide, and a few keys are common.
+	shares []float64
+	// Records on each partition at second 0, dated evenly over the four minutes before.
+	backlog int
+	bad     *badRecord
+	// Anything else that is written to the topic, from second 0.
+	also func(topic)
+}
+
+// badRecord has a value that starts with "!". What that does is up to the consumer.
+type badRecord struct {
+	second    float64
+	partition int32
+}
+
+const quiet = 1.0 / 35
+
+// The offsets of the bad records are in truth.toml. They depend only on the topic's own line.
+var topics = []topic{
+	{name: "spring-steady", partitions: 6, members: 3, rate: 15},
+	{name: "spring-slow-batches", partitions: 3, members: 1, rate: 12},
+	{name: "connect-archive", partitions: 24, members: 1, rate: 20},
+	{name: "flink-checkpoints", partitions: 4, rate: 10},
+	{name: "sarama-steady", partitions: 8, members: 2, rate: 12},
+	{name: "kafka-go-quiet", partitions: 3, members: 1, rate: quiet},
+	{name: "kafkajs-change-capture", partitions: 3, members: 1, rate: quiet, also: writeOldBatches},
+	{name: "python-backfill", partitions: 6, members: 1, rate: 6, backlog: 500},
+	{name: "franz-go-steady", partitions: 4, members: 1, rate: 8, shares: []float64{0.5, 0.3, 0.198, 0.002}},
+
+	{name: "spring-retries-forever", partitions: 2, members: 1, rate: 4, bad: &badRecord{110, 0}},
+	{name: "spring-held-by-transaction", partitions: 3, members: 1, rate: 4, also: writeTransactions},
+	{name: "connect-failed-task", partitions: 3, members: 1, rate: 5, bad: &badRecord{190, 1}},
+	{name: "flink-restarting", partitions: 3, rate: 6, bad: &badRecord{150, 2}},
+	{name: "franz-go-crashing", partitions: 3, members: 1, rate: 6, bad: &badRecord{130, 1}},
+	{name: "kafkajs-pausing", partitions: 6, members: 1, rate: 8, bad: &badRecord{120, 4}},
+	// Each of its members gets two neighbouring partitions, and so half of the rate.
+	{name: "python-slow-member", partitions: 4, members: 2, rate: 12, shares: []float64{0.35, 0.15, 0.2, 0.3},
+		bad: &badRecord{105, 0}},
+	{name: "aiokafka-overloaded", partitions: 3, members: 1, rate: 12},
+	{name: "sarama-never-marks", partitions: 3, members: 1, rate: 6},
+	{name: "kafka-go-hung", partitions: 4, members: 2, rate: 5, bad: &badRecord{160, 2}},
+}

@@ -1,0 +1,41 @@
+// The applications on KafkaJS.
+"use strict";
+
+const process = require("node:process");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { Kafka } = require("kafkajs");
+
+const kafka = new Kafka({ brokers: [process.env.BOOTSTRAP ?? ""] });
+
+/** @param {string} name The group, and its topic. */
+async function subscribe(name) {
+  const consumer = kafka.consumer({ groupId: name });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [name] });
+  return consumer;
+}
+
+async function changeCapture() {
+  const consumer = await subscribe("kafkajs-change-capture");
+  await consumer.run({ eachMessage: () => sleep(100) });
+}
+
+async function pausing() {
+  const consumer = await subscribe("kafkajs-pausing");
+  await consumer.run({
+    eachMessage: async ({ topic, message, pause }) => {
+      if (message.value?.toString().startsWith("!")) {
+        pause();
+        // Like a circuit breaker, it gives up on the whole topic when nobody has come to help.
+        sleep(60_000).then(() => consumer.pause([{ topic }]));
+        // Without the error, the record would count as handled.
+        throw new Error(`cannot handle ${message.value}`);
+      }
+      await sleep(10);
+    },
+  });
+}
+
+// Node ends the process if one of them fails.
+changeCapture();
+pausing();
