@@ -16,6 +16,7 @@ mod offsets;
 mod parallel;
 mod recording;
 mod render;
+mod sampling;
 mod snapshot;
 mod subprocess;
 mod trace;

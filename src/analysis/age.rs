@@ -1,11 +1,12 @@
-//! How long the oldest unread record has waited: exactly from a read, or as a bound from a search by time.
+//! How old the oldest unread record is: exactly from a read, or as bounds from searches by time.
 
-use super::History;
-use super::series::{Point, Series};
+use super::history::History;
+use super::series::Series;
+use super::thresholds::CLOCK_SKEW;
 use crate::snapshot::{Log, Record, Written};
 
-/// A timestamp may be this far ahead of our clock and still count as just now.
-const CLOCK_SKEW_SECONDS: f64 = 5.0;
+/// A consumer of transactions often rests on the one marker that follows its last record.
+pub const MARKER: i64 = 1;
 
 /// An age in seconds, as far as it is known.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -28,19 +29,27 @@ impl AgeBounds {
     }
 }
 
-/// What the one search of a partition says about the entry at a commit.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Searched {
-    /// Something at or before the commit was written this many seconds ago.
-    AtMost(f64),
-    /// This many offsets from the commit on are older than this. They may hold no record. The count is 0
-    /// where a timestamp in the future hides all that follows it from a search.
-    Old { offsets: i64, at_least: f64 },
+/// So many offsets from the commit on are older than so many seconds. They may hold no record. The count is 0 where a
+/// timestamp in the future hides all that follows it from a search.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct OldOffsets {
+    pub seconds: f64,
+    pub count: i64,
 }
 
-pub fn age(history: &History, points: &[Point], record: &Record) -> Option<f64> {
+/// What the searches of a partition say about the entry at a commit.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Searched {
+    /// Something at or before the commit was written this many seconds ago.
+    pub at_most: Option<f64>,
+    pub oldest: Option<OldOffsets>,
+    /// These are the oldest that are more than a transaction marker.
+    pub oldest_run: Option<OldOffsets>,
+}
+
+pub fn age(history: &History, series: &Series, record: &Record) -> Option<f64> {
     let age = plausible(history.seconds_since(record.timestamp?.0))?;
-    Some(seen_arriving(points, record.offset).map_or(age, |seen| age.min(seen)))
+    Some(seen_arriving(history, series, record.offset).map_or(age, |seen| age.min(seen)))
 }
 
 pub fn bounds(history: &History, written: Written) -> AgeBounds {
@@ -50,34 +59,35 @@ pub fn bounds(history: &History, written: Written) -> AgeBounds {
     }
 }
 
-/// `None` where nothing is unread, or no search has answered.
-pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Option<Searched> {
-    let (from, (time, found)) = (commit.max(log.start), series.search?);
-    let (first, at_least) = (found.as_ref().ok().filter(|_| from < log.high_watermark)?, history.seconds_since(time));
-    let seen = seen_arriving(series.points, from);
-    match *first {
-        Some((offset, timestamp)) if offset <= from => {
-            let by_timestamp = plausible(history.seconds_since(timestamp));
-            let at_most = by_timestamp
-                .into_iter()
-                .chain(seen)
-                .reduce(f64::min)
-                .filter(|seconds| by_timestamp.is_some() || *seconds <= at_least);
-            Some(at_most.map_or(Searched::Old { offsets: 0, at_least }, Searched::AtMost))
-        }
-        _ if let Some(seen) = seen.filter(|seen| *seen <= at_least) => Some(Searched::AtMost(seen)),
-        _ => Some(Searched::Old {
-            offsets: first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from,
-            at_least,
-        }),
+pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Searched {
+    let (from, mut searched) = (commit.max(log.start), Searched::default());
+    if series.searches.is_empty() || from >= log.high_watermark {
+        return searched;
     }
+    let seen = seen_arriving(history, series, from);
+    for (time, found) in series.searches {
+        let (Ok(first), seconds) = (found, history.seconds_since(*time)) else { continue };
+        let count = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from;
+        let by_timestamp = first.filter(|_| count <= 0).and_then(|(_, at)| plausible(history.seconds_since(at)));
+        if by_timestamp.is_some() || seen.is_some_and(|seen| seen <= seconds) {
+            searched.at_most = [searched.at_most, by_timestamp, seen].into_iter().flatten().reduce(f64::min);
+            continue;
+        }
+        let old = OldOffsets { seconds, count: count.max(0) };
+        searched.oldest.get_or_insert(old);
+        if count > MARKER {
+            searched.oldest_run.get_or_insert(old);
+        }
+    }
+    searched
 }
 
 /// Producers may set old timestamps, but a record that we saw arrive is no older than that.
-fn seen_arriving(points: &[Point], offset: i64) -> Option<f64> {
-    points.iter().rfind(|point| point.log.high_watermark <= offset).map(|point| point.at.abs())
+fn seen_arriving(history: &History, series: &Series, offset: i64) -> Option<f64> {
+    series.ends.last_without(offset).filter(|point| point.was_seen()).map(|point| history.now() - point.at)
 }
 
+/// A timestamp may be a little ahead of our clock, and still count as just now.
 fn plausible(age: f64) -> Option<f64> {
-    (age > -CLOCK_SKEW_SECONDS).then(|| age.max(0.0))
+    (age > -CLOCK_SKEW).then(|| age.max(0.0))
 }

@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::diagnose::Finding;
-use super::past::{self, LastCommit};
-use super::progress::{self, GroupProgress};
-use super::{AgeBounds, Criteria, Flag, Flags, History, Row, Status, Trend, series, stale};
+use super::age::AgeBounds;
+use super::criteria::Criteria;
+use super::finding::Finding;
+use super::flag::{Flag, Flags, Status};
+use super::history::History;
+use super::progress::{self, LastCommit, MemberPace};
+use super::row::Row;
+use super::trend::Trend;
+use super::{reading, time};
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, Protocol, TopicPartition};
 
 #[derive(Debug, Clone)]
@@ -24,9 +29,10 @@ pub struct GroupReport {
     pub window_seconds: Option<f64>,
     /// From when its past is known.
     pub covered_since: Option<Timestamp>,
-    /// Unlike `last_commit`, it is kept up while a window slides, and then misses commits that change nothing.
+    /// Looks show only commits that move, so a later one may have repeated its offsets.
     pub latest_known_commit_at: Option<Timestamp>,
-    pub progress: GroupProgress,
+    /// These are the members that have a partition. It is empty where one look shows that no record has waited for long.
+    pub paces: Vec<MemberPace>,
     /// Worst first.
     pub findings: Vec<Finding>,
 }
@@ -57,7 +63,7 @@ pub struct Totals {
 impl Totals {
     pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
         let flags: Flags = rows.clone().map(|row| row.flags).collect();
-        let lags = rows.clone().filter_map(Row::lag);
+        let lags = rows.clone().filter_map(|row| row.lag());
         let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));
         let with_commit = rows.clone().filter(|row| !row.flags.has(Flag::NoCommit));
         let ages = with_commit.map(|row| match row.age_seconds() {
@@ -74,7 +80,7 @@ impl Totals {
             // A negative lag must not cancel a real one.
             total_lag: lags.clone().map(|lag| lag.max(0)).reduce(i64::saturating_add),
             max_lag: lags.max(),
-            backlog: rows.clone().filter_map(Row::backlog).reduce(i64::saturating_add),
+            backlog: rows.clone().filter_map(|row| row.backlog()).reduce(i64::saturating_add),
             trend: rows.filter_map(Row::trend).max().filter(|trend| all_trends_known || *trend == Trend::Growing),
         }
     }
@@ -97,20 +103,19 @@ impl Totals {
 
 impl GroupReport {
     pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
-        let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
-        let window_seconds = history.window_of(&group.name);
-        let (mut points, has_window) = (Vec::new(), window_seconds.is_some());
-        series::for_each(history, group, |series| {
-            points.extend(has_window.then(|| series.points.to_vec()));
-            rows.push(Row::measure(history, series, criteria));
-        });
-        stale::raise(&mut rows, criteria);
-        let progress = match has_window {
-            true => progress::judge(history, group, &mut rows, &points, criteria),
-            false => GroupProgress::default(),
-        };
-        rows.iter_mut().for_each(|row| row.judge(history, group.membership.is_ok(), criteria));
+        let readings = reading::of_group(history, group, criteria);
+        let (progress, paces) = progress::of_group(history, group, &readings, criteria);
+        let mut progress = progress.into_iter();
+        let row = |reading| Row::new(history, reading, progress.next(), group.membership.is_ok(), criteria);
+        let rows: Vec<_> = readings.into_iter().map(row).collect();
 
+        let activity = history.activity.groups.get(&group.name);
+        let lists = || activity.into_iter().flat_map(|it| it.topics.values()).flat_map(|topic| &topic.partitions);
+        let first_commit_at = lists().filter_map(|list| Some(list.moves.first()?.at)).reduce(f64::min);
+        let logged_since =
+            activity.and_then(|it| it.logged_since()).map(|since| since.max(first_commit_at.unwrap_or(since)));
+        let moves = lists().filter_map(|list| list.moves.last().filter(|last| last.is_move()).map(|last| last.at));
+        let known_seconds = activity.map(|it| history.now() - it.since).filter(|seconds| *seconds > 0.0);
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
@@ -123,12 +128,14 @@ impl GroupReport {
             fault,
             rows,
             totals,
-            window_seconds,
-            covered_since: history
-                .reported_past()
-                .and_then(|it| Some(past::covered_since(it, it.of(&group.name)?).max(it.asked_since))),
-            latest_known_commit_at: history.memory.groups.get(&group.name).and_then(|it| it.latest_known_commit_at()),
-            progress,
+            window_seconds: known_seconds.map(|seconds| seconds.min(history.recent_seconds())),
+            covered_since: logged_since
+                .map(|since| time::timestamp(since).max(history.asked_since.unwrap_or(Timestamp::MIN))),
+            latest_known_commit_at: moves
+                .chain(lists().filter_map(|list| list.logged_at))
+                .reduce(f64::max)
+                .map(time::timestamp),
+            paces,
             findings: Vec::new(),
         }
     }
@@ -157,6 +164,11 @@ impl GroupReport {
     /// The latest on any of its rows.
     pub fn last_commit(&self) -> Option<LastCommit> {
         self.rows.iter().filter_map(Row::last_commit).reduce(LastCommit::or_later)
+    }
+
+    /// Gives the longest commit interval among the members on which records wait.
+    pub fn commit_interval(&self) -> Option<f64> {
+        self.rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)
     }
 
     /// Whether it has no members, and has not committed for a day. Without a past, records of that age stand for it.
@@ -195,7 +207,7 @@ impl GroupReport {
                 Some(member) => row.owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, member)),
                 None => row.owner_count() == 0,
             });
-            let partitions = rows.clone().map(Row::partition_id).collect();
+            let partitions = rows.clone().map(|row| row.partition_id()).collect();
             MemberReport { member: member.cloned(), partitions, totals: Totals::of(rows) }
         };
         let unowned = Some(report(None)).filter(|unowned| !unowned.partitions.is_empty());

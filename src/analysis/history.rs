@@ -1,112 +1,147 @@
-//! The samples of a window, and the answers to the questions that they raised.
+//! All that a run knows: its latest look, the answers to the questions that this raised, and the activity so far.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::progress::memory::Memory;
-use crate::snapshot::{Damage, Past, Position, Probes, Read, Snapshot};
+use jiff::Timestamp;
 
-/// About 100 MB of commits and offsets. Beyond either limit, samples are thinned.
-const MOST_ENTRIES: usize = 4_000_000;
-const MOST_SAMPLES: usize = 600;
+use super::activity::Activity;
+use super::thresholds::RECENT;
+use super::time::{self, Time};
+use crate::snapshot::{Damage, Name, Past, Position, Probes, Read, Search, Snapshot};
 
-/// How far back a history that slides goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Horizon {
-    /// Also how long a commit that once moved must stand still to be frozen.
-    pub span: Duration,
-    /// This many earlier samples are kept, however old.
-    pub least: usize,
+/// The settings of topics are read again after this many seconds.
+const CONFIG_SECONDS: i64 = 300;
+
+/// What `--window` asks for. A commit that rests for the whole of it is `frozen`, and rates are measured over it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Window {
+    #[default]
+    None,
+    /// It reaches from the run's first look to its latest.
+    WholeRun,
+    Last(Duration),
 }
 
 #[derive(Debug, Clone)]
 pub struct History {
-    earlier: Vec<Snapshot>,
     latest: Snapshot,
-    /// `None` for a fixed window, which forgets nothing.
-    pub horizon: Option<Horizon>,
-    /// Reaches further back than the samples. It is empty after one look without a horizon.
-    pub memory: Memory,
     pub probes: Probes,
-    /// What the cluster held of the time before this run's first sample.
+    /// One look at many groups leaves it empty, but for the groups whose past is read.
+    pub activity: Activity,
+    pub window: Window,
+    /// This is what was read of the commit log after the latest look.
     pub past: Option<Arc<Past>>,
-    /// Set while at least this much of the past stands in for a window. Each group then has a window of its own.
-    pub past_window: Option<Duration>,
+    /// It is set where the past of every group was asked for, from this time on.
+    pub asked_since: Option<Timestamp>,
+    pub cluster_id: Option<Name>,
+    first_at: Time,
+    previous_at: Option<Time>,
+    /// These are the times of the recent looks that measured nothing.
+    failures: Vec<Time>,
+    /// It is kept while the latest look is such a failure.
+    last_success: Option<Snapshot>,
 }
 
 impl History {
-    pub fn new(first: Snapshot, horizon: Option<Horizon>) -> Self {
-        let (mut memory, probes) = (Memory::default(), Probes::default());
-        if horizon.is_some() {
-            memory.update(&first, None, &probes);
+    pub fn new(first: Snapshot, window: Window) -> Self {
+        let first_at = time::of(first.taken_at);
+        Self {
+            cluster_id: first.cluster_id.clone(),
+            failures: Vec::from_iter(first.is_failure().then_some(first_at)),
+            latest: first,
+            probes: Probes::default(),
+            activity: Activity::default(),
+            window,
+            past: None,
+            asked_since: None,
+            first_at,
+            previous_at: None,
+            last_success: None,
         }
-        Self { earlier: Vec::new(), latest: first, horizon, memory, probes, past: None, past_window: None }
     }
 
-    pub fn push(&mut self, snapshot: Snapshot) {
+    /// Goes on from what earlier runs have seen.
+    pub fn resume(activity: Activity, first: Snapshot, window: Window) -> Self {
+        let mut history = Self::new(first, window);
+        let groups = history.latest.groups.iter().filter_map(|group| activity.groups.get(&group.name));
+        let seen_at = groups.flat_map(|group| group.topics.values()).map(|topic| topic.seen_at).reduce(f64::max);
+        if seen_at.is_none_or(|seen_at| seen_at <= history.now()) {
+            (history.activity, history.previous_at) = (activity, seen_at);
+        }
+        history.remember_latest();
+        history.activity.trim(&history.latest);
+        history
+    }
+
+    pub fn push(&mut self, look: Snapshot) {
         // Rates divide by time, so a clock that was set back starts the history anew.
-        if snapshot.taken_at < self.latest.taken_at {
-            *self = Self::new(snapshot, self.horizon);
+        if look.taken_at < self.latest.taken_at {
+            *self = Self::new(look, self.window);
             return;
         }
-        if snapshot.taken_at > self.latest.taken_at {
-            self.leave_past(&snapshot);
+        if self.previous_at.is_none() {
+            self.remember_latest();
         }
-        if self.earlier.is_empty() && self.memory.groups.is_empty() {
-            self.memory.update(&self.latest, None, &self.probes);
+        self.forget_answers(&look);
+        self.cluster_id = look.cluster_id.clone().or(self.cluster_id.take());
+        let before = std::mem::replace(&mut self.latest, look);
+        if before.taken_at == self.latest.taken_at {
+            return self.remember_latest();
         }
-        self.memory.update(&snapshot, Some(&self.latest), &self.probes);
-        self.forget_answers(&snapshot);
-        let before = std::mem::replace(&mut self.latest, snapshot);
-        if before.taken_at < self.latest.taken_at {
-            self.earlier.push(before);
+        (self.past, self.previous_at) = (None, Some(time::of(before.taken_at)));
+        self.remember_latest();
+        self.activity.trim(&self.latest);
+
+        let start = self.now() - self.recent_seconds();
+        self.failures.retain(|at| *at >= start);
+        if !self.latest.is_failure() {
+            self.last_success = None;
+            return;
         }
-        if let Some(Horizon { span, least }) = self.horizon {
-            let beyond = self.earlier.iter().take_while(|it| self.seconds_before_latest(it) >= span.as_secs_f64());
-            // The newest of those stays, so that the whole span is covered.
-            self.earlier.drain(..beyond.count().saturating_sub(1).min(self.earlier.len().saturating_sub(least)));
-        }
-        let count = self.earlier.len();
-        if count > MOST_SAMPLES || (count > 8 && count * entries(&self.latest) > MOST_ENTRIES) {
-            self.thin();
+        self.failures.push(self.now());
+        if !before.is_failure() {
+            self.last_success = Some(before);
         }
     }
 
-    /// The past belongs to the run that read it, which a sample beyond the horizon is no part of.
-    fn leave_past(&mut self, next: &Snapshot) {
-        if self.past_window.take().is_some() {
-            self.earlier.clear();
+    /// Adds every group of the latest look to the activity, which a single look does not need otherwise.
+    pub fn remember_latest(&mut self) {
+        self.activity.add_look(&self.latest, |_| true);
+        self.activity.add_search(&self.probes.search, &self.latest);
+    }
+
+    pub fn add_past(&mut self, past: Arc<Past>) {
+        self.activity.add_look(&self.latest, |group| past.groups.contains_key(group));
+        self.activity.add_search(&self.probes.search, &self.latest);
+        for (name, read) in &past.groups {
+            self.latest.group(name).into_iter().for_each(|group| self.activity.add_past(group, read, &self.latest));
         }
-        let reach = self.horizon.map(|horizon| horizon.span.saturating_add(horizon.span / 4));
-        self.past
-            .take_if(|past| reach.is_some_and(|reach| next.taken_at.duration_since(past.until).unsigned_abs() > reach));
+        (self.asked_since, self.past) = (past.asked_since.or(self.asked_since), Some(past));
     }
 
-    /// Replaces the samples before the latest, and returns those that it had.
-    pub(super) fn set_earlier(&mut self, samples: Vec<Snapshot>) -> Vec<Snapshot> {
-        std::mem::replace(&mut self.earlier, samples)
+    pub fn add_search(&mut self, mut search: Search) {
+        self.activity.add_search(&search, &self.latest);
+        self.probes.search.append(&mut search);
     }
 
-    /// Ends a fixed window at its last sample that measured anything. What went wrong after that
-    /// becomes a problem of that sample. Returns by how many seconds the end moved.
+    /// Takes the answers that a recording has for the latest look.
+    pub fn set_probes(&mut self, probes: Probes) {
+        self.activity.add_search(&probes.search, &self.latest);
+        self.probes = probes;
+    }
+
+    /// Ends the run at its last look that measured anything. What went wrong after that becomes a problem of that
+    /// look. It returns by how many seconds the end moved.
     pub fn drop_failed_end(&mut self) -> Option<f64> {
-        let last_good = self.earlier.iter().rposition(|sample| !sample.is_failure());
-        self.earlier.truncate(last_good.filter(|_| self.horizon.is_none() && self.latest.is_failure())? + 1);
-        let failed = std::mem::replace(&mut self.latest, self.earlier.pop()?);
+        let last_success = self.last_success.take_if(|_| self.window == Window::WholeRun)?;
+        let failed = std::mem::replace(&mut self.latest, last_success);
+        let now = self.now();
         self.latest.problems.extend(failed.problems);
+        self.failures.retain(|at| *at < now);
+        self.previous_at = Some(self.first_at).filter(|first_at| *first_at < now);
         Some(-self.seconds_since(failed.taken_at))
-    }
-
-    /// Keeps the first sample, every other one after it, and those around the latest steps back.
-    fn thin(&mut self) {
-        let samples: Vec<_> = self.samples().collect();
-        let steps: Vec<_> =
-            (1..samples.len()).rev().filter(|index| went_back(samples[index - 1], samples[*index])).take(2).collect();
-        let mut indices = 0_usize..;
-        self.earlier.retain(|_| {
-            indices.next().is_some_and(|it| it % 2 == 0 || steps.contains(&it) || steps.contains(&(it + 1)))
-        });
     }
 
     /// A read holds while a commit rests on it and the log is the same one. A failure is tried again.
@@ -114,24 +149,18 @@ impl History {
         self.probes.keys.clear();
         self.probes.search.clear();
         self.probes.transactions.clear();
-        let lap = |snapshot: &Snapshot| snapshot.taken_at.as_second() / 300;
+        let lap = |look: &Snapshot| look.taken_at.as_second() / CONFIG_SECONDS;
         let same_lap = lap(next) == lap(&self.latest);
         self.probes.configs.retain(|topic, _| same_lap && next.topics.contains_key(topic));
         if self.probes.reads.is_empty() {
             return;
         }
-        let mut resting = BTreeSet::new();
-        for commits in next.groups.iter().flat_map(|group| &group.commits) {
-            for topic in commits.topics() {
-                let offsets = commits.of_topic(topic).iter();
-                resting.extend(
-                    offsets.filter_map(|(partition, commit)| Some((topic, *partition, *commit.as_ref().ok()?))),
-                );
-            }
-        }
+
+        let commits = next.groups.iter().flat_map(|group| &group.commits).flat_map(|commits| commits.iter());
+        let resting: BTreeSet<_> =
+            commits.filter_map(|(topic, partition, commit)| Some((topic, partition, *commit.as_ref().ok()?))).collect();
         self.probes.reads.retain(|Position { topic, partition, offset, .. }, read| {
-            let log_in =
-                |snapshot: &Snapshot| snapshot.topics.get(topic).and_then(|it| Some((it.id, it.log(*partition)?)));
+            let log_in = |look: &Snapshot| look.topics.get(topic).and_then(|it| Some((it.id, it.log(*partition)?)));
             let (Some((old_id, old)), Some((id, log))) = (log_in(&self.latest), log_in(next)) else { return false };
             let in_use = resting.contains(&(topic, *partition, *offset)) || [log.start, log.stable].contains(offset);
             in_use
@@ -145,61 +174,37 @@ impl History {
         &self.latest
     }
 
-    /// Oldest first.
-    pub fn samples(&self) -> impl DoubleEndedIterator<Item = &Snapshot> + Clone {
-        self.earlier.iter().chain([&self.latest])
+    pub fn now(&self) -> Time {
+        time::of(self.latest.taken_at)
     }
 
-    /// Those of the samples by which a group is judged.
-    pub fn samples_of<'a>(&'a self, group: &'a str) -> impl DoubleEndedIterator<Item = &'a Snapshot> + Clone {
-        self.samples().filter(move |sample| !sample.is_past || sample.group(group).is_some())
-    }
-
-    /// Like `window_seconds`, for one group.
-    pub fn window_of(&self, group: &str) -> Option<f64> {
-        let first = self.samples_of(group).next().filter(|first| !std::ptr::eq(*first, &self.latest))?;
-        Some(self.seconds_before_latest(first))
-    }
-
-    /// The seconds from the first sample to the last. `None` for a single look.
-    pub fn window_seconds(&self) -> Option<f64> {
-        self.earlier.first().map(|first| self.seconds_before_latest(first))
-    }
-
-    pub fn seconds_before_latest(&self, sample: &Snapshot) -> f64 {
-        self.seconds_since(sample.taken_at)
-    }
-
-    pub fn seconds_since(&self, time: jiff::Timestamp) -> f64 {
+    pub fn seconds_since(&self, time: Timestamp) -> f64 {
         self.latest.taken_at.duration_since(time).as_secs_f64()
     }
-}
 
-/// Whether any commit or log end went back from one sample to the next.
-fn went_back(before: &Snapshot, after: &Snapshot) -> bool {
-    let commit_did = after.groups.iter().any(|group| {
-        let (Ok(new), Some(Ok(old))) = (&group.commits, before.group(&group.name).map(|it| &it.commits)) else {
-            return false;
-        };
-        new.iter().any(
-            |(topic, partition, new)| matches!((old.get(topic, partition), new), (Some(Ok(old)), Ok(new)) if new < old),
-        )
-    });
-    let mut topics = after.topics.iter().filter_map(|(name, new)| Some((before.topics.get(name)?, new)));
-    commit_did
-        || topics.any(|(old, new)| {
-            let count = new.partitions.as_ref().map_or(0, Vec::len);
-            (0..).take(count).any(|partition| {
-                old.log(partition)
-                    .zip(new.log(partition))
-                    .is_some_and(|(old, new)| new.high_watermark < old.high_watermark)
-            })
-        })
-}
+    /// Gives the length of `--window`. It is `None` without one, and for the first look of a run.
+    pub fn asked_window(&self) -> Option<f64> {
+        match self.window {
+            Window::None => None,
+            Window::WholeRun => Some(self.now() - self.first_at).filter(|seconds| *seconds > 0.0),
+            Window::Last(length) => Some(length.as_secs_f64()),
+        }
+    }
 
-fn entries(snapshot: &Snapshot) -> usize {
-    let commits: usize = snapshot.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
-    let partitions: usize = snapshot.topics.values().flat_map(|topic| &topic.partitions).map(Vec::len).sum();
-    // A partition takes twice the room of a commit, a follower thrice, and a snapshot some of its own.
-    commits + 2 * partitions + 3 * snapshot.replicas.followers.len() + 100
+    /// Rates are measured over this many seconds, and events are flagged for as long. It reaches at least to the look
+    /// before, so that runs which are far apart miss no event.
+    pub fn recent_seconds(&self) -> f64 {
+        self.asked_window().unwrap_or(RECENT).max(self.previous_at.map_or(0.0, |at| self.now() - at))
+    }
+
+    /// Gives the part of that time which looks have covered. It is `None` for a single look.
+    pub fn sampled_seconds(&self) -> Option<f64> {
+        let first_at = self.previous_at?.min(self.first_at);
+        Some((self.now() - first_at).min(self.recent_seconds())).filter(|seconds| *seconds > 0.0)
+    }
+
+    /// Counts the recent looks that measured nothing.
+    pub fn failures(&self) -> usize {
+        self.failures.len()
+    }
 }

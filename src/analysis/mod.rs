@@ -1,38 +1,53 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
+//!
+//! Each step imports only those before it: `activity` and `history`, `reading`, `facts`, `trend` and `rules`,
+//! `progress`, `row`, `group`, `diagnose`, `report`.
 
+pub mod activity;
 mod age;
+pub mod coverage;
+mod criteria;
 pub mod diagnose;
+mod facts;
+mod finding;
 mod flag;
 pub mod gate;
 mod group;
 mod history;
+mod leaps;
 mod note;
-pub mod past;
-pub mod progress;
+mod progress;
 pub mod questions;
+mod reading;
 mod replicas;
 mod report;
 pub mod reset;
 mod retention;
 mod row;
+mod rules;
 mod series;
-mod share;
-mod skip;
-mod stale;
+mod step;
 #[cfg(test)]
 pub mod tests;
+pub mod thresholds;
+pub mod time;
 pub mod timeline;
 mod topic;
+mod trend;
 mod unread;
+mod violation;
 
 pub use age::AgeBounds;
+pub use criteria::Criteria;
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, Totals};
-pub use history::{History, Horizon};
+pub use history::{History, Window};
 pub use note::Note;
-pub use progress::{Progress, Trend};
-pub use questions::ReadPolicy;
+pub use progress::LastCommit;
+pub use reading::lag;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
-pub use report::{Criteria, Report};
-pub use row::{Row, lag};
+pub use report::Report;
+pub use row::Row;
+pub use rules::Rule;
 pub use topic::{PartitionFacts, TopicReport, TopicsReport};
+pub use trend::Trend;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::progress::{Motion, motion};
-use super::series::Point;
+use super::facts::{MemberCommits, Partition};
+use super::thresholds::SAME_COMMIT;
+use super::trend::{self, Pace};
 use super::{History, Status, Trend};
-use crate::snapshot::{Follower, Log, Problem, Snapshot};
+use crate::snapshot::{Follower, Problem};
 
 #[derive(Debug, Clone)]
 pub struct ReplicasReport {
@@ -66,15 +67,8 @@ impl ReplicasReport {
 impl FollowerReport {
     fn new(history: &History, follower: &Follower) -> Self {
         let lag = lag(follower);
-        let motion = lag.and_then(|lag| follow(history, follower, lag));
-        let (trend, catch_up_seconds, is_stalled) = match motion {
-            // Unlike a consumer, a follower has no reason to rest while it is behind.
-            Some(Motion { moves: 0, produce_rate: Some(written), least_lag: Some(1..), .. }) => {
-                (Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None, true)
-            }
-            Some(motion) => (motion.trend, motion.drain_seconds, false),
-            None => (None, None, false),
-        };
+        let (trend, catch_up_seconds, is_stalled) =
+            lag.and_then(|lag| follow(history, follower, lag)).unwrap_or_default();
         Self { follower: follower.clone(), lag, trend, catch_up_seconds, is_stalled }
     }
 
@@ -95,15 +89,32 @@ impl FollowerReport {
 }
 
 /// A follower advances fetch by fetch, as a consumer does commit by commit, so its trend is judged in the same way.
-fn follow(history: &History, follower: &Follower, lag: i64) -> Option<Motion> {
-    history.window_seconds()?;
-    let point = |sample: &Snapshot| {
-        let (leader, own) = sample.replicas.get(follower.key())?.ends()?;
-        let log = Log { start: 0, stable: leader, high_watermark: leader };
-        Some(Point { at: -history.seconds_before_latest(sample), commit: Some(own), log, no_members: false })
-    };
-    let points: Vec<_> = history.samples().filter_map(point).collect();
-    motion(&points, lag.max(0))
+/// It gives the trend, the seconds until it has caught up, and whether it is stalled.
+fn follow(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>, bool)> {
+    let (now, seconds) = (history.now(), history.sampled_seconds()?);
+    let known = history.activity.followers.get(&(follower.topic.clone(), follower.partition, follower.broker))?;
+    let (commits, ends) = (&known.copied.moves[..], &known.leader_ends);
+    let partitions = [Partition {
+        topic: &follower.topic,
+        number: follower.partition,
+        owner: None,
+        has_commit: true,
+        commits,
+        logged_at: None,
+        ends,
+        backlog: None,
+    }];
+    let (written, _) = trend::produce_rate(&partitions[0], now, seconds)?;
+    let (last, start) = (commits.last()?, now - seconds + SAME_COMMIT / 10.0);
+    if lag <= 0 {
+        return Some(((lag == 0).then_some(Trend::Steady), (lag == 0).then_some(0.0), false));
+    }
+    // Unlike a consumer, a follower has no reason to rest while it is behind.
+    if (!last.is_move() || last.at <= start) && ends.first_seen(last.offset)? <= start.max(ends.points.first()?.at) {
+        return Some((Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None, true));
+    }
+    let pace = Pace::of(&MemberCommits::new(&partitions, vec![0]), now, seconds);
+    Some((pace.trend, pace.drain_rate.map(|rate| lag as f64 / rate), false))
 }
 
 impl BrokerReport {

@@ -1,37 +1,23 @@
 //! The verdicts that every command and format shows.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::gate::Violation;
-use super::{Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, stale};
+use super::violation::Violation;
+use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, reading};
 use crate::snapshot::{FaultKind, Name, Problem, Topic};
 use crate::{parallel, words};
 
 const GROUPS_AT_ONCE: usize = 64;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Criteria {
-    pub stale_after: Duration,
-    /// Whether findings may quote a record's value.
-    pub show_values: bool,
-    /// Whether they may quote its key and the names of its headers.
-    pub show_keys: bool,
-}
-
-impl Default for Criteria {
-    fn default() -> Self {
-        Self { stale_after: Duration::from_secs(300), show_values: false, show_keys: true }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Report {
     pub taken_at: Timestamp,
     pub window_seconds: Option<f64>,
-    /// Whether the past was asked for, so that rows tell of their last commits.
+    /// Whether it rests on more than one look.
+    pub is_sampled: bool,
+    /// Whether the past of every group was asked for, so that all rows tell of their last commits.
     pub has_past: bool,
     pub criteria: Criteria,
     /// Sorted by name.
@@ -64,12 +50,12 @@ impl Report {
             }));
         }
         let notes = notes(history, &groups, &criteria);
-        let covered_since =
-            groups.iter().filter_map(|it| it.covered_since).min().filter(|_| history.past_window.is_some());
+        let covered_since = history.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
         Self {
             taken_at: latest.taken_at,
-            window_seconds: covered_since.map(|since| history.seconds_since(since)).or(history.window_seconds()),
-            has_past: history.reported_past().is_some(),
+            window_seconds: history.sampled_seconds().or(covered_since.map(|since| history.seconds_since(since))),
+            is_sampled: history.sampled_seconds().is_some(),
+            has_past: history.asked_since.is_some(),
             criteria,
             groups,
             brokers: latest.brokers.clone(),
@@ -132,7 +118,7 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     // Every note on a row is about a read, a search that failed or a window.
     let has_detail = !history.probes.reads.is_empty()
         || history.probes.search.values().any(Result::is_err)
-        || history.window_seconds().is_some();
+        || !history.activity.groups.is_empty();
     let rows = || groups.iter().take_while(|_| has_detail).flat_map(|group| &group.rows);
     let undescribed = history
         .latest()
@@ -157,7 +143,9 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
         notes.push(format!("ages on {topics} are only bounds: reading records is denied. Ask for the Read right on the topic, or use --no-age."));
     }
 
-    let doubtful = groups.iter().filter(|group| has_detail && stale::is_in_doubt(&group.rows, criteria));
+    let doubtful = groups
+        .iter()
+        .filter(|group| has_detail && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), criteria));
     let doubtful = words::some_of(doubtful.map(|group| &group.name));
     if !doubtful.is_empty() {
         notes.push(format!("stale is not judged on some partitions of {doubtful}: a search by time could not tell whether an old record waits there. Name the group, or use --age, to read them all."));
@@ -190,7 +178,7 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
     notes.extend(history.latest().notes.iter().cloned());
     notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
 
-    let failed = history.samples().filter(|sample| sample.is_failure()).count();
+    let failed = history.failures();
     let failed = (failed > 0 && !history.latest().is_failure()).then_some(Note::FailedSamples(failed));
     notes.into_iter().map(Note::Text).chain(failed).collect()
 }

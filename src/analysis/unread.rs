@@ -1,6 +1,6 @@
 //! What lies between a commit and the log end: which read tells, and what its answer means.
 
-use super::History;
+use super::history::History;
 use super::series::Series;
 use crate::snapshot::{Damage, Fault, Isolation, Log, Position, Read, Record, Written};
 

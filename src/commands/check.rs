@@ -9,7 +9,9 @@ use super::options::{DEFAULT_WINDOW, Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::thresholds::RECENT;
 use crate::config::{Scope, duration};
+use crate::sampling::Asked;
 
 /// Turn conditions into an exit code; with none, fail on a critical status
 #[derive(clap::Args)]
@@ -20,8 +22,7 @@ Examples:
   laglens check --all-groups --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
-Conditions that need a window get 30s unless --window is given. With --since, the past stands
-in for that window, and the answer comes at once.")]
+It answers at once where the past of each group can tell. Otherwise it samples for up to 30s.")]
 pub struct Args {
     /// The most offsets left to read on any one partition
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
@@ -76,19 +77,17 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let scope = Scope { all_high_watermarks: true, ..scope };
-    let follow_ups = FollowUps { ages: true, keys: false, age_limit: args.max_age };
+    let past = Asked { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
+    let past = (conditions.needs_every_past() && args.sampling.window.is_none()).then_some(past);
+    let follow_ups = FollowUps { ages: true, keys: false, age_limit: args.max_age, past };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
-    // Earlier runs stand in for a window.
-    let default_window = (conditions.needs_window() && !session.is_resumed()).then_some(DEFAULT_WINDOW);
-    let judges_the_past = args.sampling.since.is_some() && args.sampling.window.is_none();
-    session.look_back(|it| match judges_the_past {
-        true => Some(it.as_window()),
-        false => (it.is_asked_for || conditions.needs_window()).then_some(it),
-    });
-    let mut report = session.observe(args.sampling.window.or(default_window))?;
+    let mut report = session.observe(args.sampling.window)?;
+    if args.sampling.window.is_none() && !session.is_replay() && conditions.needs_more_looks(&report) {
+        report = session.observe_while(DEFAULT_WINDOW, &|report| conditions.needs_more_looks(report))?;
+    }
     conditions.judge(&mut report, &session.scope);
-    for history in session.histories().filter(|history| judges_the_past || history.past_window.is_some()) {
-        conditions.judge_events(&mut report, history);
+    if args.sampling.window.is_none() && (args.sampling.since.is_some() || session.is_replay()) {
+        session.histories().for_each(|history| conditions.judge_events(&mut report, history));
     }
     Ok(gate::finish(report, args.output.format(), &session))
 }

@@ -6,10 +6,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::output;
-use crate::config::{self, Catalog, Choice, Property, Settings, Sources, client, duration};
+use crate::config::{self, Choice, Property, Scope, Settings, Sources, client, duration};
 use crate::demo;
+use crate::interrupt::Interrupt;
+use crate::kafka::Collector;
 use crate::render::Invocation;
+use crate::sampling::Connected;
 use crate::trace::Trace;
+use std::mem::ManuallyDrop;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -64,14 +68,22 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Starts the demo if that was chosen, and then gives its catalog too.
-    pub fn settings(&self) -> Result<(Settings, Option<Catalog>, Invocation)> {
+    /// Starts to connect. For the demo it also gives the scope its catalog.
+    pub fn connect(&self, scope: &mut Scope, interrupt: &Interrupt) -> Result<(Connected, Invocation)> {
+        let (settings, demo, invocation) = self.settings()?;
+        scope.catalog = demo.as_ref().map(|demo| demo.catalog.clone());
+        let collector = ManuallyDrop::new(Collector::new(settings, interrupt.clone())?);
+        Ok((Connected { collector, demo: demo.map(|demo| demo.past) }, invocation))
+    }
+
+    /// Starts the demo if that was chosen.
+    fn settings(&self) -> Result<(Settings, Option<demo::Demo>, Invocation)> {
         let trace = if self.verbose { Trace::to(output::step) } else { Trace::default() };
         if self.demo {
             let demo = demo::start().context("cannot start the demo cluster")?;
             return Ok((
-                Settings::for_demo(demo.bootstrap, self.timeout, trace),
-                Some(demo.catalog),
+                Settings::for_demo(demo.bootstrap.clone(), self.timeout, trace),
+                Some(demo),
                 self.invocation(None),
             ));
         }

@@ -62,7 +62,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
         return as_kafkas_tool(args, scope, subject);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let report = session.observe_as_asked(args.sampling.window)?;
+    let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);
     // The process is about to end, and freeing half a million rows takes time.
@@ -79,7 +79,7 @@ fn as_kafkas_tool(mut args: Args, scope: Scope, subject: Subject) -> Result<Exit
     args.sampling.ages.no_age |= args.sampling.since.is_none() && args.sampling.record.is_none();
     let scope = Scope { consumer_groups_only: true, epochs: subject != Subject::Partitions, ..scope };
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let Report { mut problems, groups, .. } = session.observe_as_asked(args.sampling.window)?;
+    let Report { mut problems, groups, .. } = session.observe(args.sampling.window)?;
     let commits = if is_verbose && subject == Subject::Partitions {
         session.stored_commits(&mut problems)
     } else {

@@ -5,6 +5,7 @@ use super::options::{DEFAULT_WINDOW, Format, Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
+use crate::analysis::{Report, Rule};
 use crate::render::{View, diagnosis, messages};
 
 /// Say why a group lags, and what to do
@@ -14,10 +15,10 @@ Examples:
   laglens diagnose orders-service -b broker:9092
   laglens diagnose orders-service --window 2m --show-record
   laglens diagnose --all-groups --json
-  laglens diagnose --demo --window 3s
+  laglens diagnose --demo
 
-It judges the last 15m, or --since, and answers at once. With --window it samples for that long
-instead, and for 30s where the cluster's past cannot be read.")]
+It reads the past of each group in doubt, and answers at once. With --window it also samples for
+that long, and for up to 30s where that past cannot be read.")]
 pub struct Args {
     /// Also show the value of a record on which a partition is stuck: escaped, and up to 512 bytes
     #[arg(long, conflicts_with = "no_age")]
@@ -33,13 +34,20 @@ pub struct Args {
     connection: Connection,
 }
 
+/// Whether old records wait for a group whose past is unknown, so that only more looks can tell why.
+fn lacks_a_past(report: &Report) -> bool {
+    report.rows().any(|(group, row)| group.covered_since.is_none() && row.rule() == Some(Rule::Unproven))
+}
+
 pub fn run(args: Args) -> Result<Exit> {
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let follow_ups = FollowUps { ages: true, keys: true, age_limit: None };
+    let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     session.criteria.show_values = args.show_record;
-    session.look_back(|it| Some(if args.sampling.window.is_some() { it } else { it.as_window() }));
-    let report = session.observe(args.sampling.window.or(Some(DEFAULT_WINDOW)))?;
+    let mut report = session.observe(args.sampling.window)?;
+    if args.sampling.window.is_none() && !session.is_replay() && lacks_a_past(&report) {
+        report = session.observe_while(DEFAULT_WINDOW, &lacks_a_past)?;
+    }
     if args.output.format() != Format::Table {
         return Ok(output::show(&report, args.output.format(), View::default(), &session.invocation));
     }

@@ -3,7 +3,7 @@ use anyhow::{Result, ensure};
 use super::connection::Connection;
 use super::options::{Format, Output, Sampling};
 use super::selection::Selection;
-use super::session::{FollowUps, Session, connect};
+use super::session::{FollowUps, Session};
 use super::spelling::Spelling;
 use super::{Exit, output};
 use crate::analysis::Note;
@@ -59,7 +59,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
         return list(&args, scope, args.output.spelling(spelling) == Spelling::Kafka);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let report = session.observe_as_asked(args.sampling.window)?;
+    let report = session.observe(args.sampling.window)?;
     let view =
         View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     Ok(output::show(&report, args.output.format(), view, &session.invocation))
@@ -76,8 +76,8 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
         "Kafka's --list has only classic and consumer groups. For the others, use groups --list --type."
     );
     scope.consumer_groups_only = is_kafkas;
-    let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
-    let Listed { groups: mut listings, mut problems, notes } = collector.list(&scope);
+    let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
+    let Listed { groups: mut listings, mut problems, notes } = cluster.collector.list(&scope);
 
     let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
     let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();

@@ -31,6 +31,7 @@ Examples:
   laglens history orders-service --since 2h --until 2026-12-25T10:00:00Z
   laglens history orders-service -o html > incident.html
   laglens history --replay incident.jsonl
+  laglens history orders-service --demo
 
 Nothing need have been running: the past is read from the cluster. That takes the Read right on
 the topic __consumer_offsets. Times are in UTC.")]
@@ -69,15 +70,23 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let Args { ages, record, replay, .. } = args;
-    ensure!(
-        !args.connection.demo,
-        "the demo keeps no past. Record one with watch --demo --record FILE, and see it with history --replay FILE."
-    );
-    let scope = args.selection.scope(replay.is_some())?;
+    let scope = args.selection.scope(args.connection.demo || replay.is_some())?;
     let since = replay.is_none().then(|| args.since.unwrap_or(DEFAULT_LENGTH));
-    let sampling =
-        Sampling { window: None, since, interval: None, ages, record, record_whole: true, replay, state_file: None };
-    let follow_ups = FollowUps { ages: true, keys: true, age_limit: None };
+    let sampling = Sampling {
+        window: None,
+        since: None,
+        interval: None,
+        ages,
+        record,
+        record_whole: true,
+        replay,
+        state_file: None,
+    };
+    ensure!(
+        !ages.no_age || since.is_none(),
+        "the past is read and searched for, which --no-age rules out. Leave that option out."
+    );
+    let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
     let mut shown =
         session.retrace(Span { length: since.or(args.since), until: args.until.map(|until| until.time) })?;

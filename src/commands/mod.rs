@@ -60,7 +60,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 
 const AFTER_HELP: &str = "\
 Examples:
-  laglens describe --demo --window 3s
+  laglens describe --demo
   laglens groups -b broker:9092
   laglens describe orders-service -b broker:9092
   laglens diagnose orders-service -b broker:9092

@@ -6,19 +6,20 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::spelling::Spelling;
-use crate::analysis::{Criteria, ReadPolicy};
-use crate::config::duration;
+use crate::analysis::Criteria;
+use crate::config::{Scope, duration};
+use crate::sampling;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Sampling {
-    /// Sample for this long, to tell frozen lag from moving lag (like 30s or 2m)
+    /// Sample for this long, and flag as frozen what does not move meanwhile (like 30s or 2m)
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub window: Option<Duration>,
 
-    /// Also judge this much of the past that the cluster holds; 0 reads none
+    /// Read this much of every group's past; 0 reads none [default: only for groups in doubt]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "replay")]
     pub since: Option<Duration>,
 
@@ -52,7 +53,7 @@ pub struct Ages {
     #[arg(long, overrides_with = "no_age")]
     age: bool,
 
-    /// Never read a record or search by time, and so leave stale unjudged
+    /// Never read a record or the past, and so leave stale and frozen unjudged
     #[arg(long, overrides_with = "age")]
     pub no_age: bool,
 
@@ -67,12 +68,12 @@ impl Ages {
         Self { age: false, no_age: true, stale_after: Criteria::default().stale_after }
     }
 
-    /// `is_wanted`: the group was named, or the command needs exact ages.
-    pub fn policy(&self, is_wanted: bool) -> ReadPolicy {
-        match self.age || is_wanted {
-            _ if self.no_age => ReadPolicy::Never,
-            true => ReadPolicy::Always,
-            false => ReadPolicy::WhereInDoubt,
+    /// `for_all` says that the command needs the exact ages of every group, and not only of those that are named.
+    pub fn choice(&self, for_all: bool, scope: &Scope) -> sampling::Ages {
+        match self.age || for_all {
+            _ if self.no_age => sampling::Ages::Never,
+            true => sampling::Ages::All,
+            false => sampling::Ages::Of(scope.named.clone()),
         }
     }
 

@@ -24,9 +24,7 @@ const INTERVAL: Duration = Duration::from_secs(15);
 Examples:
   laglens serve -b broker:9092
   laglens serve --listen 0.0.0.0:9308 --group-regex '^orders' --age
-  laglens serve --demo --interval 1s
-
-Each report covers the last 20 intervals, unless --window says otherwise.")]
+  laglens serve --demo --interval 1s")]
 pub struct Args {
     /// Where to listen. There is no authentication
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9308")]
@@ -57,8 +55,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let scope = Scope { replicas: args.replicas, unread_topics: scope.is_open(), ..scope };
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
-    session.slide(args.sampling.window, Some(interval));
-    session.look_back(Some);
+    session.run_on(args.sampling.window, Some(interval));
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
 
     // Whoever can reach the port can read the findings, so they tell nothing of records or of how we connect.

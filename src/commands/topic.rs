@@ -1,15 +1,18 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::connection::Connection;
 use super::options::{Ages, Format, Output};
 use super::selection::{GroupExclusions, TopicFilters, name};
-use super::session::{connect, learn_ages};
+
 use super::{Exit, output};
-use crate::analysis::{History, Report, TopicsReport};
+use crate::analysis::{GroupReport, History, Report, Status, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
 use crate::render::{json, table};
+use crate::sampling::{Cluster, Questions};
 use crate::snapshot::Name;
 
 /// Show a topic's offsets, leaders, replicas and retention, and the groups that read it
@@ -49,9 +52,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let scope = args.group_exclusions.apply(Scope { all_groups: true, ..Scope::default() })?;
     let mut scope = args.topic_filters.apply(scope, [args.topics, args.topic].concat())?;
     scope.unread_topics = !scope.topic_patterns.is_empty();
-    let (mut collector, _) = connect(&args.connection, &mut scope, &Interrupt::on_signals()?)?;
-
-    let mut history = History::new(collector.look(&scope), None);
+    let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
+    let mut history = History::new(cluster.collector.look(&scope), Window::None);
     let found =
         history.latest().topics.iter().filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
     let partitions: Vec<_> =
@@ -59,12 +61,35 @@ pub fn run(args: Args) -> Result<Exit> {
     let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
     let mut search = None;
     if !found.is_empty() {
-        history.probes.configs = collector.configs(&found);
-        search = args.at.map(|at| (at.time, collector.search(&partitions, at.time)));
+        history.probes.configs = cluster.configs(&found);
+        search = args.at.map(|at| (at.time, cluster.search(&[(at.time, partitions)])));
     }
     let criteria = args.ages.criteria();
-    learn_ages(&mut collector, &mut history, &criteria, None, |_| args.ages.policy(args.connection.demo));
-    let mut report = TopicsReport::new(&history, Report::new(&history, criteria), &scope, search);
+    let mut questions =
+        Questions { criteria, ages: args.ages.choice(args.connection.demo, &scope), ..Questions::default() };
+    questions.ask(&mut cluster, &mut history);
+    let mut groups = Report::new(&history, criteria);
+    groups.add_notes(coverage::notes(&history, &groups.groups));
+
+    // A member may be busy with its other topics, so a wait here is judged on all that its group reads.
+    let is_waiting =
+        |group: &&GroupReport| group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok));
+    let named: BTreeSet<_> = groups.groups.iter().filter(is_waiting).map(|group| group.name.clone()).collect();
+    if !named.is_empty() {
+        let look = cluster.collector.look(&Scope { named, catalog: scope.catalog.clone(), ..Scope::default() });
+        if look.topics.keys().any(|topic| !scope.has_topic(topic)) {
+            let mut whole = History::new(look, Window::None);
+            questions.ask(&mut cluster, &mut whole);
+            for group in Report::new(&whole, criteria).groups.into_iter().filter(|group| group.fault.is_none()) {
+                groups
+                    .groups
+                    .iter_mut()
+                    .filter(|known| known.name == group.name)
+                    .for_each(|known| *known = group.clone());
+            }
+        }
+    }
+    let mut report = TopicsReport::new(&history, groups, &scope, search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {
         Format::Json => json::write_topics(out, screen, &report),

@@ -21,9 +21,7 @@ Examples:
   laglens watch -b broker:9092
   laglens watch --demo
   laglens watch orders-service -o json --interval 10s --record incident.jsonl
-  laglens watch --replay incident.jsonl --interval 100ms
-
-Each report covers the last --window: 20 intervals, and at least 30s, by default.")]
+  laglens watch --replay incident.jsonl --interval 100ms")]
 pub struct Args {
     /// End after this many samples
     #[arg(long)]
@@ -43,8 +41,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let format = args.output.table_or_json("watch")?;
     let mut session =
         Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
-    session.slide(args.sampling.window, None);
-    session.look_back(Some);
+    session.run_on(args.sampling.window, None);
     let count = args.count.map_or(u64::MAX, NonZeroU64::get);
     // The steps of --verbose would be written across the screen.
     let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;

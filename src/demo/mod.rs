@@ -1,8 +1,9 @@
 //! librdkafka's mock cluster inside the process, with live producers and commits.
 //!
 //! It is read through the same collector as any other cluster. It cannot list or describe
-//! groups, so their names and members come from the script, in a catalog.
+//! groups, and keeps no past, so those come from the script.
 
+mod past;
 mod script;
 mod traffic;
 
@@ -14,7 +15,10 @@ use crate::config::Catalog;
 use script::{GROUPS, TOPICS};
 use traffic::Traffic;
 
+pub use past::Past;
+
 pub struct Demo {
+    pub past: Past,
     pub bootstrap: String,
     pub catalog: Catalog,
 }
@@ -25,13 +29,13 @@ pub fn start() -> Result<Demo> {
     // The mock cluster cannot move between threads, so the one that drives it makes it.
     std::thread::spawn(move || match Traffic::start() {
         Ok(traffic) => {
-            let _ = ready.send(Ok(traffic.bootstrap()));
+            let _ = ready.send(Ok((traffic.bootstrap(), traffic.started_millis)));
             traffic.run();
         }
         Err(error) => drop(ready.send(Err(error))),
     });
-    let bootstrap = outcome.recv().context("its thread ended")??;
+    let (bootstrap, started_millis) = outcome.recv().context("its thread ended")??;
     let groups = GROUPS.iter().map(|group| (group.name.into(), group.membership())).collect();
     let topics = TOPICS.iter().map(|topic| topic.name.into()).collect();
-    Ok(Demo { bootstrap, catalog: Catalog { groups, topics } })
+    Ok(Demo { past: Past { started_millis }, bootstrap, catalog: Catalog { groups, topics } })
 }

@@ -11,12 +11,24 @@ pub struct Topic {
     pub past: i64,
 }
 
+impl Topic {
+    /// Gives a record's timestamp, in milliseconds from the demo's start.
+    pub fn written_at(&self, offset: i64) -> i64 {
+        (offset - self.past) * 1000 / self.rate
+    }
+
+    /// Gives the first offset whose timestamp is at least that late.
+    pub fn first_from(&self, millis: i64) -> i64 {
+        (self.past + (millis as f64 * self.rate as f64 / 1000.0).ceil() as i64).max(0)
+    }
+}
+
 pub struct Group {
     pub name: &'static str,
     pub topic: &'static Topic,
     /// Whether the client that commits plays a member, which owns every partition.
     pub has_member: bool,
-    /// The commit, from the partition, its log end and the seconds since the start.
+    /// The commit, from the partition, its log end and the seconds since the start, which are negative in the past.
     pub commit: fn(i32, i64, f64) -> i64,
 }
 
@@ -38,7 +50,7 @@ impl Group {
 }
 
 const ORDERS: Topic = Topic { name: "orders", partitions: 3, rate: 10, past: 4_200 };
-const CLICKS: Topic = Topic { name: "clicks", partitions: 2, rate: 100, past: 3_000 };
+const CLICKS: Topic = Topic { name: "clicks", partitions: 2, rate: 100, past: 9_000 };
 const PAYMENTS: Topic = Topic { name: "payments", partitions: 2, rate: 5, past: 600 };
 
 pub const TOPICS: [&Topic; 3] = [&ORDERS, &CLICKS, &PAYMENTS];
@@ -51,14 +63,14 @@ pub const GROUPS: [Group; 4] = [
         name: "orders-service",
         topic: &ORDERS,
         has_member: true,
-        commit: |partition, end, _| if partition == 1 { 480 } else { end },
+        commit: |partition, end, _| if partition == 1 { end.min(480) } else { end },
     },
     // Reads 30 a second of the 100 that are written.
     Group {
         name: "analytics",
         topic: &CLICKS,
         has_member: true,
-        commit: |_, _, seconds| 1_800 + (30.0 * seconds) as i64,
+        commit: |_, _, seconds| 2_700 + (30.0 * seconds) as i64,
     },
     // Its offsets are copied from another cluster, and one of them does not fit.
     Group {

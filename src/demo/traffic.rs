@@ -20,7 +20,7 @@ pub struct Traffic {
     /// How many records each partition of each topic has been given.
     written: [i64; TOPICS.len()],
     started: Instant,
-    started_millis: i64,
+    pub started_millis: i64,
 }
 
 impl Traffic {
@@ -85,7 +85,7 @@ impl Traffic {
 
     fn write(&self, topic: &Topic, offset: i64) -> Result<()> {
         let key = format!("{}-{offset}", topic.name);
-        let timestamp = self.started_millis + (offset - topic.past) * 1000 / topic.rate;
+        let timestamp = self.started_millis + topic.written_at(offset);
         for partition in 0..topic.partitions {
             let record = BaseRecord::to(topic.name).partition(partition).key(&key).payload("{}").timestamp(timestamp);
             self.producer.send(record).map_err(|(error, _)| error)?;

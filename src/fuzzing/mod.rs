@@ -7,9 +7,10 @@ mod tests;
 use std::io::{self, Cursor};
 use std::path::Path;
 
+use crate::analysis::activity::LogEnds;
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Report};
+use crate::analysis::{Criteria, History, Report, Window};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
@@ -20,6 +21,7 @@ use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
 use crate::render::{self, Invocation, Screen, View};
+use crate::snapshot::{Commits, Group, Log, Membership, Partition, Snapshot, Topic};
 use crate::{files, words};
 
 pub type Parser = fn(&[u8]) -> bool;
@@ -103,8 +105,38 @@ fn is_printable(out: &[u8]) -> bool {
 }
 
 fn state(bytes: &[u8]) -> bool {
-    let history = serde_json::from_slice(bytes).ok().and_then(|state| recording::restore(state).ok()?);
-    history.inspect(judge_and_show).is_some()
+    let Ok((_, activity)) = recording::decode_state(bytes) else { return false };
+    // A look that finds everything as the file has left it.
+    let mut look =
+        Snapshot { taken_at: jiff::Timestamp::from_second(4_000_000_000).unwrap_or_default(), ..Snapshot::default() };
+    for (name, topic) in &activity.topics {
+        let partition = |ends: &LogEnds| {
+            let end = ends.points.last().map_or(0, |last| last.end);
+            Partition { placement: Default::default(), log: Ok(Log { start: 0, stable: end, high_watermark: end }) }
+        };
+        look.topics.insert(
+            name.clone(),
+            Topic { id: topic.id, partitions: Ok(topic.partitions.iter().map(partition).collect()) },
+        );
+    }
+    for (name, group) in &activity.groups {
+        let mut commits = Commits::default();
+        for (topic, lists) in &group.topics {
+            let last =
+                (0..).zip(&lists.partitions).filter_map(|(number, list)| Some((number, Ok(list.moves.last()?.offset))));
+            commits.extend(topic, last.collect());
+        }
+        let membership = Ok(Membership::default());
+        look.groups.push(Group {
+            name: name.clone(),
+            coordinator: None,
+            commits: Ok(commits),
+            membership,
+            brief_members: Vec::new(),
+        });
+    }
+    judge_and_show(&History::resume(activity, look, Window::None));
+    true
 }
 
 /// Whatever a file may hold must pass through every verdict and format.

@@ -17,7 +17,6 @@ mod writer;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -26,11 +25,9 @@ use jiff::Timestamp;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, GroupState, Isolation, KeySample, Member, Name, OpenTransaction, Position, Read, Search,
-    Snapshot, Topic, TopicConfig, TopicPartition,
+    Fault, FaultKind, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
+    TopicConfig, TopicPartition,
 };
-use crate::trace::Trace;
-use api::DescribeGroups;
 use budget::Deadline;
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
@@ -100,29 +97,32 @@ impl Collector {
 
     /// The first record at each position, within what is left of the latest look's deadline.
     /// Where reading is denied, its time is bracketed, exactly so at each of these ages.
-    pub fn read(&mut self, positions: Vec<Position>, now: Timestamp, limits: &[Duration]) -> Vec<(Position, Read)> {
+    pub fn read(&mut self, positions: Vec<Position>, look: &Snapshot, limits: &[Duration]) -> Vec<(Position, Read)> {
         let Some(clients) = &mut self.clients else { return Vec::new() };
         let (mut denied, allowed): (Vec<_>, _) =
             positions.into_iter().partition(|position| self.cache.denials.has(Operation::Read, &position.topic));
         let mut reads = first::read(clients, &self.deadline, allowed);
         self.settings.trace.step(format_args!("records read: {}", reads.len()));
+        for (Position { topic, partition, .. }, read) in &mut reads {
+            if let Read::Damaged(found) = read
+                && let Some(log) = look.topics.get(topic).and_then(|it| it.log(*partition))
+            {
+                let offsets = found.first..log.high_watermark;
+                found.next = damage::end_of_batch(clients, &self.deadline, &(topic.clone(), *partition), offsets);
+            }
+        }
         let is_denied = |read: &Read| matches!(read, Read::Failed(fault) if fault.kind == FaultKind::Authorization);
         for (position, _) in reads.extract_if(.., |(_, read)| is_denied(read)) {
             self.cache.denials.note(Operation::Read, &position.topic);
             denied.push(position);
         }
         if !denied.is_empty() {
-            let search =
-                self.follow_up(|it, _| collect::search_backwards(it, &denied, &write_time::ladder(now, limits)));
+            let search = self
+                .follow_up(|it, _| collect::search_backwards(it, &denied, &write_time::ladder(look.taken_at, limits)));
             let bounded = |position| write_time::written(position, &search).map_or_else(Read::Failed, Read::Denied);
             reads.extend(denied.iter().map(|position| (position.clone(), bounded(position))));
         }
         reads
-    }
-
-    /// Where the damaged batch ends with which `offsets` start. They reach to the log end.
-    pub fn end_of_batch(&mut self, place: &TopicPartition, offsets: Range<i64>) -> Option<i64> {
-        damage::end_of_batch(self.clients.as_mut()?, &self.deadline, place, offsets)
     }
 
     /// Like `read`, this and the next five take what is left of the latest look's deadline.
@@ -166,16 +166,6 @@ impl Collector {
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
     }
 
-    /// The group's members now. `None` unless its coordinator answers at once.
-    pub fn members(&mut self, group: &Name, coordinator: i32) -> Option<Vec<Arc<Member>>> {
-        let limit = Limit { at: Instant::now() + Duration::from_millis(250), is_firm: true };
-        let mut deadline = Deadline::start(self.settings.timeout, self.interrupt.clone()).within(Some(limit));
-        let protocol = self.cache.other_groups.get(group).and_then(|listing| listing.protocol);
-        let mut dispatcher = Dispatcher::new(self.clients.as_mut()?, &mut deadline, Trace::default());
-        let mut answers = dispatcher.ask(coordinator, DescribeGroups { groups: vec![group.clone()], protocol }).ok()?;
-        Some(answers.pop()?.ok().filter(|it| it.state != GroupState::Dead)?.members)
-    }
-
     /// Whether that time came before a signal did.
     pub fn sleep_until(&self, time: Instant) -> bool {
         self.interrupt.sleep_until(time, || {})
@@ -196,11 +186,20 @@ impl Collector {
 
     /// Does work that may take no more than this of what is left of the deadline.
     pub fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
-        let shorter = self.deadline.clone().within(Some(Limit { at: Instant::now() + time, is_firm: true }));
-        let whole = std::mem::replace(&mut self.deadline, shorter);
+        let whole = self.shorten_deadline(time);
         let outcome = work(self);
-        self.deadline = whole;
+        self.restore_deadline(whole);
         outcome
+    }
+
+    /// It returns the deadline that held before.
+    pub fn shorten_deadline(&mut self, time: Duration) -> Deadline {
+        let shorter = self.deadline.clone().within(Some(Limit { at: Instant::now() + time, is_firm: true }));
+        std::mem::replace(&mut self.deadline, shorter)
+    }
+
+    pub fn restore_deadline(&mut self, deadline: Deadline) {
+        self.deadline = deadline;
     }
 
     /// Gives the reads that follow a signal a short deadline of their own.

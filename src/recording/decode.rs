@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::{Mark, format};
-use crate::analysis::Horizon;
+use crate::analysis::Window;
 use crate::snapshot::*;
 
 pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
@@ -34,8 +34,12 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         keys: each(line.key_samples, key_sample)?.into_iter().collect(),
         transactions: each(line.transactions, super::transactions::decode)?.into_iter().collect(),
     };
-    let horizon = line.horizon.map(|it| Horizon { span: Duration::from_millis(it.millis), least: it.least.into() });
-    Ok((snapshot, probes, Mark { run: line.run, starts_window: line.starts_window, horizon }))
+    let window = match line.horizon {
+        None => Window::WholeRun,
+        Some(format::Horizon { millis: 0, .. }) => Window::None,
+        Some(horizon) => Window::Last(Duration::from_millis(horizon.millis)),
+    };
+    Ok((snapshot, probes, Mark { run: line.run, starts_window: line.starts_window, window }))
 }
 
 pub fn problem(it: format::Problem) -> Result<Problem> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Mark;
 use super::format::*;
+use crate::analysis::Window;
 use crate::snapshot::{self, Isolation, Probes, Snapshot, TopicPartition};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
@@ -21,7 +22,11 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         cluster_id: snapshot.cluster_id.clone(),
         run: mark.run,
         starts_window: mark.starts_window,
-        horizon: mark.horizon.map(|it| Horizon { millis: it.span.as_millis() as u64, least: it.least as u16 }),
+        horizon: match mark.window {
+            Window::None => Some(Horizon { millis: 0, least: 0 }),
+            Window::WholeRun => None,
+            Window::Last(length) => Some(Horizon { millis: length.as_millis() as u64, least: 0 }),
+        },
         groups: snapshot.groups.iter().map(group).collect(),
         topics: snapshot.topics.iter().map(|(name, it)| (name.clone(), topic(it))).collect(),
         groups_without_offsets: snapshot.groups_without_offsets.clone(),

@@ -1,4 +1,4 @@
-//! Version 1 of both files, which is how a whole sample is stored. Users keep them, so add optional fields and change nothing else.
+//! Version 1 of the recording, which is how a whole sample is stored. Users keep them, so add optional fields and change nothing else.
 //!
 //! There is no field for a record's key, value or headers, or for a setting.
 
@@ -17,14 +17,14 @@ pub const STATE: &str = "laglens-state";
 
 /// What every version begins with.
 #[derive(Deserialize)]
-struct Header {
+pub struct Header {
     format: String,
-    version: u64,
+    pub version: u64,
 }
 
 /// Fails on JSON of another kind or a later version. Passes what is no JSON at all.
 pub fn check_header(json: &[u8], expected: &str) -> Result<()> {
-    let latest = if expected == RECORDING { super::changes::VERSION } else { VERSION };
+    let latest = if expected == RECORDING { super::changes::VERSION } else { super::activity::VERSION };
     match serde_json::from_slice::<Header>(json) {
         Ok(Header { format, version }) if format == expected && version > latest => {
             bail!("it has version {version}, and this laglens reads up to version {latest}. Upgrade laglens.")
@@ -88,26 +88,17 @@ pub struct Line {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct State {
-    pub format: String,
-    pub version: u64,
-    pub cluster_id: Option<Name>,
-    pub samples: Vec<Line>,
-    pub stills: Vec<Still>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub rhythms: Vec<Rhythm>,
-}
-
-#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome<T> {
     Ok(T),
     Error(Fault),
 }
 
+/// A run without it had a fixed window. A length of 0 stands for no `--window`.
 #[derive(Serialize, Deserialize)]
 pub struct Horizon {
     pub millis: u64,
+    /// It is no longer used.
     pub least: u16,
 }
 
@@ -238,49 +229,3 @@ pub struct KeySample {
     pub without_key: u16,
     pub commonest: u16,
 }
-
-/// A commit that stands still with something to read.
-#[derive(Serialize, Deserialize)]
-pub struct Still {
-    pub group: Name,
-    pub topic: Name,
-    pub topic_id: Option<String>,
-    pub partition: u32,
-    pub commit: u64,
-    pub since: Timestamp,
-    pub last_seen: Timestamp,
-    pub log: Log,
-    #[serde(default)]
-    pub others_advanced: u64,
-    #[serde(default)]
-    pub was_passed_over: bool,
-}
-
-/// What was learnt of how often a group commits.
-#[derive(Serialize, Deserialize)]
-pub struct Rhythm {
-    pub group: Name,
-    pub last_seen: Timestamp,
-    /// The first and last sample of each recent wait for a commit.
-    pub waits: Vec<(Timestamp, Timestamp)>,
-    pub interval_millis: Vec<u64>,
-    /// By topic: each partition, its commit, and the last times at which that moved.
-    pub moves: BTreeMap<Name, Vec<(u32, u64, Vec<Move>)>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub turns: Vec<Turns>,
-}
-
-/// The turns of a partition that is behind.
-#[derive(Serialize, Deserialize)]
-pub struct Turns {
-    pub topic: Name,
-    pub partition: u32,
-    /// The latest first.
-    pub began: [Option<Timestamp>; 3],
-    /// The offsets of the turn under way, and of the last that ended.
-    pub under_way: Option<u32>,
-    pub last: u32,
-}
-
-/// The time, the offsets by which a commit moved, and the lag before it did.
-pub type Move = (Timestamp, i64, u64);

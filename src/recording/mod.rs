@@ -1,11 +1,12 @@
 //! Snapshots on disk: recordings, and the state that one run leaves to the next.
 
+mod activity;
 mod changes;
 mod decode;
 mod encode;
 mod format;
 mod lines;
-mod memory;
+
 mod narrow;
 mod past;
 mod recorder;
@@ -13,15 +14,16 @@ mod replay;
 mod replicas;
 mod runs;
 mod state;
+mod state_v1;
 mod transactions;
 
-use crate::analysis::Horizon;
+use crate::analysis::Window;
 
 pub use recorder::Recorder;
 pub use replay::Replay;
 pub use state::StateFile;
 #[cfg(any(test, fuzzing))]
-pub use state::restore;
+pub use state::decode as decode_state;
 
 /// How the run that took a sample was judging, so that a replay can do the same.
 #[derive(Debug, Clone, Copy, Default)]
@@ -30,5 +32,5 @@ pub struct Mark {
     pub run: Option<u32>,
     /// It did not look at earlier samples.
     pub starts_window: bool,
-    pub horizon: Option<Horizon>,
+    pub window: Window,
 }

@@ -11,9 +11,9 @@ use super::decode::{self, each, signed};
 use super::encode;
 use super::format::{self, Outcome};
 use crate::analysis::History;
-use crate::snapshot::{self, CommitHistory, Cutoff, LogEnds, Name};
+use crate::snapshot::{self, CommitHistory, Cutoff, Name, Probes};
 
-/// Each becomes a whole sample, and no release searches for nearly so many.
+/// No release searches for nearly so many.
 const MOST_TIMES: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
@@ -21,10 +21,14 @@ pub struct Past {
     since: Timestamp,
     /// Absent where it is the same.
     asked_since: Option<Timestamp>,
-    /// Set where it stood in for a window.
+    /// It is set where the past of every group was asked for. Its value is no longer used.
     window_millis: Option<u64>,
     groups: BTreeMap<Name, Outcome<Group>>,
-    /// How many seconds before the sample each search was for, oldest first.
+    /// These are the times for which lag is drawn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    times: Vec<Timestamp>,
+    /// These three are no longer written, since searches and reads are kept with the sample. The first says how many
+    /// seconds before the sample each search was for, oldest first.
     ages: Vec<u32>,
     /// Topic, partition, and for each age that was asked the first offset from then on, with its time.
     log_ends: Vec<(Name, u32, Outcome<Vec<Answer>>)>,
@@ -40,6 +44,8 @@ struct Group {
     whole_until: Option<Timestamp>,
     commits: Vec<Commits>,
     longest_pause_millis: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shared_silence: Option<(Timestamp, Timestamp)>,
     members: Vec<MemberChange>,
 }
 
@@ -53,7 +59,7 @@ struct Commits {
 }
 
 #[derive(Serialize, Deserialize)]
-struct MemberChange {
+pub struct MemberChange {
     at: Timestamp,
     members: Vec<format::Member>,
     left: Vec<String>,
@@ -65,21 +71,16 @@ const CUTOFFS: [(Cutoff, &str); 2] = [(Cutoff::Compaction, "compaction"), (Cutof
 
 /// `None` unless the latest sample is the one that the past leads up to.
 pub fn encode(history: &History) -> Option<Past> {
-    let past = history.past.as_deref().filter(|past| past.until == history.latest().taken_at)?;
-    let age = |time: &Timestamp| past.until.duration_since(*time).as_secs() as u32;
-    let answers = |ends: &LogEnds| {
-        let first = |(offset, at): (i64, Timestamp)| (offset as u64, at.as_millisecond());
-        ends.0.iter().map(|(time, found)| (age(time), found.map(first))).collect()
-    };
-    let log_ends = past.log_ends.iter().map(|(it, ends)| (it.0.clone(), it.1 as u32, encode::outcome(ends, answers)));
+    let past = history.past.as_deref()?;
     Some(Past {
-        since: past.since,
-        asked_since: Some(past.asked_since).filter(|asked| *asked != past.since),
-        window_millis: history.past_window.map(|window| window.as_millis() as u64),
+        since: past.asked_since.unwrap_or(past.until),
+        asked_since: None,
+        window_millis: past.asked_since.map(|_| 0),
         groups: past.groups.iter().map(|(name, it)| (name.clone(), encode::outcome(it, encode_group))).collect(),
-        ages: past.times.iter().map(age).collect(),
-        log_ends: log_ends.collect(),
-        reads: past.reads.iter().map(encode::read).collect(),
+        times: past.times.clone(),
+        ages: Vec::new(),
+        log_ends: Vec::new(),
+        reads: Vec::new(),
     })
 }
 
@@ -90,46 +91,58 @@ fn encode_group(group: &snapshot::GroupPast) -> Group {
         changes: history.changes.iter().map(|(at, it)| (at.as_millisecond(), it.map(i64::cast_unsigned))).collect(),
         last_at: history.last_at,
     });
-    let members = group.members.iter().map(|change| MemberChange {
-        at: change.at,
-        members: change.members.iter().map(|member| encode::member(member)).collect(),
-        left: change.left.clone(),
-        is_rebalance: change.is_rebalance,
-        session_millis: change.session_timeout.map(|timeout| timeout.as_millis() as u64),
-    });
+
     Group {
         whole_since: group.whole_since,
         cutoff: CUTOFFS.into_iter().find(|(cutoff, _)| Some(*cutoff) == group.cutoff).map(|(_, name)| name.to_owned()),
         whole_until: group.whole_until,
         commits: commits.collect(),
         longest_pause_millis: group.longest_pause.map(|pause| pause.as_millis() as u64),
-        members: members.collect(),
+        shared_silence: group.shared_silence,
+        members: group.members.iter().map(encode_change).collect(),
     }
 }
 
-/// With the window that it stood in for. `until` is the time of its sample.
-pub fn decode(it: Past, until: Timestamp) -> Result<(snapshot::Past, Option<Duration>)> {
-    ensure!(it.ages.len() <= MOST_TIMES, "its past has too many times");
+pub fn encode_change(change: &snapshot::MemberChange) -> MemberChange {
+    MemberChange {
+        at: change.at,
+        members: change.members.iter().map(|member| encode::member(member)).collect(),
+        left: change.left.clone(),
+        is_rebalance: change.is_rebalance,
+        session_millis: change.session_timeout.map(|timeout| timeout.as_millis() as u64),
+    }
+}
+
+pub fn decode_change(
+    MemberChange { at, members, left, is_rebalance, session_millis }: MemberChange,
+) -> Result<snapshot::MemberChange> {
+    let (members, session_timeout) = (each(members, decode::member)?, session_millis.map(Duration::from_millis));
+    Ok(snapshot::MemberChange { at, members, left, is_rebalance, session_timeout })
+}
+
+/// `until` is the time of its sample. Its searches and reads are added to that sample's `probes`.
+pub fn decode(it: Past, until: Timestamp, probes: &mut Probes) -> Result<snapshot::Past> {
+    ensure!(it.ages.len() + it.times.len() <= MOST_TIMES, "its past has too many times");
     ensure!(it.ages.is_sorted_by(|a, b| a > b) && it.ages.last() != Some(&0), "the times of its past are out of order");
     let before = |age: u32| until.checked_sub(Duration::from_secs(age.into())).context("a time is out of range");
     let answer = |(age, found): Answer| {
         Ok((before(age)?, found.map(|(offset, at)| Ok::<_, anyhow::Error>((signed(offset)?, time(at)?))).transpose()?))
     };
-    let log_ends = each(it.log_ends, |(topic, partition, ends)| {
-        let ends = decode::outcome(ends, |all| Ok(LogEnds(each(all, answer)?.into_iter().collect())))?;
-        Ok(((topic, signed(partition)?), ends))
-    })?;
+    let times = [each(it.ages, before)?, it.times].concat();
+    for (topic, partition, answers) in it.log_ends {
+        let partition = signed(partition)?;
+        let found: Vec<_> = match decode::outcome(answers, |all| each(all, answer))? {
+            Ok(answers) => answers.into_iter().map(|(time, first)| (time, Ok(first))).collect(),
+            Err(fault) => times.iter().map(|time| (*time, Err(fault.clone()))).collect(),
+        };
+        probes.search.extend(found.into_iter().map(|(time, found)| ((topic.clone(), partition, time), found)));
+    }
+    for (position, read) in each(it.reads, decode::read)? {
+        probes.reads.entry(position).or_insert(read);
+    }
     let groups = each(it.groups, |(name, group)| Ok((name, decode::outcome(group, decode_group)?)))?;
-    let past = snapshot::Past {
-        since: it.since,
-        asked_since: it.asked_since.unwrap_or(it.since),
-        until,
-        groups: groups.into_iter().collect(),
-        times: each(it.ages, before)?,
-        log_ends: log_ends.into_iter().collect(),
-        reads: each(it.reads, decode::read)?.into_iter().collect(),
-    };
-    Ok((past, it.window_millis.map(Duration::from_millis)))
+    let asked_since = it.window_millis.map(|_| it.asked_since.unwrap_or(it.since));
+    Ok(snapshot::Past { asked_since, until, groups: groups.into_iter().collect(), times })
 }
 
 fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
@@ -139,10 +152,7 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
         Ok(((it.topic, signed(it.partition)?), CommitHistory { changes, last_at: it.last_at }))
     })?;
     ensure!(it.members.is_sorted_by_key(|change| change.at), "the members of its past are out of order");
-    let members = each(it.members, |MemberChange { at, members, left, is_rebalance, session_millis }| {
-        let (members, session_timeout) = (each(members, decode::member)?, session_millis.map(Duration::from_millis));
-        Ok(snapshot::MemberChange { at, members, left, is_rebalance, session_timeout })
-    })?;
+    let members = each(it.members, decode_change)?;
     Ok(snapshot::GroupPast {
         whole_since: it.whole_since,
         cutoff: CUTOFFS.into_iter().find(|(_, name)| Some(*name) == it.cutoff.as_deref()).map(|(cutoff, _)| cutoff),
@@ -150,6 +160,7 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
         commits: commits.into_iter().collect(),
         longest_pause: it.longest_pause_millis.map(Duration::from_millis),
         members,
+        shared_silence: it.shared_silence,
         ..Default::default()
     })
 }

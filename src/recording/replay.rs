@@ -14,7 +14,7 @@ use super::narrow::narrow;
 use super::recorder::{WORTH_CHANGES, is_cut};
 use super::runs::{MOST_RUNS, Runs};
 use super::{Mark, decode, format, lines, past};
-use crate::analysis::{History, Horizon, Note};
+use crate::analysis::{History, Note, Window};
 use crate::config::Scope;
 use crate::snapshot::{Past, Probes, Snapshot};
 use crate::words::count;
@@ -41,8 +41,7 @@ struct Sample {
     snapshot: Snapshot,
     probes: Probes,
     mark: Mark,
-    /// With the window that it stood in for.
-    past: Option<(Past, Option<Duration>)>,
+    past: Option<Past>,
 }
 
 impl Replay {
@@ -79,7 +78,7 @@ impl Replay {
         let mut passed_over = None;
         while let Some(mut sample) = self.next()? {
             if let Some(span) = self.window {
-                sample.mark = Mark { run: None, starts_window: false, horizon: Some(Horizon { span, least: 0 }) };
+                sample.mark = Mark { run: None, starts_window: false, window: Window::Last(span) };
             }
             if !self.with_reads {
                 (sample.probes.reads, sample.probes.keys, sample.probes.search, sample.past) = Default::default();
@@ -118,21 +117,20 @@ impl Replay {
 
     fn extend(&self, earlier: Option<History>, Sample { snapshot, probes, mark, past }: Sample) -> History {
         let is_elsewhere = |history: &History| {
-            let known = history.samples().rev().find_map(|sample| sample.cluster_id.as_ref());
-            known.zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
+            history.cluster_id.as_ref().zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
         };
         let mut history = match earlier.filter(|history| !is_elsewhere(history)) {
             Some(mut history) => {
-                history.horizon = mark.horizon;
+                history.window = mark.window;
                 history.push(snapshot);
                 history
             }
-            None => History::new(snapshot, mark.horizon),
+            None => History::new(snapshot, mark.window),
         };
-        if let Some((past, window)) = past {
-            history.add_past(past.into(), window.filter(|_| self.window.is_none()));
+        history.set_probes(probes);
+        if let Some(past) = past {
+            history.add_past(past.into());
         }
-        history.probes = probes;
         history
     }
 
@@ -213,8 +211,9 @@ impl Replay {
 }
 
 fn decode_sample(mut line: format::Line) -> Result<Sample> {
-    let past = line.past.take().map(|past| past::decode(past, line.taken_at)).transpose()?;
-    let (snapshot, probes, mark) = decode::line(line)?;
+    let past = line.past.take();
+    let (snapshot, mut probes, mark) = decode::line(line)?;
+    let past = past.map(|past| past::decode(past, snapshot.taken_at, &mut probes)).transpose()?;
     Ok(Sample { snapshot, probes, mark, past })
 }
 

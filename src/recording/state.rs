@@ -1,23 +1,22 @@
-//! The history that one run leaves to the next: a few samples, and each group's progress.
+//! The file in which one run leaves its groups' activity to the next.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use jiff::SignedDuration;
 
-use super::format::{self, STATE, State};
-use super::{Mark, decode, encode, memory};
-use crate::analysis::{History, Horizon};
+use super::format::{self, STATE};
+use super::{activity, state_v1};
+use crate::analysis::History;
+use crate::analysis::activity::Activity;
+use crate::analysis::time::Time;
 use crate::config::Scope;
 use crate::files;
-use crate::snapshot::{Name, Probes};
-
-const MOST_SAMPLES: usize = 6;
+use crate::snapshot::Name;
 const LIMIT: u64 = 512 * files::MEGABYTE;
-/// For how long a group is remembered that no run looks at.
-const KEEP_OTHERS: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// A group that no run looks at is remembered for this many seconds.
+const KEEP_OTHERS: f64 = 7.0 * 86_400.0;
 
 pub struct StateFile {
     path: PathBuf,
@@ -39,10 +38,10 @@ impl StateFile {
     }
 
     /// `None` for a file that is new or empty.
-    pub fn load(&mut self) -> Result<Option<History>> {
-        let Some(state) = self.read()? else { return Ok(None) };
-        self.cluster_id = state.cluster_id.clone();
-        restore(state).map_err(|cause| self.damaged(cause))
+    pub fn load(&mut self) -> Result<Option<Activity>> {
+        let Some((cluster_id, activity)) = self.read()? else { return Ok(None) };
+        self.cluster_id = cluster_id;
+        Ok(Some(activity))
     }
 
     pub fn check_cluster(&mut self, id: Option<&str>) -> Result<()> {
@@ -71,44 +70,24 @@ impl StateFile {
         if is_locked {
             files::remove_leftovers(self.folder());
         }
-        let (latest, none) = (history.latest(), Probes::default());
-        let mut stills: Vec<_> = memory::stills(&history.memory)
-            .filter(|it| scope.has_group(&it.group) && scope.has_topic(&it.topic))
-            .collect();
-        let mut rhythms: Vec<_> = memory::rhythms(&history.memory).filter(|it| scope.has_group(&it.group)).collect();
-        if let Some(other) = self.read()? {
-            let clusters = other.cluster_id.as_ref().zip(self.cluster_id.as_ref());
+        let mut kept = history.activity.clone();
+        kept.groups.retain(|name, _| scope.has_group(name));
+        kept.groups.values_mut().for_each(|group| group.topics.retain(|topic, _| scope.has_topic(topic)));
+        if let Some((cluster_id, others)) = self.read()? {
+            let clusters = cluster_id.as_ref().zip(self.cluster_id.as_ref());
             ensure!(
                 clusters.is_none_or(|(a, b)| a == b),
                 "{} was taken by a run on another cluster. Give each its own.",
                 self.path.display()
             );
-            let others =
-                other.stills.into_iter().filter(|it| !scope.has_group(&it.group) || !scope.has_topic(&it.topic));
-            let is_recent = |last_seen| latest.taken_at.duration_since(last_seen) < KEEP_OTHERS;
-            stills.extend(others.filter(|it| is_recent(it.last_seen)));
-            rhythms
-                .extend(other.rhythms.into_iter().filter(|it| !scope.has_group(&it.group) && is_recent(it.last_seen)));
+            add_others(&mut kept, others, scope, history.now());
         }
-        let all: Vec<_> = history.samples().filter(|sample| !sample.is_past).collect();
-        let kept = all.len().min(MOST_SAMPLES);
-        let spread = (0..kept).map(|index| all[index * (all.len() - 1) / (kept - 1).max(1)]);
-        let probes = |sample| if std::ptr::eq(sample, latest) { &history.probes } else { &none };
-        let samples = spread.map(|sample| encode::line(sample, probes(sample), Mark::default())).collect();
-        let state = State {
-            format: STATE.to_owned(),
-            version: format::VERSION,
-            cluster_id: self.cluster_id.clone(),
-            samples,
-            stills,
-            rhythms,
-        };
-        let json = serde_json::to_vec(&state)?;
+        let json = serde_json::to_vec(&activity::encode(&kept, self.cluster_id.clone()))?;
         ensure!(json.len() as u64 <= LIMIT, "the state would exceed 512 MB, and was not saved. Choose fewer groups.");
         files::replace(&self.path, &json).map_err(|cause| self.failure(cause))
     }
 
-    fn read(&self) -> Result<Option<State>> {
+    fn read(&self) -> Result<Option<(Option<Name>, Activity)>> {
         let check = |head: &[u8]| format::check_head(head, STATE);
         let json =
             if self.path.exists() { files::read_if(&self.path, "state file", LIMIT, check)? } else { Vec::new() };
@@ -116,7 +95,7 @@ impl StateFile {
             return Ok(None);
         }
         format::check_header(&json, STATE).context(self.path.display().to_string())?;
-        serde_json::from_slice(&json).map(Some).map_err(|cause| self.damaged(cause))
+        decode(&json).map(Some).map_err(|cause| self.damaged(cause))
     }
 
     fn folder(&self) -> &Path {
@@ -139,33 +118,30 @@ impl StateFile {
     }
 }
 
-pub fn restore(state: State) -> Result<Option<History>> {
-    let mut samples = state.samples.into_iter().map(decode::line);
-    let Some((first, probes, _)) = samples.next().transpose()? else { return Ok(None) };
-    // The run that takes it up sets its own horizon.
-    let mut history = History::new(first, Some(Horizon { span: Duration::MAX, least: 0 }));
-    history.probes = probes;
-    for sample in samples {
-        let (snapshot, probes, _) = sample?;
-        history.push(snapshot);
-        history.probes = probes;
+/// Gives the cluster's id and the activity, from a file of any version.
+pub fn decode(json: &[u8]) -> Result<(Option<Name>, Activity)> {
+    if serde_json::from_slice::<format::Header>(json)?.version < activity::VERSION {
+        let state: state_v1::State = serde_json::from_slice(json)?;
+        return Ok((state.cluster_id.clone(), state_v1::decode(state)?));
     }
-    memory::restore(&mut history.memory, state.stills, state.rhythms)?;
-    Ok(Some(history))
+    let state: activity::State = serde_json::from_slice(json)?;
+    Ok((state.cluster_id.clone(), activity::decode(state)?))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stored_rhythm_opens_without_the_samples_that_taught_it() {
-        let mut state: State =
-            serde_json::from_str(include_str!("../../tests/fixtures/state-v1-rhythms.json")).unwrap();
-        state.samples.drain(..state.samples.len() - 1);
-        let history = restore(state).unwrap().unwrap();
-        let group = &history.memory.groups["spare-members"];
-        assert_eq!(group.rhythm.interval(), Some(5.151));
-        assert!(group.partitions.values().all(|partition| partition.moves[1].is_some()));
+/// Adds what other runs know of other groups and topics, and drops what nobody has looked at for long.
+fn add_others(own: &mut Activity, mut others: Activity, scope: &Scope, now: Time) {
+    for (name, mut group) in others.groups {
+        let is_ours = |topic: &str| scope.has_group(&name) && scope.has_topic(topic);
+        group.topics.retain(|topic, commits| !is_ours(topic) && now - commits.seen_at < KEEP_OTHERS);
+        match own.groups.get_mut(&name) {
+            Some(ours) => ours.topics.append(&mut group.topics),
+            None if !group.topics.is_empty() => drop(own.groups.insert(name, group)),
+            None => {}
+        }
+    }
+    for name in own.groups.values().flat_map(|group| group.topics.keys()) {
+        if let Some(ends) = others.topics.remove(name) {
+            own.topics.entry(name.clone()).or_insert(ends);
+        }
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::table::assignment;
 use super::{Subject, View};
-use crate::analysis::past::LastCommit;
+use crate::analysis::LastCommit;
 use crate::analysis::timeline::{HistoryReport, Offsets};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
 use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
@@ -132,7 +132,7 @@ fn group_fields<'a>() -> [Field<&'a GroupReport>; 16] {
 }
 
 fn committed_at(last: Option<LastCommit>) -> String {
-    known(last.and_then(|last| last.at).map(words::time))
+    known(last.and_then(|last| last.at).map(|at| words::time(crate::analysis::time::timestamp(at))))
 }
 
 pub(super) fn known(value: Option<impl ToString>) -> String {

@@ -13,8 +13,8 @@ pub struct Invocation {
     connection: String,
     /// The option that names the recording, for the commands that can read one.
     replay: Option<String>,
-    /// The user's own limit, for the commands that judge by it.
-    stale_after: Option<Duration>,
+    /// These options change a verdict, so the commands that give one must have them too.
+    kept_options: Vec<(&'static str, Duration)>,
     pub addresses: Option<String>,
     pub profile: Option<String>,
 }
@@ -33,15 +33,17 @@ impl Invocation {
         self.replay = Some(format!(" --replay {}", shell(&path.to_string_lossy())));
     }
 
-    pub fn stale_after(&mut self, limit: Duration) {
-        self.stale_after = Some(limit);
+    pub fn keep_option(&mut self, option: &'static str, value: Duration) {
+        self.kept_options.push((option, value));
     }
 
     /// The command line for an action on a group.
     pub fn command(&self, group: &str, action: &Action) -> String {
         let (command, mut arguments) = spell(action);
-        if let (Some(limit), "describe" | "diagnose" | "history") = (self.stale_after, command) {
-            arguments.extend(["--stale-after".to_owned(), option_value(limit)]);
+        for (option, value) in &self.kept_options {
+            if matches!(command, "describe" | "diagnose") || (command == "history" && !value.is_zero()) {
+                arguments.extend([option.to_string(), option_value(*value)]);
+            }
         }
         // A recording holds no values, and no more than the time that it covers.
         let needs_cluster = matches!(
@@ -82,7 +84,7 @@ fn spell(action: &Action) -> (&'static str, Vec<String>) {
         Action::DiagnoseWithout(topic) => ("diagnose", vec![format!("--exclude-topic={topic}")]),
         Action::ShowRecord => ("diagnose", words(&["--show-record"])),
         Action::History => ("history", Vec::new()),
-        Action::DescribeFor(window) => ("describe", words(&["--window", &option_value(*window)])),
+
         Action::DescribeWithAges => ("describe", words(&["--age"])),
         Action::DescribePatiently => ("describe", words(&["--timeout", "30s"])),
         Action::ListMembers => ("describe", words(&["--members"])),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, Subject, View};
-use crate::analysis::diagnose::{Action, longer_window};
-use crate::analysis::{Flag, Report, Status};
+use crate::analysis::diagnose::Action;
+use crate::analysis::{Report, Status};
 use crate::snapshot::Problem;
 use crate::words;
 
@@ -64,13 +64,11 @@ pub fn hints(
     if !report.groups.is_empty() && !report.groups.iter().any(|group| view.shows(&group.totals)) {
         return screen.paragraph(out, "note", None, "nothing is lagging.");
     }
-    let behind = report
-        .rows()
-        .filter(|(_, row)| !row.flags.has(Flag::NoCommit) && row.backlog().is_some_and(|backlog| backlog > 0));
-    match behind.max_by_key(|(_, row)| (row.status, row.backlog())) {
-        Some((group, _)) if report.window_seconds.is_none() && view.subject != Subject::States => {
-            screen.paragraph(out, "hint", None, "one look cannot tell frozen lag from moving lag. A window can:")?;
-            writeln!(out, "  $ {}", invocation.command(&group.name, &Action::DescribeFor(longer_window(None, None))))
+    let troubled = report.groups.iter().filter(|group| group.totals.status > Status::Ok && !group.findings.is_empty());
+    match troubled.rev().max_by_key(|group| group.totals.status) {
+        Some(group) if view.subject == Subject::Groups => {
+            screen.paragraph(out, "hint", None, "to see why, and what to do:")?;
+            writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose))
         }
         _ => Ok(()),
     }

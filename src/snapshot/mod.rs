@@ -16,10 +16,10 @@ use jiff::Timestamp;
 
 pub use fault::{Fault, FaultKind, Problem};
 pub use group::{
-    Commit, Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol,
-    ShareLags, StoredCommit, Tasks, Topology,
+    Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol, ShareLags,
+    StoredCommit, Tasks, Topology,
 };
-pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LogEnds, MemberChange, Past};
+pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, MemberChange, Past, Reach};
 pub use probes::{KeySample, Probes};
 pub use read::{
     Content, Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, Written,
@@ -55,8 +55,6 @@ pub struct Snapshot {
     pub notes: Vec<String>,
     /// The exclusions that left nothing out, each with its option. They are not recorded either.
     pub idle_exclusions: Vec<String>,
-    /// Whether it was put together from a `Past`, and not looked at.
-    pub is_past: bool,
 }
 
 impl Snapshot {

@@ -1,5 +1,4 @@
-//! What a cluster holds of the time before a look: commits and members from the commit log, which
-//! is the topic `__consumer_offsets`, and log ends from searches by time.
+//! The commits and members before a look, from the commit log. That is the topic `__consumer_offsets`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,31 +6,37 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Fault, FirstOffset, Member, Name, Position, Read, TopicPartition};
+use super::{Fault, Member, Name, TopicPartition};
 
 /// By how much the clocks of brokers, producers and this machine may differ for a past to be believed.
 pub const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, Clone, Default)]
 pub struct Past {
-    /// The start of what was to be read, and of the span that was asked for. A short span holds no rhythm.
-    pub since: Timestamp,
-    pub asked_since: Timestamp,
+    /// It is set where the past of every group was asked for, from this time on.
+    pub asked_since: Option<Timestamp>,
     /// The time of the look that it leads up to.
     pub until: Timestamp,
     pub groups: BTreeMap<Name, Result<GroupPast, Fault>>,
-    /// The times that were searched for, rising. Each becomes a sample.
+    /// These are the times for which lag is to be drawn, rising.
     pub times: Vec<Timestamp>,
-    pub log_ends: BTreeMap<TopicPartition, Result<LogEnds, Fault>>,
-    /// The records at commits that once stood still.
-    pub reads: BTreeMap<Position, Read>,
+}
+
+/// How far back to read the commit log for one group.
+#[derive(Debug, Clone, Copy)]
+pub struct Reach {
+    pub needed: Timestamp,
+    /// It is read on to this time while that is cheap.
+    pub wanted: Timestamp,
+    /// Whether to read on until the group has a record. Without any, its past is then unknown.
+    pub needs_a_record: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GroupPast {
     /// No record of the group from this time on is missing.
     pub whole_since: Timestamp,
-    /// Why that is later than `since`.
+    /// Why that is later than was wanted.
     pub cutoff: Option<Cutoff>,
     /// Set where a transaction that stays open hides the end of the commit log.
     pub whole_until: Option<Timestamp>,
@@ -41,6 +46,8 @@ pub struct GroupPast {
     pub longest_pause: Option<Duration>,
     /// Oldest first. The members before the first are unknown.
     pub members: Vec<MemberChange>,
+    /// This is the last span in which neither this group nor the others beside it in the commit log wrote anything.
+    pub shared_silence: Option<(Timestamp, Timestamp)>,
     /// The time of the last record about its members, even one from before `whole_since`. For an empty group it is when
     /// the last member left. It is not recorded.
     pub members_changed_at: Option<Timestamp>,
@@ -76,10 +83,6 @@ pub struct MemberChange {
     pub session_timeout: Option<Duration>,
 }
 
-/// The answers to one partition's searches, by the time that was searched for.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct LogEnds(pub BTreeMap<Timestamp, FirstOffset>);
-
 impl Past {
     pub fn of(&self, group: &str) -> Option<&GroupPast> {
         self.groups.get(group)?.as_ref().ok()
@@ -95,25 +98,5 @@ impl GroupPast {
 
     pub fn last_commit_at(&self) -> Option<Timestamp> {
         self.commits.values().filter_map(|history| history.last_at).max()
-    }
-}
-
-impl CommitHistory {
-    /// The changes up to a time. The last one holds then.
-    pub fn up_to(&self, time: Timestamp) -> &[(Timestamp, Option<i64>)] {
-        &self.changes[..self.changes.partition_point(|(at, _)| *at <= time)]
-    }
-
-    /// When the commit last moved, up to a time. The first that was read may only repeat an earlier one.
-    pub fn moved_at(&self, time: Timestamp) -> Option<Timestamp> {
-        if let [_, .., (at, _)] = self.up_to(time) { Some(*at) } else { None }
-    }
-}
-
-impl LogEnds {
-    /// What a search for this time gives. An answer also holds for every time up to that of its record.
-    pub fn at(&self, time: Timestamp) -> Option<FirstOffset> {
-        let (asked, found) = self.0.range(..=time).next_back()?;
-        (*asked == time || found.is_none_or(|(_, written)| written >= time)).then_some(*found)
     }
 }

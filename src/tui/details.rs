@@ -24,7 +24,7 @@ pub fn draw_brief(frame: &mut Frame, area: Rect, state: &State) {
         let code = Span::styled(finding.code.name(), ink(finding.severity.status()));
         lines.push(Line::from(vec![code, format!(": {}", printable(&finding.summary)).into()]));
     }
-    let name = row.map_or_else(|| group.name.to_string(), Row::place);
+    let name = row.map_or_else(|| group.name.to_string(), |row| row.place());
     let place = Line::from(format!(" {} of {} ", selected + 1, items.len())).right_aligned();
     let block = Block::new().borders(Borders::TOP).title(format!(" {} ", printable(&name))).title(place);
     frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: true }).block(block), area);

@@ -1,23 +1,26 @@
 //! Every partition rests at lag 1 on a plain record.
 
 use super::{Case, Code, Finding, severity};
-use crate::analysis::Row;
+use crate::analysis::{Flag, Row};
 use crate::words::count;
 
 /// More records than this behind a commit that stands still are a backlog.
 const FEW: i64 = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
+    if !case.group.totals.flags.has(Flag::Frozen) {
+        return Vec::new();
+    }
     let stops_one_short = |row: &&Row| {
+        let least_lag = row.motion().and_then(|motion| motion.lags.iter().min());
         row.record().is_some_and(|record| Some(record.offset) == row.committed())
-            && row.motion().is_some_and(|motion| motion.least_lag == Some(1))
+            && least_lag.is_some_and(|lag| *lag <= 1)
             && (row.moves() > 0 || row.lag() <= Some(FEW))
     };
     // An empty partition says nothing either way, and one alone may just be stuck.
     let rows = case.rows(|row| row.log().is_none_or(|log| log.start < log.high_watermark));
     // The others have had a record since, which is not committed yet.
-    let resting =
-        rows.iter().filter(|row| row.lag() == Some(1) && row.motion().is_some_and(|motion| motion.rests)).count();
+    let resting = rows.iter().filter(|row| row.lag() == Some(1) && row.is_frozen_beyond_habit()).count();
     if rows.len() < 2 || !rows.iter().all(stops_one_short) || resting * 2 < rows.len() {
         return Vec::new();
     }

@@ -5,24 +5,27 @@ use std::collections::BTreeSet;
 use super::evidence::{self, places};
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::progress::HaltKind;
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Row, Rule};
 use crate::snapshot::GroupState;
 use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_settled = case.group.member_count() > Some(0) && !case.group.state().is_rebalancing();
     let is_kept = |row: &Row| case.group.departed_owner(row).is_some();
-    let waits = |row: &Row| case.is_halted(row, &[HaltKind::WholeMember]);
-    let kept =
-        case.rows(|row| is_kept(row) && (waits(row) || (row.flags.has(Flag::Unassigned) && case.window() > 0.0)));
+    let waits = |row: &Row| case.is_by_rule(row, &[Rule::SilentMember]);
+    let kept = case.rows(|row| is_kept(row) && (waits(row) || row.flags.has(Flag::Frozen)));
     let (abandoned, halted): (Vec<_>, Vec<_>) =
         case.rows(|row| waits(row) && !is_kept(row)).into_iter().partition(|row| is_settled && row.owner.is_none());
-    // What a halted member committed before it halted is no sign of life.
-    let members = case.group.progress.members.iter().map(|pace| case.rows_of(pace));
-    let mut others =
-        members.filter(|rows| !rows.iter().any(|row| row.halt().is_some_and(|it| it.kind == HaltKind::WholeMember)));
-    let has_stopped = !halted.is_empty() && !others.any(|rows| rows.iter().any(|row| case.is_worked_on(row)));
+    // Members with nothing to read show no sign of life either way.
+    let is_at_work = |rows: Vec<&Row>| {
+        let is_recent = |row: &&Row| {
+            row.moves() > 0
+                && row.rule().is_none_or(Rule::is_at_work)
+                && row.last_commit().is_none_or(|last| last.unchanged_seconds < evidence::stuck_for(&halted) / 2.0)
+        };
+        !rows.iter().any(|row| row.rule() == Some(Rule::SilentMember)) && rows.iter().any(is_recent)
+    };
+    let has_stopped = !halted.is_empty() && !case.group.paces.iter().any(|pace| is_at_work(case.rows_of(pace)));
     let findings =
         [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_abandoned(case, &abandoned)];
     findings.into_iter().flatten().collect()
@@ -43,8 +46,8 @@ fn of_departed(case: &Case, rows: &[&Row]) -> Option<Finding> {
 }
 
 fn stopped(case: &Case, rows: &[&Row]) -> Finding {
-    let seconds = duration(evidence::halted_for(rows));
-    let summary = format!("No commit of the group has moved for {seconds}, and records wait on {}.", places(rows));
+    let seconds = duration(evidence::stuck_for(rows));
+    let summary = format!("The group has stopped, and records have waited for {seconds} on {}.", places(rows));
     let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
         .seen([evidence::waited(rows)])
         .seen(evidence::last_commit(case, rows));
@@ -66,7 +69,14 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
             .because("The consumers are down, or alive and blocked.")
             .say("Check whether the consumers run."),
     };
-    let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(case);
+    let finding = match case.group.name.strip_prefix("connect-") {
+    Some(connector) => finding.say(format!(
+        "If this is Kafka Connect's sink {}, see whether a task has failed: GET /connectors/NAME/status shows its error. A failed task is not restarted by itself.",
+        words::shell(connector)
+    )),
+    None => finding,
+};
+    let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(case, rows);
     match rows {
         [only] if members.is_none_or(|members| !members.is_empty()) => {
             let finding = finding.because(match only.lag() {

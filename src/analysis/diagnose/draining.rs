@@ -1,16 +1,17 @@
 //! A backlog is being worked off, and lag grows nowhere in the group.
 
 use super::evidence::{self, SHOWN, places};
-use super::step::whole_minutes;
 use super::{Action, Case, Code, Finding, Severity};
-use crate::analysis::{Row, Trend};
+use crate::analysis::step::whole_minutes;
+use crate::analysis::thresholds::IN_DOUBT;
+use crate::analysis::{Flag, Row, Rule, Trend};
 use crate::words::{duration, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_draining = |row: &Row| row.trend() == Some(Trend::Draining) && row.drain_seconds().is_some();
     let rows = case.rows(is_draining);
-    if rows.is_empty() || case.group.rows.iter().any(|row| row.trend() == Some(Trend::Growing) || row.halt().is_some())
-    {
+    let is_worth_a_word = rows.iter().any(|row| !row.is_younger_than(IN_DOUBT));
+    if !is_worth_a_word || case.group.rows.iter().any(|row| row.rule() == Some(Rule::Growing) || row.is_stuck()) {
         return Vec::new();
     }
     let seconds = case.group.drain_seconds();
@@ -18,11 +19,12 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .map_or("Not every backlog was seen to fall, so there is no time for the whole.".to_owned(), |seconds| {
             format!("It will be gone in about {}.", duration(seconds))
         });
-    let members = case.group.progress.members.iter().filter_map(|pace| {
+    let members = case.group.paces.iter().filter_map(|pace| {
         let draining = case.rows_of(pace).into_iter().filter(|row| is_draining(row));
         let left = duration(draining.filter_map(Row::drain_seconds).reduce(f64::max)?);
         let who = pace.member.as_ref().map_or("The group", |member| member.label());
-        let turns = if pace.takes_turns { " Its partitions take turns." } else { "" };
+        let takes_turns = case.rows_of(pace).iter().any(|row| row.flags.has(Flag::Queued));
+        let turns = if takes_turns { " Its partitions take turns." } else { "" };
         let (consumed, written) = (rate(pace.consume_rate?), rate(pace.produce_rate?));
         Some(format!(
             "{who} handles {consumed} offsets a second while {written} are written, and has about {left} left.{turns}"

@@ -1,13 +1,10 @@
-//! Sentences and steps that several rules share.
+//! Sentences and steps that several findings share.
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-
 use super::{Action, Case, Finding, Severity, longer_window};
-use crate::analysis::Row;
-use crate::analysis::past::LastCommit;
-use crate::analysis::progress::turnover::BRIEF_SECONDS;
+use crate::analysis::thresholds::{IN_DOUBT, SAME_COMMIT};
+use crate::analysis::{LastCommit, Row, time};
 use crate::snapshot::{Member, TopicConfig};
 use crate::words::{self, count, duration};
 
@@ -43,57 +40,61 @@ pub fn waited(rows: &[&Row]) -> String {
     format!("{} to read, and {age}.", count(backlog(rows), "offset"))
 }
 
-/// For how many seconds the longest of these halts is known to have lasted, with none of the commits moving.
-pub fn halted_for(rows: &[&Row]) -> f64 {
-    let longest = rows.iter().filter_map(|row| row.frozen_seconds().or(Some(row.halt()?.seconds))).fold(0.0, f64::max);
-    let unchanged = rows.iter().filter_map(|row| row.last_commit()).map(|last| last.unchanged_seconds);
-    unchanged.filter(|seconds| *seconds > 0.0).fold(longest, f64::min)
+/// Gives the seconds for which the longest of these waits is known to have lasted.
+pub fn stuck_for(rows: &[&Row]) -> f64 {
+    rows.iter().filter_map(|row| Some(row.facts()?.wait)).fold(0.0, f64::max)
 }
 
-/// What the commit log adds on halted rows.
+/// Says what the commit log adds on these rows. Others of the group may have been committed since.
 pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
     let (ago, unchanged) = (duration(last.seconds), duration(last.unchanged_seconds));
-    // The commit log was read before a window, and says nothing of what was repeated in it.
-    let window = case.history.reported_past().map_or(0.0, |past| case.history.seconds_since(past.until));
-    match last.at {
-        _ if last.unchanged_seconds == 0.0 => None,
-        Some(_) if last.was_repeated && last.seconds - window < BRIEF_SECONDS => Some(format!(
-            "The same offset has been committed again and again for {unchanged}, last {ago} ago, so a consumer still polls."
-        )),
-        Some(at) if last.was_repeated => {
-            Some(format!("The last commit came at {at:.0}, {ago} ago, and only repeated the offset."))
+    let Some(at) = last.at.map(time::timestamp) else {
+        return Some(format!("No commit has come there for over {ago}. A longer --since finds the last one."));
+    };
+    let unread = case.activity()?.commit_log.as_ref().map_or(0.0, |(read_at, _)| case.history.now() - read_at);
+    Some(match last.unchanged_seconds - last.seconds > SAME_COMMIT {
+        true if last.seconds - unread < IN_DOUBT => {
+            format!(
+                "The same offset has been committed again and again for {unchanged}, last {ago} ago, so a consumer still polls."
+            )
         }
-        Some(at) => Some(format!("The last commit came at {at:.0}, {ago} ago.")),
-        None => Some(format!("No commit has come for over {ago}. A longer --since finds the last one.")),
-    }
+        true => format!("The last commit there came at {at:.0}, {ago} ago, and only repeated the offset."),
+        false => format!("The last commit there came at {at:.0}, {ago} ago."),
+    })
 }
 
-pub fn rhythm(case: &Case) -> Option<String> {
-    case.group
-        .progress
-        .commit_interval
-        .map(|seconds| format!("The group's members commit at least every {}.", duration(seconds)))
+pub fn interval(rows: &[&Row]) -> Option<String> {
+    let seconds = rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)?;
+    Some(format!("Before that, its consumer's commits were up to {} apart.", duration(seconds)))
 }
 
-/// Who joined and left, and how long a rebalance has taken: after `since`, or else in the window.
-pub fn turnover(case: &Case, since: Option<Timestamp>) -> Vec<String> {
-    let Some(memory) = case.history.memory.groups.get(&case.group.name) else { return Vec::new() };
-    let since =
-        since.or(case.history.samples_of(&case.group.name).next().map(|first| first.taken_at)).unwrap_or_default();
-    let (summary, mut lines) = (memory.turnover.summary(since), Vec::new());
-    let who: BTreeSet<_> = memory.turnover.since(since).map(|change| change.member.label()).collect();
-    if !who.is_empty() {
-        let (joined, left) = (count(summary.joined, "member"), summary.left);
-        lines.push(format!("Meanwhile {joined} joined and {left} left: {}.", words::some_of(who)));
-    }
-    if summary.rebalance_seconds > BRIEF_SECONDS {
-        lines.push(format!(
-            "A rebalance waited {} for a member that did not answer.",
-            duration(summary.rebalance_seconds)
-        ));
-    }
-    lines
+/// Says so if other groups fell silent at the same time as this one.
+pub fn shared_silence(case: &Case) -> Option<String> {
+    let (from, until) = case.activity()?.shared_silence?;
+    let wait_start = case.history.now() - stuck_for(&case.rows(|_| true));
+    (until > wait_start && from < wait_start + IN_DOUBT).then(|| {
+        let (from, seconds) = (time::timestamp(from), duration(until - from));
+        format!(
+            "Other groups fell silent too, at {from:.0} and for {seconds}. Check the brokers and the network first."
+        )
+    })
+}
+
+/// Says who joined and left in the last so many seconds.
+pub fn turnover(case: &Case, seconds: f64) -> Option<String> {
+    let members = &case.activity()?.members;
+    let earlier = members.up_to(case.history.now() - seconds).len().max(1);
+    let mut known: BTreeSet<_> =
+        members.changes().iter().take(earlier).flat_map(|it| &it.members).map(|it| &it.consumer_id).collect();
+    let changes = members.changes().get(earlier..)?;
+    let joined: Vec<_> = changes.iter().flat_map(|it| &it.members).filter(|it| known.insert(&it.consumer_id)).collect();
+    let left: usize = changes.iter().map(|change| change.left.len()).sum();
+    let rebalances = count(changes.iter().filter(|change| change.is_rebalance).count(), "time");
+    let who: BTreeSet<_> = joined.iter().map(|member| member.label()).collect();
+    let who = if who.is_empty() { String::new() } else { format!(" ({})", words::some_of(who)) };
+    (!changes.is_empty())
+        .then(|| format!("Meanwhile the members changed {rebalances}: {} joined{who}, and {left} left.", joined.len()))
 }
 
 /// As `3 of the 5 members are idle`. `None` if each has a partition.
@@ -122,24 +123,21 @@ pub fn retention_of(case: &Case, row: &Row) -> String {
 }
 
 impl Finding {
-    /// Owns up to the doubt in a halt that a member's rhythm has not confirmed.
-    pub(super) fn may_be_slow_commits(self, case: &Case) -> Self {
-        match (rhythm(case), self.severity) {
-            (Some(rhythm), Severity::Critical) => self.seen([rhythm]),
-            (Some(rhythm), _) => {
-                self.seen([rhythm]).because("A restart or one slow poll looks the same, and ends by itself.")
+    /// Owns up to the doubt in a silence that the member's habit has not confirmed.
+    pub(super) fn may_be_slow_commits(self, case: &Case, rows: &[&Row]) -> Self {
+        let finding = match (interval(rows), self.severity) {
+            (Some(interval), Severity::Critical) => self.seen([interval]),
+            (Some(interval), _) => {
+                self.seen([interval]).because("A restart or one slow poll looks the same, and ends by itself.")
             }
-            (None, severity) => {
-                let finding = self.because(
-                    "The group's rhythm is unknown, so a consumer or a job that seldom commits looks the same.",
-                );
-                if severity == Severity::Critical { finding } else { finding.look_longer(case) }
-            }
-        }
+            (None, _) => self
+                .because("No habit of long gaps between commits was seen, but a job that seldom runs looks the same."),
+        };
+        finding.seen(shared_silence(case))
     }
 
     pub(super) fn look_longer(self, case: &Case) -> Self {
-        let window = longer_window(case.group.window_seconds, case.group.progress.commit_interval);
+        let window = longer_window(case.history.sampled_seconds(), case.group.commit_interval());
         self.say(format!("Look for {}:", duration(window.as_secs_f64()))).run(Action::DiagnoseFor(window))
     }
 }

@@ -3,10 +3,8 @@
 use super::evidence::{each, places};
 use super::{Case, Code, Finding, Severity};
 use crate::analysis::Row;
+use crate::analysis::thresholds::HOT_PARTITION;
 use crate::words::{count, rate};
-
-/// How many times the mean of the topic's other partitions.
-const SKEW: f64 = 3.0;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let outpaced: Vec<_> = case.falling_behind().into_iter().flat_map(|(_, rows)| rows).collect();
@@ -15,7 +13,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     for topic in case.group.rows.chunk_by(|a, b| a.topic == b.topic).filter(|rows| rows.len() > 1) {
         let Some(total) = topic.iter().map(Row::produce_rate).sum::<Option<f64>>() else { continue };
         for (row, own) in topic.iter().filter_map(|row| Some((row, row.produce_rate()?))) {
-            if own > 0.0 && own >= SKEW * (total - own) / (topic.len() - 1) as f64 && is_outpaced(row) {
+            if own > 0.0 && own >= HOT_PARTITION * (total - own) / (topic.len() - 1) as f64 && is_outpaced(row) {
                 shares.push((row, own / total, topic.len()));
             }
         }

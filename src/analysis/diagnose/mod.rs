@@ -1,4 +1,4 @@
-//! Why lag is there, and what to do next. Each rule is a file with one `find` function.
+//! Why lag is there, and what to do next. Each kind of finding is a file with one `find` function.
 
 mod commit_off_by_one;
 mod consumer_stopped;
@@ -7,7 +7,7 @@ mod damaged_batch;
 mod data_expired;
 mod draining;
 mod evidence;
-mod finding;
+
 mod hot_partition;
 mod log_shrank;
 mod negative_lag;
@@ -20,7 +20,7 @@ mod replicas_behind;
 mod retention_risk;
 mod share_group;
 mod slow_member;
-mod step;
+
 mod stuck_member;
 mod stuck_partition;
 mod suspect;
@@ -31,19 +31,19 @@ mod unreplicated;
 
 use std::cmp::Reverse;
 
-use super::progress::{HaltKind, MemberPace};
-use super::{Criteria, Flag, GroupReport, History, Progress, Row, Status, Trend};
+use super::progress::MemberPace;
+use super::{Criteria, Flag, GroupReport, History, Row, Rule, Status};
 use crate::snapshot::{Placement, Read};
 
+pub use super::finding::{Code, Finding, Severity};
+pub use super::step::{Action, Reset, Step, longer_window};
 pub use evidence::retention;
-pub use finding::{Code, Finding, Severity};
-pub use step::{Action, Reset, Step, longer_window};
 
-type Rule = fn(&Case) -> Vec<Finding>;
+type Finder = fn(&Case) -> Vec<Finding>;
 
-/// A rule sees the findings of those before it, and leaves their partitions alone where the
+/// Each sees the findings of those before it, and leaves their partitions alone where the
 /// cause is the same. So the more specific come first.
-const RULES: [Rule; 23] = [
+const FINDERS: [Finder; 23] = [
     unreplicated::find,
     log_shrank::find,
     negative_lag::find,
@@ -69,8 +69,8 @@ const RULES: [Rule; 23] = [
     undecided::find,
 ];
 
-/// A share group has no owner to blame and no commit to reset, so most of the rules above are not true of it.
-const SHARE_RULES: [Rule; 11] = [
+/// A share group has no owner to blame and no commit to reset, so most of those above are not true of it.
+const SHARE_FINDERS: [Finder; 11] = [
     unreplicated::find,
     log_shrank::find,
     share_group::beyond_the_log,
@@ -89,16 +89,16 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
     let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
     let batches_sound = !history.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
     for group in groups {
-        // One look at ten thousand groups should not pay for rules that cannot hold.
+        // One look at ten thousand groups should not pay for findings that cannot hold.
         let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated]
             .iter()
             .any(|it| group.totals.flags.has(*it));
-        if replicas_whole && batches_sound && history.window_seconds().is_none() && !may_hold {
+        if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold {
             continue;
         }
         let mut case = Case { history, group, criteria, found: Vec::new() };
-        for rule in if group.is_share { &SHARE_RULES[..] } else { &RULES[..] } {
-            let found = rule(&case);
+        for find in if group.is_share { &SHARE_FINDERS[..] } else { &FINDERS[..] } {
+            let found = find(&case);
             case.found.extend(found);
         }
         let mut findings = case.found;
@@ -107,7 +107,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
     }
 }
 
-/// One group, as a rule sees it.
+/// One group, with what has been found so far.
 struct Case<'a> {
     history: &'a History,
     group: &'a GroupReport,
@@ -131,6 +131,10 @@ impl<'a> Case<'a> {
         Some(&self.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement)
     }
 
+    fn activity(&self) -> Option<&'a super::activity::GroupActivity> {
+        self.history.activity.groups.get(&self.group.name)
+    }
+
     fn flagged(&self, flag: Flag) -> Vec<&'a Row> {
         self.rows(|row| row.flags.has(flag))
     }
@@ -143,42 +147,33 @@ impl<'a> Case<'a> {
         self.group.window_seconds.unwrap_or(0.0)
     }
 
-    /// Whether a row is halted in one of these ways, and no finding explains that yet.
-    fn is_halted(&self, row: &Row, kinds: &[HaltKind]) -> bool {
+    /// Whether one of these rules has found fault with a row, and no finding explains that yet.
+    fn is_by_rule(&self, row: &Row, rules: &[Rule]) -> bool {
         let causes = [Code::DamagedBatch, Code::CommitOffByOne, Code::ConsumerStopped, Code::StuckMember];
-        row.halt().is_some_and(|halt| kinds.contains(&halt.kind)) && !self.is_claimed(row, &causes)
+        row.verdict().is_some_and(|it| rules.contains(&it.rule) && it.status != Status::Ok)
+            && !self.is_claimed(row, &causes)
     }
 
-    fn halted(&self, kinds: &[HaltKind]) -> Vec<&'a Row> {
-        self.rows(|row| self.is_halted(row, kinds))
+    fn by_rule(&self, rules: &[Rule]) -> Vec<&'a Row> {
+        self.rows(|row| self.is_by_rule(row, rules))
     }
 
-    /// Whether a consumer was seen to commit on it, or to work towards it.
-    fn is_worked_on(&self, row: &Row) -> bool {
-        match row.progress() {
-            Progress::Advancing | Progress::InRhythm => row.moves() > 0 || row.flags.has(Flag::Frozen),
-            Progress::Queued => true,
-            Progress::Undecided | Progress::Halted(_) => false,
-        }
-    }
-
-    /// The members that consume more slowly than is written, each with the rows on which its lag
-    /// grows. Those are left out whose growth a halt or an earlier finding explains.
+    /// Gives the members that consume more slowly than is written, each with the rows on which its lag grows. More
+    /// consumers do not help a group that is stuck, so such a group has none.
     fn falling_behind(&self) -> Vec<(&'a MemberPace, Vec<&'a Row>)> {
+        if self.group.rows.iter().any(Row::is_stuck) {
+            return Vec::new();
+        }
         let causes = [Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
-        let is_crashing = self.found.iter().any(|finding| finding.code == Code::CrashLoop);
-        let members = self.group.progress.members.iter().filter(|_| !is_crashing).filter_map(|pace| {
-            let rows = || self.rows_of(pace).into_iter();
-            let is_retrying = |row: &Row| row.halt().is_some_and(|halt| halt.kind == HaltKind::PassedOver);
-            let is_outpaced = |row: &&Row| {
-                row.trend() == Some(Trend::Growing)
-                    && !row.flags.has(Flag::OpenTransaction)
-                    && (pace.takes_turns || self.is_worked_on(row))
-                    && row.halt().is_none()
-            };
-            let outpaced: Vec<_> = rows().filter(is_outpaced).collect();
-            (!outpaced.is_empty() && !rows().any(|row| is_retrying(row) || self.is_claimed(row, &causes)))
-                .then_some((pace, outpaced))
+        let members = self.group.paces.iter().filter_map(|pace| {
+            let mut rows = self.rows_of(pace);
+            let is_explained = rows.iter().any(|row| self.is_claimed(row, &causes));
+            let is_growing = rows.iter().any(|row| row.rule() == Some(Rule::Growing));
+            rows.retain(|row| {
+                row.rule() == Some(Rule::Growing)
+                    || (row.trend() == Some(super::Trend::Growing) && row.rule().is_some_and(Rule::is_at_work))
+            });
+            (is_growing && !is_explained).then_some((pace, rows))
         });
         members.collect()
     }

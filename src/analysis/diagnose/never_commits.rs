@@ -1,43 +1,32 @@
-//! The group has members and traffic, and no commit at all.
+//! A member has had a partition with records for long, and has never committed there.
 
-use super::evidence::places;
+use super::evidence::{self, each, places};
 use super::{Case, Code, Finding, Severity};
-use crate::analysis::progress::rhythm::LATE_SECONDS;
-use crate::analysis::{Flag, Row};
-use crate::words::{count, duration, rate};
-
-/// A little over the default of `auto.commit.interval.ms`.
-const AUTO_COMMIT_SECONDS: f64 = 6.0;
+use crate::analysis::{Flag, Rule};
+use crate::words::{count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = uncommitted(case);
-    let is_at_work = |sample: &&crate::snapshot::Snapshot| {
-        let membership = sample.group(&case.group.name).and_then(|group| group.membership.as_ref().ok());
-        membership.is_none_or(|membership| membership.members.iter().any(|member| !member.partitions.is_empty()))
-    };
-    let first =
-        case.history.samples_of(&case.group.name).rev().take_while(is_at_work).last().filter(|_| !rows.is_empty());
-    let seconds = first.map_or(0.0, |first| case.history.seconds_before_latest(first));
-    if seconds < AUTO_COMMIT_SECONDS {
+    let rows = case.by_rule(&[Rule::NeverCommitted]);
+    if rows.is_empty() {
         return Vec::new();
     }
-    let written: f64 = rows.iter().filter_map(|row| row.produce_rate()).sum();
-    let members = count(case.group.member_count().unwrap_or_default(), "member");
-    let summary = format!("The group has never committed, so its lag on {} is unknown.", places(&rows));
+    let (summary, cause) = match case.group.rows.iter().all(|row| row.flags.has(Flag::NoCommit)) {
+        true => (
+            format!("The group has never committed, so its lag on {} is unknown.", places(&rows)),
+            "The application has enable.auto.commit=false and does not commit, keeps its offsets outside Kafka, or has not got past its first records.",
+        ),
+        false => (
+            format!("The group commits elsewhere, but has never committed on {}.", places(&rows)),
+            "The consumer does not mark that partition's records as done, has paused it, or has not got past its first records.",
+        ),
+    };
     let finding = Finding::new(Code::NeverCommits, Severity::Warning, &rows, summary)
-        .seen([format!("It has {members}, and {} records a second were written for {}.", rate(written), duration(seconds))])
-        .because("The application has enable.auto.commit=false and does not commit, or it keeps its offsets outside Kafka. Unless it does that, a restart falls back on auto.offset.reset, and skips or repeats records.")
+        .seen(each(&rows, |row| {
+            let (held, seconds) = (count(row.backlog()?, "offset"), duration(row.facts()?.wait));
+            Some(format!("it holds {held}, and has had records for {seconds}. Owned by {}.", evidence::member(row.owner.as_ref()?)))
+        }))
+        .because(cause)
+        .because("Without a commit, a restart falls back on auto.offset.reset, and skips or repeats records.")
         .say("Have it commit, if only so that its lag can be seen. Until then, its own metric records-lag-max shows whether it keeps up.");
-    match seconds < LATE_SECONDS {
-        true => vec![
-            finding.because("A new group that commits once a minute looks the same until it has.").look_longer(case),
-        ],
-        false => vec![finding],
-    }
-}
-
-/// The owned rows that were written to, if the group has no commit on any row.
-pub(super) fn uncommitted<'a>(case: &Case<'a>) -> Vec<&'a Row> {
-    let has_none = case.group.rows.iter().all(|row| row.flags.has(Flag::NoCommit));
-    case.rows(|row| has_none && row.owner.is_some() && row.produce_rate() > Some(0.0))
+    vec![finding]
 }

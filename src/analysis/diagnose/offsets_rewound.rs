@@ -12,7 +12,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     }
     let summary = format!("The commit on {} went back, so records will be handled twice.", places(&rows));
     let finding = Finding::new(Code::OffsetsRewound, Severity::Warning, &rows, summary)
-        .seen(each(&rows, |row| row.motion()?.rewind.map(|(from, to)| format!("from {from} to {to}."))))
+        .seen(each(&rows, |row| row.progress()?.rewind.map(|it| format!("from {} to {}.", it.from, it.to))))
         .because("The offsets were reset, or two applications commit to this group. A reset happens once; two writers go back and forth.")
         .say("If nobody meant to replay, look for a second user of this group id:")
         .run(Action::ListMembers);

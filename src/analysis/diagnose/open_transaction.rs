@@ -2,13 +2,16 @@
 
 use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Row, Rule, Status};
 use crate::snapshot::{OpenTransaction, TransactionState};
 use crate::words::{count, duration, shell};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Transactions that come and go are how such a producer works.
-    let lasts = |row: &Row| row.flags.has(Flag::Stale) || row.motion().is_some_and(|motion| motion.stable_stood);
+    let lasts = |row: &Row| {
+        row.progress().is_some_and(|it| it.has_rested_long)
+            || row.rule().is_some_and(|rule| matches!(rule, Rule::OpenTransaction | Rule::Unproven))
+    };
     let rows = case.rows(|row| row.flags.has(Flag::OpenTransaction) && lasts(row));
     let Some(worst) = rows.first() else { return Vec::new() };
     let since = |row: &Row| match (row.record().and_then(|record| record.timestamp), row.age_seconds()) {
@@ -17,7 +20,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let summary = format!("An open transaction on {} holds read_committed consumers back.", places(&rows));
     // A young transaction may simply be a long one.
-    let severity = if rows.iter().all(|row| row.is_young(&case.criteria)) { Severity::Info } else { severity(&rows) };
+    let severity = if rows.iter().all(|row| row.status == Status::Ok) { Severity::Info } else { severity(&rows) };
     let hanging = rows.iter().find(|row| holder(case, row).is_some_and(|it| it.state == TransactionState::Hanging));
     let severity = if hanging.is_some() { severity.max(Severity::Warning) } else { severity };
     let finding = Finding::new(Code::OpenTransaction, severity, &rows, summary)

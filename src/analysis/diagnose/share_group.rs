@@ -2,8 +2,7 @@
 
 use super::evidence::{self, each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::progress::HaltKind;
-use crate::analysis::{Flag, Progress, Row, Trend};
+use crate::analysis::{Flag, Row, Rule, Status};
 use crate::words::{self, count, duration, rate};
 
 pub(super) fn beyond_the_log(case: &Case) -> Vec<Finding> {
@@ -30,10 +29,22 @@ pub(super) fn expired(case: &Case) -> Vec<Finding> {
 
 pub(super) fn halted(case: &Case) -> Vec<Finding> {
     let start = |code, rows: &[&Row], lead: &str| {
-        let summary = format!("{lead} on {} for {}.", places(rows), duration(evidence::halted_for(rows)));
+        let summary = format!("{lead} on {} for {}.", places(rows), duration(evidence::stuck_for(rows)));
         Finding::new(code, severity(rows), rows, summary).seen([evidence::waited(rows)])
     };
-    let stopped = of(case.halted(&[HaltKind::WholeMember]), |rows| {
+    let goes_on = case
+        .group
+        .rows
+        .iter()
+        .any(|row| row.moves() > 0 && row.rule().is_none_or(Rule::is_at_work) && !row.flags.has(Flag::Frozen));
+    let mut waiting = case.by_rule(&[
+        Rule::SilentMember,
+        Rule::Rebalancing,
+        Rule::PassedOver,
+        Rule::MissedItsTurn,
+        Rule::LessThanACommit,
+    ]);
+    let stopped = of(if goes_on { Vec::new() } else { std::mem::take(&mut waiting) }, |rows| {
         let finding = start(Code::ConsumerStopped, rows, "The group has acknowledged nothing, and records have waited");
         match case.group.membership.as_ref().map(|membership| &membership.members[..]) {
             Some([]) => finding
@@ -49,7 +60,7 @@ pub(super) fn halted(case: &Case) -> Vec<Finding> {
             }
         }
     });
-    let stuck = of(case.halted(&[HaltKind::PassedOver]), |rows| {
+    let stuck = of(waiting, |rows| {
         start(Code::StuckPartition, rows, "The group goes on elsewhere, but has acknowledged nothing")
             .seen(each(rows, |row| Some(format!("assigned to {}.", count(row.owner_count(), "member")))))
             .because("The members that have it are blocked, or no longer subscribe to the topic. Or one is at work on a slow record, and renews its lock.")
@@ -65,13 +76,7 @@ fn labels(case: &Case) -> String {
 }
 
 pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
-    let is_outpaced = |row: &Row| {
-        row.trend() == Some(Trend::Growing)
-            && row.moves() > 0
-            && row.halt().is_none()
-            && !row.flags.has(Flag::OpenTransaction)
-    };
-    of(case.rows(is_outpaced), |rows| {
+    of(case.by_rule(&[Rule::Growing]), |rows| {
         let sum = |of: fn(&Row) -> Option<f64>| rows.iter().map(|row| of(row)).sum::<Option<f64>>();
         let rates = sum(Row::produce_rate).zip(sum(Row::consume_rate)).filter(|(written, done)| written > done);
         let summary = format!("Lag grows on {} while records are acknowledged.", places(rows));
@@ -85,13 +90,14 @@ pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
 
 pub(super) fn undecided(case: &Case) -> Vec<Finding> {
     let is_open = case.found.iter().all(|finding| finding.severity == Severity::Info);
-    of(case.rows(|row| is_open && row.progress() == Progress::Undecided), |rows| {
-        let window = duration(case.window());
-        let summary =
-            format!("Nothing was acknowledged on {} in {window}, which is too short to tell why.", places(rows));
-        Finding::new(Code::Undecided, Severity::Info, rows, summary)
+    let is_undecided =
+        |row: &Row| matches!(row.rule(), Some(Rule::Unproven | Rule::Late)) || row.flags.has(Flag::Frozen);
+    of(case.rows(|row| is_open && is_undecided(row)), |rows| {
+        let summary = format!("Records wait on {}, and too little was seen to tell why.", places(rows));
+        let is_long = rows.iter().filter_map(|row| row.verdict()).any(|verdict| verdict.status != Status::Ok);
+        Finding::new(Code::Undecided, if is_long { Severity::Warning } else { Severity::Info }, rows, summary)
             .seen([evidence::waited(rows)])
-            .because("A member that is at work on a batch looks like this, and so does one that has halted.")
+            .because("A member that is at work on a batch looks like this, and so does one that is stuck.")
             .look_longer(case)
     })
 }

@@ -2,18 +2,14 @@
 
 use super::evidence::{self, SHOWN, places};
 use super::{Action, Case, Code, Finding, Severity};
+use crate::analysis::thresholds::{FASTER_PEER, FASTER_PEER_WITH_A_BACKLOG};
 use crate::words::{self, rate};
-
-/// How many times its pace a peer must reach that keeps up, and one that has a backlog too. The pace
-/// of that one is rough, since each commit may or may not include a whole poll.
-const FASTER: f64 = 1.2;
-const FASTER_WITH_A_BACKLOG: f64 = 2.0;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Each peer with its pace, and the pace below which it shows another member to be slow.
-    let peers = case.group.progress.members.iter().filter_map(|peer| {
+    let peers = case.group.paces.iter().filter_map(|peer| {
         let (keeps_up, pace) = (case.rows_of(peer).iter().all(|row| row.keeps_up()), peer.consume_rate?);
-        Some((peer.member.as_deref()?, pace, pace / if keeps_up { FASTER } else { FASTER_WITH_A_BACKLOG }))
+        Some((peer.member.as_deref()?, pace, pace / if keeps_up { FASTER_PEER } else { FASTER_PEER_WITH_A_BACKLOG }))
     });
     let peers: Vec<_> = peers.collect();
     let limit = peers.iter().map(|(_, _, limit)| *limit).fold(0.0, f64::max);
@@ -39,7 +35,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             .seen([format!("{} handles {} offsets a second, of {} that are written. Beside it, {faster}.", member.label(), rate(consumed), rate(written))])
             .seen([evidence::waited(&rows)])
             .because("Something slows it that spares its peers, such as its host, its garbage collector or its way to a dependency. Or the records on its partitions take more work.")
-            .say(format!("Compare {} on {} with a peer, and restart or move it. If the lag then follows the partitions, the records are the cause:", member.label(), member.host))
+            .say(format!("Compare {} on {} with a peer. It is at work, so a restart would only repeat its poll. To see who has what:", member.label(), member.host))
             .run(Action::ListMembers)
     });
     findings.collect()

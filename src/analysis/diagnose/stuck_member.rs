@@ -3,19 +3,18 @@
 
 use super::evidence::{self, SHOWN, places};
 use super::suspect::suspects;
-use super::{Case, Code, Finding, severity};
-use crate::analysis::Row;
-use crate::analysis::progress::HaltKind;
+use super::{Case, Code, Finding, Severity, severity};
+use crate::analysis::{Row, Rule};
 use crate::snapshot::Member;
 use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let stuck = case.group.progress.members.iter().filter_map(|pace| {
+    let stuck = case.group.paces.iter().filter_map(|pace| {
         let mut rows = case.rows_of(pace);
-        rows.retain(|row| case.is_halted(row, &[HaltKind::WholeMember]));
+        rows.retain(|row| case.is_by_rule(row, &[Rule::SilentMember]));
         pace.member.as_deref().filter(|_| rows.len() > 1).map(|member| (member, rows))
     });
-    // Many members that halt together have one cause.
+    // Many members that stop together have one cause.
     let stuck: Vec<_> = stuck.collect();
     stuck.chunks(if stuck.len() > SHOWN { stuck.len() } else { 1 }).map(|members| finding(case, members)).collect()
 }
@@ -32,10 +31,14 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
     };
     let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(member)));
     let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
-        .seen([format!("Halted: {who}.")])
-        .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::halted_for(&rows)), evidence::waited(&rows))])
+        .seen([format!("Stuck: {who}.")])
+        .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::stuck_for(&rows)), evidence::waited(&rows))])
         .seen(evidence::last_commit(case, &rows))
         .because("Heartbeats still come, but no progress: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
-        .say(format!("Take a thread dump of {} on {}, and then restart it.", first.label(), first.host));
-    finding.show(case, &suspects(&rows)).may_be_slow_commits(case)
+        .say(format!("Take two thread dumps of {} on {}, a few seconds apart.", first.label(), first.host));
+    let finding = match finding.severity {
+        Severity::Critical => finding.say("If both show it in the same call, restart it."),
+        _ => finding,
+    };
+    finding.show(case, &suspects(&rows)).may_be_slow_commits(case, &rows)
 }

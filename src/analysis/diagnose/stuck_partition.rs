@@ -1,22 +1,21 @@
-//! A commit is halted while the group's others move.
+//! A commit stands still while the group's others move.
 
 use std::time::Duration;
 
 use super::evidence::{self, each, places};
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::Row;
-use crate::analysis::progress::HaltKind::{self, FarBehind, MayBeBuffered, PassedOver, WholeMember};
+use crate::analysis::{Row, Rule};
 use crate::words::duration;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let of = |kinds: &[HaltKind], finding: fn(&Case, &[&Row]) -> Finding| {
-        Some(case.halted(kinds)).filter(|rows| !rows.is_empty()).map(|rows| finding(case, &rows))
+    let of = |rules: &[Rule], finding: fn(&Case, &[&Row]) -> Finding| {
+        Some(case.by_rule(rules)).filter(|rows| !rows.is_empty()).map(|rows| finding(case, &rows))
     };
     let all = [
-        of(&[PassedOver, WholeMember], passed_over),
-        of(&[FarBehind], far_behind),
-        of(&[MayBeBuffered], may_be_buffered),
+        of(&[Rule::PassedOver, Rule::SilentMember], passed_over),
+        of(&[Rule::MissedItsTurn], far_behind),
+        of(&[Rule::LessThanACommit], may_be_buffered),
     ];
     all.into_iter().flatten().collect()
 }
@@ -31,7 +30,7 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
             Some(format!(
                 "the commit has been {} for {}, with {} left to read. {owner}.",
                 row.committed()?,
-                duration(evidence::halted_for(&[row])),
+                duration(evidence::stuck_for(&[row])),
                 row.backlog()?
             ))
         }))
@@ -39,13 +38,13 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
 }
 
 fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
-    let summary =
-        format!("The commit on {} does not move, while the group goes on with its other partitions.", places(rows));
+    let (places, seconds) = (places(rows), duration(evidence::stuck_for(rows)));
+    let summary = format!("The commit on {places} has not moved for {seconds}, while the group has gone on elsewhere.");
     let suspects = suspects(rows);
     let mut finding = start(case, rows, summary).because(
         "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",
     );
-    if rows.iter().any(|row| row.halt().is_some_and(|halt| halt.kind == WholeMember)) {
+    if rows.iter().any(|row| row.rule() == Some(Rule::SilentMember)) {
         finding = finding.because(
             "Its owner commits on no other partition, so a hung consumer looks the same; a thread dump tells.",
         );
@@ -58,8 +57,8 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
     let finding = start(case, rows, summary)
-        .seen(["It trails the consumer's other partitions by more than taking turns explains: by a whole round of turns, several fetches, or ten times their age.".to_owned()])
-        .because("The consumer may have paused the partition, or keep failing on its next record. With well compressed records, far more traffic than the others or a larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
+        .seen(["The consumer's other partitions have had a whole round of turns meanwhile.".to_owned()])
+        .because("The consumer may have paused the partition, or keep failing on its next record. With a far larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
         .say("Ask first whether the application holds this partition back on purpose.")
         .show(case, &suspects(rows));
     finding.say("To see whether its turn comes:").run(Action::DiagnoseFor(Duration::from_mins(10)))
@@ -67,15 +66,8 @@ fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
 
 fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("Old records wait on {}, perhaps in a sink's buffer.", places(rows));
-    let sign = match case.group.name.starts_with("connect-") {
-        true => "By its name the group is a Kafka Connect sink.",
-        false => {
-            "Few records wait there, and the consumer's other commits are those of a sink that writes whole files."
-        }
-    };
-    // The row stays a warning, since its records are stale.
-    Finding { severity: Severity::Info, ..start(case, rows, summary) }
-        .seen([sign.to_owned()])
+    start(case, rows, summary)
+    .seen(["Fewer records wait there than the consumer has lately committed at once.".to_owned()])
         .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
         .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")
         .show(case, &suspects(rows))

@@ -1,16 +1,16 @@
-//! The record on which a halted consumer may be failing, and when to offer to skip it.
+//! The record on which a stuck consumer may be failing, and when to offer to skip it.
 
 use super::evidence::SHOWN;
-use super::{Action, Case, Finding, Reset};
-use crate::analysis::progress::rhythm::LATE_SECONDS;
-use crate::analysis::progress::{Halt, HaltKind, POLL_RECORDS};
+use super::{Action, Case, Code, Finding, Reset};
+
+use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{Flag, Row};
 use crate::words::{self, count, duration};
 
 /// Records this close in time can come in one poll, in any order.
 const SAME_POLL_SECONDS: f64 = 1.0;
 
-/// Of halted rows, those with the oldest unread records, the oldest first. A consumer that keeps up
+/// Of stuck rows, those with the oldest unread records, the oldest first. A consumer that keeps up
 /// meets records in order of age, and the partitions that it then starves often lag the most.
 pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
     let mut rows = rows.to_vec();
@@ -45,7 +45,7 @@ impl Finding {
         });
         let places = words::some_of(read.iter().map(|(row, offset)| format!("{} at offset {offset}", row.place())));
         let finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
-        let finding = finding.say(format!("Search the consumer's log for errors on {places}."));
+        let finding = finding.say(format!("Search the consumer's log for errors on {places}, or a little later: a commit can trail the record that fails."));
         if case.criteria.show_values {
             finding
         } else {
@@ -55,14 +55,16 @@ impl Finding {
 
     /// Only where the evidence singles one record out.
     pub(super) fn offer_to_skip(self, case: &Case, suspects: &[&Row]) -> Self {
-        let [row] = suspects else {
+        // A partition may only starve behind a bad record of the same poll on another, whose commit creeps up to it.
+        let oldest = suspects.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
+        let is_as_old =
+            |row: &Row| row.age_at_least().is_some_and(|age| age > IN_DOUBT && (age - oldest).abs() <= IN_DOUBT);
+        let may_only_starve = case.found.iter().any(|finding| finding.code == Code::CrashLoop)
+            || case.group.rows.iter().any(|row| !self.covers(row) && is_as_old(row));
+        let ([row], false) = (suspects, may_only_starve) else {
             return self.say("Skip nothing until the log has named the record. The command reset-offsets can then plan to skip just that one.");
         };
-        // A member with a full poll in hand may yet commit it.
-        let is_early = |halt: Halt| halt.kind == HaltKind::WholeMember && halt.seconds < LATE_SECONDS;
-        if row.backlog() >= Some(POLL_RECORDS) && row.halt().is_some_and(is_early) {
-            return self.look_longer(case);
-        }
+
         // Below the log start, the record that was read is not the one at the commit.
         let Some(record) = row.record().filter(|_| !row.flags.has(Flag::Expired)) else { return self };
         let which = match row.may_hide_aborted_records() {

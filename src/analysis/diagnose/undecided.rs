@@ -1,46 +1,60 @@
-//! Too little was seen to tell a healthy consumer from a failing one.
+//! Too little is known to tell a healthy consumer from a failing one.
 
 use super::evidence::{self, places};
-use super::{Case, Code, Finding, Severity, never_commits};
-use crate::analysis::{Progress, Row};
+use super::{Case, Code, Finding, Severity};
+use crate::analysis::{Flag, Row, Rule, Status};
 use crate::words::duration;
-
-/// It takes this many commits to see a trend.
-const COMMITS: usize = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     if case.found.iter().any(|finding| finding.severity > Severity::Info) {
         return Vec::new();
     }
-    let window = duration(case.window());
-    let mut rows = case.rows(|row| row.progress() == Progress::Undecided);
-    rows.extend(never_commits::uncommitted(case));
-    let (summary, cause) = if rows.is_empty() {
-        let few = case.group.progress.members.iter().filter(|pace| (1..COMMITS).contains(&pace.commits));
-        let is_open = |row: &&Row| row.backlog() > Some(0) && row.trend().is_none() && !row.keeps_up();
-        rows.extend(few.flat_map(|pace| case.rows_of(pace)).filter(is_open));
-        rows.retain(|row| {
-            row.committed().is_some()
-                && (row.progress() != Progress::InRhythm || case.group.progress.commit_interval.is_none())
-        });
+    let is_open = |row: &Row| match row.verdict() {
+        Some(verdict) if verdict.rule == Rule::TakingTurns => verdict.status != Status::Ok,
+        Some(verdict) if verdict.rule == Rule::WithinHabit => row.is_frozen_beyond_habit(),
+        Some(verdict) => matches!(verdict.rule, Rule::Unproven | Rule::Late) && !row.flags.has(Flag::OpenTransaction),
+        None => false,
+    };
+    let rows = case.rows(is_open);
+    let Some(worst) = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status) else {
+        return Vec::new();
+    };
+    let (places, facts) = (places(&rows), worst.facts);
+
+    let (summary, cause) = if worst.rule == Rule::TakingTurns
+        || (facts.possible_wait <= facts.limits.long && worst.rule == Rule::Unproven)
+    {
         (
-            format!("Too few commits came in {window} to tell whether lag on {} rises or falls.", places(&rows)),
-            "Lag is compared just after commits, and it takes three of them.",
+            format!("The group commits, but old records wait on {places}, and their backlog is not seen to drain."),
+            "Lag is compared just after commits, and it takes a few of them. A consumer that is behind also serves its partitions in turn.",
+        )
+    } else if facts.is_lone_batch && worst.rule == Rule::Unproven {
+        (
+            format!("The records on {places} have old timestamps, but nothing shows that they have waited."),
+            "They are a single batch. Change data capture and mirrors write such records with old timestamps, so they may have come just now.",
         )
     } else {
+        let summary = match worst.rule {
+            Rule::Unproven => format!("Old records wait on {places}, and too little is known to tell why."),
+            _ => format!(
+                "The commit on {places} has not moved for {}, which is too short to tell why.",
+                duration(facts.wait)
+            ),
+        };
         let cause = match case.group.member_count() {
             Some(0) => {
-                "It has no members. A job between its runs looks like this, and so does a consumer that has stopped, or that commits without membership, as Flink's do."
+                "It has no members. A restart or a job between its runs looks like this, and so does a consumer that has stopped, or that commits without membership, as Flink's do."
             }
             _ => {
-                "A consumer that commits seldom, is in a long poll or buffers records looks like this, and so does one that has halted, or whose poll will outlast max.poll.interval.ms."
+                "A consumer that has just started, commits seldom or is in a long poll looks like this, and so does one that is stuck."
             }
         };
-        (format!("No commit came on {} in {window}, which is too short to tell why.", places(&rows)), cause)
+        (summary, cause)
     };
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    let finding = Finding::new(Code::Undecided, Severity::Info, &rows, summary);
-    vec![finding.seen([evidence::waited(&rows)]).seen(evidence::rhythm(case)).because(cause).look_longer(case)]
+    let severity = if worst.status == Status::Ok { Severity::Info } else { Severity::Warning };
+    let finding = Finding::new(Code::Undecided, severity, &rows, summary)
+        .seen([evidence::waited(&rows)])
+        .seen(evidence::interval(&rows))
+        .seen(evidence::shared_silence(case));
+    vec![finding.because(cause).look_longer(case)]
 }

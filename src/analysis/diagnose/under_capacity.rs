@@ -4,7 +4,7 @@ use super::evidence::{self, places};
 use super::{Action, Case, Code, Finding, Severity};
 use crate::analysis::Row;
 use crate::analysis::progress::MemberPace;
-use crate::words::{count, rate};
+use crate::words::{count, duration, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let behind = case.falling_behind();
@@ -28,6 +28,14 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         rate(written),
         rate(consumed)
     )]);
+    let standing = case.rows(|row| row.facts().is_some_and(|it| it.wait > it.limits.long && !it.is_its_own_habit));
+    if !standing.is_empty() {
+        let (places, seconds) = (places(&standing), duration(evidence::stuck_for(&standing)));
+        let doubt = format!(
+            "The commit on {places} has not moved for {seconds}. More consumers help only if it is waiting for its turn, and is not stuck."
+        );
+        return vec![finding.say(doubt).look_longer(case)];
+    }
     if behind.iter().any(|(pace, _)| pace.member.is_none()) {
         let times = written / consumed;
         return vec![

@@ -1,36 +1,55 @@
 //! `--fail-on rewound` and `skipped` over a span of the past. They tell of a moment, which may lie anywhere in it.
 
 use super::{Conditions, FailOn, Value, Violation};
-use crate::analysis::past::gaps;
-use crate::analysis::timeline::{Span, TimelineBuilder};
-use crate::analysis::{Flag, History, Report};
+use crate::analysis::{Flag, History, Report, coverage, progress, reading, time};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
 impl Conditions {
     /// Adds to a report that `judge` has been through.
     pub fn judge_events(&self, report: &mut Report, history: &History) {
-        let wanted = [Flag::Rewound, Flag::Skipped].into_iter().filter(|it| self.fail_on.contains(&FailOn::Flag(*it)));
-        let wanted: Vec<_> = wanted.map(Flag::name).collect();
-        let Some(past) = history.past.as_deref().filter(|_| !wanted.is_empty()) else { return };
-        report.problems.extend(gaps::problems(past, history.latest()));
-        let mut builder = TimelineBuilder::new(Span::default(), report.criteria);
-        builder.add_latest(history);
-        let (timelines, violations) = (builder.finish(), report.violations.get_or_insert_default());
-        for group in &report.groups {
-            if let Some(known) = past.of(&group.name).filter(|it| it.whole_since > past.asked_since) {
+        let is_wanted = |flag| self.fail_on.contains(&FailOn::Flag(flag));
+        let Some(since) =
+            history.asked_since.map(time::of).filter(|_| is_wanted(Flag::Rewound) || is_wanted(Flag::Skipped))
+        else {
+            return;
+        };
+        let violations = report.violations.get_or_insert_default();
+        for group in &history.latest().groups {
+            let Some(activity) = history.activity.groups.get(&group.name) else { continue };
+            if activity.since > since + 1.0 {
                 let why = format!(
                     "--fail-on cannot be judged: the past is whole only from {:.0}. Use a shorter --since.",
-                    known.whole_since
+                    time::timestamp(activity.since)
                 );
-                report.problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why)));
+                let known = coverage::problems(history).into_iter().find(|it| it.group.as_ref() == Some(&group.name));
+                report
+                    .problems
+                    .push(known.unwrap_or(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));
             }
-            let events = timelines.get(&group.name).into_iter().flat_map(|it| &it.events);
-            for event in events.filter(|it| it.at >= past.asked_since && wanted.contains(&it.kind.name())) {
-                let (partition, value) = (event.partition.clone(), Value::Word(event.kind.name()));
-                if !violations.iter().any(|it| (&it.group, &it.partition, it.value) == (&group.name, &partition, value))
-                {
-                    let (group, remark) = (group.name.clone(), Some("laglens history shows when"));
-                    violations.push(Violation { condition: "fail-on", group, partition, value, limit: None, remark });
+            let rows = reading::of_group(history, group, &report.criteria);
+            for (row, partition) in rows.iter().zip(&progress::partitions(history, group, &rows)) {
+                let leaps = row
+                    .log()
+                    .map(|log| progress::steps(history, activity, partition, log, row.is_share()).leaps(since));
+                let flags = leaps
+                    .into_iter()
+                    .flatten()
+                    .map(|leap| if leap.skip.is_some() { Flag::Skipped } else { Flag::Rewound });
+                for flag in flags.filter(|flag| is_wanted(*flag)) {
+                    let (group, partition, value) =
+                        (group.name.clone(), Some(row.partition_id()), Value::Word(flag.name()));
+                    if !violations.iter().any(|it| (&it.group, &it.partition, it.value) == (&group, &partition, value))
+                    {
+                        let remark = Some("laglens history shows when");
+                        violations.push(Violation {
+                            condition: "fail-on",
+                            group,
+                            partition,
+                            value,
+                            limit: None,
+                            remark,
+                        });
+                    }
                 }
             }
         }

@@ -2,8 +2,10 @@
 
 use super::limits::{self, NO_TREND};
 use super::{Answer, FailOn, Value};
-use crate::analysis::progress::HaltKind;
-use crate::analysis::{Flag, GroupReport, Report, Row, Status, Trend, retention};
+use crate::analysis::thresholds::IN_DOUBT;
+use crate::analysis::{Flag, GroupReport, Report, Row, Rule, Status, Trend};
+
+const NOT_WATCHED: &str = "neither its past nor a window was seen. Look again, with --window.";
 
 pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
     let raised = match fail_on {
@@ -13,41 +15,45 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     };
     let violated = |remark| Answer::Violated(Value::Word(fail_on.name()), remark);
     if raised {
-        let rests_on_a_read = row.flags.has(Flag::Frozen) && fail_on.needs_window();
+        let rests_on_a_read = row.flags.has(Flag::Frozen) && fail_on.needs_past();
         return violated(limits::unread(row).filter(|_| rests_on_a_read));
     }
     if row.flags.has(Flag::Unknown) {
         return Answer::Holds;
     }
-    let waiting = row.committed().is_some() && row.backlog() > Some(0);
-    let watched = row.motion().zip(group.window_seconds).is_some_and(|(motion, window)| motion.seconds >= window / 2.0);
-    let stale = || limits::age(row, report.criteria.stale_after.as_secs_f64());
-    let is_buffered = row.halt().is_some_and(|halt| halt.kind == HaltKind::MayBeBuffered);
-    let may_be_stale = row.is_frozen_beyond_rhythm() || row.flags.has(Flag::OpenTransaction);
+
+    let is_waiting = row.committed().is_some() && row.backlog() > Some(0);
+    let is_young = row.is_younger_than(report.criteria.at_most_the_limit(IN_DOUBT));
+    let was_watched = report.is_sampled && row.motion().is_some();
+    let is_past_known = row.motion().is_some() && group.covered_since.is_some();
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
     let is_before_open =
         row.log().is_some_and(|log| row.committed() < Some(log.stable) && log.stable < log.high_watermark);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
-        _ if fail_on.needs_window() && !watched => {
-            Answer::Unknown("it was not seen through a window. Look again, with --window.")
-        }
+        FailOn::Flag(Flag::LogShrank) if !was_watched => Answer::TooEarly(NOT_WATCHED),
+        FailOn::Flag(Flag::Rewound | Flag::Skipped) if !was_watched && !is_past_known => Answer::TooEarly(NOT_WATCHED),
         FailOn::Flag(Flag::Unreplicated) | FailOn::Critical if row.replication_fault().is_some() => {
             Answer::Unknown(limits::NO_LOG_END)
         }
-        _ if !waiting => Answer::Holds,
-        FailOn::Flag(Flag::Stale) => match stale() {
+        FailOn::Critical if let Some(answer) = of_verdict(row) => answer,
+        _ if !is_waiting => Answer::Holds,
+        FailOn::Flag(Flag::Stale) => match limits::age(row, report.criteria.stale_after.as_secs_f64()) {
             Answer::Violated(_, remark) => violated(remark),
             other => other,
         },
-        FailOn::Critical if may_be_stale && matches!(stale(), Answer::Unknown(_)) => Answer::Unknown(limits::NO_AGE),
-        FailOn::Critical if may_be_stale && !is_buffered && !matches!(stale(), Answer::Holds) => Answer::Unknown(
-            "old records wait, and the window is too short to tell a halt from slow progress. Use a longer --window, or laglens diagnose.",
-        ),
-        FailOn::Critical if row.flags.has(Flag::Queued) && row.age_at_least().is_none() => {
-            Answer::Unknown(limits::NO_AGE)
+        FailOn::Flag(Flag::Frozen | Flag::Queued) if row.rule() == Some(Rule::Unproven) && row.moves() == 0 => {
+            Answer::TooEarly(NOT_WATCHED)
         }
-        FailOn::Growing if row.trend().is_none() && !row.keeps_up() => Answer::Unknown(NO_TREND),
+        FailOn::Flag(Flag::Frozen | Flag::Queued | Flag::RetentionRisk) if !is_young && row.motion().is_none() => {
+            Answer::TooEarly(NOT_WATCHED)
+        }
+        FailOn::Critical if row.age_at_most().is_none() && row.age_at_least().is_none() && row.moves() == 0 => {
+            Answer::TooEarly(limits::NO_AGE)
+        }
+        FailOn::Growing if row.trend().is_none() && !(row.keeps_up() && (was_watched || is_past_known)) => {
+            Answer::TooEarly(NO_TREND)
+        }
         FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {
             Answer::Unknown("the group's members are unknown.")
         }
@@ -55,9 +61,28 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
             "a transaction is open, and no record could be read to tell whether it holds the group back.",
         ),
         FailOn::Flag(Flag::MarkersOnly) if row.record().is_none() => Answer::Unknown("no record could be read."),
-        FailOn::Flag(Flag::RetentionRisk) if retention::matters(row) && !row.is_retention_judged() => Answer::Unknown(
-            "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and a window of three commits.",
+        FailOn::Flag(Flag::RetentionRisk) if row.is_retention_in_doubt() => Answer::Unknown(
+            "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and three commits.",
         ),
         _ => Answer::Holds,
     }
+}
+
+/// A wait that is not critical passes only if it is known to be harmless.
+fn of_verdict(row: &Row) -> Option<Answer> {
+    let verdict = row.verdict().filter(|verdict| !verdict.rule.is_at_work())?;
+    Some(match verdict.rule {
+        Rule::NeverCommitted => Answer::Unknown(limits::NO_COMMIT),
+        Rule::LessThanACommit if verdict.status == Status::Ok => Answer::Holds,
+        Rule::LessThanACommit => Answer::Unknown(
+            "a few old records wait, and a sink's buffer cannot be told from a stuck partition. Use --max-lag or --max-age, or leave the topic out.",
+        ),
+        Rule::Unproven if !verdict.facts.has_commit => Answer::TooEarly(limits::NO_COMMIT),
+        Rule::Unproven => Answer::TooEarly(
+            "old records wait, and too little is known to tell an outage from slow progress. Use a longer --window, or laglens diagnose.",
+        ),
+        _ => Answer::TooEarly(
+            "a commit is late, and it is too early to tell an outage from a restart or a long poll. Look again in a minute.",
+        ),
+    })
 }

@@ -5,10 +5,10 @@ use crate::analysis::{Flag, Report, Row, Trend};
 
 const UNREAD: &str = "no record could be read, so some of this may be transaction markers";
 const UNCOMMITTED: &str = "this counts a partition without a commit; --uncommitted ignore would lift it";
-const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
+pub const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
 pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
 const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka does not tell which records a share group is done with. Look again, or use --max-lag.";
-pub const NO_TREND: &str = "the window is too short to tell the trend. Use a --window of at least three commits.";
+pub const NO_TREND: &str = "too few commits were seen to tell the trend. Use a --window of at least three commits.";
 
 const UNREPLICATED: &str = "this counts records above a high watermark that has stopped";
 pub const NO_LOG_END: &str = "too few replicas may be in sync, and whether the leader holds records above the high watermark is unknown. laglens replicas says why.";
@@ -70,7 +70,7 @@ pub fn drain_time(row: &Row, limit: f64, report: &Report) -> Answer {
         _ if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
         _ if row.backlog() == Some(0) => Answer::Holds,
         _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
-        _ if row.flags.has(Flag::Frozen) => Answer::Violated(Value::Word("frozen"), unread(row)),
+        _ if row.is_frozen_beyond_habit() => Answer::Violated(Value::Word("frozen"), unread(row)),
         (Some(Trend::Growing), _) => Answer::Violated(Value::Word("growing"), None),
         (Some(Trend::Steady), _) => match age(row, report.criteria.stale_after.as_secs_f64()) {
             Answer::Violated(_, remark) => Answer::Violated(Value::Word("stale"), remark),
@@ -80,6 +80,6 @@ pub fn drain_time(row: &Row, limit: f64, report: &Report) -> Answer {
         (_, Some(_)) => Answer::Holds,
         // A record that has only just come to a quiet partition has no trend yet, and is no backlog.
         _ if row.keeps_up() => Answer::Holds,
-        _ => Answer::Unknown(NO_TREND),
+        _ => Answer::TooEarly(NO_TREND),
     })
 }

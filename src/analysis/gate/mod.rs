@@ -7,9 +7,10 @@ mod limits;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use super::violation::{Value, Violation};
 use super::{Flag, GroupReport, Report, Row};
 use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Membership, Name, Problem, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Membership, Problem, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -31,7 +32,8 @@ impl FailOn {
         }
     }
 
-    pub fn needs_window(self) -> bool {
+    /// Whether it takes more than one look, or else the past.
+    pub fn needs_past(self) -> bool {
         use Flag::*;
         matches!(
             self,
@@ -55,30 +57,14 @@ pub struct Conditions {
     pub until: BTreeMap<TopicPartition, i64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Value {
-    Count(i64),
-    Seconds(f64),
-    Word(&'static str),
-}
-
-#[derive(Debug, Clone)]
-pub struct Violation {
-    /// The option, without its dashes.
-    pub condition: &'static str,
-    pub group: Name,
-    pub partition: Option<TopicPartition>,
-    pub value: Value,
-    pub limit: Option<Value>,
-    pub remark: Option<&'static str>,
-}
-
 /// What one condition makes of one row or group.
 enum Answer {
     Holds,
     Violated(Value, Option<&'static str>),
     /// It cannot be judged. The text gives the reason and the next step.
     Unknown(&'static str),
+    /// The same, but more looks may tell.
+    TooEarly(&'static str),
 }
 
 fn certain_members(membership: &Membership) -> usize {
@@ -86,8 +72,21 @@ fn certain_members(membership: &Membership) -> usize {
 }
 
 impl Conditions {
-    pub fn needs_window(&self) -> bool {
-        self.max_drain_time.is_some() || self.fail_on.iter().any(|it| it.needs_window())
+    /// Whether it asks about something that can also happen to a group that is not in doubt.
+    pub fn needs_every_past(&self) -> bool {
+        self.fail_on.iter().any(|it| matches!(it, FailOn::Growing | FailOn::Flag(Flag::Rewound | Flag::Skipped)))
+    }
+
+    /// Whether nothing is violated so far, and more looks may tell what cannot be judged yet.
+    pub fn needs_more_looks(&self, report: &Report) -> bool {
+        let (mut is_early, mut is_violated) = (false, false);
+        for group in &report.groups {
+            self.ask(group, report, &mut |_, _, _, answer| {
+                is_early |= matches!(answer, Answer::TooEarly(_));
+                is_violated |= matches!(answer, Answer::Violated(..));
+            });
+        }
+        is_early && !is_violated
     }
 
     /// Sets the report's violations, and adds to its problems what could not be judged.
@@ -116,7 +115,7 @@ impl Conditions {
         let (mut violations, mut unknown) = (Vec::new(), Vec::new());
         for group in &report.groups {
             self.ask(group, report, &mut |condition, limit, row, answer| {
-                let partition = row.map(Row::partition_id);
+                let partition = row.map(|row| row.partition_id());
                 match answer {
                     Answer::Holds => {}
                     Answer::Violated(value, remark) => {
@@ -129,7 +128,7 @@ impl Conditions {
                             remark,
                         });
                     }
-                    Answer::Unknown(why) => {
+                    Answer::Unknown(why) | Answer::TooEarly(why) => {
                         let (topic, partition) = partition.unzip();
                         let fault = Fault::new(FaultKind::Unmeasured, format!("--{condition} cannot be judged: {why}"));
                         unknown.push(Problem { fault, group: Some(group.name.clone()), topic, partition });
@@ -161,7 +160,10 @@ impl Conditions {
             }
         }
         for (row, fail_on) in group.rows.iter().flat_map(|row| self.fail_on.iter().map(move |it| (row, *it))) {
-            hear("fail-on", None, Some(row), flags::answer(fail_on, row, group, report));
+            let answer = flags::answer(fail_on, row, group, report);
+            if matches!(answer, Answer::Violated(..)) || !self.ignores(row) {
+                hear("fail-on", None, Some(row), answer);
+            }
         }
         if let Some(limit) = self.max_total_lag {
             let rows: Vec<_> = group.rows.iter().filter(counts).collect();

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::row::lag;
+use super::reading::lag;
 use super::{Flag, History, Report};
 use crate::snapshot::{
     Commits, Fault, FaultKind, Group, GroupState, Log, Membership, Name, Problem, Record, Search, Snapshot,

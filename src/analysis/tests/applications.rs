@@ -1,216 +1,315 @@
-//! Holds every rule against real applications. See the scores with:
-//! `cargo test --lib applications -- --nocapture`
+//! Holds every command against real applications. `tests/fixtures/scores.txt` has the result for each.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fmt::Write;
 use std::time::Duration;
 
-use super::recorded::{APPLICATIONS, Application, application, each};
-use super::table::has_words;
-use crate::analysis::diagnose::{Action, Code, Finding, Reset, Severity, Step};
+use super::recorded::{APPLICATIONS, Application, FIXTURES, application, each, unnamed};
+use super::replayed::Access;
+use super::table::{has_words, text};
+use crate::analysis::diagnose::{Action, Code, Reset, Step};
 use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::timeline::EventKind;
 use crate::analysis::{Flag, GroupReport, Report, Status};
+use crate::sampling::Questions;
 
-/// A window starts every so many seconds, which is no multiple of any application's rhythm.
-/// With `EVERY_WINDOW=1`, one starts every second.
+/// Commands are compared at each look of `serve`. Single looks come at this step, which is in time with no application.
+const SERVE: usize = 15;
 const STEP: usize = 7;
-const LENGTHS: [usize; 13] = [0, 1, 2, 3, 5, 8, 12, 20, 30, 45, 60, 90, 120];
 
 #[derive(Default)]
 struct Score {
-    /// Windows of any length, and reports of `watch`, `serve` and runs with a state file.
-    reports: usize,
-    wrongs: Vec<String>,
-    /// What came first in the windows that hold three commits.
-    verdicts: BTreeMap<&'static str, usize>,
+    /// These count single looks: at a fault from two minutes on, and at a healthy group whose records are not stale.
+    looks: usize,
     right: usize,
+    moments: usize,
+    agreed: usize,
+    wrongs: Vec<String>,
+    misses: BTreeSet<String>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Gate {
+    Passes,
+    Fails,
+    CannotTell,
+}
+
+fn gate(conditions: &Conditions, report: &Report) -> Gate {
+    match conditions.assess(report) {
+        (violations, _) if !violations.is_empty() => Gate::Fails,
+        (_, unknown) if unknown.is_empty() => Gate::Passes,
+        _ => Gate::CannotTell,
+    }
+}
+
+fn check(report: &Report) -> Gate {
+    gate(&Conditions { fail_on: vec![FailOn::Critical], ..Conditions::default() }, report)
+}
+
+fn status(report: &Report) -> Status {
+    report.groups[0].totals.status
 }
 
 impl Score {
     fn of(application: &Application) -> Self {
-        let (mut score, fitting) = (Self::default(), application.truth.window.unwrap_or(30));
-        let mut lengths = [&LENGTHS[..], &[fitting]].concat();
-        lengths.sort();
-        lengths.dedup();
-        let step = if std::env::var_os("EVERY_WINDOW").is_some() { 1 } else { STEP };
-        for start in (0..application.seconds()).step_by(step) {
-            for (length, report) in application.windows(start, &lengths) {
-                score.check(application, &report.groups[0], &format!("{length}s from second {start}"));
-                if length == fitting {
-                    score.grade(application, &report.groups[0]);
-                }
+        let (mut score, last) = (Self::default(), application.seconds());
+        let is_thorough = std::env::var_os("EVERY_SECOND").is_some();
+        for second in (0..=last).step_by(if is_thorough { 1 } else { STEP }) {
+            let report = application.diagnose(second);
+            score.hold(application, second, "diagnose", &report, true);
+            score.grade(application, second, &report.groups[0]);
+            for access in [Access::Busy, Access::Denied] {
+                let with_less = application.once(second, Questions::default(), access);
+                score.hold(application, second, &format!("{access:?} diagnose"), &with_less, access == Access::Busy);
             }
         }
-        let (watch, serve) = (application.follow(1, 30), application.follow(15, 300));
-        for (command, reports) in [("watch", watch), ("serve", serve), ("cron", application.runs(50))] {
-            for report in reports {
-                score.check(application, &report.groups[0], &format!("{command} at {}", report.taken_at));
+
+        let moments = || (0..=last).step_by(SERVE);
+        let running = [
+            ("watch", application.follow((0..=last).step_by(if is_thorough { 1 } else { 3 }), Access::Whole)),
+            ("serve", application.follow(moments(), Access::Whole)),
+            ("restarted serve", application.runs(moments(), Access::Whole)),
+            ("serve without a past", application.follow(moments(), Access::Denied)),
+        ];
+        for (index, (command, reports)) in running.iter().enumerate() {
+            reports.iter().for_each(|(second, report)| score.hold(application, *second, command, report, index < 3));
+        }
+        for second in moments() {
+            let groups = application.once(second, unnamed(), Access::Whole);
+            score.hold(application, second, "groups", &groups, true);
+            let once = [status(&groups), status(&application.diagnose(second))];
+            let statuses: Vec<_> =
+                once.into_iter().chain(running[..3].iter().map(|(_, it)| status(&it[&second]))).collect();
+            score.moments += 1;
+            if statuses.iter().all(|it| *it == statuses[0]) {
+                score.agreed += 1;
+            } else {
+                score.misses.insert(format!(
+                    "second {second}: groups, diagnose, watch, serve and its restart say {statuses:?}"
+                ));
             }
         }
         score
     }
 
-    /// Notes what must not happen at any window.
-    fn check(&mut self, Application { truth, .. }: &Application, group: &GroupReport, when: &str) {
-        self.reports += 1;
-        if truth.fault.is_none() && group.totals.status == Status::Critical {
-            self.wrongs.push(format!("{when}: critical {:?}", group.findings.first().map(|it| it.code)));
+    /// Notes what must never happen. `has_past` says that the commit log could be read.
+    fn hold(
+        &mut self,
+        Application { truth, .. }: &Application,
+        second: usize,
+        command: &str,
+        report: &Report,
+        has_past: bool,
+    ) {
+        let (group, seconds_in) = (&report.groups[0], second.saturating_sub(truth.begins()));
+        let cause = group.findings.first().map(|it| (it.code.name(), it.rule));
+        let mut wrong = |what: &str| self.wrongs.push(format!("{command} at second {second}: {what} {cause:?}"));
+        if status(report) == Status::Critical && (!truth.is_outage() || truth.begins.is_some_and(|it| second < it)) {
+            wrong("critical");
         }
-        for (finding, partition, reset) in group.findings.iter().flat_map(resets) {
-            let commit = group.rows.iter().find(|row| row.partition == partition).and_then(|row| row.committed());
-            // From outside, a partition that is paused looks like a poison pill. The advice names the pause first.
-            let is_paused = truth.culprit.is_none() && truth.fault.as_deref() == Some(finding.code.name());
-            if reset != Reset::SkipRecord || !(truth.culprit == commit.map(|it| (partition, it)) || is_paused) {
-                self.wrongs.push(format!("{when}: {reset:?} on partition {partition}, for {:?}", finding.code));
+        if truth.is_outage()
+            && seconds_in >= 120
+            && (status(report) == Status::Ok || (command.ends_with("diagnose") && check(report) == Gate::Passes))
+        {
+            wrong("passes after two minutes");
+        }
+        if truth.is_outage()
+            && has_past
+            && seconds_in >= 240
+            && (status(report) != Status::Critical || check(report) != Gate::Fails)
+        {
+            wrong("not critical after four minutes");
+        }
+
+        for finding in &group.findings {
+            let advice = text(finding);
+            if truth.is_outage() && seconds_in >= 120 && advice.contains("Scale the group") {
+                wrong("advice to scale a stuck group");
+            }
+            if !truth.is_outage() && advice.contains("restart it") {
+                wrong("advice to restart a member that works");
+            }
+            for step in &finding.next_steps {
+                let Step::Run(Action::PlanReset(partitions, reset)) = step else { continue };
+                // The skip is offered only on the condition that the consumer's log names that very record.
+                let is_sound = truth.culprit.is_some_and(|(partition, _)| partition != partitions[0].1);
+                if !truth.is_outage() || (*reset == Reset::SkipRecord && is_sound) {
+                    wrong(&format!("{reset:?} on partition {}", partitions[0].1));
+                }
             }
         }
     }
 
-    fn grade(&mut self, Application { truth, .. }: &Application, group: &GroupReport) {
-        let first = group.findings.first();
-        let name = first.map_or("nothing", |finding| finding.code.name());
-        *self.verdicts.entry(name).or_default() += 1;
-        self.right += usize::from(match (&truth.fault, &truth.shows) {
-            (Some(fault), _) => name == fault,
-            (None, Some(shows)) => name == shows,
-            (None, None) => first.is_none_or(|it| it.severity == Severity::Info && it.code != Code::Undecided),
-        });
-    }
-
-    fn share(&self) -> f64 {
-        self.right as f64 / self.verdicts.values().sum::<usize>() as f64
+    fn grade(&mut self, Application { truth, past, samples, .. }: &Application, second: usize, group: &GroupReport) {
+        let cause = group.findings.first().map_or("nothing", |finding| finding.code.name());
+        let changes = past.commits.values().flat_map(|history| &history.changes);
+        let since_start =
+            changes.map(|(at, _)| *at).filter(|at| (samples[0].0.taken_at..samples[second].0.taken_at).contains(at));
+        let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();
+        let is_right = match &truth.fault {
+            Some(fault) if second >= truth.begins() + 120 => cause == fault || truth.also.iter().any(|it| it == cause),
+            None if commits >= 3 && !group.totals.flags.has(Flag::Stale) => group.totals.status == Status::Ok,
+            _ => return,
+        };
+        (self.looks, self.right) = (self.looks + 1, self.right + usize::from(is_right));
+        if !is_right {
+            self.misses.insert(format!("second {second}: {cause} {:?}", group.findings.first().map(|it| it.rule)));
+        }
     }
 }
 
-fn resets(finding: &Finding) -> impl Iterator<Item = (&Finding, i32, Reset)> {
-    finding.next_steps.iter().filter_map(move |step| match step {
-        Step::Run(Action::PlanReset(partitions, reset)) => Some((finding, partitions[0].1, *reset)),
-        _ => None,
-    })
-}
-
+/// To see each miss, add `--nocapture`. To accept new scores, set `UPDATE_SCORES=1`. With `EVERY_SECOND=1` it looks
+/// at every second, which gives other counts.
 #[test]
-fn no_healthy_group_is_critical_no_sound_record_is_skipped_and_causes_are_right() {
+fn every_command_judges_every_application_rightly() {
     let scores: Vec<_> = APPLICATIONS.iter().zip(each(&APPLICATIONS, Score::of)).collect();
+    let mut table = format!("{:30}{:>20}{:>20}\n", "Application", "Right looks", "Commands agree");
     for (Application { name, .. }, score) in &scores {
-        println!("{name:28} {:3.0}% {:?}", 100.0 * score.share(), score.verdicts);
-        score.wrongs.iter().take(3).for_each(|wrong| println!("    one of {} wrong: {wrong}", score.wrongs.len()));
+        let (right, agreed) =
+            (format!("{} of {}", score.right, score.looks), format!("{} of {}", score.agreed, score.moments));
+        writeln!(table, "{name:30}{right:>20}{agreed:>20}").unwrap();
+        score.wrongs.iter().take(4).for_each(|wrong| println!("{name}: ONE OF {} WRONG: {wrong}", score.wrongs.len()));
+        score.misses.iter().take(6).for_each(|miss| println!("{name}: one of {} misses: {miss}", score.misses.len()));
     }
-    for (set, held_out) in [("first", false), ("held out", true)] {
-        let set_scores: Vec<_> =
-            scores.iter().filter(|(it, _)| it.truth.held_out == held_out).map(|(_, it)| it).collect();
-        let share = set_scores.iter().map(|it| it.share()).sum::<f64>() / set_scores.len() as f64;
-        let (reports, wrongs) = set_scores.iter().fold((0, 0), |sum, it| (sum.0 + it.reports, sum.1 + it.wrongs.len()));
-        println!(
-            "{set}: {} applications, {:.1}% right, {wrongs} false alarms and wrong resets in {reports} reports",
-            set_scores.len(),
-            100.0 * share
-        );
+    let sum = |chosen: &dyn Fn(&Application) -> bool| {
+        let scores = || scores.iter().filter(|(it, _)| chosen(it)).map(|(_, score)| score);
+        let total = |of: fn(&Score) -> usize| scores().map(of).sum::<usize>();
+        (scores().count(), total(|it| it.right), total(|it| it.looks), total(|it| it.agreed), total(|it| it.moments))
+    };
+    for (set, held_out, label) in [
+        ("applications", false, "plain clients"),
+        ("frameworks", false, "frameworks"),
+        ("frameworks", true, "held out"),
+    ] {
+        for (is_faulty, kind) in [(true, "faults"), (false, "healthy")] {
+            let (count, right, looks, agreed, moments) =
+                sum(&|it| (it.set, it.truth.held_out, it.truth.fault.is_some()) == (set, held_out, is_faulty));
+            let (right, agreed) = (format!("{right} of {looks}"), format!("{agreed} of {moments}"));
+            writeln!(table, "{:30}{right:>20}{agreed:>20}", format!("All {count} {kind}, {label}")).unwrap();
+        }
     }
+    println!("{}", &table[table.find("All ").unwrap()..]);
+
     assert!(scores.iter().all(|(_, score)| score.wrongs.is_empty()));
-    assert!(scores.iter().map(|(_, it)| it.share()).sum::<f64>() >= 0.9 * scores.len() as f64);
+    let ((_, right, looks, ..), (_, calm, healthy_looks, ..)) =
+        (sum(&|it| it.truth.fault.is_some()), sum(&|it| it.truth.fault.is_none()));
+    assert!(right * 100 >= looks * 95 && (healthy_looks - calm) * 100 < healthy_looks * 2);
+    let path = format!("{FIXTURES}/scores.txt");
+    if std::env::var_os("UPDATE_SCORES").is_some() {
+        std::fs::write(&path, &table).unwrap();
+    }
+    assert_eq!(table, std::fs::read_to_string(path).unwrap());
 }
 
 #[test]
 fn each_incident_is_told_in_the_words_that_help() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 16] = [
         ("replay", &["replay-0 handles", "take turns", "gone in about"]),
         ("file-sink", &["buffering sink", "!--skip-record"]),
-        ("connect-file-sink", &["Kafka Connect sink", "!--skip-record"]),
+        ("connect-file-sink", &["buffering sink", "!--skip-record"]),
         ("deserializer-crash", &["on deserializer-crash/1: offset 30"]),
-        ("handler-crash", &["on handler-crash/4: offset 50"]),
+        ("handler-crash", &["on handler-crash/4: offset 49"]),
+        ("dies-without-leaving", &["its heartbeats stopped", "!max.poll.interval.ms"]),
         ("slow-member", &["The member slow-member-1", "slow-member-0 handles", "!gone in"]),
         ("long-poll", &["max.poll.interval.ms"]),
         ("range-assignor", &["3 of the 4 members are idle", "partition.assignment.strategy", "!Add partitions"]),
         ("five-on-two", &["3 of the 5 members are idle"]),
         ("damaged-gzip", &["offsets 10 to 19", "from offset 20"]),
+        ("connect-failed-task", &["whether a task has failed"]),
+        ("flink-restarting", &["a commit can trail the record that fails"]),
+        ("franz-go-crashing", &["keep starting and dying", "!paused"]),
+        ("python-slow-member", &["is slower than its peers", "!restart it"]),
+        ("sarama-never-marks", &["commits elsewhere, but has never committed"]),
     ];
     for (name, words) in cases {
-        has_words(&application(name).window(150, 65).groups[0].findings[0], words);
-    }
-}
-
-fn is_violated(conditions: &Conditions, report: &Report) -> bool {
-    let (violations, unknown) = conditions.assess(report);
-    assert!(unknown.is_empty() || !violations.is_empty(), "{unknown:?}");
-    !violations.is_empty()
-}
-
-#[test]
-fn check_fails_on_a_crash_loop_and_passes_what_is_healthy() {
-    let check = Conditions { fail_on: vec![FailOn::Critical], ..Conditions::default() };
-    for start in (90..200).step_by(STEP) {
-        for name in
-            ["deserializer-crash", "handler-crash", "dies-without-leaving", "poll-limit", "blocked-static-member"]
-        {
-            assert!(is_violated(&check, &application(name).window(start, 30)), "{name} from second {start}");
-        }
-        for name in ["replay", "minute-commits", "minute-job", "file-sink", "streams"] {
-            assert!(!is_violated(&check, &application(name).window(start, 30)), "{name} from second {start}");
-        }
+        let application = application(name);
+        has_words(&application.diagnose(application.seconds()).groups[0].findings[0], words);
     }
 }
 
 #[test]
-fn a_replay_is_not_frozen_and_its_time_to_drain_is_true() {
-    let (max_drain_time, fail_on) = (Some(Duration::from_mins(30)), vec![FailOn::Flag(Flag::Frozen)]);
+fn a_stuck_partition_stays_critical_whatever_its_siblings_do() {
+    for name in ["kafkajs-pausing", "spring-retries-forever", "seek-back"] {
+        let application = application(name);
+        let reports = application.follow((0..=application.seconds()).step_by(3), Access::Whole);
+        let statuses: Vec<_> = reports.values().map(status).skip_while(|it| *it != Status::Critical).collect();
+        assert!(statuses.len() > 50 && statuses.iter().all(|it| *it == Status::Critical), "{name}: {statuses:?}");
+    }
+}
+
+#[test]
+fn a_failed_connect_task_is_stopped_a_minute_later() {
+    let application = application("connect-failed-task");
+    let report = application.diagnose(application.truth.begins() + 60);
+    assert_eq!((report.groups[0].findings[0].code, check(&report)), (Code::ConsumerStopped, Gate::CannotTell));
+}
+
+#[test]
+fn gates_pass_what_is_healthy_at_once() {
+    let (max_drain_time, fail_on) = (Some(Duration::from_hours(1)), vec![FailOn::Flag(Flag::Frozen), FailOn::Critical]);
     let conditions = Conditions { max_drain_time, fail_on, ..Conditions::default() };
-    for report in application("replay").follow(1, 30).iter().skip(30) {
-        assert!(!is_violated(&conditions, report));
+    for name in
+        ["replay", "minute-commits", "minute-job", "streams", "connect-archive", "flink-checkpoints", "python-backfill"]
+    {
+        let application = application(name);
+        for second in (190..application.seconds()).step_by(STEP) {
+            let report = application.diagnose(second);
+            assert_eq!(
+                gate(&conditions, &report),
+                Gate::Passes,
+                "{name} at {second}: {:?}",
+                conditions.assess(&report)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_backlog_is_draining_throughout_and_its_time_is_true() {
+    for application in APPLICATIONS.iter().filter(|it| it.truth.shows.as_deref() == Some("draining")) {
+        for second in (200..application.seconds()).step_by(STEP) {
+            let group = application.diagnose(second).groups.remove(0);
+            let codes: Vec<_> = group.findings.iter().map(|finding| finding.code).collect();
+            assert!(
+                codes.contains(&Code::Draining) || group.totals.backlog < Some(100),
+                "{} at {second}: {codes:?}",
+                application.name
+            );
+        }
+    }
+    for second in (60..280).step_by(STEP) {
         // At 8 ms a record, it handles a little under 125 a second.
-        let (group, expected) = (&report.groups[0], report.groups[0].totals.backlog.unwrap() as f64 / 123.0);
+        let group = application("replay").diagnose(second).groups.remove(0);
+        let expected = group.totals.backlog.unwrap() as f64 / 123.0;
         assert!((0.85..1.15).contains(&(group.drain_seconds().unwrap() / expected)), "{:?}", group.drain_seconds());
     }
 }
 
 #[test]
-fn watch_is_quiet_once_it_has_learnt_a_slow_rhythm() {
-    for name in ["minute-commits", "minute-job", "checkpoints", "streams"] {
-        for report in application(name).follow(1, 30).iter().skip(125) {
-            let group = &report.groups[0];
-            assert!(group.totals.status == Status::Ok && group.findings.is_empty(), "{name} at {}", report.taken_at);
-        }
-    }
-}
-
-#[test]
-fn no_group_is_draining_while_its_lag_rises() {
-    for name in ["slow-member", "five-on-two", "range-assignor", "hot-partition", "three-topics", "librdkafka-slow"] {
-        for start in (0..160).step_by(3) {
-            for (length, report) in application(name).windows(start, &[30, 45, 65]) {
-                let group = &report.groups[0];
-                let is_draining = group.findings.iter().any(|it| it.code == Code::Draining);
-                assert!(!is_draining && group.drain_seconds().is_none(), "{name}, {length}s from second {start}");
-            }
-        }
-    }
-}
-
-#[test]
-fn a_state_file_learns_a_rhythm_that_is_longer_than_its_samples() {
-    for name in ["minute-commits", "minute-job"] {
-        let reports = application(name).runs(7);
-        let statuses = |reports: &[Report]| reports.iter().map(|it| it.groups[0].totals.status).max();
-        assert_eq!((statuses(&reports[..8]), statuses(&reports[18..])), (Some(Status::Warning), Some(Status::Ok)));
-    }
-}
-
-#[test]
-fn a_state_file_counts_turns_beyond_its_samples() {
-    assert_eq!(application("paused-while-behind").runs(7).last().unwrap().groups[0].totals.status, Status::Critical);
-}
-
-#[test]
-fn all_commands_come_to_the_same_status() {
-    let status = |reports: Vec<Report>| reports.last().unwrap().groups[0].totals.status.name();
-    let statuses = each(&APPLICATIONS, |it| {
-        let diagnose = vec![it.window(0, it.seconds())];
-        [diagnose, it.follow(1, 30), it.follow(15, 300), it.runs(25)].map(status)
+fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
+    // Each of these does leave records waiting for a while.
+    let pausing = ["killed-once", "static-restart", "bursts", "librdkafka-bursts", "retry-topic"];
+    let wrongs = each(&APPLICATIONS, |it| {
+        let wrongs =
+            [("past", it.history(it.seconds())), ("recording", it.replayed_history())].map(|(source, history)| {
+                let events = &history.timeline(&history.report.groups[0]).unwrap().events;
+                let events: Vec<_> = events.iter().filter_map(|it| Some((it.partition.as_ref()?.1, it.kind))).collect();
+                let are_stalls = events
+                    .iter()
+                    .all(|(_, kind)| matches!(kind, EventKind::Stalled { .. } | EventKind::Resumed { .. }));
+                let is_stalled = |partition| {
+                    matches!(events.iter().rfind(|it| it.0 == partition), Some((_, EventKind::Stalled { .. })))
+                };
+                let is_right = match it.truth.culprit {
+                    // Looks miss a member that leaves at once, and the commit that it makes on the way seems to end a stall.
+                    Some((partition, _)) if source == "past" => is_stalled(partition),
+                    _ if it.truth.is_outage() => events.iter().any(|(partition, _)| is_stalled(*partition)),
+                    _ => events.is_empty() || it.truth.fault.is_some() || pausing.contains(&&*it.name),
+                };
+                (!is_right || !are_stalls).then(|| format!("{} ({source}): {events:?}", it.name))
+            });
+        Vec::from_iter(wrongs.into_iter().flatten())
     });
-    let differing = APPLICATIONS.iter().zip(statuses).filter(|(_, all)| all.iter().any(|it| *it != all[0]));
-    // Samples far apart see no member of the first. The second commits too unevenly for every 30s to show its growth.
-    // The turns beside the third are too short for runs that are 25s apart.
-    let known = ["crash-after-one-poll", "three-topics", "paused-while-behind"];
-    let differing: Vec<_> =
-        differing.map(|(it, all)| (&*it.name, all)).filter(|(name, _)| !known.contains(name)).collect();
-    assert_eq!(differing, []);
+    assert!(wrongs.concat().is_empty(), "{}", wrongs.concat().join("\n"));
 }

@@ -39,7 +39,9 @@ fn under_capacity() {
         (scene(30, [paced(100, 95), paced(100, 95)]), "warning under-capacity"),
         (scene(30, [paced(100, 100), paced(100, 100)]), ""),
         // A rise by a few records may be chance.
-        (scene(30, [part(|t| t, |t| 20 + 2 * t)]), "warning under-capacity"),
+        (scene(30, [part(|t| t, |t| 20 + 3 * t)]), "warning under-capacity"),
+        // No record has waited for long yet.
+        (scene(30, [paced(100, 95).aged(14.0)]), ""),
         (scene(30, [part(|t| t, |t| 20 + t + t / 3)]), ""),
     ]);
     let four = |consumed| scene(30, ["a", "a", "b", "b"].map(|owner| of(owner, paced(100, consumed))));

@@ -1,7 +1,7 @@
 //! Cases come in pairs, one on each side of a boundary.
 
 use super::scene::*;
-use crate::analysis::{ReadPolicy, Status, questions};
+use crate::analysis::Status;
 
 #[test]
 fn one_look() {
@@ -15,14 +15,16 @@ fn one_look() {
         (still(0, 0).uncommitted(), "ok no-commit"),
         (still(0, 1).uncommitted().aged(9e6), "warning no-commit"),
         (still(10, 10).unowned(), "ok"),
-        (still(9, 10).unowned(), "warning unassigned"),
-        (still(9, 10).aged(300.0), "ok"),
+        (still(9, 10).unowned(), "ok unassigned"),
+        (still(9, 10).unowned().aged(86.0), "warning unassigned"),
+        (still(9, 10).unowned().aged(None), "warning unassigned"),
+        (still(9, 10).aged(300.0), "warning"),
         (still(9, 10).aged(300.1), "warning stale"),
         (still(10, 17).markers(10..17), "ok markers-only"),
         (still(10, 17).markers(10..16), "ok"),
         (still(200, 250).open_from(200), "ok open-transaction"),
         (still(200, 250).open_from(200).aged(301.0), "critical stale open-transaction"),
-        (still(200, 250).open_from(200).unreadable(), "warning open-transaction"),
+        (still(200, 250).open_from(200).aged(None), "warning open-transaction"),
         (still(10, 16).markers(10..11).open_from(11), "ok open-transaction"),
         (still(10, 16).open_from(11), "ok"),
         (still(5, 10).measured(|_| false), "unknown unknown"),
@@ -36,23 +38,22 @@ fn one_look() {
 fn frozen_or_only_quiet() {
     let moves_once = || part(|t| if t < 5 { 10 } else { 20 }, |_| 20);
     let cases = [
-        (vec![still(10, 11)], "warning frozen"),
+        (vec![still(10, 11)], "ok frozen"),
         (vec![still(10, 11).markers(10..11)], "ok markers-only"),
-        (vec![still(10, 11).aged(301.0)], "critical frozen stale"),
-        (vec![still(10, 11), keeping_up()], "critical frozen"),
-        (vec![still(10, 11), moves_once()], "warning frozen"),
-        (vec![part(|_| 10, |t| 11 + t)], "warning frozen"),
+        (vec![still(10, 11).aged(301.0)], "warning frozen stale"),
+        (vec![still(10, 31).aged(301.0), keeping_up()], "critical frozen stale"),
+        (vec![still(10, 11), moves_once()], "ok frozen"),
+        (vec![part(|_| 10, |t| 11 + t)], "ok frozen"),
         (vec![part(|_| 10, |t| 10 + t / 10)], "ok"),
         (vec![part(|t| 10 + t, |t| 110 + t)], "ok"),
-        (vec![still(20, 110).open_from(5)], "warning frozen"),
+        (vec![still(20, 110).open_from(5)], "ok frozen"),
         (vec![still(5, 110).open_from(5)], "ok open-transaction"),
         (vec![still(10, 100).starting(|_| 100)], "critical expired"),
         (vec![still(0, 100).uncommitted().aged(9e6)], "warning no-commit"),
         (vec![part(|t| if t < 5 { 100 } else { 20 }, |_| 100)], "warning rewound"),
         (vec![part(|t| 10 + t, |t| 15 + t).unowned()], "ok"),
-        (vec![still(10, 15).unowned()], "warning frozen unassigned"),
-        (vec![still(10, 15).measured(|t| t >= 5)], "warning frozen"),
-        (vec![still(10, 15).measured(|t| t >= 6)], "ok"),
+        (vec![still(10, 15).unowned()], "ok frozen unassigned"),
+        (vec![still(10, 15).measured(|t| t >= 5)], "ok frozen"),
     ];
     for (index, (parts, verdict)) in cases.into_iter().enumerate() {
         assert_eq!(scene(10, parts).verdict(), verdict, "case {index}");
@@ -88,14 +89,11 @@ fn ages_are_never_invented() {
 }
 
 #[test]
-fn unnamed_groups_are_read_only_on_a_member_with_a_commit_that_stood_still() {
-    let moving = || part(|t| t, |t| t + 5);
-    let scene = scene(0, [still(5, 10), moving(), moving().owned(|_| Some("b"))]);
-    let mut history = crate::analysis::History::new(scene.snapshot(0), None);
-    let wanted = |history: &_, policy| questions::reads(history, |_| policy).len();
-    assert_eq!(wanted(&history, ReadPolicy::WhereInDoubt), 0);
-    history.push(scene.snapshot(1));
-    let counts =
-        [ReadPolicy::Never, ReadPolicy::WhereInDoubt, ReadPolicy::Always].map(|policy| wanted(&history, policy));
-    assert_eq!(counts, [0, 2, 3]);
+fn only_a_group_in_doubt_has_its_past_read() {
+    let has_past = |age: f64| {
+        [scene(0, [still(5, 10).aged(age)]), scene(0, [still(5, 10).aged(age)]).unnamed()]
+            .map(|it| it.history().past.is_some())
+    };
+    assert_eq!((has_past(14.9), has_past(15.1)), ([false; 2], [true; 2]));
+    assert!(scene(0, [still(5, 6).markers(5..6).aged(900.0)]).unnamed().history().past.is_none());
 }

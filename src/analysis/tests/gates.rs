@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::scene::*;
+use super::table::stuck;
 use crate::analysis::Flag;
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::config::Scope;
@@ -110,7 +111,7 @@ fn drain_time_needs_a_trend() {
             (scene(30, [paced(10, 10).aged(301.0)]), Fail),
             (scene(30, [paced(10, 10).unreadable()]), Unknown),
             (scene(30, [part(|_| 5, |t| 5 + t / 21)]), Pass),
-            (scene(30, [part(|_| 5, |t| 5 + t / 20)]), Unknown),
+            (scene(30, [part(|_| 5, |t| 5 + t / 14)]), Unknown),
         ],
     );
 }
@@ -145,7 +146,11 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
         on(FailOn::Critical),
         [
             (scene(5, [still(5, 10)]), Pass),
-            (scene(5, [still(5, 10), keeping_up()]), Fail),
+            (scene(30, [stuck(), keeping_up()]), Unknown),
+            (after(90, [stuck(), keeping_up()]), Fail),
+            // It may be a sink's buffer.
+            (after(900, [still(5, 10), keeping_up()]), Unknown),
+            (after(120, [still(0, 17_000).uncommitted().aged(21_600.0)]), Unknown),
             (scene(5, [still(5, 10).unreadable()]), Unknown),
             (look([still(11, 10)]), Fail),
             // Old records wait, on what may be a replay between two commits.

@@ -1,11 +1,11 @@
 mod applications;
 mod capacity;
+mod findings;
 mod flags;
 mod gates;
-mod halts;
-mod past;
 mod properties;
 mod recorded;
+mod replayed;
 mod rules;
 pub mod scene;
 mod share;

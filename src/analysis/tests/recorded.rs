@@ -1,4 +1,7 @@
 //! Recordings of real applications, each with what is known to be true of it.
+//!
+//! Each has a look a second, and ends with the whole commit log. So it can stand in for its cluster at any second, and
+//! every command can be run on it through the real pipeline.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -8,50 +11,75 @@ use std::time::Duration;
 
 use flate2::read::GzDecoder;
 
+use super::replayed::{Access, Replayed, Timestamps};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Horizon, Report};
+use crate::analysis::{Criteria, History, Report, Window};
 use crate::config::Scope;
 use crate::parallel;
 use crate::recording::{Replay, StateFile};
-use crate::snapshot::{Probes, Snapshot};
+use crate::sampling::{Ages, Asked, Questions};
+use crate::snapshot::{GroupPast, Probes, Snapshot, TopicPartition};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/applications");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const OUTAGES: [&str; 7] = [
+    "crash-loop",
+    "stuck-partition",
+    "stuck-member",
+    "consumer-stopped",
+    "rebalancing",
+    "damaged-batch",
+    "open-transaction",
+];
 
-/// `truth.toml` explains the fields.
+/// Each `truth.toml` explains the fields.
 #[derive(Clone, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Truth {
     pub fault: Option<String>,
+    #[serde(default)]
+    pub also: Vec<String>,
+    pub begins: Option<usize>,
     pub shows: Option<String>,
     pub culprit: Option<(i32, i64)>,
-    pub window: Option<usize>,
     #[serde(default)]
     pub held_out: bool,
 }
 
+impl Truth {
+    /// Whether a partition is no longer consumed at all.
+    pub fn is_outage(&self) -> bool {
+        self.fault.as_deref().is_some_and(|fault| OUTAGES.contains(&fault))
+    }
+
+    pub fn begins(&self) -> usize {
+        self.begins.unwrap_or(20)
+    }
+}
+
 pub struct Application {
     pub name: String,
+    pub set: &'static str,
     pub truth: Truth,
-    /// One a second, each with the reads that were made for it.
-    samples: Vec<(Snapshot, Probes)>,
+    /// There is one a second, each with the reads that were made for it.
+    pub samples: Vec<(Snapshot, Probes)>,
+    pub past: GroupPast,
+    pub timestamps: BTreeMap<TopicPartition, Timestamps>,
 }
 
 pub static APPLICATIONS: LazyLock<Vec<Application>> = LazyLock::new(|| {
-    let truths: BTreeMap<String, Truth> =
-        toml::from_str(&std::fs::read_to_string(format!("{FIXTURES}/truth.toml")).unwrap()).unwrap();
-    each(&Vec::from_iter(truths), |(name, truth)| Application::load(name, truth))
+    let of_set = |set: &'static str| {
+        let text = std::fs::read_to_string(format!("{FIXTURES}/{set}/truth.toml")).unwrap();
+        toml::from_str::<BTreeMap<String, Truth>>(&text)
+            .unwrap()
+            .into_iter()
+            .map(move |(name, truth)| (set, name, truth))
+    };
+    let all: Vec<_> = ["applications", "frameworks"].into_iter().flat_map(of_set).collect();
+    each(&all, |(set, name, truth)| Application::load(set, name, truth))
 });
 
 pub fn application(name: &str) -> &'static Application {
     APPLICATIONS.iter().find(|it| it.name == name).unwrap()
-}
-
-/// What `diagnose` read of each application's past, two minutes into the faults.
-pub fn pasts() -> Vec<History> {
-    let path = Path::new(FIXTURES).join("pasts.jsonl.gz");
-    let mut replay = Replay::of(GzDecoder::new(File::open(&path).unwrap()), &path, None, true);
-    let mut history = None;
-    std::iter::from_fn(|| replay.advance(&mut history, &all_groups()).unwrap().then(|| history.take())?).collect()
 }
 
 /// Maps on all cores.
@@ -59,82 +87,95 @@ pub fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<
     parallel::map(items, 1, map)
 }
 
+/// These are the questions of `groups`, `watch` and `serve`. Those of `describe GROUP` and `check` are the default.
+pub fn unnamed() -> Questions {
+    Questions { ages: Ages::Of(Default::default()), ..Questions::default() }
+}
+
 impl Application {
-    fn load(name: &str, truth: &Truth) -> Self {
-        let path = Path::new(FIXTURES).join(format!("{name}.jsonl.gz"));
+    fn load(set: &'static str, name: &str, truth: &Truth) -> Self {
+        let path = Path::new(FIXTURES).join(format!("{set}/{name}.jsonl.gz"));
         let mut replay = Replay::of(GzDecoder::new(File::open(&path).unwrap()), &path, None, true);
-        let (scope, mut samples) = (all_groups(), Vec::new());
-        let mut history = None;
-        while replay.advance(&mut history, &scope).unwrap() {
-            samples.extend(history.take().map(|it| (it.latest().clone(), it.probes)));
+        let (mut samples, mut past, mut history) = (Vec::new(), None, None);
+        while replay.advance(&mut history, &all_groups()).unwrap() {
+            let history = history.take().unwrap();
+            past = history.past.as_ref().and_then(|past| past.of(name).cloned());
+            samples.push((history.latest().clone(), history.probes));
         }
-        Self { name: name.to_owned(), truth: truth.clone(), samples }
+        let timestamps = Timestamps::of(&samples);
+        // The last is the look of `history`, which came a while after the others.
+        samples.pop();
+        samples.retain(|(look, _)| !look.groups.is_empty());
+        Self { name: name.to_owned(), set, truth: truth.clone(), samples, past: past.unwrap(), timestamps }
     }
 
     pub fn seconds(&self) -> usize {
         self.samples.len() - 1
     }
 
-    /// What `diagnose` makes of windows of these lengths, which rise, from one second on.
-    pub fn windows(&self, start: usize, lengths: &[usize]) -> Vec<(usize, Report)> {
-        let mut history = History::new(self.samples[start].0.clone(), None);
-        let (mut end, mut reports) = (start, Vec::new());
-        for length in lengths.iter().filter(|length| start + *length <= self.seconds()) {
-            self.samples[end + 1..=start + length].iter().for_each(|(sample, _)| history.push(sample.clone()));
-            end = start + length;
-            // A fixed window reads records only at its end.
-            history.probes = self.samples[end].1.clone();
-            reports.push((*length, Report::new(&history, Criteria::default())));
-            history.probes = Probes::default();
-        }
-        reports
+    fn ask(&self, second: usize, history: &mut History, questions: &mut Questions, access: Access) -> Report {
+        questions.ask(&mut Replayed { application: self, second, access }, history);
+        Report::new(history, Criteria::default())
     }
 
-    pub fn window(&self, start: usize, length: usize) -> Report {
-        self.windows(start, &[length]).remove(0).1
+    /// Gives what a command reports that takes one look, with nothing having run before.
+    pub fn once(&self, second: usize, mut questions: Questions, access: Access) -> Report {
+        self.ask(second, &mut History::new(self.samples[second].0.clone(), Window::None), &mut questions, access)
     }
 
-    /// What a command that runs on reports at each sample.
-    pub fn follow(&self, interval: usize, span: u64) -> Vec<Report> {
-        let horizon = Some(Horizon { span: Duration::from_secs(span), least: 0 });
-        let mut history = History::new(self.samples[0].0.clone(), horizon);
-        let reports = self.samples.iter().step_by(interval).skip(1).map(|(sample, probes)| {
-            history.push(sample.clone());
-            history.probes = probes.clone();
-            Report::new(&history, Criteria::default())
-        });
-        reports.collect()
+    pub fn diagnose(&self, second: usize) -> Report {
+        self.once(second, Questions::default(), Access::Whole)
     }
 
-    /// What `history` makes of the whole recording.
-    pub fn history(&self) -> HistoryReport {
-        let (mut history, mut builder) = (History::new(self.samples[0].0.clone(), None), timeline_builder());
-        for (sample, probes) in &self.samples {
-            history.push(sample.clone());
-            history.probes = probes.clone();
+    /// Gives what a command that runs on reports at each of these seconds.
+    pub fn follow(&self, seconds: impl IntoIterator<Item = usize>, access: Access) -> BTreeMap<usize, Report> {
+        let (mut history, mut questions) = (None::<History>, unnamed());
+        let report = |second: usize| {
+            let look = self.samples[second].0.clone();
+            match &mut history {
+                Some(history) => history.push(look),
+                None => history = Some(History::new(look, Window::None)),
+            }
+            (second, self.ask(second, history.as_mut().unwrap(), &mut questions, access))
+        };
+        seconds.into_iter().map(report).collect()
+    }
+
+    /// Gives what single looks report that are joined only by a state file.
+    pub fn runs(&self, seconds: impl IntoIterator<Item = usize>, access: Access) -> BTreeMap<usize, Report> {
+        let folder = tempfile::tempdir().unwrap();
+        let report = |second: usize| {
+            let mut file = StateFile::new(&folder.path().join("state")).unwrap();
+            let known = file.load().unwrap().unwrap_or_default();
+            let mut history = History::resume(known, self.samples[second].0.clone(), Window::None);
+            let report = self.ask(second, &mut history, &mut unnamed(), access);
+            file.save(&history, &all_groups(), Duration::from_secs(60)).unwrap();
+            (second, report)
+        };
+        seconds.into_iter().map(report).collect()
+    }
+
+    /// Gives what `history` makes of the cluster's past.
+    pub fn history(&self, second: usize) -> HistoryReport {
+        let asked = Some(Asked { length: Duration::from_hours(1), until: None, is_chart: true });
+        let mut history = History::new(self.samples[second].0.clone(), Window::None);
+        let report = self.ask(second, &mut history, &mut Questions { asked, ..Questions::default() }, Access::Whole);
+        let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
+        builder.add_latest(&history);
+        HistoryReport::new(&history, report, builder, false)
+    }
+
+    /// Gives what `history` makes of a recording that has no past.
+    pub fn replayed_history(&self) -> HistoryReport {
+        let mut history = History::new(self.samples[0].0.clone(), Window::None);
+        let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
+        for (look, probes) in &self.samples {
+            history.push(look.clone());
+            history.set_probes(probes.clone());
             builder.add_latest(&history);
         }
         HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, true)
     }
-
-    /// What single looks report that are joined only by a state file.
-    pub fn runs(&self, interval: usize) -> Vec<Report> {
-        let (folder, horizon) = (tempfile::tempdir().unwrap(), Some(Horizon { span: Duration::ZERO, least: 5 }));
-        let reports = self.samples.iter().step_by(interval).map(|(sample, probes)| {
-            let mut file = StateFile::new(&folder.path().join("state")).unwrap();
-            let mut history = file.load().unwrap().unwrap_or_else(|| History::new(sample.clone(), horizon));
-            history.horizon = horizon;
-            history.push(sample.clone());
-            history.probes = probes.clone();
-            file.save(&history, &all_groups(), Duration::from_secs(60)).unwrap();
-            Report::new(&history, Criteria::default())
-        });
-        reports.collect()
-    }
-}
-
-pub fn timeline_builder() -> TimelineBuilder {
-    TimelineBuilder::new(Span::default(), Criteria::default())
 }
 
 fn all_groups() -> Scope {

@@ -1,154 +1,303 @@
-//! A table of histories for each rule. Cases come in pairs, one on each side of a boundary.
+//! Each rule of the table, beside the healthy group that looks most like it.
 
 use super::scene::*;
 use super::table::*;
+use crate::analysis::finding::Code;
+use crate::analysis::rules::TABLE;
+
+const NEVER: i64 = i64::MAX;
+
+/// Asserts the rule and status of each case's first partition.
+#[track_caller]
+fn decides<const N: usize>(cases: [(Scene, &str); N]) {
+    let decided = |scene: &Scene| {
+        let verdict = scene.group().rows[0].verdict().copied();
+        verdict.map_or("not in doubt".to_owned(), |it| format!("{} {}", it.status.name(), it.rule.name()))
+    };
+    let wrong = cases.iter().enumerate().map(|(index, (scene, expected))| (index, decided(scene), expected));
+    let wrong: Vec<_> = wrong.filter(|(_, found, expected)| found != *expected).collect();
+    assert!(wrong.is_empty(), "the case, what was found and what was expected: {wrong:?}");
+}
 
 #[test]
-fn healthy_groups_have_no_finding() {
-    check([
-        (scene(30, [keeping_up(), still(5, 5)]), ""),
-        (scene(30, [paced(10, 10)]), ""),
-        (scene(30, [part(|t| t / 5 * 500, |t| 100 * t)]), ""),
-        (scene(30, [still(10, 11).markers(10..11), still(10, 11).markers(10..11)]), ""),
-        (scene(30, [paced(10, 10).unowned()]), ""),
-        (scene(30, [paced(10, 10).aged(-900.0), paced(10, 10).aged(None)]), ""),
+fn the_manual_has_the_same_table() {
+    let manual = include_str!("../../../docs/verdicts.md");
+    let rows = manual
+        .lines()
+        .skip_while(|line| !line.starts_with("| Rule |"))
+        .skip(2)
+        .take_while(|line| line.starts_with('|'));
+    let ours = TABLE.iter().map(|row| format!("| `{}` | {} | {} |", row.name, row.words[0], row.words[1]));
+    assert_eq!(rows.collect::<Vec<_>>(), ours.collect::<Vec<_>>());
+
+    // Every other finding is a rule by its own name.
+    let schema: serde_json::Value = serde_json::from_str(include_str!("../../../docs/schema.json")).unwrap();
+    let codes = schema["$defs"]["finding"]["properties"]["code"]["enum"].as_array().unwrap();
+    let by_table = [
+        Code::StuckPartition,
+        Code::StuckMember,
+        Code::ConsumerStopped,
+        Code::UnderCapacity,
+        Code::HotPartition,
+        Code::SlowMember,
+        Code::UnevenAssignment,
+        Code::NeverCommits,
+        Code::Undecided,
+    ];
+    for code in
+        codes.iter().map(|code| code.as_str().unwrap()).filter(|code| by_table.iter().all(|it| it.name() != *code))
+    {
+        assert!(manual.contains(&format!("| `{code}` |")), "{code}");
+    }
+}
+
+#[test]
+fn a_silence_is_held_against_the_commit_interval() {
+    let stops = |interval, last, silence: i64| after(last + 1 + silence, [committing(interval, last)]);
+    decides([
+        (stops(5, 100, 15), "ok within-habit"),
+        (stops(5, 100, 16), "ok late"),
+        (stops(5, 100, 54), "ok late"),
+        (stops(5, 100, 55), "warning silent-member"),
+        (stops(5, 100, 84), "warning silent-member"),
+        (stops(5, 100, 85), "critical silent-member"),
+        (stops(60, 180, 84), "ok within-habit"),
+        (stops(60, 180, 85), "warning silent-member"),
+        (stops(60, 180, 179), "warning silent-member"),
+        (stops(60, 180, 180), "critical silent-member"),
+        // One commit shows no interval, so it may be a minute.
+        (stops(60, 60, 84), "ok within-habit"),
+        (stops(60, 60, 180), "critical silent-member"),
+    ]);
+    assert_eq!(stops(5, 100, 95).verdict(), "critical frozen");
+    assert_eq!(stops(5, 100, 95).unnamed().group().rows[0].frozen_seconds(), Some(96.0));
+}
+
+#[test]
+fn long_gaps_are_a_habit_only_if_they_recur_and_records_waited() {
+    let pausing = |pauses: &'static [(i64, i64)]| {
+        part(move |t| pauses.iter().find(|(from, to)| (*from..*to).contains(&t)).map_or(t, |it| it.0), |t| t + 1)
+    };
+    // A record comes every four minutes, and is handled at once until the consumer hangs.
+    let quiet = part(|t| t.min(900) / 240, |t| t / 240);
+    decides([
+        (after(450, [pausing(&[(10, 250), (260, NEVER)])]), "critical silent-member"),
+        (after(700, [pausing(&[(10, 250), (260, 500), (510, NEVER)])]), "ok within-habit"),
+        (after(900, [pausing(&[(10, 250), (260, 500), (510, NEVER)])]), "warning silent-member"),
+        (after(1250, [pausing(&[(10, 250), (260, 500), (510, NEVER)])]), "critical silent-member"),
+        // These were two outages of a service.
+        (after(1700, [pausing(&[(10, 250), (700, 940), (1500, NEVER)])]), "critical silent-member"),
+        (after(1150, [quiet]), "critical silent-member"),
     ]);
 }
 
 #[test]
-fn negative_lag() {
-    check([(scene(0, [still(11, 10), still(12, 10)]), "critical negative-lag"), (scene(0, [still(10, 10)]), "")]);
+fn a_group_whose_members_have_left_has_only_the_habit_of_its_runs() {
+    let service = || committing(60, 180).owned(|t| (t <= 180).then_some("a"));
+    let job = committing(60, NEVER).owned(|t| (t % 60 >= 57 || t % 60 == 0).then_some("a"));
+    decides([
+        (after(237, [service()]), "warning silent-member"),
+        (after(362, [service()]), "critical silent-member"),
+        (after(236, [job]), "ok within-habit"),
+        (after(237, [committing(60, NEVER).unowned()]), "ok within-habit"),
+    ]);
+}
+
+#[test]
+fn a_slow_members_own_pace_predicts_its_next_commit() {
+    // Six records come in a second. It takes 0.4s over each, and commits once a poll.
+    let polls = [(100, 600), (108, 620), (130, 648), (184, 780), (321, 1104)];
+    let slow = || {
+        part(
+            move |t| polls.iter().rfind(|(at, _)| *at <= t).map_or(6 * t, |it| it.1),
+            |t| 6 * t + 20 * i64::from(t >= 100),
+        )
+    };
+    decides([
+        (after(320, [slow()]), "warning growing"),
+        (after(520, [slow()]), "warning growing"),
+        (after(1100, [slow()]), "critical silent-member"),
+    ]);
+}
+
+#[test]
+fn a_partition_that_its_member_passes_over() {
+    let beside = |seconds: i64, other: Part| after(100 + seconds, [committing(5, 100), other]);
+    // It stops too, a minute after the first.
+    let pausing = || committing(5, 160);
+    // After four minutes it gets one poll.
+    let starved = || part(|t| if t < 340 { 10 * t.min(100) } else { 1500 }, |t| 10 * t + 1);
+    decides([
+        (beside(15, committing(5, NEVER)), "ok within-habit"),
+        (beside(30, committing(5, NEVER)), "warning passed-over"),
+        (beside(96, committing(5, NEVER)), "critical passed-over"),
+        (beside(96, pausing()), "critical passed-over"),
+        (beside(130, pausing()), "critical passed-over"),
+        (beside(245, starved()), "critical silent-member"),
+    ]);
+    let words = ["a on /10.0.0.1", "has not moved for 1m36s", "paused", "later record", "--topic t:0 --skip-record"];
+    says(beside(96, committing(5, NEVER)), &words);
+    says(beside(60, committing(5, NEVER)), &["!--skip-record"]);
+    says(after(196, [of("b", committing(5, 100)), keeping_up()]), &["a hung consumer looks the same"]);
     says(
-        scene(0, [still(11, 10), still(5, 5), still(12, 10)]),
-        &["may be skipped", "re-created", "truncated", "mirrored", "--topic t:0,2 --only negative"],
+        after(196, [committing(5, 100).unreadable().old_before(1500), keeping_up()]),
+        &["No read has confirmed", "!--skip-record"],
     );
 }
 
 #[test]
-fn data_expired() {
-    let cut = |commit| still(commit, 100).starting(|_| 100);
-    check([(scene(0, [cut(98)]), "critical data-expired"), (scene(0, [cut(99)]), "")]);
-    says(scene(0, [cut(10)]), &["90 offsets lost", "retention of t is 7d"]);
-}
-
-#[test]
-fn retention_risk() {
-    let stopped = |seconds, bytes, policy| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, policy);
-    let (with, without) = ("warning consumer-stopped, warning retention-risk", "warning consumer-stopped");
-    check([
-        (stopped(86_500, None, "delete"), with),
-        (stopped(86_501, None, "delete"), without),
-        (stopped(200, None, "compact,delete"), with),
-        (stopped(200, Some(1), "compact"), without),
-        // 100 bytes a record, 10 a second, and 350 waiting.
-        (stopped(604_800, Some(86_435_000), "delete"), with),
-        (stopped(604_800, Some(86_436_000), "delete"), without),
-        (scene(30, [paced(10, 10).aged(100.0)]).retaining(200, None, "delete"), ""),
-        (scene(30, [paced(10, 10).aged(100.0)]).retaining(100, None, "delete"), "warning retention-risk"),
+fn a_sink_that_commits_whole_files_is_never_critical() {
+    let files = |size: i64| part(move |t| (7 * t + 90) / size * size, |t| 7 * t + 90);
+    let left = |records| part(|_| 0, move |t| records * t.min(20) / 20);
+    decides([
+        (after(80, [left(99), files(100)]), "ok less-than-a-commit"),
+        (after(900, [left(99), files(100)]), "warning less-than-a-commit"),
+        (after(900, [left(100), files(100)]), "critical passed-over"),
+        // A slow partition fills a file every 200s.
+        (after(790, [part(|t| t / 200 * 100, |t| t / 2), files(100)]), "ok within-habit"),
     ]);
-    let left = |scene: Scene| scene.group().rows[0].risk().unwrap().seconds_left.round();
-    assert_eq!(left(stopped(700, None, "delete")), 600.0);
-    assert_eq!(left(scene(30, [paced(100, 50).aged(25.0)]).retaining(625, None, "delete")), 1200.0);
+    says(after(900, [left(37), files(100)]), &["buffering sink", "!--skip-record"]);
 }
 
 #[test]
-fn retention_takes_only_whole_segments() {
-    // Each record takes 100 bytes, 10 come in a second, and the log holds 400 from the last two minutes.
-    let stopped = |seconds, bytes| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, "delete");
-    let left = |scene: Scene| scene.group().rows[0].risk().map(|risk| risk.seconds_left.round());
-    let (week, gigabyte) = (604_800, 1 << 30);
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, gigabyte)), None);
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 100_000)), Some(61.0));
-    assert_eq!(left(stopped(week, Some(1000)).rolling(3600, gigabyte)), Some(3487.0));
-    assert_eq!(left(stopped(600, None).rolling(week, gigabyte)), None);
-    assert_eq!(left(stopped(600, None).rolling(3600, gigabyte)), Some(4086.0));
-    // Where the log may have several segments, the commit may be at the end of one.
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 10_000)), Some(5.0));
-    assert_eq!(left(stopped(600, None).rolling(60, gigabyte)), Some(500.0));
-}
-
-#[test]
-fn a_finding_sets_the_groups_status() {
-    let status = |scene: Scene| scene.group().totals.status.name();
-    assert_eq!(status(scene(30, [still(50, 60).open_from(50)])), "ok");
-    assert_eq!(status(scene(0, [still(5, 5).behind_on(2)])), "warning");
-    assert_eq!(status(scene(0, [still(5, 5).measured(|_| false)])), "unknown");
-    assert_eq!(scene(30, [still(9, 10).aged(301.0), still(4, 5)]).diagnosis(), "critical commit-off-by-one");
-}
-
-#[test]
-fn offsets_skipped() {
-    let leap = |end: i64| part(move |t| if t < 15 { 0 } else { end }, move |_| end);
-    let after_creeping = |end: i64| part(move |t| if t < 15 { 10 * t } else { end }, move |_| end);
-    let skipped = "warning offsets-skipped";
-    check([
-        (scene(30, [leap(100).unowned()]), skipped),
-        (scene(30, [leap(99).unowned()]), ""),
-        // The last commit of a job that left just as the window began.
-        (scene(30, [part(|t| if t < 1 { 0 } else { 900 }, |_| 900).unowned()]), ""),
-        (scene(30, [part(|t| if t < 2 { 0 } else { 900 }, |_| 900).unowned()]), skipped),
-        // One poll of a consumer that crashes before it is seen.
-        (scene(30, [leap(500).unowned()]), ""),
-        (scene(30, [leap(501).unowned()]), skipped),
-        (scene(30, [leap(300).owned(|t| (t == 3).then_some("a"))]), ""),
-        (scene(30, [leap(100_000)]), ""),
-        // A checkpoint of a minute's traffic.
-        (scene(30, [part(|t| if t < 15 { 0 } else { 6000 }, |t| 4500 + 100 * t).unowned()]), ""),
-        (scene(30, [after_creeping(241)]), skipped),
-        (scene(30, [after_creeping(240)]), ""),
-        // A burst, committed whole.
-        (scene(30, [part(|t| if t < 15 { t } else { 9000 }, |t| if t < 14 { t } else { 9000 })]), ""),
-        (scene(30, [leap(50).starting(|_| 40)]), skipped),
+fn partitions_take_turns_until_one_misses_a_whole_round() {
+    let in_turn = |first: bool, seconds: i64, rate: i64| {
+        let worked = move |t: i64| {
+            t / (2 * seconds) * seconds
+                + if first { (t % (2 * seconds)).min(seconds) } else { (t % (2 * seconds) - seconds).max(0) }
+        };
+        part(move |t| 1000 + rate * worked(t), |t| 1_000_000 + t)
+    };
+    let waiting = || part(|_| 1000, |t| 1_000_000 + t);
+    let beside =
+        |now, seconds, rate| after(now, [waiting(), in_turn(true, seconds, rate), in_turn(false, seconds, rate)]);
+    let alone = |now| after(now, [waiting(), part(|t| 1000 + 1000 * t, |t| 1_000_000 + t)]);
+    decides([
+        (beside(190, 60, 10), "ok taking-turns"),
+        (beside(240, 25, 10), "critical missed-its-turn"),
+        // The records have 90 bytes each.
+        (alone(180), "ok taking-turns"),
+        (alone(190), "critical missed-its-turn"),
+        // Its member does not gain on what is written.
+        (after(190, [waiting(), part(|t| 1000 + 2 * t, |t| 1_000_000 + t)]), "warning taking-turns"),
     ]);
-    says(scene(30, [leap(600).unowned()]), &["from 0 to 600", "--to-offset 0"]);
-    says(scene(30, [leap(50).starting(|_| 40)]), &["40 of them are no longer in the log", "--to-offset 40"]);
+    assert_eq!(beside(190, 60, 10).verdict(), "ok queued");
+    says(beside(240, 25, 10), &["no turn", "!--skip-record"]);
+}
+
+/// A new member comes every `period` seconds, and stays for `life` of them.
+fn restarting(part: Part, period: i64, life: i64) -> Part {
+    part.owned(move |t| (t % period >= period - life).then(|| ["a", "b", "c", "d", "e"][(t / period % 5) as usize]))
 }
 
 #[test]
-fn offsets_rewound_and_log_shrank() {
-    let step = |from, to| move |t| if t < 15 { from } else { to };
-    check([
-        (scene(30, [part(step(100, 99), |_| 100)]), "warning offsets-rewound"),
-        (scene(30, [part(step(99, 100), |_| 100)]), ""),
-        (scene(30, [part(step(100, 20), step(100, 20))]), "critical log-shrank"),
-        (scene(30, [part(|_| 100, step(100, 99))]), "critical log-shrank, critical negative-lag"),
-        (scene(30, [keeping_up()]).made_anew_at(15), "critical log-shrank"),
+fn owners_that_come_and_go() {
+    let handed_over =
+        |part: Part, period: i64| part.owned(move |t| Some(["a", "b", "c", "d", "e"][(t / period % 5) as usize]));
+    // The only broker is away for 100s, and the consumer then joins again under a new id.
+    let rejoined = committing(5, 100).owned(|t| Some(if t < 200 { "a" } else { "b" }));
+    decides([
+        (after(26, [restarting(stuck(), 13, 3)]), "critical crash-loop"),
+        (after(25, [restarting(stuck(), 13, 3)]), "ok within-habit"),
+        (after(100, [handed_over(stuck(), 45)]), "critical crash-loop"),
+        (after(200, [restarting(stuck(), 25, 20)]), "critical rebalancing"),
+        (after(70, [restarting(committing(13, NEVER), 13, 3)]), "not in doubt"),
+        (after(203, [rejoined]), "warning unproven"),
+        // It commits a little on another partition at each restart.
+        (after(100, [stuck(), committing(13, NEVER)].map(|part| restarting(part, 13, 3))), "critical crash-loop"),
     ]);
-    says(scene(30, [part(step(100, 20), |_| 100)]), &["from 100 to 20"]);
-    says(scene(30, [part(step(100, 20), step(100, 20))]), &["from 100 to 20", "truncated"]);
-}
-
-#[test]
-fn open_transaction() {
+    says(after(26, [restarting(stuck(), 13, 3)]), &["2 joined (a and b), and 2 left", "--skip-record"]);
+    says(after(26, [stuck(), stuck()].map(|part| restarting(part, 13, 3))), &["!--skip-record"]);
+    says(after(100, [handed_over(stuck(), 45)]), &["its heartbeats stopped"]);
+    says(after(200, [restarting(stuck(), 25, 20)]), &["max.poll.interval.ms", "!--skip-record"]);
     check([
-        (scene(30, [still(50, 60).open_from(50)]), "info open-transaction"),
-        (scene(30, [still(50, 60).open_from(50).unreadable()]), "warning open-transaction"),
-        (scene(30, [still(50, 60).open_from(50).aged(301.0)]), "critical open-transaction"),
-        (scene(30, [part(|t| (40 + t).min(69), |t| 40 + t).open_from(69)]), ""),
-        (scene(0, [still(50, 60).open_from(50)]), ""),
-    ]);
-    says(scene(30, [still(50, 60).open_from(50)]), &["from offset 50 since 2027-01-15T08:00:10Z, for 20s"]);
-}
-
-#[test]
-fn commit_off_by_one() {
-    check([
-        (scene(30, [still(9, 10), still(4, 5), still(0, 0).uncommitted()]), "warning commit-off-by-one"),
-        (scene(30, [part(|t| t / 7, |t| t / 7 + 1), still(4, 5)]), "critical commit-off-by-one"),
-        (scene(30, [part(|t| t, |t| t + 1), part(|t| t, |t| t + 1)]), ""),
-        (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "info undecided"),
-        (scene(30, [still(9, 10), still(3, 5)]), "info undecided"),
-        (scene(30, [still(9, 10), still(5, 5)]), "info undecided"),
-        (scene(30, [still(9, 10), still(4, 5).unreadable()]), "info undecided"),
+        (scene(30, [handed_over(keeping_up(), 16)]), ""),
+        (scene(30, [handed_over(keeping_up(), 15)]), "info rebalancing"),
+        (scene(30, [handed_over(paced(10, 5), 15)]), "warning rebalancing, warning under-capacity"),
     ]);
 }
 
 #[test]
-fn replicas_behind() {
-    check([
-        (scene(0, [still(5, 5).behind_on(2)]), "warning replicas-behind"),
-        (scene(0, [still(5, 5).measured(|_| false)]), "warning replicas-behind"),
-        (scene(0, [still(5, 5)]), ""),
+fn a_timestamp_alone_does_not_prove_a_wait() {
+    // One batch comes at second 400, stamped ten minutes before.
+    let captured = || part(|t| t.min(3), |t| if t < 400 { t.min(3) } else { 50 }).aged(600.0).old_before(3);
+    let batch = || part(|t| t.min(3), |t| if t < 100 { t.min(3) } else { 50 });
+    decides([
+        (after(401, [captured()]), "warning unproven"),
+        (after(401, [batch()]), "critical silent-member"),
+        // A consumer that still polls may be holding them back, or they may have come just now.
+        (after(401, [batch().repeating()]), "warning unproven"),
+        (after(401, [committing(5, 100).repeating()]), "critical silent-member"),
     ]);
-    says(scene(0, [still(5, 5).behind_on(2)]), &["out of sync on broker 2", "replication lag, not the group's"]);
+    says(after(401, [captured()]), &["nothing shows that they have waited"]);
+}
+
+#[test]
+fn without_a_past_a_long_wait_is_never_ok() {
+    decides([
+        (scene(0, [stuck().aged(85.0)]), "ok within-habit"),
+        (scene(0, [stuck().aged(86.0)]), "warning unproven"),
+        (scene(30, [stuck().aged(7200.0)]), "warning unproven"),
+        (scene(86, [stuck().aged(7200.0)]), "warning silent-member"),
+        (scene(181, [stuck().aged(7200.0)]), "critical silent-member"),
+        // The member is seen to pass it over.
+        (scene(5, [stuck().old_before(60), keeping_up()]), "critical passed-over"),
+    ]);
+}
+
+#[test]
+fn an_open_transaction_is_held_against_the_habit_too() {
+    let held = || part(|t| 10 * t.min(100), |t| 10 * t).open_from(1000);
+    decides([
+        (after(110, [held()]), "not in doubt"),
+        (after(130, [held()]), "ok open-transaction"),
+        (after(160, [held()]), "warning open-transaction"),
+        (after(190, [held()]), "critical open-transaction"),
+        (scene(0, [still(200, 250).open_from(200).aged(301.0)]), "critical open-transaction"),
+    ]);
+}
+
+#[test]
+fn a_partition_without_a_commit() {
+    let unknown = || keeping_up().uncommitted();
+    check([
+        (after(120, [unknown()]), "warning never-commits"),
+        (after(120, [unknown(), keeping_up()]), "warning never-commits"),
+        (after(50, [unknown()]), ""),
+        (after(120, [still(0, 17_000).uncommitted().aged(21_600.0)]), "warning never-commits"),
+        // With auto.offset.reset=latest, it has nothing to commit there.
+        (after(120, [still(0, 100).uncommitted(), keeping_up()]), ""),
+        (after(120, [unknown().owned(|t| (t > 110).then_some("a"))]), "warning undecided"),
+    ]);
+    says(after(120, [unknown()]), &["enable.auto.commit=false"]);
+}
+
+#[test]
+fn the_finding_names_who_is_stuck() {
+    let stopped = || committing(5, 100);
+    check([
+        (after(200, [stopped(), stopped()]), "critical consumer-stopped"),
+        (after(200, [of("b", stopped()), of("b", stopped()), keeping_up()]), "critical stuck-member"),
+        (after(200, [of("b", stopped()), of("c", stopped()), keeping_up()]), "critical stuck-partition"),
+        (after(200, [of("b", stopped()), of("b", stopped()), of("b", keeping_up())]), "critical stuck-partition"),
+        (after(300, [stopped().unowned(), keeping_up()]), "critical consumer-stopped"),
+        (after(130, [stopped(), stopped()]), "info undecided"),
+    ]);
+    let many =
+        ["b", "b", "c", "c", "d", "d", "e", "e"].map(|owner| of(owner, stopped())).into_iter().chain([keeping_up()]);
+    says(after(200, many), &["4 of the group's 5 members", "thread dump", "restart it", "!--skip-record"]);
+    says(after(170, [of("b", stopped()), of("b", stopped()), keeping_up()]), &["thread dump", "!restart it"]);
+    says(after(200, [stopped(), stopped()]), &["present but silent", "max.poll.interval.ms", "!--skip-record"]);
+    says(after(200, [stopped(), stopped()].map(Part::unowned)), &["members are gone", "The oldest unread record"]);
+    says(after(200, [stopped(), still(5, 5)]), &["a poison pill all look the same", "--skip-record"]);
+    says(after(130, [stopped(), stopped()]), &["too short to tell", "diagnose g --window 1m"]);
+}
+
+#[test]
+fn the_suspect_is_the_oldest_record_and_never_the_largest_lag() {
+    let two = |age, end| after(200, [still(0, 9000).aged(190.0), still(7, end).aged(age), keeping_up()]);
+    says(two(191.1, 8000), &["on t/1: offset 7", "--topic t:1 --skip-record", "!on t/0: offset"]);
+    says(two(190.1, 4000), &["--topic t:1 --skip-record"]);
+    says(two(190.0, 4000), &["too close in time", "!--skip-record"]);
+    says(two(190.9, 8000), &["on t/1: offset 7", "on t/0: offset 0", "too close in time", "!--skip-record"]);
 }

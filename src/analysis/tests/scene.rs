@@ -1,14 +1,26 @@
 //! Histories of one group on one topic, written as functions of the second.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::analysis::diagnose::Finding;
-use crate::analysis::{Criteria, GroupReport, History, ReadPolicy, Report, questions};
+use crate::analysis::{Criteria, GroupReport, History, Report, Window};
+use crate::sampling::{Ages, Cluster, Questions};
 use crate::snapshot::*;
 
 type Over<T> = Box<dyn Fn(i64) -> T>;
+
+#[derive(Clone, Copy)]
+enum Age {
+    /// A record's timestamp is the second in which it came. Those that are there at the start are 20s old.
+    AsWritten,
+    /// Every record is this old at the latest look.
+    Fixed(f64),
+    NoTimestamp,
+}
 
 /// One partition.
 pub struct Part {
@@ -19,10 +31,11 @@ pub struct Part {
     /// The offsets that hold no record.
     markers: std::ops::Range<i64>,
     owner: Over<Option<&'static str>>,
-    /// Of every record, at the last sample. `None` for records without a timestamp.
-    age: Option<f64>,
+    age: Age,
     /// The offsets below this are an hour old, whatever `age` says.
     old_before: i64,
+    /// Whether its commit is made again every second, even if it has not moved.
+    repeats: bool,
     readable: bool,
     measured: Over<bool>,
     out_of_sync: Vec<i32>,
@@ -38,8 +51,9 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         open_from: None,
         markers: 0..0,
         owner: Box::new(|_| Some("a")),
-        age: Some(20.0),
+        age: Age::AsWritten,
         old_before: 0,
+        repeats: false,
         readable: true,
         measured: Box::new(|_| true),
         out_of_sync: Vec::new(),
@@ -82,11 +96,15 @@ impl Part {
     }
 
     pub fn aged(self, age: impl Into<Option<f64>>) -> Self {
-        Self { age: age.into(), ..self }
+        Self { age: age.into().map_or(Age::NoTimestamp, Age::Fixed), ..self }
     }
 
     pub fn old_before(self, old_before: i64) -> Self {
         Self { old_before, ..self }
+    }
+
+    pub fn repeating(self) -> Self {
+        Self { repeats: true, ..self }
     }
 
     pub fn unreadable(self) -> Self {
@@ -118,22 +136,44 @@ impl Part {
         Partition { placement: placement.into(), log }
     }
 
-    fn written(&self, offset: i64, now: Timestamp) -> Option<Timestamp> {
-        let age = if offset < self.old_before { 3600.0 } else { self.age? };
-        Some(now - SignedDuration::from_secs_f64(age))
+    fn written(&self, offset: i64, now: i64) -> Option<Timestamp> {
+        let age = match self.age {
+            _ if offset < self.old_before => 3600.0,
+            Age::AsWritten if offset < (self.end)(0) => now as f64 + 20.0,
+            Age::AsWritten => (now - (0..now).find(|second| (self.end)(*second) > offset).unwrap_or(now)) as f64,
+            Age::Fixed(age) => age,
+            Age::NoTimestamp => return None,
+        };
+        Some(time(now) - SignedDuration::from_secs_f64(age))
     }
 
-    fn search(&self, time: Timestamp, now: Timestamp) -> FirstOffset {
-        Some((self.old_before, self.written(self.old_before, now).filter(|written| *written >= time)?))
+    fn search(&self, at: Timestamp, now: i64) -> FirstOffset {
+        let firsts = [(self.start)(now), self.old_before].into_iter().chain((0..now).map(&self.end));
+        let mut firsts = firsts.filter(|offset| ((self.start)(now)..(self.end)(now)).contains(offset));
+        let is_late = |offset: &i64| match self.age {
+            // This spares a long scene the search for each offset's second.
+            Age::AsWritten if *offset >= (self.end)(0).max(self.old_before) => {
+                let before = at.duration_since(time(0)).as_secs_f64().ceil() as i64 - 1;
+                before < now && *offset >= (self.end)(before.max(0))
+            }
+            _ => self.written(*offset, now).is_some_and(|written| written >= at),
+        };
+        let offset = firsts.find(is_late)?;
+        Some((offset, self.written(offset, now)?))
     }
 
-    fn read(&self, position: &Position, log: Log, now: Timestamp) -> Read {
+    fn read(&self, position: &Position, log: Log, now: i64) -> Read {
         let offset = if self.markers.contains(&position.offset) { self.markers.end } else { position.offset };
         let limit = if position.isolation == Isolation::Committed { log.stable } else { log.high_watermark };
         let timestamp = self.written(offset, now).map(|time| (time, TimestampType::CreateTime));
         match self.readable {
             false if offset < self.old_before => {
-                Read::Denied(Written { from: None, before: Some(now - SignedDuration::from_mins(15)) })
+                Read::Denied(Written { from: None, before: Some(time(now) - SignedDuration::from_mins(15)) })
+            }
+            // Searches by time bracket the age at these limits.
+            false if let (Age::AsWritten, Some((written, _))) = (self.age, timestamp) => {
+                let mut limits = [300, 85, 15].into_iter().map(|age| time(now - age));
+                Read::Denied(Written { from: None, before: limits.find(|limit| written < *limit && now > 85) })
             }
             false => Read::Denied(Written::default()),
             true if offset >= limit => Read::NothingBefore(limit),
@@ -147,12 +187,21 @@ pub struct Scene {
     parts: Vec<Part>,
     config: TopicConfig,
     topic_id: Over<u128>,
-    policy: ReadPolicy,
-    name: &'static str,
+    is_named: bool,
+    has_commit_log: bool,
     idle_members: usize,
 }
 
-/// A sample a second. With 0 seconds it is one look.
+fn time(second: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + second).unwrap()
+}
+
+/// Gives one look at this second, at a cluster whose commit log has every second before it.
+pub fn after(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
+    Scene { has_commit_log: true, ..scene(seconds, parts) }
+}
+
+/// Gives a window with a look a second, at a cluster that shows no commit log. With 0 seconds it is one look.
 pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
     let config = TopicConfig {
         min_insync_replicas: None,
@@ -168,8 +217,8 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         parts: parts.into_iter().collect(),
         config,
         topic_id: Box::new(|_| 1),
-        policy: ReadPolicy::Always,
-        name: "g",
+        is_named: true,
+        has_commit_log: false,
         idle_members: 0,
     }
 }
@@ -187,11 +236,7 @@ impl Scene {
 
     /// As in `groups`, where the group is not named.
     pub fn unnamed(self) -> Self {
-        Self { policy: ReadPolicy::WhereInDoubt, ..self }
-    }
-
-    pub fn named(self, name: &'static str) -> Self {
-        Self { name, ..self }
+        Self { is_named: false, ..self }
     }
 
     pub fn with_idle(self, idle_members: usize) -> Self {
@@ -233,10 +278,9 @@ impl Scene {
         let membership = Ok(Membership { members, ..Membership::without_members(state, Some(Protocol::Classic)) });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
-            is_past: false,
-            taken_at: Timestamp::from_second(1_800_000_000 + second).unwrap(),
+            taken_at: time(second),
             groups: vec![Group {
-                name: self.name.into(),
+                name: "g".into(),
                 coordinator: Some(1),
                 commits: Ok(commits),
                 membership,
@@ -248,30 +292,36 @@ impl Scene {
     }
 
     pub fn history(&self) -> History {
-        let mut history = History::new(self.snapshot(0), None);
-        (1..=self.seconds).for_each(|second| history.push(self.snapshot(second)));
+        let first = if self.has_commit_log { self.seconds } else { 0 };
+        let mut history =
+            History::new(self.snapshot(first), if first < self.seconds { Window::WholeRun } else { Window::None });
+        (first + 1..=self.seconds).for_each(|second| history.push(self.snapshot(second)));
         self.answer(&mut history);
         history
     }
 
-    /// Makes the searches and reads that the history asks for.
+    /// Asks what every command asks after a look.
     pub fn answer(&self, history: &mut History) {
-        let (time, now) = (questions::stale_before(history, &Criteria::default()).unwrap(), history.latest().taken_at);
-        for (topic, partition) in questions::searches(history, |_| self.policy) {
-            let found = self.parts[partition as usize].search(time, now);
-            history.probes.search.insert((topic, partition, time), Ok(found));
-        }
-        for _ in 0..2 {
-            let latest = history.latest();
-            let read = |position: Position| {
-                let log = latest.topics["t"].log(position.partition).unwrap();
-                let read = self.parts[position.partition as usize].read(&position, log, latest.taken_at);
-                (position, read)
-            };
-            let reads: Vec<_> = questions::reads(history, |_| self.policy).into_iter().map(read).collect();
-            history.probes.reads.extend(reads);
-        }
+        let ages = if self.is_named { Ages::All } else { Ages::Of(Default::default()) };
+        let mut cluster = Staged { scene: self, now: history.latest().taken_at.duration_since(time(0)).as_secs() };
+        Questions { ages, ..Questions::default() }.ask(&mut cluster, history);
         history.probes.configs.insert("t".into(), Ok(self.config.clone()));
+    }
+
+    fn commit_log(&self, now: i64) -> GroupPast {
+        let mut past = GroupPast { whole_since: time(0), ..GroupPast::default() };
+        let mut members = crate::analysis::activity::Members::default();
+        for second in 0..=now {
+            members.add_look(self.snapshot(second).groups[0].membership.as_ref().unwrap(), time(second));
+        }
+        past.members = members.changes().to_vec();
+        for (number, part) in (0..).zip(&self.parts) {
+            let mut changes: Vec<_> = (0..=now).map(|second| (time(second), (part.commit)(second))).collect();
+            changes.dedup_by_key(|(_, offset)| *offset);
+            let last_at = if part.repeats { Some(time(now)) } else { changes.last().map(|(at, _)| *at) };
+            past.commits.insert(("t".into(), number), CommitHistory { changes, last_at });
+        }
+        past
     }
 
     pub fn report(&self) -> Report {
@@ -292,5 +342,60 @@ impl Scene {
     pub fn verdict(&self) -> String {
         let row = &self.group().rows[0];
         [row.status.name()].into_iter().chain(row.flags.names()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// A scene's cluster at one second.
+struct Staged<'a> {
+    scene: &'a Scene,
+    now: i64,
+}
+
+impl Cluster for Staged<'_> {
+    fn time_left(&self) -> Duration {
+        Duration::from_hours(1)
+    }
+
+    fn within<T>(&mut self, _: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        work(self)
+    }
+
+    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        let all = wanted
+            .iter()
+            .flat_map(|(at, partitions)| partitions.iter().map(move |(topic, number)| (topic.clone(), *number, *at)));
+        all.map(|key| (key.clone(), Ok(self.scene.parts[key.1 as usize].search(key.2, self.now)))).collect()
+    }
+
+    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, _: &[Duration]) -> Vec<(Position, Read)> {
+        let read = |at: &Position| {
+            self.scene.parts[at.partition as usize].read(at, look.topics["t"].log(at.partition).unwrap(), self.now)
+        };
+        positions.iter().map(|position| (position.clone(), read(position))).collect()
+    }
+
+    fn commit_log(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+        let hidden = Fault::new(FaultKind::Unsupported, "it is hidden.");
+        [("g".into(), if self.scene.has_commit_log { Ok(self.scene.commit_log(self.now)) } else { Err(hidden) })].into()
+    }
+
+    fn check_clock(&mut self, _: Timestamp, _: Duration) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn topics_after(&mut self, _: &[Name], _: Timestamp, _: Duration) -> BTreeMap<Name, Topic> {
+        self.scene.snapshot(self.now + 1).topics
+    }
+
+    fn configs(&mut self, _: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        [("t".into(), Ok(self.scene.config.clone()))].into()
+    }
+
+    fn transactions(&mut self, _: &[TopicPartition]) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {
+        BTreeMap::new()
+    }
+
+    fn sample_keys(&mut self, _: &TopicPartition, _: std::ops::Range<i64>) -> KeySample {
+        KeySample::default()
     }
 }

@@ -23,7 +23,7 @@ fn flags_go_by_the_lag_and_not_by_the_start_offset() {
         (scene(0, [still(7, 22).old_before(20).shared(|_| 5)]).unnamed(), "warning stale"),
         (scene(0, [still(7, 22).shared(|_| None)]), "unknown unknown"),
         (scene(0, [still(99, 22).shared(|_| None)]), "critical negative unknown"),
-        (scene(0, [still(0, 22).uncommitted().shared(|_| None)]), "warning no-commit"),
+        (scene(0, [still(0, 22).uncommitted().aged(900.0).shared(|_| None)]), "warning no-commit"),
         (scene(30, [blocked()]), "warning frozen"),
         (scene(30, [blocked().aged(900.0)]), "critical frozen stale"),
         (scene(30, [flowing()]), "ok"),
@@ -45,7 +45,7 @@ fn findings_are_those_of_a_queue() {
     check([
         (scene(30, [blocked()]), "warning consumer-stopped"),
         (scene(10, [blocked()]), "info undecided"),
-        (scene(10, [blocked().unowned()]), "warning consumer-stopped"),
+        (scene(0, [blocked().unowned().aged(900.0)]), "critical consumer-stopped"),
         (scene(30, [blocked(), flowing()]), "warning stuck-partition"),
         (scene(30, [still(0, 9000).shared(|_| 9000), replay()]), "info draining"),
         (scene(30, [blocked().owned(|_| Some("b")), replay()]), "warning stuck-partition"),

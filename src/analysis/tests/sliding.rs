@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use super::scene::*;
 use super::table::committing;
-use crate::analysis::{Criteria, Flag, History, Horizon, Report, Row, Status};
+use crate::analysis::{Criteria, History, Report, Row, Status, Window};
 
-/// The history and the first row after samples at these seconds, each with its reads.
-fn follow(scene: Scene, span: u64, least: usize, seconds: impl IntoIterator<Item = i64>) -> (History, Row) {
+/// Gives the history and the first row after looks at these seconds, each with its questions.
+fn follow(scene: Scene, window: Window, seconds: impl IntoIterator<Item = i64>) -> (History, Row) {
     let mut seconds = seconds.into_iter();
-    let horizon = Horizon { span: Duration::from_secs(span), least };
-    let mut history = History::new(scene.snapshot(seconds.next().unwrap()), Some(horizon));
+    let mut history = History::new(scene.snapshot(seconds.next().unwrap()), window);
     scene.answer(&mut history);
     for second in seconds {
         history.push(scene.snapshot(second));
@@ -20,74 +19,72 @@ fn follow(scene: Scene, span: u64, least: usize, seconds: impl IntoIterator<Item
     (history, row)
 }
 
+fn watch(scene: Scene, last: i64) -> Row {
+    follow(scene, Window::None, 0..=last).1
+}
+
 fn stops_at(second: i64) -> Part {
     part(move |t| t.min(second), |t| t + 5)
 }
 
 #[test]
-fn frozen_outlasts_the_samples() {
-    let (history, row) = follow(scene(0, [stops_at(60), keeping_up()]), 30, 0, 0..=900);
-    assert_eq!((row.frozen_seconds(), row.status), (Some(840.0), Status::Critical));
-    assert!(history.samples().count() == 31 && history.probes.reads.len() <= 2);
-    assert_eq!(follow(scene(0, [stops_at(60)]), 30, 0, 0..=89).1.frozen_seconds(), None);
-    assert_eq!(follow(scene(0, [stops_at(60)]), 30, 0, 0..=90).1.frozen_seconds(), Some(30.0));
+fn a_freeze_keeps_its_length_while_the_lists_stay_short() {
+    let (history, row) = follow(scene(0, [stops_at(60), keeping_up()]), Window::None, (0..=20_000).step_by(10));
+    assert_eq!((row.frozen_seconds(), row.status), (Some(19_940.0), Status::Critical));
+    let (commits, ends) =
+        (&history.activity.groups["g"].topics["t"].partitions[1], &history.activity.topics["t"].partitions[1]);
+    assert!(commits.moves.len() <= 256 && ends.points.len() <= 256 && history.probes.reads.len() <= 2);
+}
+
+#[test]
+fn with_a_window_a_commit_is_frozen_once_it_has_rested_for_that_long() {
+    let at =
+        |last| follow(scene(0, [stops_at(60)]), Window::Last(Duration::from_secs(30)), 0..=last).1.frozen_seconds();
+    assert_eq!((at(89), at(90)), (None, Some(30.0)));
 }
 
 #[test]
 fn two_runs_with_the_same_commit_are_enough() {
-    let runs = |last| follow(scene(0, [stops_at(120), keeping_up()]), 0, 5, (0..=last).step_by(60)).1;
+    let runs = |last| follow(scene(0, [stops_at(120), keeping_up()]), Window::None, (0..=last).step_by(60)).1;
     assert_eq!(runs(120).frozen_seconds(), None);
-    // Commits that moved before it froze say nothing against a slow committer.
-    assert_eq!((runs(180).frozen_seconds(), runs(180).status), (Some(60.0), Status::Warning));
+    assert_eq!((runs(180).frozen_seconds(), runs(180).status), (Some(60.0), Status::Ok));
     assert_eq!(runs(240).status, Status::Critical);
 }
 
 #[test]
 fn resting_on_a_marker_is_not_time_spent_frozen() {
     let late = || part(|_| 10, |t| if t < 500 { 11 } else { 12 }).markers(10..11);
-    assert_eq!(follow(scene(0, [late()]), 30, 0, 0..=510).1.frozen_seconds(), None);
-    assert_eq!(follow(scene(0, [late()]), 30, 0, 0..=600).1.frozen_seconds(), Some(100.0));
+    for is_named in [true, false] {
+        let scene = || if is_named { scene(0, [late()]) } else { scene(0, [late()]).unnamed() };
+        assert_eq!([499, 510, 600].map(|last| watch(scene(), last).frozen_seconds()), [None, None, Some(100.0)]);
+    }
 }
 
 #[test]
 fn an_outage_does_not_end_a_freeze_but_a_new_topic_does() {
     let with_outage = scene(0, [still(5, 10).measured(|t| !(100..200).contains(&t))]);
-    assert_eq!(follow(with_outage, 30, 0, 0..=201).1.frozen_seconds(), Some(201.0));
-    assert_eq!(follow(scene(0, [still(5, 10)]).made_anew_at(100), 30, 0, 0..=150).1.frozen_seconds(), Some(50.0));
+    assert_eq!(watch(with_outage, 201).frozen_seconds(), Some(201.0));
+    assert_eq!(watch(scene(0, [still(5, 10)]).made_anew_at(100), 200).frozen_seconds(), Some(100.0));
 }
 
 #[test]
-fn a_long_fixed_window_is_thinned() {
+fn a_long_window_keeps_a_rewind() {
     let scene = scene(2_000, [part(|t| if t == 101 { 0 } else { t }, |t| t)]);
-    let history = scene.history();
-    assert!(history.samples().count() <= 601 && history.window_seconds() == Some(2_000.0));
-    assert_eq!(scene.verdict(), "warning rewound");
+    assert_eq!((scene.history().sampled_seconds(), &*scene.verdict()), (Some(2_000.0), "warning rewound"));
 }
 
 #[test]
-fn a_rhythm_longer_than_the_window_is_learnt() {
-    let at = |second| follow(scene(0, [committing(60, 240)]), 30, 0, 0..=second).1;
-    let verdicts = [50, 110, 290, 326, 421].map(|second| (at(second).flags.has(Flag::Frozen), at(second).status));
-    let expected = [Status::Warning, Status::Ok, Status::Ok, Status::Warning, Status::Critical];
-    assert_eq!(verdicts, expected.map(|status| (true, status)));
+fn a_jobs_habit_outlasts_the_thinning_of_its_commits() {
+    // Every ten minutes it works for five, with a commit each second.
+    let job = part(|t| t / 600 * 600 + 2 * (t % 600).min(299), |t| 2000 + t);
+    assert_eq!(watch(scene(0, [job]), 2990).facts().unwrap().interval.map(f64::round), Some(300.0));
+    let statuses = [290, 326, 421].map(|last| watch(scene(0, [committing(60, 240)]), last).status);
+    assert_eq!(statuses, [Status::Ok, Status::Warning, Status::Critical]);
 }
 
 #[test]
-fn one_outage_is_no_rhythm_and_two_runs_of_a_job_are() {
-    let pausing = |pauses: &'static [(i64, i64)]| {
-        let worked = move |t: i64| pauses.iter().find(|(from, to)| (*from..*to).contains(&t)).map_or(t, |it| it.0);
-        scene(0, [part(worked, |t| t + 1)])
-    };
-    assert_eq!(follow(pausing(&[(10, 250), (260, 999)]), 30, 0, 0..=400).1.status, Status::Critical);
-    assert_eq!(follow(pausing(&[(10, 250), (260, 700), (710, 999)]), 30, 0, 0..=850).1.status, Status::Critical);
-    assert_eq!(follow(pausing(&[(10, 250), (260, 500), (510, 999)]), 30, 0, 0..=700).1.status, Status::Ok);
-}
-
-#[test]
-fn a_partition_stays_passed_over_when_its_consumer_restarts() {
-    let owner = |t: i64| Some(["a", "b", "c"][(t / 30 % 3) as usize]);
-    let parts = || [still(5, 900), committing(5, i64::MAX)].map(|part| part.owned(owner));
-    for second in [59, 61, 64, 92] {
-        assert_eq!(follow(scene(0, parts()), 30, 0, 0..=second).1.status, Status::Critical, "{second}");
-    }
+fn slow_growth_shows_in_a_run_as_it_does_in_the_past() {
+    let overloaded = || part(|t| 10 * (t / 5 * 5), |t| 12 * t + t * t % 11);
+    assert_eq!(watch(scene(0, [overloaded()]), 420).status, Status::Warning);
+    assert_eq!(after(420, [overloaded()]).diagnosis(), "warning under-capacity");
 }

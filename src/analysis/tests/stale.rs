@@ -1,7 +1,8 @@
 //! `stale` for groups that are not named, from one search a partition and one read a group.
 
 use super::scene::*;
-use crate::analysis::{AgeBounds, Flag, History, ReadPolicy, questions};
+use crate::analysis::questions::ages;
+use crate::analysis::{AgeBounds, Criteria, Flag, History, Window};
 use crate::snapshot::{Fault, FaultKind};
 
 /// The partitions that are stale, the number of reads, and whether a note owns up to a doubt.
@@ -27,7 +28,11 @@ fn old_records_are_stale_and_take_one_read() {
 #[test]
 fn young_records_take_no_read() {
     assert_eq!(
-        outcome([still(5, 10), still(5, 10).old_before(5), still(0, 10).uncommitted().old_before(10)]),
+        outcome([
+            still(5, 10).aged(14.0),
+            still(5, 10).aged(14.0).old_before(5),
+            still(0, 10).uncommitted().old_before(10)
+        ]),
         (vec![], 0, false)
     );
 }
@@ -81,7 +86,7 @@ fn a_groups_age_is_that_of_its_oldest_row() {
     let bounds = |at_least, at_most| AgeBounds { at_least, at_most };
     assert_eq!(age(vec![old(5, 10), still(5, 10)]).exact(), Some(3600.0));
     assert_eq!(age(vec![old(5, 10), old(6, 10)]), bounds(Some(3600.0), None));
-    assert_eq!(age(vec![still(10, 10), still(5, 10)]), bounds(None, Some(20.0)));
+    assert_eq!(age(vec![still(10, 10), still(5, 10).aged(10.0)]), bounds(None, Some(10.0)));
     assert_eq!(age(vec![still(10, 10), still(0, 5).uncommitted()]).exact(), Some(0.0));
     assert_eq!(age(vec![still(10, 10), still(5, 10).measured(|_| false)]), bounds(None, None));
 }
@@ -89,9 +94,9 @@ fn a_groups_age_is_that_of_its_oldest_row() {
 #[test]
 fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
     for (kind, reads) in [(FaultKind::Broker, 1), (FaultKind::Timeout, 0)] {
-        let mut history = History::new(scene(0, [old(5, 10)]).snapshot(0), None);
+        let mut history = History::new(scene(0, [old(5, 10)]).snapshot(0), Window::None);
         let now = history.latest().taken_at;
         history.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
-        assert_eq!(questions::reads(&history, |_| ReadPolicy::WhereInDoubt).len(), reads);
+        assert_eq!(ages::few_reads(&history, &history.latest().groups[0], &Criteria::default()).len(), reads);
     }
 }

@@ -44,7 +44,7 @@ pub fn of(owner: &'static str, part: Part) -> Part {
 
 /// Offsets a second, with 1000 behind at first.
 pub fn paced(written: i64, consumed: i64) -> Part {
-    part(move |t| consumed * t, move |t| 1000 + written * t)
+    part(move |t| consumed * t, move |t| 1000 + written * t).aged(20.0)
 }
 
 /// About ten records a second, committed at this interval until `last`.

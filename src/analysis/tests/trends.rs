@@ -40,5 +40,5 @@ fn a_clock_that_is_set_back_starts_the_history_anew() {
     let scene = scene(5, [still(5, 10)]);
     let mut history = scene.history();
     history.push(scene.snapshot(-100));
-    assert_eq!(history.window_seconds(), None);
+    assert_eq!(history.sampled_seconds(), None);
 }

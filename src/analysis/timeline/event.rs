@@ -2,6 +2,11 @@
 
 use jiff::Timestamp;
 
+use std::collections::BTreeMap;
+
+use crate::analysis::activity::Members;
+use crate::analysis::leaps::{Leap, Sign};
+use crate::analysis::time::{self, Time};
 use crate::snapshot::TopicPartition;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,12 +35,16 @@ pub enum EventKind {
     Skipped {
         from: i64,
         to: i64,
-        had_no_members: bool,
+        sign: Sign,
     },
     Rebalanced {
         members: usize,
         joined: usize,
         left: usize,
+    },
+    /// Static members were restarted, and took over their own partitions.
+    Replaced {
+        members: usize,
     },
     Emptied,
     /// The greatest total lag.
@@ -59,8 +68,38 @@ impl EventKind {
             Self::Rewound { .. } => "rewound",
             Self::Skipped { .. } => "skipped",
             Self::Rebalanced { .. } => "rebalanced",
+            Self::Replaced { .. } => "replaced",
             Self::Emptied => "emptied",
             Self::Peak { .. } => "peak",
         }
     }
+}
+
+pub fn of_leap(&Leap { at, from, to, skip }: &Leap) -> (Time, EventKind) {
+    (at, skip.map_or(EventKind::Rewound { from, to }, |sign| EventKind::Skipped { from, to, sign }))
+}
+
+/// Gives the changes of members after a time.
+pub fn of_members(members: &Members, after: Time) -> Vec<Event> {
+    // These are the instance ids, by consumer id.
+    let (mut present, mut events) = (BTreeMap::<&String, Option<&String>>::new(), Vec::new());
+    for (index, change) in members.changes().iter().enumerate() {
+        let left: Vec<_> = change.left.iter().filter_map(|id| present.remove(id)).collect();
+        let new = change.members.iter().filter(|it| present.insert(&it.consumer_id, it.instance_id.as_ref()).is_none());
+        let joined: Vec<_> = new.map(|member| member.instance_id.as_ref()).collect();
+        let is_replacement =
+            !left.is_empty() && left.len() == joined.len() && left.iter().all(|id| id.is_some() && joined.contains(id));
+        let kind = match present.len() {
+            0 => EventKind::Emptied,
+            _ if is_replacement => EventKind::Replaced { members: left.len() },
+            // Who was there before the first change is unknown.
+            members => {
+                EventKind::Rebalanced { members, joined: if index > 0 { joined.len() } else { 0 }, left: left.len() }
+            }
+        };
+        if change.is_rebalance && time::of(change.at) > after {
+            events.push(Event { at: change.at, partition: None, kind });
+        }
+    }
+    events
 }

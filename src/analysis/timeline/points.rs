@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::analysis::{Row, Totals};
-use crate::snapshot::{Snapshot, TopicPartition};
+use crate::snapshot::TopicPartition;
 
 /// Beyond either limit, points are thinned. The second is over all groups, and takes about 64 MB.
 const MOST_POINTS: usize = 1000;
@@ -42,25 +41,34 @@ pub struct Offsets {
     pub committed: Option<i64>,
     pub log_end: Option<i64>,
     pub lag: Option<i64>,
+    /// Whether it could not be measured. A partition without a commit has no lag either.
+    pub is_unknown: bool,
 }
 
 impl Points {
     /// Forgets what is older than `start`. All groups together have `all_rows`.
-    pub(super) fn add(&mut self, sample: &Snapshot, rows: &[Row], start: Timestamp, all_rows: usize) {
-        let (at, mut offsets) = (sample.taken_at, Vec::new());
-        for row in rows {
+    pub(super) fn add(
+        &mut self,
+        at: Timestamp,
+        is_past: bool,
+        rows: Vec<(TopicPartition, Offsets)>,
+        start: Timestamp,
+        all_rows: usize,
+    ) {
+        let mut offsets = Vec::new();
+        for (partition, row) in rows {
             let count = self.columns.len();
-            let column = *self.columns.entry(row.partition_id()).or_insert(count);
+            let column = *self.columns.entry(partition).or_insert(count);
             offsets.resize(offsets.len().max(column + 1), Offsets::default());
-            offsets[column] =
-                Offsets { committed: row.committed(), log_end: row.log().map(|it| it.high_watermark), lag: row.lag() };
+            offsets[column] = row;
         }
-        let totals = Totals::of(rows.iter());
+        let total_lag = offsets.iter().filter_map(|it| Some(it.lag?.max(0))).reduce(i64::saturating_add);
+        let is_complete = offsets.iter().all(|it| !it.is_unknown);
         let follows_gap = match self.points.pop_if(|last| last.at == at) {
             Some(same) => same.follows_gap,
-            None => self.note_pause(sample),
+            None => self.note_pause(at, is_past),
         };
-        self.points.push(Point { at, total_lag: totals.total_lag, is_complete: totals.complete, follows_gap, offsets });
+        self.points.push(Point { at, total_lag, is_complete, follows_gap, offsets });
         self.start_at(start);
         let most = (MOST_ROWS / all_rows.max(1)).clamp(LEAST_POINTS, MOST_POINTS);
         if self.points.len() > most {
@@ -71,10 +79,10 @@ impl Points {
     }
 
     /// Whether the time since the last sample is a gap. The past has none, however few its samples.
-    fn note_pause(&mut self, sample: &Snapshot) -> bool {
-        let pause = self.points.last().map(|last| sample.taken_at.duration_since(last.at).as_secs_f64());
+    fn note_pause(&mut self, at: Timestamp, is_past: bool) -> bool {
+        let pause = self.points.last().map(|last| at.duration_since(last.at).as_secs_f64());
         let usual = std::mem::replace(&mut self.last_pause, pause);
-        !std::mem::replace(&mut self.was_past, sample.is_past)
+        !std::mem::replace(&mut self.was_past, is_past)
             && pause.zip(usual).is_some_and(|(pause, usual)| pause > LEAST_GAP_SECONDS.max(3.0 * usual))
     }
 

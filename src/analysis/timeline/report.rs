@@ -1,30 +1,29 @@
 //! What `history` shows: the timelines, and the state at their end.
 
-use super::{Timeline, TimelineBuilder, Timelines};
-use crate::analysis::past::gaps;
-use crate::analysis::{GroupReport, History, Report};
+use std::collections::BTreeMap;
+
+use super::builder::{Timeline, TimelineBuilder};
+use crate::analysis::{GroupReport, History, Report, coverage};
 use crate::snapshot::{Fault, FaultKind, Name, Problem};
 use crate::words;
 
 pub struct HistoryReport {
     /// Of the last sample.
     pub report: Report,
-    timelines: Timelines,
+    timelines: BTreeMap<Name, Timeline>,
     pub is_replay: bool,
 }
 
 impl HistoryReport {
     pub fn new(history: &History, mut report: Report, builder: TimelineBuilder, is_replay: bool) -> Self {
-        let (look, mut timelines) = (history.latest(), builder.finish());
+        let mut timelines = builder.finish();
         if let Some(past) = &history.past {
             // A recording also has samples of its own, which a past that failed takes nothing from.
-            let is_all = !is_replay || history.past_window.is_some() || history.window_seconds().is_none();
-            match is_all {
-                true => report.problems.extend(gaps::problems(past, look)),
-                false => report.add_notes(gaps::unknowns(past, look)),
+            if !is_replay || (history.asked_since.is_some() && history.sampled_seconds().is_none()) {
+                report.problems.extend(coverage::problems(history));
+                timelines.retain(|name, _| past.of(name).is_some());
             }
-            timelines.retain(|name, _| !is_all || past.of(name).is_some());
-            report.add_notes([gaps::cutoffs(past, look), gaps::cautions(past, history)].concat());
+            report.add_notes([coverage::cutoffs(past), coverage::cautions(past, history)].concat());
         }
         let is_gone = |name: &&Name| report.groups.binary_search_by(|group| group.name.cmp(name)).is_err();
         let gone = words::some_of(timelines.keys().filter(is_gone));

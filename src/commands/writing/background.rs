@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::analysis::reset::{Expiry, Operation, Plan, SILENCE, Unseen};
 use crate::kafka::Collector;
-use crate::snapshot::{FaultKind, Name, Snapshot};
+use crate::snapshot::{FaultKind, Name, Reach, Snapshot};
 
 const MOST_BYTES: usize = 32 << 20;
 
@@ -33,7 +33,9 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let length = retention.unwrap_or(Duration::ZERO).max(SILENCE.unsigned_abs());
     // Kafka takes times below 1 for requests of another kind.
     let since = look.taken_at.checked_sub(length).unwrap_or_default().max(Timestamp::UNIX_EPOCH + SILENCE);
-    let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, since, MOST_BYTES));
+    let reach = Reach { needed: since, wanted: since, needs_a_record: false };
+    let reaches = look.groups.iter().map(|group| (group.name.clone(), reach)).collect();
+    let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, MOST_BYTES));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));

@@ -14,7 +14,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::options::Format;
-use super::session::connect;
+
 use super::spelling::Spelling;
 use super::{Exit, output};
 use crate::analysis::reset::{self, Operation, Plan};
@@ -28,7 +28,8 @@ use order::{LeavesOut, Order};
 /// `spelling` is Kafka's only where the output is to be Kafka's.
 fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) -> Result<Exit> {
     let (execute, interrupt) = (writing.execute, Interrupt::on_signals()?);
-    let (mut collector, invocation) = connect(&writing.connection, &mut order.scope, &interrupt)?;
+    let (cluster, invocation) = writing.connection.connect(&mut order.scope, &interrupt)?;
+    let mut collector = cluster.collector;
     let (history, mut plan) = order.plan(&mut collector, writing.force)?;
     let snapshot = history.latest();
     let left_out = leave_out_refused(&mut plan, snapshot, order.leaves_out);

@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 
 use super::background;
 use crate::analysis::reset::{self, Operation, Partitions, Plan, Request, Target, Unseen};
-use crate::analysis::{Criteria, History, Report};
+use crate::analysis::{Criteria, History, Report, Window};
 use crate::commands::output;
-use crate::commands::session::read_records;
 use crate::config::Scope;
 use crate::kafka::Collector;
 use crate::offsets::backup::Backup;
 use crate::render::kafka_tool::Asked;
+use crate::sampling::read_records;
 use crate::snapshot::{Fault, FaultKind, Name, Problem, Search, Snapshot};
 use crate::words::duration;
 
@@ -85,7 +85,8 @@ impl Order {
 
     pub fn plan(&mut self, collector: &mut Collector, force: bool) -> Result<(History, Plan)> {
         if let Some(Err(problems)) = self.copied_group.clone().map(|source| self.copy(collector, &source)) {
-            let history = History::new(Snapshot { taken_at: jiff::Timestamp::now(), ..Snapshot::default() }, None);
+            let history =
+                History::new(Snapshot { taken_at: jiff::Timestamp::now(), ..Snapshot::default() }, Window::None);
             let plan = Plan { taken_at: history.latest().taken_at, problems, ..Plan::default() };
             return Ok((history, plan));
         }
@@ -117,7 +118,7 @@ impl Order {
                 "the backup is of cluster {theirs}, and this is cluster {ours}. Connect to that one."
             );
         }
-        let mut history = History::new(snapshot, None);
+        let mut history = History::new(snapshot, Window::None);
         let plan = match &self.change {
             Change::Reset(request) => plan_reset(collector, request, &mut history, &self.scope),
             Change::Delete(operation, topics) => {
@@ -195,9 +196,11 @@ fn plan_reset(collector: &mut Collector, request: &Request, history: &mut Histor
     let mut search = Search::new();
     match request.target {
         Target::Time(time) => search = collector.search(&in_scope(history), time),
-        Target::SkipRecord if let [partition] = &in_scope(history)[..] => {
-            read_records(collector, history, &[], |history| reset::reads_for_skip(history, partition))
-        }
+        Target::SkipRecord if let [partition] = &in_scope(history)[..] => read_records(
+            history,
+            |positions, look| collector.read(positions, look, &[]),
+            |history| reset::reads_for_skip(history, partition),
+        ),
         _ => {}
     }
     request.plan(history, &Report::new(history, Criteria::default()), &scope.named, &search)

@@ -27,6 +27,7 @@ pub struct Extent {
     pub whole_since: Timestamp,
     pub cutoff: Option<Cutoff>,
     pub whole_until: Option<Timestamp>,
+    pub shared_silence: Option<(Timestamp, Timestamp)>,
     /// Whether no record at all is older.
     pub is_all: bool,
 }
@@ -39,6 +40,7 @@ pub struct Gatherer<'a> {
     /// The times of its commits from `recent_since` on.
     recent_commits: Runs<Timestamp>,
     recent_since: Timestamp,
+    lacks_a_needed_record: bool,
     has_undecodable_commit: bool,
     has_undecodable_members: bool,
 }
@@ -78,7 +80,7 @@ impl<T> Runs<T> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(group: &'a Group, look: &'a Snapshot) -> Self {
+    pub fn new(group: &'a Group, look: &'a Snapshot, needs_a_record: bool) -> Self {
         let of_topic = |name: &'a Name| {
             let count = look.topics.get(name).and_then(|it| it.partitions.as_ref().ok()).map_or(0, Vec::len);
             let now = |partition| group.commits.as_ref().ok()?.get(name, partition)?.as_ref().ok().copied();
@@ -92,13 +94,19 @@ impl<'a> Gatherer<'a> {
             members: Runs::default(),
             recent_commits: Runs::default(),
             recent_since: look.taken_at - RECENT,
+            lacks_a_needed_record: needs_a_record,
             has_undecodable_commit: false,
             has_undecodable_members: false,
         }
     }
 
+    pub fn lacks_a_needed_record(&self) -> bool {
+        self.lacks_a_needed_record
+    }
+
     /// Returns about how many bytes of it are kept.
     pub fn note(&mut self, at: Timestamp, key: &Key, value: Option<&[u8]>) -> usize {
+        self.lacks_a_needed_record = false;
         match key.entry(value) {
             Some(Entry::Commit { topic, partition, offset }) => {
                 let last = self.recent_commits.under_way.last().unwrap_or(&self.recent_since);
@@ -129,6 +137,10 @@ impl<'a> Gatherer<'a> {
             let why = "laglens cannot decode this cluster's commits in __consumer_offsets. Upgrade laglens.";
             return Err(Fault::new(FaultKind::Unsupported, why));
         }
+        if self.lacks_a_needed_record {
+            let why = "it has members, but what was read of __consumer_offsets has no record of it. It has been silent for very long, or a proxy renames groups. To have a past of it, keep watch --record running.";
+            return Err(Fault::new(FaultKind::Unmeasured, why));
+        }
         let mut histories = BTreeMap::<TopicPartition, _>::new();
         for (name, all) in self.topics.into_values() {
             for (partition, commits) in (0..).zip(all) {
@@ -137,7 +149,7 @@ impl<'a> Gatherer<'a> {
         }
         let mut records = self.members.oldest_first();
         keep_in_order(records.iter_mut().map(|(at, _)| at));
-        let Extent { whole_since, cutoff, whole_until, .. } = extent;
+        let Extent { whole_since, cutoff, whole_until, shared_silence, .. } = extent;
         // Who was a member all along is known from the look, which a hidden end cuts off from the records.
         let is_readable = !self.has_undecodable_members && whole_until.is_none();
         let members = if is_readable { members::changes(&records, whole_since, self.group, look) } else { Vec::new() };
@@ -157,6 +169,7 @@ impl<'a> Gatherer<'a> {
             commits: histories,
             longest_pause,
             members,
+            shared_silence,
             members_changed_at,
             latest_commits,
         })

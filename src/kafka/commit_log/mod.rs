@@ -5,19 +5,18 @@ mod group;
 mod members;
 pub mod record;
 mod scan;
+mod silence;
 mod wholeness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-
 use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
 use super::rdkafka::Role;
 use super::{Collector, collect};
-use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Reach, Snapshot};
 use group::Gatherer;
-use scan::Scan;
+use scan::{Scan, Span};
 
 /// So many offsets before the span are read too, shared among the partitions.
 const LEAD_IN: i64 = 20_000;
@@ -27,11 +26,11 @@ const TRANSACTION_PATIENCE: Duration = Duration::from_millis(400);
 type Pasts = BTreeMap<Name, Result<GroupPast, Fault>>;
 
 impl Collector {
-    /// The past of each group whose commits `look` has, back to `since` or as far as `most_bytes` reach.
-    pub fn commit_log(&mut self, look: &Snapshot, since: Timestamp, most_bytes: usize) -> Pasts {
-        let (shares, groups): (Vec<_>, Vec<_>) =
-            look.groups.iter().filter(|group| group.commits.is_ok()).partition(|group| group.is_share());
-        let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, since, most_bytes) };
+    /// Gives the past of each group that has a reach, as far back as that says or as `most_bytes` allow.
+    pub fn commit_log(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, most_bytes: usize) -> Pasts {
+        let wanted = look.groups.iter().filter(|group| group.commits.is_ok() && reaches.contains_key(&group.name));
+        let (shares, groups): (Vec<_>, Vec<_>) = wanted.partition(|group| group.is_share());
+        let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, reaches, most_bytes) };
         self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
@@ -46,15 +45,9 @@ impl Collector {
         &mut self,
         groups: &[&Group],
         look: &Snapshot,
-        since: Timestamp,
+        reaches: &BTreeMap<Name, Reach>,
         most_bytes: usize,
     ) -> Result<Pasts, Fault> {
-        if self.settings.is_demo {
-            return Err(Fault::new(
-                FaultKind::Unsupported,
-                "the demo keeps no past. Record one with watch --demo --record FILE.",
-            ));
-        }
         // Only now, since a client that has been refused must not ask for the topic.
         let partitions =
             self.commit_log_offsets(|count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect())?;
@@ -66,16 +59,36 @@ impl Collector {
         }
         let numbers: Vec<_> = placed.keys().copied().collect();
         let logs = self.await_transactions(partitions.clone(), &numbers);
-        let places: Vec<_> = numbers.iter().map(|number| (Name::from(OFFSETS_TOPIC), *number)).collect();
-        let mut found = self.search(&places, since);
+        let furthest = |groups: &[&Group]| {
+            let all = || groups.iter().map(|group| reaches[&group.name]);
+            [all().map(|reach| reach.needed).min(), all().map(|reach| reach.wanted).min()]
+                .map(Option::unwrap_or_default)
+        };
+        let mut searches = BTreeMap::<_, BTreeSet<_>>::new();
+        for (number, groups) in &placed {
+            furthest(groups)
+                .into_iter()
+                .for_each(|time| _ = searches.entry(time).or_default().insert((Name::from(OFFSETS_TOPIC), *number)));
+        }
+        let found =
+            self.search_all(&Vec::from_iter(searches.into_iter().map(|(time, places)| (time, Vec::from_iter(places)))));
 
         let (mut pasts, mut scans) = (Pasts::new(), BTreeMap::new());
         for ((number, groups), log) in placed.into_iter().zip(logs) {
-            let first = found.remove(&(OFFSETS_TOPIC.into(), number, since)).unwrap_or_else(|| Err(absent()));
-            match log.and_then(|log| Ok((log, first?.map_or(log.stable, |(offset, _)| offset)))) {
-                Ok((log, first)) => {
-                    let mut scan = Scan::new(number, partitions.len(), log, first, LEAD_IN / numbers.len() as i64);
-                    groups.into_iter().for_each(|group| scan.add(Gatherer::new(group, look)));
+            let [needed, wanted] = furthest(&groups);
+            let first_from = |time, log: Log| {
+                let first =
+                    found.get(&(OFFSETS_TOPIC.into(), number, time)).cloned().unwrap_or_else(|| Err(absent()))?;
+                Ok::<_, Fault>(first.map_or(log.stable, |(offset, _)| offset))
+            };
+            match log.and_then(|log| Ok((log, first_from(needed, log)?, first_from(wanted, log)?))) {
+                Ok((log, first_needed, first_wanted)) => {
+                    let span =
+                        Span { since: wanted, first_needed, first_wanted, lead_in: LEAD_IN / numbers.len() as i64 };
+                    let mut scan = Scan::new(number, partitions.len(), log, span);
+                    groups
+                        .into_iter()
+                        .for_each(|group| scan.add(Gatherer::new(group, look, reaches[&group.name].needs_a_record)));
                     scans.insert(number, scan);
                 }
                 Err(why) => pasts.extend(groups.into_iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
@@ -87,7 +100,7 @@ impl Collector {
         self.settings.trace.step(format_args!("commit log read; records: {}, bytes: {}", cost.records, cost.bytes));
         self.deadline.interruption().map_or(Ok(()), Err)?;
         clock::check_brokers(scans.values().filter_map(Scan::last_at).max())?;
-        pasts.extend(scans.into_values().flat_map(|scan| scan.finish(since, look)));
+        pasts.extend(scans.into_values().flat_map(|scan| scan.finish(look)));
         Ok(pasts)
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::group::{Extent, Gatherer, disagreement};
 use super::record::Key;
+use super::silence::Silence;
 use super::wholeness::{Run, Wholeness};
 use super::{OFFSETS_TOPIC, fault};
 use crate::kafka::api::{ErrorCode, partition_of};
@@ -17,20 +18,32 @@ use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Log, Name, Snapshot, 
 /// Offsets, shared among all partitions. A run that is cut short is of no use, so none is very long.
 const FIRST_RUN: i64 = 32_000;
 const LONGEST_RUN: i64 = 256_000;
+/// So much is read that is wanted but not needed.
+const CHEAP_BYTES: usize = 12 << 20;
 const MOST_KEPT_BYTES: usize = 24 << 20;
 /// What a record takes in a batch besides its key and value.
 const RECORD_OVERHEAD: usize = 10;
 /// So many records show whether groups are placed as we expect.
 const PLACEMENT_SAMPLE: usize = 200;
 
+/// How far back to read one partition of the commit log.
+#[derive(Clone, Copy)]
+pub struct Span {
+    /// This is the time from which records are wanted.
+    pub since: Timestamp,
+    pub first_needed: i64,
+    pub first_wanted: i64,
+    /// So many more offsets show what held when the span began.
+    pub lead_in: i64,
+}
+
 /// One partition of the commit log.
 pub struct Scan<'a> {
     place: TopicPartition,
     partitions: usize,
     log: Log,
-    /// The first offset of the span, and the lower one down to which we read.
-    first_of_span: i64,
-    floor: i64,
+    span: Span,
+    silence: Silence,
     /// The run under way. All that follows it has been read.
     offsets: Range<i64>,
     run: Run,
@@ -49,18 +62,19 @@ pub struct Cost {
     pub records: usize,
     pub bytes: usize,
     kept_bytes: usize,
+    unneeded_bytes: usize,
 }
 
 impl<'a> Scan<'a> {
-    /// `partitions` is the topic's number of them. `lead_in` more offsets show what held when the span began.
-    pub fn new(partition: i32, partitions: usize, log: Log, first_of_span: i64, lead_in: i64) -> Self {
-        let first_of_span = first_of_span.clamp(log.start, log.stable.max(log.start));
+    /// `partitions` is the topic's number of them.
+    pub fn new(partition: i32, partitions: usize, log: Log, span: Span) -> Self {
+        let within = |offset: i64| offset.clamp(log.start, log.stable.max(log.start));
         Self {
             place: (OFFSETS_TOPIC.into(), partition),
             partitions,
             log,
-            first_of_span,
-            floor: (first_of_span - lead_in).max(log.start),
+            span: Span { first_needed: within(span.first_needed), first_wanted: within(span.first_wanted), ..span },
+            silence: Silence::default(),
             offsets: log.stable..log.stable,
             run: Run::from(log.stable),
             records_in_run: 0,
@@ -78,12 +92,25 @@ impl<'a> Scan<'a> {
     }
 
     /// Starts the next older run, if there is one. `scans` is how many share the budget.
-    fn start_run(&mut self, fetcher: &mut Fetcher, scans: i64) {
+    fn start_run(&mut self, fetcher: &mut Fetcher, scans: i64, cost: &Cost) {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
         // Where most offsets are gone, the rest is compacted too, and quick to read.
         let is_sparse = self.records_in_run < length / 8;
         let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(LONGEST_RUN / scans) };
-        self.offsets = end.saturating_sub(length.max(FIRST_RUN / scans).max(1)).max(self.floor).min(end)..end;
+        let (length, needed) = (length.max(FIRST_RUN / scans).max(1), end - self.span.first_needed);
+        let lowest_wanted = (self.span.first_wanted - self.span.lead_in).max(self.log.start);
+        let start = if needed > FIRST_RUN / scans {
+            // Each run costs a fetch beyond its end, so what is needed anyway is read in few of them.
+            end - needed.min(length.max(LONGEST_RUN / scans.min(8)))
+        } else if self.groups.values().any(Gatherer::lacks_a_needed_record) && end < self.log.stable {
+            end.saturating_sub(length).max(self.log.start)
+        } else if cost.unneeded_bytes < CHEAP_BYTES {
+            end.saturating_sub(if is_sparse { length } else { FIRST_RUN / scans }).max(lowest_wanted)
+        } else {
+            self.span.first_needed
+        };
+        self.offsets = start.min(end)..end;
+        self.silence.start_run();
         (self.run, self.records_in_run) = (Run::from(self.offsets.start), 0);
         if !self.offsets.is_empty() {
             self.fault = fetcher.start(&self.place, self.offsets.start).err().map(fault);
@@ -100,8 +127,11 @@ impl<'a> Scan<'a> {
         self.last_at = self.last_at.max(Some(at));
         (self.records, self.records_in_run) = (self.records + 1, self.records_in_run + 1);
         cost.records += 1;
-        cost.bytes += key.len() + record.value.map_or(0, <[u8]>::len) + RECORD_OVERHEAD;
+        let bytes = key.len() + record.value.map_or(0, <[u8]>::len) + RECORD_OVERHEAD;
+        cost.bytes += bytes;
+        cost.unneeded_bytes += if record.offset < self.span.first_needed { bytes } else { 0 };
         if let Some(key) = Key::parse(key) {
+            self.silence.note(at, key.group);
             let place_of = |group| partition_of(str::from_utf8(group).ok()?, self.partitions);
             if self.records <= PLACEMENT_SAMPLE && place_of(key.group).is_some_and(|it| it != self.place.1) {
                 self.fault = Some(disagreement());
@@ -112,6 +142,7 @@ impl<'a> Scan<'a> {
     }
 
     fn complete_run(&mut self) {
+        self.silence.complete_run();
         self.wholeness.add(std::mem::replace(&mut self.run, Run::from(0)), self.offsets.end);
         self.groups.values_mut().for_each(Gatherer::complete_run);
     }
@@ -121,8 +152,8 @@ impl<'a> Scan<'a> {
         self.last_at
     }
 
-    pub fn finish(self, since: Timestamp, look: &Snapshot) -> impl Iterator<Item = (Name, Result<GroupPast, Fault>)> {
-        let extent = self.fault.clone().map_or_else(|| self.extent(since, look.taken_at), Err);
+    pub fn finish(self, look: &Snapshot) -> impl Iterator<Item = (Name, Result<GroupPast, Fault>)> {
+        let extent = self.fault.clone().map_or_else(|| self.extent(self.span.since, look.taken_at), Err);
         let finish =
             move |it: Gatherer| (it.group.name.clone(), extent.clone().and_then(|extent| it.finish(extent, look)));
         self.groups.into_values().map(finish)
@@ -135,7 +166,7 @@ impl<'a> Scan<'a> {
                 "__consumer_offsets could not be read in time. Check the group's coordinator, or raise --timeout.";
             return Err(Fault::new(FaultKind::Timeout, why));
         }
-        let has_span = reached <= self.first_of_span;
+        let has_span = reached <= self.span.first_wanted;
         // Below a log start that has moved, records of the span may have been deleted.
         let may_lack_start = reached == self.log.start && self.log.start > 0;
         let read_since = match has_span && !may_lack_start {
@@ -149,6 +180,7 @@ impl<'a> Scan<'a> {
             whole_since,
             cutoff: (whole_since > since).then_some(cutoff),
             whole_until: self.has_open_transaction.then(|| self.last_at.unwrap_or(read_since)),
+            shared_silence: self.silence.latest(look),
             is_all: reached == 0 && self.wholeness.compacted_before().is_none(),
         })
     }
@@ -157,7 +189,7 @@ impl<'a> Scan<'a> {
 /// Reads all at once, until each is done, the deadline has passed or `most_bytes` were read.
 pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan>, most_bytes: usize) -> Cost {
     let (mut fetcher, mut cost, count) = (Fetcher::new(client), Cost::default(), scans.len() as i64);
-    scans.values_mut().for_each(|scan| scan.start_run(&mut fetcher, count));
+    scans.values_mut().for_each(|scan| scan.start_run(&mut fetcher, count, &cost));
     while !fetcher.is_idle() && cost.bytes < most_bytes && cost.kept_bytes < MOST_KEPT_BYTES {
         let wait = deadline.slice();
         if wait.is_zero() {
@@ -176,7 +208,7 @@ pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan
         fetcher.stop(&scan.place);
         if scan.fault.is_none() {
             scan.complete_run();
-            scan.start_run(&mut fetcher, count);
+            scan.start_run(&mut fetcher, count, &cost);
         }
     }
     cost

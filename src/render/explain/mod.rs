@@ -1,20 +1,15 @@
-//! One plain sentence for each kind of flag raised, and the command to run next.
+//! The findings in short, and a sentence for each flag that they do not explain.
 
 mod flags;
-mod share;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen};
-use crate::analysis::diagnose::Action;
-use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status, Trend};
-use crate::words::{self, count, duration};
-use flags::{flag_explained, why_halted};
-
-/// What a row is called whose commit has stopped, but not for the whole window.
-pub const HALTED: &str = "halted";
-pub const DAMAGED: &str = "damaged";
+use crate::analysis::diagnose::{Action, Code, Finding};
+use crate::analysis::{Flag, Flags, GroupReport, Report, Row, Status};
+use crate::words::{self, count};
 
 pub struct Explanation {
     pub label: &'static str,
@@ -55,30 +50,48 @@ impl<'a> Case<'a> {
 }
 
 pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
-    let mut all = of_flags(report, invocation, |_, _, _| true);
-    all.extend(damaged(report, invocation));
-    all.extend(halted(report, invocation));
-    all.extend(growing(report, invocation));
-    all.extend(gap(report));
+    let mut by_code = BTreeMap::<Code, Vec<(&GroupReport, &Finding)>>::new();
+    for group in &report.groups {
+        group.findings.iter().for_each(|finding| by_code.entry(finding.code).or_default().push((group, finding)));
+    }
+    let findings = by_code.into_values().filter_map(|all| in_short(&all, report, invocation));
+    findings.chain(of_flags(report, invocation, |_| true)).chain(gap(report)).collect()
+}
+
+/// The worst finding of one code stands for the others.
+fn in_short(all: &[(&GroupReport, &Finding)], report: &Report, invocation: &Invocation) -> Option<Explanation> {
+    let (group, finding) = all.iter().rev().max_by_key(|(_, finding)| finding.severity)?;
+    let mut text = finding.summary.clone();
+    if report.groups.len() > 1 {
+        text = format!("In {}: {text}", group.name);
+    }
+    let others = all.iter().filter(|(other, _)| other.name != group.name).map(|(other, _)| &other.name);
+    let others = words::some_of(others.collect::<std::collections::BTreeSet<_>>());
+    if !others.is_empty() {
+        text += &format!(" The same goes for {others}.");
+    }
+    let command = Some(invocation.command(&group.name, &Action::Diagnose));
+    Some(Explanation { label: finding.code.name(), status: finding.severity.status(), text, command })
+}
+
+/// These follow a diagnosis, so they do not suggest one.
+pub fn without_findings(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
+    let mut all = of_flags(report, invocation, |row| row.status != Status::Ok);
+    all.retain(|it| ![Flag::MarkersOnly.name(), Flag::Queued.name()].contains(&it.label));
+    all.iter_mut().filter(|it| it.label == Flag::Stale.name()).for_each(|it| it.command = None);
     all
 }
 
-/// For what is not well, and has no finding to explain it.
-pub fn without_findings(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
-    of_flags(report, invocation, |group, row, flag| {
-        let is_told = group.findings.iter().any(|finding| finding.code.explains(flag) && finding.covers(row));
-        row.status != Status::Ok && !matches!(flag, Flag::MarkersOnly | Flag::Queued) && !is_told
-    })
-}
-
-fn of_flags(
-    report: &Report,
-    invocation: &Invocation,
-    wanted: impl Fn(&GroupReport, &Row, Flag) -> bool,
-) -> Vec<Explanation> {
+fn of_flags(report: &Report, invocation: &Invocation, is_wanted: impl Fn(&Row) -> bool) -> Vec<Explanation> {
     let raised: Flags = report.groups.iter().map(|group| group.totals.flags).collect();
-    let case = |flag| Case::find(report, |group, row| row.flags.has(flag) && wanted(group, row, flag));
-    let explained = raised.iter().filter_map(|flag| Some(flag_explained(flag, case(flag)?, report, invocation)));
+    let explained = raised.iter().filter_map(|flag| {
+        let is_told =
+            |group: &GroupReport, row: &Row| group.findings.iter().any(|it| it.code.explains(flag) && it.covers(row));
+        let case = Case::find(report, |group, row| row.flags.has(flag) && is_wanted(row) && !is_told(group, row))?;
+        let (text, action) = flags::sentence(flag, &case.place, case.group, case.row, report)?;
+        let command = action.map(|action| invocation.command(&case.group.name, &action));
+        Some(case.explained(flag.name(), text, command))
+    });
     explained.chain(without_rows(report)).collect()
 }
 
@@ -94,45 +107,6 @@ pub fn write(out: &mut impl Write, screen: Screen, mut explanations: Vec<Explana
         }
     }
     Ok(())
-}
-
-fn damaged(report: &Report, invocation: &Invocation) -> Option<Explanation> {
-    let case = Case::find(report, |_, row| row.damage().is_some())?;
-    let text = format!(
-        "The next batch of records on {} fails its CRC check, and Java's consumer cannot get past it.",
-        case.place
-    );
-    let command = invocation.command(&case.group.name, &Action::Diagnose);
-    Some(case.explained(DAMAGED, text, Some(command)))
-}
-
-/// For a commit that stopped during the window, and so is not `frozen`.
-fn halted(report: &Report, invocation: &Invocation) -> Option<Explanation> {
-    report.window_seconds?;
-    let case = Case::find(report, |_, row| row.halt().is_some() && !row.flags.has(Flag::Frozen))?;
-    let (halt, command) = (case.row.halt()?, invocation.command(&case.group.name, &Action::Diagnose));
-    let (place, ago) = (&case.place, duration(halt.seconds));
-    let text = match case.row.is_share() {
-        true => format!("Nothing has been acknowledged on {place} for {ago}."),
-        false => format!("The commit on {place} stopped moving {ago} ago{}", why_halted(halt.kind)),
-    };
-    Some(case.explained(HALTED, text, Some(command)))
-}
-
-fn growing(report: &Report, invocation: &Invocation) -> Option<Explanation> {
-    report.window_seconds?;
-    let case = Case::find(report, |_, row| {
-        row.trend() == Some(Trend::Growing) && !row.flags.has(Flag::Frozen) && row.halt().is_none()
-    })?;
-    let rates = match (case.row.produce_rate(), case.row.consume_rate()) {
-        (Some(written), Some(read)) if written > read && !case.row.flags.has(Flag::Queued) => {
-            format!(": {} a second are written, and {} consumed", words::rate(written), words::rate(read))
-        }
-        _ => String::new(),
-    };
-    let text = format!("Lag on {} is rising{rates}.", case.place);
-    let command = invocation.command(&case.group.name, &Action::Diagnose);
-    Some(case.explained(Trend::Growing.name(), text, Some(command)))
 }
 
 /// A gap of one is the marker after a transaction, and not worth a word.

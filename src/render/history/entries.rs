@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::curve::Axis;
 use crate::analysis::Status;
-use crate::analysis::timeline::{Began, Event, EventKind};
+use crate::analysis::timeline::{Began, Event, EventKind, Sign};
 use crate::render::table::assignment;
 use crate::words::{count, duration, shorten};
 
@@ -25,7 +25,8 @@ pub struct Entry {
 
 /// Oldest first.
 pub fn entries(events: &[Event], axis: Axis) -> Vec<Entry> {
-    let is_of_members = |it: &&Event| matches!(it.kind, EventKind::Rebalanced { .. } | EventKind::Emptied);
+    let is_of_members =
+        |it: &&Event| matches!(it.kind, EventKind::Rebalanced { .. } | EventKind::Replaced { .. } | EventKind::Emptied);
     let (of_members, others): (Vec<_>, Vec<_>) = events.iter().partition(is_of_members);
     let mut entries = Vec::new();
     for series in of_members.chunk_by(|a, b| seconds(a.at, b.at) <= SERIES_SECONDS) {
@@ -95,8 +96,12 @@ fn entry(events: &[&Event], axis: Axis) -> Entry {
             (Some(Status::Ok), format!("{commit} moved again, after {}.", duration(seconds)))
         }
         EventKind::Rewound { from, to } => (Some(Status::Warning), format!("{commit} went back by {}.", by(from, to))),
-        EventKind::Skipped { from, to, had_no_members } => {
-            let sign = if had_no_members { "while the group had no members" } else { "far beyond the group's pace" };
+        EventKind::Skipped { from, to, sign } => {
+            let sign = match sign {
+                Sign::FromExpired => "over records that had left the log",
+                Sign::WithoutMembers => "while the group had no members",
+                Sign::BeyondItsPace => "far beyond the group's pace",
+            };
             (Some(Status::Warning), format!("{commit} leapt by {}, {sign}.", by(from, to)))
         }
         EventKind::Rebalanced { members, joined, left } => {
@@ -104,6 +109,12 @@ fn entry(events: &[&Event], axis: Axis) -> Entry {
             let changes: Vec<_> = changes.map(|(number, verb)| format!("{number} {verb}")).collect();
             let changes = if changes.is_empty() { String::new() } else { format!(": {}", changes.join(" and ")) };
             (None, format!("The group went on with {}{changes}.", count(members, "member")))
+        }
+        EventKind::Replaced { members: 1 } => {
+            (None, "A static member was replaced, and kept its partitions.".to_owned())
+        }
+        EventKind::Replaced { members } => {
+            (None, format!("{members} static members were replaced, and kept their partitions."))
         }
         EventKind::Emptied => (Some(Status::Warning), "The last member left.".to_owned()),
         EventKind::Peak { lag } => (None, format!("Total lag was at its greatest: {lag}.")),

@@ -34,7 +34,8 @@ pub fn write(
     // `describe --lagging` hides rows, and keeps every group's totals.
     let groups: Vec<_> =
         report.groups.iter().filter(|group| view.subject != Subject::Groups || view.shows(&group.totals)).collect();
-    let past = report.has_past.then_some(Depth::LastCommits);
+    let past = (report.has_past || report.groups.iter().any(|group| group.covered_since.is_some()))
+        .then_some(Depth::LastCommits);
     let convert = |group| Group::new(group, view, past, invocation);
     match screen.width {
         Some(_) => emit(out, screen, &Document::new(report, Vec::from_iter(groups.into_iter().map(convert)))),

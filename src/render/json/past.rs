@@ -2,8 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::analysis::past::LastCommit;
 use crate::analysis::timeline::{self, Timeline};
+use crate::analysis::{self, LastCommit};
 use crate::analysis::{GroupReport, Row};
 use crate::snapshot::TopicPartition;
 use crate::words::time;
@@ -48,7 +48,7 @@ impl<'a> Depth<'a> {
 }
 
 fn at(last: Option<LastCommit>) -> Option<String> {
-    last?.at.map(time)
+    last?.at.map(|at| time(analysis::time::timestamp(at)))
 }
 
 #[derive(Serialize)]

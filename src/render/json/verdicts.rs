@@ -10,6 +10,7 @@ use crate::words::round;
 #[derive(Serialize)]
 pub struct Finding<'a> {
     code: &'static str,
+    rule: &'static str,
     severity: &'static str,
     partitions: Vec<PartitionName>,
     summary: &'a str,
@@ -23,6 +24,7 @@ impl<'a> Finding<'a> {
     pub fn new(group: &str, finding: &'a diagnose::Finding, invocation: &Invocation) -> Self {
         Self {
             code: finding.code.name(),
+            rule: finding.rule,
             severity: finding.severity.name(),
             partitions: finding.partitions.iter().map(PartitionName::new).collect(),
             summary: &finding.summary,

@@ -59,6 +59,6 @@ fn sums(out: &mut impl Write, report: &Report) -> io::Result<()> {
     };
     let lags = of_topics(|rows| Totals::of(rows.iter()).total_lag);
     family(out, "kafka_consumergroup_lag_sum", "The positive lags on a topic, summed.", lags)?;
-    let commits = of_topics(|rows| rows.iter().filter_map(Row::committed).reduce(i64::saturating_add));
+    let commits = of_topics(|rows| rows.iter().filter_map(|row| row.committed()).reduce(i64::saturating_add));
     family(out, "kafka_consumergroup_current_offset_sum", "The committed offsets on a topic, summed.", commits)
 }

@@ -9,7 +9,7 @@ use crate::words::round;
 type OfRow = fn(&Row) -> Option<f64>;
 
 const MEASURES: [(&str, &str, OfRow); 5] = [
-    ("laglens_partition_age_seconds", "Age of the oldest unread record.", Row::age_seconds),
+    ("laglens_partition_age_seconds", "Age of the oldest unread record.", |row| row.age_seconds()),
     ("laglens_partition_drain_seconds", "Time until the backlog is gone, at the net rate.", Row::drain_seconds),
     ("laglens_partition_frozen_seconds", "For how long the commit has been frozen.", Row::frozen_seconds),
     ("laglens_partition_produce_rate", "Offsets written in a second.", Row::produce_rate),
@@ -25,15 +25,15 @@ fn offsets(report: &Report, value: fn(&Row) -> Option<i64>) -> impl Iterator<Ite
 }
 
 pub fn write_kafka_exporters(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let lags = offsets(report, Row::lag);
+    let lags = offsets(report, |row| row.lag());
     family(out, "kafka_consumergroup_lag", "Log end minus committed offset. It can be negative.", lags)?;
-    family(out, "kafka_consumergroup_current_offset", "The committed offset.", offsets(report, Row::committed))
+    family(out, "kafka_consumergroup_current_offset", "The committed offset.", offsets(report, |row| row.committed()))
 }
 
 pub fn write_own(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    family(out, "laglens_partition_backlog", "Offsets left to read.", offsets(report, Row::backlog))?;
+    family(out, "laglens_partition_backlog", "Offsets left to read.", offsets(report, |row| row.backlog()))?;
     let help = "An upper bound on a share group's lag, where the broker gives none.";
-    family(out, "laglens_partition_lag_at_most", help, offsets(report, Row::lag_at_most))?;
+    family(out, "laglens_partition_lag_at_most", help, offsets(report, |row| row.lag_at_most()))?;
     for (name, help, value) in MEASURES {
         family(
             out,

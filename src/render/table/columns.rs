@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::analysis::past::LastCommit;
 use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Totals, Trend};
+use crate::analysis::{LastCommit, Rule};
 use crate::render::Screen;
-use crate::render::explain::{DAMAGED, HALTED};
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::Listing;
 use crate::snapshot::{Protocol, TopicPartition};
@@ -96,16 +95,12 @@ fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {
 /// What is the matter with a row, which is not always a flag.
 pub fn conditions(row: &Row) -> impl Iterator<Item = &'static str> {
     let has_no_flag = row.flags.iter().next().is_none();
-    let unflagged = match row.halt() {
-        _ if row.damage().is_some() => Some(DAMAGED),
-        Some(_) if !row.flags.has(Flag::Frozen) => Some(HALTED),
-        _ if row.trend() == Some(Trend::Growing)
-            && !row.flags.has(Flag::Frozen)
-            && (has_no_flag || row.flags.has(Flag::Queued)) =>
-        {
-            Some(Trend::Growing.name())
-        }
-        _ => has_no_flag.then(|| row.status.name()),
+    let unflagged = if row.damage().is_some() {
+        Some("damaged")
+    } else if row.rule() == Some(Rule::Growing) {
+        Some(Trend::Growing.name())
+    } else {
+        has_no_flag.then(|| row.status.name())
     };
     unflagged.into_iter().chain(row.flags.names())
 }

@@ -11,7 +11,6 @@ mod secure;
 pub mod tokens;
 mod traffic;
 
-pub use applications::Applications;
 pub use cluster::{Cluster, Kind, newest, shared};
 pub use forward::forward;
 pub use kdc::Kdc;

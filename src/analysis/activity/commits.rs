@@ -1,0 +1,153 @@
+//! The commits of one group on one partition.
+
+use crate::analysis::time::{self, LONG_AGO, Time};
+use crate::snapshot::{CommitHistory, Log};
+
+/// The commit moved to `offset` some time from `after` to `at`. The commit log gives the exact time, so both are the
+/// same. Two looks give only the span between them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TimedCommit {
+    pub offset: i64,
+    /// It is `LONG_AGO` for an offset that was already there when it was first seen.
+    pub after: Time,
+    pub at: Time,
+}
+
+impl TimedCommit {
+    pub fn is_move(&self) -> bool {
+        self.after > LONG_AGO
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.after == self.at
+    }
+}
+
+/// Gives the commits that had been made by a time.
+pub fn up_to(commits: &[TimedCommit], time: Time) -> &[TimedCommit] {
+    &commits[..commits.partition_point(|commit| commit.at <= time)]
+}
+
+pub fn offset_at(commits: &[TimedCommit], time: Time) -> Option<i64> {
+    Some(up_to(commits, time).last()?.offset)
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct CommitList {
+    /// They are in order of time, and each differs from the one before.
+    pub moves: Vec<TimedCommit>,
+    /// This is the last commit in the commit log, even if it only repeated the offset.
+    pub logged_at: Option<Time>,
+    /// A share group's list holds its positions. This is the start offset in the latest look.
+    pub share_start: Option<i64>,
+}
+
+impl CommitList {
+    /// `after` is the time of the look before.
+    pub fn add_look(&mut self, offset: i64, after: Time, at: Time) {
+        if self.moves.last().is_none_or(|last| last.offset != offset) {
+            let after = self.moves.last().map_or(after, |last| after.max(last.at));
+            self.moves.push(TimedCommit { offset, after: after.min(at), at });
+        }
+    }
+
+    /// A share group acknowledges records in any order, and its start offset trails by at least a batch. So its
+    /// position is the log end minus the lag that the broker gives.
+    ///
+    /// The log end is read after the lag, so records that come in between make a position too high. It therefore
+    /// moves only where progress is certain even by `end_before`, and a lower position that follows corrects it.
+    pub fn add_share_look(&mut self, start: i64, lag: i64, log: Log, end_before: Option<i64>, span: (Time, Time)) {
+        let start_before = self.share_start.replace(start);
+        let mut position = share_position(start, lag, log);
+        if let (Some(last), Some(end_before)) = (self.moves.last(), end_before)
+            && start_before == Some(start)
+            && end_before - lag <= last.offset
+        {
+            position = position.min(last.offset);
+        }
+        // Only a reset moves the start offset back.
+        if start_before.is_some_and(|before| before <= start) {
+            let reset =
+                self.moves.windows(2).rposition(|pair| pair[1].offset < pair[0].offset).map_or(0, |index| index + 1);
+            let sound = self.moves.iter().rposition(|it| it.offset < position).map_or(0, |index| index + 1).max(reset);
+            self.moves.truncate(sound + 1);
+            self.moves[sound..].iter_mut().for_each(|too_high| too_high.offset = position);
+        }
+        self.add_look(position, span.0, span.1);
+    }
+
+    /// Puts the commit log's exact times in place of those from looks. The list must end with the latest look's commit.
+    pub fn add_logged(&mut self, logged: &CommitHistory, whole_since: Time, now: Time) {
+        let Some(&looked) = self.moves.last() else { return };
+        self.logged_at = logged.last_at.map(|at| time::of(at).min(now)).or(self.logged_at);
+        let mut exact = exact_commits(logged, whole_since);
+        // The commit log is read after the look, so it may go on beyond it.
+        match exact.iter().rposition(|it| it.offset == looked.offset) {
+            Some(index) => exact.truncate(index + 1),
+            None => exact.retain(|it| it.at <= now && it.offset < looked.offset),
+        }
+        exact.iter_mut().for_each(|it| (it.after, it.at) = (it.after.min(now), it.at.min(now)));
+        let Some(&first) = exact.first() else { return };
+        // What was seen to move outweighs a commit log that has no record of it.
+        if logged.last_at.is_none() && looked.after >= first.at {
+            return;
+        }
+
+        let seen = self.moves.iter().find(|it| it.offset == first.offset && it.at >= first.at).copied();
+        self.moves.retain(|it| it.at < first.at);
+        match self.moves.last() {
+            Some(older) if older.offset == first.offset => drop(exact.remove(0)),
+            Some(older) if !first.is_move() => {
+                // The older offset was last seen then. If the commit log is whole from there on, this is the move itself.
+                let after = seen.map_or(older.at, |seen| seen.after.clamp(older.at, first.at));
+                exact[0].after = if after >= whole_since { first.at } else { after };
+            }
+            _ => {}
+        }
+        self.moves.extend(exact);
+        self.add_look(looked.offset, looked.after, now);
+    }
+
+    /// Joins old commits, the more of them the older they are. Long rests and the latest rewinds are kept apart, since
+    /// they show a job's habit and what went wrong.
+    pub fn thin(&mut self, now: Time) {
+        const MOST: usize = 256;
+        let steps = self.moves.windows(2).rev().filter(|pair| pair[1].offset < pair[0].offset);
+        let rewinds: Vec<Time> = steps.take(2).map(|pair| pair[1].at).collect();
+        self.moves.dedup_by(|later, kept| {
+            let age = now - later.at;
+            let is_joined = later.at - kept.after <= age / 4.0
+                && later.after - kept.at <= age / 16.0
+                && !rewinds.contains(&later.at)
+                && !rewinds.contains(&kept.at);
+            if is_joined {
+                (kept.offset, kept.at) = (later.offset, later.at);
+            }
+            is_joined
+        });
+        self.moves.dedup_by_key(|commit| commit.offset);
+        self.moves.drain(..self.moves.len().saturating_sub(MOST));
+        self.moves.shrink_to(self.moves.len() + 8);
+    }
+}
+
+pub fn share_position(start: i64, lag: i64, log: Log) -> i64 {
+    start.max(log.high_watermark - lag)
+}
+
+/// The first of them is a move only if the commit log shows that there was no commit before it.
+fn exact_commits(logged: &CommitHistory, whole_since: Time) -> Vec<TimedCommit> {
+    // Before the log is whole, compaction has left only the last commit.
+    let first = logged.changes.partition_point(|(at, _)| time::of(*at) <= whole_since).saturating_sub(1);
+    let mut commits = Vec::new();
+    for (index, (at, offset)) in logged.changes[first..].iter().enumerate() {
+        let at = time::of(*at);
+        match offset {
+            Some(offset) => {
+                commits.push(TimedCommit { offset: *offset, after: if index == 0 { LONG_AGO } else { at }, at })
+            }
+            None => commits.clear(),
+        }
+    }
+    commits
+}

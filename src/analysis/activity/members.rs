@@ -1,0 +1,100 @@
+//! Who was in a group when.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::analysis::time::{self, Time};
+use crate::snapshot::{Member, MemberChange, Membership};
+
+const MOST_CHANGES: usize = 256;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Members {
+    /// The first of them lists every member. Who was there before it is unknown.
+    changes: Vec<MemberChange>,
+    /// These are the members after the last change, by their consumer ids.
+    current: BTreeMap<String, Arc<Member>>,
+    was_rebalancing: bool,
+}
+
+impl Members {
+    /// They are in order of time.
+    pub fn changes(&self) -> &[MemberChange] {
+        &self.changes
+    }
+
+    pub fn up_to(&self, time: Time) -> &[MemberChange] {
+        &self.changes[..self.changes.partition_point(|change| time::of(change.at) <= time)]
+    }
+
+    /// Gives the members at a time, or `None` if they are unknown.
+    pub fn at(&self, time: Time) -> Option<Vec<&Arc<Member>>> {
+        let mut members = BTreeMap::new();
+        for change in self.up_to(time) {
+            change.left.iter().for_each(|id| _ = members.remove(id));
+            members.extend(change.members.iter().map(|member| (&member.consumer_id, member)));
+        }
+        (!self.up_to(time).is_empty()).then(|| members.into_values().collect())
+    }
+
+    /// Gives the time at which the last member had left, if nobody has joined from then to this time.
+    pub fn emptied_at(&self, time: Time) -> Option<Time> {
+        let last = self.up_to(time).last().filter(|change| change.is_rebalance && change.members.is_empty())?;
+        self.at(time)?.is_empty().then(|| time::of(last.at))
+    }
+
+    pub fn add(&mut self, change: MemberChange) {
+        change.left.iter().for_each(|id| _ = self.current.remove(id));
+        self.current.extend(change.members.iter().map(|member| (member.consumer_id.clone(), member.clone())));
+        let at = self.changes.last().map_or(change.at, |last| last.at.max(change.at));
+        self.changes.push(MemberChange { at, ..change });
+    }
+
+    /// A rebalance is noted when it ends, as it is in the commit log.
+    pub fn add_look(&mut self, membership: &Membership, at: Timestamp) {
+        if membership.state.is_rebalancing() {
+            self.was_rebalancing = true;
+            return;
+        }
+        let is_rebalance = std::mem::take(&mut self.was_rebalancing);
+        self.add_listing(MemberChange { at, members: membership.members.clone(), is_rebalance, ..Default::default() });
+    }
+
+    /// Takes the commit log's changes in place of those from looks, which miss a member that leaves at once.
+    pub fn add_logged(&mut self, logged: &[MemberChange], now: Timestamp) {
+        let Some((first, later)) = logged.split_first() else { return };
+        let older = std::mem::take(self).changes.into_iter().filter(|change| change.at < first.at);
+        older.for_each(|change| self.add(change));
+        self.add_listing(MemberChange { at: first.at.min(now), ..first.clone() });
+        later.iter().for_each(|change| self.add(MemberChange { at: change.at.min(now), ..change.clone() }));
+    }
+
+    /// `listing` has every member, and not only those that changed.
+    fn add_listing(&mut self, mut listing: MemberChange) {
+        let mut gone: BTreeMap<_, _> = self.current.iter().collect();
+        let mut has_joined = false;
+        listing.members.retain(|member| {
+            let before = gone.remove(&member.consumer_id);
+            has_joined |= before.is_none();
+            before.is_none_or(|before| before.partitions != member.partitions)
+        });
+        listing.left = gone.into_keys().cloned().collect();
+        listing.is_rebalance |= !self.changes.is_empty() && (has_joined || !listing.left.is_empty());
+        if listing.is_rebalance || self.changes.is_empty() || !listing.members.is_empty() {
+            self.add(listing);
+        }
+    }
+
+    /// Folds the oldest changes into one.
+    pub fn thin(&mut self) {
+        if self.changes.len() > 2 * MOST_CHANGES {
+            let mut older = Self::default();
+            self.changes.drain(..self.changes.len() - MOST_CHANGES).for_each(|change| older.add(change));
+            let at = older.changes.last().map(|last| last.at).unwrap_or_default();
+            let members = older.current.into_values().collect();
+            self.changes.insert(0, MemberChange { at, members, ..Default::default() });
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! What groups and logs did over time: commits, log ends and changes of members.
+//!
+//! This is all that the rules know of any time but now. Looks, the commit log, searches by time, recordings, state
+//! files and the demo fill it alike.
+
+mod commits;
+mod log_ends;
+mod members;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::thresholds::CLOCK_SKEW;
+use super::time::{self, LONG_AGO, Time};
+use crate::snapshot::{Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
+
+pub use commits::{CommitList, TimedCommit, offset_at, share_position, up_to};
+pub use log_ends::{LogEnd, LogEnds, Shrink};
+pub use members::Members;
+
+/// Lists are thinned once they hold about this many entries together. Each keeps a length within these bounds.
+const MOST_ENTRIES: usize = 400_000;
+const LIST_LENGTHS: (usize, usize) = (32, 256);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Activity {
+    pub groups: BTreeMap<Name, GroupActivity>,
+    pub topics: BTreeMap<Name, TopicEnds>,
+    /// They are kept by topic, partition and broker.
+    pub followers: BTreeMap<(Name, i32, i32), FollowerActivity>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TopicEnds {
+    pub id: Option<u128>,
+    /// They are indexed by partition.
+    pub partitions: Vec<LogEnds>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct GroupActivity {
+    /// Every move of a commit from this time on is in the lists.
+    pub since: Time,
+    pub topics: BTreeMap<Name, TopicCommits>,
+    pub members: Members,
+    /// This is when its commit log was last read, and from when that was whole or else why it could not be read.
+    pub commit_log: Option<(Time, Result<Time, Fault>)>,
+    /// This is the last span in which other groups made no commit either.
+    pub shared_silence: Option<(Time, Time)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TopicCommits {
+    pub id: Option<u128>,
+    /// This is the last look that had them.
+    pub seen_at: Time,
+    /// They are indexed by partition.
+    pub partitions: Vec<CommitList>,
+}
+
+/// A follower advances fetch by fetch, as a consumer does commit by commit.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FollowerActivity {
+    pub copied: CommitList,
+    pub leader_ends: LogEnds,
+}
+
+impl Activity {
+    /// Adds the look's topics and followers, and those of its groups that are `chosen`. What it could not measure is
+    /// carried over. To add the same look again changes nothing.
+    pub fn add_look(&mut self, look: &Snapshot, chosen: impl Fn(&str) -> bool) {
+        let now = time::of(look.taken_at);
+        for group in look.groups.iter().filter(|group| group.commits.is_ok() && chosen(&group.name)) {
+            let fresh = || GroupActivity { since: now, ..GroupActivity::default() };
+            self.groups.entry(group.name.clone()).or_insert_with(fresh).add_look(group, look, &self.topics);
+        }
+        for (name, topic) in &look.topics {
+            let Ok(partitions) = &topic.partitions else { continue };
+            let known = self.topics.entry(name.clone()).or_default();
+            let is_new_topic = is_another(std::mem::replace(&mut known.id, topic.id), topic.id);
+            known.partitions.resize_with(partitions.len(), LogEnds::default);
+            for (ends, partition) in known.partitions.iter_mut().zip(partitions) {
+                partition.log.iter().for_each(|log| ends.add_look(*log, now, is_new_topic));
+            }
+        }
+        for follower in &look.replicas.followers {
+            let Some((leader_end, end)) = follower.ends() else { continue };
+            let known =
+                self.followers.entry((follower.topic.clone(), follower.partition, follower.broker)).or_default();
+            known.copied.add_look(end, known.leader_ends.points.last().map_or(LONG_AGO, |last| last.at), now);
+            known.leader_ends.add_look(Log { start: 0, stable: leader_end, high_watermark: leader_end }, now, false);
+        }
+    }
+
+    /// Forgets what the look shows to be gone, and keeps the rest within bounds.
+    pub fn trim(&mut self, look: &Snapshot) {
+        let may_lack_groups = look.problems.iter().any(|problem| problem.group.is_none() && problem.topic.is_none());
+        if !may_lack_groups {
+            self.groups.retain(|name, _| look.group(name).is_some());
+            self.followers
+                .retain(|(topic, partition, broker), _| look.replicas.get((topic, *partition, *broker)).is_some());
+        }
+        if !may_lack_groups && look.groups.iter().all(|group| group.commits.is_ok()) {
+            self.topics.retain(|name, _| look.topics.contains_key(name));
+        }
+
+        let rows = self.groups.values().flat_map(|group| group.topics.values()).map(|topic| topic.partitions.len());
+        let length =
+            (MOST_ENTRIES / (rows.sum::<usize>() + self.followers.len()).max(1)).clamp(LIST_LENGTHS.0, LIST_LENGTHS.1);
+        let now = time::of(look.taken_at);
+        self.groups.values_mut().for_each(|group| group.members.thin());
+        let (copied, leader_ends): (Vec<_>, Vec<_>) =
+            self.followers.values_mut().map(|it| (&mut it.copied, &mut it.leader_ends)).unzip();
+        let commits = self.groups.values_mut().flat_map(|it| it.topics.values_mut()).flat_map(|it| &mut it.partitions);
+        commits.chain(copied).filter(|list| list.moves.len() >= length).for_each(|list| list.thin(now));
+        let ends = self.topics.values_mut().flat_map(|topic| &mut topic.partitions);
+        ends.chain(leader_ends).filter(|ends| ends.points.len() >= length).for_each(|ends| ends.thin(now));
+    }
+
+    /// The look must have been added.
+    pub fn add_past(&mut self, group: &Group, past: &Result<GroupPast, Fault>, look: &Snapshot) {
+        let Some(known) = self.groups.get_mut(&group.name) else { return };
+        match past {
+            Ok(past) => known.add_past(group, past, look),
+            Err(fault) => known.commit_log = Some((time::of(look.taken_at), Err(fault.clone()))),
+        }
+    }
+
+    /// The look must have been added.
+    pub fn add_search(&mut self, search: &Search, look: &Snapshot) {
+        let latest = time::of(look.taken_at) + 2.0 * CLOCK_SKEW;
+        for ((topic, partition, searched), found) in search {
+            let ends = self.topics.get_mut(topic).and_then(|it| it.partitions.get_mut(*partition as usize));
+            let log = look.topics.get(topic).and_then(|it| it.log(*partition));
+            let (Some(ends), Some(log), Ok(found)) = (ends, log, found) else { continue };
+            let first = found.map(|(offset, written_at)| (offset, time::of(written_at)));
+            // A record with a timestamp in the future hides all that follows it from a search.
+            if first.is_none_or(|(offset, written_at)| written_at <= latest || offset >= log.high_watermark) {
+                ends.add_search(time::of(*searched), first, log);
+            }
+        }
+    }
+}
+
+impl GroupActivity {
+    /// Gives the little that one look shows of the time before it.
+    pub fn of_one_look(group: &Group, look: &Snapshot) -> Self {
+        let mut activity = Self { since: time::of(look.taken_at), ..Self::default() };
+        activity.add_members(group, look);
+        activity
+    }
+    fn add_look(&mut self, group: &Group, look: &Snapshot, ends: &BTreeMap<Name, TopicEnds>) {
+        let (Ok(commits), now) = (&group.commits, time::of(look.taken_at)) else { return };
+        let names = group.topics();
+        self.topics.retain(|name, _| names.contains(name));
+        for name in names {
+            let known =
+                self.topics.entry(name.clone()).or_insert(TopicCommits { seen_at: LONG_AGO, ..Default::default() });
+            let topic = look.topics.get(name);
+            if let Some((topic, Ok(partitions))) = topic.map(|topic| (topic, &topic.partitions)) {
+                if is_another(std::mem::replace(&mut known.id, topic.id), topic.id) {
+                    (known.seen_at, known.partitions) = (LONG_AGO, Vec::new());
+                }
+                known.partitions.resize_with(partitions.len(), CommitList::default);
+            }
+            let after = std::mem::replace(&mut known.seen_at, now);
+            for (number, list) in (0..).zip(&mut known.partitions) {
+                match (commits.get(name, number), &commits.share_lags) {
+                    (None, _) => *list = CommitList::default(),
+                    (Some(Err(_)), _) => {}
+                    (Some(Ok(offset)), None) => list.add_look(*offset, after, now),
+                    (Some(Ok(start)), Some(lags)) => {
+                        let (lag, log) = (lags.get(&(name.clone(), number)), topic.and_then(|it| it.log(number)));
+                        let ends = ends.get(name).and_then(|it| it.partitions.get(number as usize));
+                        let end_before = ends.and_then(|it| it.points.iter().rfind(|it| it.at < now)).map(|it| it.end);
+                        if let (Some(lag), Some(log)) = (lag, log) {
+                            list.add_share_look(*start, *lag, log, end_before, (after, now));
+                        }
+                    }
+                }
+            }
+        }
+        self.add_members(group, look);
+    }
+
+    fn add_members(&mut self, group: &Group, look: &Snapshot) {
+        let change = MemberChange { at: look.taken_at, is_rebalance: true, ..MemberChange::default() };
+        // A recording does not say what these had. Their group was empty, so they got every partition.
+        for brief in &group.brief_members {
+            let all = group.commits.iter().flat_map(|it| it.iter()).map(|(topic, number, _)| (topic.clone(), number));
+            let member = Arc::new(Member { partitions: all.collect(), ..Member::clone(brief) });
+            self.members.add(MemberChange { members: vec![member], ..change.clone() });
+            self.members.add(MemberChange { left: vec![brief.consumer_id.clone()], ..change.clone() });
+        }
+        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at));
+    }
+
+    fn add_past(&mut self, group: &Group, past: &GroupPast, look: &Snapshot) {
+        let now = time::of(look.taken_at);
+        let mut whole_since = time::of(past.whole_since).min(now);
+        for ((topic, partition), logged) in &past.commits {
+            if let Some(list) = self.topics.get_mut(topic).and_then(|it| it.partitions.get_mut(*partition as usize)) {
+                list.add_logged(logged, whole_since, now);
+            }
+        }
+        self.members.add_logged(&past.members, look.taken_at);
+        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at));
+        if let Some((read_at, Ok(earlier))) = self.commit_log
+            && whole_since <= read_at
+        {
+            whole_since = whole_since.min(earlier);
+        }
+        (self.since, self.commit_log) = (self.since.min(whole_since), Some((now, Ok(whole_since))));
+        let silence = past.shared_silence.map(|(from, until)| (time::of(from), time::of(until)));
+        self.shared_silence = silence.or(self.shared_silence);
+    }
+
+    /// Gives the time from which its commit log was read and whole.
+    pub fn logged_since(&self) -> Option<Time> {
+        self.commit_log.as_ref()?.1.as_ref().ok().copied()
+    }
+}
+
+/// Brokers before 2.8 give no topic ids.
+fn is_another(before: Option<u128>, now: Option<u128>) -> bool {
+    before.zip(now).is_some_and(|(before, now)| before != now)
+}

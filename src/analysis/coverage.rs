@@ -1,0 +1,122 @@
+//! What the past lacks, in words.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::group::GroupReport;
+use super::history::History;
+use super::rules::Rule;
+use super::thresholds::LONG_WAIT;
+use super::time;
+use super::trend::Trend;
+use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Problem, TimestampType, TopicConfig};
+use crate::words::some_of;
+
+/// These are for a command that can do without the past. It mentions a past that nobody asked for only where the
+/// verdict depends on it.
+pub fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
+    let matters = |group: &&GroupReport| {
+        history.asked_since.is_some() || group.rows.iter().any(|row| row.rule() == Some(Rule::Unproven))
+    };
+    let faults = groups
+        .iter()
+        .filter(matters)
+        .filter_map(|group| Some((fault(history, &group.name)?.message, group.name.clone())));
+    let mut notes: Vec<_> =
+        by_cause(faults).map(|(why, names)| format!("the past of {names} is not known: {why}")).collect();
+    if let Some(past) = history.past.as_deref() {
+        notes.extend(cutoffs(past));
+        // Old timestamps make up a backlog that then seems to have come in a burst.
+        let rows = groups.iter().filter(|_| history.asked_since.is_some()).flat_map(|group| &group.rows);
+        let rows = rows.filter(|row| row.trend() > Some(Trend::Steady) && !row.is_stuck());
+        notes.extend(on_timestamps(history, rows.map(|row| &row.topic).collect()));
+    }
+    notes
+}
+
+/// Gives what was asked of the past of these groups, and is unknown.
+pub fn problems(history: &History) -> Vec<Problem> {
+    let groups = &history.latest().groups;
+    let of_groups =
+        groups.iter().filter_map(|group| Some(Problem::of_group(&group.name, fault(history, &group.name)?)));
+    // A search that ends in a damaged batch fails, which costs only that point. One that ran out of time costs no more.
+    let mut failures = BTreeMap::<_, Vec<_>>::new();
+    for ((topic, partition, _), found) in &history.probes.search {
+        let fault = found.as_ref().err().filter(|it| !matches!(it.kind, FaultKind::Timeout | FaultKind::Interrupted));
+        failures.entry((topic, partition)).or_default().extend(fault);
+    }
+    let read: BTreeSet<_> = groups.iter().flat_map(Group::topics).collect();
+    let failed = failures.into_iter().filter(|((topic, _), faults)| read.contains(topic) && faults.len() > 2);
+    let topics: BTreeMap<_, _> = failed.map(|((topic, _), faults)| (topic, faults[0].clone())).collect();
+    of_groups.chain(topics.into_iter().map(|(topic, fault)| Problem::of_topic(topic, fault))).collect()
+}
+
+fn fault(history: &History, group: &str) -> Option<Fault> {
+    if let Some(until) = history.past.as_ref().and_then(|past| past.of(group)?.whole_until) {
+        let why = format!(
+            "a transaction is open in __consumer_offsets, and hides the commits after {until:.0}. If that lasts, run kafka-transactions find-hanging."
+        );
+        return Some(Fault::new(FaultKind::Unmeasured, why));
+    }
+    history.activity.groups.get(group)?.commit_log.as_ref()?.1.clone().err()
+}
+
+fn by_cause<T: Ord>(named: impl Iterator<Item = (T, Name)>) -> impl Iterator<Item = (T, String)> {
+    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    named.for_each(|(why, name)| causes.entry(why).or_default().push(name));
+    causes.into_iter().map(|(why, names)| (why, some_of(names)))
+}
+
+/// Says where the past starts later than was asked for.
+pub fn cutoffs(past: &Past) -> Vec<String> {
+    let Some(asked_since) = past.asked_since else { return Vec::new() };
+    let of_group = |name: &Name| {
+        let known = past.of(name).filter(|known| known.whole_since > asked_since)?;
+        let why = match known.cutoff? {
+            Cutoff::Compaction => "compaction may have removed earlier commits.",
+            Cutoff::Budget => "its part of __consumer_offsets is too busy to read further back.",
+        };
+        Some(((format!("{:.0}", known.whole_since), why), name.clone()))
+    };
+    let causes = by_cause(past.groups.keys().filter_map(of_group));
+    let notes: Vec<_> =
+        causes.map(|((time, why), names)| format!("the past of {names} is whole only from {time}: {why}")).collect();
+    let in_short = "the past of many groups is shorter than --since. In JSON, covered_since has the start of each.";
+    if notes.len() > 3 { vec![in_short.to_owned()] } else { notes }
+}
+
+/// Says what else a reader of past lags must know.
+pub fn cautions(past: &Past, history: &History) -> Vec<String> {
+    let look = history.latest();
+    let starts_late = |known: &GroupPast| {
+        let is_new = known.commits.values().all(|history| matches!(history.changes[..], [(_, None), ..]));
+        let start = past.asked_since.map(|asked| time::of(asked.max(known.whole_since)));
+        !is_new && known.first_commit_at().zip(start).is_some_and(|(first, start)| time::of(first) - start > LONG_WAIT)
+    };
+    let late = some_of(look.groups.iter().filter(|it| past.of(&it.name).is_some_and(starts_late)).map(|it| &it.name));
+    let late = (!late.is_empty()).then(|| {
+        format!("{late} made no commit at the start of the span, and the one before was not read. The group is new, was idle or had stalled; a longer --since tells.")
+    });
+    let read: BTreeSet<_> =
+        look.groups.iter().filter(|it| past.of(&it.name).is_some()).flat_map(Group::topics).collect();
+    let answered = history.probes.search.iter().filter(|((topic, ..), found)| found.is_ok() && read.contains(topic));
+    let searched: BTreeSet<_> = answered.map(|((topic, ..), _)| topic).collect();
+    let is_compacted = |topic: &&&Name| config(history, topic).is_some_and(|it| it.cleanup_policy.contains("compact"));
+    let compacted = some_of(searched.iter().filter(is_compacted));
+    let compacted = (!compacted.is_empty())
+        .then(|| format!("past lags on {compacted} are upper bounds, since compaction removes records."));
+    [late, on_timestamps(history, searched), compacted].into_iter().flatten().collect()
+}
+
+fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<String> {
+    topics.retain(|topic| {
+        config(history, topic).is_none_or(|it| it.timestamp_type != Some(TimestampType::LogAppendTime))
+    });
+    (!topics.is_empty()).then(|| {
+        let topics = some_of(topics);
+        format!("past lags on {topics} rest on producers' timestamps. Records with old ones show as a backlog that never was.")
+    })
+}
+
+fn config<'a>(history: &'a History, topic: &str) -> Option<&'a TopicConfig> {
+    history.probes.configs.get(topic)?.as_ref().ok()
+}

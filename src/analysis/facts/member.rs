@@ -1,0 +1,137 @@
+//! A member's partitions, and when it committed on any of them.
+//!
+//! A *member* here is a set of partitions that one consumer works through: those that a group member owns, or all that
+//! no member owns. A consumer handles a fetch of one partition before the next, so only their sum shows its progress.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::analysis::activity::{LogEnds, TimedCommit, offset_at};
+use crate::analysis::thresholds::SAME_COMMIT;
+use crate::analysis::time::Time;
+use crate::snapshot::{Member, Name};
+
+/// One partition of a group, as it is at the time that is judged.
+#[derive(Clone, Copy)]
+pub struct Partition<'a> {
+    pub topic: &'a Name,
+    pub number: i32,
+    pub owner: Option<&'a Arc<Member>>,
+    pub has_commit: bool,
+    /// It is empty after a single look.
+    pub commits: &'a [TimedCommit],
+    /// This is the last commit in the commit log, even if it only repeated the offset.
+    pub logged_at: Option<Time>,
+    pub ends: &'a LogEnds,
+    /// It is `None` if no record waits.
+    pub backlog: Option<Backlog>,
+}
+
+/// The records that wait on a partition.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Backlog {
+    /// This is the first offset that may hold a record, and the first that is sure to. Without a read, they may be
+    /// apart by a transaction marker.
+    pub first: i64,
+    pub first_sure: i64,
+    pub count: i64,
+    /// By its timestamp, the oldest record is at least this many seconds old.
+    pub age: Option<f64>,
+    /// This is the oldest record's timestamp. Where it was not read, it is that of the group's oldest that was.
+    pub written_at: Option<Time>,
+    pub record_bytes: Option<usize>,
+    /// Whether it is known to be too young to put its group in doubt.
+    pub is_young: bool,
+    /// Whether a read could not tell the age.
+    pub is_undated: bool,
+    pub is_stale: bool,
+    pub is_damaged: bool,
+    /// Whether an open transaction keeps consumers from reading them.
+    pub is_held_back: bool,
+}
+
+/// The member committed some time from `after` to `at`.
+#[derive(Debug, Clone, Copy)]
+pub struct CommitTime {
+    pub after: Time,
+    pub at: Time,
+}
+
+pub struct MemberCommits<'a> {
+    /// These are indices into the group's partitions.
+    pub indices: Vec<usize>,
+    pub partitions: Vec<&'a Partition<'a>>,
+    /// They are in order of time.
+    pub times: Vec<CommitTime>,
+}
+
+impl<'a> MemberCommits<'a> {
+    pub fn of_group(partitions: &'a [Partition<'a>]) -> Vec<Self> {
+        let (mut members, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
+        for (index, partition) in partitions.iter().enumerate() {
+            let owner = partition.owner.map(|owner| &owner.consumer_id);
+            let place = *places.entry(owner).or_insert(members.len());
+            members.resize_with(members.len().max(place + 1), Vec::new);
+            members[place].push(index);
+        }
+        members.into_iter().map(|indices| Self::new(partitions, indices)).collect()
+    }
+
+    pub fn new(all: &'a [Partition<'a>], indices: Vec<usize>) -> Self {
+        let partitions: Vec<_> = indices.iter().map(|index| &all[*index]).collect();
+        let moves = partitions.iter().flat_map(|partition| partition.commits).filter(|commit| commit.is_move());
+        let mut moves: Vec<_> = moves.map(|commit| CommitTime { after: commit.after, at: commit.at }).collect();
+        moves.sort_by(|a, b| a.at.total_cmp(&b.at));
+
+        let (mut times, mut began_at) = (Vec::<CommitTime>::new(), 0.0);
+        for next in moves {
+            match times.last_mut() {
+                Some(last) if next.at - began_at < SAME_COMMIT && (next.at == last.at || next.after == next.at) => {
+                    *last = CommitTime { after: last.after.min(next.after), at: next.at };
+                }
+                _ => {
+                    began_at = next.at;
+                    times.push(next);
+                }
+            }
+        }
+        // An entry of a thinned list stands for several commits, which may have come before earlier entries.
+        for index in (1..times.len()).rev() {
+            times[index - 1].after = times[index - 1].after.min(times[index].after);
+        }
+        Self { indices, partitions, times }
+    }
+
+    /// Gives the commits that came later than a time.
+    pub fn after(&self, time: Time) -> &[CommitTime] {
+        &self.times[self.times.partition_point(|commit| commit.at <= time + SAME_COMMIT / 10.0)..]
+    }
+
+    /// Gives the offsets by which all its partitions advanced from one time to another.
+    pub fn advance(&self, from: Time, to: Time) -> f64 {
+        let of_partition = |partition: &&Partition| {
+            let start = offset_at(partition.commits, from).or(partition.commits.first().map(|first| first.offset))?;
+            Some((offset_at(partition.commits, to)? - start).max(0) as f64)
+        };
+        self.partitions.iter().filter_map(of_partition).sum()
+    }
+
+    /// Gives the lag of all its partitions that have a commit, if their log ends are known for that time.
+    pub fn lag_at(&self, time: Time) -> Option<f64> {
+        let of_partition = |partition: &&Partition| {
+            let offset = match partition.commits.first() {
+                // Before a partition's first commit, all that this commit passed was waiting.
+                Some(first) if first.at > time && first.is_move() => first.offset,
+                _ => offset_at(partition.commits, time)?,
+            };
+            Some((partition.ends.closely(time)? - offset as f64).max(0.0))
+        };
+        self.partitions.iter().filter(|partition| partition.has_commit).map(of_partition).sum()
+    }
+
+    /// Gives the age of its oldest record by the timestamps.
+    pub fn age(&self) -> Option<f64> {
+        let committed = self.partitions.iter().filter(|partition| partition.has_commit);
+        committed.filter_map(|partition| partition.backlog?.age).reduce(f64::max)
+    }
+}

@@ -1,0 +1,252 @@
+//! From a group's activity to the facts that the rules ask about each partition on which records wait.
+
+pub mod habit;
+mod member;
+mod owners;
+mod turns;
+mod wait;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use super::activity::GroupActivity;
+use super::criteria::Criteria;
+use super::thresholds::*;
+use super::time::{self, LONG_AGO, Time};
+use crate::snapshot::TopicPartition;
+use habit::Gap;
+use owners::Ownership;
+use turns::Turns;
+
+pub use member::{Backlog, CommitTime, MemberCommits, Partition};
+pub use wait::stands_alone;
+
+/// Lengths of time are in seconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Facts {
+    pub has_commit: bool,
+    pub has_owner: bool,
+    pub is_damaged: bool,
+    pub is_held_back: bool,
+    pub is_stale: bool,
+    pub is_young: bool,
+    /// The oldest record is at least this old by its timestamp.
+    pub age: f64,
+    /// A record is known to have waited for this long at a commit that did not move.
+    pub wait: f64,
+    /// The wait may be this long: the timestamps say so, and no commit is known since.
+    pub possible_wait: f64,
+    /// Whether the timestamps may be all that is old.
+    pub is_lone_batch: bool,
+    /// For this long, lately and within the wait, its member made no commit on any partition.
+    pub silence: f64,
+    pub member_has_committed: bool,
+    /// Whether its member has been working through a backlog on other partitions during the wait.
+    pub is_waiting_its_turn: bool,
+    /// This was the member's commit interval before the wait.
+    pub interval: Option<f64>,
+    pub limits: Limits,
+    /// Whether its own earlier commits were as far apart as this.
+    pub is_its_own_habit: bool,
+    /// So many owners left the group during the wait, unless the present one has settled down to work.
+    pub owners_lost: usize,
+    /// Whether one of the last two had only just got the partition, and whether the last missed its heartbeats.
+    pub has_crashed: bool,
+    pub last_owner_expired: bool,
+    /// Whether the group is rebalancing, or has done so again and again during the wait.
+    pub is_rebalancing: bool,
+    /// Whether its member has twice fetched and committed new records on another partition during the wait.
+    pub is_passed_over: bool,
+    /// Whether its member's other partitions have had a whole round of turns during the wait.
+    pub has_missed_a_round: bool,
+    /// Whether fewer records wait than its member has lately committed at once on any partition.
+    pub is_less_than_a_commit: bool,
+}
+
+/// The lengths of a wait at which its verdict changes.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Limits {
+    /// Up to this, the wait is the group's habit.
+    pub usual: f64,
+    /// Up to this, it may be a restart or one long poll.
+    pub warning: f64,
+    pub critical: f64,
+    /// Beyond this, a record's age needs evidence that it is harmless.
+    pub long: f64,
+}
+
+impl Limits {
+    /// `has_stopped` says that the members have left, and were not seen to come back for regular runs.
+    fn new(interval: Option<f64>, has_stopped: bool, criteria: &Criteria) -> Self {
+        let limited = |seconds| criteria.at_most_the_limit(seconds);
+        let (usual, critical) = match interval {
+            Some(interval) => (LATE_INTERVALS * interval + limited(LATE_SLACK), CRITICAL_INTERVALS * interval),
+            None if has_stopped => (0.0, limited(CRITICAL_INTERVALS * SLOW_COMMIT_INTERVAL)),
+            None => (limited(LONG_WAIT), limited(CRITICAL_INTERVALS * SLOW_COMMIT_INTERVAL)),
+        };
+        let usual = usual.max(limited(IN_DOUBT));
+        let long = usual.max(limited(LONG_WAIT));
+        Self { usual, warning: usual.max(limited(RESTART)), critical: critical.max(long), long }
+    }
+}
+
+/// One group at the time that is judged.
+pub struct GroupFacts<'a> {
+    pub now: Time,
+    activity: &'a GroupActivity,
+    criteria: &'a Criteria,
+    pub is_share: bool,
+    pub is_rebalancing: bool,
+    owners: OnceCell<HashMap<&'a TopicPartition, Vec<Ownership<'a>>>>,
+}
+
+impl<'a> GroupFacts<'a> {
+    pub fn new(activity: &'a GroupActivity, now: Time, criteria: &'a Criteria) -> Self {
+        Self { now, activity, criteria, is_share: false, is_rebalancing: false, owners: OnceCell::new() }
+    }
+
+    /// Gives the facts for each of the member's partitions on which a record waits.
+    pub fn of_member(&self, member: &MemberCommits) -> Vec<Option<Facts>> {
+        if member.partitions.iter().all(|partition| partition.backlog.is_none()) {
+            return vec![None; member.partitions.len()];
+        }
+        let mut gaps = habit::of_member(member);
+        let has_left = member.partitions.iter().all(|it| it.owner.is_none()) && self.emptied_at().is_some();
+        if has_left {
+            gaps = habit::between_runs(&gaps, &self.activity.members);
+        }
+        let facts =
+            MemberFacts { group: self, member, gaps, has_left, turns: OnceCell::new(), known: RefCell::default() };
+        member.partitions.iter().map(|partition| Some(facts.of_partition(partition, &partition.backlog?))).collect()
+    }
+
+    fn emptied_at(&self) -> Option<Time> {
+        self.activity.members.emptied_at(self.now)
+    }
+
+    fn owners_of(&self, partition: &Partition) -> &[Ownership<'a>] {
+        let all = self.owners.get_or_init(|| owners::of_partitions(self.activity.members.up_to(self.now)));
+        all.get(&(partition.topic.clone(), partition.number)).map_or(&[], Vec::as_slice)
+    }
+
+    /// A silence that other groups shared, and that has ended, says nothing of this group's consumers.
+    fn cluster_back_at(&self) -> Time {
+        let read_at = self.activity.commit_log.as_ref().map_or(LONG_AGO, |(at, _)| *at);
+        let ended = self.activity.shared_silence.filter(|(_, until)| *until < read_at && *until <= self.now);
+        ended.map_or(LONG_AGO, |(_, until)| until)
+    }
+}
+
+struct MemberFacts<'a, 'g> {
+    group: &'a GroupFacts<'g>,
+    member: &'a MemberCommits<'a>,
+    gaps: Vec<Gap>,
+    has_left: bool,
+    turns: OnceCell<Turns>,
+    /// Sums over all partitions are kept by the number of commits since a wait began. Most waits share a few.
+    known: RefCell<HashMap<usize, (Option<f64>, f64)>>,
+}
+
+impl MemberFacts<'_, '_> {
+    fn of_partition(&self, partition: &Partition, backlog: &Backlog) -> Facts {
+        let (group, now) = (self.group, self.group.now);
+        let read_at = group.activity.commit_log.as_ref().filter(|(_, outcome)| outcome.is_ok()).map(|(at, _)| *at);
+        let wait = wait::of(partition, backlog, now, read_at);
+        let mut facts = Facts {
+            has_commit: partition.has_commit,
+            has_owner: partition.owner.is_some(),
+            is_damaged: backlog.is_damaged,
+            is_held_back: backlog.is_held_back,
+            is_stale: backlog.is_stale,
+            is_young: backlog.is_young && !backlog.is_stale,
+            age: backlog.age.unwrap_or(0.0),
+            wait: now - wait.since,
+            possible_wait: now - wait.maybe_since,
+            is_lone_batch: wait.is_lone_batch,
+            member_has_committed: !self.member.after(wait.since).is_empty(),
+            ..Facts::default()
+        };
+        let is_brief = facts.possible_wait <= group.criteria.at_most_the_limit(IN_DOUBT) && !facts.is_stale;
+        let (next_poll, others_advanced) = if is_brief { (None, 0.0) } else { self.sums(wait.since) };
+        let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
+        let interval = interval.or_else(|| habit::short_interval(&self.gaps));
+        facts.interval =
+            if group.is_share { Some(IN_DOUBT) } else { interval.map(|it| it.max(next_poll.unwrap_or(0.0))) };
+        facts.limits = Limits::new(facts.interval, self.has_left, group.criteria);
+        if group.is_share {
+            facts.limits.warning = facts.limits.usual;
+        }
+        let turns = self.turns.get_or_init(|| Turns::of(self.member));
+        facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0;
+        if is_brief {
+            return facts;
+        }
+
+        let start = wait.since.max(group.cluster_back_at());
+        let owners = if group.is_share { &[] } else { group.owners_of(partition) };
+        let owned_since = match (partition.owner, owners.last()) {
+            (Some(owner), Some(last)) if owner.consumer_id == last.consumer_id => last.since,
+            _ => LONG_AGO,
+        };
+        if !partition.has_commit {
+            facts.wait = facts.wait.min(now - owned_since);
+        }
+        facts.silence = self.silence(start.max(owned_since));
+        // A share group cannot be read without members, and a member cannot hold records for long.
+        let has_members = group.activity.members.at(now).is_none_or(|members| !members.is_empty());
+        if group.is_share && facts.is_stale && !facts.member_has_committed && (facts.wait >= SHARE_LOCK || !has_members)
+        {
+            facts.silence = facts.silence.max(facts.possible_wait);
+        }
+
+        let lost: Vec<_> = owners.iter().filter(|owner| owner.left_at.is_some_and(|at| at >= start)).collect();
+        let has_settled = partition.owner.is_some()
+            && owners.last().is_some_and(|last| last.left_at.is_none())
+            && (now - owned_since > SESSION_TIMEOUT + BRIEF_STAY
+                || (now - owned_since > BRIEF_STAY && self.member.after(owned_since).len() >= COMMITS_OF_A_RECOVERY));
+        if let Some(last) = lost.last().filter(|last| last.joined_at >= start && !has_settled) {
+            facts.owners_lost = lost.len();
+            facts.has_crashed =
+                lost.iter().rev().take(2).any(|owner| owner.joined_at >= start && owner.ended_in_a_crash());
+            facts.last_owner_expired = last.ended_with_its_session();
+        }
+        let changes = group.activity.members.up_to(now).iter().rev().take_while(|it| time::of(it.at) >= start);
+        let rebalances = changes.filter(|change| change.is_rebalance && change.left.is_empty());
+        facts.is_rebalancing = group.is_rebalancing || rebalances.count() > TURNS_OF_A_MISSED_ROUND;
+
+        let in_hand_since = start.max(owned_since);
+        facts.is_passed_over = turns.fetched_twice_after >= in_hand_since;
+        facts.has_missed_a_round = (turns.whole_round_after > in_hand_since && backlog.count >= POLL_RECORDS)
+            || (owned_since <= start
+                && others_advanced * backlog.record_bytes.unwrap_or(0) as f64 > LARGEST_TURN_BYTES);
+        facts.is_less_than_a_commit = facts.has_owner && turns.smallest_step.is_some_and(|step| backlog.count < step);
+        let own_interval = habit::interval(&habit::of_partition(partition), wait.since);
+        facts.is_its_own_habit = own_interval
+            .is_some_and(|own| own > SLOW_COMMIT_INTERVAL && facts.wait <= LATE_INTERVALS * own + LATE_SLACK);
+        facts
+    }
+
+    /// Gives the length that the member's next poll was to have when a wait began, and the offsets by which its other
+    /// partitions have advanced since, on average.
+    fn sums(&self, since: Time) -> (Option<f64>, f64) {
+        let (member, later) = (self.member, self.member.after(since).len());
+        *self.known.borrow_mut().entry(later).or_insert_with(|| {
+            let last = habit::ended_by(&self.gaps, since).last().zip(member.times[..member.times.len() - later].last());
+            let next_poll = last.and_then(|(gap, commit)| habit::next_poll(member, gap, commit.at));
+            (next_poll, member.advance(since, self.group.now) / (member.partitions.len() - 1).max(1) as f64)
+        })
+    }
+
+    /// A few commits in a moment do not end a silence, since they may be one poll between two retries of a record.
+    fn silence(&self, start: Time) -> f64 {
+        let (mut longest, mut until) = (0.0, self.group.now);
+        let commits = self.member.after(start);
+        for (count, commit) in (1..).zip(commits.iter().rev()) {
+            (longest, until) = (f64::max(longest, until - commit.at), commit.after);
+            if count >= COMMITS_OF_A_RECOVERY && self.group.now - commit.at > IN_DOUBT {
+                return longest;
+            }
+        }
+        longest.max(until - start)
+    }
+}

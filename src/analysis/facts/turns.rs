@@ -1,0 +1,68 @@
+//! What a member's other partitions say about one on which records wait.
+//!
+//! A consumer fetches up to `max.partition.fetch.bytes` of each partition, and handles all of that before it fetches
+//! the same partition again. So the partitions of a member that is behind take turns.
+
+use super::member::{MemberCommits, Partition};
+use crate::analysis::activity::{TimedCommit, up_to};
+use crate::analysis::thresholds::{
+    COMMITS_OF_A_RECOVERY, HABIT_COMMITS, IN_DOUBT, POLL_RECORDS, SAME_COMMIT, TURNS_OF_A_MISSED_ROUND,
+};
+use crate::analysis::time::{LONG_AGO, Time};
+
+pub struct Turns {
+    /// This is the member's last commit on a partition where it was working through a backlog.
+    pub worked_off_backlog_at: Time,
+    /// After this time the member has twice fetched and committed new records of one partition. Between two such
+    /// fetches, every partition gets its turn.
+    pub fetched_twice_after: Time,
+    /// After this time one partition with a backlog has begun so many turns that every other must have had one.
+    pub whole_round_after: Time,
+    /// These are the fewest offsets that a recent commit passed on any partition, once there were two such steps.
+    pub smallest_step: Option<i64>,
+}
+
+impl Turns {
+    pub fn of(member: &MemberCommits) -> Self {
+        let partitions = || member.partitions.iter().copied();
+        let steps = partitions().flat_map(|partition| partition.commits.windows(2).rev().take(HABIT_COMMITS));
+        let steps: Vec<_> = steps.map(|pair| pair[1].offset - pair[0].offset).filter(|step| *step > 0).collect();
+        Self {
+            worked_off_backlog_at: partitions().filter_map(worked_off_backlog_at).fold(LONG_AGO, f64::max),
+            fetched_twice_after: partitions().filter_map(fetched_twice_after).fold(LONG_AGO, f64::max),
+            whole_round_after: partitions().filter_map(|it| whole_round_after(it, member)).fold(LONG_AGO, f64::max),
+            smallest_step: if steps.len() > 1 { steps.into_iter().min() } else { None },
+        }
+    }
+}
+
+/// One of its last few commits left records unread that had come well before it.
+fn worked_off_backlog_at(partition: &Partition) -> Option<Time> {
+    let left_a_backlog = |commit: &TimedCommit| {
+        let well_before = if commit.is_exact() { commit.at - IN_DOUBT } else { commit.after };
+        partition.ends.first_with(commit.offset).is_some_and(|point| point.at <= well_before)
+    };
+    let last = partition.commits.last().filter(|last| last.is_move())?;
+    let is_old = partition.backlog.and_then(|backlog| backlog.age).is_some_and(|age| age > IN_DOUBT);
+    (is_old || partition.commits.iter().rev().take(COMMITS_OF_A_RECOVERY).any(left_a_backlog)).then_some(last.at)
+}
+
+/// A commit that passes a record which was not in the log at some time shows a fetch after that time.
+fn fetched_twice_after(partition: &Partition) -> Option<Time> {
+    let fetched_after = |commit: &TimedCommit| {
+        let before = if commit.is_exact() { commit.at - SAME_COMMIT } else { commit.after };
+        Some(partition.ends.last_without(commit.offset - 1)?.at.min(before))
+    };
+    let (last, earlier) = partition.commits.split_last()?;
+    fetched_after(up_to(earlier, fetched_after(last)?).last()?)
+}
+
+/// A turn begins with a commit that follows one of its member on other partitions only.
+fn whole_round_after(partition: &Partition, member: &MemberCommits) -> Option<Time> {
+    partition.backlog.filter(|backlog| backlog.count >= POLL_RECORDS)?;
+    let mut turns = partition.commits.windows(2).rev().filter(|pair| {
+        let next = member.after(pair[0].at + SAME_COMMIT).first();
+        next.is_some_and(|next| next.at <= pair[1].after && next.at < pair[1].at - SAME_COMMIT)
+    });
+    Some(turns.nth(TURNS_OF_A_MISSED_ROUND - 1)?[1].after)
+}

@@ -1,0 +1,54 @@
+//! Since when a record has waited at a commit that does not move.
+
+use super::member::{Backlog, Partition};
+use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT};
+use crate::analysis::time::{LONG_AGO, Time};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Wait {
+    /// From this time on, the record is known to have been there and the commit to have been the same.
+    pub since: Time,
+    /// It may have begun this early: the timestamps say so, and no commit is known since.
+    pub maybe_since: Time,
+    /// Whether the timestamps are those of a single batch, which may have come only just now.
+    pub is_lone_batch: bool,
+}
+
+/// `commit_log_at` is when the commit log was last read.
+pub fn of(partition: &Partition, backlog: &Backlog, now: Time, commit_log_at: Option<Time>) -> Wait {
+    let (committed_after, committed_at) = match partition.commits.last() {
+        Some(last) => (last.after, last.at),
+        None if partition.has_commit => (LONG_AGO, now),
+        None => (LONG_AGO, LONG_AGO),
+    };
+    let seen_at = partition.ends.first_seen(backlog.first).unwrap_or(now).min(now);
+    let by_age = backlog.age.map_or(now, |age| now - age);
+    let by_search = partition.ends.first_with(backlog.first_sure).map_or(now, |point| point.at);
+
+    // Java's consumer repeats its commit on a timer for as long as it polls.
+    let repeated_at = partition.logged_at.filter(|at| *at > committed_at);
+    let is_repeating = repeated_at.zip(commit_log_at).is_some_and(|(at, read_at)| read_at - at <= IN_DOUBT);
+    let is_lone_batch = commit_log_at.and(backlog.written_at).is_some_and(|written_at| {
+        let is_older_than_the_commit = partition.owner.is_some() && written_at < committed_at - CLOCK_SKEW;
+        (is_repeating || is_older_than_the_commit) && stands_alone(partition, backlog, written_at)
+    });
+    let arrived_at = match repeated_at {
+        _ if !is_lone_batch => seen_at.min(by_age).min(by_search),
+        Some(stopped_at) if !is_repeating => seen_at.min(stopped_at),
+        _ => seen_at,
+    };
+    let since = arrived_at.max(committed_at);
+    let maybe_since = if backlog.is_undated { committed_at } else { by_age.max(committed_after) };
+    Wait { since, maybe_since: maybe_since.min(since), is_lone_batch }
+}
+
+/// Producers set timestamps, and change data capture or a mirror sets old ones. Records of about the same time before
+/// the commit, or later ones after it, show that these have been in the log for a while.
+pub fn stands_alone(partition: &Partition, backlog: &Backlog, written_at: Time) -> bool {
+    let has_neighbour =
+        partition.ends.last_without(backlog.first - 1).is_some_and(|it| (it.at - written_at).abs() <= IN_DOUBT);
+    let last = partition.ends.points.last().map_or(backlog.first, |point| point.end - 1);
+    let has_followers =
+        partition.ends.last_without(last).is_some_and(|it| it.end > backlog.first && it.at >= written_at + IN_DOUBT);
+    !has_neighbour && !has_followers
+}

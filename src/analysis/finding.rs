@@ -1,0 +1,203 @@
+//! What a rule has to say.
+
+use super::flag::{Flag, Status};
+use super::row::Row;
+use super::step::{Action, Reset, Step};
+use crate::snapshot::TopicPartition;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Code {
+    StuckPartition,
+    StuckMember,
+    ConsumerStopped,
+    UnderCapacity,
+    HotPartition,
+    Draining,
+    NegativeLag,
+    DataExpired,
+    RetentionRisk,
+    OffsetsSkipped,
+    OffsetsRewound,
+    LogShrank,
+    OpenTransaction,
+    Rebalancing,
+    CommitOffByOne,
+    ReplicasBehind,
+    CrashLoop,
+    SlowMember,
+    UnevenAssignment,
+    NeverCommits,
+    DamagedBatch,
+    Unreplicated,
+    Undecided,
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::StuckPartition => "stuck-partition",
+            Self::StuckMember => "stuck-member",
+            Self::ConsumerStopped => "consumer-stopped",
+            Self::UnderCapacity => "under-capacity",
+            Self::HotPartition => "hot-partition",
+            Self::Draining => "draining",
+            Self::NegativeLag => "negative-lag",
+            Self::DataExpired => "data-expired",
+            Self::RetentionRisk => "retention-risk",
+            Self::OffsetsSkipped => "offsets-skipped",
+            Self::OffsetsRewound => "offsets-rewound",
+            Self::LogShrank => "log-shrank",
+            Self::OpenTransaction => "open-transaction",
+            Self::Rebalancing => "rebalancing",
+            Self::CommitOffByOne => "commit-off-by-one",
+            Self::ReplicasBehind => "replicas-behind",
+            Self::CrashLoop => "crash-loop",
+            Self::SlowMember => "slow-member",
+            Self::UnevenAssignment => "uneven-assignment",
+            Self::NeverCommits => "never-commits",
+            Self::DamagedBatch => "damaged-batch",
+            Self::Unreplicated => "unreplicated",
+            Self::Undecided => "undecided",
+        }
+    }
+
+    /// Whether the table of rules decides it. Any other finding is a rule of its own, by the same name.
+    pub fn is_about_a_wait(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            StuckPartition
+                | StuckMember
+                | ConsumerStopped
+                | UnderCapacity
+                | HotPartition
+                | SlowMember
+                | UnevenAssignment
+                | NeverCommits
+                | CrashLoop
+                | Undecided
+        )
+    }
+
+    /// Whether a finding of this code leaves nothing more to say about the flag on its partitions.
+    pub fn explains(self, flag: Flag) -> bool {
+        use Flag::*;
+        let flags: &[Flag] = match self {
+            Self::StuckPartition
+            | Self::StuckMember
+            | Self::ConsumerStopped
+            | Self::CommitOffByOne
+            | Self::CrashLoop
+            | Self::DamagedBatch
+            | Self::Undecided
+            | Self::Rebalancing => &[Frozen, Stale, Unassigned],
+            Self::UnderCapacity | Self::HotPartition | Self::SlowMember | Self::UnevenAssignment | Self::Draining => {
+                &[Stale]
+            }
+            Self::NeverCommits => &[NoCommit],
+            Self::NegativeLag => &[Negative],
+            Self::DataExpired => &[Expired, Stale],
+            Self::RetentionRisk => &[RetentionRisk, Stale],
+            Self::OffsetsSkipped => &[Skipped],
+            Self::OffsetsRewound => &[Rewound, Stale],
+            Self::LogShrank => &[LogShrank],
+            Self::OpenTransaction => &[OpenTransaction, Stale],
+            Self::Unreplicated => &[Unreplicated],
+            Self::ReplicasBehind => &[],
+        };
+        flags.contains(&flag)
+    }
+}
+
+/// Ordered so that the worst is the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn status(self) -> Status {
+        match self {
+            Self::Info => Status::Ok,
+            Self::Warning => Status::Warning,
+            Self::Critical => Status::Critical,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub code: Code,
+    /// This is the name of the rule that decided it.
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// They are sorted.
+    pub partitions: Vec<TopicPartition>,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    pub cause: String,
+    pub next_steps: Vec<Step>,
+}
+
+impl Finding {
+    pub(super) fn new(code: Code, severity: Severity, rows: &[&Row], summary: String) -> Self {
+        let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
+        partitions.sort();
+        let worst = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status);
+        let rule = worst.filter(|_| code.is_about_a_wait()).map_or(code.name(), |verdict| verdict.rule.name());
+        Self {
+            code,
+            rule,
+            severity,
+            partitions,
+            summary,
+            evidence: Vec::new(),
+            cause: String::new(),
+            next_steps: Vec::new(),
+        }
+    }
+
+    pub fn covers(&self, row: &Row) -> bool {
+        self.partitions
+            .binary_search_by(|(topic, partition)| (topic, partition).cmp(&(&row.topic, &row.partition)))
+            .is_ok()
+    }
+
+    pub(super) fn seen(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(lines);
+        self
+    }
+
+    /// Adds to the likely cause.
+    pub(super) fn because(mut self, text: &str) -> Self {
+        self.cause = format!("{} {text}", self.cause).trim().to_owned();
+        self
+    }
+
+    pub(super) fn say(mut self, text: impl Into<String>) -> Self {
+        self.next_steps.push(Step::Say(text.into()));
+        self
+    }
+
+    pub(super) fn run(mut self, action: Action) -> Self {
+        self.next_steps.push(Step::Run(action));
+        self
+    }
+
+    /// The plan changes nothing, and itself says how to apply it.
+    pub(super) fn plan(self, purpose: &str, rows: &[&Row], reset: Reset) -> Self {
+        let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
+        partitions.sort();
+        self.say(format!("{purpose}, see this plan. It changes nothing:")).run(Action::PlanReset(partitions, reset))
+    }
+}

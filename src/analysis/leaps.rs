@@ -1,0 +1,148 @@
+//! Steps of a commit that consuming does not explain: rewinds and skips.
+//!
+//! A big step alone proves nothing, since that is also how a batch is committed.
+
+use super::activity::{Members, TimedCommit};
+use super::facts::Partition;
+use super::thresholds::*;
+use super::time::{self, Time};
+use crate::snapshot::Log;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    /// The commit had fallen off the log.
+    FromExpired,
+    WithoutMembers,
+    BeyondItsPace,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Leap {
+    pub at: Time,
+    pub from: i64,
+    pub to: i64,
+    /// It is `None` for a rewind.
+    pub skip: Option<Sign>,
+}
+
+pub struct Steps<'a> {
+    pub partition: &'a Partition<'a>,
+    pub members: &'a Members,
+    pub log: Log,
+    /// This is the topic's `retention.ms` in seconds, where it is known. It is infinite for no limit.
+    pub retention: Option<f64>,
+    pub now: Time,
+    /// What tells a skip holds only for consumers that work in order, which those of a share group do not.
+    pub is_share: bool,
+}
+
+impl Steps<'_> {
+    /// Gives the leaps from a time on, oldest first.
+    pub fn leaps(&self, since: Time) -> Vec<Leap> {
+        let commits = self.partition.commits;
+        let first = commits.partition_point(|commit| commit.at < since).max(1);
+        let leap = |index: usize| {
+            let (from, TimedCommit { offset: to, at, .. }) = (commits[index - 1].offset, commits[index]);
+            let skip = if to > from { Some(self.sign(index)?) } else { None };
+            Some(Leap { at, from, to, skip })
+        };
+        (first..commits.len()).filter_map(leap).collect()
+    }
+
+    fn sign(&self, index: usize) -> Option<Sign> {
+        let (before, commit) = (self.partition.commits[index - 1], self.partition.commits[index]);
+        if self.is_share || commit.offset > self.log.high_watermark {
+            None
+        } else if self.had_expired(before, commit) {
+            Some(Sign::FromExpired)
+        } else if self.is_logged_reset(index) {
+            Some(Sign::WithoutMembers)
+        } else if commit.offset - before.offset < SMALLEST_LEAP || !self.reaches_the_end(commit) {
+            None
+        } else if self.is_unattended(index) {
+            Some(Sign::WithoutMembers)
+        } else {
+            self.is_beyond_pace(index).then_some(Sign::BeyondItsPace)
+        }
+    }
+
+    /// Retention also removes a last transaction marker, which nobody misses.
+    fn had_expired(&self, before: TimedCommit, commit: TimedCommit) -> bool {
+        let is_from_below = |start: i64| before.offset < start - 1;
+        if let Some(start) = self.partition.ends.before(commit.after).and_then(|point| point.start) {
+            return is_from_below(start) && commit.offset >= start;
+        }
+        // The past has no log starts. The records had expired if the commit rested for longer than retention, or if
+        // they are gone now although they are too young for it. A log that starts at the commit was purged behind it.
+        let rest = commit.after - before.at;
+        let were_deleted = |retention: f64| {
+            rest > retention || (rest > RESTART && self.now - before.at < retention && self.log.start < commit.offset)
+        };
+        commit.is_exact() && is_from_below(self.log.start) && self.retention.is_some_and(were_deleted)
+    }
+
+    /// The commit log has every member, so a few steps after the last one left were made by hand. So were a few steps
+    /// in a group without members that a rewind then took back.
+    fn is_logged_reset(&self, index: usize) -> bool {
+        let (commits, commit) = (self.partition.commits, self.partition.commits[index]);
+        if !commit.is_exact() || self.members.at(commit.at).is_none_or(|members| !members.is_empty()) {
+            return false;
+        }
+        let changes = self.members.up_to(commit.at).len();
+        let is_of_the_run = |index: &usize| {
+            commits[*index].offset > commits[*index - 1].offset
+                && self.members.up_to(commits[*index].at).len() == changes
+        };
+        let earlier = (1..index).rev().take(MOST_RESETS).take_while(is_of_the_run).count();
+        let later = (index + 1..commits.len()).take(MOST_RESETS).take_while(is_of_the_run).count();
+        let is_undone = commits.get(index + later + 1).is_some_and(|next| next.offset < commits[index + later].offset);
+        earlier + later < MOST_RESETS && (is_undone || self.members.emptied_at(commit.at).is_some())
+    }
+
+    fn reaches_the_end(&self, commit: TimedCommit) -> bool {
+        self.partition
+            .ends
+            .before(commit.after - CLOCK_SKEW * f64::from(commit.is_exact()))
+            .is_some_and(|it| commit.offset >= it.end)
+    }
+
+    /// It is the one move of a group without members, over a backlog that its traffic does not account for.
+    fn is_unattended(&self, index: usize) -> bool {
+        let (commits, points) = (self.partition.commits, &self.partition.ends.points);
+        let (before, commit, leap) =
+            (commits[index - 1], commits[index], commits[index].offset - commits[index - 1].offset);
+        let is_empty = |time: Time| self.members.at(time).is_some_and(|members| members.is_empty());
+        let has_changed =
+            self.members.up_to(commit.at).last().is_some_and(|last| last.is_rebalance && time::of(last.at) > before.at);
+        // A member that crashes can get one poll through between two looks. And commits are read before members, so a
+        // job's last commit can show one look after the job has left.
+        let may_be_a_poll = leap == POLL_RECORDS || (leap < POLL_RECORDS && has_changed);
+        let may_have_just_left = commit.after == before.at && commit.at - commit.after < BRIEF_STAY;
+        let is_alone = (!before.is_move() || commit.after - before.at > TREND_SPAN * 2.0)
+            && commits.get(index + 1).is_none_or(|next| !is_empty(next.at));
+
+        let [first, .., last] = &points[..] else { return false };
+        let rate = (last.end - first.end) as f64 / (last.at - first.at);
+        let standing = self.partition.ends.before(commit.after - IN_DOUBT).unwrap_or(first).end - before.offset;
+        is_empty(commit.after)
+            && is_empty(commit.at)
+            && is_alone
+            && !may_be_a_poll
+            && !may_have_just_left
+            && standing >= SMALLEST_LEAP.max(leap / 4)
+            && leap as f64 > rate * LONG_WAIT
+    }
+
+    /// The consumer crept through this very backlog, and so showed how fast it can go.
+    fn is_beyond_pace(&self, index: usize) -> bool {
+        let [.., first, second, commit] = self.partition.commits[..=index] else { return false };
+        let (step, leap) = (second.offset - first.offset, commit.offset - second.offset);
+        let left =
+            |it: TimedCommit| self.partition.ends.before(it.after + 1.0).map_or(0, |point| point.end - it.offset);
+        let pace = step as f64 / (second.at - first.at);
+        first.is_move()
+            && step > 0
+            && left(first).min(left(second)) >= leap / 2
+            && leap as f64 > IMPOSSIBLE_SPEED_UP * pace * (commit.at - second.at).max(second.at - first.at)
+    }
+}

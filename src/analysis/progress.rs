@@ -1,0 +1,353 @@
+//! Puts the facts, the rules and the trend together, for every partition and member of a group.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::activity::{GroupActivity, Shrink, offset_at};
+use super::age::MARKER;
+use super::criteria::Criteria;
+use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
+use super::flag::Flag;
+use super::history::History;
+use super::leaps::{Leap, Steps};
+use super::reading::Reading;
+use super::rules::{self, Rule, Verdict};
+use super::series;
+use super::thresholds::{IN_DOUBT, LONG_WAIT};
+use super::time::{self, Time};
+use super::trend::{self, Pace, Trend};
+use crate::snapshot::{Group, Member};
+
+/// How one partition gets on.
+#[derive(Debug, Clone, Default)]
+pub struct Progress {
+    /// It is `None` if no record waits.
+    pub verdict: Option<Verdict>,
+    /// Whether the commit has rested for longer than `--window`, or without one for longer than is the group's habit.
+    pub has_rested_long: bool,
+    /// It is `None` while only one moment is known.
+    pub motion: Option<Motion>,
+    pub last_commit: Option<LastCommit>,
+    /// These are the latest of their kinds, if they were recent.
+    pub rewind: Option<Leap>,
+    pub skip: Option<Leap>,
+    pub shrink: Option<Shrink>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Motion {
+    /// The rates are measured over this many seconds.
+    pub seconds: f64,
+    /// So many times the commit has moved meanwhile.
+    pub moves: usize,
+    /// They are at even steps through that time, oldest first.
+    pub lags: Vec<i64>,
+    pub produce_rate: Option<f64>,
+    pub consume_rate: Option<f64>,
+    /// This is the same over whole rounds, where a member's partitions take turns.
+    pub lasting_consume_rate: Option<f64>,
+    pub trend: Option<Trend>,
+    pub drain_seconds: Option<f64>,
+    /// Whether its member's latest commit left only what is ever in flight.
+    pub keeps_up: bool,
+}
+
+/// What the commit log says of a partition's last commit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LastCommit {
+    /// It is `None` if that is older than all that was read.
+    pub at: Option<Time>,
+    /// This is how long ago that was, or else at least.
+    pub seconds: f64,
+    /// The commit has had its offset for at least this long.
+    pub unchanged_seconds: f64,
+}
+
+impl LastCommit {
+    pub fn or_later(self, other: Self) -> Self {
+        if (other.at.is_none(), other.seconds) < (self.at.is_none(), self.seconds) { other } else { self }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct MemberPace {
+    /// It is `None` for the partitions that no member owns.
+    pub member: Option<Arc<Member>>,
+    /// These are indices into the group's rows.
+    pub rows: Vec<usize>,
+    /// These are offsets a second, over all its partitions.
+    pub produce_rate: Option<f64>,
+    pub consume_rate: Option<f64>,
+}
+
+/// Gives the progress of each row, or of none where one look shows that no record has waited for long.
+pub fn of_group(
+    history: &History,
+    group: &Group,
+    rows: &[Reading],
+    criteria: &Criteria,
+) -> (Vec<Progress>, Vec<MemberPace>) {
+    let known = history.activity.groups.get(&group.name);
+    if known.is_none() && !rows.iter().any(|row| is_in_doubt(row, criteria) || row.damage().is_some()) {
+        return (Vec::new(), Vec::new());
+    }
+    let one_look = GroupActivity::of_one_look(group, history.latest());
+    let activity = known.unwrap_or(&one_look);
+    let (now, partitions) = (history.now(), partitions(history, group, rows));
+    let mut facts = GroupFacts::new(activity, now, criteria);
+    facts.is_share = group.is_share();
+    facts.is_rebalancing = group.membership.as_ref().is_ok_and(|it| it.state.is_rebalancing());
+
+    let (mut progress, mut paces) = (vec![Progress::default(); rows.len()], Vec::new());
+    for member in MemberCommits::of_group(&partitions) {
+        let pace = Pace::of(&member, now, history.recent_seconds());
+        let verdicts: Vec<_> = facts.of_member(&member).into_iter().map(|it| rules::decide(it?, pace.trend)).collect();
+        let judged = JudgedMember::new(history, activity, &member, pace, &verdicts);
+        for ((index, partition), verdict) in member.indices.iter().zip(&member.partitions).zip(&verdicts) {
+            progress[*index] = judged.progress(&rows[*index], partition, *verdict);
+        }
+        let motions =
+            || member.indices.iter().filter(|index| partitions[**index].has_commit).map(|it| &progress[*it].motion);
+        paces.push(MemberPace {
+            member: if group.is_share() { None } else { member.partitions[0].owner.cloned() },
+            produce_rate: motions().map(|motion| motion.as_ref()?.produce_rate).sum(),
+            consume_rate: judged.consume_rate,
+            rows: member.indices.clone(),
+        });
+    }
+    (progress, paces)
+}
+
+/// Whether a record is known to have waited for so long that the group's past is needed, or may have.
+pub fn is_in_doubt(row: &Reading, criteria: &Criteria) -> bool {
+    backlog(row)
+        .is_some_and(|it| it.is_undated || it.age.is_some_and(|age| age >= criteria.at_most_the_limit(IN_DOUBT)))
+}
+
+/// Gives the group's partitions as the facts need them, in the order of its rows.
+pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
+    let has_markers = rows.iter().any(|row| row.gap() > Some(0));
+    let oldest_read = rows.iter().filter_map(written_at).reduce(f64::min);
+    let has_no_commit = rows.iter().all(|row| row.committed().is_none());
+    let stand_ins = if group.is_share() { share_teams(group) } else { owners_before_rebalance(history, group) };
+    let (mut partitions, mut rows) = (Vec::with_capacity(rows.len()), rows.iter());
+    series::for_each(history, group, |series| {
+        let Some(row) = rows.next() else { return };
+        let mut backlog = backlog(row);
+        if let Some(backlog) = backlog.as_mut().filter(|_| row.record().is_none()) {
+            backlog.first = series.commit.unwrap_or(0).max(backlog.first);
+            let may_be_a_marker = has_markers || backlog.age.is_none();
+            backlog.first_sure = backlog.first.saturating_add(if may_be_a_marker { MARKER } else { 0 });
+            backlog.written_at = oldest_read;
+        }
+        // A client commits only where it has read something, and auto.offset.reset may have it pass over old records.
+        let is_quiet = series
+            .ends
+            .before(history.now() - LONG_WAIT)
+            .zip(series.log)
+            .is_none_or(|(then, log)| then.end == log.high_watermark);
+        if series.commit.is_none() && is_quiet && !has_no_commit {
+            backlog = None;
+        }
+        partitions.push(Partition {
+            topic: series.topic,
+            number: series.partition,
+            owner: series
+                .owner
+                .filter(|_| series.share.is_none())
+                .or_else(|| stand_ins.get(&(&**series.topic, series.partition)).copied()),
+            has_commit: series.commit.is_some() && !row.look_flags.has(Flag::Unknown),
+            commits: &series.commits.moves,
+            logged_at: series.commits.logged_at,
+            ends: series.ends,
+            backlog,
+        });
+    });
+    partitions
+}
+
+/// A partition that is on its way from one member to another has not been left alone. It is judged with the last.
+fn owners_before_rebalance<'a>(history: &'a History, group: &Group) -> HashMap<(&'a str, i32), &'a Arc<Member>> {
+    let changes = history.activity.groups.get(&group.name).map_or(&[][..], |it| it.members.changes());
+    let has_just_changed =
+        changes.last().is_some_and(|last| last.is_rebalance && history.seconds_since(last.at) < IN_DOUBT);
+    let is_under_way = group
+        .membership
+        .as_ref()
+        .is_ok_and(|it| it.state.is_rebalancing() || (has_just_changed && !it.members.is_empty()));
+    let members = changes.iter().take_while(|_| is_under_way).flat_map(|change| &change.members);
+    members
+        .flat_map(|member| member.partitions.iter().map(move |(topic, number)| ((&**topic, *number), member)))
+        .collect()
+}
+
+/// Members of a share group that have a partition in common share the work. One of them stands for all.
+fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
+    let mut teams = HashMap::<_, &Arc<Member>>::new();
+    for member in group.membership.iter().flat_map(|membership| &membership.members) {
+        let own = member.partitions.iter().map(|(topic, number)| (&**topic, *number));
+        let joined: HashSet<_> = own.filter_map(|partition| teams.insert(partition, member)).map(Arc::as_ptr).collect();
+        teams.values_mut().filter(|team| joined.contains(&Arc::as_ptr(team))).for_each(|team| *team = member);
+    }
+    teams
+}
+
+fn backlog(row: &Reading) -> Option<Backlog> {
+    let count = row.backlog().filter(|count| *count > 0 && (row.committed().is_some() || row.owner.is_some()))?;
+    let first = row.record().map(|record| record.offset).or(row.committed()).unwrap_or(0).max(row.log()?.start);
+    // A record that a search finds before some time is older than that, if only by a moment.
+    let age = row.age_seconds().or(row.age_at_least().or(row.searched_age().at_least).map(|bound| bound + 0.001));
+    let was_tried = row.record().is_some() || row.read_fault().is_some() || row.damage().is_some();
+    Some(Backlog {
+        first,
+        // A search by time takes a record without a timestamp for an old one.
+        first_sure: if row.record().is_some() && age.is_none() { i64::MAX } else { first },
+        is_young: row.is_younger_than(IN_DOUBT),
+        count,
+        age,
+        written_at: written_at(row),
+        record_bytes: row.record().map(|record| record.size),
+        is_undated: was_tried && age.is_none() && !row.is_younger_than(IN_DOUBT),
+        is_stale: row.look_flags.has(Flag::Stale),
+        is_damaged: row.damage().is_some(),
+        is_held_back: row.look_flags.has(Flag::OpenTransaction),
+    })
+}
+
+fn written_at(row: &Reading) -> Option<Time> {
+    Some(time::of(row.record()?.timestamp?.0))
+}
+
+struct JudgedMember<'a> {
+    history: &'a History,
+    activity: &'a GroupActivity,
+    member: &'a MemberCommits<'a>,
+    pace: Pace,
+    is_stuck_anywhere: bool,
+    backlog: f64,
+    consume_rate: Option<f64>,
+}
+
+impl<'a> JudgedMember<'a> {
+    fn new(
+        history: &'a History,
+        activity: &'a GroupActivity,
+        member: &'a MemberCommits,
+        pace: Pace,
+        verdicts: &[Option<Verdict>],
+    ) -> Self {
+        let committed = || member.partitions.iter().filter(|partition| partition.has_commit);
+        Self {
+            history,
+            activity,
+            member,
+            pace,
+            is_stuck_anywhere: verdicts.iter().flatten().any(|verdict| verdict.rule.is_stuck()),
+            backlog: committed().filter_map(|partition| Some(partition.backlog?.count as f64)).sum(),
+            consume_rate: committed().map(|partition| pace.consume_rate(partition)).sum(),
+        }
+    }
+
+    fn progress(&self, row: &Reading, partition: &Partition, verdict: Option<Verdict>) -> Progress {
+        let (history, now) = (self.history, self.history.now());
+        let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
+            let is_long = match history.asked_window() {
+                Some(window) => facts.wait >= window - 0.001,
+                None => facts.wait > facts.limits.usual,
+            };
+            facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
+        });
+        let since = now - history.recent_seconds();
+        let leaps = row
+            .log()
+            .map_or(Vec::new(), |log| steps(history, self.activity, partition, log, row.is_share()).leaps(since));
+        let mut progress = Progress {
+            verdict,
+            has_rested_long,
+            motion: None,
+            last_commit: self.last_commit(partition),
+            rewind: leaps.iter().rfind(|leap| leap.skip.is_none()).copied(),
+            skip: leaps.iter().rfind(|leap| leap.skip.is_some()).copied(),
+            shrink: partition.ends.shrink.filter(|shrink| shrink.at >= since),
+        };
+        if !row.look_flags.has(Flag::Unknown) {
+            progress.motion = self.motion(row, partition, &progress);
+        }
+        progress
+    }
+
+    fn last_commit(&self, partition: &Partition) -> Option<LastCommit> {
+        let (last, now) = (partition.commits.last()?, self.history.now());
+        self.activity.logged_since()?;
+        let at = [partition.logged_at, last.is_move().then_some(last.at)].into_iter().flatten().reduce(f64::max);
+        Some(LastCommit { at, seconds: now - at.unwrap_or(last.at), unchanged_seconds: now - last.at })
+    }
+
+    fn motion(&self, row: &Reading, partition: &Partition, progress: &Progress) -> Option<Motion> {
+        let (now, recent) = (self.history.now(), self.history.recent_seconds());
+        if self.activity.since >= now {
+            return None;
+        }
+        let written = trend::produce_rate(partition, now, recent);
+        let seconds = written.map_or(now - self.activity.since, |(_, seconds)| seconds).min(recent);
+        let mut motion = Motion {
+            seconds,
+            moves: partition.commits.iter().rev().take_while(|it| it.is_move() && it.at > now - recent).count(),
+            lags: trend::lags(partition, now, seconds),
+            produce_rate: written.map(|(rate, _)| rate).filter(|_| progress.shrink.is_none()),
+            ..Motion::default()
+        };
+        if !partition.has_commit || progress.rewind.is_some() {
+            return Some(motion);
+        }
+        // Commits from before a stop say nothing of the pace now.
+        let has_stopped = progress.has_rested_long
+            && progress.verdict.is_some_and(|it| {
+                !it.rule.is_at_work()
+                    || (it.rule == Rule::WithinHabit && it.facts.interval.is_none() && !it.facts.member_has_committed)
+            });
+        if progress.skip.is_none() {
+            motion.consume_rate = if has_stopped { Some(0.0) } else { self.pace.consume_rate(partition) };
+            motion.lasting_consume_rate = motion.consume_rate;
+        }
+        if progress.shrink.is_some() || row.look_flags.has(Flag::Negative) {
+            return Some(motion);
+        }
+        if partition.backlog.is_none() {
+            (motion.trend, motion.drain_seconds, motion.keeps_up) = (Some(Trend::Steady), Some(0.0), true);
+        } else if has_stopped {
+            motion.trend = motion.produce_rate.map(|rate| if rate > 0.0 { Trend::Growing } else { Trend::Steady });
+        } else if self.pace.keeps_up || self.keeps_up_on(partition) {
+            (motion.trend, motion.keeps_up) = (Some(Trend::Steady), true);
+        } else if !self.is_stuck_anywhere && progress.skip.is_none() {
+            motion.trend = self.pace.trend;
+            motion.drain_seconds = self.pace.drain_rate.map(|rate| self.backlog / rate);
+            let behind = self.member.partitions.iter().filter(|partition| partition.backlog.is_some()).count();
+            motion.lasting_consume_rate = self.consume_rate.map(|rate| rate / behind as f64);
+        }
+        Some(motion)
+    }
+
+    /// Whether the member's last commit passed all that the partition held before it.
+    fn keeps_up_on(&self, partition: &Partition) -> bool {
+        let has_passed = |after: Time, at: Time| {
+            let end = partition.ends.closely(after.max(at - IN_DOUBT))?;
+            Some(offset_at(partition.commits, at)? as f64 + 2.0 >= end)
+        };
+        self.member.times.last().and_then(|last| has_passed(last.after, last.at)).unwrap_or(false)
+    }
+}
+
+/// Gives what is needed to find a partition's rewinds and skips.
+pub fn steps<'a>(
+    history: &History,
+    activity: &'a GroupActivity,
+    partition: &'a Partition,
+    log: crate::snapshot::Log,
+    is_share: bool,
+) -> Steps<'a> {
+    let config = history.probes.configs.get(partition.topic).and_then(|config| config.as_ref().ok());
+    let retention = config
+        .map(|it| it.retention_ms.filter(|_| it.deletes()).map_or(f64::INFINITY, |millis| millis as f64 / 1000.0));
+    Steps { partition, members: &activity.members, log, retention, now: history.now(), is_share }
+}

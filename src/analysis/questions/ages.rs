@@ -1,0 +1,181 @@
+//! The searches and reads that tell how old each backlog is.
+//!
+//! A search by time is cheap, and serves every group on the partition. So one search finds the groups that may be in
+//! doubt, and only those cost more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use crate::analysis::criteria::Criteria;
+use crate::analysis::history::{History, Window};
+use crate::analysis::reading::{self, Reading};
+use crate::analysis::series::{self, Series};
+use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RESTART};
+use crate::analysis::time;
+use crate::analysis::unread::{Found, unread};
+use crate::snapshot::{FaultKind, Group, Name, Position, Read, TopicPartition};
+
+/// Beyond what settles a group's status, so many of its partitions are read for its findings.
+const MOST_READS_OF_A_GROUP: usize = 16;
+
+pub type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
+
+/// Gives the ages at which a verdict can change, the least first.
+pub fn limits(history: &History, criteria: &Criteria) -> Vec<f64> {
+    let window = if history.window == Window::None { None } else { history.asked_window() };
+    let first = criteria.at_most_the_limit(IN_DOUBT).min(window.unwrap_or(IN_DOUBT));
+    let mut limits = vec![first, criteria.at_most_the_limit(LONG_WAIT), criteria.stale_after.as_secs_f64()];
+    limits.dedup();
+    limits
+}
+
+/// Searches the lagging partitions of these groups for each age. Where a group is read, that leaves its partitions
+/// without a commit.
+pub fn searches(history: &History, groups: &[&Group], ages: &[f64], is_read: impl Fn(&Group) -> bool) -> Searches {
+    let mut lagging = BTreeMap::<&Name, Vec<bool>>::new();
+    for group in groups {
+        for_each_lagging(history, group, !is_read(group), |topic, partition, _| {
+            let flags = lagging.entry(topic).or_default();
+            flags.resize(flags.len().max(partition as usize + 1), false);
+            flags[partition as usize] = true;
+        });
+    }
+    let partitions = lagging.into_iter().flat_map(|(topic, flags)| {
+        (0..).zip(flags).filter(|(_, is_lagging)| *is_lagging).map(move |(partition, _)| (topic.clone(), partition))
+    });
+    for_ages(history, partitions.collect(), ages)
+}
+
+/// Searches the partitions on which a read was denied.
+pub fn searches_for_denied(history: &History, ages: &[f64]) -> Searches {
+    let denied = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_)));
+    let partitions: BTreeSet<_> = denied.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
+    for_ages(history, partitions.into_iter().collect(), ages)
+}
+
+fn for_ages(history: &History, partitions: Vec<TopicPartition>, ages: &[f64]) -> Searches {
+    let search = |age: &f64| {
+        let time = history.latest().taken_at.checked_sub(std::time::Duration::try_from_secs_f64(*age).ok()?).ok()?;
+        let is_new =
+            |(topic, number): &&TopicPartition| !history.probes.search.contains_key(&(topic.clone(), *number, time));
+        // Kafka takes times below 1 for requests of another kind.
+        (time::of(time) > 1.0).then(|| (time, partitions.iter().filter(is_new).cloned().collect()))
+    };
+    ages.iter().filter_map(search).collect()
+}
+
+/// Visits the first unread offset of each partition that has one. `with_commits` false leaves only those that have an
+/// owner and no commit.
+fn for_each_lagging<'a>(
+    history: &History,
+    group: &'a Group,
+    with_commits: bool,
+    mut visit: impl FnMut(&'a Name, i32, i64),
+) {
+    let (Ok(commits), topics) = (&group.commits, &history.latest().topics) else { return };
+    for (name, topic) in commits.topics().filter(|_| with_commits).filter_map(|name| Some((name, topics.get(name)?))) {
+        for (partition, commit) in commits.of_topic(name) {
+            if let (Ok(commit), Some(log)) = (commit, topic.log(*partition))
+                && log.start.max(*commit) < log.high_watermark
+            {
+                visit(name, *partition, log.start.max(*commit));
+            }
+        }
+    }
+    let owned = group.membership.iter().flat_map(|it| &it.members).flat_map(|member| &member.partitions);
+    for (name, partition) in owned.filter(|(name, partition)| commits.get(name, *partition).is_none()) {
+        if let Some(log) = topics.get(name).and_then(|it| it.log(*partition)).filter(|it| it.start < it.high_watermark)
+        {
+            visit(name, *partition, log.start);
+        }
+    }
+}
+
+/// Gives the groups for which the searches so far have not shown every unread record to be young.
+pub fn maybe_in_doubt<'a>(history: &History, groups: &[&'a Group]) -> Vec<&'a Group> {
+    // For each partition, this is the first offset that is known to be young.
+    let mut young = BTreeMap::<&Name, Vec<i64>>::new();
+    for ((topic, partition, _), found) in &history.probes.search {
+        let offsets = young.entry(topic).or_default();
+        offsets.resize(offsets.len().max(*partition as usize + 1), i64::MAX);
+        let first =
+            found.as_ref().ok().and_then(|first| first.filter(|(_, at)| history.seconds_since(*at) > -IN_DOUBT / 3.0));
+        offsets[*partition as usize] = first.map_or(i64::MAX, |(offset, _)| offset);
+    }
+    let has_old = |group: &&Group| {
+        let (mut has_old, mut known) = (false, None::<(&Name, &[i64])>);
+        for_each_lagging(history, group, true, |topic, partition, offset| {
+            if known.is_none_or(|(name, _)| !std::ptr::eq(name, topic)) {
+                known = Some((topic, young.get(topic).map_or(&[], Vec::as_slice)));
+            }
+            has_old |=
+                known.and_then(|(_, offsets)| offsets.get(partition as usize)).is_none_or(|young| offset < *young);
+        });
+        has_old
+    };
+    groups.iter().copied().filter(has_old).collect()
+}
+
+/// Gives every read that the group lacks. Their answers may call for one more each.
+pub fn all_reads(history: &History, group: &Group) -> Vec<Position> {
+    let mut wanted = Vec::new();
+    series::for_each(history, group, |series| {
+        wanted.extend(series.commit.and_then(|commit| needed(history, &series, commit)));
+        // A share group's age has a bound at either end.
+        let start = series.share.and_then(|share| share.start.filter(|_| share.lag > Some(0)));
+        wanted.extend(start.and_then(|start| needed(history, &series, start)));
+    });
+    wanted
+}
+
+/// Gives the few reads that settle what the searches have left open.
+pub fn few_reads(history: &History, group: &Group, criteria: &Criteria) -> Vec<Position> {
+    let rows = reading::of_group(history, group, criteria);
+    // The oldest and longest run of offsets is the likeliest to hold a record.
+    let old = rows
+        .iter()
+        .enumerate()
+        .filter(|(_, row)| row.committed().is_some())
+        .filter_map(|(index, row)| Some((index, row.old_offsets()?)));
+    let oldest =
+        old.reduce(|best, next| if (next.1.count > 1, next.1) > (best.1.count > 1, best.1) { next } else { best });
+    let has_plain_records =
+        rows.iter().any(|row| row.age_seconds() > Some(0.0)) && rows.iter().all(|row| row.gap() <= Some(0));
+    let first_limit = limits(history, criteria)[0];
+
+    let (mut wanted, mut extra, mut rows) = (Vec::new(), Vec::new(), rows.iter().enumerate());
+    series::for_each(history, group, |series| {
+        let Some((index, row)) = rows.next() else { return };
+        let Some(position) = series.commit.and_then(|commit| needed(history, &series, commit)) else { return };
+        let is_refused = matches!(series.searches, [(_, Err(fault)), ..] if fault.kind == FaultKind::Broker);
+        let is_open = row.old_offsets().is_some_and(|old| row.age_at_least().is_none_or(|age| age < old.seconds));
+        let seen = seen_waiting(history, &series, row);
+        if is_refused || oldest.is_some_and(|(oldest, _)| oldest == index) || (is_open && seen >= first_limit) {
+            wanted.push(position);
+        } else if (is_open && has_plain_records) || seen > RESTART {
+            extra.push(position);
+        }
+    });
+    let already_read = history
+        .probes
+        .reads
+        .keys()
+        .filter(|it| group.commits.iter().any(|all| all.get(&it.topic, it.partition) == Some(&Ok(it.offset))));
+    let room = if extra.is_empty() { 0 } else { MOST_READS_OF_A_GROUP.saturating_sub(already_read.count()) };
+    wanted.extend(extra.into_iter().take(room));
+    wanted
+}
+
+/// Gives the seconds for which looks have found the same offset unread.
+fn seen_waiting(history: &History, series: &Series, row: &Reading) -> f64 {
+    let since = || Some(series.ends.first_seen(row.committed()?)?.max(series.commits.moves.last()?.at));
+    since().map_or(0.0, |since| history.now() - since)
+}
+
+fn needed(history: &History, series: &Series, offset: i64) -> Option<Position> {
+    match unread(history, series, offset, series.log?).found {
+        Found::Needs(position) => Some(position),
+        _ => None,
+    }
+}

@@ -1,0 +1,146 @@
+//! Measures a group's rows, and raises the flags that one look can raise.
+
+use super::{Detail, Offset, Reading, Share, lag};
+use crate::analysis::age::{self, MARKER};
+use crate::analysis::criteria::Criteria;
+use crate::analysis::flag::{Flag, Flags};
+use crate::analysis::history::History;
+use crate::analysis::series::{self, Series};
+use crate::analysis::unread::{Found, unread};
+use crate::snapshot::{Fault, FaultKind, Group, Log};
+
+const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only an upper bound is known. Kafka gives it from version 4.2 on, unless the start offset is beyond the log end or was stored by an older version.";
+
+/// They are sorted by topic and partition.
+pub fn of_group(history: &History, group: &Group, criteria: &Criteria) -> Vec<Reading> {
+    let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
+    series::for_each(history, group, |series| rows.push(Reading::measure(history, &series, criteria)));
+    believe_searches(&mut rows, criteria);
+    rows
+}
+
+/// A search by time finds old offsets, but those may be transaction markers, aborted records, a compaction gap or
+/// records without a timestamp. So a group's oldest run of them is read, and what that read shows decides how far the
+/// others are believed.
+fn believe_searches(rows: &mut [Reading], criteria: &Criteria) {
+    let refuted = rows.iter().filter(|row| row.is_age_settled()).filter_map(|row| {
+        let old = row.detail.as_ref()?.oldest_run?;
+        // The search and the read reckon with the same timestamps, but round them differently.
+        row.record_age().is_none_or(|age| age < old.seconds - 0.01).then_some(old.count)
+    });
+    let harmless = refuted.max().unwrap_or(MARKER);
+    for row in rows.iter_mut().filter(|row| !row.is_age_settled()) {
+        // Neither a transaction nor a log begins with a marker.
+        let begins_with_a_record = row.committed().is_none()
+            || (row.look_flags.has(Flag::OpenTransaction) && row.committed() == row.log().map(|log| log.stable));
+        let Some(detail) = &mut row.detail else { continue };
+        let believed = match begins_with_a_record {
+            true => detail.oldest.filter(|old| old.count > 0),
+            false => detail.oldest_run.filter(|old| old.count > harmless),
+        };
+        detail.searched_at_least = believed.map(|old| old.seconds);
+        let is_stale = believed.is_some_and(|old| old.seconds >= criteria.stale_after.as_secs_f64());
+        row.look_flags.raise_if(Flag::Stale, is_stale && row.committed.is_some());
+    }
+}
+
+/// Whether a group has offsets beyond the limit that were neither read nor believed.
+pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, criteria: &Criteria) -> bool {
+    let open =
+        rows.clone().filter(|row| row.committed.is_some() && !row.is_age_settled() && !row.look_flags.has(Flag::Stale));
+    let mut old = open.filter_map(|row| Some((&row.topic, row.old_offsets()?)));
+    // Where the topic is written in transactions, a record and its marker would be two offsets.
+    let has_markers = |topic| rows.clone().any(|row| row.topic == topic && row.gap() == Some(MARKER));
+    old.any(|(topic, old)| {
+        old.seconds >= criteria.stale_after.as_secs_f64() && (old.count != MARKER || !has_markers(topic.clone()))
+    })
+}
+
+impl Reading {
+    fn measure(history: &History, series: &Series, criteria: &Criteria) -> Self {
+        let mut row = Self {
+            topic: series.topic.clone(),
+            partition: series.partition,
+            committed: series.share.map_or(series.commit, |share| share.start).map(Offset::new),
+            log: series.log.map(|log| (Offset::new(log.start), Offset::new(log.high_watermark))),
+            owner: series.owner.cloned(),
+            look_flags: Flags::default(),
+            searched_at_most: f32::NAN,
+            detail: None,
+        };
+        if let Some(log) = series.log.filter(|log| log.stable != log.high_watermark) {
+            row.detail().last_stable = Some(log.stable);
+        }
+        if let Some(share) = series.share {
+            row.detail().share = Some(Share { lag: share.lag, members: share.members, ..Share::default() });
+        }
+        let fault = series.fault.clone().or_else(|| row.share_fault(series));
+        let (Some(log), None) = (series.log, &fault) else {
+            row.look_flags.raise_if(Flag::Unknown, true);
+            row.detail().fault = fault;
+            return row;
+        };
+        let stopped = &history.latest().replicas.stopped;
+        if !stopped.is_empty()
+            && let Some(log_end) = stopped.get(&row.partition_id())
+        {
+            row.detail().unreplicated = Some(log_end.clone().map(|end| end.saturating_sub(log.high_watermark).max(0)));
+            row.look_flags.raise_if(Flag::Unreplicated, row.unreplicated() > 0);
+        }
+
+        let searched = age::searched(history, series, series.commit.unwrap_or(log.start), log);
+        row.searched_at_most = searched.at_most.map_or(f32::NAN, |seconds| seconds as f32);
+        if searched.oldest.is_some() {
+            (row.detail().oldest, row.detail().oldest_run) = (searched.oldest, searched.oldest_run);
+        }
+        match series.commit {
+            Some(commit) => row.measure_unread(history, series, commit, log),
+            None => row.look_flags.raise_if(Flag::NoCommit, true),
+        }
+        let age = row.age_seconds().or(row.record_age());
+        row.look_flags.raise_if(Flag::Stale, age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
+        row
+    }
+
+    fn measure_unread(&mut self, history: &History, series: &Series, commit: i64, log: Log) {
+        let unread = unread(history, series, commit, log);
+        self.look_flags.raise_if(Flag::Negative, lag(commit, log) < 0);
+        self.look_flags.raise_if(Flag::Expired, commit < log.start);
+        self.look_flags.raise_if(Flag::OpenTransaction, unread.held_back);
+        let only_markers = unread.found == Found::MarkersOnly && self.committed() == Some(commit);
+        self.look_flags.raise_if(Flag::MarkersOnly, only_markers);
+        match unread.found {
+            Found::Record(record) => self.detail().record = Some((age::age(history, series, &record), record)),
+            Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, written)),
+            Found::Damaged(damage) => self.detail().damage = Some(damage),
+            Found::Failed(fault) => self.detail().read_fault = Some(fault),
+            Found::Needs(_) if let [(_, Err(fault))] = series.searches => {
+                self.detail().read_fault = Some(fault.clone())
+            }
+            _ => {}
+        }
+        self.bound_share_age(history, series, log);
+    }
+
+    fn detail(&mut self) -> &mut Detail {
+        self.detail.get_or_insert_default()
+    }
+
+    /// Gives up on the lag where the broker gives none. Its start offset may still be seen to lie beyond the log end.
+    fn share_fault(&mut self, series: &Series) -> Option<Fault> {
+        let start = series.share.filter(|share| share.lag.is_none())?.start?;
+        self.look_flags.raise_if(Flag::Negative, start > series.log?.high_watermark);
+        Some(Fault::new(FaultKind::Unsupported, NO_SHARE_LAG))
+    }
+
+    /// No record that waits is older than the first from the start offset on.
+    fn bound_share_age(&mut self, history: &History, series: &Series, log: Log) {
+        let Some(start) = series.share.and_then(|share| share.start) else { return };
+        let (is_same_record, at_most) = match unread(history, series, start, log).found {
+            Found::Record(first) => (self.record() == Some(&first), age::age(history, series, &first)),
+            Found::Denied(written) => (false, age::bounds(history, written).at_most),
+            _ => (false, age::searched(history, series, start, log).at_most),
+        };
+        self.detail().share.iter_mut().for_each(|it| (it.is_age_exact, it.age_at_most) = (is_same_record, at_most));
+    }
+}

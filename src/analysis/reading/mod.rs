@@ -1,0 +1,247 @@
+//! What the latest look and its reads show of one partition of one group.
+
+mod measure;
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use super::age::{AgeBounds, OldOffsets};
+use super::flag::{Flag, Flags};
+use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, TopicPartition};
+
+pub use measure::{of_group, stale_is_in_doubt};
+
+/// The one definition. Neither offset is negative, so it cannot overflow.
+pub fn lag(commit: i64, log: Log) -> i64 {
+    log.high_watermark - commit
+}
+
+/// A report can have half a million rows. An `Option` of this takes 8 bytes, and one of `i64` takes 16.
+#[derive(Debug, Clone, Copy)]
+struct Offset(NonZeroU64);
+
+impl Offset {
+    fn new(offset: i64) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(offset.cast_unsigned()))
+    }
+
+    fn get(self) -> i64 {
+        (self.0.get() - 1).cast_signed()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Reading {
+    pub topic: Name,
+    pub partition: i32,
+    committed: Option<Offset>,
+    /// These are the log start and the high watermark.
+    log: Option<(Offset, Offset)>,
+    /// It is `None` also where several members of a share group have the partition.
+    pub owner: Option<Arc<Member>>,
+    /// These are the flags that one look can raise.
+    pub look_flags: Flags,
+    /// By a search, the oldest unread record is at most this old. It is NaN where that is unknown.
+    searched_at_most: f32,
+    /// Most rows of a large report have none of this.
+    detail: Option<Box<Detail>>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Detail {
+    fault: Option<Fault>,
+    /// It is kept only where it is below the high watermark.
+    last_stable: Option<i64>,
+    /// The age of the oldest unread record, and that record.
+    record: Option<(Option<f64>, Record)>,
+    /// Why that could not be read, or else searched for.
+    read_fault: Option<Fault>,
+    /// The bounds from several searches, where reading is denied.
+    bracket: Option<AgeBounds>,
+    /// These are the oldest offsets that searches have found, and the oldest that are more than a marker.
+    oldest: Option<OldOffsets>,
+    oldest_run: Option<OldOffsets>,
+    /// It is set where such offsets are believed to hold a record, although they were not read.
+    searched_at_least: Option<f64>,
+    damage: Option<Damage>,
+    /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
+    unreplicated: Option<Result<i64, Fault>>,
+    share: Option<Share>,
+}
+
+/// What only the row of a share group has. Its commit is the start offset, and its record is that at its position.
+#[derive(Debug, Clone, Copy, Default)]
+struct Share {
+    lag: Option<i64>,
+    members: usize,
+    is_age_exact: bool,
+    age_at_most: Option<f64>,
+}
+
+impl Reading {
+    /// Retention also removes a last transaction marker, which nobody misses.
+    pub fn lost_at_most_a_marker(&self) -> bool {
+        self.log().is_some_and(|log| log.start == log.high_watermark) && self.lag() == Some(1)
+    }
+
+    pub fn committed(&self) -> Option<i64> {
+        self.committed.map(Offset::get)
+    }
+
+    pub fn log(&self) -> Option<Log> {
+        let (start, high_watermark) = self.log.map(|(start, end)| (start.get(), end.get()))?;
+        let stable = self.detail.as_ref().and_then(|detail| detail.last_stable).unwrap_or(high_watermark);
+        Some(Log { start, stable, high_watermark })
+    }
+
+    fn share(&self) -> Option<&Share> {
+        self.detail.as_ref()?.share.as_ref()
+    }
+
+    pub fn is_share(&self) -> bool {
+        self.share().is_some()
+    }
+
+    pub fn owner_count(&self) -> usize {
+        self.share().map_or(self.owner.is_some().into(), |share| share.members)
+    }
+
+    pub fn lag(&self) -> Option<i64> {
+        match self.share() {
+            Some(share) => share.lag,
+            None => Some(lag(self.committed()?, self.log()?)),
+        }
+    }
+
+    /// It stands in for a share group's lag that the broker does not give.
+    pub fn lag_at_most(&self) -> Option<i64> {
+        self.share().filter(|share| share.lag.is_none())?;
+        Some(lag(self.committed()?, self.log()?)).filter(|bound| *bound >= 0)
+    }
+
+    /// What is left to read.
+    pub fn backlog(&self) -> Option<i64> {
+        let log = self.log().filter(|_| !self.look_flags.has(Flag::Unknown))?;
+        let from = self.committed().unwrap_or(log.start).max(log.start);
+        let left = lag(from, log).max(0).min(self.share().and_then(|share| share.lag).unwrap_or(i64::MAX));
+        Some(if self.look_flags.has(Flag::MarkersOnly) { 0 } else { left })
+    }
+
+    pub fn age_seconds(&self) -> Option<f64> {
+        match self.backlog()? {
+            0 => self.committed().map(|_| 0.0),
+            _ => self.record_age().filter(|_| self.share().is_none_or(|share| share.is_age_exact)),
+        }
+    }
+
+    fn record_age(&self) -> Option<f64> {
+        self.detail.as_ref()?.record.as_ref()?.0
+    }
+
+    /// Where there is no exact age.
+    pub fn age_bounds(&self) -> Option<AgeBounds> {
+        let Some(share) = self.share() else { return self.searched_bounds() };
+        let at_least = self.record_age().or_else(|| self.searched_bounds()?.at_least);
+        Some(AgeBounds { at_least, at_most: share.age_at_most })
+            .filter(|bounds| *bounds != AgeBounds::default() && self.age_seconds().is_none())
+    }
+
+    /// The bounds on the age, where reading is denied.
+    pub fn bracket(&self) -> Option<AgeBounds> {
+        self.detail.as_ref()?.bracket
+    }
+
+    /// Whether a search has nothing to add: a read has told, or the log has no timestamps.
+    pub fn is_age_settled(&self) -> bool {
+        self.record().is_some()
+            || self.look_flags.has(Flag::MarkersOnly)
+            || self.bracket() == Some(AgeBounds::default())
+    }
+
+    pub fn age_at_least(&self) -> Option<f64> {
+        self.age_seconds().or_else(|| self.age_bounds()?.at_least)
+    }
+
+    pub fn age_at_most(&self) -> Option<f64> {
+        self.age_seconds().or_else(|| self.age_bounds()?.at_most)
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        Some(&self.detail.as_ref()?.record.as_ref()?.1)
+    }
+
+    /// How many offsets from the commit on hold no committed record, where a read has told.
+    pub fn gap(&self) -> Option<i64> {
+        let log = self.log().filter(|_| !self.is_share())?;
+        let next = self
+            .record()
+            .map(|record| record.offset)
+            .or(self.look_flags.has(Flag::MarkersOnly).then_some(log.high_watermark))?;
+        Some(next - self.committed()?.max(log.start))
+    }
+
+    /// An aborted record is followed by its marker, so a gap of one holds none.
+    pub fn may_hide_aborted_records(&self) -> bool {
+        self.gap() > Some(1)
+    }
+
+    pub fn timestamp_type(&self) -> Option<TimestampType> {
+        Some(self.record()?.timestamp?.1)
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        self.detail.as_ref()?.fault.as_ref()
+    }
+
+    pub fn read_fault(&self) -> Option<&Fault> {
+        self.detail.as_ref()?.read_fault.as_ref()
+    }
+
+    pub fn damage(&self) -> Option<Damage> {
+        self.detail.as_ref()?.damage
+    }
+
+    /// How many offsets lie above a high watermark that has stopped. They are no part of the lag.
+    pub fn unreplicated(&self) -> i64 {
+        self.detail.as_ref().and_then(|detail| detail.unreplicated.clone()?.ok()).unwrap_or(0)
+    }
+
+    /// Why it is unknown whether the high watermark has stopped, where that is likely.
+    pub fn replication_fault(&self) -> Option<&Fault> {
+        self.detail.as_ref()?.unreplicated.as_ref()?.as_ref().err()
+    }
+
+    pub fn partition_id(&self) -> TopicPartition {
+        (self.topic.clone(), self.partition)
+    }
+
+    /// Its name, as `topic/partition`.
+    pub fn place(&self) -> String {
+        format!("{}/{}", self.topic, self.partition)
+    }
+
+    fn searched_bounds(&self) -> Option<AgeBounds> {
+        if self.bracket().is_some() || self.is_age_settled() {
+            return self.bracket();
+        }
+        Some(self.searched_age()).filter(|bounds| *bounds != AgeBounds::default() && self.committed.is_some())
+    }
+
+    /// Gives what searches say of the age. Without a commit, it is that of the log's first record.
+    pub fn searched_age(&self) -> AgeBounds {
+        let at_least = self.detail.as_ref().and_then(|detail| detail.searched_at_least);
+        // The rounding takes back what the small type has added.
+        let at_most = (f64::from(self.searched_at_most) * 1000.0).round() / 1000.0;
+        AgeBounds { at_least, at_most: Some(at_most).filter(|at_most| *at_most >= at_least.unwrap_or(0.0)) }
+    }
+
+    /// Gives the oldest offsets that a search has found from the commit on. They may hold no record.
+    pub fn old_offsets(&self) -> Option<OldOffsets> {
+        self.detail.as_ref()?.oldest
+    }
+
+    /// Whether its oldest record is known to be no older than this.
+    pub fn is_younger_than(&self, seconds: f64) -> bool {
+        self.age_at_most().or(self.searched_age().at_most).is_some_and(|age| age <= seconds)
+    }
+}

@@ -1,0 +1,164 @@
+//! One partition of one group, with its flags and its status.
+
+use std::ops::Deref;
+
+use super::criteria::Criteria;
+use super::facts::Facts;
+use super::flag::{Flag, Flags, Status};
+use super::history::History;
+use super::progress::{LastCommit, Motion, Progress};
+use super::reading::Reading;
+use super::retention::{self, Risk};
+use super::rules::{Rule, Verdict};
+use super::thresholds::{IN_DOUBT, LONG_WAIT};
+use super::trend::Trend;
+
+/// It also has all that its `Reading` has.
+#[derive(Debug, Clone)]
+pub struct Row {
+    reading: Reading,
+    pub flags: Flags,
+    pub status: Status,
+    /// Most rows of one look at many groups have none of this.
+    over_time: Option<Box<(Progress, retention::Outlook)>>,
+}
+
+impl Deref for Row {
+    type Target = Reading;
+
+    fn deref(&self) -> &Reading {
+        &self.reading
+    }
+}
+
+impl Row {
+    pub fn new(
+        history: &History,
+        reading: Reading,
+        progress: Option<Progress>,
+        owners_known: bool,
+        criteria: &Criteria,
+    ) -> Self {
+        let over_time = progress.map(|progress| {
+            let outlook = retention::outlook(history, &reading, &progress);
+            Box::new((progress, outlook))
+        });
+        let mut row = Self { flags: reading.look_flags, reading, status: Status::Ok, over_time };
+        row.flags = row.all_flags(owners_known);
+        let by_rule = row.verdict().map_or(Status::Ok, |verdict| verdict.status);
+        row.status = row.flags.iter().map(|flag| row.status_of(flag, criteria)).fold(by_rule, Status::max);
+        row
+    }
+
+    fn all_flags(&self, owners_known: bool) -> Flags {
+        let mut flags = self.look_flags;
+        let is_worked_on = self.rule().is_none_or(Rule::is_at_work) && self.moves() > 0;
+        let is_queued =
+            self.facts().is_some_and(|it| it.is_waiting_its_turn) && self.rule().is_some_and(Rule::is_at_work);
+        let has_habit = self.rule() == Some(Rule::WithinHabit) && self.facts().is_some_and(|it| it.interval.is_some());
+        let is_unowned = owners_known && self.owner_count() == 0 && self.backlog() > Some(0);
+        flags.raise_if(Flag::Unassigned, is_unowned && !(is_worked_on || is_queued || has_habit));
+        let Some((progress, outlook)) = self.over_time.as_deref() else { return flags };
+        let has_rested_long = progress.has_rested_long && !flags.has(Flag::OpenTransaction);
+        flags.raise_if(Flag::Frozen, has_rested_long && !is_queued);
+        flags.raise_if(Flag::Queued, has_rested_long && is_queued);
+        flags.raise_if(Flag::Rewound, progress.rewind.is_some());
+        flags.raise_if(Flag::Skipped, progress.skip.is_some());
+        flags.raise_if(Flag::LogShrank, progress.shrink.is_some());
+        flags.raise_if(Flag::RetentionRisk, outlook.risk.is_some());
+        flags
+    }
+
+    fn status_of(&self, flag: Flag, criteria: &Criteria) -> Status {
+        match flag {
+            Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
+            Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
+            Flag::Stale | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => Status::Warning,
+            Flag::Unknown => Status::Unknown,
+            Flag::Frozen | Flag::Queued | Flag::MarkersOnly => Status::Ok,
+            // These say why records wait. Whether that does harm is up to the rules, if the wait's length is known.
+            Flag::NoCommit | Flag::Unassigned | Flag::OpenTransaction => {
+                let is_judged = self.facts().is_some_and(|it| it.has_commit && (it.age > 0.0 || it.interval.is_some()));
+                let is_young = self.is_younger_than(criteria.at_most_the_limit(LONG_WAIT));
+                if self.backlog() == Some(0) || is_judged || is_young { Status::Ok } else { Status::Warning }
+            }
+        }
+    }
+
+    pub fn progress(&self) -> Option<&Progress> {
+        Some(&self.over_time.as_ref()?.0)
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.progress()?.verdict.as_ref()
+    }
+
+    pub fn rule(&self) -> Option<Rule> {
+        Some(self.verdict()?.rule)
+    }
+
+    pub fn facts(&self) -> Option<&Facts> {
+        Some(&self.verdict()?.facts)
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.rule().is_some_and(Rule::is_stuck)
+    }
+
+    pub fn is_frozen_beyond_habit(&self) -> bool {
+        self.flags.has(Flag::Frozen)
+            && self.verdict().is_some_and(|it| it.rule != Rule::WithinHabit || it.facts.interval.is_none())
+    }
+
+    pub fn frozen_seconds(&self) -> Option<f64> {
+        self.flags.has(Flag::Frozen).then_some(self.facts()?.wait)
+    }
+
+    pub fn last_commit(&self) -> Option<LastCommit> {
+        self.progress()?.last_commit
+    }
+
+    pub fn risk(&self) -> Option<Risk> {
+        self.over_time.as_ref()?.1.risk
+    }
+
+    /// Whether `retention-risk` might hold, but something that it needs is unknown.
+    pub fn is_retention_in_doubt(&self) -> bool {
+        self.over_time.as_ref().is_some_and(|it| it.1.is_in_doubt)
+    }
+
+    pub fn motion(&self) -> Option<&Motion> {
+        self.progress()?.motion.as_ref()
+    }
+
+    pub fn moves(&self) -> usize {
+        self.motion().map_or(0, |motion| motion.moves)
+    }
+
+    pub fn produce_rate(&self) -> Option<f64> {
+        self.motion()?.produce_rate
+    }
+
+    pub fn consume_rate(&self) -> Option<f64> {
+        self.motion()?.consume_rate
+    }
+
+    pub fn trend(&self) -> Option<Trend> {
+        self.motion()?.trend
+    }
+
+    pub fn drain_seconds(&self) -> Option<f64> {
+        self.motion()?.drain_seconds
+    }
+
+    /// Whether all that it has left came just now, or since a commit that had caught up.
+    pub fn keeps_up(&self) -> bool {
+        let is_young = self.is_younger_than(IN_DOUBT) && self.trend().is_none_or(|trend| trend == Trend::Steady);
+        self.backlog() == Some(0) || is_young || self.motion().is_some_and(|motion| motion.keeps_up)
+    }
+
+    /// Whether there is anything to read, or anything wrong.
+    pub fn is_lagging(&self) -> bool {
+        self.backlog() != Some(0) || self.status != Status::Ok
+    }
+}

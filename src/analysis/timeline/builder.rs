@@ -1,0 +1,213 @@
+//! Follows a run or a recording from look to look, and notes what is new in each group's activity.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::event::{self, Event, EventKind};
+use super::points::{Offsets, Points};
+use super::stalls::{self, Stalls};
+use crate::analysis::activity::{GroupActivity, offset_at};
+use crate::analysis::criteria::Criteria;
+use crate::analysis::facts::Partition;
+use crate::analysis::history::History;
+use crate::analysis::leaps::Leap;
+use crate::analysis::progress;
+use crate::analysis::reading::{self, Reading};
+use crate::analysis::thresholds::RECENT;
+use crate::analysis::time::{self, LONG_AGO, Time};
+use crate::snapshot::{Group, Name, TopicPartition};
+
+/// A run records a sample when its look has ended. Another run's later sample may be so many seconds ahead of it.
+const LATE_LINE: f64 = 60.0;
+
+/// The part of the time that is shown.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Span {
+    /// `None` for all that there is.
+    pub length: Option<Duration>,
+    /// `None` for the last look.
+    pub until: Option<Timestamp>,
+}
+
+impl Span {
+    /// `latest` is the time of the last look.
+    pub fn times(self, latest: Timestamp) -> RangeInclusive<Timestamp> {
+        let end = self.until.map_or(latest, |until| until.min(latest));
+        self.length.and_then(|length| end.checked_sub(length).ok()).unwrap_or(Timestamp::MIN)..=end
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Timeline {
+    pub points: Points,
+    /// Oldest first.
+    pub events: Vec<Event>,
+}
+
+pub struct TimelineBuilder {
+    span: Span,
+    criteria: Criteria,
+    cluster_id: Option<Name>,
+    latest: Option<Timestamp>,
+    groups: BTreeMap<Name, GroupTimeline>,
+}
+
+#[derive(Default)]
+struct GroupTimeline {
+    seen_at: Option<Time>,
+    points: Points,
+    member_events: Vec<Event>,
+    partitions: BTreeMap<TopicPartition, (Stalls, Vec<Leap>)>,
+}
+
+impl TimelineBuilder {
+    pub fn new(span: Span, criteria: Criteria) -> Self {
+        Self { span, criteria, cluster_id: None, latest: None, groups: BTreeMap::new() }
+    }
+
+    /// Adds the history's latest look, and what it knows of the time since the look before.
+    pub fn add_latest(&mut self, history: &History) {
+        let look = history.latest();
+        let is_elsewhere = self.cluster_id.as_ref().zip(look.cluster_id.as_ref()).is_some_and(|(a, b)| a != b);
+        if is_elsewhere || self.latest.is_some_and(|latest| time::of(latest) - history.now() > LATE_LINE) {
+            *self = Self::new(self.span, self.criteria);
+        }
+        self.cluster_id = look.cluster_id.clone().or(self.cluster_id.take());
+        self.latest = self.latest.max(Some(look.taken_at));
+        let rows = look.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
+        for group in look.groups.iter().filter(|group| group.commits.is_ok()) {
+            let timeline = self.groups.entry(group.name.clone()).or_default();
+            if timeline.seen_at.is_none_or(|seen_at| seen_at <= history.now()) {
+                timeline.add(history, group, &self.criteria, self.span.times(look.taken_at), rows);
+            }
+        }
+    }
+
+    /// Groups without a point in the span are left out.
+    pub(super) fn finish(self) -> BTreeMap<Name, Timeline> {
+        let Some(times) = self.latest.map(|at| self.span.times(at)) else { return BTreeMap::new() };
+        self.groups.into_iter().filter_map(|(name, group)| Some((name, group.finish(&times)?))).collect()
+    }
+}
+
+impl GroupTimeline {
+    fn add(
+        &mut self,
+        history: &History,
+        group: &Group,
+        criteria: &Criteria,
+        shown: RangeInclusive<Timestamp>,
+        all_rows: usize,
+    ) {
+        let (now, rows) = (history.now(), reading::of_group(history, group, criteria));
+        let seen_at = self.seen_at.replace(now).unwrap_or(LONG_AGO);
+        let one_look = GroupActivity::of_one_look(group, history.latest());
+        let activity = history.activity.groups.get(&group.name).unwrap_or(&one_look);
+        let partitions = progress::partitions(history, group, &rows);
+
+        let has_past = history.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
+        if has_past {
+            for (at, offsets) in
+                past_points(history, activity, &partitions, &rows, seen_at.max(time::of(*shown.start())))
+            {
+                if shown.contains(&at) {
+                    self.points.add(at, true, offsets, *shown.start(), all_rows);
+                }
+            }
+        }
+        if shown.contains(&history.latest().taken_at) {
+            let offsets = |row: &Reading| Offsets {
+                committed: row.committed(),
+                log_end: row.log().map(|it| it.high_watermark),
+                lag: row.lag(),
+                is_unknown: row.fault().is_some(),
+            };
+            let offsets = rows.iter().map(|row| (row.partition_id(), offsets(row))).collect();
+            self.points.add(history.latest().taken_at, false, offsets, *shown.start(), all_rows);
+        }
+
+        // The commit log corrects what looks have shown of the members.
+        let first_logged = history.past.as_ref().and_then(|past| Some(past.of(&group.name)?.members.first()?.at));
+        let members_since = first_logged.map_or(seen_at, |at| seen_at.min(time::of(at) - 0.001));
+        self.member_events.retain(|event| time::of(event.at) <= members_since);
+        self.member_events.extend(event::of_members(&activity.members, members_since));
+
+        let (progress, _) = progress::of_group(history, group, &rows, criteria);
+        let mut ended = stalls::ended(history, activity, &partitions, criteria, seen_at);
+        for (index, (row, partition)) in rows.iter().zip(&partitions).enumerate() {
+            let (stalls, leaps) = self.partitions.entry(row.partition_id()).or_default();
+            // Later commits can show that a step was no skip.
+            let since = seen_at.min(now - RECENT).max(partition.commits.first().map_or(now, |first| first.at + 0.001));
+            leaps.retain(|leap| leap.at < since);
+            if let Some(log) = row.log() {
+                leaps.extend(progress::steps(history, activity, partition, log, row.is_share()).leaps(since));
+            }
+            ended.remove(&index).into_iter().flatten().for_each(|stall| stalls.add(stall));
+            let verdict = progress.get(index).and_then(|progress| progress.verdict);
+            stalls.update(partition, verdict, leaps, now);
+        }
+    }
+
+    fn finish(mut self, times: &RangeInclusive<Timestamp>) -> Option<Timeline> {
+        self.points.start_at(*times.start());
+        let start = self.points.all().first()?.at;
+        let mut events = self.member_events;
+        for (place, (stalls, leaps)) in self.partitions {
+            let kinds = stalls.events(time::of(start)).into_iter().chain(leaps.iter().map(event::of_leap));
+            events.extend(kinds.map(|(at, kind)| Event {
+                at: time::timestamp(at),
+                partition: Some(place.clone()),
+                kind,
+            }));
+        }
+        events.extend(self.points.peak().map(|(at, lag)| Event { at, partition: None, kind: EventKind::Peak { lag } }));
+        events.retain(|event| times.contains(&event.at));
+        events.sort_by_key(|event| event.at);
+        Some(Timeline { points: self.points, events })
+    }
+}
+
+/// Gives the group's offsets at each time for which all its partitions were searched, or did not have to be.
+fn past_points(
+    history: &History,
+    activity: &GroupActivity,
+    partitions: &[Partition],
+    rows: &[Reading],
+    after: Time,
+) -> Vec<(Timestamp, Vec<(TopicPartition, Offsets)>)> {
+    let first_commit = partitions.iter().filter_map(|partition| Some(partition.commits.first()?.at)).reduce(f64::min);
+    let start = activity.since.max(first_commit.unwrap_or(activity.since));
+    let searched = history.probes.search.keys().map(|(.., time)| *time);
+    let times: BTreeSet<_> = searched.chain(history.past.iter().flat_map(|past| past.times.iter().copied())).collect();
+    let hidden_from =
+        history.past.iter().flat_map(|past| past.groups.values().flatten()).filter_map(|it| it.whole_until).min();
+
+    let offsets = |partition: &Partition, row: &Reading, at: Timestamp| {
+        let (time, log) = (time::of(at), row.log());
+        let end = partition.ends.exactly(time);
+        let was_searched = history.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
+        (end.is_some() || was_searched || log.is_none()).then_some(())?;
+        let committed = offset_at(partition.commits, time);
+        // Timestamps are a little out of order, and a commit shows that the log had got that far.
+        let end = end.map(|end| {
+            committed.filter(|it| log.is_some_and(|log| *it <= log.high_watermark)).map_or(end, |it| it.max(end))
+        });
+        let had_no_commit = partition.commits.first().is_none_or(|first| first.is_move());
+        let is_unknown = end.is_none() || (committed.is_none() && !had_no_commit);
+        Some((
+            row.partition_id(),
+            Offsets { committed, log_end: end, lag: end.zip(committed).map(|(end, it)| end - it), is_unknown },
+        ))
+    };
+    let times = times.into_iter().filter(|at| time::of(*at) > after && (start..history.now()).contains(&time::of(*at)));
+    let points = times.filter(|at| hidden_from.is_none_or(|hidden| *at <= hidden)).filter_map(|at| {
+        Some((
+            at,
+            partitions.iter().zip(rows).map(|(partition, row)| offsets(partition, row, at)).collect::<Option<_>>()?,
+        ))
+    });
+    points.collect()
+}

@@ -1,0 +1,188 @@
+//! Rates, the trend of a member's lag, and the time until it is gone.
+//!
+//! Commits arrive in steps, so even a healthy lag is a sawtooth. It is therefore compared only just after commits.
+
+use super::activity::offset_at;
+use super::facts::{CommitTime, MemberCommits, Partition};
+use super::thresholds::*;
+use super::time::Time;
+
+/// How many lags are kept for a sparkline.
+const SPARKS: usize = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trend {
+    Steady,
+    Draining,
+    Growing,
+}
+
+impl Trend {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Steady => "steady",
+            Self::Draining => "draining",
+            Self::Growing => "growing",
+        }
+    }
+}
+
+/// How a member gets on with all its partitions together.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pace {
+    pub trend: Option<Trend>,
+    /// While lag drains, it falls by this many offsets a second.
+    pub drain_rate: Option<f64>,
+    /// Whether its last commit left only what is ever in flight.
+    pub keeps_up: bool,
+    /// Its consume rates are measured from one of its commits to another.
+    rate_span: Option<(Time, Time)>,
+    has_recent_commit: bool,
+}
+
+/// The member's lag just after a commit.
+#[derive(Debug, Clone, Copy)]
+struct Trough {
+    at: Time,
+    lag: f64,
+}
+
+impl Pace {
+    /// Rates are measured over the `recent` seconds.
+    pub fn of(member: &MemberCommits, now: Time, recent: f64) -> Self {
+        let Some(last) = member.times.last() else { return Self::default() };
+        let earlier = &member.times[..member.times.len() - 1];
+        let first =
+            earlier.iter().rfind(|commit| commit.at <= now - recent && last.at - commit.at <= TREND_SPAN.max(recent));
+        let first = first.or(earlier.iter().find(|commit| commit.at > now - recent)).or(earlier.last());
+        let pace = Self {
+            rate_span: first.map(|first| (first.at, last.at)),
+            has_recent_commit: last.at >= now - recent,
+            ..Self::default()
+        };
+
+        // A look sees a commit some time after it was made, and what came meanwhile is no part of the trough.
+        let written =
+            |it: &&Partition| Some(it.ends.estimate(last.at)? - it.ends.estimate(last.after.max(last.at - IN_DOUBT))?);
+        let in_flight = member.partitions.iter().filter_map(written).sum::<f64>() + 2.0;
+        let steps = member.times.windows(2).rev().take(COMMITS_OF_A_RECOVERY);
+        let step = steps.map(|pair| member.advance(pair[0].at, pair[1].at)).fold(0.0, f64::max);
+        let keeps_up = match member.lag_at(last.at) {
+            Some(lag) => lag <= in_flight + step / 10.0,
+            None => member.age().is_some_and(|age| age <= now - last.at + CLOCK_SKEW),
+        };
+        if keeps_up {
+            return Self { trend: Some(Trend::Steady), keeps_up, ..pace };
+        }
+        let (trend, drain_rate) = compare(&troughs(member, now, recent), in_flight, step);
+        Self { trend, drain_rate, ..pace }
+    }
+
+    /// Gives the offsets that are committed in a second.
+    pub fn consume_rate(&self, partition: &Partition) -> Option<f64> {
+        match self.rate_span {
+            Some((from, to)) if self.has_recent_commit || partition.backlog.is_some() => {
+                let start = offset_at(partition.commits, from).or(partition.commits.first().map(|it| it.offset))?;
+                let offsets = offset_at(partition.commits, to).unwrap_or(start) - start;
+                (offsets >= 0).then(|| offsets as f64 / (to - from))
+            }
+            // One step says how far the consumer went, and not in what time.
+            None if self.has_recent_commit => None,
+            _ => partition.has_commit.then_some(0.0),
+        }
+    }
+}
+
+/// Chooses the commits at which lag is compared: the last few, and ever fewer of the earlier ones.
+pub fn compared_commits(member: &MemberCommits, now: Time, recent: f64) -> Vec<CommitTime> {
+    let (mut chosen, start) = (Vec::<CommitTime>::new(), now - TREND_SPAN.max(recent));
+    let mut commits = member.times.iter().rev().peekable();
+    while let Some(commit) = commits.next().filter(|it| it.at >= start || chosen.len() < COMMITS_OF_A_RECOVERY) {
+        let is_oldest = commits.peek().is_none_or(|older| older.at < start);
+        let is_far_enough = chosen.last().is_none_or(|later| later.at - commit.at >= (chosen[0].at - later.at) / 2.0);
+        if chosen.len() <= RISES_OF_SLOW_GROWTH || is_far_enough || is_oldest {
+            chosen.push(*commit);
+        }
+    }
+    chosen.reverse();
+    chosen
+}
+
+/// Lag from before a rewind says nothing of the pace since.
+fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
+    let steps = member.partitions.iter().flat_map(|partition| partition.commits.windows(2));
+    let rewound_at = steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at).reduce(f64::max);
+    let commits =
+        compared_commits(member, now, recent).into_iter().filter(|it| rewound_at.is_none_or(|at| it.at >= at));
+    commits.filter_map(|commit| Some(Trough { at: commit.at, lag: member.lag_at(commit.at)? })).collect()
+}
+
+/// A commit may or may not include the poll in hand, so troughs differ by up to one `step` without any trend.
+fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Option<f64>) {
+    let [_, .., last] = troughs else { return (None, None) };
+    let noise = in_flight + CHANCE_RECORDS.min(last.lag / 2.0);
+    let (least, greatest) =
+        troughs.iter().fold((last.lag, last.lag), |(low, high), it| (it.lag.min(low), it.lag.max(high)));
+    let since = |test: &dyn Fn(&Trough) -> bool| &troughs[troughs.iter().rposition(test).unwrap_or(0)..];
+
+    let climb = since(&|it| it.lag <= least + noise / 2.0);
+    if let [low, between @ .., _] = climb
+        && last.lag - least > noise
+        && last.lag >= greatest - if last.lag - low.lag > 2.0 * step { step } else { 0.0 }
+    {
+        // One burst raises lag too. Growth is a rise in both halves of the time, or many small rises in a row.
+        let middle = nearest(between.iter(), (low.at + last.at) / 2.0);
+        let rose_twice = middle.is_some_and(|it| {
+            it.lag - low.lag > (last.lag - low.lag) / 10.0 && last.lag - it.lag > step.max(noise / 2.0)
+        });
+        let rises = troughs.windows(2).rev().take_while(|pair| pair[1].lag > pair[0].lag).count();
+        if rose_twice || (rises >= RISES_OF_SLOW_GROWTH && middle.is_some_and(|it| it.lag - least > noise / 2.0)) {
+            return (Some(Trend::Growing), None);
+        }
+    }
+
+    let descent = since(&|it| it.lag == greatest);
+    let (peak, middle) = (descent[0], descent[(descent.len() - 1) / 2]);
+    let fall = peak.lag - last.lag;
+    let is_real = fall > in_flight && (fall > step.max(noise) || descent.len() == troughs.len());
+    if is_real && last.lag < middle.lag {
+        // The peak may be from before the consumer started, so the later half of the time gives the pace.
+        let is_well_above = |it: &&Trough| it.lag - last.lag > 2.0 * step.max(noise);
+        let from = nearest(descent.iter().filter(is_well_above), (peak.at + last.at) / 2.0).unwrap_or(&peak);
+        return (Some(Trend::Draining), Some((from.lag - last.lag) / (last.at - from.at)));
+    }
+    // Lag that has leapt to its greatest may fall again, or go on rising.
+    let is_level = if troughs.len() > 2 {
+        last.lag < greatest || last.lag - least <= 2.0 * step + noise
+    } else {
+        greatest - least <= noise
+    };
+    (is_level.then_some(Trend::Steady), None)
+}
+
+fn nearest<'a>(troughs: impl Iterator<Item = &'a Trough>, time: Time) -> Option<&'a Trough> {
+    troughs.min_by(|a, b| (a.at - time).abs().total_cmp(&(b.at - time).abs()))
+}
+
+/// Gives the offsets that are written in a second, and the seconds over which that was measured.
+pub fn produce_rate(partition: &Partition, now: Time, recent: f64) -> Option<(f64, f64)> {
+    let (ends, last) = (partition.ends, partition.ends.points.last()?);
+    let first = ends.before(now - recent + SAME_COMMIT).or(ends.points.first()).filter(|first| first.at < last.at)?;
+    Some(((last.end - first.end) as f64 / (last.at - first.at), last.at - first.at))
+}
+
+/// Gives the partition's lag at even steps through the last `seconds`, oldest first.
+pub fn lags(partition: &Partition, now: Time, seconds: f64) -> Vec<i64> {
+    let ends = partition.ends;
+    let looks = ends.points.iter().rev().take_while(|point| point.at >= now - seconds - SAME_COMMIT / 10.0);
+    let count = if looks.clone().all(|point| point.was_seen()) { looks.count().clamp(2, SPARKS) } else { SPARKS };
+    let lag = |spark: usize| {
+        let time = now - seconds * (1.0 - spark as f64 / (count - 1) as f64);
+        // Between two looks the commit is unknown, so the nearest look stands for that time.
+        let look = ends.before(time + seconds / count as f64 / 2.0).filter(|point| point.was_seen());
+        let time = look.map_or(time, |look| look.at);
+        let lag = ends.estimate(time)?.round() as i64 - offset_at(partition.commits, time)?;
+        Some(if look.is_some() { lag } else { lag.max(0) })
+    };
+    (0..count).filter_map(lag).collect()
+}

@@ -1,0 +1,341 @@
+//! The samples that a command takes, from a cluster or a recording, and the history they make.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::connection::Connection;
+use super::options::Sampling;
+use super::progress::window_bar;
+use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
+use crate::analysis::{Criteria, History, Report, Window, coverage};
+use crate::config::Scope;
+use crate::interrupt::Interrupt;
+use crate::kafka::Limit;
+use crate::recording::Replay;
+use crate::render::Invocation;
+use crate::sampling::{Ages, Asked, Files, Live, Pace, Questions};
+use crate::snapshot::{GroupCommits, Name, Problem, TopicPartition};
+use crate::words;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+/// How often a command that runs on saves its state file.
+const SAVE_EVERY: Duration = Duration::from_secs(10);
+
+/// What a command wants to know beyond what every command does.
+#[derive(Clone, Copy, Default)]
+pub struct FollowUps {
+    /// Whether to read ages for every group, and not only those that are named.
+    pub ages: bool,
+    /// Whether to sample the keys of hot partitions.
+    pub keys: bool,
+    /// An age that a verdict turns on.
+    pub age_limit: Option<Duration>,
+    /// This much is read of every group's past, unless `--since` says otherwise.
+    pub past: Option<Asked>,
+}
+
+enum Feed {
+    Live(Box<Live>),
+    Replay(Replay),
+}
+
+pub struct Session {
+    feed: Feed,
+    history: Option<History>,
+    pub scope: Scope,
+    pub criteria: Criteria,
+    pub interrupt: Interrupt,
+    pub invocation: Invocation,
+    interval: Duration,
+
+    notes: Vec<String>,
+}
+
+impl Session {
+    pub fn open(connection: &Connection, mut scope: Scope, sampling: &Sampling, follow_ups: FollowUps) -> Result<Self> {
+        ensure!(
+            !sampling.ages.no_age || sampling.since.is_none_or(|since| since.is_zero()),
+            "the past is read and searched for, which --no-age rules out. Leave that option out."
+        );
+        let (interrupt, criteria) = (Interrupt::on_signals()?, sampling.ages.criteria());
+        let (feed, mut invocation) = match &sampling.replay {
+            Some(path) => {
+                let mut invocation = connection.invocation(None);
+                invocation.replay(path);
+                (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation)
+            }
+            None => {
+                let files =
+                    Files::open(sampling.record.as_deref(), sampling.record_whole, sampling.state_file.as_deref())?;
+                let (mut cluster, invocation) = connection.connect(&mut scope, &interrupt)?;
+                let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
+                cluster.collector.expects_reads =
+                    matches!(ages, Ages::All) || matches!(&ages, Ages::Of(named) if !named.is_empty());
+                let since = sampling.since.map(|length| Asked { length, until: None, is_chart: false });
+                let questions = Questions {
+                    criteria,
+                    ages,
+                    age_limit: follow_ups.age_limit,
+                    skips_past: sampling.since == Some(Duration::ZERO),
+                    asked: since.or(follow_ups.past),
+                    keys: follow_ups.keys,
+                };
+                (Feed::Live(Live::new(cluster, questions, files).into()), invocation)
+            }
+        };
+        if criteria.stale_after != Criteria::default().stale_after {
+            invocation.keep_option("--stale-after", criteria.stale_after);
+        }
+        if let Some(since) = sampling.since {
+            invocation.keep_option("--since", since);
+        }
+        let interval = sampling.interval.unwrap_or(INTERVAL);
+        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
+    }
+
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_ref()
+    }
+
+    /// Gives its own, and then those of the other runs in a recording.
+    pub fn histories(&self) -> impl Iterator<Item = &History> {
+        let replay = if let Feed::Replay(replay) = &self.feed { Some(replay) } else { None };
+        self.history.iter().chain(replay.into_iter().flat_map(|replay| replay.other_runs(&self.scope)))
+    }
+
+    /// Reads the latest look's commits again, with their leader epochs. A recording has none of those.
+    pub fn stored_commits(&mut self, problems: &mut Vec<Problem>) -> BTreeMap<Name, GroupCommits> {
+        let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) else { return BTreeMap::new() };
+        let mut wanted = BTreeMap::new();
+        for group in history.latest().groups.iter().filter(|group| !group.is_share()) {
+            if let Some(commits) = group.commits.iter().find(|commits| commits.count() > 0) {
+                wanted.insert(
+                    group.name.clone(),
+                    commits.iter().map(|(topic, number, _)| (topic.clone(), number)).collect(),
+                );
+            }
+        }
+        let mut stored = BTreeMap::new();
+        for (group, answer) in live.cluster.collector.stored(&wanted) {
+            match answer {
+                Ok(commits) => drop(stored.insert(group, commits)),
+                Err(fault) => problems.push(Problem::of_group(&group, fault)),
+            }
+        }
+        stored
+    }
+
+    pub fn is_replay(&self) -> bool {
+        matches!(self.feed, Feed::Replay(_))
+    }
+
+    /// This is for a command that reports on look after look.
+    pub fn run_on(&mut self, window: Option<Duration>, interval: Option<Duration>) {
+        self.interval = interval.unwrap_or(self.interval);
+        if let Feed::Live(live) = &mut self.feed {
+            (live.runs_on, live.window) = (true, window.map_or(Window::None, Window::Last));
+        }
+    }
+
+    pub fn pace(&self) -> Pace {
+        Pace::new(self.interval, self.interrupt.clone())
+    }
+
+    /// One more sample, with all the questions that it raises. `None` at the end of a recording,
+    /// or if a signal cut the look short.
+    pub fn next(&mut self) -> Result<Option<Report>> {
+        let more = match &mut self.feed {
+            Feed::Replay(replay) => replay.advance(&mut self.history, &self.scope)?,
+            Feed::Live(live) => live.look(&mut self.history, &self.scope)?,
+        };
+        if let (true, Feed::Live(live), Some(history)) = (more, &mut self.feed, &mut self.history) {
+            live.conclude(history);
+            live.save(history, &self.scope, SAVE_EVERY);
+        }
+        if more { self.report().map(Some) } else { Ok(None) }
+    }
+
+    /// Hands on up to `count` reports, until `deliver` declines or a signal comes.
+    pub fn follow(&mut self, count: u64, is_paced: bool, mut deliver: impl FnMut(Report) -> bool) -> Result<()> {
+        let mut pace = self.pace();
+        for left in (0..count).rev() {
+            let goes_on = self.next()?.is_some_and(&mut deliver) && left > 0;
+            if !goes_on || self.interrupt.is_raised() || (is_paced && !pace.wait(None, || {})) {
+                break;
+            }
+        }
+        self.close();
+        // A recording may be empty, or end in a line that is cut off.
+        if let Feed::Replay(replay) = &self.feed {
+            self.report()?;
+            replay.notes().for_each(|note| super::output::note(&note.to_string()));
+        }
+        Ok(())
+    }
+
+    /// The run ends by this time, though the first look has its whole time-out.
+    pub fn end_by(&mut self, time: Instant) {
+        if let Feed::Live(live) = &mut self.feed {
+            live.end_by(time.max(Instant::now() + live.cluster.collector.timeout()));
+        }
+    }
+
+    /// One look, a window of them, or a whole recording.
+    pub fn observe(&mut self, window: Option<Duration>) -> Result<Report> {
+        match (&mut self.feed, window) {
+            (Feed::Replay(_), _) => self.replay_all(|_| {})?,
+            (Feed::Live(_), None) => return self.next()?.context("no look was taken"),
+            (Feed::Live(live), Some(window)) => {
+                live.window = Window::WholeRun;
+                let started = Instant::now();
+                live.look(&mut self.history, &self.scope)?;
+                self.sample_for(window, started, None)?;
+            }
+        }
+        self.finish()
+    }
+
+    /// Goes on looking after `observe`, for up to `length` and while a report `is_open`.
+    pub fn observe_while(&mut self, length: Duration, is_open: &dyn Fn(&Report) -> bool) -> Result<Report> {
+        self.sample_for(length, Instant::now(), Some(is_open))?;
+        self.finish()
+    }
+
+    /// The first look has been taken. Without `is_open`, only the last look is followed by questions.
+    fn sample_for(
+        &mut self,
+        length: Duration,
+        started: Instant,
+        is_open: Option<&dyn Fn(&Report) -> bool>,
+    ) -> Result<()> {
+        let (Feed::Live(live), Some(history)) = (&mut self.feed, &mut self.history) else { return Ok(()) };
+        // With nothing to follow, a window would only keep the error waiting.
+        let look = history.latest();
+        if !look.groups.iter().any(|it| it.commits.is_ok())
+            && !(look.replicas.has_all && !look.replicas.followers.is_empty())
+        {
+            live.conclude(history);
+            return Ok(());
+        }
+        // The window starts when the first look has measured, unless that would leave the last look too little of the
+        // time-out, which the whole run keeps to.
+        let (timeout, first) = (live.cluster.collector.timeout(), Instant::now());
+        let end = (first + length).min(started + length + timeout / 4);
+        live.cluster.collector.limit = Some(Limit { at: started + length + timeout.mul_f64(0.98), is_firm: false });
+        let (progress, mut pace) = (window_bar(length), Pace::new(self.interval, self.interrupt.clone()));
+        if is_open.is_none() {
+            live.record(history);
+        }
+        loop {
+            let is_on_time = pace.wait(Some(end), || progress.set_position(first.elapsed().as_millis() as u64));
+            let has_looked = is_on_time && live.look(&mut self.history, &self.scope)?;
+            let history = self.history.as_mut().context("no look was taken")?;
+            if !has_looked {
+                live.cluster.collector.wind_down();
+                let seen = words::duration(history.sampled_seconds().unwrap_or(0.0));
+                self.notes.push(format!("a signal ended the window after {seen}."));
+            }
+            let is_last = !has_looked || Instant::now() >= end;
+            if is_last || is_open.is_some() {
+                live.conclude(history)
+            } else {
+                live.record(history)
+            }
+            if is_last || is_open.is_some_and(|is_open| !is_open(&Report::new(history, self.criteria))) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives the lag and the events of a whole span, from the cluster's past or from a recording.
+    pub fn retrace(&mut self, span: Span) -> Result<HistoryReport> {
+        let mut builder = TimelineBuilder::new(span, self.criteria);
+        match &mut self.feed {
+            Feed::Replay(replay) => {
+                replay.skip_failures();
+                self.replay_all(|history| builder.add_latest(history))?;
+            }
+            Feed::Live(live) => {
+                live.questions.asked = span.length.map(|length| Asked { length, until: span.until, is_chart: true });
+                self.next()?;
+                self.history.iter().for_each(|history| builder.add_latest(history));
+            }
+        }
+        let report = self.judge()?;
+        Ok(HistoryReport::new(self.history.as_ref().context("no look was taken")?, report, builder, self.is_replay()))
+    }
+
+    fn finish(&mut self) -> Result<Report> {
+        self.close();
+        if let Some(seconds) = self.history.as_mut().and_then(History::drop_failed_end) {
+            self.notes.push(format!(
+                "the end of the window could not be measured, so this is from {} earlier.",
+                words::duration(seconds)
+            ));
+        }
+        self.report()
+    }
+
+    fn replay_all(&mut self, mut visit: impl FnMut(&History)) -> Result<()> {
+        while let Feed::Replay(replay) = &mut self.feed
+            && replay.advance(&mut self.history, &self.scope)?
+        {
+            self.history.iter().for_each(&mut visit);
+            if self.interrupt.is_raised() {
+                self.notes.push("a signal ended the replay early.".to_owned());
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Saves the state file, which a command that runs on does only now and then.
+    pub fn close(&mut self) {
+        if let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) {
+            live.save(history, &self.scope, Duration::ZERO);
+        }
+    }
+
+    /// Of the latest sample, by topic and partition. They include records above a high watermark that has stopped.
+    pub fn log_ends(&self) -> impl Iterator<Item = (TopicPartition, i64)> {
+        let looks = self.history.iter().map(History::latest);
+        looks.flat_map(|look| look.topics.iter().map(move |topic| (look, topic))).flat_map(|(look, (name, topic))| {
+            (0..).zip(topic.partitions.iter().flatten()).filter_map(|(number, partition)| {
+                let place = (name.clone(), number);
+                let end = look.replicas.stopped.get(&place).cloned();
+                let end = end.unwrap_or(partition.log.clone().map(|log| log.high_watermark));
+                Some((place, end.ok()?))
+            })
+        })
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        let mut report = self.judge()?;
+        if let Some(history) = &self.history {
+            report.add_notes(coverage::notes(history, &report.groups));
+        }
+        Ok(report)
+    }
+
+    /// A report that says nothing of what the past lacks.
+    fn judge(&self) -> Result<Report> {
+        ensure!(
+            !self.is_replay() || self.history.is_some(),
+            "the recording holds no whole sample. Make one with --record."
+        );
+        let mut report = Report::new(self.history.as_ref().context("no look was taken")?, self.criteria);
+        report.add_notes(self.notes.iter().cloned());
+        match &self.feed {
+            Feed::Live(live) => report.problems.extend(live.file_problems()),
+            Feed::Replay(replay) => {
+                replay
+                    .other_runs(&self.scope)
+                    .for_each(|history| report.add_groups_of(Report::new(history, self.criteria)));
+                report.notes.extend(replay.notes());
+            }
+        }
+        Ok(report)
+    }
+}

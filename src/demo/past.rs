@@ -1,0 +1,74 @@
+//! What the demo's groups did before it started, as the commit log and searches by time would tell it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::script::{GROUPS, Group, TOPICS};
+use crate::snapshot::*;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Past {
+    pub(super) started_millis: i64,
+}
+
+impl Past {
+    pub fn search(&self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        let mut search = Search::new();
+        for (time, partitions) in wanted {
+            for (name, partition) in partitions {
+                let Some(topic) = TOPICS.iter().find(|topic| topic.name == &**name) else { continue };
+                let offset = topic.first_from(time.as_millisecond() - self.started_millis);
+                let written_at = self.time(topic.written_at(offset));
+                search.insert(
+                    (name.clone(), *partition, *time),
+                    Ok((written_at < Timestamp::now()).then_some((offset, written_at))),
+                );
+            }
+        }
+        search
+    }
+
+    pub fn commit_log(
+        &self,
+        look: &Snapshot,
+        reaches: &BTreeMap<Name, Reach>,
+    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+        let wanted = GROUPS.iter().filter_map(|group| Some((group, reaches.get_key_value(group.name)?)));
+        wanted.map(|(group, (name, reach))| (name.clone(), Ok(self.of_group(group, look, reach)))).collect()
+    }
+
+    /// Each group has committed once a second since its topic got its first record.
+    fn of_group(&self, group: &Group, look: &Snapshot, reach: &Reach) -> GroupPast {
+        let topic = group.topic;
+        let seconds = topic.written_at(0) / 1000..=(look.taken_at.as_millisecond() - self.started_millis) / 1000;
+        let began_at = self.time(seconds.start() * 1000);
+        let history = |partition| {
+            let commit = |second: i64| {
+                (
+                    self.time(second * 1000),
+                    Some((group.commit)(partition, topic.first_from(second * 1000), second as f64)),
+                )
+            };
+            let mut changes: Vec<_> = [(began_at, None)].into_iter().chain(seconds.clone().map(commit)).collect();
+            changes.dedup_by_key(|(_, offset)| *offset);
+            ((topic.name.into(), partition), CommitHistory { changes, last_at: Some(self.time(seconds.end() * 1000)) })
+        };
+        let members = group.membership().members;
+        GroupPast {
+            whole_since: reach.wanted.min(began_at),
+            commits: (0..topic.partitions).map(history).collect(),
+            members: vec![MemberChange {
+                at: began_at,
+                is_rebalance: !members.is_empty(),
+                members,
+                ..MemberChange::default()
+            }],
+            ..GroupPast::default()
+        }
+    }
+
+    fn time(&self, millis: i64) -> Timestamp {
+        Timestamp::from_millisecond(self.started_millis + millis).unwrap_or_default()
+    }
+}

@@ -1,0 +1,249 @@
+//! The questions that follow a look, in the order in which each needs the answers before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::clock;
+use super::cluster::Cluster;
+use crate::analysis::questions::ages::{self, Searches};
+use crate::analysis::questions::{self, chart, past};
+use crate::analysis::thresholds::TREND_SPAN;
+use crate::analysis::{Criteria, History, Report, time};
+use crate::snapshot::{Fault, Group, Name, Past, Position, Reach, Read, Snapshot};
+
+/// Searches go out in waves, so that time can run out between them and not within one.
+const SEARCHES_AT_ONCE: usize = 1500;
+const TIMES_AT_ONCE: usize = 24;
+
+/// Whose oldest unread records are read on every partition. For other groups, searches by time do most of the work.
+#[derive(Debug, Clone, Default)]
+pub enum Ages {
+    /// Nothing is read or searched at all.
+    Never,
+    Of(BTreeSet<Name>),
+    #[default]
+    All,
+}
+
+/// A span of the past that is wanted for every group, whether it is in doubt or not.
+#[derive(Debug, Clone, Copy)]
+pub struct Asked {
+    pub length: Duration,
+    /// It is `None` for the time of the look.
+    pub until: Option<Timestamp>,
+    /// Whether lag is to be drawn over the whole of it.
+    pub is_chart: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Questions {
+    pub criteria: Criteria,
+    pub ages: Ages,
+    /// It is an age that a gate turns on.
+    pub age_limit: Option<Duration>,
+    pub skips_past: bool,
+    /// It is taken once it has been read.
+    pub asked: Option<Asked>,
+    /// Whether to sample the keys of hot partitions.
+    pub keys: bool,
+}
+
+impl Questions {
+    /// Asks all that the latest look leaves open.
+    pub fn ask(&mut self, cluster: &mut impl Cluster, history: &mut History) {
+        if !matches!(self.ages, Ages::Never) {
+            // Reads can take all the time that they get.
+            let time = if self.skips_past { cluster.time_left() } else { cluster.time_left() * 2 / 3 };
+            let maybe_in_doubt = cluster.within(time, |cluster| self.learn_ages(cluster, history));
+            if !self.skips_past {
+                self.learn_past(cluster, history, &maybe_in_doubt);
+            }
+        }
+        let topics = questions::configs(history);
+        if !topics.is_empty() {
+            history.probes.configs.extend(cluster.configs(&topics));
+        }
+        // Without an age or a second look, no transaction is seen to last.
+        let can_last = !matches!(self.ages, Ages::Never) || history.sampled_seconds().is_some();
+        if can_last && questions::has_open_transactions(history) {
+            let held = questions::transactions(&Report::new(history, self.criteria));
+            if !held.is_empty() {
+                history.probes.transactions = cluster.transactions(&held);
+            }
+        }
+        if self.keys && !matches!(self.ages, Ages::Never) {
+            for (partition, offsets) in questions::key_samples(history, &Report::new(history, self.criteria)) {
+                let sample = cluster.sample_keys(&partition, offsets);
+                history.probes.keys.insert(partition, sample);
+            }
+        }
+    }
+
+    fn reads_all_of(&self, group: &Group) -> bool {
+        match &self.ages {
+            Ages::Never => false,
+            Ages::Of(named) => named.contains(&group.name),
+            Ages::All => true,
+        }
+    }
+
+    /// It returns the groups that may be in doubt.
+    fn learn_ages(&self, cluster: &mut impl Cluster, history: &mut History) -> BTreeSet<Name> {
+        let (limits, is_read) = (ages::limits(history, &self.criteria), |group: &Group| self.reads_all_of(group));
+        let all: Vec<_> = history.latest().groups.iter().collect();
+        let first = ages::searches(history, &all, &limits[..1], is_read);
+        history.add_search(cluster.search(&first));
+
+        let (read, searched): (Vec<_>, Vec<_>) = history.latest().groups.iter().partition(|group| is_read(group));
+        let groups = [read, ages::maybe_in_doubt(history, &searched)].concat();
+        let names: BTreeSet<_> = groups.iter().map(|group| group.name.clone()).collect();
+        let later = ages::searches(history, &groups, &limits[1..], is_read);
+        history.add_search(cluster.search(&later));
+
+        let seconds = limits.iter().filter_map(|seconds| Duration::try_from_secs_f64(*seconds).ok());
+        let ages = Vec::from_iter(seconds.chain(self.age_limit));
+        read_records(
+            history,
+            |positions, look| cluster.read(positions, look, &ages),
+            |history| {
+                let groups = names.iter().filter_map(|name| history.latest().group(name));
+                let reads = |group| {
+                    if is_read(group) {
+                        ages::all_reads(history, group)
+                    } else {
+                        ages::few_reads(history, group, &self.criteria)
+                    }
+                };
+                groups.flat_map(reads).collect()
+            },
+        );
+        let denied = ages::searches_for_denied(history, &limits);
+        history.add_search(cluster.search(&denied));
+        names
+    }
+
+    fn learn_past(&mut self, cluster: &mut impl Cluster, history: &mut History, maybe_in_doubt: &BTreeSet<Name>) {
+        let look = history.latest();
+        let groups = maybe_in_doubt.iter().filter_map(|name| look.group(name));
+        let mut reaches: BTreeMap<_, _> = groups
+            .filter_map(|group| Some((group.name.clone(), past::reach(history, group, &self.criteria)?)))
+            .collect();
+        let measured = || look.groups.iter().filter(|group| group.commits.is_ok());
+        let asked = self.asked.take_if(|_| measured().next().is_some());
+        let end = asked.and_then(|asked| asked.until).map_or(history.now(), |until| time::of(until).min(history.now()));
+        // Kafka takes times below 1 for requests of another kind.
+        let asked_since = asked.map(|asked| time::timestamp((end - asked.length.as_secs_f64()).max(1.0)));
+        if let Some(needed) = asked_since {
+            let wanted = needed.min(time::timestamp(history.now() - TREND_SPAN));
+            for group in measured() {
+                let reach =
+                    reaches.entry(group.name.clone()).or_insert(Reach { needed, wanted, needs_a_record: false });
+                (reach.needed, reach.wanted) = (reach.needed.min(needed), reach.wanted.min(wanted));
+            }
+        }
+        if reaches.is_empty() {
+            return;
+        }
+
+        // Each step leaves a part of the time-out to those after it.
+        let mut groups = cluster.within(cluster.time_left() / 2, |cluster| cluster.commit_log(look, &reaches));
+        if let Err(fault) = clock::check_ours(cluster, look, &groups) {
+            groups.values_mut().for_each(|past| *past = Err(fault.clone()));
+        }
+        history.add_past(Arc::new(Past { asked_since, until: look.taken_at, groups, times: Vec::new() }));
+        let misdated = match asked {
+            Some(Asked { is_chart: true, .. }) => clock::misdated_topics(cluster, history),
+            _ => BTreeMap::new(),
+        };
+        let last_wave = Instant::now() + cluster.time_left() / 3;
+        for wave in waves(past::log_ends(history, &self.criteria)) {
+            if !search_until(cluster, history, wave, &misdated, last_wave) {
+                break;
+            }
+        }
+        if let Some(since) = asked_since.filter(|_| asked.is_some_and(|asked| asked.is_chart)) {
+            chart_past(cluster, history, time::of(since)..=end, &misdated);
+        }
+    }
+}
+
+fn chart_past(
+    cluster: &mut impl Cluster,
+    history: &mut History,
+    span: std::ops::RangeInclusive<f64>,
+    misdated: &BTreeMap<Name, Fault>,
+) {
+    let (times, last_wave) = (chart::times(history, span), Instant::now() + cluster.time_left() / 2);
+    let size = (SEARCHES_AT_ONCE / chart::partitions(history).len().max(1)).clamp(1, TIMES_AT_ONCE);
+    // The first few answer all later ones for a partition that is idle.
+    let (first, rest) = times.split_at(times.len().min(size).min(3));
+    let mut drawn = BTreeSet::new();
+    for wave in [first].into_iter().chain(rest.chunks(size)) {
+        drawn.extend(wave.iter().map(|time| time::timestamp(*time)));
+        if !search_until(cluster, history, chart::searches(history, wave), misdated, last_wave) {
+            break;
+        }
+    }
+    history.past.iter_mut().for_each(|past| Arc::make_mut(past).times = drawn.iter().copied().collect());
+
+    let positions = chart::reads(history);
+    let reads = if positions.is_empty() { Vec::new() } else { cluster.read(positions, history.latest(), &[]) };
+    history
+        .probes
+        .reads
+        .extend(reads.into_iter().filter(|(_, read)| matches!(read, Read::Record(_) | Read::NothingBefore(_))));
+}
+
+fn waves(searches: Searches) -> Vec<Searches> {
+    let (mut waves, mut count) = (Vec::<Searches>::new(), 0);
+    for search in searches {
+        count += search.1.len();
+        match waves.last_mut() {
+            Some(wave) if count <= 4 * SEARCHES_AT_ONCE && wave.len() < 4 * TIMES_AT_ONCE => wave.push(search),
+            _ => {
+                count = search.1.len();
+                waves.push(vec![search]);
+            }
+        }
+    }
+    waves
+}
+
+/// Whether there is time for another wave. One that is given up on would hold up the requests behind it.
+fn search_until(
+    cluster: &mut impl Cluster,
+    history: &mut History,
+    mut wave: Searches,
+    misdated: &BTreeMap<Name, Fault>,
+    last_wave: Instant,
+) -> bool {
+    let mut found = BTreeMap::new();
+    for (time, partitions) in &mut wave {
+        for (topic, partition) in partitions.extract_if(.., |(topic, _)| misdated.contains_key(topic)) {
+            found.insert((topic.clone(), partition, *time), Err(misdated[&topic].clone()));
+        }
+    }
+    found.append(&mut cluster.search(&wave));
+    history.add_search(found);
+    Instant::now() < last_wave && !cluster.time_left().is_zero()
+}
+
+/// Makes the reads that `wanted` asks for.
+pub fn read_records(
+    history: &mut History,
+    mut read: impl FnMut(Vec<Position>, &Snapshot) -> Vec<(Position, Read)>,
+    wanted: impl Fn(&History) -> Vec<Position>,
+) {
+    // A second round reads what the first has shown to be needed, such as the start of an open transaction.
+    for _ in 0..2 {
+        let positions: BTreeSet<_> = wanted(history).into_iter().collect();
+        if positions.is_empty() {
+            break;
+        }
+        let reads = read(positions.into_iter().collect(), history.latest());
+        history.probes.reads.extend(reads);
+    }
+}

@@ -1,0 +1,115 @@
+//! What a cluster can be asked after a look.
+
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::demo;
+use crate::kafka::Collector;
+use crate::snapshot::*;
+
+/// All of it shares what is left of the latest look's deadline.
+pub trait Cluster {
+    fn time_left(&self) -> Duration;
+
+    /// Does work that may take no more than this.
+    fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T;
+
+    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search;
+
+    /// Where reading is denied, the record's time is bracketed, exactly so at each of these ages.
+    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)>;
+
+    fn commit_log(
+        &mut self,
+        look: &Snapshot,
+        reaches: &BTreeMap<Name, Reach>,
+    ) -> BTreeMap<Name, Result<GroupPast, Fault>>;
+
+    /// Fails if this machine's clock is seen to be ahead of the brokers' within that time.
+    fn check_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault>;
+
+    /// Measures the topics again, once that much time has passed since the look.
+    fn topics_after(&mut self, names: &[Name], look: Timestamp, pause: Duration) -> BTreeMap<Name, Topic>;
+
+    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>>;
+
+    fn transactions(
+        &mut self,
+        partitions: &[TopicPartition],
+    ) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>>;
+
+    fn sample_keys(&mut self, partition: &TopicPartition, offsets: Range<i64>) -> KeySample;
+}
+
+/// A real cluster, or the demo's.
+pub struct Connected {
+    /// It is left for the end of the process to close, since closing takes longer than a look.
+    pub collector: ManuallyDrop<Collector>,
+    /// The demo's mock keeps no commit log and cannot search by time, so its script answers.
+    pub demo: Option<demo::Past>,
+}
+
+impl Cluster for Connected {
+    fn time_left(&self) -> Duration {
+        self.collector.time_left()
+    }
+
+    fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        let whole = self.collector.shorten_deadline(time);
+        let outcome = work(self);
+        self.collector.restore_deadline(whole);
+        outcome
+    }
+
+    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        match &self.demo {
+            Some(demo) => demo.search(wanted),
+            None => self.collector.search_all(wanted),
+        }
+    }
+
+    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)> {
+        self.collector.read(positions, look, ages)
+    }
+
+    fn commit_log(
+        &mut self,
+        look: &Snapshot,
+        reaches: &BTreeMap<Name, Reach>,
+    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+        const MOST_BYTES: usize = 256 << 20;
+        match &self.demo {
+            Some(demo) => demo.commit_log(look, reaches),
+            None => self.collector.commit_log(look, reaches, MOST_BYTES),
+        }
+    }
+
+    fn check_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
+        self.collector.check_own_clock(look, patience)
+    }
+
+    fn topics_after(&mut self, names: &[Name], look: Timestamp, pause: Duration) -> BTreeMap<Name, Topic> {
+        let left = pause.saturating_sub(Timestamp::now().duration_since(look).unsigned_abs());
+        self.collector.sleep_until(std::time::Instant::now() + left);
+        self.collector.topics(names)
+    }
+
+    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        self.collector.configs(topics)
+    }
+
+    fn transactions(
+        &mut self,
+        partitions: &[TopicPartition],
+    ) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {
+        self.collector.transactions(partitions)
+    }
+
+    fn sample_keys(&mut self, partition: &TopicPartition, offsets: Range<i64>) -> KeySample {
+        self.collector.sample_keys(partition, offsets)
+    }
+}

@@ -1,0 +1,12 @@
+//! How every command learns what it reports: look, choose the groups in doubt, read their past, ask, record.
+
+mod ask;
+mod clock;
+mod cluster;
+mod live;
+mod pace;
+
+pub use ask::{Ages, Asked, Questions, read_records};
+pub use cluster::{Cluster, Connected};
+pub use live::{Files, Live};
+pub use pace::Pace;
