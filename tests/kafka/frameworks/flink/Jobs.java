@@ -3,6 +3,7 @@ package frameworks;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.serialization.SimpleStringSchema;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.JobManagerOptions;
@@ -27,8 +28,9 @@ public final class Jobs {
         .set(RestartStrategyOptions.RESTART_STRATEGY_FIXED_DELAY_DELAY, Duration.ofSeconds(10));
     // No job is meant to end, so the first that does ends the process.
     CompletableFuture.anyOf(
-        submit("flink-checkpoints", Duration.ofSeconds(30), new Configuration()),
-        submit("flink-restarting", Duration.ofSeconds(10), restartForever))
+        submit("flink-checkpoints", Duration.ofSeconds(30), new Configuration(), Jobs::handle),
+        submit("flink-restarting", Duration.ofSeconds(10), restartForever, Jobs::handle),
+        submit("flink-slow-lookups", Duration.ofSeconds(15), new Configuration(), new Lookup()))
         .handle((result, error) -> {
           System.err.println("a job ended: " + (error == null ? result : error));
           return result;
@@ -36,8 +38,8 @@ public final class Jobs {
     System.exit(1);
   }
 
-  private static CompletableFuture<?> submit(String name, Duration checkpoints, Configuration settings)
-      throws Exception {
+  private static CompletableFuture<?> submit(String name, Duration checkpoints, Configuration settings,
+      MapFunction<String, Integer> handler) throws Exception {
     settings.set(RestOptions.BIND_ADDRESS, LOOPBACK).set(RestOptions.ADDRESS, LOOPBACK)
         .set(JobManagerOptions.BIND_HOST, LOOPBACK).set(JobManagerOptions.ADDRESS, LOOPBACK)
         .set(TaskManagerOptions.BIND_HOST, LOOPBACK).set(TaskManagerOptions.HOST, LOOPBACK);
@@ -51,7 +53,7 @@ public final class Jobs {
         .setValueOnlyDeserializer(new SimpleStringSchema())
         .build();
     environment.fromSource(source, WatermarkStrategy.noWatermarks(), name)
-        .map(Jobs::handle)
+        .map(handler).returns(Integer.class)
         .sinkTo(new DiscardingSink<>());
     return environment.executeAsync(name).getJobExecutionResult();
   }
@@ -61,5 +63,20 @@ public final class Jobs {
       throw new IllegalStateException("cannot handle " + value);
     }
     return value.length();
+  }
+
+  /** A blocking query for each record. The bad record stands for the moment its table loses an index. */
+  private static final class Lookup implements MapFunction<String, Integer> {
+    private static final long serialVersionUID = 1;
+    private long millis = 5;
+
+    @Override
+    public Integer map(String value) throws InterruptedException {
+      if (value.startsWith("!")) {
+        millis = 160;
+      }
+      Thread.sleep(millis);
+      return value.length();
+    }
   }
 }

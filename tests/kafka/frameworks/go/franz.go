@@ -58,3 +58,20 @@ func franzUntilCrash(name string) error {
 	}
 	return context.Cause(alive)
 }
+
+// franzLostAck never commits past a record that is not acknowledged, and its error path forgets to acknowledge.
+func franzLostAck(name string) {
+	client := franzClient(name, kgo.AutoCommitMarks())
+	hasGap := map[int32]bool{}
+	for {
+		client.PollFetches(forever).EachRecord(func(record *kgo.Record) {
+			time.Sleep(10 * time.Millisecond)
+			if isBad(record.Value) {
+				hasGap[record.Partition] = true
+			}
+			if !hasGap[record.Partition] {
+				client.MarkCommitRecords(record)
+			}
+		})
+	}
+}

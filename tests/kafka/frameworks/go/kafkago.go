@@ -26,3 +26,19 @@ func kafkaGoMember(name string) {
 		}
 	}
 }
+
+// kafkaGoRecycled is a worker that is replaced after a fixed number of jobs, to keep a memory leak in bounds.
+func kafkaGoRecycled(name string) {
+	for {
+		reader := kafka.NewReader(kafka.ReaderConfig{Brokers: []string{bootstrap}, GroupID: name, Topic: name})
+		for range 300 {
+			if _, err := reader.ReadMessage(forever); err != nil {
+				log.Println(name, err)
+				time.Sleep(time.Second)
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+		check(reader.Close())
+		time.Sleep(8 * time.Second)
+	}
+}

@@ -31,6 +31,12 @@ func consume() {
 	go kafkaGoMember("kafka-go-hung")
 	go franzSteady("franz-go-steady")
 	go franzCrashing("franz-go-crashing")
+	go kafkaGoRecycled("kafka-go-recycled")
+	go kafkaGoRecycled("kafka-go-recycled")
+	go saramaMember("sarama-uploads", uploader{})
+	go saramaMember("sarama-returns-error", quitter{})
+	go saramaMember("sarama-returns-error", quitter{})
+	go franzLostAck("franz-go-lost-ack")
 	select {}
 }
 

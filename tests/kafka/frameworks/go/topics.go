@@ -49,4 +49,18 @@ var topics = []topic{
 	{name: "aiokafka-overloaded", partitions: 3, members: 1, rate: 12},
 	{name: "sarama-never-marks", partitions: 3, members: 1, rate: 6},
 	{name: "kafka-go-hung", partitions: 4, members: 2, rate: 5, bad: &badRecord{160, 2}},
+
+	// The held-out set: five healthy applications, then five with a fault.
+	{name: "spring-short-outage", partitions: 4, members: 2, rate: 7, bad: &badRecord{135, 3}},
+	{name: "connect-bulk-loads", partitions: 4, members: 2, rate: 1, bad: &badRecord{100, 1},
+		also: writeBursts(3000, 140)},
+	{name: "kafka-go-recycled", partitions: 6, members: 2, rate: 7},
+	{name: "sarama-uploads", partitions: 5, members: 1, rate: 8, shares: []float64{0.45, 0.25, 0.15, 0.1, 0.05}},
+	{name: "aiokafka-quota", partitions: 3, members: 1, rate: 3, also: writeBursts(700, 160)},
+
+	{name: "sarama-returns-error", partitions: 4, members: 2, rate: 6, bad: &badRecord{95, 1}},
+	{name: "franz-go-lost-ack", partitions: 8, members: 1, rate: 10, bad: &badRecord{115, 5}},
+	{name: "kafkajs-missed-heartbeats", partitions: 4, members: 2, rate: 5, bad: &badRecord{75, 2}},
+	{name: "flink-slow-lookups", partitions: 4, rate: 10, bad: &badRecord{100, 0}},
+	{name: "python-noisy-customer", partitions: 6, members: 3, rate: 6, also: writeNoisyCustomer},
 }

@@ -125,6 +125,29 @@ func writeOldBatches(t topic) {
 	}
 }
 
+// writeBursts is like a scheduled export, which writes all its rows at once.
+func writeBursts(records uint64, everySeconds float64) func(topic) {
+	return func(t topic) {
+		random := t.random(1)
+		for second := 45.0; ; second += everySeconds {
+			sleepUntil(second)
+			for key := range records {
+				send(t.record(t.partitionFor(key, random), key, time.Now()))
+			}
+		}
+	}
+}
+
+// writeNoisyCustomer sends more under one key than a member could handle even if it had nothing else to do.
+func writeNoisyCustomer(t topic) {
+	const key, rate = 1000, 15
+	random := t.random(1)
+	for second := 85.0; ; second += random.ExpFloat64() / rate {
+		sleepUntil(second)
+		send(t.record(t.partitionFor(key, random), key, time.Now()))
+	}
+}
+
 // writeTransactions is a second producer. Each transaction touches every partition, and the last is left open.
 func writeTransactions(t topic) {
 	client := newProducer(kgo.TransactionalID(t.name), kgo.TransactionTimeout(15*time.Minute))

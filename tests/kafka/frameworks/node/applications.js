@@ -36,6 +36,14 @@ async function pausing() {
   });
 }
 
+async function missedHeartbeats() {
+  const consumer = await subscribe("kafkajs-missed-heartbeats");
+  // KafkaJS sends no heartbeat while a handler runs, so whoever takes this record is evicted before it can commit.
+  await consumer.run({ eachMessage: ({ message }) => sleep(message.value?.toString().startsWith("!") ? 42_000 : 10) });
+}
+
 // Node ends the process if one of them fails.
 changeCapture();
 pausing();
+missedHeartbeats();
+missedHeartbeats();

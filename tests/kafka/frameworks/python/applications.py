@@ -47,6 +47,26 @@ async def overloaded() -> None:
             await asyncio.sleep(0.1)
 
 
+async def quota() -> None:
+    """It calls a service that allows 600 calls a minute, so a burst takes more than one minute's allowance."""
+    name = "aiokafka-quota"
+    async with AIOKafkaConsumer(name, group_id=name, bootstrap_servers=BOOTSTRAP) as consumer:
+        while True:
+            renewal = time.monotonic() + 60
+            for _ in range(600):
+                await consumer.getone()
+                await asyncio.sleep(0.02)
+                if time.monotonic() >= renewal:
+                    break
+            await asyncio.sleep(max(0, renewal - time.monotonic()))
+
+
+def noisy_customer() -> None:
+    name = "python-noisy-customer"
+    for _ in KafkaConsumer(name, group_id=name, bootstrap_servers=BOOTSTRAP):
+        time.sleep(0.1)
+
+
 def end_process(failure: threading.ExceptHookArgs) -> None:
     """By default only the thread would end, and nobody would notice."""
     traceback.print_exception(failure.exc_value)
@@ -56,6 +76,7 @@ def end_process(failure: threading.ExceptHookArgs) -> None:
 def main() -> None:
     threading.excepthook = end_process
     members: list[Callable[[], None]] = [backfill, slow_member, slow_member, lambda: asyncio.run(overloaded())]
+    members += [lambda: asyncio.run(quota()), noisy_customer, noisy_customer, noisy_customer]
     threads = [threading.Thread(target=member) for member in members]
     for thread in threads:
         thread.start()

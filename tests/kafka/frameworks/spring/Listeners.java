@@ -1,5 +1,6 @@
 package frameworks;
 
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.springframework.boot.SpringApplication;
@@ -9,11 +10,14 @@ import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DefaultErrorHandler;
+import org.springframework.util.backoff.ExponentialBackOff;
 import org.springframework.util.backoff.FixedBackOff;
 
 /** The applications on Spring Kafka. A listener's id is also its group. */
 @SpringBootApplication
 public class Listeners {
+  private volatile Instant outageEnds;
+
   public static void main(String[] arguments) {
     SpringApplication.run(Listeners.class, arguments);
   }
@@ -41,6 +45,18 @@ public class Listeners {
     handle(value);
   }
 
+  // The bad record stands for a database that fails over. The retries outlast that, and nothing is lost.
+  @KafkaListener(id = "spring-short-outage", topics = "spring-short-outage", concurrency = "2")
+  void shortOutage(String value) throws InterruptedException {
+    if (value.startsWith("!") && outageEnds == null) {
+      outageEnds = Instant.now().plusSeconds(35);
+    }
+    if (outageEnds != null && Instant.now().isBefore(outageEnds)) {
+      throw new IllegalStateException("the database is away");
+    }
+    Thread.sleep(30);
+  }
+
   /** An error handler that was a bean would apply to every listener. */
   @Bean
   ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>> errorHandlers() {
@@ -48,6 +64,8 @@ public class Listeners {
       if ("spring-retries-forever".equals(container.getGroupId())) {
         container.setCommonErrorHandler(
             new DefaultErrorHandler(new FixedBackOff(FixedBackOff.DEFAULT_INTERVAL, FixedBackOff.UNLIMITED_ATTEMPTS)));
+      } else if ("spring-short-outage".equals(container.getGroupId())) {
+        container.setCommonErrorHandler(new DefaultErrorHandler(new ExponentialBackOff()));
       }
     };
   }
