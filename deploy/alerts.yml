@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: "{{ $labels.consumergroup }} has halted, or has lost records. Run laglens diagnose."
 
-      # A sink of whole files leaves a quiet partition frozen for good. Its finding is only information.
+      # A sink that buffers records looks frozen too. To leave it out, add {consumergroup!="NAME"} to the first series.
       - alert: KafkaPartitionFrozen
         expr: |
           laglens_partition_frozen_seconds > 300
