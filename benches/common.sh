@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Builds the programs and starts three brokers. All that it starts ends with the script.
+# LAGLENS names a binary to measure in place of a new release build.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 port=${BENCH_PORT:-19192}
@@ -34,15 +35,26 @@ start_proxy() {
   started+=($!)
 }
 
-set_up() {
-  need cargo go java
+build() {
+  need go java
   trap clean_up EXIT
   say building
-  cargo build --release --locked --quiet --manifest-path "$root/Cargo.toml"
-  cp "${CARGO_TARGET_DIR:-$root/target}/release/laglens" "$work/laglens"
+  if [ -z "${LAGLENS:-}" ]; then
+    need cargo
+    cargo build --release --locked --quiet --manifest-path "$root/Cargo.toml"
+  fi
+  cp "${LAGLENS:-${CARGO_TARGET_DIR:-$root/target}/release/laglens}" "$work/laglens"
   go build -C "$root/benches" -o "$work" ./peer ./stage
+}
+
+start_brokers() {
   say starting three brokers
   # Staging thousands of partitions on few cores can delay a heartbeat.
   printf '%s\n' offsets.topic.num.partitions=50 broker.session.timeout.ms=30000 "${broker_properties[@]}" >"$work/broker.properties"
   near=$(cluster start --brokers 3 --port "$port" --proxied $((port + 10)) --config "$work/broker.properties" --owner $$)
+}
+
+set_up() {
+  build
+  start_brokers
 }

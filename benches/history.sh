@@ -10,11 +10,17 @@ set_up
 start_proxy
 stage topics first 1 1 1 1 && stage groups first 0 1 first
 
+# Without --window, diagnose gives no window, but it says since when it knows the group.
+minutes_covered() {
+  jq 'def seconds: .[:19] + "Z" | fromdate;
+    (.window_seconds // ((.taken_at | seconds) - (.groups[0].covered_since // .taken_at | seconds))) / 60' "$work/out"
+}
+
 # timed BOOTSTRAP ARGUMENT... It prints the seconds, peak MB and minutes covered of the median of five runs.
 timed() {
   for _ in 1 2 3 4 5; do
     /usr/bin/time -f '%e %M' -o "$work/peak" "$work/laglens" "${@:2}" --json --no-profile -v -b "$1" >"$work/out" 2>"$work/steps"
-    echo "$(cat "$work/peak") $(jq '.window_seconds / 60' "$work/out")"
+    echo "$(cat "$work/peak") $(minutes_covered)"
   done | sort -n | awk 'NR == 3 { printf "%.1f | %.0f | %.0f", $1, $2 / 1024, $3 }'
 }
 

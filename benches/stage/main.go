@@ -15,6 +15,7 @@ const usage = `usage:
   stage groups  BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
   stage members BOOTSTRAP PREFIX COUNT
   stage past    BOOTSTRAP NAME OTHER_GROUPS
+  stage doubt   BOOTSTRAP SECONDS GROUPS PARTITIONS slow|stuck|stopped COUNT
   stage clear   BOOTSTRAP
   stage churn   BOOTSTRAP TOPIC_PREFIX
   stage traffic BOOTSTRAP PREFIX GROUPS
@@ -35,6 +36,8 @@ func main() {
 		members(ctx, word(2), word(3), number(4))
 	case "past":
 		past(ctx, word(2), word(3), number(4))
+	case "doubt":
+		doubt(ctx, word(2), number(3), number(4), number(5), word(6), number(7))
 	case "clear":
 		deleteGroups(ctx, word(2))
 	case "churn":

@@ -20,12 +20,9 @@ const (
 // past makes up the last hour of a topic and a group of this name, beside other groups that share
 // its part of the commit log. Partition 7 stalls from minute 20 to 35. It prints the end of the hour.
 func past(ctx context.Context, bootstrap, name string, others int) {
-	// Only this client id may write to an internal topic. Batches are of the size of one request to commit.
-	client := connect(bootstrap, kgo.ClientID("__admin_client"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(4096), kgo.UnknownTopicRetries(-1))
+	client, write := backdater(ctx, bootstrap)
 	admin := kadm.NewClient(client)
 	must(admin.CreateTopic(ctx, pastPartitions, 1, nil, name))
-	write := func(record kgo.Record) { client.Produce(ctx, &record, func(_ *kgo.Record, err error) { check(err) }) }
 
 	groups := []string{name}
 	for index := 0; len(groups) <= others; index++ {
@@ -48,9 +45,7 @@ func past(ctx context.Context, bootstrap, name string, others int) {
 				if group == name && partition == 7 && second > 1200 && second < 2100 {
 					offset = 1200
 				}
-				key := kmsg.OffsetCommitKey{Version: 1, Group: group, Topic: name, Partition: partition}
-				value := kmsg.OffsetCommitValue{Version: 3, Offset: int64(offset), LeaderEpoch: -1, CommitTimestamp: at.UnixMilli()}
-				write(kgo.Record{Topic: offsetsTopic, Partition: placeOf(name), Key: key.AppendTo(nil), Value: value.AppendTo(nil), Timestamp: at})
+				write(commitRecord(group, name, partition, offset, at))
 			}
 		}
 	}
@@ -63,6 +58,20 @@ func past(ctx context.Context, bootstrap, name string, others int) {
 	}
 	check(admin.CommitAllOffsets(ctx, name, offsets))
 	fmt.Println(end.UnixMilli())
+}
+
+// backdater gives a client that may write to the commit log, and a function that queues a record on it.
+func backdater(ctx context.Context, bootstrap string, options ...kgo.Opt) (*kgo.Client, func(kgo.Record)) {
+	// Only this client id may write to an internal topic. Batches are of the size of one request to commit.
+	client := connect(bootstrap, append([]kgo.Opt{kgo.ClientID("__admin_client"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(4096), kgo.UnknownTopicRetries(-1)}, options...)...)
+	return client, func(record kgo.Record) { client.Produce(ctx, &record, func(_ *kgo.Record, err error) { check(err) }) }
+}
+
+func commitRecord(group, topic string, partition int32, offset int, at time.Time) kgo.Record {
+	key := kmsg.OffsetCommitKey{Version: 1, Group: group, Topic: topic, Partition: partition}
+	value := kmsg.OffsetCommitValue{Version: 3, Offset: int64(offset), LeaderEpoch: -1, CommitTimestamp: at.UnixMilli()}
+	return kgo.Record{Topic: offsetsTopic, Partition: placeOf(group), Key: key.AppendTo(nil), Value: value.AppendTo(nil), Timestamp: at}
 }
 
 // placeOf gives the partition of the commit log, for a name in ASCII.
