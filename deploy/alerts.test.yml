@@ -10,11 +10,11 @@ tests:
         values: 1x20
       - series: laglens_group_finding{consumergroup="stuck", code="stuck-partition", severity="warning"}
         values: 1x20
-      - series: laglens_partition_frozen_seconds{consumergroup="sink", topic="t", partition="1"}
+      - series: laglens_partition_frozen_seconds{consumergroup="replay", topic="t", partition="1"}
         values: 0+60x20
-      - series: laglens_partition_status{consumergroup="sink", topic="t", partition="1", status="warning"}
+      - series: laglens_partition_status{consumergroup="replay", topic="t", partition="1", status="warning"}
         values: 1x20
-      - series: laglens_group_finding{consumergroup="sink", code="stuck-partition", severity="info"}
+      - series: laglens_group_finding{consumergroup="replay", code="draining", severity="info"}
         values: 1x20
       - series: laglens_partition_frozen_seconds{consumergroup="job", topic="t", partition="1"}
         values: 0+60x20
@@ -45,7 +45,7 @@ tests:
         alertname: KafkaGroupCritical
         exp_alerts:
           - exp_labels: {severity: critical, consumergroup: down}
-            exp_annotations: {summary: "down has halted, or has lost records. Run laglens diagnose."}
+            exp_annotations: {summary: "down has stopped, or has lost records. Run laglens diagnose."}
       - {eval_time: 5m, alertname: KafkaPartitionFrozen}
       - eval_time: 6m
         alertname: KafkaPartitionFrozen

@@ -8,7 +8,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.consumergroup }} has halted, or has lost records. Run laglens diagnose."
+          summary: "{{ $labels.consumergroup }} has stopped, or has lost records. Run laglens diagnose."
 
       # A sink that buffers records looks frozen too. To leave it out, add {consumergroup!="NAME"} to the first series.
       - alert: KafkaPartitionFrozen

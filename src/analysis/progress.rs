@@ -313,10 +313,13 @@ impl<'a> JudgedMember<'a> {
         if progress.shrink.is_some() || row.look_flags.has(Flag::Negative) {
             return Some(motion);
         }
+        let takes_turns = progress.verdict.is_some_and(|it| it.facts.is_waiting_its_turn);
         if partition.backlog.is_none() {
             (motion.trend, motion.drain_seconds, motion.keeps_up) = (Some(Trend::Steady), Some(0.0), true);
         } else if has_stopped {
             motion.trend = motion.produce_rate.map(|rate| if rate > 0.0 { Trend::Growing } else { Trend::Steady });
+        } else if progress.has_rested_long && !partition.commits.iter().any(|it| it.is_move()) && !takes_turns {
+            // Its member's pace says nothing of a partition that was never seen to move.
         } else if self.pace.keeps_up || self.keeps_up_on(partition) {
             (motion.trend, motion.keeps_up) = (Some(Trend::Steady), true);
         } else if !self.is_stuck_anywhere && progress.skip.is_none() {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::thresholds::WATCHED;
 use super::violation::Violation;
 use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, reading};
 use crate::snapshot::{FaultKind, Name, Problem, Topic};
@@ -17,6 +18,10 @@ pub struct Report {
     pub window_seconds: Option<f64>,
     /// Whether it rests on more than one look.
     pub is_sampled: bool,
+    /// Whether its looks cover the whole of `--window`, or without one as long as a gate waits by default.
+    pub was_watched: bool,
+    /// Whether it rests on one look at offsets, without any read or search.
+    pub lacks_ages: bool,
     /// Whether the past of every group was asked for, so that all rows tell of their last commits.
     pub has_past: bool,
     pub criteria: Criteria,
@@ -55,6 +60,10 @@ impl Report {
             taken_at: latest.taken_at,
             window_seconds: history.sampled_seconds().or(covered_since.map(|since| history.seconds_since(since))),
             is_sampled: history.sampled_seconds().is_some(),
+            was_watched: history.sampled_seconds().is_some_and(|it| history.asked_window().is_some() || it >= WATCHED),
+            lacks_ages: history.sampled_seconds().is_none()
+                && history.probes.reads.is_empty()
+                && history.probes.search.is_empty(),
             has_past: history.asked_since.is_some(),
             criteria,
             groups,

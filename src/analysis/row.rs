@@ -55,7 +55,9 @@ impl Row {
         let is_worked_on = self.rule().is_none_or(Rule::is_at_work) && self.moves() > 0;
         let is_queued =
             self.facts().is_some_and(|it| it.is_waiting_its_turn) && self.rule().is_some_and(Rule::is_at_work);
-        let has_habit = self.rule() == Some(Rule::WithinHabit) && self.facts().is_some_and(|it| it.interval.is_some());
+        let has_habit = !self.is_share()
+            && self.rule() == Some(Rule::WithinHabit)
+            && self.facts().is_some_and(|it| it.interval.is_some());
         let is_unowned = owners_known && self.owner_count() == 0 && self.backlog() > Some(0);
         flags.raise_if(Flag::Unassigned, is_unowned && !(is_worked_on || is_queued || has_habit));
         let Some((progress, outlook)) = self.over_time.as_deref() else { return flags };

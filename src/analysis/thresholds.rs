@@ -44,6 +44,8 @@ pub const LARGEST_TURN_BYTES: f64 = 16.0 * 1_048_576.0;
 /// This is a little less, so that the default window of `check` is enough to see it.
 pub const SHARE_LOCK: f64 = 28.0;
 
+/// A gate that can only watch for an event passes after this long without one. It is just within its default window.
+pub const WATCHED: f64 = 28.0;
 /// Rates are measured over this long, and a rewind or a skip is flagged for as long.
 pub const RECENT: f64 = LONG_WAIT;
 /// Lag is compared over this long.

@@ -167,7 +167,10 @@ fn nearest<'a>(troughs: impl Iterator<Item = &'a Trough>, time: Time) -> Option<
 /// Gives the offsets that are written in a second, and the seconds over which that was measured.
 pub fn produce_rate(partition: &Partition, now: Time, recent: f64) -> Option<(f64, f64)> {
     let (ends, last) = (partition.ends, partition.ends.points.last()?);
-    let first = ends.before(now - recent + SAME_COMMIT).or(ends.points.first()).filter(|first| first.at < last.at)?;
+    let first = ends
+        .before(now - recent + SAME_COMMIT.min(recent / 10.0))
+        .or(ends.points.first())
+        .filter(|first| first.at < last.at)?;
     Some(((last.end - first.end) as f64 / (last.at - first.at), last.at - first.at))
 }
 

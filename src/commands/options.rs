@@ -15,7 +15,7 @@ pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Sampling {
-    /// Sample for this long, and flag as frozen what does not move meanwhile (like 30s or 2m)
+    /// Measure over this long, and flag as frozen what does not move meanwhile (like 30s or 2m)
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub window: Option<Duration>,
 
@@ -53,7 +53,7 @@ pub struct Ages {
     #[arg(long, overrides_with = "no_age")]
     age: bool,
 
-    /// Never read a record or the past, and so leave stale and frozen unjudged
+    /// Never read a record or the past. One look then cannot tell stale or frozen lag
     #[arg(long, overrides_with = "age")]
     pub no_age: bool,
 

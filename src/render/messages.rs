@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, Subject, View};
+use super::{Invocation, Screen, Sort, Subject, View};
 use crate::analysis::diagnose::Action;
 use crate::analysis::{Report, Status};
 use crate::snapshot::Problem;
@@ -64,8 +64,12 @@ pub fn hints(
     if !report.groups.is_empty() && !report.groups.iter().any(|group| view.shows(&group.totals)) {
         return screen.paragraph(out, "note", None, "nothing is lagging.");
     }
-    let troubled = report.groups.iter().filter(|group| group.totals.status > Status::Ok && !group.findings.is_empty());
-    match troubled.rev().max_by_key(|group| group.totals.status) {
+    let mut rows = report.groups.iter().flat_map(|group| &group.rows);
+    if report.lacks_ages && rows.any(|row| row.lag() > Some(0)) {
+        screen.paragraph(out, "note", None, "with --no-age, one look cannot tell frozen lag from moving lag.")?;
+    }
+    let worst_first = View { sort: Sort::Status, ..view }.groups(report);
+    match worst_first.into_iter().find(|group| group.totals.status > Status::Ok && !group.findings.is_empty()) {
         Some(group) if view.subject == Subject::Groups => {
             screen.paragraph(out, "hint", None, "to see why, and what to do:")?;
             writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose))

@@ -16,8 +16,8 @@ fn a_window_tells_the_groups_apart() {
 
 #[test]
 fn groups_come_worst_first() {
-    let run = laglens("groups --demo").run().exits(0).says("A window can");
-    assert!(run.stdout.lines().nth(1).unwrap().starts_with("mirror "), "{run}");
+    let run = laglens("groups --demo").run().exits(0).says("$ laglens diagnose orders-service --demo");
+    assert!(run.stdout.lines().nth(1).unwrap().starts_with("orders-service "), "{run}");
     assert!(laglens("groups --demo").json(0)["groups"][0].get("partitions").is_none());
 }
 

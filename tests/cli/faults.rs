@@ -134,7 +134,7 @@ fn without_the_read_right_only_ages_are_missing() {
 fn no_age_sends_no_fetch() {
     let mock = Mock::with(1, &[10], &[4]);
     mock.cluster.request_errors(Api::Fetch, &[RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED]);
-    mock.laglens(DESCRIBE).arg("--no-age").arg("--window=300ms").run().exits(0).says("No read has confirmed it");
+    mock.laglens("diagnose g --topic t --no-age --window=300ms").run().exits(0).says("No read has confirmed");
     // The one error is still there for the first fetch that comes.
     mock.laglens(DESCRIBE).run().exits(0).says("Ask for the Read right");
 }

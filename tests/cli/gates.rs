@@ -37,7 +37,7 @@ fn check_passes_only_on_what_it_knows() {
 
 #[test]
 fn a_signal_leaves_a_gate_without_a_verdict() {
-    for (line, progress) in [("check --demo mirror", "sampling for 30s"), ("wait --demo mirror", "not drained")] {
+    for (line, progress) in [("check --demo mirror --window 1m", "sampling"), ("wait --demo mirror", "not drained")] {
         let running = laglens(line).arg("--json").spawn();
         eventually(progress, || running.stderr().contains(progress));
         assert_eq!(running.signal("TERM").finish().exits(3).json()["complete"], false);

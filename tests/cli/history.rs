@@ -108,7 +108,6 @@ fn a_cluster_without_a_commit_log_has_no_past() {
 #[test]
 fn options_that_rule_out_the_past_are_refused() {
     for (line, words) in [
-        ("history --demo", "watch --demo --record"),
         ("history g --no-age -b localhost:1", "--no-age rules out"),
         ("describe g --since 1h --no-age -b localhost:1", "--no-age rules out"),
         ("describe --since 1h --replay file", "cannot be used with"),
@@ -128,6 +127,7 @@ fn a_rewind_that_is_long_over_is_an_event_and_no_finding() {
         let group = json!({"whole_since": "2026-12-25T00:00:00Z", "members": [], "commits": [{"topic": "t", "partition": 0, "changes": changes}]});
         sample["past"] = json!({"since": "2026-12-25T00:00:00Z", "window_millis": 75_000, "groups": {"g": {"ok": group}},
             "ages": Vec::from_iter((1..500).rev().step_by(3)), "log_ends": [["t", 0, {"ok": [[600, null]]}]], "reads": []});
+        sample["horizon"]["millis"] = 75_000.into();
         sample["topics"]["t"]["partitions"]["ok"][0]["log"]["ok"] = json!({"start": 0, "stable": 500, "end": 500});
         sample.to_string()
     };

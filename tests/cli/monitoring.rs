@@ -14,7 +14,7 @@ fn a_pipe_gets_a_document_a_line_or_one_table_after_another() {
     let windows: Vec<_> = run.stdout.lines().map(|line| document(line)["window_seconds"].is_number()).collect();
     assert_eq!(windows, [false, true, true]);
     let run = Mock::mixed().laglens("watch g --topic t --count 3 --interval 50ms --json").run().exits(0);
-    assert_eq!(["note: members", "note:"].map(|it| run.stderr.matches(it).count()), [1, 2], "{run}");
+    assert_eq!(["note: members", "note:"].map(|it| run.stderr.matches(it).count()), [1, 1], "{run}");
     let run = laglens("watch --demo --count 2 --interval 50ms").run().exits(0).never_says("\u{1b}");
     assert_eq!(run.stdout.matches("TOTAL-LAG").count(), 2);
 }
@@ -40,7 +40,8 @@ fn the_screen_answers_its_keys_and_is_restored() {
     terminal.shows("stuck-partition: The commit on orders/1");
     for (keys, text) in [
         ("\r", "Commit 480"),
-        ("f", "--skip-record"),
+        ("f", "a poison pill"),
+        ("G", "--skip-record"),
         ("hh/ana\r", "1 of 1"),
         ("hs", "by lag"),
         ("G", "4 of 4"),

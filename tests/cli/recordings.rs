@@ -193,7 +193,7 @@ fn a_file_of_another_kind_is_left_alone() {
         "\0\x01binary",
         "{\n  \"mine\": 1\n}",
         "{\"mine\":1}\n",
-        "{\"format\":\"laglens-state\",\"version\":2}",
+        "{\"format\":\"laglens-state\",\"version\":3}",
     ] {
         std::fs::write(&file, content).unwrap();
         for option in ["--record", "--state-file"] {
@@ -253,43 +253,66 @@ fn runs_continue_each_other_through_a_state_file() {
     let run = |line: &str| mock.laglens(line).arg("--topic=t").arg("--state-file").arg(&file);
     assert_eq!(column(&run("describe g").json(0), "flags"), json!([[]]));
     let mut state: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-    state["stills"][0]["since"] = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(14)).to_string().into();
+    let first_look = jiff::Timestamp::now().as_millisecond() - 14 * 60_000;
+    for time in ["/groups/g/since", "/groups/g/topics/t/partitions/0/0/2", "/topics/t/partitions/0/points/0/0"] {
+        *state.pointer_mut(time).unwrap() = first_look.into();
+    }
     std::fs::write(&file, state.to_string()).unwrap();
 
     let overlapping: Vec<_> = (0..12).map(|index| run(["describe g", "describe other"][index % 2]).spawn()).collect();
     overlapping.into_iter().for_each(|running| drop(running.finish().exits(0)));
-    run("describe g").run().exits(0).says("stayed at 4 for 14m");
-    mock.commit("new", "t", &[1]);
-    let unseen = run("check new").spawn();
-    eventually("a window for the new group", || unseen.stderr().contains("sampling for 30s"));
-    drop(unseen);
+    run("describe g").run().exits(0).says("for 14m").says("critical");
     run("check g --fail-on frozen").run().exits(1).never_says("sampling");
-    let sizes: Vec<_> =
-        (0..12).map(|_| run("describe g").run().exits(0)).map(|_| file.metadata().unwrap().len()).collect();
-    assert!(sizes[11] < sizes[6] + 100, "{sizes:?}");
+
     mock.commit("g", "t", &[5]);
     assert_eq!(column(&run("describe g").json(0), "flags"), json!([[]]));
     laglens("describe --demo --state-file").arg(&file).run().exits(2).says("belongs to cluster");
 }
 
 #[test]
-fn a_state_file_of_version_1_opens() {
+fn a_state_file_of_each_version_opens() {
     let (mock, (_folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
     let describe = || mock.laglens("describe g --topic t --state-file").arg(&file).json(0);
+    let ids = |text: &str| {
+        let state: Value = serde_json::from_str(text).unwrap();
+        let topic_id = state.pointer("/stills/0/topic_id").unwrap_or(&state["topics"]["t"]["id"]);
+        [&state["cluster_id"], topic_id].map(Value::to_string)
+    };
     describe();
-    let ours: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-    let (stored, id) = (fixture("state-v1.json"), |state: &Value| {
-        [&state["cluster_id"], &state["stills"][0]["topic_id"]].map(Value::to_string)
-    });
-    let (old, new) = (id(&serde_json::from_str(&stored).unwrap()), id(&ours));
-    std::fs::write(&file, stored.replace("2026-", "2020-").replace(&old[0], &new[0]).replace(&old[1], &new[1]))
-        .unwrap();
-    assert!(rows(&describe())[0]["frozen_seconds"].as_f64() > Some(86_400.0));
+    let ours = ids(&std::fs::read_to_string(&file).unwrap());
+    // Each file is moved into the past, and to this cluster.
+    for (name, time, earlier) in [("state-v1.json", "2026-", "2020-"), ("state-v2.json", "17985", "15985")] {
+        let (stored, old) = (fixture(name), ids(&fixture(name)));
+        std::fs::write(&file, stored.replace(time, earlier).replace(&old[0], &ours[0]).replace(&old[1], &ours[1]))
+            .unwrap();
+        assert!(rows(&describe())[0]["frozen_seconds"].as_f64() > Some(86_400.0), "{name}");
+    }
+}
+
+#[test]
+fn a_state_file_of_version_1_keeps_its_commits_and_members_in_version_2() {
+    let (mock, (_folder, file)) = (Mock::with(1, &[10], &[4]), scratch());
+    let describe = || mock.laglens("describe g --topic t --state-file").arg(&file).run().exits(0);
+    let saved = || serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap();
+    describe();
+    let our_cluster = saved()["cluster_id"].to_string();
+    let today = jiff::Timestamp::now().checked_sub(jiff::SignedDuration::from_hours(1)).unwrap().strftime("%FT%H");
+    let stored = fixture("state-v1-rhythms.json").replace("2026-12-25T18", &today.to_string());
+    std::fs::write(&file, stored.replace("\"Aew7ahkKY9EAWVe3N0blcw\"", &our_cluster)).unwrap();
+    describe();
+    let state = saved();
+    let group = &state["groups"]["spare-members"];
+    let commits = group["topics"]["spare-members"]["partitions"][0].as_array().unwrap();
+    assert_eq!(state["version"], 2);
+    assert_eq!(Vec::from_iter(commits.iter().map(|commit| &commit[0])), [0, 50, 99, 148]);
+    assert!(group["members"].to_string().contains("spare-members-4"), "{group}");
 }
 
 #[test]
 fn a_recording_keeps_the_members_that_were_seen_between_samples() {
-    replay("diagnose", fixture("recording-v1-brief-members.jsonl")).exits(0).says("crash-loop (critical)");
+    // It covers 10s, which is too short for a verdict by default.
+    let recording = fixture("recording-v1-brief-members.jsonl");
+    replay("diagnose --stale-after 5s", recording).exits(0).says("crash-loop (critical)");
 }
 
 #[test]

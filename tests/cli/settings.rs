@@ -99,7 +99,7 @@ fn a_suggested_command_reaches_the_same_cluster_from_any_shell() {
     let mock = Mock::with(1, &[10], &[4]);
     let profiles = file(format!("default = 'p'\n[profiles.p]\nbootstrap-server = '{}'", mock.bootstrap));
     let settings = file(format!("bootstrap.servers={}", mock.bootstrap));
-    let describe = || laglens("describe g --topic t");
+    let describe = || laglens("describe g --topic t --stale-after 1ms");
     let mut from_its_folder = describe().arg("--command-config").arg(settings.path().file_name().unwrap());
     from_its_folder.0.current_dir(settings.path().parent().unwrap());
     for (source, words) in [
@@ -108,7 +108,7 @@ fn a_suggested_command_reaches_the_same_cluster_from_any_shell() {
         (describe().env("LAGLENS_CONFIG", profiles.path()), "--profile p"),
         (from_its_folder, ""),
     ] {
-        let line = source.run().exits(0).says(words).suggestion().replace("--window 30s", "--topic t");
+        let line = source.run().exits(0).says(words).suggestion().replace("diagnose", "describe --topic t");
         paste("sh", &line).env("LAGLENS_BOOTSTRAP_SERVER", dead_address()).run().exits(0).says("Total lag 6");
     }
     let recording = file("");
@@ -130,6 +130,7 @@ fn no_setting_makes_a_look_commit_or_run_code() {
 #[test]
 fn suggested_commands_keep_the_connection_and_drop_the_secrets() {
     let mock = Mock::with(1, &[10], &[4]);
+    mock.commit("g", "t", &[99]);
     let run = mock.laglens("describe g --topic t -X client.id=me -X sasl.password=hunter2 -X acks=1").run().exits(0);
     run.says("-X client.id=me -X sasl.password=\"$SASL_PASSWORD\"\n").says("-X acks is of no use").never_says(SECRET);
 }

@@ -79,7 +79,7 @@ fn the_past_is_read_although_a_bootstrap_address_is_dead() {
     let addresses: Vec<_> = kafka.bootstrap.split(',').collect();
     for _ in 0..5 {
         let run =
-            laglens(&format!("diagnose spared --window 1s --json -b {},{}", addresses[2], addresses[0])).run().exits(0);
+            laglens(&format!("diagnose spared --since 1h --json -b {},{}", addresses[2], addresses[0])).run().exits(0);
         assert!(run.json()["groups"][0]["last_commit_at"].is_string(), "{run}");
     }
 }

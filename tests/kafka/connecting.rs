@@ -350,10 +350,14 @@ fn a_command_supplies_the_token() {
     let with = |command: &str| describe(Secure, "ssl.ca.location=root.pem").arg("--token-command").arg(command);
     let command = format!("echo {} # {SECRET}", tokens::token(600));
     measures(with(&command));
-    with(&command).run().says("--token-command \"$TOKEN_COMMAND\"").never_says(SECRET);
+    with(&command).arg("--stale-after=1ms").run().says("--token-command \"$TOKEN_COMMAND\"").never_says(SECRET);
     with(&format!("echo {SECRET}")).arg("-v").run().exits(3).says("rejected the token").never_says(SECRET);
     let from_environment = describe(Secure, "ssl.ca.location=root.pem").env("LAGLENS_TOKEN_COMMAND", &command);
-    from_environment.run().says("--token-command \"$LAGLENS_TOKEN_COMMAND\"").never_says(SECRET);
+    from_environment
+        .arg("--stale-after=1ms")
+        .run()
+        .says("--token-command \"$LAGLENS_TOKEN_COMMAND\"")
+        .never_says(SECRET);
     let oauth =
         format!("sasl.mechanism=OAUTHBEARER\nsasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required");
     for login in [

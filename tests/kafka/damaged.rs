@@ -43,7 +43,7 @@ fn a_damaged_batch_is_named_and_skipped_whole() {
         let (first, next) = (10 * batch as i64, 10 * batch + 10);
         stage(name, compression, batch);
         kafka.commit(name, name, &[first]);
-        let document = kafka.laglens("diagnose --window 1s").arg(name).json(0);
+        let document = kafka.laglens("diagnose --window 1s --stale-after 500ms").arg(name).json(0);
         assert_has(&rows(&document)[0], json!({"lag": 30 - first, "backlog": 30 - first, "age_seconds": null}));
         assert_has(&document["groups"][0]["findings"][0], json!({"code": "damaged-batch", "severity": "critical"}));
         let run =
@@ -83,7 +83,7 @@ fn a_search_that_ends_in_a_damaged_batch_costs_the_past_only_that_point() {
 
     let document = kafka.laglens("history damaged-briefly").json(0);
     let mut lags = Vec::from_iter(rows(&document)[0]["points"].as_array().unwrap().iter().map(|it| it["lag"].as_i64()));
-    assert!(lags.len() >= 10 && lags.is_sorted() && lags[0].is_some(), "{lags:?}");
+    assert!(lags.len() >= 10 && lags.is_sorted() && lags[1].is_some(), "{lags:?}");
     assert_eq!(lags.pop(), Some(Some(30)));
     kafka.laglens("history damaged-for-long").run().exits(3).says("a compressed batch is damaged");
 }

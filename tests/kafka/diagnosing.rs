@@ -57,14 +57,15 @@ fn stuck_partition_shows_the_record_but_not_its_value() {
     let _member = kafka.member("pill", &[], pace);
     kafka.await_lags("pill", json!([0, 1]));
     let _traffic = kafka.traffic("pill", &[2, 2]);
-    let document = diagnose("pill", 3);
+    let document = diagnose("pill --stale-after 3s", 5);
     finds(
         &document,
         &["stuck-partition"],
         &["critical", "worker on /127.0.0.1", "offset 5,", "900033 bytes", "\"order-7\"", "\"trace-id\""],
     );
     assert!(!document.to_string().contains("private"));
-    let run = kafka.laglens("diagnose pill --window 2s --show-record").run().exits(0).never_says("\u{1b}");
+    let run =
+        kafka.laglens("diagnose pill --window 2s --stale-after 3s --show-record").run().exits(0).never_says("\u{1b}");
     run.says("\"private\\u{1b}[2Jxxx").says("(the first 512 of 900011 bytes)").says("█  lag ");
 }
 
@@ -79,8 +80,7 @@ fn stuck_member() {
     kafka.await_members("hung", 2);
     kafka.fill("hung", &[1; 4]);
     let _traffic = kafka.traffic("hung", &[1; 4]);
-    // The past may show that the member has only just joined, which earns it more time than this.
-    finds(&diagnose("hung --since 0", 3), &["stuck-member"], &["The member sleeper"]);
+    finds(&diagnose("hung --stale-after 4s", 6), &["stuck-member"], &["The member sleeper"]);
 }
 
 #[test]
@@ -94,15 +94,14 @@ fn consumer_stopped_and_retention_risk() {
         let time = (jiff::Timestamp::now() - Duration::from_secs(1200)).as_millisecond();
         kafka.producer(&[]).send((0..5).map(|_| BaseRecord::to(name).key("k").payload("v").timestamp(time)));
         kafka.commit(name, name, &[1]);
-        let document = diagnose(name, 1);
+        let document = diagnose(&format!("{name} --stale-after 1s"), 2);
         finds(&document, codes, &["critical", "members are gone", "the oldest is"]);
         assert!(rows(&document)[0]["age_seconds"].as_f64() >= Some(1200.0), "{document:#}");
     }
-    kafka.laglens("describe halt --window 1s").run().says("retention reaches the commit on halt/0 in about");
+    kafka.laglens("describe halt --window 1s").run().says("Retention will reach the commit on halt/0 in about");
     let _member = kafka.member("halt-kept", &[], Pace { rate: 0.0, ..Pace::QUICK });
     kafka.await_members("halt-kept", 1);
-    // The commit log would show that the commit was staged a moment ago.
-    finds(&diagnose("halt-kept --since 0", 1), &["consumer-stopped"], &["present but silent", "looks the same"]);
+    finds(&diagnose("halt-kept --stale-after 1s", 2), &["consumer-stopped"], &["present but silent", "one long poll"]);
 }
 
 #[test]
@@ -111,7 +110,7 @@ fn under_capacity() {
     kafka.stage("slow", &[100, 100], &[0, 0]);
     let _live = (kafka.traffic("slow", &[10, 10]), kafka.member("slow", &[], Pace { rate: 12.0, ..Pace::QUICK }));
     kafka.await_members("slow", 1);
-    finds(&diagnose("slow", 4), &["under-capacity"], &["a second are written and", "no more than 2 can be at work"]);
+    finds(&diagnose("slow", 20), &["under-capacity"], &["a second are written and", "no more than 2 can be at work"]);
 }
 
 #[test]
@@ -124,7 +123,7 @@ fn hot_partition() {
     });
     let _live = (kafka.traffic("hot", &[1; 3]), kafka.member("hot", &[], Pace { rate: 50.0, ..Pace::QUICK }));
     kafka.await_members("hot", 1);
-    let document = diagnose("hot", 4);
+    let document = diagnose("hot", 24);
     finds(&document, &["hot-partition"], &["% of the traffic", "the key \"whale\" is on"]);
     assert_eq!(document["groups"][0]["findings"][0]["partitions"], json!([{"topic": "hot", "partition": 2}]));
 }
@@ -140,7 +139,7 @@ fn keys_that_only_start_alike_are_not_one_key() {
     });
     let _member = kafka.member("alike", &[], Pace { rate: 50.0, ..Pace::QUICK });
     kafka.await_members("alike", 1);
-    finds(&diagnose("alike", 4), &["hot-partition"], &["no key dominates; the commonest is on 1 of"]);
+    finds(&diagnose("alike", 24), &["hot-partition"], &["no key dominates; the commonest is on 1 of"]);
 }
 
 #[test]
@@ -163,7 +162,7 @@ fn draining() {
     kafka.stage("burst", &[9000], &[0]);
     let _live = (kafka.traffic("burst", &[1]), kafka.member("burst", &[], Pace { rate: 60.0, ..Pace::QUICK }));
     kafka.await_members("burst", 1);
-    finds(&diagnose("burst", 4), &["draining"], &["will be gone in about"]);
+    finds(&diagnose("burst", 16), &["draining"], &["will be gone in about"]);
 }
 
 #[test]
@@ -239,7 +238,7 @@ fn rebalancing() {
             kafka.await_members("churn", 1);
         }
     });
-    finds(&document, &["rebalancing"], &["2 members joined and 2 left: flapper", "no harm shows"]);
+    finds(&document, &["rebalancing"], &["2 joined (flapper), and 2 left", "no harm shows"]);
     assert_eq!(document["groups"][0]["status"], "ok");
 }
 
@@ -257,7 +256,7 @@ fn a_crash_loop_whose_members_fall_between_samples() {
     let kafka = shared();
     kafka.stage("fleeting", &[5], &[2]);
     let recording = tempfile::NamedTempFile::new().unwrap();
-    let line = "diagnose fleeting --json --window 2m --interval 10s --record";
+    let line = "diagnose fleeting --json --window 2m --interval 10s --stale-after 5s --record";
     let running = kafka.laglens(line).arg(recording.path()).spawn();
     eventually("the first sample", || recording.path().metadata().unwrap().len() > 0);
     for _ in 0..2 {
@@ -267,6 +266,6 @@ fn a_crash_loop_whose_members_fall_between_samples() {
     }
     await_samples(recording.path(), 1);
     let document = running.signal("INT").finish().exits(0).json();
-    finds(&document, &["crash-loop"], &["critical", "2 members joined and 2 left", "--topic fleeting:0 --skip-record"]);
-    finds(&laglens("diagnose --replay").arg(recording.path()).json(0), &["crash-loop"], &[]);
+    finds(&document, &["crash-loop"], &["critical", "2 joined", "2 left", "--topic fleeting:0 --skip-record"]);
+    finds(&laglens("diagnose --stale-after 5s --replay").arg(recording.path()).json(0), &["crash-loop"], &[]);
 }

@@ -27,13 +27,10 @@ fn markers_and_aborted_records_are_not_a_backlog() {
 }
 
 #[test]
-fn one_plain_record_is_frozen_but_not_critical() {
+fn a_record_that_waits_for_a_short_window_is_frozen_but_no_fault() {
     shared().stage("one", &[11], &[10]);
-    assert_has(&row_over_a_window("one"), json!({"flags": ["frozen", "unassigned"], "status": "warning"}));
-    shared().laglens("describe one --window 1s").run().says("commits less often than that looks the same");
-    // Groups that are not named are read too, where the commit stood still.
-    let document = shared().laglens("describe --group-regex ^one$ --window 1s").json(0);
-    assert!(rows(&document)[0]["age_seconds"].is_number());
+    assert_has(&row_over_a_window("one"), json!({"flags": ["frozen", "unassigned"], "status": "ok"}));
+    shared().laglens("describe one --window 1s").run().says("too short to tell why");
 }
 
 #[test]
@@ -112,9 +109,16 @@ fn a_paused_partition_is_frozen_with_its_owner() {
     assert_eq!(column(&quiet, "flags"), json!([[], ["frozen"], []]));
     let _producer = kafka.traffic("paused", &[2, 2, 2]);
     let busy = kafka.laglens("describe paused --window 3s").json(0);
-    assert_has(&rows(&busy)[1], json!({"flags": ["frozen"], "status": "critical", "trend": "growing"}));
+    assert_has(&rows(&busy)[1], json!({"flags": ["frozen"], "trend": "growing"}));
     assert_eq!(column(&busy, "flags"), column(&quiet, "flags"));
-    kafka.laglens("describe paused --window 1s").run().says("Its owner is worker on /127.0.0.1");
+
+    // With no option, the past shows the same, and the wait becomes an outage.
+    std::thread::sleep(Duration::from_secs(12));
+    let document = kafka.laglens("describe paused").json(0);
+    assert_eq!(column(&document, "flags"), column(&quiet, "flags"));
+    assert_has(&document["groups"][0]["findings"][0], json!({"code": "stuck-partition", "rule": "passed-over"}));
+    kafka.laglens("check paused --stale-after 15s").run().exits(1).never_says("sampling");
+    kafka.laglens("diagnose paused").run().says("Owned by worker on /127.0.0.1").never_says("sampling");
 }
 
 #[test]

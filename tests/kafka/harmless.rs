@@ -71,9 +71,10 @@ fn a_hostile_name_is_text_in_every_shell() {
         "-é\u{1b}[2J\n%s\\'\"!\u{202e}",
     ] {
         kafka.commit(name, "hostile", &[4]);
-        let line = kafka.laglens("describe").arg(format!("--group={name}")).run().exits(0).suggestion();
+        let line =
+            kafka.laglens("describe --stale-after 1ms").arg(format!("--group={name}")).run().exits(0).suggestion();
         for shell in ["sh", "bash", "zsh", "fish"] {
-            let mut pasted = paste(shell, &line.replace("--window 30s", "--json"));
+            let mut pasted = paste(shell, &format!("{line} --json"));
             pasted.0.current_dir(&folder);
             assert_eq!(pasted.run().exits(0).json()["groups"][0]["group"], name, "{shell}: {line}");
         }

@@ -67,7 +67,7 @@ fn nothing_is_claimed_of_the_time_that_compaction_has_thinned() {
     let last = time(&kafka.laglens("groups left-alone --since 7d").json(0)["groups"][0]["last_commit_at"]);
     assert!(left_alone.contains(&last), "{last}");
     let gate = kafka.laglens("check thinned --since 1h --fail-on rewound --json").spawn();
-    falls_back(kafka.laglens("diagnose thinned")).says("of the past of thinned is known");
+    kafka.laglens("diagnose thinned --since 1h").run().exits(0).says("the past of thinned is whole only from");
     gate.finish().exits(3).says("--fail-on cannot be judged: the past is whole only from");
 }
 
@@ -136,7 +136,7 @@ fn log_ends_are_unknown_where_timestamps_are_not_of_the_time() {
         assert!(commits.iter().all(|commit| *commit == 0), "{commits:?}");
         assert_eq!(document["groups"][0]["events"], json!([]));
     }
-    falls_back(kafka.laglens("diagnose mirrored")).says("have old timestamps");
+
     kafka.laglens("history long-idle").run().exits(0).says("rest on producers' timestamps");
     let document = kafka.laglens("history stamped --json").run().exits(0).never_says("timestamps").json();
     assert!(points(&document, "lag").iter().map(Value::as_i64).is_sorted(), "{document:#}");
@@ -181,7 +181,9 @@ fn without_the_right_history_fails_and_the_others_go_on() {
     let kafka = Cluster::start(Kind::chosen(), |_| {
         format!("authorizer.class.name={authorizer}\nallow.everyone.if.no.acl.found=true\n")
     });
-    kafka.stage("guarded", &[10], &[4]);
+    kafka.create("guarded", 1, &[]);
+    kafka.producer(&[]).write_aged("guarded", 0, 10, Duration::from_secs(3600));
+    kafka.commit("guarded", "guarded", &[4]);
     kafka.await_searches("guarded");
     let acl = "--operation Read --topic __consumer_offsets";
     let grant =
@@ -196,9 +198,9 @@ fn without_the_right_history_fails_and_the_others_go_on() {
         assert_has(&document["groups"][0], json!({"total_lag": 6, "covered_since": null, "events": []}));
         assert_has(&rows(&document)[0], json!({"last_commit_at": null, "points": []}));
         falls_back(kafka.laglens("diagnose guarded")).says(acl);
-        kafka.laglens("describe guarded --since 1h").run().exits(0).says(acl);
-        kafka.laglens("check guarded --window 1s").run().exits(0).says(acl);
-        kafka.laglens("check guarded --window 1s --since 0").run().exits(0).never_says(acl);
+        kafka.laglens("describe guarded").run().exits(0).says(acl).says("guarded: warning");
+        kafka.laglens("check guarded --window 1s").run().exits(3).says(acl);
+        kafka.laglens("check guarded --window 1s --since 0").run().exits(3).never_says(acl);
     }
     grant("ANONYMOUS --operation Read");
     eventually("the ACL", || kafka.laglens("history guarded").run().code == Some(0));

@@ -24,7 +24,7 @@ fn deleted_records_are_expired_and_never_frozen() {
     kafka.delete_records("cut", 0, 60);
     let expected = json!({"lag": 90, "backlog": 40, "flags": ["expired", "unassigned"], "status": "critical"});
     assert_has(&rows(&kafka.laglens("describe cut").json(0))[0], expected);
-    kafka.laglens("describe cut").run().says("up to 50 records were lost");
+    kafka.laglens("describe cut").run().says("Up to 50 records on cut/0 left the log");
     kafka.delete_records("cut", 0, 100);
     let document = kafka.laglens("describe cut --window 1s").json(0);
     assert_has(&rows(&document)[0], json!({"lag": 90, "backlog": 0, "flags": ["expired"]}));

@@ -72,7 +72,7 @@ fn prometheus_scrapes_serve() {
     let (kafka, folder) = (shared(), tempfile::tempdir().unwrap());
     kafka.stage("scraped", &[10, 10], &[4, 12]);
     let (_serve, address) =
-        serving(kafka.laglens("serve --group-regex ^scraped$ --topic-regex ^scraped --interval 200ms"));
+        serving(kafka.laglens("serve --group-regex ^scraped$ --topic-regex ^scraped --interval 200ms --window 1s"));
     eventually("a window", || get(&address, "/metrics").1.contains("frozen_seconds"));
     let page = folder.path().join("page");
     std::fs::write(&page, get(&address, "/metrics").1).unwrap();
@@ -88,7 +88,7 @@ fn serve_has_kafka_exporters_series_also_for_topics_that_no_group_reads() {
     let kafka = three();
     kafka.place("unread", &[&[2, 3]]);
     kafka.fill("unread", &[7]);
-    let (serve, address) = serving(kafka.laglens("serve --interval 500ms --exclude-topic-regex ^__"));
+    let (serve, address) = serving(kafka.laglens("serve --since 1h --interval 500ms --exclude-topic-regex ^__"));
     let page = || get(&address, "/metrics").1;
     let of_partition = |(name, value): (&str, i32)| {
         format!("kafka_topic_partition_{name}{{topic=\"unread\",partition=\"0\"}} {value}\n")
@@ -144,7 +144,7 @@ fn the_recipes_of_the_manual_work() {
     run(list, "orders-service").exits(0).says("orders-service\t1\t1996");
     run(cron, "orders-service").exits(0);
     run(cron, "orders-service").exits(0);
-    assert!(std::fs::read_to_string(folder.path().join("laglens.prom")).unwrap().contains("frozen_seconds"));
+    assert!(std::fs::read_to_string(folder.path().join("laglens.prom")).unwrap().contains("produce_rate"));
     let _member = kafka.member("orders-service", &[], Pace::QUICK);
     run(deployment, "orders-service").exits(0);
     run(gate, "orders-service").exits(0);

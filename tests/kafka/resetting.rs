@@ -189,7 +189,7 @@ fn the_commands_that_diagnose_suggests_lead_to_a_healthy_group() {
     let kafka = shared();
     let pace = Pace { chokes: |partition, offset| (partition, offset) == (1, 5), ..Pace::QUICK };
     let suggested = |name: &str| {
-        let document = kafka.laglens("diagnose --window 2s --interval 500ms").arg(name).json(0);
+        let document = kafka.laglens("diagnose --window 5s --interval 500ms --stale-after 3s").arg(name).json(0);
         let steps = document["groups"][0]["findings"][0]["next_steps"]
             .as_array()
             .unwrap()

@@ -51,7 +51,8 @@ fn describe_alone_gives_lag_and_bounds_the_age() {
     let bounds = &rows(&document)[0]["age_bounds"];
     assert!((899.0..901.0).contains(&bounds["at_least"].as_f64().unwrap()), "{bounds}");
     assert!((1200.0..2700.0).contains(&bounds["at_most"].as_f64().unwrap()), "{bounds}");
-    as_user("viewer", "describe acl-open --window 1s").run().exits(0).says(" >15m ").says("No read has confirmed it");
+    as_user("viewer", "describe acl-open --window 1s").run().exits(0).says(" >15m ");
+    as_user("viewer", "diagnose acl-open --window 1s").run().exits(0).says("No read has confirmed");
     assert_eq!(as_user("viewer", "--list").run().exits(0).stdout, "acl-open\n");
 }
 
@@ -91,7 +92,8 @@ fn the_authorizer_logs_no_denial_that_can_be_avoided() {
 fn read_on_the_topic_adds_ages() {
     let document = as_user("reader", "describe acl-open").json(0);
     assert_has(&rows(&document)[0], json!({"flags": ["stale", "unassigned"]}));
-    assert_eq!(document["notes"], json!([]));
+    let [note] = &document["notes"].as_array().unwrap()[..] else { panic!("{document:#}") };
+    assert!(note.as_str().unwrap().starts_with("the past of acl-open is not known"), "{note}");
     as_user("reader", "topic acl")
         .run()
         .exits(0)

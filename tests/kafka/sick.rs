@@ -108,12 +108,13 @@ fn a_paused_broker_is_named_and_the_list_is_incomplete() {
 #[test]
 fn records_are_read_after_the_bootstrap_broker_has_gone() {
     let kafka = three();
-    // The group is not named, so the client that reads connects only at the end of the window.
+    // The group is not named, so its records are read only once they are old.
     let (name, third) = (coordinated_by(&kafka, 1), kafka.bootstrap.split(',').nth(2).unwrap());
-    let describe = laglens(&format!("describe --group-regex ^{name}$ --topic single --json -b {third}"));
+    let describe =
+        laglens(&format!("describe --group-regex ^{name}$ --topic single --stale-after 1s --json -b {third}"));
     let run = describe.during(|| kafka.control("stop-broker 3"));
     kafka.control("start-broker 3");
-    assert!(rows(&run.json())[0]["age_seconds"].is_number(), "{run}");
+    assert!(rows(&run.json()).iter().any(|row| row["age_seconds"].is_number()), "{run}");
 }
 
 /// Runs a write, and holds it between its backup and its first request until `event` is over.

@@ -180,7 +180,7 @@ fn a_static_member_that_has_closed_does_not_count() {
     kafka.laglens("check modern --min-members 1").run().exits(0);
     kafka.laglens("check modern --min-members 2").run().exits(1).says("has 1 member");
     kafka.laglens("check modern --min-members 2 --no-direct").run().exits(3);
-    kafka.laglens("describe modern").run().exits(0).says("holds it until its session ends");
+    kafka.laglens("describe modern --window 1s").run().exits(0).says("static members have closed");
     let diagnosis = kafka.laglens("diagnose modern --window 1s").run().exits(0);
     diagnosis.says("hold their partitions until their sessions end").says("Closed: pod-0").never_says("delete-offsets");
 }

@@ -52,7 +52,7 @@ fn a_hanging_transaction_is_ended_by_the_advice() {
     let kafka = shared();
     kafka.stage("haunted", &[5], &[5]);
     kafka.hang_transaction("haunted", 987_654, jiff::Timestamp::now() - Duration::from_secs(3600));
-    let document = kafka.laglens("describe haunted").json(0);
+    let document = kafka.laglens("describe haunted --stale-after 1ms").json(0);
     assert_has(&document["groups"][0], json!({"status": "critical"}));
     if is_too_old() {
         return assert!(!finding(&document).contains("is hanging"), "{document:#}");

@@ -79,9 +79,9 @@ fn incident(name: &'static str, settings: Settings) {
     pause(9);
     is_stuck.store(true, Ordering::Relaxed);
     pause(20);
-    let stuck = kafka.laglens("diagnose").arg(name).json(0);
-    let described = kafka.laglens("describe --since 1h").arg(name).json(0);
-    kafka.laglens("check --since 5s").arg(name).run().exits(1).never_says("sampling");
+    let stuck = kafka.laglens("diagnose --stale-after 15s").arg(name).json(0);
+    let described = kafka.laglens("describe --stale-after 15s").arg(name).json(0);
+    kafka.laglens("check --stale-after 15s").arg(name).run().exits(1).never_says("sampling");
     is_stuck.store(false, Ordering::Relaxed);
     pause(5);
     let leaving = Timestamp::now();

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::thresholds::CLOCK_SKEW;
+use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
 use crate::snapshot::{Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
 
@@ -101,7 +102,10 @@ impl Activity {
                 .retain(|(topic, partition, broker), _| look.replicas.get((topic, *partition, *broker)).is_some());
         }
         if !may_lack_groups && look.groups.iter().all(|group| group.commits.is_ok()) {
-            self.topics.retain(|name, _| look.topics.contains_key(name));
+            // A topic that is made anew is gone for a while, and only its old log ends show what was lost.
+            let since = time::of(look.taken_at) - TREND_SPAN;
+            let was_seen = |ends: &LogEnds| ends.points.last().is_some_and(|last| last.at > since);
+            self.topics.retain(|name, topic| look.topics.contains_key(name) || topic.partitions.iter().any(was_seen));
         }
 
         let rows = self.groups.values().flat_map(|group| group.topics.values()).map(|topic| topic.partitions.len());

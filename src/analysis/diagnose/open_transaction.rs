@@ -2,6 +2,7 @@
 
 use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
+use crate::analysis::thresholds::SLOW_COMMIT_INTERVAL;
 use crate::analysis::{Flag, Row, Rule, Status};
 use crate::snapshot::{OpenTransaction, TransactionState};
 use crate::words::{count, duration, shell};
@@ -11,6 +12,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let lasts = |row: &Row| {
         row.progress().is_some_and(|it| it.has_rested_long)
             || row.rule().is_some_and(|rule| matches!(rule, Rule::OpenTransaction | Rule::Unproven))
+            || row.facts().is_some_and(|it| it.interval.is_none() && it.age > SLOW_COMMIT_INTERVAL)
     };
     let rows = case.rows(|row| row.flags.has(Flag::OpenTransaction) && lasts(row));
     let Some(worst) = rows.first() else { return Vec::new() };

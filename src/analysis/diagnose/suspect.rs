@@ -10,6 +10,8 @@ use crate::words::{self, count, duration};
 /// Records this close in time can come in one poll, in any order.
 const SAME_POLL_SECONDS: f64 = 1.0;
 
+pub const UNREAD: &str = "No read has confirmed a record at the commit: what is left may be only transaction markers.";
+
 /// Of stuck rows, those with the oldest unread records, the oldest first. A consumer that keeps up
 /// meets records in order of age, and the partitions that it then starves often lag the most.
 pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
@@ -34,8 +36,7 @@ impl Finding {
     pub(super) fn show(self, case: &Case, suspects: &[&Row]) -> Self {
         let read: Vec<_> = suspects.iter().filter_map(|row| Some((row, row.record()?.offset))).take(SHOWN).collect();
         if read.is_empty() {
-            let doubt = "No read has confirmed a record at the commit: what is left may be only transaction markers.";
-            return self.seen([doubt.to_owned()]).say("Read the consumer's log.");
+            return self.seen([UNREAD.to_owned()]).say("Read the consumer's log.");
         }
         let tie = (suspects.len() > 1).then(|| {
             format!(
@@ -57,8 +58,10 @@ impl Finding {
     pub(super) fn offer_to_skip(self, case: &Case, suspects: &[&Row]) -> Self {
         // A partition may only starve behind a bad record of the same poll on another, whose commit creeps up to it.
         let oldest = suspects.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
-        let is_as_old =
-            |row: &Row| row.age_at_least().is_some_and(|age| age > IN_DOUBT && (age - oldest).abs() <= IN_DOUBT);
+        let is_as_old = |row: &Row| match row.age_seconds() {
+            Some(age) => age > IN_DOUBT && (age - oldest).abs() <= IN_DOUBT,
+            None => row.age_at_least().is_some_and(|age| age >= IN_DOUBT),
+        };
         let may_only_starve = case.found.iter().any(|finding| finding.code == Code::CrashLoop)
             || case.group.rows.iter().any(|row| !self.covers(row) && is_as_old(row));
         let ([row], false) = (suspects, may_only_starve) else {

@@ -1,6 +1,7 @@
 //! Too little is known to tell a healthy consumer from a failing one.
 
 use super::evidence::{self, places};
+use super::suspect::UNREAD;
 use super::{Case, Code, Finding, Severity};
 use crate::analysis::{Flag, Row, Rule, Status};
 use crate::words::duration;
@@ -54,6 +55,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let severity = if worst.status == Status::Ok { Severity::Info } else { Severity::Warning };
     let finding = Finding::new(Code::Undecided, severity, &rows, summary)
         .seen([evidence::waited(&rows)])
+        .seen(rows.iter().all(|row| row.record().is_none()).then(|| UNREAD.to_owned()))
         .seen(evidence::interval(&rows))
         .seen(evidence::shared_silence(case));
     vec![finding.because(cause).look_longer(case)]

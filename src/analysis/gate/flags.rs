@@ -24,7 +24,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
 
     let is_waiting = row.committed().is_some() && row.backlog() > Some(0);
     let is_young = row.is_younger_than(report.criteria.at_most_the_limit(IN_DOUBT));
-    let was_watched = report.is_sampled && row.motion().is_some();
+    let was_watched = report.was_watched && row.motion().is_some();
     let is_past_known = row.motion().is_some() && group.covered_since.is_some();
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
     let is_before_open =
@@ -51,7 +51,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         FailOn::Critical if row.age_at_most().is_none() && row.age_at_least().is_none() && row.moves() == 0 => {
             Answer::TooEarly(limits::NO_AGE)
         }
-        FailOn::Growing if row.trend().is_none() && !(row.keeps_up() && (was_watched || is_past_known)) => {
+        FailOn::Growing if row.trend().is_none() && !(row.keeps_up() && (report.is_sampled || is_past_known)) => {
             Answer::TooEarly(NO_TREND)
         }
         FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {

@@ -3,6 +3,7 @@ mod capacity;
 mod findings;
 mod flags;
 mod gates;
+mod past;
 mod properties;
 mod recorded;
 mod replayed;

@@ -7,8 +7,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::analysis::diagnose::Finding;
+use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, GroupReport, History, Report, Window};
-use crate::sampling::{Ages, Cluster, Questions};
+use crate::sampling::{Ages, Asked, Cluster, Questions};
 use crate::snapshot::*;
 
 type Over<T> = Box<dyn Fn(i64) -> T>;
@@ -322,6 +323,18 @@ impl Scene {
             past.commits.insert(("t".into(), number), CommitHistory { changes, last_at });
         }
         past
+    }
+
+    /// Gives the events that `history` shows for the whole scene, each as its second and its name.
+    pub fn events(&self) -> Vec<(i64, &'static str)> {
+        let mut history = History::new(self.snapshot(self.seconds), Window::None);
+        let asked = Some(Asked { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
+        Questions { asked, ..Questions::default() }.ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
+        let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
+        builder.add_latest(&history);
+        let past = HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, false);
+        let events = past.timeline(&past.report.groups[0]).unwrap().events.iter().filter(|it| it.partition.is_some());
+        events.map(|it| (it.at.duration_since(time(0)).as_secs(), it.kind.name())).collect()
     }
 
     pub fn report(&self) -> Report {

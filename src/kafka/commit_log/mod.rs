@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
 use super::rdkafka::Role;
-use super::{Collector, collect};
+use super::{Collector, Operation, collect};
 use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Reach, Snapshot};
 use group::Gatherer;
 use scan::{Scan, Span};
@@ -101,13 +101,17 @@ impl Collector {
         self.deadline.interruption().map_or(Ok(()), Err)?;
         clock::check_brokers(scans.values().filter_map(Scan::last_at).max())?;
         pasts.extend(scans.into_values().flat_map(|scan| scan.finish(look)));
+        // Each refusal is a line in the broker's audit log, so a run that goes on does not ask again and again.
+        if pasts.values().any(|past| past.as_ref().is_err_and(|why| why.kind == FaultKind::Authorization)) {
+            self.cache.denials.note(Operation::Read, &OFFSETS_TOPIC.into());
+        }
         Ok(pasts)
     }
 
     /// Gives all partitions, and measures those that `choose` takes from so many.
     fn commit_log_offsets(&mut self, choose: impl FnOnce(usize) -> BTreeSet<i32>) -> Result<Vec<Partition>, Fault> {
         let name = Name::from(OFFSETS_TOPIC);
-        if self.cache.denials.has(super::Operation::Describe, &name) {
+        if [Operation::Describe, Operation::Read].into_iter().any(|it| self.cache.denials.has(it, &name)) {
             return Err(denied());
         }
         let topic =

@@ -66,3 +66,34 @@ impl Silence {
         Some((self.shared_last()?, next))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each record is its second and its group, and the newest run comes first.
+    fn latest(runs: &[&[(i64, &str)]], look: i64) -> Option<(i64, i64)> {
+        let (mut silence, time) = (Silence::default(), |second| Timestamp::from_second(second).unwrap());
+        for run in runs {
+            silence.start_run();
+            run.iter().for_each(|(second, group)| silence.note(time(*second), group.as_bytes()));
+            silence.complete_run();
+        }
+        silence.latest(time(look)).map(|(from, until)| (from.as_second(), until.as_second()))
+    }
+
+    #[test]
+    fn it_takes_two_groups_that_stop_together() {
+        assert_eq!(latest(&[&[(0, "a"), (5, "b"), (100, "a")]], 101), Some((5, 100)));
+        assert_eq!(latest(&[&[(0, "a"), (5, "a"), (100, "a")]], 101), None);
+        assert_eq!(latest(&[&[(0, "a"), (20, "b"), (100, "a")]], 101), None);
+        assert_eq!(latest(&[&[(0, "a"), (5, "b"), (30, "a")]], 31), None);
+    }
+
+    #[test]
+    fn it_may_lie_between_two_runs_or_still_last() {
+        assert_eq!(latest(&[&[(100, "a")], &[(0, "a"), (5, "b")]], 101), Some((5, 100)));
+        assert_eq!(latest(&[&[(0, "a"), (5, "b")]], 60), Some((5, 60)));
+        assert_eq!(latest(&[&[(0, "a"), (5, "b")]], 30), None);
+    }
+}

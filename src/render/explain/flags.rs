@@ -21,7 +21,7 @@ pub(super) fn sentence(
         ),
         Flag::Frozen => {
             let why = match row.rule()? {
-                Rule::WithinHabit => "This group's commits are often that far apart.",
+                Rule::WithinHabit => "That is too short to be a fault in this group.",
                 Rule::LessThanACommit => "A sink that commits only whole files looks like this.",
                 _ => "The group's findings say what holds it up.",
             };

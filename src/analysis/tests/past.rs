@@ -1,0 +1,48 @@
+//! What one look finds in the commit log, about events that it did not see.
+
+use super::scene::*;
+use super::table::check;
+
+/// It commits every 5s, but not from second 100 to 400, and then goes on from the log end.
+fn stopped_for_five_minutes() -> Part {
+    part(|t| if (100..400).contains(&t) { 1000 } else { t / 5 * 50 }, |t| 10 * t + 1)
+        .owned(|t| (!(100..400).contains(&t)).then_some("a"))
+}
+
+#[test]
+fn retention_that_overtook_a_stopped_consumer_is_a_skip() {
+    let overtaken = stopped_for_five_minutes().starting(|t| (10 * (t - 120)).max(0));
+    let events = after(430, [overtaken]).retaining(120, None, "delete").events();
+    assert!(events.contains(&(400, "skipped")), "{events:?}");
+    // This one comes back in time, and commits on its way through the backlog.
+    let catching_up = part(
+        |t| if (100..400).contains(&t) { 1000 } else { (10 * t).min(1000 + 200 * (t - 399).abs()) },
+        |t| 10 * t + 1,
+    );
+    let events = after(430, [catching_up.owned(|t| (!(100..400).contains(&t)).then_some("a"))]).events();
+    assert_eq!(Vec::from_iter(events.iter().map(|it| it.1)), ["stalled", "resumed"]);
+}
+
+#[test]
+fn retention_goes_by_the_timestamps() {
+    let behind = |age| scene(60, [part(|t| 10 * t, |t| 500 + 10 * t).aged(age)]).retaining(3600, None, "delete");
+    check([(behind(4000.0), "warning retention-risk"), (behind(50.0), "")]);
+}
+
+#[test]
+fn each_reset_of_an_empty_group_is_an_event() {
+    let commit = |t| [50, 50, 51, 50, 51, 52, 51, 51, 51][t as usize / 10];
+    let events = after(79, [part(commit, |_| 100).owned(|t| (t < 10).then_some("a"))]).events();
+    let resets = Vec::from_iter(events.into_iter().filter(|it| ["skipped", "rewound"].contains(&it.1)));
+    assert_eq!(resets, [(20, "skipped"), (30, "rewound"), (40, "skipped"), (50, "skipped"), (60, "rewound")]);
+}
+
+#[test]
+fn the_time_between_the_runs_of_a_job_is_no_stall() {
+    let job = |last_run: i64| {
+        part(move |t| t.min(last_run) / 900 * 900, |t| t + 1)
+            .owned(move |t| (t % 900 < 3 && t < last_run + 3).then_some("a"))
+    };
+    assert_eq!(after(4000, [job(3600)]).events(), []);
+    assert_eq!(after(5000, [job(2700)]).events(), [(2700, "stalled")]);
+}
