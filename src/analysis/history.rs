@@ -197,7 +197,16 @@ impl History {
         self.asked_window().unwrap_or(RECENT).max(self.previous_at.map_or(0.0, |at| self.now() - at))
     }
 
-    /// Gives the part of that time which looks have covered. It is `None` for a single look.
+    /// Rewinds and skips are flagged from this time on. A single look reaches no further back than `--since` asks.
+    pub fn events_since(&self) -> Time {
+        let recent = self.now() - self.recent_seconds();
+        match (self.asked_since, self.previous_at) {
+            (Some(asked), None) => recent.max(time::of(asked)),
+            _ => recent,
+        }
+    }
+
+    /// Gives the part of the recent time which looks have covered. It is `None` for a single look.
     pub fn sampled_seconds(&self) -> Option<f64> {
         let first_at = self.previous_at?.min(self.first_at);
         Some((self.now() - first_at).min(self.recent_seconds())).filter(|seconds| *seconds > 0.0)

@@ -249,7 +249,7 @@ impl<'a> JudgedMember<'a> {
     }
 
     fn progress(&self, row: &Reading, partition: &Partition, verdict: Option<Verdict>) -> Progress {
-        let (history, now) = (self.history, self.history.now());
+        let history = self.history;
         let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
             let is_long = match history.asked_window() {
                 Some(window) => facts.wait >= window - 0.001,
@@ -257,7 +257,7 @@ impl<'a> JudgedMember<'a> {
             };
             facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
         });
-        let since = now - history.recent_seconds();
+        let since = history.events_since();
         let leaps = row
             .log()
             .map_or(Vec::new(), |log| steps(history, self.activity, partition, log, row.is_share()).leaps(since));
@@ -301,11 +301,7 @@ impl<'a> JudgedMember<'a> {
             return Some(motion);
         }
         // Commits from before a stop say nothing of the pace now.
-        let has_stopped = progress.has_rested_long
-            && progress.verdict.is_some_and(|it| {
-                !it.rule.is_at_work()
-                    || (it.rule == Rule::WithinHabit && it.facts.interval.is_none() && !it.facts.member_has_committed)
-            });
+        let has_stopped = progress.has_rested_long && progress.verdict.is_some_and(|it| !goes_on(it, partition));
         if progress.skip.is_none() {
             motion.consume_rate = if has_stopped { Some(0.0) } else { self.pace.consume_rate(partition) };
             motion.lasting_consume_rate = motion.consume_rate;
@@ -313,13 +309,10 @@ impl<'a> JudgedMember<'a> {
         if progress.shrink.is_some() || row.look_flags.has(Flag::Negative) {
             return Some(motion);
         }
-        let takes_turns = progress.verdict.is_some_and(|it| it.facts.is_waiting_its_turn);
         if partition.backlog.is_none() {
             (motion.trend, motion.drain_seconds, motion.keeps_up) = (Some(Trend::Steady), Some(0.0), true);
         } else if has_stopped {
             motion.trend = motion.produce_rate.map(|rate| if rate > 0.0 { Trend::Growing } else { Trend::Steady });
-        } else if progress.has_rested_long && !partition.commits.iter().any(|it| it.is_move()) && !takes_turns {
-            // Its member's pace says nothing of a partition that was never seen to move.
         } else if self.pace.keeps_up || self.keeps_up_on(partition) {
             (motion.trend, motion.keeps_up) = (Some(Trend::Steady), true);
         } else if !self.is_stuck_anywhere && progress.skip.is_none() {
@@ -339,6 +332,14 @@ impl<'a> JudgedMember<'a> {
         };
         self.member.times.last().and_then(|last| has_passed(last.after, last.at)).unwrap_or(false)
     }
+}
+
+/// Whether anything shows that a commit which rests will move again. Its member's pace says nothing of a partition
+/// that was never seen to move, unless the member is busy with a backlog elsewhere.
+fn goes_on(Verdict { rule, facts, .. }: Verdict, partition: &Partition) -> bool {
+    let is_member_alive = facts.interval.is_some() || facts.member_has_committed;
+    let has_a_turn = facts.is_waiting_its_turn || partition.commits.iter().any(|commit| commit.is_move());
+    rule.is_at_work() && (rule != Rule::WithinHabit || (is_member_alive && has_a_turn))
 }
 
 /// Gives what is needed to find a partition's rewinds and skips.

@@ -104,7 +104,7 @@ fn incident(name: &'static str, settings: Settings) {
 
     let worst = (0..2).map(|partition| lag_error(&rows(&history)[partition], partition, &samples)).max().unwrap();
     println!("{name}: the greatest error of a lag is {worst} offsets, at {RECORDS_A_SECOND} a second");
-    assert!(worst <= 2 * RECORDS_A_SECOND);
+    assert!(worst <= RECORDS_A_SECOND / 2);
 
     // Each move of a commit, with the offsets that it passed and the time in which it must have come.
     let moves = |partition: usize| {
@@ -132,7 +132,7 @@ fn incident(name: &'static str, settings: Settings) {
         let at = time(&events.remove(index.unwrap_or_else(|| panic!("no {kind} in {events:#?}")))["at"]);
         let error = when.start.duration_since(at).max(at.duration_since(when.end)).as_secs_f64().max(0.0);
         println!("{name}: {kind} is off by {error:.2}s");
-        assert!(error <= 2.0 * COMMIT_SECONDS as f64, "{kind} at {at}, and not in {when:?}");
+        assert!(error <= 1.0, "{kind} at {at}, and not in {when:?}");
     }
     assert_eq!(events, [Value::Null; 0]);
 
@@ -140,7 +140,7 @@ fn incident(name: &'static str, settings: Settings) {
     let (row, stopped) = (&rows(&described)[1], &rest[0].1);
     assert!((stopped.start..=stopped.end).contains(&time(&row["last_commit_at"])), "{row:#}");
     let frozen = time(&described["taken_at"]).duration_since(stopped.start).as_secs_f64();
-    assert!((row["frozen_seconds"].as_f64().unwrap() - frozen).abs() < 2.0 * COMMIT_SECONDS as f64, "{row:#}");
+    assert!((row["frozen_seconds"].as_f64().unwrap() - frozen).abs() <= 1.0, "{row:#}");
 
     kafka.laglens("check --since 1h --fail-on rewound,skipped").arg(name).run().exits(1).says("2 violations");
     kafka.laglens("check --since 4s --fail-on rewound,skipped").arg(name).run().exits(0).never_says("sampling");

@@ -142,7 +142,9 @@ impl Reading {
     pub fn age_bounds(&self) -> Option<AgeBounds> {
         let Some(share) = self.share() else { return self.searched_bounds() };
         let at_least = self.record_age().or_else(|| self.searched_bounds()?.at_least);
-        Some(AgeBounds { at_least, at_most: share.age_at_most })
+        // The two bounds come from different records, whose timestamps need not be in order.
+        let at_most = share.age_at_most.map(|at_most| at_most.max(at_least.unwrap_or(0.0)));
+        Some(AgeBounds { at_least, at_most })
             .filter(|bounds| *bounds != AgeBounds::default() && self.age_seconds().is_none())
     }
 

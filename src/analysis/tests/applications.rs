@@ -287,6 +287,16 @@ fn a_backlog_is_draining_throughout_and_its_time_is_true() {
 }
 
 #[test]
+fn a_static_member_that_restarts_is_replaced_without_a_rebalance() {
+    let application = application("static-restart");
+    let history = application.history(application.seconds());
+    let events = &history.timeline(&history.report.groups[0]).unwrap().events;
+    let kinds = events.iter().map(|event| event.kind.name());
+    let after_joining: Vec<_> = kinds.skip_while(|kind| *kind != "replaced").collect();
+    assert!(!after_joining.is_empty() && !after_joining.contains(&"rebalanced"), "{events:?}");
+}
+
+#[test]
 fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
     // Each of these does leave records waiting for a while.
     let pausing = ["killed-once", "static-restart", "bursts", "librdkafka-bursts", "retry-topic"];

@@ -36,7 +36,7 @@ fn draining() {
 #[test]
 fn under_capacity() {
     check([
-        (scene(90, [paced(100, 95), paced(100, 95)]), "warning under-capacity"),
+        (scene(150, [paced(100, 95), paced(100, 95)]), "warning under-capacity"),
         (scene(30, [paced(100, 100), paced(100, 100)]), ""),
         // A rise by a few records may be chance.
         (scene(30, [part(|t| t, |t| 20 + 3 * t)]), "warning under-capacity"),

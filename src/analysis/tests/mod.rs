@@ -1,5 +1,6 @@
 mod applications;
 mod capacity;
+mod clocks;
 mod findings;
 mod flags;
 mod gates;

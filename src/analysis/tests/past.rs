@@ -6,7 +6,7 @@ use super::table::check;
 /// It commits every 5s, but not from second 100 to 400, and then goes on from the log end.
 fn stopped_for_five_minutes() -> Part {
     part(|t| if (100..400).contains(&t) { 1000 } else { t / 5 * 50 }, |t| 10 * t + 1)
-        .owned(|t| (!(100..400).contains(&t)).then_some("a"))
+        .owned(|t| (!(101..400).contains(&t)).then_some("a"))
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn retention_that_overtook_a_stopped_consumer_is_a_skip() {
         |t| if (100..400).contains(&t) { 1000 } else { (10 * t).min(1000 + 200 * (t - 399).abs()) },
         |t| 10 * t + 1,
     );
-    let events = after(430, [catching_up.owned(|t| (!(100..400).contains(&t)).then_some("a"))]).events();
+    let events = after(430, [catching_up.owned(|t| (!(101..400).contains(&t)).then_some("a"))]).events();
     assert_eq!(Vec::from_iter(events.iter().map(|it| it.1)), ["stalled", "resumed"]);
 }
 

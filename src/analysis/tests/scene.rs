@@ -190,6 +190,7 @@ pub struct Scene {
     topic_id: Over<u128>,
     is_named: bool,
     has_commit_log: bool,
+    is_our_clock_ahead: bool,
     idle_members: usize,
 }
 
@@ -220,6 +221,7 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         topic_id: Box::new(|_| 1),
         is_named: true,
         has_commit_log: false,
+        is_our_clock_ahead: false,
         idle_members: 0,
     }
 }
@@ -242,6 +244,11 @@ impl Scene {
 
     pub fn with_idle(self, idle_members: usize) -> Self {
         Self { idle_members, ..self }
+    }
+
+    /// The brokers say so when they are asked.
+    pub fn with_our_clock_ahead(self) -> Self {
+        Self { is_our_clock_ahead: true, ..self }
     }
 
     pub fn made_anew_at(self, second: i64) -> Self {
@@ -310,7 +317,8 @@ impl Scene {
     }
 
     fn commit_log(&self, now: i64) -> GroupPast {
-        let mut past = GroupPast { whole_since: time(0), ..GroupPast::default() };
+        let longest_pause = Some(Duration::from_secs(5));
+        let mut past = GroupPast { whole_since: time(0), longest_pause, ..GroupPast::default() };
         let mut members = crate::analysis::activity::Members::default();
         for second in 0..=now {
             members.add_look(self.snapshot(second).groups[0].membership.as_ref().unwrap(), time(second));
@@ -325,11 +333,17 @@ impl Scene {
         past
     }
 
-    /// Gives the events that `history` shows for the whole scene, each as its second and its name.
-    pub fn events(&self) -> Vec<(i64, &'static str)> {
+    /// Asks what `history` asks about the whole scene.
+    pub fn charted(&self) -> History {
         let mut history = History::new(self.snapshot(self.seconds), Window::None);
         let asked = Some(Asked { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
         Questions { asked, ..Questions::default() }.ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
+        history
+    }
+
+    /// Gives the events that `history` shows, each as its second and its name.
+    pub fn events(&self) -> Vec<(i64, &'static str)> {
+        let history = self.charted();
         let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
         builder.add_latest(&history);
         let past = HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, false);
@@ -393,7 +407,7 @@ impl Cluster for Staged<'_> {
     }
 
     fn check_clock(&mut self, _: Timestamp, _: Duration) -> Result<(), Fault> {
-        Ok(())
+        if self.scene.is_our_clock_ahead { Err(Fault::new(FaultKind::Unmeasured, "our clock is ahead.")) } else { Ok(()) }
     }
 
     fn topics_after(&mut self, _: &[Name], _: Timestamp, _: Duration) -> BTreeMap<Name, Topic> {

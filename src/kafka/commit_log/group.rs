@@ -232,3 +232,34 @@ pub fn disagreement() -> Fault {
         "__consumer_offsets does not hold the commits where Apache Kafka keeps them. To have a past on this cluster, keep watch --record running.",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::{GroupState, Membership};
+
+    /// A proxy that renames groups leaves the commit log without any record of them.
+    #[test]
+    fn no_record_of_a_live_group_is_no_past() {
+        let look = Snapshot { taken_at: Timestamp::from_second(1_800_000_000).unwrap(), ..Snapshot::default() };
+        let group = Group {
+            name: "renamed".into(),
+            coordinator: Some(1),
+            commits: Ok(Default::default()),
+            membership: Ok(Membership::without_members(GroupState::Stable, None)),
+            brief_members: Vec::new(),
+        };
+        let since = look.taken_at - RECENT;
+        let extent = Extent {
+            read_since: since,
+            whole_since: since,
+            cutoff: None,
+            whole_until: None,
+            shared_silence: None,
+            is_all: false,
+        };
+        let past = |needs_a_record| Gatherer::new(&group, &look, needs_a_record).finish(extent, &look);
+        assert!(past(true).unwrap_err().message.contains("a proxy renames groups"));
+        assert_eq!(past(false).unwrap().whole_since, since);
+    }
+}

@@ -11,6 +11,8 @@ use crate::snapshot::{Fault, FaultKind, Isolation, Position, Read, TopicPartitio
 
 /// A later position this close is likely in the batch at hand, and is not worth a new fetch.
 const NEAR: i64 = 50;
+/// librdkafka fetches ahead on every partition that is started, and holds each record in memory.
+const PARTITIONS_AT_ONCE: usize = 1000;
 /// Of the records of one look.
 const MOST_BYTES: usize = 256 << 20;
 
@@ -49,8 +51,9 @@ impl Reader<'_> {
         connection.bootstrap(self.deadline)?;
         let client = connection.client.clone();
         let mut fetcher = Fetcher::new(&client);
-        for place in self.wanted.keys() {
-            self.start(&mut fetcher, place)?;
+        let mut waiting = Vec::from_iter(self.wanted.keys().cloned()).into_iter();
+        for place in waiting.by_ref().take(PARTITIONS_AT_ONCE) {
+            self.start(&mut fetcher, &place)?;
         }
         while !fetcher.is_idle() {
             if self.deadline.has_passed() {
@@ -72,7 +75,8 @@ impl Reader<'_> {
             let place = (topic, partition);
             if fetcher.is_started(&place) && !self.accept(&place, outcome) {
                 fetcher.stop(&place);
-                self.start(&mut fetcher, &place)?;
+                let next = if self.wanted.contains_key(&place) { Some(place) } else { waiting.next() };
+                next.map_or(Ok(()), |next| self.start(&mut fetcher, &next))?;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ usage: run.sh COMMAND
 
   build             Fetch the dependencies and compile, into ~/.cache/laglens-tools/frameworks
   lint              Run the linter and the type checker of each language
-  start HOST:PORT   Run every application against a new broker on loopback, for ten minutes at most.
+  start HOST:PORT   Run every application against a new broker on loopback, for 15 minutes at most.
                     It prints "started" at second 0. The logs are in run-PORT/ in the cache
 
 To add an application, give it a line in go/topics.go, a consumer in the folder of its framework,
@@ -18,7 +18,7 @@ TEXT
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/laglens-tools/frameworks
-longest_run_seconds=600
+longest_run_seconds=900
 declare -A running=()
 
 die() {
