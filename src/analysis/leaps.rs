@@ -72,20 +72,33 @@ impl Steps<'_> {
         if let Some(start) = self.partition.ends.before(commit.after).and_then(|point| point.start) {
             return is_from_below(start) && commit.offset >= start;
         }
-        // The past has no log starts. The records had expired if the commit rested for longer than retention, or if
-        // they are gone now although they are too young for it. A log that starts at the commit was purged behind it.
-        let rest = commit.after - before.at;
-        let were_deleted = |retention: f64| {
-            rest > retention || (rest > RESTART && self.now - before.at < retention && self.log.start < commit.offset)
+        // The past has no log starts. The records are gone now, and the question is whether they went before the commit.
+        let Some(retention) = self.retention.filter(|_| commit.is_exact() && is_from_below(self.log.start)) else {
+            return false;
         };
-        commit.is_exact() && is_from_below(self.log.start) && self.retention.is_some_and(were_deleted)
+        let rest = commit.after - before.at;
+        if rest > retention {
+            // The topic may have been idle, and its next records consumed at once. Those are kept for a while.
+            return self.now - commit.at < retention || self.members.is_empty_at(commit.at - rest / 2.0);
+        }
+        // Here the limit is one of size, so the log start has since moved about as far as the log end. A log that
+        // starts at the commit was purged behind it.
+        let start_then = self.log.start - (self.log.high_watermark - self.end_at(commit));
+        rest > RESTART
+            && self.now - before.at < retention
+            && self.log.start < commit.offset
+            && is_from_below(start_then)
+    }
+
+    fn end_at(&self, commit: TimedCommit) -> i64 {
+        self.partition.ends.estimate(commit.at).map_or(commit.offset, |end| commit.offset.max(end as i64))
     }
 
     /// The commit log has every member, so a few steps after the last one left were made by hand. So were a few steps
     /// in a group without members that a rewind then took back.
     fn is_logged_reset(&self, index: usize) -> bool {
         let (commits, commit) = (self.partition.commits, self.partition.commits[index]);
-        if !commit.is_exact() || self.members.at(commit.at).is_none_or(|members| !members.is_empty()) {
+        if !commit.is_exact() || !self.members.is_empty_at(commit.at) {
             return false;
         }
         let changes = self.members.up_to(commit.at).len();
@@ -111,7 +124,7 @@ impl Steps<'_> {
         let (commits, points) = (self.partition.commits, &self.partition.ends.points);
         let (before, commit, leap) =
             (commits[index - 1], commits[index], commits[index].offset - commits[index - 1].offset);
-        let is_empty = |time: Time| self.members.at(time).is_some_and(|members| members.is_empty());
+        let is_empty = |time: Time| self.members.is_empty_at(time);
         let has_changed =
             self.members.up_to(commit.at).last().is_some_and(|last| last.is_rebalance && time::of(last.at) > before.at);
         // A member that crashes can get one poll through between two looks. And commits are read before members, so a
@@ -133,16 +146,19 @@ impl Steps<'_> {
             && leap as f64 > rate * LONG_WAIT
     }
 
-    /// The consumer crept through this very backlog, and so showed how fast it can go.
+    /// The consumer crept through this very backlog, and has not lately gone anywhere near this fast.
     fn is_beyond_pace(&self, index: usize) -> bool {
-        let [.., first, second, commit] = self.partition.commits[..=index] else { return false };
-        let (step, leap) = (second.offset - first.offset, commit.offset - second.offset);
+        let commits = self.partition.commits;
+        let [.., first, second, commit] = commits[..=index] else { return false };
+        let leap = commit.offset - second.offset;
         let left =
             |it: TimedCommit| self.partition.ends.before(it.after + 1.0).map_or(0, |point| point.end - it.offset);
-        let pace = step as f64 / (second.at - first.at);
-        first.is_move()
-            && step > 0
-            && left(first).min(left(second)) >= leap / 2
-            && leap as f64 > IMPOSSIBLE_SPEED_UP * pace * (commit.at - second.at).max(second.at - first.at)
+        if !first.is_move() || second.offset <= first.offset || left(first).min(left(second)) < leap / 2 {
+            return false;
+        }
+        let steps = commits[..index].windows(2).rev().take(HABIT_COMMITS).filter(|pair| pair[0].is_move());
+        let paces = steps.map(|pair| (pair[1].offset - pair[0].offset) as f64 / (pair[1].at - pair[0].at));
+        leap as f64
+            > IMPOSSIBLE_SPEED_UP * paces.fold(0.0, f64::max) * (commit.at - second.at).max(second.at - first.at)
     }
 }

@@ -13,10 +13,10 @@ use super::leaps::{Leap, Steps};
 use super::reading::Reading;
 use super::rules::{self, Rule, Verdict};
 use super::series;
-use super::thresholds::{IN_DOUBT, LONG_WAIT};
+use super::thresholds::IN_DOUBT;
 use super::time::{self, Time};
 use super::trend::{self, Pace, Trend};
-use crate::snapshot::{Group, Member};
+use crate::snapshot::{Group, Member, TimestampType};
 
 /// How one partition gets on.
 #[derive(Debug, Clone, Default)]
@@ -128,7 +128,6 @@ pub fn is_in_doubt(row: &Reading, criteria: &Criteria) -> bool {
 pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
     let has_markers = rows.iter().any(|row| row.gap() > Some(0));
     let oldest_read = rows.iter().filter_map(written_at).reduce(f64::min);
-    let has_no_commit = rows.iter().all(|row| row.committed().is_none());
     let stand_ins = if group.is_share() { share_teams(group) } else { owners_before_rebalance(history, group) };
     let (mut partitions, mut rows) = (Vec::with_capacity(rows.len()), rows.iter());
     series::for_each(history, group, |series| {
@@ -139,15 +138,6 @@ pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) 
             let may_be_a_marker = has_markers || backlog.age.is_none();
             backlog.first_sure = backlog.first.saturating_add(if may_be_a_marker { MARKER } else { 0 });
             backlog.written_at = oldest_read;
-        }
-        // A client commits only where it has read something, and auto.offset.reset may have it pass over old records.
-        let is_quiet = series
-            .ends
-            .before(history.now() - LONG_WAIT)
-            .zip(series.log)
-            .is_none_or(|(then, log)| then.end == log.high_watermark);
-        if series.commit.is_none() && is_quiet && !has_no_commit {
-            backlog = None;
         }
         partitions.push(Partition {
             topic: series.topic,
@@ -214,8 +204,10 @@ fn backlog(row: &Reading) -> Option<Backlog> {
     })
 }
 
+/// A broker's timestamp needs no second witness, so this gives only a producer's.
 fn written_at(row: &Reading) -> Option<Time> {
-    Some(time::of(row.record()?.timestamp?.0))
+    let (at, kind) = row.record()?.timestamp?;
+    (kind == TimestampType::CreateTime).then(|| time::of(at))
 }
 
 struct JudgedMember<'a> {
@@ -253,7 +245,7 @@ impl<'a> JudgedMember<'a> {
         let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
             let is_long = match history.asked_window() {
                 Some(window) => facts.wait >= window - 0.001,
-                None => facts.wait > facts.limits.usual,
+                None => facts.wait > facts.limits.late,
             };
             facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
         });

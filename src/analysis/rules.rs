@@ -65,7 +65,9 @@ pub const TABLE: [TableRow; 14] = [
         rule: Rule::OpenTransaction,
         name: "open-transaction",
         words: ["An open transaction holds the records back, and the commit is late", "By the length of the wait"],
-        status: |it, _| (it.is_held_back && length(it) > it.limits.usual).then(|| by_length(it, length(it))),
+        status: |it, _| {
+            (it.is_held_back && believed_wait(it) > it.limits.late).then(|| by_length(it, believed_wait(it)))
+        },
     },
     TableRow {
         rule: Rule::LessThanACommit,
@@ -74,16 +76,21 @@ pub const TABLE: [TableRow; 14] = [
             "The commit is late, but fewer records wait than the member has lately committed at once. A sink may hold them in a buffer",
             "Warning once the wait is long",
         ],
-        status: |it, _| (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(length(it) > it.limits.long)),
+        status: |it, _| {
+            (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(believed_wait(it) > it.limits.long))
+        },
     },
     TableRow {
         rule: Rule::PassedOver,
         name: "passed-over",
         words: [
             "The commit is late, and the member has twice fetched and committed newer records elsewhere",
-            "Warning. Critical by the length of the wait",
+            "Warning. Critical by the length of the wait, unless its last wait was as long",
         ],
-        status: |it, _| (is_late(it) && it.is_passed_over).then(|| critical_if(length(it) > it.limits.critical)),
+        status: |it, _| {
+            let seconds = if it.has_waited_as_long { it.silence } else { believed_wait(it) };
+            (is_late(it) && it.is_passed_over).then(|| critical_if(seconds > it.limits.critical))
+        },
     },
     TableRow {
         rule: Rule::MissedItsTurn,
@@ -122,10 +129,7 @@ pub const TABLE: [TableRow; 14] = [
         name: "growing",
         words: ["The member commits on time, but its lag grows and a record is over 15s old", "Warning"],
         status: |it, trend| {
-            (trend == Some(Trend::Growing)
-                && !it.is_young
-                && !it.is_less_than_a_commit
-                && it.silence <= it.limits.usual)
+            (trend == Some(Trend::Growing) && !it.is_young && !it.is_less_than_a_commit && it.silence <= it.limits.late)
                 .then_some(Status::Warning)
         },
     },
@@ -134,7 +138,7 @@ pub const TABLE: [TableRow; 14] = [
         name: "within-habit",
         words: ["The commit is not late. If a record is old, the lag is known to be steady or draining", "OK"],
         status: |it, trend| {
-            let is_on_time = it.wait <= it.limits.usual || (it.is_its_own_habit && it.silence <= it.limits.usual);
+            let is_on_time = it.wait <= it.limits.late || (it.is_its_own_habit && it.silence <= it.limits.late);
             let is_old = it.age.max(it.possible_wait) > it.limits.long;
             let is_known = it.is_its_own_habit || (trend.is_some() && it.possible_wait <= it.limits.long);
             (is_on_time && (!is_old || is_known)).then_some(Status::Ok)
@@ -149,7 +153,7 @@ pub const TABLE: [TableRow; 14] = [
         ],
         status: |it, trend| {
             let is_harmless = trend == Some(Trend::Draining) || it.age.max(it.wait) <= it.limits.long;
-            (it.is_waiting_its_turn && it.silence <= it.limits.usual).then(|| warning_if(!is_harmless))
+            (it.is_waiting_its_turn && it.silence <= it.limits.late).then(|| warning_if(!is_harmless))
         },
     },
     TableRow {
@@ -174,12 +178,12 @@ pub fn decide(facts: Facts, trend: Option<Trend>) -> Option<Verdict> {
 }
 
 /// Stale records are believed to have waited as long as they may have, where a rule has other evidence too.
-fn length(facts: &Facts) -> f64 {
+fn believed_wait(facts: &Facts) -> f64 {
     if facts.is_stale && !facts.is_lone_batch { facts.possible_wait } else { facts.wait }
 }
 
 fn is_late(facts: &Facts) -> bool {
-    facts.has_commit && length(facts) > facts.limits.usual && !facts.is_its_own_habit
+    facts.has_commit && believed_wait(facts) > facts.limits.late && !facts.is_its_own_habit
 }
 
 fn by_length(facts: &Facts, seconds: f64) -> Status {

@@ -1,4 +1,4 @@
-//! Every number that shapes a verdict. Times are in seconds.
+//! The thresholds of verdicts. Times are in seconds.
 
 /// Once a record has waited this long, its group is in doubt, and the group's past is read.
 /// It is three times the default of `auto.commit.interval.ms`.
@@ -23,6 +23,8 @@ pub const HABIT_COMMITS: usize = 8;
 pub const BRIEF_STAY: f64 = 15.0;
 /// A member is at work again once it has committed this often. One commit may be a single poll between two retries.
 pub const COMMITS_OF_A_RECOVERY: usize = 3;
+/// A deployment or a change of scale can rebalance a group this often during one wait.
+pub const REBALANCES_OF_A_DEPLOYMENT: usize = 3;
 /// Commits that are closer than this count as one, since some clients send a request for each partition.
 pub const SAME_COMMIT: f64 = 0.5;
 /// The clocks of producers, brokers and this machine may differ by this much.
@@ -50,6 +52,8 @@ pub const WATCHED: f64 = 28.0;
 pub const RECENT: f64 = LONG_WAIT;
 /// Lag is compared over this long.
 pub const TREND_SPAN: f64 = 600.0;
+/// It takes this many commits to tell a trend from one burst.
+pub const COMMITS_OF_A_TREND: usize = 3;
 /// Records come by chance, so lag that changes by fewer than this may show nothing.
 pub const CHANCE_RECORDS: f64 = 25.0;
 /// Lag that rises by less than a commit at a time counts as growing once it has risen so often in a row.

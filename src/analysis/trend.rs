@@ -65,7 +65,7 @@ impl Pace {
         let written =
             |it: &&Partition| Some(it.ends.estimate(last.at)? - it.ends.estimate(last.after.max(last.at - IN_DOUBT))?);
         let in_flight = member.partitions.iter().filter_map(written).sum::<f64>() + 2.0;
-        let steps = member.times.windows(2).rev().take(COMMITS_OF_A_RECOVERY);
+        let steps = member.times.windows(2).rev().take(COMMITS_OF_A_TREND);
         let step = steps.map(|pair| member.advance(pair[0].at, pair[1].at)).fold(0.0, f64::max);
         let keeps_up = match member.lag_at(last.at) {
             Some(lag) => lag <= in_flight + step / 10.0,
@@ -97,7 +97,7 @@ impl Pace {
 pub fn compared_commits(member: &MemberCommits, now: Time, recent: f64) -> Vec<CommitTime> {
     let (mut chosen, start) = (Vec::<CommitTime>::new(), now - TREND_SPAN.max(recent));
     let mut commits = member.times.iter().rev().peekable();
-    while let Some(commit) = commits.next().filter(|it| it.at >= start || chosen.len() < COMMITS_OF_A_RECOVERY) {
+    while let Some(commit) = commits.next().filter(|it| it.at >= start || chosen.len() < COMMITS_OF_A_TREND) {
         let is_oldest = commits.peek().is_none_or(|older| older.at < start);
         let is_far_enough = chosen.last().is_none_or(|later| later.at - commit.at >= (chosen[0].at - later.at) / 2.0);
         if chosen.len() <= RISES_OF_SLOW_GROWTH || is_far_enough || is_oldest {

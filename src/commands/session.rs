@@ -88,7 +88,7 @@ impl Session {
         if criteria.stale_after != Criteria::default().stale_after {
             invocation.keep_option("--stale-after", criteria.stale_after);
         }
-        if let Some(since) = sampling.since.filter(|since| !since.is_zero()) {
+        if let Some(since) = sampling.since {
             invocation.keep_option("--since", since);
         }
         let interval = sampling.interval.unwrap_or(INTERVAL);

@@ -120,8 +120,8 @@ impl Questions {
                 groups.flat_map(reads).collect()
             },
         );
-        let denied = ages::searches_for_denied(history, &limits);
-        history.add_search(cluster.search(&denied));
+        let unread = ages::searches_for_unread(history, &limits);
+        history.add_search(cluster.search(&unread));
         names
     }
 

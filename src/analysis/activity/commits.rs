@@ -94,6 +94,11 @@ impl CommitList {
         }
 
         let seen = self.moves.iter().find(|it| it.offset == first.offset && it.at >= first.at).copied();
+        // An open transaction can hide the end of the commit log. What looks have seen since then still holds.
+        let last = exact[exact.len() - 1];
+        let unlogged =
+            self.moves.iter().filter(|it| last.offset != looked.offset && it.at > last.at && it.offset > last.offset);
+        let unlogged: Vec<_> = unlogged.copied().collect();
         self.moves.retain(|it| it.at < first.at);
         match self.moves.last() {
             Some(older) if older.offset == first.offset => drop(exact.remove(0)),
@@ -105,6 +110,7 @@ impl CommitList {
             _ => {}
         }
         self.moves.extend(exact);
+        unlogged.into_iter().for_each(|it| self.add_look(it.offset, it.after, it.at));
         self.add_look(looked.offset, looked.after, now);
     }
 

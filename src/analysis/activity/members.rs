@@ -14,6 +14,8 @@ const MOST_CHANGES: usize = 256;
 pub struct Members {
     /// The first of them lists every member. Who was there before it is unknown.
     changes: Vec<MemberChange>,
+    /// This is the number of members after each change.
+    counts: Vec<usize>,
     /// These are the members after the last change, by their consumer ids.
     current: BTreeMap<String, Arc<Member>>,
     was_rebalancing: bool,
@@ -39,10 +41,15 @@ impl Members {
         (!self.up_to(time).is_empty()).then(|| members.into_values().collect())
     }
 
+    /// Whether the group is known to have had no member at a time.
+    pub fn is_empty_at(&self, time: Time) -> bool {
+        self.counts[..self.up_to(time).len()].last() == Some(&0)
+    }
+
     /// Gives the time at which the last member had left, if nobody has joined from then to this time.
     pub fn emptied_at(&self, time: Time) -> Option<Time> {
         let last = self.up_to(time).last().filter(|change| change.is_rebalance && change.members.is_empty())?;
-        self.at(time)?.is_empty().then(|| time::of(last.at))
+        self.is_empty_at(time).then(|| time::of(last.at))
     }
 
     pub fn add(&mut self, change: MemberChange) {
@@ -50,6 +57,7 @@ impl Members {
         self.current.extend(change.members.iter().map(|member| (member.consumer_id.clone(), member.clone())));
         let at = self.changes.last().map_or(change.at, |last| last.at.max(change.at));
         self.changes.push(MemberChange { at, ..change });
+        self.counts.push(self.current.len());
     }
 
     /// A rebalance is noted when it ends, as it is in the commit log.
@@ -93,6 +101,7 @@ impl Members {
             let mut older = Self::default();
             self.changes.drain(..self.changes.len() - MOST_CHANGES).for_each(|change| older.add(change));
             let at = older.changes.last().map(|last| last.at).unwrap_or_default();
+            self.counts.drain(..older.counts.len() - 1);
             let members = older.current.into_values().collect();
             self.changes.insert(0, MemberChange { at, members, ..Default::default() });
         }

@@ -72,8 +72,9 @@ pub fn interval(rows: &[&Row]) -> Option<String> {
 /// Says so if other groups fell silent at the same time as this one.
 pub fn shared_silence(case: &Case) -> Option<String> {
     let (from, until) = case.activity()?.shared_silence?;
-    let wait_start = case.history.now() - stuck_for(&case.rows(|_| true));
-    (until > wait_start && from < wait_start + IN_DOUBT).then(|| {
+    let longest = case.group.rows.iter().filter_map(Row::facts).max_by(|a, b| a.wait.total_cmp(&b.wait))?;
+    let wait_start = case.history.now() - longest.wait;
+    (until > wait_start && from <= wait_start + longest.limits.late).then(|| {
         let (from, seconds) = (time::timestamp(from), duration(until - from));
         format!(
             "Other groups fell silent too, at {from:.0} and for {seconds}. Check the brokers and the network first."

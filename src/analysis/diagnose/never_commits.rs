@@ -17,7 +17,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         ),
         false => (
             format!("The group commits elsewhere, but has never committed on {}.", places(&rows)),
-            "The consumer does not mark that partition's records as done, has paused it, or has not got past its first records.",
+            "The consumer does not mark that partition's records as done, has paused it, or has not got past its first records. With auto.offset.reset=latest, no record may have come there since it started.",
         ),
     };
     let finding = Finding::new(Code::NeverCommits, Severity::Warning, &rows, summary)

@@ -36,6 +36,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         )
     } else {
         let summary = match worst.rule {
+            Rule::Unproven if facts.age == 0.0 => {
+                format!("Records of unknown age wait on {places}, and no commit is known.")
+            }
             Rule::Unproven => format!("Old records wait on {places}, and too little is known to tell why."),
             _ => format!(
                 "The commit on {places} has not moved for {}, which is too short to tell why.",

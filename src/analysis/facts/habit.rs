@@ -13,12 +13,16 @@ pub struct Gap {
     pub until: Time,
     /// A long gap on a quiet topic is no habit. So for a long gap, this is only the part in which a record is known to
     /// have waited.
-    seconds: f64,
+    pub seconds: f64,
 }
 
 impl Gap {
+    fn length(&self) -> f64 {
+        self.until - self.from
+    }
+
     pub fn is_long(&self) -> bool {
-        self.until - self.from > SLOW_COMMIT_INTERVAL + 1.0
+        self.length() > SLOW_COMMIT_INTERVAL + 1.0
     }
 
     fn new<'a>(from: Time, until: Time, partitions: impl Iterator<Item = &'a Partition<'a>>) -> Self {
@@ -69,7 +73,7 @@ pub fn interval(gaps: &[Gap], wait_start: Time) -> Option<f64> {
     // One long gap was an outage. Long gaps are a habit if they recur, with less time at work than between the runs.
     let (mut long, mut work_until) = (Vec::new(), wait_start);
     for gap in gaps.iter().rev().filter(|gap| gap.seconds > SLOW_COMMIT_INTERVAL).take(HABIT_COMMITS) {
-        if work_until - gap.until > gap.until - gap.from {
+        if work_until - gap.until > gap.length() {
             break;
         }
         long.push(gap.seconds);
@@ -87,12 +91,15 @@ pub fn short_interval(gaps: &[Gap]) -> Option<f64> {
     gaps.iter().rev().take(HABIT_COMMITS).map(|gap| gap.seconds.min(SLOW_COMMIT_INTERVAL)).reduce(f64::max)
 }
 
-/// Predicts how long the poll after this gap takes, for a member that commits once a poll and falls behind.
-pub fn next_poll(member: &MemberCommits, gap: &Gap, committed_at: Time) -> Option<f64> {
+/// Predicts how long the poll after these gaps takes, for a member that commits once a poll and falls behind.
+pub fn next_poll(member: &MemberCommits, gaps: &[Gap], committed_at: Time) -> Option<f64> {
+    let (gap, earlier) = gaps.split_last()?;
     let (before, left) = (member.lag_at(gap.from)?, member.lag_at(committed_at)?);
     let handled = member.advance(gap.from, committed_at);
     // It worked for the whole gap, on all that had waited or on a full poll of it.
     let was_one_poll = before > 0.0 && handled > 0.0 && handled >= before.min(POLL_RECORDS as f64) / 2.0;
-    let growth = (left.min(POLL_RECORDS as f64) / handled).min(POLL_GROWTH);
-    was_one_poll.then(|| ((gap.until - gap.from) * growth).min(LONGEST_POLL))
+    // A member that commits on a timer leaves a backlog too when it hangs, but its gaps have not been growing.
+    let has_grown = earlier.last().is_none_or(|previous| gap.length() > LATE_INTERVALS * previous.length());
+    let growth = if has_grown { (left.min(POLL_RECORDS as f64) / handled).min(POLL_GROWTH) } else { 1.0 };
+    was_one_poll.then(|| (gap.length() * growth).min(LONGEST_POLL))
 }

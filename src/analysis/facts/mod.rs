@@ -48,6 +48,8 @@ pub struct Facts {
     pub limits: Limits,
     /// Whether its own earlier commits were as far apart as this.
     pub is_its_own_habit: bool,
+    /// Whether at least the last of them were. That is no habit yet, but a sink that stores by time looks like it.
+    pub has_waited_as_long: bool,
     /// So many owners left the group during the wait, unless the present one has settled down to work.
     pub owners_lost: usize,
     /// Whether one of the last two had only just got the partition, and whether the last missed its heartbeats.
@@ -67,7 +69,7 @@ pub struct Facts {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Limits {
     /// Up to this, the wait is the group's habit.
-    pub usual: f64,
+    pub late: f64,
     /// Up to this, it may be a restart or one long poll.
     pub warning: f64,
     pub critical: f64,
@@ -79,14 +81,14 @@ impl Limits {
     /// `has_stopped` says that the members have left, and were not seen to come back for regular runs.
     fn new(interval: Option<f64>, has_stopped: bool, criteria: &Criteria) -> Self {
         let limited = |seconds| criteria.at_most_the_limit(seconds);
-        let (usual, critical) = match interval {
+        let (late, critical) = match interval {
             Some(interval) => (LATE_INTERVALS * interval + limited(LATE_SLACK), CRITICAL_INTERVALS * interval),
             None if has_stopped => (0.0, limited(CRITICAL_INTERVALS * SLOW_COMMIT_INTERVAL)),
             None => (limited(LONG_WAIT), limited(CRITICAL_INTERVALS * SLOW_COMMIT_INTERVAL)),
         };
-        let usual = usual.max(limited(IN_DOUBT));
-        let long = usual.max(limited(LONG_WAIT));
-        Self { usual, warning: usual.max(limited(RESTART)), critical: critical.max(long), long }
+        let late = late.max(limited(IN_DOUBT));
+        let long = late.max(limited(LONG_WAIT));
+        Self { late, warning: late.max(limited(RESTART)), critical: critical.max(long), long }
     }
 }
 
@@ -115,8 +117,14 @@ impl<'a> GroupFacts<'a> {
         if has_left {
             gaps = habit::between_runs(&gaps, &self.activity.members);
         }
-        let facts =
-            MemberFacts { group: self, member, gaps, has_left, turns: OnceCell::new(), known: RefCell::default() };
+        let facts = MemberFacts {
+            group: self,
+            member,
+            gaps,
+            has_left,
+            turns: OnceCell::new(),
+            around_waits: RefCell::default(),
+        };
         member.partitions.iter().map(|partition| Some(facts.of_partition(partition, &partition.backlog?))).collect()
     }
 
@@ -129,11 +137,14 @@ impl<'a> GroupFacts<'a> {
         all.get(&(partition.topic.clone(), partition.number)).map_or(&[], Vec::as_slice)
     }
 
-    /// A silence that other groups shared, and that has ended, says nothing of this group's consumers.
-    fn cluster_back_at(&self) -> Time {
+    /// A silence that other groups shared, and that has ended, says nothing of this group's consumers. It excuses no
+    /// commit that was late before it began.
+    fn cluster_back_at(&self, late_at: Time) -> Time {
         let read_at = self.activity.commit_log.as_ref().map_or(LONG_AGO, |(at, _)| *at);
-        let ended = self.activity.shared_silence.filter(|(_, until)| *until < read_at && *until <= self.now);
-        ended.map_or(LONG_AGO, |(_, until)| until)
+        match self.activity.shared_silence {
+            Some((from, until)) if from <= late_at && until < read_at && until <= self.now => until,
+            _ => LONG_AGO,
+        }
     }
 }
 
@@ -143,8 +154,17 @@ struct MemberFacts<'a, 'g> {
     gaps: Vec<Gap>,
     has_left: bool,
     turns: OnceCell<Turns>,
-    /// Sums over all partitions are kept by the number of commits since a wait began. Most waits share a few.
-    known: RefCell<HashMap<usize, (Option<f64>, f64)>>,
+    /// They are kept by the number of commits since a wait began. Most waits share a few.
+    around_waits: RefCell<HashMap<usize, AroundWait>>,
+}
+
+/// What a member's partitions together show about the start of one wait.
+#[derive(Clone, Copy, Default)]
+struct AroundWait {
+    /// Its next poll was then to take this long.
+    next_poll: Option<f64>,
+    /// Its other partitions have since advanced by so many offsets, on average.
+    others_advanced: f64,
 }
 
 impl MemberFacts<'_, '_> {
@@ -167,14 +187,15 @@ impl MemberFacts<'_, '_> {
             ..Facts::default()
         };
         let is_brief = facts.possible_wait <= group.criteria.at_most_the_limit(IN_DOUBT) && !facts.is_stale;
-        let (next_poll, others_advanced) = if is_brief { (None, 0.0) } else { self.sums(wait.since) };
+        let AroundWait { next_poll, others_advanced } =
+            if is_brief { AroundWait::default() } else { self.around_wait(wait.since) };
         let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
         let interval = interval.or_else(|| habit::short_interval(&self.gaps));
         facts.interval =
             if group.is_share { Some(IN_DOUBT) } else { interval.map(|it| it.max(next_poll.unwrap_or(0.0))) };
         facts.limits = Limits::new(facts.interval, self.has_left, group.criteria);
         if group.is_share {
-            facts.limits.warning = facts.limits.usual;
+            facts.limits.warning = facts.limits.late;
         }
         let turns = self.turns.get_or_init(|| Turns::of(self.member));
         facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0;
@@ -182,7 +203,7 @@ impl MemberFacts<'_, '_> {
             return facts;
         }
 
-        let start = wait.since.max(group.cluster_back_at());
+        let start = wait.since.max(group.cluster_back_at(wait.since + facts.limits.late));
         let owners = if group.is_share { &[] } else { group.owners_of(partition) };
         let owned_since = match (partition.owner, owners.last()) {
             (Some(owner), Some(last)) if owner.consumer_id == last.consumer_id => last.since,
@@ -193,7 +214,7 @@ impl MemberFacts<'_, '_> {
         }
         facts.silence = self.silence(start.max(owned_since));
         // A share group cannot be read without members, and a member cannot hold records for long.
-        let has_members = group.activity.members.at(now).is_none_or(|members| !members.is_empty());
+        let has_members = !group.activity.members.is_empty_at(now);
         if group.is_share && facts.is_stale && !facts.member_has_committed && (facts.wait >= SHARE_LOCK || !has_members)
         {
             facts.silence = facts.silence.max(facts.possible_wait);
@@ -212,7 +233,7 @@ impl MemberFacts<'_, '_> {
         }
         let changes = group.activity.members.up_to(now).iter().rev().take_while(|it| time::of(it.at) >= start);
         let rebalances = changes.filter(|change| change.is_rebalance && change.left.is_empty());
-        facts.is_rebalancing = group.is_rebalancing || rebalances.count() > TURNS_OF_A_MISSED_ROUND;
+        facts.is_rebalancing = group.is_rebalancing || rebalances.count() > REBALANCES_OF_A_DEPLOYMENT;
 
         let in_hand_since = start.max(owned_since);
         facts.is_passed_over = turns.fetched_twice_after >= in_hand_since;
@@ -220,20 +241,22 @@ impl MemberFacts<'_, '_> {
             || (owned_since <= start
                 && others_advanced * backlog.record_bytes.unwrap_or(0) as f64 > LARGEST_TURN_BYTES);
         facts.is_less_than_a_commit = facts.has_owner && turns.smallest_step.is_some_and(|step| backlog.count < step);
-        let own_interval = habit::interval(&habit::of_partition(partition), wait.since);
-        facts.is_its_own_habit = own_interval
-            .is_some_and(|own| own > SLOW_COMMIT_INTERVAL && facts.wait <= LATE_INTERVALS * own + LATE_SLACK);
+        let own_gaps = habit::of_partition(partition);
+        let is_within = |own: f64| own > SLOW_COMMIT_INTERVAL && facts.wait <= LATE_INTERVALS * own + LATE_SLACK;
+        facts.is_its_own_habit = habit::interval(&own_gaps, wait.since).is_some_and(is_within);
+        facts.has_waited_as_long = own_gaps.last().is_some_and(|gap| is_within(gap.seconds));
+
         facts
     }
 
-    /// Gives the length that the member's next poll was to have when a wait began, and the offsets by which its other
-    /// partitions have advanced since, on average.
-    fn sums(&self, since: Time) -> (Option<f64>, f64) {
+    fn around_wait(&self, since: Time) -> AroundWait {
         let (member, later) = (self.member, self.member.after(since).len());
-        *self.known.borrow_mut().entry(later).or_insert_with(|| {
-            let last = habit::ended_by(&self.gaps, since).last().zip(member.times[..member.times.len() - later].last());
-            let next_poll = last.and_then(|(gap, commit)| habit::next_poll(member, gap, commit.at));
-            (next_poll, member.advance(since, self.group.now) / (member.partitions.len() - 1).max(1) as f64)
+        *self.around_waits.borrow_mut().entry(later).or_insert_with(|| {
+            let last = member.times[..member.times.len() - later].last();
+            AroundWait {
+                next_poll: last.and_then(|last| habit::next_poll(member, habit::ended_by(&self.gaps, since), last.at)),
+                others_advanced: member.advance(since, self.group.now) / (member.partitions.len() - 1).max(1) as f64,
+            }
         })
     }
 

@@ -38,7 +38,9 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, commit_log_at: Op
         _ => seen_at,
     };
     let since = arrived_at.max(committed_at);
-    let maybe_since = if backlog.is_undated { committed_at } else { by_age.max(committed_after) };
+    let seen_without = partition.ends.last_without(backlog.first).filter(|point| point.was_seen());
+    let may_have_come_at = if backlog.is_undated { seen_without.map_or(LONG_AGO, |point| point.at) } else { by_age };
+    let maybe_since = may_have_come_at.max(committed_after);
     Wait { since, maybe_since: maybe_since.min(since), is_lone_batch }
 }
 

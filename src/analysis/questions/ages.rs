@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use crate::analysis::criteria::Criteria;
-use crate::analysis::history::{History, Window};
+use crate::analysis::history::History;
 use crate::analysis::reading::{self, Reading};
 use crate::analysis::series::{self, Series};
 use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RESTART};
@@ -18,13 +18,14 @@ use crate::snapshot::{FaultKind, Group, Name, Position, Read, TopicPartition};
 
 /// Beyond what settles a group's status, so many of its partitions are read for its findings.
 const MOST_READS_OF_A_GROUP: usize = 16;
+/// This is for one look at the past. Each search of a partition costs its broker a look-up.
+pub const MOST_SEARCHES: usize = 25_000;
 
 pub type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
 
 /// Gives the ages at which a verdict can change, the least first.
 pub fn limits(history: &History, criteria: &Criteria) -> Vec<f64> {
-    let window = if history.window == Window::None { None } else { history.asked_window() };
-    let first = criteria.at_most_the_limit(IN_DOUBT).min(window.unwrap_or(IN_DOUBT));
+    let first = criteria.at_most_the_limit(IN_DOUBT).min(history.asked_window().unwrap_or(IN_DOUBT));
     let mut limits = vec![first, criteria.at_most_the_limit(LONG_WAIT), criteria.stale_after.as_secs_f64()];
     limits.dedup();
     limits
@@ -47,10 +48,10 @@ pub fn searches(history: &History, groups: &[&Group], ages: &[f64], is_read: imp
     for_ages(history, partitions.collect(), ages)
 }
 
-/// Searches the partitions on which a read was denied.
-pub fn searches_for_denied(history: &History, ages: &[f64]) -> Searches {
-    let denied = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_)));
-    let partitions: BTreeSet<_> = denied.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
+/// Searches the partitions on which a read was denied, or met a damaged batch.
+pub fn searches_for_unread(history: &History, ages: &[f64]) -> Searches {
+    let unread = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_) | Read::Damaged(_)));
+    let partitions: BTreeSet<_> = unread.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
     for_ages(history, partitions.into_iter().collect(), ages)
 }
 
@@ -145,9 +146,13 @@ pub fn few_reads(history: &History, group: &Group, criteria: &Criteria) -> Vec<P
     let first_limit = limits(history, criteria)[0];
 
     let (mut wanted, mut extra, mut rows) = (Vec::new(), Vec::new(), rows.iter().enumerate());
+    let mut already_read = 0;
     series::for_each(history, group, |series| {
         let Some((index, row)) = rows.next() else { return };
-        let Some(position) = series.commit.and_then(|commit| needed(history, &series, commit)) else { return };
+        let Some(position) = series.commit.and_then(|commit| needed(history, &series, commit)) else {
+            already_read += usize::from(row.lag() > Some(0));
+            return;
+        };
         let is_refused = matches!(series.searches, [(_, Err(fault)), ..] if fault.kind == FaultKind::Broker);
         let is_open = row.old_offsets().is_some_and(|old| row.age_at_least().is_none_or(|age| age < old.seconds));
         let seen = seen_waiting(history, &series, row);
@@ -157,13 +162,7 @@ pub fn few_reads(history: &History, group: &Group, criteria: &Criteria) -> Vec<P
             extra.push(position);
         }
     });
-    let already_read = history
-        .probes
-        .reads
-        .keys()
-        .filter(|it| group.commits.iter().any(|all| all.get(&it.topic, it.partition) == Some(&Ok(it.offset))));
-    let room = if extra.is_empty() { 0 } else { MOST_READS_OF_A_GROUP.saturating_sub(already_read.count()) };
-    wanted.extend(extra.into_iter().take(room));
+    wanted.extend(extra.into_iter().take(MOST_READS_OF_A_GROUP.saturating_sub(already_read)));
     wanted
 }
 

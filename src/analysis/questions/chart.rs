@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
-use super::ages::Searches;
-use super::past::MOST_SEARCHES;
+use super::ages::{MOST_SEARCHES, Searches};
 use crate::analysis::activity::TimedCommit;
 use crate::analysis::facts::Partition;
 use crate::analysis::history::History;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ages::Searches;
+use super::ages::{MOST_SEARCHES, Searches};
 use crate::analysis::criteria::Criteria;
 use crate::analysis::facts::{self, GroupFacts, MemberCommits, Partition, habit};
 use crate::analysis::history::History;
@@ -16,8 +16,8 @@ const SETTLING_SECONDS: f64 = 300.0;
 /// A job's habit shows only over a few of its runs.
 const JOB_SECONDS: f64 = 3600.0;
 const JOB_RUNS: f64 = 4.0;
-/// Each search of a partition costs its broker a look-up.
-pub const MOST_SEARCHES: usize = 25_000;
+/// Whether records waited through a member's earlier gaps is asked of this many of its partitions.
+const PARTITIONS_OF_A_GAP: usize = 8;
 
 /// Says how much of a group's past is needed. It is `None` unless the group is in doubt.
 pub fn reach(history: &History, group: &Group, criteria: &Criteria) -> Option<Reach> {
@@ -155,7 +155,7 @@ impl Wanted {
                     self.add_exactly(partition, time.floor());
                 }
             }
-            if index < HABIT_COMMITS {
+            if index < PARTITIONS_OF_A_GAP {
                 gaps.iter().for_each(|gap| self.add_gap(partition, gap));
             }
             if self.now - last.at > RESTART && !member.after(last.at).is_empty() {

@@ -114,7 +114,10 @@ impl Reading {
             Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, written)),
             Found::Damaged(damage) => self.detail().damage = Some(damage),
             Found::Failed(fault) => self.detail().read_fault = Some(fault),
-            Found::Needs(_) if let [(_, Err(fault))] = series.searches => {
+            Found::Needs(_)
+                if let [(_, Err(fault)), ..] = series.searches
+                    && series.searches.iter().all(|(_, it)| it.is_err()) =>
+            {
                 self.detail().read_fault = Some(fault.clone())
             }
             _ => {}

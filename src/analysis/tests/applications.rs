@@ -299,7 +299,16 @@ fn a_static_member_that_restarts_is_replaced_without_a_rebalance() {
 #[test]
 fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
     // Each of these does leave records waiting for a while.
-    let pausing = ["killed-once", "static-restart", "bursts", "librdkafka-bursts", "retry-topic"];
+    let pausing = [
+        "killed-once",
+        "static-restart",
+        "bursts",
+        "librdkafka-bursts",
+        "retry-topic",
+        "aiokafka-quota",
+        "sarama-uploads",
+        "spring-short-outage",
+    ];
     let wrongs = each(&APPLICATIONS, |it| {
         let wrongs =
             [("past", it.history(it.seconds())), ("recording", it.replayed_history())].map(|(source, history)| {

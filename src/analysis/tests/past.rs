@@ -24,6 +24,20 @@ fn retention_that_overtook_a_stopped_consumer_is_a_skip() {
 }
 
 #[test]
+fn records_that_expired_after_they_were_consumed_are_no_skip() {
+    let skips = |scene: Scene| scene.events().iter().filter(|(_, kind)| *kind == "skipped").count();
+    // The log keeps its last 2,000 records.
+    let by_size =
+        |part: Part| after(630, [part.starting(|t| (10 * t - 2000).max(0))]).retaining(604_800, Some(1), "delete");
+    assert_eq!(skips(by_size(part(|t| t / 60 * 600, |t| 10 * t))), 0);
+    assert_eq!(skips(by_size(part(|t| if t < 600 { 10 * t.min(200) } else { 10 * t }, |t| 10 * t))), 1);
+    // The topic is idle for longer than its retention.
+    let end = |t: i64| 10 * t.min(10) + if t < 300 { 0 } else { 50 };
+    let idle = part(end, end).starting(move |t| end((t - 120).max(0)));
+    assert_eq!(skips(after(600, [idle]).retaining(120, None, "delete")), 0);
+}
+
+#[test]
 fn retention_goes_by_the_timestamps() {
     let behind = |age| scene(60, [part(|t| 10 * t, |t| 500 + 10 * t).aged(age)]).retaining(3600, None, "delete");
     check([(behind(4000.0), "warning retention-risk"), (behind(50.0), "")]);

@@ -20,10 +20,12 @@ fn part_of(samples: &[(i64, i64, i64)]) -> Part {
     part(series(|s| s.0), series(|s| s.2)).starting(series(|s| s.1))
 }
 
-/// A group that commits on a timer until second 300. Then some of its partitions stop.
+/// A group that commits on a timer. At second 300 some of its partitions stop, and one last commit may follow.
 #[derive(Debug, Clone)]
 struct Outage {
     interval: i64,
+    /// The timer is ahead by so many seconds.
+    phase: i64,
     /// For each partition, these are its records a second, its member, and whether it stops. The first always does.
     partitions: Vec<(i64, usize, bool)>,
     members_leave: bool,
@@ -33,18 +35,23 @@ const STOP: i64 = 300;
 
 fn any_outage() -> impl Strategy<Value = Outage> {
     let partitions = prop::collection::vec((1..40i64, 0..2usize, any::<bool>()), 1..4);
-    (prop::sample::select(vec![1, 5, 30, 60]), partitions, any::<bool>())
-        .prop_map(|(interval, partitions, members_leave)| Outage { interval, partitions, members_leave })
+    (prop::sample::select(vec![1, 5, 30, 60]), 0..60i64, partitions, any::<bool>())
+        .prop_map(|(interval, phase, partitions, members_leave)| Outage { interval, phase, partitions, members_leave })
 }
 
 impl Outage {
     /// After the stop, records come so many times as fast.
     fn parts(&self, surge: i64) -> Vec<Part> {
-        let Self { interval, members_leave, .. } = *self;
+        let Self { interval, phase, members_leave, .. } = *self;
         let part = |(index, &(rate, member, stops)): (usize, &(i64, usize, bool))| {
             let stops = stops || index == 0 || members_leave;
             let end = move |t: i64| rate * t + if stops { (surge - 1) * rate * (t - STOP).max(0) } else { 0 };
-            let commit = move |t: i64| end(if stops { t.min(STOP) } else { t } / interval * interval);
+            // One second's records are in flight at each commit.
+            let commit = move |t: i64| {
+                let t = if members_leave { t.min(STOP) } else { t };
+                let handled_until = (t - (t + phase) % interval - 1).max(0);
+                end(if stops { handled_until.min(STOP) } else { handled_until })
+            };
             part(commit, end).owned(move |t| (!members_leave || t <= STOP).then_some(["a", "b"][member]))
         };
         self.partitions.iter().enumerate().map(part).collect()
@@ -123,6 +130,12 @@ proptest! {
         prop_assert!(followed(without_past(), now - looks..=now) >= Status::Warning);
         prop_assert!(followed(without_past().unnamed(), now - looks..=now) >= Status::Warning);
         prop_assert!(after(now, outage.parts(1).into_iter().map(Part::unreadable)).group().totals.status >= Status::Warning);
+    }
+
+    #[test]
+    fn a_commit_log_whose_end_is_hidden_takes_nothing_from_the_looks(outage in any_outage(), hidden in 200..STOP) {
+        let (now, cluster) = (STOP + 300, after(0, outage.parts(1)).logged_until(hidden));
+        prop_assert_eq!(followed(cluster, (STOP - 150..=now).step_by(15)), Status::Critical);
     }
 
     #[test]

@@ -153,6 +153,9 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
         (after(80, [left(99), files(100)]), "ok less-than-a-commit"),
         (after(900, [left(99), files(100)]), "warning less-than-a-commit"),
         (after(900, [left(100), files(100)]), "critical passed-over"),
+        // It also stores a file once that is 200s old, and has done so once before.
+        (after(590, [part(|t| t / 200 * 400, |t| 2 * t), files(100)]), "warning passed-over"),
+        (after(670, [part(|t| t.min(400) / 200 * 400, |t| 2 * t), files(100)]), "critical passed-over"),
         // A slow partition fills a file every 200s.
         (after(790, [part(|t| t / 200 * 100, |t| t / 2), files(100)]), "ok within-habit"),
     ]);
@@ -210,6 +213,11 @@ fn owners_that_come_and_go() {
     says(after(26, [stuck(), stuck()].map(|part| restarting(part, 13, 3))), &["!--skip-record"]);
     says(after(100, [handed_over(stuck(), 45)]), &["its heartbeats stopped"]);
     says(after(200, [restarting(stuck(), 25, 20)]), &["max.poll.interval.ms", "!--skip-record"]);
+    // Its owner stays, while others keep joining.
+    let crowd =
+        |every: i64| after(200, [committing(5, 100), still(0, 0).owned(move |t| (t / every % 2 == 0).then_some("b"))]);
+    says(crowd(5), &["does not settle", "the members changed 20 times", "!paused"]);
+    says(crowd(70), &["!does not settle"]);
     check([
         (scene(30, [handed_over(keeping_up(), 16)]), ""),
         (scene(30, [handed_over(keeping_up(), 15)]), "info rebalancing"),
@@ -227,6 +235,7 @@ fn a_timestamp_alone_does_not_prove_a_wait() {
         (after(401, [batch()]), "critical silent-member"),
         // A consumer that still polls may be holding them back, or they may have come just now.
         (after(401, [batch().repeating()]), "warning unproven"),
+        (after(401, [batch().repeating().stamped_by_the_broker()]), "critical silent-member"),
         (after(401, [committing(5, 100).repeating()]), "critical silent-member"),
     ]);
     says(after(401, [captured()]), &["nothing shows that they have waited"]);
@@ -243,6 +252,37 @@ fn without_a_past_a_long_wait_is_never_ok() {
         // The member is seen to pass it over.
         (scene(5, [stuck().old_before(60), keeping_up()]), "critical passed-over"),
     ]);
+}
+
+#[test]
+fn a_cluster_too_busy_to_answer_leaves_no_wait_ok() {
+    let busy = |part| after(400, [part]).timing_out();
+    check([
+        (busy(committing(5, 100)), "warning undecided"),
+        (busy(committing(5, 100)).unnamed(), "warning undecided"),
+        (busy(still(5, 5)).unnamed(), ""),
+    ]);
+    says(busy(committing(5, 100)), &["Records of unknown age"]);
+}
+
+#[test]
+fn a_silence_that_other_groups_shared_is_excused_once_it_has_ended() {
+    let silent = |now, from, until| after(now, [committing(5, 100)]).with_others_silent(from, until);
+    decides([
+        (silent(205, 103, 200), "warning unproven"),
+        (silent(290, 103, 200), "critical silent-member"),
+        // These others commit only once a minute, and did not fall silent with this group.
+        (silent(205, 140, 200), "critical silent-member"),
+    ]);
+    says(silent(205, 103, 200), &["Other groups fell silent too"]);
+    says(silent(205, 103, 205), &["Other groups fell silent too"]);
+    says(silent(205, 140, 200), &["!Other groups"]);
+}
+
+#[test]
+fn the_last_commit_is_told_apart_from_its_last_move() {
+    says(after(200, [committing(5, 100)]), &["The last commit there came at", "1m40s ago"]);
+    says(after(200, [committing(5, 100).repeating()]), &["again and again for 1m40s", "!The last commit"]);
 }
 
 #[test]
@@ -265,8 +305,8 @@ fn a_partition_without_a_commit() {
         (after(120, [unknown(), keeping_up()]), "warning never-commits"),
         (after(50, [unknown()]), ""),
         (after(120, [still(0, 17_000).uncommitted().aged(21_600.0)]), "warning never-commits"),
-        // With auto.offset.reset=latest, it has nothing to commit there.
-        (after(120, [still(0, 100).uncommitted(), keeping_up()]), ""),
+        (after(120, [still(0, 100).uncommitted(), keeping_up()]), "warning never-commits"),
+        (after(120, [still(0, 0).uncommitted(), keeping_up()]), ""),
         (after(120, [unknown().owned(|t| (t > 110).then_some("a"))]), "warning undecided"),
     ]);
     says(after(120, [unknown()]), &["enable.auto.commit=false"]);

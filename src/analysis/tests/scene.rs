@@ -33,6 +33,7 @@ pub struct Part {
     markers: std::ops::Range<i64>,
     owner: Over<Option<&'static str>>,
     age: Age,
+    timestamp_type: TimestampType,
     /// The offsets below this are an hour old, whatever `age` says.
     old_before: i64,
     /// Whether its commit is made again every second, even if it has not moved.
@@ -53,6 +54,7 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         markers: 0..0,
         owner: Box::new(|_| Some("a")),
         age: Age::AsWritten,
+        timestamp_type: TimestampType::CreateTime,
         old_before: 0,
         repeats: false,
         readable: true,
@@ -98,6 +100,10 @@ impl Part {
 
     pub fn aged(self, age: impl Into<Option<f64>>) -> Self {
         Self { age: age.into().map_or(Age::NoTimestamp, Age::Fixed), ..self }
+    }
+
+    pub fn stamped_by_the_broker(self) -> Self {
+        Self { timestamp_type: TimestampType::LogAppendTime, ..self }
     }
 
     pub fn old_before(self, old_before: i64) -> Self {
@@ -166,7 +172,7 @@ impl Part {
     fn read(&self, position: &Position, log: Log, now: i64) -> Read {
         let offset = if self.markers.contains(&position.offset) { self.markers.end } else { position.offset };
         let limit = if position.isolation == Isolation::Committed { log.stable } else { log.high_watermark };
-        let timestamp = self.written(offset, now).map(|time| (time, TimestampType::CreateTime));
+        let timestamp = self.written(offset, now).map(|time| (time, self.timestamp_type));
         match self.readable {
             false if offset < self.old_before => {
                 Read::Denied(Written { from: None, before: Some(time(now) - SignedDuration::from_mins(15)) })
@@ -191,6 +197,11 @@ pub struct Scene {
     is_named: bool,
     has_commit_log: bool,
     is_our_clock_ahead: bool,
+    /// Whether every search and read, and that of the commit log, runs out of time.
+    times_out: bool,
+    shared_silence: Option<(i64, i64)>,
+    /// An open transaction hides the commit log after this second.
+    logged_until: Option<i64>,
     idle_members: usize,
 }
 
@@ -222,6 +233,9 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         is_named: true,
         has_commit_log: false,
         is_our_clock_ahead: false,
+        times_out: false,
+        shared_silence: None,
+        logged_until: None,
         idle_members: 0,
     }
 }
@@ -249,6 +263,18 @@ impl Scene {
     /// The brokers say so when they are asked.
     pub fn with_our_clock_ahead(self) -> Self {
         Self { is_our_clock_ahead: true, ..self }
+    }
+
+    pub fn timing_out(self) -> Self {
+        Self { times_out: true, ..self }
+    }
+
+    pub fn with_others_silent(self, from: i64, until: i64) -> Self {
+        Self { shared_silence: Some((from, until)), ..self }
+    }
+
+    pub fn logged_until(self, second: i64) -> Self {
+        Self { logged_until: Some(second), ..self }
     }
 
     pub fn made_anew_at(self, second: i64) -> Self {
@@ -319,6 +345,9 @@ impl Scene {
     fn commit_log(&self, now: i64) -> GroupPast {
         let longest_pause = Some(Duration::from_secs(5));
         let mut past = GroupPast { whole_since: time(0), longest_pause, ..GroupPast::default() };
+        past.shared_silence = self.shared_silence.map(|(from, until)| (time(from), time(until)));
+        past.whole_until = self.logged_until.filter(|until| *until < now).map(time);
+        let now = now.min(self.logged_until.unwrap_or(now));
         let mut members = crate::analysis::activity::Members::default();
         for second in 0..=now {
             members.add_look(self.snapshot(second).groups[0].membership.as_ref().unwrap(), time(second));
@@ -328,6 +357,7 @@ impl Scene {
             let mut changes: Vec<_> = (0..=now).map(|second| (time(second), (part.commit)(second))).collect();
             changes.dedup_by_key(|(_, offset)| *offset);
             let last_at = if part.repeats { Some(time(now)) } else { changes.last().map(|(at, _)| *at) };
+            let last_at = if past.whole_until.is_some() { None } else { last_at };
             past.commits.insert(("t".into(), number), CommitHistory { changes, last_at });
         }
         past
@@ -378,6 +408,12 @@ struct Staged<'a> {
     now: i64,
 }
 
+impl Staged<'_> {
+    fn in_time(&self) -> Result<(), Fault> {
+        if self.scene.times_out { Err(Fault::new(FaultKind::Timeout, "the time ran out.")) } else { Ok(()) }
+    }
+}
+
 impl Cluster for Staged<'_> {
     fn time_left(&self) -> Duration {
         Duration::from_hours(1)
@@ -391,23 +427,32 @@ impl Cluster for Staged<'_> {
         let all = wanted
             .iter()
             .flat_map(|(at, partitions)| partitions.iter().map(move |(topic, number)| (topic.clone(), *number, *at)));
-        all.map(|key| (key.clone(), Ok(self.scene.parts[key.1 as usize].search(key.2, self.now)))).collect()
+        let search = |number: i32, at| self.in_time().map(|()| self.scene.parts[number as usize].search(at, self.now));
+        all.map(|key| (key.clone(), search(key.1, key.2))).collect()
     }
 
     fn read(&mut self, positions: Vec<Position>, look: &Snapshot, _: &[Duration]) -> Vec<(Position, Read)> {
-        let read = |at: &Position| {
-            self.scene.parts[at.partition as usize].read(at, look.topics["t"].log(at.partition).unwrap(), self.now)
+        let read = |at: &Position| match self.in_time() {
+            Ok(()) => {
+                self.scene.parts[at.partition as usize].read(at, look.topics["t"].log(at.partition).unwrap(), self.now)
+            }
+            Err(fault) => Read::Failed(fault),
         };
         positions.iter().map(|position| (position.clone(), read(position))).collect()
     }
 
     fn commit_log(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let hidden = Fault::new(FaultKind::Unsupported, "it is hidden.");
-        [("g".into(), if self.scene.has_commit_log { Ok(self.scene.commit_log(self.now)) } else { Err(hidden) })].into()
+        let past = if self.scene.has_commit_log { Ok(self.scene.commit_log(self.now)) } else { Err(hidden) };
+        [("g".into(), self.in_time().and(past))].into()
     }
 
     fn check_clock(&mut self, _: Timestamp, _: Duration) -> Result<(), Fault> {
-        if self.scene.is_our_clock_ahead { Err(Fault::new(FaultKind::Unmeasured, "our clock is ahead.")) } else { Ok(()) }
+        if self.scene.is_our_clock_ahead {
+            Err(Fault::new(FaultKind::Unmeasured, "our clock is ahead."))
+        } else {
+            Ok(())
+        }
     }
 
     fn topics_after(&mut self, _: &[Name], _: Timestamp, _: Duration) -> BTreeMap<Name, Topic> {

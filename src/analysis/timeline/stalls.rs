@@ -109,11 +109,14 @@ fn recurs(stall: &Stall, commits: &[TimedCommit]) -> bool {
         let (from, until) = (pair[0].at, pair[1].at);
         let distance = (from - ended_at).max(stall.since - until);
         // Where its start is unknown, a longer rest may be alike too.
-        let is_as_long =
-            until - from >= own / LATE_INTERVALS && (began_at.is_none() || until - from <= own * LATE_INTERVALS);
-        until != ended_at && is_as_long && distance < 2.0 * (until - from)
+        let may_be_as_long = is_as_long(until - from, own) || (began_at.is_none() && until - from > own);
+        until != ended_at && may_be_as_long && distance < 2.0 * (until - from)
     };
     commits.windows(2).filter(is_alike).count() >= 2
+}
+
+fn is_as_long(one: f64, other: f64) -> bool {
+    one <= other * LATE_INTERVALS && other <= one * LATE_INTERVALS
 }
 
 /// Applies the rules to the last moment of each rest that the commit log shows to have ended after a time. It gives
@@ -172,7 +175,12 @@ pub fn ended(
 fn backlog(history: &History, partition: &Partition, place: usize, criteria: &Criteria) -> Option<Backlog> {
     let (commit, until) = (partition.commits[place], partition.commits[place + 1].at);
     let least = criteria.at_most_the_limit(IN_DOUBT);
-    (until - commit.at > least).then_some(())?;
+    // Most long rests are those of a slow timer. They would be dropped as a habit, after much work.
+    let is_alike = |pair: &&[TimedCommit]| is_as_long(pair[1].at - pair[0].at, until - commit.at);
+    let earlier = partition.commits[..=place].windows(2).rev().take(2);
+    if until - commit.at <= least || earlier.filter(is_alike).count() == 2 {
+        return None;
+    }
     let position = Position {
         topic: partition.topic.clone(),
         partition: partition.number,

@@ -1,20 +1,29 @@
 //! Offsets by time. A search needs no right but Describe.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::Dispatcher;
 use super::leaders::{Wanted, list_offsets};
 use super::metadata::{self, ByTopic};
-use crate::kafka::api::{Error, ErrorCode, OffsetSpec};
+use super::retry::{Unfinished, retrying};
+use crate::kafka::api::{Error, ErrorCode, OffsetSpec, Retry};
 use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
 
-/// Searches for several times at once, each on its own partitions.
+type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
+
+/// Searches for several times at once, each on its own partitions. Where a leader has moved, it asks the new one.
 pub fn search(dispatcher: &mut Dispatcher, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-    let names: BTreeSet<_> = wanted.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
-    let topics = metadata::describe(dispatcher, names.into_iter().cloned().collect());
-    search_leaders(dispatcher, &topics, wanted, false)
+    let (mut found, mut open) = (Search::new(), wanted.to_vec());
+    retrying(dispatcher, |dispatcher, _| {
+        let names: BTreeSet<_> = open.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
+        let topics = metadata::describe(dispatcher, names.into_iter().cloned().collect());
+        open = search_leaders(dispatcher, &topics, &open, false, &mut found);
+        // Other questions follow, and one partition must not take their time.
+        Unfinished { retry: if open.is_empty() { Retry::Never } else { Retry::Briefly }, others_wait: true }
+    });
+    found
 }
 
 /// Searches at each of `times`, latest first, until an answer lies at or before each position.
@@ -25,8 +34,7 @@ pub fn search_backwards(dispatcher: &mut Dispatcher, positions: &[Position], tim
     let (mut found, mut open) = (Search::new(), Vec::from_iter(positions));
     for &time in times.iter().rev() {
         let partitions: BTreeSet<_> = open.iter().map(|it| (it.topic.clone(), it.partition)).collect();
-        let mut more = search_leaders(dispatcher, &topics, &[(time, Vec::from_iter(partitions))], !found.is_empty());
-        found.append(&mut more);
+        search_leaders(dispatcher, &topics, &[(time, Vec::from_iter(partitions))], !found.is_empty(), &mut found);
         open.retain(|it| match found.get(&(it.topic.clone(), it.partition, time)) {
             Some(Ok(found)) => found.is_none_or(|(offset, _)| offset > it.offset),
             _ => false,
@@ -35,13 +43,15 @@ pub fn search_backwards(dispatcher: &mut Dispatcher, positions: &[Position], tim
     found
 }
 
+/// It adds the answers to `found`, and returns the searches that met a leader which had moved.
 fn search_leaders(
     dispatcher: &mut Dispatcher,
     topics: &ByTopic,
     searches: &[(Timestamp, Vec<TopicPartition>)],
     others_wait: bool,
-) -> Search {
-    let (mut found, mut wanted, left_out) = (Search::new(), Wanted::new(), Error::LeftOut.fault());
+    found: &mut Search,
+) -> Searches {
+    let (mut moved, mut wanted, left_out) = (BTreeMap::<_, Vec<_>>::new(), Wanted::new(), Error::LeftOut.fault());
     for (time, partitions) in searches {
         for (topic, number) in partitions {
             let fault = match leader(topics, topic, *number) {
@@ -56,10 +66,13 @@ fn search_leaders(
     }
     list_offsets(dispatcher, wanted, others_wait, |(spec, (topic, number), offset)| {
         if let OffsetSpec::Time(time) = spec {
+            if offset.as_ref().is_err_and(|error| error.retry() == Retry::Patiently) {
+                moved.entry(time).or_default().push((topic.clone(), number));
+            }
             found.insert((topic, number, time), offset.map_err(fault));
         }
     });
-    found
+    moved.into_iter().collect()
 }
 
 pub fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> {

@@ -131,6 +131,21 @@ fn a_restarted_brokers_list_is_waited_for_or_called_incomplete() {
 }
 
 #[test]
+fn a_search_that_meets_a_moved_leader_is_asked_again() {
+    // At one of these moments, the leader moves between the metadata and the search.
+    for moved_at in 0..12 {
+        let mut script = calm(0);
+        script.topics.get_mut("topic-0").unwrap()[0] = Leadership { before: 1, after: 2, handover: moved_at..moved_at };
+        let (mut cluster, timeout) =
+            (Cluster::new(&script), Timeout { length: Duration::from_millis(TIMEOUT), elastic: false });
+        let mut deadline = Deadline::on(cluster.clock.clone(), timeout, Interrupt::default());
+        let mut dispatcher = Dispatcher::new(&mut cluster, &mut deadline, Trace::default());
+        let found = super::search(&mut dispatcher, &[(jiff::Timestamp::UNIX_EPOCH, vec![("topic-0".into(), 0)])]);
+        assert!(found.len() == 1 && found.values().all(Result::is_ok), "moved at {moved_at} ms: {found:?}");
+    }
+}
+
+#[test]
 fn a_cluster_without_groups_is_complete_at_once() {
     let Outcome { snapshot, took, .. } = look(&calm(0), &all_groups());
     assert!(snapshot.problems.is_empty() && took < 50, "{took} ms: {:?}", snapshot.problems);
