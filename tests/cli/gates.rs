@@ -81,7 +81,7 @@ fn a_gate_that_passes_owns_up_to_a_finding_and_suggestions_keep_the_limit() {
     laglens("check --demo analytics --window 3s").run().exits(0).says("passed").says("Lag grows on clicks/0");
     let run = laglens("check --demo orders-service --fail-on stale --stale-after 90s").run().exits(1);
     assert_eq!(run.suggestion(), "laglens diagnose orders-service --stale-after 90s --demo");
-    for since in ["0s", "10m"] {
+    for since in ["0m", "10m"] {
         let run = laglens("check --demo orders-service --max-lag 1 --since").arg(since).run().exits(1);
         assert_eq!(run.suggestion(), format!("laglens diagnose orders-service --since {since} --demo"));
     }

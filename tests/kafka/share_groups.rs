@@ -47,7 +47,7 @@ fn rows_equal_kafkas_tool_in_every_command() {
     kafka.laglens("check --group-regex ^jobs$ --max-lag 299").run().exits(1);
     kafka.laglens("check jobs --max-lag 300 --max-age 1h").run().exits(0);
     kafka.laglens("history jobs").run().exits(3).says("keep watch --record running");
-    let finding = &kafka.laglens("diagnose jobs --window 1s --stale-after 1s").json(0)["groups"][0]["findings"][0];
+    let finding = &kafka.laglens("diagnose jobs --window 2s --stale-after 500ms").json(0)["groups"][0]["findings"][0];
     assert_has(finding, json!({"code": "consumer-stopped", "partitions": [{"topic": "jobs", "partition": 0}]}));
 }
 

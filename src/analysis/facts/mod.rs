@@ -191,8 +191,11 @@ impl MemberFacts<'_, '_> {
             if is_brief { AroundWait::default() } else { self.around_wait(wait.since) };
         let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
         let interval = interval.or_else(|| habit::short_interval(&self.gaps));
-        facts.interval =
-            if group.is_share { Some(IN_DOUBT) } else { interval.map(|it| it.max(next_poll.unwrap_or(0.0))) };
+        facts.interval = if group.is_share {
+            Some(group.criteria.at_most_the_limit(IN_DOUBT))
+        } else {
+            interval.map(|it| it.max(next_poll.unwrap_or(0.0)))
+        };
         facts.limits = Limits::new(facts.interval, self.has_left, group.criteria);
         if group.is_share {
             facts.limits.warning = facts.limits.late;
