@@ -213,9 +213,8 @@ impl Session {
         let (Feed::Live(live), Some(history)) = (&mut self.feed, &mut self.history) else { return Ok(()) };
         // With nothing to follow, a window would only keep the error waiting.
         let look = history.latest();
-        if !look.groups.iter().any(|it| it.commits.is_ok())
-            && !(look.replicas.has_all && !look.replicas.followers.is_empty())
-        {
+        let has_followers = look.replicas.has_all && !look.replicas.followers.is_empty();
+        if !has_followers && look.groups.iter().all(|it| it.commits.is_err()) {
             live.conclude(history);
             return Ok(());
         }
