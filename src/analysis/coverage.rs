@@ -8,8 +8,11 @@ use super::rules::Rule;
 use super::thresholds::LONG_WAIT;
 use super::time;
 use super::trend::Trend;
-use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Problem, TimestampType, TopicConfig};
+use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Position, Problem, Read, Record, TimestampType, TopicConfig};
 use crate::words::some_of;
+
+/// So many of a topic's reads are enough to show that its timestamps may be old.
+const MOST_READS: usize = 20;
 
 /// These are for a command that can do without the past. It mentions a past that nobody asked for only where the
 /// verdict depends on it.
@@ -107,10 +110,20 @@ pub fn cautions(past: &Past, history: &History) -> Vec<String> {
     [late, on_timestamps(history, searched), compacted].into_iter().flatten().collect()
 }
 
+/// It is said only where a record bears a producer's timestamp from long before the commit at which it waited. That is
+/// how records with old timestamps look, and a real backlog too.
 fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<String> {
-    topics.retain(|topic| {
-        config(history, topic).is_none_or(|it| it.timestamp_type != Some(TimestampType::LogAppendTime))
-    });
+    let is_older_than_its_commit = |(position, read): &(&Position, &Read)| {
+        let Read::Record(Record { timestamp: Some((written_at, TimestampType::CreateTime)), .. }) = read else {
+            return false;
+        };
+        let of_groups = history.activity.groups.values().filter_map(|group| group.topics.get(&position.topic));
+        let lists = of_groups.filter_map(|topic| topic.partitions.get(position.partition as usize));
+        lists.flat_map(|list| &list.moves).any(|commit| {
+            commit.offset == position.offset && commit.is_exact() && commit.at - time::of(*written_at) > LONG_WAIT
+        })
+    };
+    topics.retain(|topic| history.probes.reads.iter().filter(|(at, _)| at.topic == **topic).take(MOST_READS).any(|it| is_older_than_its_commit(&it)));
     (!topics.is_empty()).then(|| {
         let topics = some_of(topics);
         format!("past lags on {topics} rest on producers' timestamps. Records with old ones show as a backlog that never was.")

@@ -1,10 +1,17 @@
 //! What the user has chosen about verdicts and findings.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-#[derive(Debug, Clone, Copy)]
+use crate::config::LimitsFile;
+
+#[derive(Debug, Clone)]
 pub struct Criteria {
     pub stale_after: Duration,
+    pub abandoned_after: Duration,
+    pub limits: Arc<LimitsFile>,
+    /// Findings say how many consumers clear a backlog in this time.
+    pub drain_within: Duration,
     /// Whether findings may quote a record's value.
     pub show_values: bool,
     /// Whether they may quote its key and the names of its headers.
@@ -13,11 +20,39 @@ pub struct Criteria {
 
 impl Default for Criteria {
     fn default() -> Self {
-        Self { stale_after: Duration::from_secs(300), show_values: false, show_keys: true }
+        Self {
+            stale_after: Duration::from_mins(5),
+            abandoned_after: Duration::from_hours(24),
+            limits: Arc::default(),
+            drain_within: Duration::from_mins(10),
+            show_values: false,
+            show_keys: true,
+        }
     }
 }
 
 impl Criteria {
+    pub fn of(&self, group: &str) -> GroupCriteria {
+        let max_age = self.limits.entry(group).and_then(|entry| entry.limits.max_age);
+        GroupCriteria {
+            stale_after: max_age.unwrap_or(self.stale_after),
+            has_max_age: max_age.is_some(),
+            abandoned_after: self.abandoned_after + max_age.unwrap_or_default(),
+        }
+    }
+}
+
+/// The criteria as they hold for one group, whose owner may have declared a `max-age`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GroupCriteria {
+    /// It is the `max-age`, if there is one.
+    pub stale_after: Duration,
+    pub has_max_age: bool,
+    /// It counts from the end of the `max-age`, so that a nightly job that fails is critical before it is abandoned.
+    pub abandoned_after: Duration,
+}
+
+impl GroupCriteria {
     /// Shortens one of our own thresholds to the user's limit. Nobody who sets a short limit wants to wait for ours.
     pub fn at_most_the_limit(&self, seconds: f64) -> f64 {
         seconds.min(self.stale_after.as_secs_f64())

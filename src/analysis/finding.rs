@@ -3,7 +3,7 @@
 use super::flag::{Flag, Status};
 use super::row::Row;
 use super::step::{Action, Reset, Step};
-use crate::snapshot::TopicPartition;
+use crate::snapshot::{Record, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Code {
@@ -29,6 +29,8 @@ pub enum Code {
     NeverCommits,
     DamagedBatch,
     Unreplicated,
+    OverLimit,
+    Abandoned,
     Undecided,
 }
 
@@ -57,6 +59,8 @@ impl Code {
             Self::NeverCommits => "never-commits",
             Self::DamagedBatch => "damaged-batch",
             Self::Unreplicated => "unreplicated",
+            Self::OverLimit => "over-limit",
+            Self::Abandoned => "abandoned",
             Self::Undecided => "undecided",
         }
     }
@@ -91,9 +95,8 @@ impl Code {
             | Self::DamagedBatch
             | Self::Undecided
             | Self::Rebalancing => &[Frozen, Stale, Unassigned],
-            Self::UnderCapacity | Self::HotPartition | Self::SlowMember | Self::UnevenAssignment | Self::Draining => {
-                &[Stale]
-            }
+            Self::UnderCapacity | Self::HotPartition | Self::SlowMember | Self::UnevenAssignment | Self::Draining | Self::OverLimit => &[Stale],
+            Self::Abandoned => return flag != Unknown,
             Self::NeverCommits => &[NoCommit],
             Self::NegativeLag => &[Negative],
             Self::DataExpired => &[Expired, Stale],
@@ -147,6 +150,24 @@ pub struct Finding {
     pub evidence: Vec<String>,
     pub cause: String,
     pub next_steps: Vec<Step>,
+    /// These are the records on which a consumer may be failing, the likeliest first.
+    pub suspects: Vec<Suspect>,
+    pub consumers_needed: Option<ConsumersNeeded>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Suspect {
+    pub partition: TopicPartition,
+    pub record: Record,
+    /// It is set once `--save-record` has kept it.
+    pub saved_in: Option<std::path::PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ConsumersNeeded {
+    pub to_keep_up: usize,
+    /// So many also clear the backlog within `--drain-within`.
+    pub to_drain: usize,
 }
 
 impl Finding {
@@ -164,6 +185,8 @@ impl Finding {
             evidence: Vec::new(),
             cause: String::new(),
             next_steps: Vec::new(),
+            suspects: Vec::new(),
+            consumers_needed: None,
         }
     }
 

@@ -16,12 +16,13 @@ pub enum Flag {
     Unassigned,
     MarkersOnly,
     Queued,
+    Abandoned,
     Unknown,
 }
 
 impl Flag {
     /// Every flag, in the order of the enum, which is that in which they are shown.
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::Negative,
         Self::LogShrank,
         Self::Expired,
@@ -36,6 +37,7 @@ impl Flag {
         Self::Unassigned,
         Self::MarkersOnly,
         Self::Queued,
+        Self::Abandoned,
         Self::Unknown,
     ];
 
@@ -51,6 +53,7 @@ impl Flag {
             Self::MarkersOnly => "markers-only",
             Self::Frozen => "frozen",
             Self::Queued => "queued",
+            Self::Abandoned => "abandoned",
             Self::Stale => "stale",
             Self::Rewound => "rewound",
             Self::Skipped => "skipped",
@@ -95,6 +98,7 @@ impl FromIterator<Flags> for Flags {
 /// Ordered so that the worst is the greatest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    Abandoned,
     Ok,
     Warning,
     Unknown,
@@ -102,8 +106,11 @@ pub enum Status {
 }
 
 impl Status {
+    pub const WORST_FIRST: [Self; 5] = [Self::Critical, Self::Unknown, Self::Warning, Self::Ok, Self::Abandoned];
+
     pub fn name(self) -> &'static str {
         match self {
+            Self::Abandoned => "abandoned",
             Self::Ok => "ok",
             Self::Warning => "warning",
             Self::Unknown => "unknown",

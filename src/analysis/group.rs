@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::abandoned::Abandoned;
+use super::activity::LastCommit;
 use super::age::AgeBounds;
-use super::criteria::Criteria;
-use super::finding::Finding;
+use super::criteria::{Criteria, GroupCriteria};
+use super::finding::{Code, Finding, Severity};
 use super::flag::{Flag, Flags, Status};
 use super::history::History;
-use super::progress::{self, LastCommit, MemberPace};
+use super::progress::{self, MemberPace};
 use super::row::Row;
 use super::trend::Trend;
 use super::{reading, time};
+use crate::config::limits::Entry;
 use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, Protocol, TopicPartition};
 
 #[derive(Debug, Clone)]
@@ -21,6 +24,10 @@ pub struct GroupReport {
     pub coordinator: Option<i32>,
     pub membership: Option<Membership>,
     pub is_share: bool,
+    pub is_abandoned: bool,
+    /// This is what the file of limits says of it.
+    pub entry: Option<Arc<Entry>>,
+    pub criteria: GroupCriteria,
     /// Why its commits or its members could not be read.
     pub fault: Option<Fault>,
     pub rows: Vec<Row>,
@@ -45,6 +52,13 @@ pub struct MemberReport {
     pub totals: Totals,
 }
 
+#[derive(Debug, Clone)]
+pub struct TopicTotals {
+    pub topic: Name,
+    pub partition_count: usize,
+    pub totals: Totals,
+}
+
 /// Each number is `None` when no row has one, and a lower bound unless `complete`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Totals {
@@ -62,8 +76,13 @@ pub struct Totals {
 
 impl Totals {
     pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
-        let flags: Flags = rows.clone().map(|row| row.flags).collect();
-        let lags = rows.clone().filter_map(|row| row.lag());
+        let all = rows.clone();
+        let lags = all.clone().filter_map(|row| row.lag());
+        // Beside rows that are in use, abandoned ones add only their lag and their one flag.
+        let has_others = all.clone().any(|row| row.status != Status::Abandoned);
+        let rows = rows.filter(move |row| !has_others || row.status != Status::Abandoned);
+        let mut flags: Flags = rows.clone().map(|row| row.flags).collect();
+        flags.raise_if(Flag::Abandoned, all.clone().any(|row| row.status == Status::Abandoned));
         let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));
         let with_commit = rows.clone().filter(|row| !row.flags.has(Flag::NoCommit));
         let ages = with_commit.map(|row| match row.age_seconds() {
@@ -80,7 +99,7 @@ impl Totals {
             // A negative lag must not cancel a real one.
             total_lag: lags.clone().map(|lag| lag.max(0)).reduce(i64::saturating_add),
             max_lag: lags.max(),
-            backlog: rows.clone().filter_map(|row| row.backlog()).reduce(i64::saturating_add),
+            backlog: all.filter_map(|row| row.backlog()).reduce(i64::saturating_add),
             trend: rows.filter_map(Row::trend).max().filter(|trend| all_trends_known || *trend == Trend::Growing),
         }
     }
@@ -97,16 +116,22 @@ impl Totals {
     }
 
     fn with_findings<'a>(self, findings: impl Iterator<Item = &'a Finding>) -> Self {
-        Self { status: findings.map(|finding| finding.severity.status()).fold(self.status, Status::max), ..self }
+        let severities = findings.map(|finding| finding.severity).filter(|severity| *severity > Severity::Info);
+        Self { status: severities.map(Severity::status).fold(self.status, Status::max), ..self }
     }
 }
 
 impl GroupReport {
     pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
-        let readings = reading::of_group(history, group, criteria);
-        let (progress, paces) = progress::of_group(history, group, &readings, criteria);
+        let (entry, criteria) = (criteria.limits.entry(&group.name).cloned(), criteria.of(&group.name));
+        let readings = reading::of_group(history, group, &criteria);
+        let (progress, paces) = progress::of_group(history, group, &readings, &criteria);
+        let abandoned = Abandoned::of(history, group, &readings, &progress, &criteria);
         let mut progress = progress.into_iter();
-        let row = |reading| Row::new(history, reading, progress.next(), group.membership.is_ok(), criteria);
+        let row = |reading| match abandoned.covers(&reading) {
+            true => Row::abandoned(reading, progress.next()),
+            false => Row::new(history, reading, progress.next(), group.membership.is_ok(), &criteria),
+        };
         let rows: Vec<_> = readings.into_iter().map(row).collect();
 
         let activity = history.activity.groups.get(&group.name);
@@ -119,12 +144,21 @@ impl GroupReport {
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
-        let totals = Totals::of(rows.iter()).of_group(rows.is_empty(), &fault);
+        let is_abandoned = abandoned == Abandoned::Group;
+        let mut totals = Totals::of(rows.iter()).of_group(rows.is_empty(), &fault);
+        totals.flags.raise_if(Flag::Abandoned, is_abandoned);
+        totals.status = match is_abandoned {
+            true if totals.complete => Status::Abandoned,
+            _ => totals.status.max(Status::Ok),
+        };
         Self {
             name: group.name.clone(),
             coordinator: group.coordinator,
             membership: group.membership.clone().ok(),
             is_share: group.is_share(),
+            is_abandoned,
+            entry,
+            criteria,
             fault,
             rows,
             totals,
@@ -142,21 +176,32 @@ impl GroupReport {
 
     /// Worst first. The group takes the worst status of its rows and of these.
     pub(super) fn set_findings(&mut self, findings: Vec<Finding>) {
+        for finding in findings.iter().filter(|finding| finding.code == Code::OverLimit) {
+            self.rows.iter_mut().filter(|row| finding.covers(row)).for_each(|row| row.status = Status::Critical);
+        }
         self.totals = self.totals.clone().with_findings(findings.iter());
         self.findings = findings;
     }
 
     /// Its totals on one topic, or `None` if it does not read that topic.
     pub fn totals_on(&self, topic: &Name) -> Option<Totals> {
-        let rows = self.rows.iter().filter(|row| row.topic == *topic);
-        rows.clone().next()?;
-        let touches = |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| name == topic);
-        Some(Totals::of(rows).of_group(false, &self.fault).with_findings(self.findings.iter().filter(touches)))
+        self.rows.chunk_by(|a, b| a.topic == b.topic).find(|rows| rows[0].topic == *topic).map(|rows| self.totals_of(rows))
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = TopicTotals> {
+        let of_topic = |rows: &[Row]| TopicTotals { topic: rows[0].topic.clone(), partition_count: rows.len(), totals: self.totals_of(rows) };
+        self.rows.chunk_by(|a, b| a.topic == b.topic).map(of_topic)
+    }
+
+    /// The rows are those of one topic.
+    fn totals_of(&self, rows: &[Row]) -> Totals {
+        let touches = |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| *name == rows[0].topic);
+        Totals::of(rows.iter()).of_group(false, &self.fault).with_findings(self.findings.iter().filter(touches))
     }
 
     /// In how many seconds every backlog will be gone. `None` unless each of them falls.
     pub fn drain_seconds(&self) -> Option<f64> {
-        let rows = self.rows.iter().filter(|row| !row.flags.has(Flag::NoCommit));
+        let rows = self.rows.iter().filter(|row| !row.flags.has(Flag::NoCommit) && !row.flags.has(Flag::Abandoned));
         let times = rows.map(|row| row.drain_seconds().or(row.keeps_up().then_some(0.0)));
         times.reduce(|one, other| Some(one?.max(other?)))?
     }
@@ -171,14 +216,15 @@ impl GroupReport {
         self.rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)
     }
 
-    /// Whether it has no members, and has not committed for a day. Without a past, records of that age stand for it.
-    pub fn is_long_dead(&self) -> bool {
-        const DAY: f64 = 86_400.0;
-        let is_old = match self.last_commit().filter(|last| last.at.is_some() || last.seconds > DAY) {
-            Some(last) => last.seconds > DAY,
-            None => self.totals.age.at_least > Some(DAY) || self.totals.flags.has(Flag::Expired),
-        };
-        self.member_count() == Some(0) && is_old && self.rows.iter().all(|row| row.moves() == 0)
+    /// The least comes first: the worst status, then trouble in a group that is running, and then the most recent.
+    pub fn urgency(&self) -> impl Ord + use<> {
+        let (status, is_trouble) = (self.totals.status, self.totals.status > Status::Ok);
+        let is_running = || self.member_count() != Some(0) || self.rows.iter().any(|row| row.moves() > 0);
+        let waits = self.rows.iter().filter_map(Row::verdict).filter(|it| it.status == status && !it.rule.is_at_work());
+        let wait = waits.map(|verdict| verdict.facts.wait.max(verdict.facts.age) as u64).max();
+        // Among the running groups, an outage comes before a loss or a broken limit, which have no such wait.
+        let recency = is_trouble.then(|| (!is_running(), wait.unwrap_or(u64::MAX)));
+        (std::cmp::Reverse(status), recency, std::cmp::Reverse(self.totals.total_lag))
     }
 
     pub fn state(&self) -> GroupState {

@@ -1,8 +1,9 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
 //!
 //! Each step imports only those before it: `activity` and `history`, `reading`, `facts`, `trend` and `rules`,
-//! `progress`, `row`, `group`, `diagnose`, `report`.
+//! `progress`, `abandoned`, `row`, `group`, `limits`, `diagnose`, `report`, `gate`.
 
+mod abandoned;
 pub mod activity;
 mod age;
 pub mod coverage;
@@ -15,6 +16,7 @@ pub mod gate;
 mod group;
 mod history;
 mod leaps;
+mod limits;
 mod note;
 mod progress;
 pub mod questions;
@@ -37,13 +39,15 @@ mod trend;
 mod unread;
 mod violation;
 
+pub use abandoned::Idleness;
+pub use activity::LastCommit;
 pub use age::AgeBounds;
-pub use criteria::Criteria;
+pub use criteria::{Criteria, GroupCriteria};
 pub use flag::{Flag, Flags, Status};
-pub use group::{GroupReport, MemberReport, Totals};
+pub use group::{GroupReport, MemberReport, TopicTotals, Totals};
 pub use history::{History, Window};
 pub use note::Note;
-pub use progress::LastCommit;
+
 pub use reading::lag;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
 pub use report::Report;

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::activity::{GroupActivity, Shrink, offset_at};
+use super::activity::{GroupActivity, LastCommit, Shrink, offset_at};
 use super::age::MARKER;
-use super::criteria::Criteria;
+use super::criteria::GroupCriteria;
 use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
 use super::flag::Flag;
 use super::history::History;
@@ -52,23 +52,6 @@ pub struct Motion {
     pub keeps_up: bool,
 }
 
-/// What the commit log says of a partition's last commit.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct LastCommit {
-    /// It is `None` if that is older than all that was read.
-    pub at: Option<Time>,
-    /// This is how long ago that was, or else at least.
-    pub seconds: f64,
-    /// The commit has had its offset for at least this long.
-    pub unchanged_seconds: f64,
-}
-
-impl LastCommit {
-    pub fn or_later(self, other: Self) -> Self {
-        if (other.at.is_none(), other.seconds) < (self.at.is_none(), self.seconds) { other } else { self }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct MemberPace {
     /// It is `None` for the partitions that no member owns.
@@ -85,7 +68,7 @@ pub fn of_group(
     history: &History,
     group: &Group,
     rows: &[Reading],
-    criteria: &Criteria,
+    criteria: &GroupCriteria,
 ) -> (Vec<Progress>, Vec<MemberPace>) {
     let known = history.activity.groups.get(&group.name);
     if known.is_none() && !rows.iter().any(|row| is_in_doubt(row, criteria) || row.damage().is_some()) {
@@ -118,8 +101,13 @@ pub fn of_group(
     (progress, paces)
 }
 
+/// Whether a commit lies outside the log and has no owner. Only the past tells a fault from a left-over there.
+pub fn is_stranded(row: &Reading) -> bool {
+    row.owner_count() == 0 && (row.look_flags.has(Flag::Expired) || row.look_flags.has(Flag::Negative))
+}
+
 /// Whether a record is known to have waited for so long that the group's past is needed, or may have.
-pub fn is_in_doubt(row: &Reading, criteria: &Criteria) -> bool {
+pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
     backlog(row)
         .is_some_and(|it| it.is_undated || it.age.is_some_and(|age| age >= criteria.at_most_the_limit(IN_DOUBT)))
 }
@@ -198,6 +186,7 @@ fn backlog(row: &Reading) -> Option<Backlog> {
         written_at: written_at(row),
         record_bytes: row.record().map(|record| record.size),
         is_undated: was_tried && age.is_none() && !row.is_younger_than(IN_DOUBT),
+        age_at_most: row.age_at_most().or(row.searched_age().at_most),
         is_stale: row.look_flags.has(Flag::Stale),
         is_damaged: row.damage().is_some(),
         is_held_back: row.look_flags.has(Flag::OpenTransaction),
@@ -245,7 +234,7 @@ impl<'a> JudgedMember<'a> {
         let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
             let is_long = match history.asked_window() {
                 Some(window) => facts.wait >= window - 0.001,
-                None => facts.wait > facts.limits.late,
+                None => facts.wait > facts.thresholds.late,
             };
             facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
         });
@@ -269,10 +258,8 @@ impl<'a> JudgedMember<'a> {
     }
 
     fn last_commit(&self, partition: &Partition) -> Option<LastCommit> {
-        let (last, now) = (partition.commits.last()?, self.history.now());
         self.activity.logged_since()?;
-        let at = [partition.logged_at, last.is_move().then_some(last.at)].into_iter().flatten().reduce(f64::max);
-        Some(LastCommit { at, seconds: now - at.unwrap_or(last.at), unchanged_seconds: now - last.at })
+        Some(LastCommit::new(partition.commits.last()?, partition.logged_at, self.history.now()))
     }
 
     fn motion(&self, row: &Reading, partition: &Partition, progress: &Progress) -> Option<Motion> {
@@ -331,7 +318,11 @@ impl<'a> JudgedMember<'a> {
 fn goes_on(Verdict { rule, facts, .. }: Verdict, partition: &Partition) -> bool {
     let is_member_alive = facts.interval.is_some() || facts.member_has_committed;
     let has_a_turn = facts.is_waiting_its_turn || partition.commits.iter().any(|commit| commit.is_move());
-    rule.is_at_work() && (rule != Rule::WithinHabit || (is_member_alive && has_a_turn))
+    match rule {
+        Rule::WithinHabit => is_member_alive && has_a_turn,
+        Rule::WithinLimit => facts.is_waiting_its_turn && facts.silence <= facts.thresholds.late,
+        _ => rule.is_at_work(),
+    }
 }
 
 /// Gives what is needed to find a partition's rewinds and skips.

@@ -24,7 +24,8 @@ pub struct Report {
     pub lacks_ages: bool,
     /// Whether the past of every group was asked for, so that all rows tell of their last commits.
     pub has_past: bool,
-    pub criteria: Criteria,
+    /// Whether the groups were chosen by name, by status or by idleness. All of them are then worth a line.
+    pub is_handpicked: bool,
     /// Sorted by name.
     pub groups: Vec<GroupReport>,
     pub brokers: BTreeMap<i32, Option<String>>,
@@ -38,14 +39,18 @@ pub struct Report {
     pub notes: Vec<Note>,
     /// Set once a gate has judged it.
     pub violations: Option<Vec<Violation>>,
+    /// These are the abandoned groups that the gate did not judge.
+    pub excused: BTreeSet<Name>,
     /// Whether a `wait` failed only because new records kept coming.
     pub is_outrun: bool,
+    /// It is set where a `wait` has used up all its time.
+    pub waited: Option<std::time::Duration>,
 }
 
 impl Report {
-    pub fn new(history: &History, criteria: Criteria) -> Self {
+    pub fn new(history: &History, criteria: &Criteria) -> Self {
         let latest = history.latest();
-        let mut groups = parallel::map(&latest.groups, GROUPS_AT_ONCE, |it| GroupReport::new(history, it, &criteria));
+        let mut groups = parallel::map(&latest.groups, GROUPS_AT_ONCE, |it| GroupReport::new(history, it, criteria));
         diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {
@@ -54,7 +59,7 @@ impl Report {
                 row.fault().map(|fault| Problem::of_row(&group.name, row.topic.clone(), row.partition, fault.clone()))
             }));
         }
-        let notes = notes(history, &groups, &criteria);
+        let notes = notes(history, &groups);
         let covered_since = history.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
         Self {
             taken_at: latest.taken_at,
@@ -65,7 +70,7 @@ impl Report {
                 && history.probes.reads.is_empty()
                 && history.probes.search.is_empty(),
             has_past: history.asked_since.is_some(),
-            criteria,
+            is_handpicked: false,
             groups,
             brokers: latest.brokers.clone(),
             topics: latest.topics.clone(),
@@ -74,7 +79,9 @@ impl Report {
             replicas: latest.replicas.has_all.then(|| ReplicasReport::new(history)),
             notes,
             violations: None,
+            excused: BTreeSet::new(),
             is_outrun: false,
+            waited: None,
         }
     }
 
@@ -102,6 +109,12 @@ impl Report {
         });
     }
 
+    pub fn worst_first(&self) -> Vec<&GroupReport> {
+        let mut groups = Vec::from_iter(&self.groups);
+        groups.sort_by_cached_key(|group| group.urgency());
+        groups
+    }
+
     pub fn is_complete(&self) -> bool {
         self.problems.is_empty()
     }
@@ -123,7 +136,7 @@ impl Report {
     }
 }
 
-fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<Note> {
+fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
     // Every note on a row is about a read, a search that failed or a window.
     let has_detail = !history.probes.reads.is_empty()
         || history.probes.search.values().any(Result::is_err)
@@ -154,7 +167,7 @@ fn notes(history: &History, groups: &[GroupReport], criteria: &Criteria) -> Vec<
 
     let doubtful = groups
         .iter()
-        .filter(|group| has_detail && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), criteria));
+        .filter(|group| has_detail && !group.is_abandoned && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), &group.criteria));
     let doubtful = words::some_of(doubtful.map(|group| &group.name));
     if !doubtful.is_empty() {
         notes.push(format!("stale is not judged on some partitions of {doubtful}: a search by time could not tell whether an old record waits there. Name the group, or use --age, to read them all."));

@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
-use super::criteria::Criteria;
+use super::criteria::GroupCriteria;
 use super::facts::Facts;
 use super::flag::{Flag, Flags, Status};
 use super::history::History;
-use super::progress::{LastCommit, Motion, Progress};
+use super::activity::LastCommit;
+use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::retention::{self, Risk};
 use super::rules::{Rule, Verdict};
@@ -37,7 +38,7 @@ impl Row {
         reading: Reading,
         progress: Option<Progress>,
         owners_known: bool,
-        criteria: &Criteria,
+        criteria: &GroupCriteria,
     ) -> Self {
         let over_time = progress.map(|progress| {
             let outlook = retention::outlook(history, &reading, &progress);
@@ -48,6 +49,15 @@ impl Row {
         let by_rule = row.verdict().map_or(Status::Ok, |verdict| verdict.status);
         row.status = row.flags.iter().map(|flag| row.status_of(flag, criteria)).fold(by_rule, Status::max);
         row
+    }
+
+    /// It keeps its lag and what one look shows. Nothing is said of its pace or its risks, since nobody reads it.
+    pub fn abandoned(reading: Reading, progress: Option<Progress>) -> Self {
+        let mut flags = reading.look_flags;
+        flags.raise_if(Flag::Abandoned, true);
+        let status = if flags.has(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
+        let progress = progress.map(|it| Progress { last_commit: it.last_commit, ..Progress::default() });
+        Self { reading, flags, status, over_time: progress.map(|it| Box::new((it, retention::Outlook::default()))) }
     }
 
     fn all_flags(&self, owners_known: bool) -> Flags {
@@ -71,16 +81,16 @@ impl Row {
         flags
     }
 
-    fn status_of(&self, flag: Flag, criteria: &Criteria) -> Status {
+    fn status_of(&self, flag: Flag, criteria: &GroupCriteria) -> Status {
         match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
             Flag::Stale | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => Status::Warning,
             Flag::Unknown => Status::Unknown,
-            Flag::Frozen | Flag::Queued | Flag::MarkersOnly => Status::Ok,
+            Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
             // These say why records wait. Whether that does harm is up to the rules, if the wait's length is known.
             Flag::NoCommit | Flag::Unassigned | Flag::OpenTransaction => {
-                let is_judged = self.facts().is_some_and(|it| it.has_commit && (it.age > 0.0 || it.interval.is_some()));
+                let is_judged = self.facts().is_some_and(|it| it.is_within_limit || (it.has_commit && (it.age > 0.0 || it.interval.is_some())));
                 let is_young = self.is_younger_than(criteria.at_most_the_limit(LONG_WAIT));
                 if self.backlog() == Some(0) || is_judged || is_young { Status::Ok } else { Status::Warning }
             }
@@ -161,6 +171,6 @@ impl Row {
 
     /// Whether there is anything to read, or anything wrong.
     pub fn is_lagging(&self) -> bool {
-        self.backlog() != Some(0) || self.status != Status::Ok
+        self.backlog() != Some(0) || self.status > Status::Ok
     }
 }

@@ -11,6 +11,7 @@ use super::trend::Trend;
 pub enum Rule {
     DamagedBatch,
     CrashLoop,
+    WithinLimit,
     NeverCommitted,
     OpenTransaction,
     LessThanACommit,
@@ -42,7 +43,7 @@ pub struct TableRow {
     status: fn(&Facts, Option<Trend>) -> Option<Status>,
 }
 
-pub const TABLE: [TableRow; 14] = [
+pub const TABLE: [TableRow; 15] = [
     TableRow {
         rule: Rule::DamagedBatch,
         name: "damaged-batch",
@@ -56,17 +57,27 @@ pub const TABLE: [TableRow; 14] = [
         status: |it, _| (it.owners_lost > 1 && it.has_crashed).then_some(Status::Critical),
     },
     TableRow {
+        rule: Rule::WithinLimit,
+        name: "within-limit",
+        words: ["No record is older than the group's `max-age`, and the wait would otherwise be in doubt", "OK"],
+        status: |it, trend| {
+            let is_in_doubt = |verdict: Verdict| verdict.status != Status::Ok || !verdict.rule.is_at_work();
+            (it.is_within_limit && decide(Facts { is_within_limit: false, ..*it }, trend).is_some_and(is_in_doubt))
+                .then_some(Status::Ok)
+        },
+    },
+    TableRow {
         rule: Rule::NeverCommitted,
         name: "never-committed",
         words: ["Its owner has made no commit here, and the wait is long", "Warning"],
-        status: |it, _| (!it.has_commit && it.wait > it.limits.long).then_some(Status::Warning),
+        status: |it, _| (!it.has_commit && it.wait > it.thresholds.long).then_some(Status::Warning),
     },
     TableRow {
         rule: Rule::OpenTransaction,
         name: "open-transaction",
         words: ["An open transaction holds the records back, and the commit is late", "By the length of the wait"],
         status: |it, _| {
-            (it.is_held_back && believed_wait(it) > it.limits.late).then(|| by_length(it, believed_wait(it)))
+            (it.is_held_back && believed_wait(it) > it.thresholds.late).then(|| by_length(it, believed_wait(it)))
         },
     },
     TableRow {
@@ -77,7 +88,7 @@ pub const TABLE: [TableRow; 14] = [
             "Warning once the wait is long",
         ],
         status: |it, _| {
-            (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(believed_wait(it) > it.limits.long))
+            (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(believed_wait(it) > it.thresholds.long))
         },
     },
     TableRow {
@@ -89,7 +100,7 @@ pub const TABLE: [TableRow; 14] = [
         ],
         status: |it, _| {
             let seconds = if it.has_waited_as_long { it.silence } else { believed_wait(it) };
-            (is_late(it) && it.is_passed_over).then(|| critical_if(seconds > it.limits.critical))
+            (is_late(it) && it.is_passed_over).then(|| critical_if(seconds > it.thresholds.critical))
         },
     },
     TableRow {
@@ -100,7 +111,7 @@ pub const TABLE: [TableRow; 14] = [
             "Warning. Critical by the length of the wait",
         ],
         status: |it, _| {
-            (it.wait > it.limits.long && it.has_missed_a_round).then(|| critical_if(it.wait > it.limits.critical))
+            (it.wait > it.thresholds.long && it.has_missed_a_round).then(|| critical_if(it.wait > it.thresholds.critical))
         },
     },
     TableRow {
@@ -112,7 +123,7 @@ pub const TABLE: [TableRow; 14] = [
         ],
         status: |it, _| {
             let seconds = if it.owners_lost > 1 { it.wait } else { it.silence };
-            ((it.owners_lost > 1 || it.is_rebalancing) && seconds > it.limits.warning).then(|| by_length(it, seconds))
+            ((it.owners_lost > 1 || it.is_rebalancing) && seconds > it.thresholds.warning).then(|| by_length(it, seconds))
         },
     },
     TableRow {
@@ -122,14 +133,14 @@ pub const TABLE: [TableRow; 14] = [
             "The member has made no commit at all, for longer than a restart takes",
             "By the length of the silence",
         ],
-        status: |it, _| (it.has_commit && it.silence > it.limits.warning).then(|| by_length(it, it.silence)),
+        status: |it, _| (it.has_commit && it.silence > it.thresholds.warning).then(|| by_length(it, it.silence)),
     },
     TableRow {
         rule: Rule::Growing,
         name: "growing",
         words: ["The member commits on time, but its lag grows and a record is over 15s old", "Warning"],
         status: |it, trend| {
-            (trend == Some(Trend::Growing) && !it.is_young && !it.is_less_than_a_commit && it.silence <= it.limits.late)
+            (trend == Some(Trend::Growing) && !it.is_young && !it.is_less_than_a_commit && it.silence <= it.thresholds.late)
                 .then_some(Status::Warning)
         },
     },
@@ -138,9 +149,9 @@ pub const TABLE: [TableRow; 14] = [
         name: "within-habit",
         words: ["The commit is not late. If a record is old, the lag is known to be steady or draining", "OK"],
         status: |it, trend| {
-            let is_on_time = it.wait <= it.limits.late || (it.is_its_own_habit && it.silence <= it.limits.late);
-            let is_old = it.age.max(it.possible_wait) > it.limits.long;
-            let is_known = it.is_its_own_habit || (trend.is_some() && it.possible_wait <= it.limits.long);
+            let is_on_time = it.wait <= it.thresholds.late || (it.is_its_own_habit && it.silence <= it.thresholds.late);
+            let is_old = it.age.max(it.possible_wait) > it.thresholds.long;
+            let is_known = it.is_its_own_habit || (trend.is_some() && it.possible_wait <= it.thresholds.long);
             (is_on_time && (!is_old || is_known)).then_some(Status::Ok)
         },
     },
@@ -152,8 +163,8 @@ pub const TABLE: [TableRow; 14] = [
             "OK. Warning if the wait is long and the backlog does not drain",
         ],
         status: |it, trend| {
-            let is_harmless = trend == Some(Trend::Draining) || it.age.max(it.wait) <= it.limits.long;
-            (it.is_waiting_its_turn && it.silence <= it.limits.late).then(|| warning_if(!is_harmless))
+            let is_harmless = trend == Some(Trend::Draining) || it.age.max(it.wait) <= it.thresholds.long;
+            (it.is_waiting_its_turn && it.silence <= it.thresholds.late).then(|| warning_if(!is_harmless))
         },
     },
     TableRow {
@@ -163,7 +174,7 @@ pub const TABLE: [TableRow; 14] = [
             "The wait may be long, but too little is known: the past is missing, the member is new, or only a timestamp says so",
             "Warning",
         ],
-        status: |it, _| (it.age.max(it.possible_wait) > it.limits.long).then_some(Status::Warning),
+        status: |it, _| (it.age.max(it.possible_wait) > it.thresholds.long).then_some(Status::Warning),
     },
     TableRow {
         rule: Rule::Late,
@@ -183,11 +194,11 @@ fn believed_wait(facts: &Facts) -> f64 {
 }
 
 fn is_late(facts: &Facts) -> bool {
-    facts.has_commit && believed_wait(facts) > facts.limits.late && !facts.is_its_own_habit
+    facts.has_commit && believed_wait(facts) > facts.thresholds.late && !facts.is_its_own_habit
 }
 
 fn by_length(facts: &Facts, seconds: f64) -> Status {
-    if seconds > facts.limits.critical { Status::Critical } else { warning_if(seconds > facts.limits.warning) }
+    if seconds > facts.thresholds.critical { Status::Critical } else { warning_if(seconds > facts.thresholds.warning) }
 }
 
 fn critical_if(holds: bool) -> Status {

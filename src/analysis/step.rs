@@ -8,6 +8,8 @@ use crate::snapshot::{Name, TopicPartition};
 pub enum Step {
     Say(String),
     Run(Action),
+    /// Add an entry with this `max-age` for the group to the file of limits.
+    Declare(Duration),
 }
 
 /// None of these changes anything in the cluster.
@@ -27,13 +29,15 @@ pub enum Action {
     ListReplicas(Name),
     WaitUntilCurrent(Duration),
     PlanDeletion(Name),
+    PlanGroupDeletion,
     /// The partitions are sorted.
     PlanReset(Vec<TopicPartition>, Reset),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reset {
-    SkipRecord,
+    /// It holds only while the commit is this offset.
+    SkipRecord(i64),
     ToOffset(i64),
     NegativeToEarliest,
     ExpiredToEarliest,

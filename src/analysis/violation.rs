@@ -1,6 +1,7 @@
 //! A condition of a gate that does not hold.
 
 use crate::snapshot::{Name, TopicPartition};
+use crate::words::{count, duration};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value {
@@ -18,4 +19,39 @@ pub struct Violation {
     pub value: Value,
     pub limit: Option<Value>,
     pub remark: Option<&'static str>,
+}
+
+impl Violation {
+    /// Of the violations of one condition, the greatest is the worst.
+    pub fn size(&self) -> f64 {
+        match self.value {
+            Value::Count(count) => (count as f64).abs(),
+            Value::Seconds(seconds) => seconds,
+            Value::Word(_) => f64::INFINITY,
+        }
+    }
+
+    /// It follows the name of the partition or group, as `has 3 offsets left to read`.
+    pub fn what_was_found(&self) -> String {
+        match self.value {
+            Value::Word(word) => format!("is {word}"),
+            Value::Count(lag) if lag < 0 => format!("has a lag of {lag}"),
+            Value::Count(members) if self.condition == "min-members" => format!("has {}", count(members, "member")),
+            Value::Count(offsets) => format!("has {} left to read", count(offsets, "offset")),
+            Value::Seconds(seconds) if self.condition == "max-age" => {
+                format!("has a record that is {} old", duration(seconds))
+            }
+            Value::Seconds(seconds) => format!("needs about {} to drain", duration(seconds)),
+        }
+    }
+}
+
+impl std::fmt::Display for Value {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match *self {
+            Self::Count(count) => write!(out, "{count}"),
+            Self::Seconds(seconds) => write!(out, "{}", duration(seconds)),
+            Self::Word(word) => write!(out, "{word}"),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::thresholds::RECENT;
-use crate::config::{Scope, duration};
+use crate::config::{Limits, Scope, duration};
 use crate::sampling::Asked;
 
 /// Turn conditions into an exit code; with none, fail on a critical status
@@ -19,7 +19,7 @@ use crate::sampling::Asked;
 Examples:
   laglens check orders-service --max-lag 1000 --max-age 2m -b broker:9092
   laglens check orders-service --fail-on frozen,growing --window 1m
-  laglens check --all-groups --json
+  laglens check --all-groups --limits limits.toml --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
 It answers at once where the past of each group can tell. Otherwise it samples for up to 30s.")]
@@ -63,23 +63,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let has_limit = args.max_lag.or(args.max_total_lag).is_some() || args.max_age.or(args.max_drain_time).is_some();
-    let has_condition = has_limit || args.min_members.is_some() || !args.fail_on.is_empty();
-    let conditions = Conditions {
-        max_lag: args.max_lag,
-        max_total_lag: args.max_total_lag,
-        max_age: args.max_age,
-        max_drain_time: args.max_drain_time,
-        min_members: args.min_members.map(|count| count as usize),
-        fail_on: if has_condition { args.fail_on } else { vec![FailOn::Critical] },
-        ignore_uncommitted: args.uncommitted == Uncommitted::Ignore,
-        ..Conditions::default()
-    };
+    let Args { max_lag, max_total_lag, max_age, max_drain_time, .. } = args;
+    let min_members = args.min_members.map(|count| count as usize);
+    let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, min_members };
+    let has_condition = limits != Limits::default() || !args.fail_on.is_empty();
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let scope = Scope { all_high_watermarks: true, ..scope };
+    let conditions = Conditions {
+        limits,
+        fail_on: if has_condition { args.fail_on } else { vec![FailOn::Critical] },
+        counting: gate::counting(args.uncommitted, &scope),
+        is_check: true,
+    };
     let past = Asked { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
     let past = (conditions.needs_every_past() && args.sampling.window.is_none()).then_some(past);
-    let follow_ups = FollowUps { ages: true, keys: false, age_limit: args.max_age, past };
+    let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let mut report = session.observe(args.sampling.window)?;
     if args.sampling.window.is_none() && !session.is_replay() && conditions.needs_more_looks(&report) {

@@ -1,5 +1,7 @@
 //! The options that choose a cluster.
 
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::kafka::Collector;
 use crate::render::Invocation;
 use crate::sampling::Connected;
 use crate::trace::Trace;
-use std::mem::ManuallyDrop;
+
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -70,21 +72,22 @@ pub struct Connection {
 impl Connection {
     /// Starts to connect. For the demo it also gives the scope its catalog.
     pub fn connect(&self, scope: &mut Scope, interrupt: &Interrupt) -> Result<(Connected, Invocation)> {
-        let (settings, demo, invocation) = self.settings()?;
+        let (settings, demo, choice) = self.settings()?;
         scope.catalog = demo.as_ref().map(|demo| demo.catalog.clone());
         let collector = ManuallyDrop::new(Collector::new(settings, interrupt.clone())?);
-        Ok((Connected { collector, demo: demo.map(|demo| demo.past) }, invocation))
+        let (demo, limits_of_profile) = (demo.map(|demo| demo.past), choice.as_ref().and_then(|it| it.limits.clone()));
+        Ok((Connected { collector, demo, limits_of_profile, idle_groups: BTreeMap::new() }, self.invocation(choice)))
     }
 
     /// Starts the demo if that was chosen.
-    fn settings(&self) -> Result<(Settings, Option<demo::Demo>, Invocation)> {
+    fn settings(&self) -> Result<(Settings, Option<demo::Demo>, Option<Choice>)> {
         let trace = if self.verbose { Trace::to(output::step) } else { Trace::default() };
         if self.demo {
             let demo = demo::start().context("cannot start the demo cluster")?;
             return Ok((
                 Settings::for_demo(demo.bootstrap.clone(), self.timeout, trace),
                 Some(demo),
-                self.invocation(None),
+                None,
             ));
         }
         let properties = self.property.iter().map(|text| Property::from_flag(text)).collect::<Result<Vec<_>>>()?;
@@ -106,7 +109,7 @@ impl Connection {
         if !unused.is_empty() {
             output::note(&format!("-X {} is of no use here, and was passed over.", unused.join(", ")));
         }
-        Ok((settings, None, self.invocation(Some(choice))))
+        Ok((settings, None, Some(choice)))
     }
 
     /// Options that reach the same cluster from any shell and folder, for a suggested command. A

@@ -1,7 +1,7 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::connection::Connection;
-use super::options::{Output, Sampling};
+use super::options::{Output, Sampling, Statuses};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::spelling::Spelling;
@@ -25,6 +25,10 @@ pub struct Args {
     #[arg(long, group = "subject")]
     offsets: bool,
 
+    /// A row a topic, with its totals
+    #[arg(long, group = "subject")]
+    by_topic: bool,
+
     /// A row a member, with its partitions and lag
     #[arg(long, group = "subject")]
     members: bool,
@@ -44,6 +48,8 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    statuses: Statuses,
+    #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
     output: Output,
@@ -53,15 +59,21 @@ pub struct Args {
 
 pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let subject = match (args.members, args.state) {
+        _ if args.by_topic => Subject::Topics,
         (true, _) => Subject::Members,
         (_, true) => Subject::States,
         _ => Subject::Partitions,
     };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     if args.output.spelling(spelling) == Spelling::Kafka {
+        ensure!(
+            !args.by_topic && args.statuses.status.is_empty(),
+            "Kafka's output has no place for --by-topic or --status. Add -o table."
+        );
         return as_kafkas_tool(args, scope, subject);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    session.statuses = args.statuses.status;
     let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);

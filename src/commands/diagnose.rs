@@ -1,11 +1,16 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{DEFAULT_WINDOW, Format, Output, Sampling};
+use super::options::{DEFAULT_WINDOW, Format, Output, Sampling, Statuses};
+use super::save_record::save_suspects;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::analysis::{Report, Rule};
+use crate::config::duration;
 use crate::render::{View, diagnosis, messages};
 
 /// Say why a group lags, and what to do
@@ -24,8 +29,18 @@ pub struct Args {
     #[arg(long, conflicts_with = "no_age")]
     show_record: bool,
 
+    /// Save the key, value and headers of such a record, whole, in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["no_age", "replay"])]
+    save_record: Option<PathBuf>,
+
+    /// Say how many consumers clear a backlog in this time
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse_positive)]
+    drain_within: Duration,
+
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    statuses: Statuses,
     #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
@@ -43,11 +58,13 @@ pub fn run(args: Args) -> Result<Exit> {
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
-    session.criteria.show_values = args.show_record;
+    (session.criteria.show_values, session.criteria.drain_within) = (args.show_record, args.drain_within);
+    session.statuses = args.statuses.status;
     let mut report = session.observe(args.sampling.window)?;
     if args.sampling.window.is_none() && !session.is_replay() && lacks_a_past(&report) {
         report = session.observe_while(DEFAULT_WINDOW, &lacks_a_past)?;
     }
+    args.save_record.iter().for_each(|folder| save_suspects(folder, &mut session, &mut report));
     if args.output.format() != Format::Table {
         return Ok(output::show(&report, args.output.format(), View::default(), &session.invocation));
     }

@@ -4,7 +4,8 @@ use super::options::Format;
 use super::session::Session;
 use super::{Exit, output};
 use crate::analysis::Report;
-use crate::analysis::gate::FailOn;
+use crate::analysis::gate::{Counting, FailOn};
+use crate::config::Scope;
 use crate::render::{View, verdict};
 use crate::snapshot::{Fault, FaultKind};
 
@@ -14,6 +15,15 @@ pub enum Uncommitted {
     Count,
     /// Leave them out
     Ignore,
+}
+
+pub fn counting(uncommitted: Uncommitted, scope: &Scope) -> Counting {
+    Counting {
+        ignore_uncommitted: uncommitted == Uncommitted::Ignore,
+        named_groups: scope.named.clone(),
+        named_topics: scope.topics.clone(),
+        ..Counting::default()
+    }
 }
 
 pub fn fail_on(text: &str) -> Result<FailOn, String> {

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::connection::Connection;
-use super::options::{Format, Output, Sampling};
+use super::options::{Format, Output, Sampling, Statuses};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::spelling::Spelling;
@@ -11,6 +11,7 @@ use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Listed;
 use crate::render::{Sort, Subject, View, kafka_tool, table};
+use crate::sampling::narrow_to_idle;
 use crate::snapshot::{Fault, FaultKind, GroupState, Listing, Protocol};
 
 /// Show every group, worst first
@@ -20,7 +21,7 @@ Examples:
   laglens groups -b broker:9092
   laglens groups --group-regex '^orders' --window 30s
   laglens groups --topic orders.events --lagging
-  laglens groups --since 7d
+  laglens groups --status critical,warning --limits limits.toml
   laglens groups --list")]
 pub struct Args {
     /// The order of a table or CSV
@@ -32,7 +33,7 @@ pub struct Args {
     lagging: bool,
 
     /// Print bare names, one a line, and measure nothing
-    #[arg(long, conflicts_with_all = ["sort", "lagging", "window", "since", "topic", "topic_regex", "exclude_topic", "exclude_topic_regex", "json", "groups", "group", "record", "replay", "state_file"])]
+    #[arg(long, conflicts_with_all = ["sort", "lagging", "status", "window", "since", "topic", "topic_regex", "exclude_topic", "exclude_topic_regex", "json", "groups", "group", "record", "replay", "state_file"])]
     list: bool,
 
     /// With --list: add each group's state, and keep only those in these states
@@ -45,6 +46,8 @@ pub struct Args {
 
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    statuses: Statuses,
     #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
@@ -59,6 +62,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
         return list(&args, scope, args.output.spelling(spelling) == Spelling::Kafka);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    session.statuses = args.statuses.status;
     let report = session.observe(args.sampling.window)?;
     let view =
         View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
@@ -77,6 +81,8 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
     );
     scope.consumer_groups_only = is_kafkas;
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
+    let criteria = args.sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
+    narrow_to_idle(&mut cluster, &mut scope, &criteria);
     let Listed { groups: mut listings, mut problems, notes } = cluster.collector.list(&scope);
 
     let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::connection::Connection;
 use super::options::{Ages, Sampling};
@@ -23,12 +24,26 @@ enum Format {
     Html,
 }
 
+#[derive(Clone, Copy)]
+enum Start {
+    Length(Duration),
+    At(Moment),
+}
+
+fn start(text: &str) -> Result<Start, String> {
+    match (duration::parse(text), time::parse(text)) {
+        (Ok(_), _) => duration::parse_positive(text).map(Start::Length),
+        (Err(_), Ok(moment)) => Ok(Start::At(moment)),
+        (Err(cause), Err(_)) => Err(format!("{cause}. A time like 2026-12-25T10:00:00Z will do too")),
+    }
+}
+
 /// Draw a group's lag over the last hour, and say what happened when
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   laglens history orders-service -b broker:9092
-  laglens history orders-service --since 2h --until 2026-12-25T10:00:00Z
+  laglens history orders-service --since 2026-12-25T08:00:00Z --until 2026-12-25T10:00:00Z
   laglens history orders-service -o html > incident.html
   laglens history --replay incident.jsonl
   laglens history orders-service --demo
@@ -36,9 +51,9 @@ Examples:
 Nothing need have been running: the past is read from the cluster. That takes the Read right on
 the topic __consumer_offsets. Times are in UTC.")]
 pub struct Args {
-    /// The length of the span [default: 1h, or all of a recording]
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
-    since: Option<Duration>,
+    /// The length of the span, or its start as a time [default: 1h, or all of a recording]
+    #[arg(long, value_name = "DURATION|TIME", value_parser = start)]
+    since: Option<Start>,
 
     /// The end of the span, like 2026-12-25T10:00:00Z, or 2h for two hours ago [default: now]
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
@@ -71,7 +86,20 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let Args { ages, record, replay, .. } = args;
     let scope = args.selection.scope(args.connection.demo || replay.is_some())?;
-    let since = replay.is_none().then(|| args.since.unwrap_or(DEFAULT_LENGTH));
+    ensure!(
+        !ages.no_age || replay.is_some(),
+        "the past is read and searched for, which --no-age rules out. Leave that option out."
+    );
+    let (length, since) = match args.since {
+        Some(Start::At(moment)) => (None, Some(moment)),
+        Some(Start::Length(length)) => (Some(length), None),
+        None => (replay.is_none().then_some(DEFAULT_LENGTH), None),
+    };
+    let span = Span { length, since: since.map(|it| it.time), until: args.until.map(|it| it.time) };
+    ensure!(
+        span.since.is_none_or(|since| since < span.until.unwrap_or(Timestamp::MAX).min(Timestamp::now())),
+        "--since is not before the end of the span. Choose an earlier time; one without a zone is taken as UTC."
+    );
     let sampling = Sampling {
         window: None,
         since: None,
@@ -82,15 +110,11 @@ pub fn run(args: Args) -> Result<Exit> {
         replay,
         state_file: None,
     };
-    ensure!(
-        !ages.no_age || since.is_none(),
-        "the past is read and searched for, which --no-age rules out. Leave that option out."
-    );
+    
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
-    let mut shown =
-        session.retrace(Span { length: since.or(args.since), until: args.until.map(|until| until.time) })?;
-    shown.report.add_notes(args.until.and_then(Moment::note));
+    let mut shown = session.retrace(span)?;
+    shown.report.add_notes([since, args.until].into_iter().flatten().filter_map(Moment::note));
 
     let invocation = &session.invocation;
     let written = output::to_stdout(|out, screen| match if args.json { Format::Json } else { args.output } {

@@ -6,12 +6,14 @@ mod describe;
 mod diagnose;
 mod gate;
 mod groups;
+mod help;
 mod history;
 mod manual;
 mod options;
 mod output;
 mod progress;
 mod replicas;
+mod save_record;
 mod selection;
 mod serve;
 mod session;
@@ -25,7 +27,7 @@ use std::ffi::OsString;
 use std::sync::LazyLock;
 
 use clap::error::ContextValue;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::snapshot::Problem;
 use crate::words::{is_unprintable, printable};
@@ -117,7 +119,7 @@ impl Command {
 pub fn run(arguments: Vec<OsString>) -> Exit {
     // An error that comes this far is always one of usage: a cluster's failures are data.
     let outcome = spelling::normalize(arguments, &Cli::command()).and_then(|(arguments, spelling)| {
-        match Cli::try_parse_from(arguments) {
+        match help::shorten(Cli::command()).try_get_matches_from(arguments).and_then(|it| Cli::from_arg_matches(&it)) {
             Ok(cli) => cli.command.run(spelling),
             Err(mut error) => {
                 defuse(&mut error);

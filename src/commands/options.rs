@@ -1,13 +1,15 @@
 //! The options that commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 use super::spelling::Spelling;
-use crate::analysis::Criteria;
-use crate::config::{Scope, duration};
+use crate::analysis::{Criteria, Status};
+use crate::config::{LimitsFile, Scope, duration};
+use crate::render::Invocation;
 use crate::sampling;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
@@ -47,7 +49,8 @@ pub struct Sampling {
     pub state_file: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Measuring")]
 pub struct Ages {
     /// Read the oldest unread record of each lagging partition [default: for named groups]
     #[arg(long, overrides_with = "no_age")]
@@ -60,12 +63,21 @@ pub struct Ages {
     /// The age beyond which an unread record is stale
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
     stale_after: Duration,
+
+    /// The time without a member or a commit after which a group is abandoned
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration::parse_positive)]
+    abandoned_after: Duration,
+
+    /// A file with each group's own limits and labels [default: that of the profile]
+    #[arg(long, value_name = "FILE")]
+    pub limits: Option<PathBuf>,
 }
 
 impl Ages {
     /// This is for a command that has no groups.
     pub fn none() -> Self {
-        Self { age: false, no_age: true, stale_after: Criteria::default().stale_after }
+        let Criteria { stale_after, abandoned_after, .. } = Criteria::default();
+        Self { age: false, no_age: true, stale_after, abandoned_after, limits: None }
     }
 
     /// `for_all` says that the command needs the exact ages of every group, and not only of those that are named.
@@ -77,9 +89,43 @@ impl Ages {
         }
     }
 
-    pub fn criteria(&self) -> Criteria {
-        Criteria { stale_after: self.stale_after, ..Criteria::default() }
+    /// The scope gets the limits too, since they leave groups out.
+    pub fn criteria(&self, of_profile: Option<&Path>, scope: &mut Scope) -> Result<Criteria> {
+        if scope.has_groups() && !scope.consumer_groups_only {
+            scope.limits = limits(self.limits.as_deref().or(of_profile))?;
+        }
+        let Self { stale_after, abandoned_after, .. } = *self;
+        Ok(Criteria { stale_after, abandoned_after, limits: scope.limits.clone(), ..Criteria::default() })
     }
+
+    /// These options change a verdict, so a suggested command must have them too.
+    pub fn keep_in(&self, invocation: &mut Invocation) {
+        let usual = Criteria::default();
+        if self.stale_after != usual.stale_after {
+            invocation.keep_duration("--stale-after", self.stale_after);
+        }
+        if self.abandoned_after != usual.abandoned_after {
+            invocation.keep_duration("--abandoned-after", self.abandoned_after);
+        }
+        self.limits.iter().for_each(|path| invocation.keep_path("--limits", path));
+    }
+}
+
+pub fn limits(path: Option<&Path>) -> Result<Arc<LimitsFile>> {
+    Ok(Arc::new(path.map(LimitsFile::read).transpose()?.unwrap_or_default()))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct Statuses {
+    /// Only groups with one of these: critical, unknown, warning, ok, abandoned
+    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = status)]
+    pub status: Vec<Status>,
+}
+
+fn status(text: &str) -> Result<Status, String> {
+    let known = Status::WORST_FIRST.into_iter().find(|known| known.name().eq_ignore_ascii_case(text.trim()));
+    known.ok_or_else(|| format!("use one of {}", Status::WORST_FIRST.map(Status::name).join(", ")))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -84,7 +84,7 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
 
 pub fn remarks(report: &Report) {
     report.notes.iter().for_each(|it| note(&it.to_string()));
-    if report.groups.is_empty() && report.is_complete() {
+    if report.groups.is_empty() && report.is_complete() && !report.is_handpicked {
         note("the cluster has no consumer groups, or none that you may describe.");
     }
 }

@@ -1,10 +1,12 @@
 //! The options that choose groups and topics.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Regex, RegexSet};
 
 use super::spelling::Spelling;
-use crate::config::{Exclusions, Scope};
+use crate::config::{Exclusions, Scope, duration, limits};
 use crate::snapshot::Name;
 
 const CHECK_VARIABLE: &str = "Check that the shell variable is set.";
@@ -66,6 +68,10 @@ pub struct Groups {
     #[arg(long, value_name = "REGEX")]
     group_regex: Vec<String>,
 
+    /// Only groups that have had no member and no commit for this long; of all, unless others are chosen
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    idle_for: Option<Duration>,
+
     #[command(flatten)]
     exclusions: GroupExclusions,
 }
@@ -74,7 +80,9 @@ impl Groups {
     fn scope(&self) -> Result<Scope> {
         let named = self.groups.iter().chain(&self.group).cloned().collect();
         let group_patterns = patterns(&self.group_regex, "--group")?;
-        self.exclusions.apply(Scope { named, all_groups: self.all_groups, group_patterns, ..Scope::default() })
+        let mut scope = Scope { named, all_groups: self.all_groups, group_patterns, idle_for: self.idle_for, ..Scope::default() };
+        scope.all_groups |= self.idle_for.is_some() && !scope.has_groups();
+        self.exclusions.apply(scope)
     }
 
     /// A write never takes more groups than the command line seems to say.
@@ -168,8 +176,7 @@ fn patterns(texts: &[String], option: &str) -> Result<RegexSet> {
         // An unset shell variable would otherwise choose or exclude everything.
         ensure!(!text.is_empty(), "{option}-regex is empty. {CHECK_VARIABLE}");
         Regex::new(text).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.rsplit("error: ").next().unwrap_or_default();
+            let cause = limits::cause_of(&error);
             anyhow!("'{text}' is not a valid {option}-regex: {cause}. Write .* for any text, or give a literal name with {option}.")
         })?;
     }

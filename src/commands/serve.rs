@@ -1,14 +1,15 @@
+use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::connection::Connection;
 use super::options::Sampling;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
-use crate::config::Scope;
+use crate::config::{Scope, labels};
 use crate::exporter::Exporter;
 use crate::render::Invocation;
 use crate::render::prometheus::PartitionSeries;
@@ -24,11 +25,16 @@ const INTERVAL: Duration = Duration::from_secs(15);
 Examples:
   laglens serve -b broker:9092
   laglens serve --listen 0.0.0.0:9308 --group-regex '^orders' --age
+  laglens serve --limits limits.toml --label cluster=production
   laglens serve --demo --interval 1s")]
 pub struct Args {
     /// Where to listen. There is no authentication
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9308")]
     listen: String,
+
+    /// Add this label to every series, as cluster=production; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = labels::parse)]
+    label: Vec<(String, String)>,
 
     /// Also export the lag of every follower, on the chosen topics or else on all
     #[arg(long)]
@@ -53,7 +59,11 @@ pub fn run(args: Args) -> Result<Exit> {
     })?;
     let scope = args.selection.scope(true)?;
     let scope = Scope { replicas: args.replicas, unread_topics: scope.is_open(), ..scope };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
+    let mut names = BTreeSet::from_iter(session.criteria.limits.entries.iter().flat_map(|entry| entry.labels.keys()));
+    if let Some((name, _)) = args.label.iter().find(|(name, _)| !names.insert(name)) {
+        bail!("the label {name} is given twice, by --label or in the file of limits. Remove one of the two.");
+    }
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.run_on(args.sampling.window, Some(interval));
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
@@ -62,7 +72,7 @@ pub fn run(args: Args) -> Result<Exit> {
     session.criteria.show_keys = false;
     let mut invocation = Invocation::default();
     invocation.add_variable("-b ", "bootstrap.server");
-    let mut exporter = Exporter::start(listener, args.partition_series, invocation);
+    let mut exporter = Exporter::start(listener, args.partition_series, args.label, invocation);
     let mut changes = output::Changes::default();
     session.follow(u64::MAX, true, |report| {
         changes.tell(&report);

@@ -9,14 +9,14 @@ use super::connection::Connection;
 use super::options::Sampling;
 use super::progress::window_bar;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Report, Window, coverage};
+use crate::analysis::{Criteria, History, Report, Status, Window, coverage};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Limit;
 use crate::recording::Replay;
 use crate::render::Invocation;
-use crate::sampling::{Ages, Asked, Files, Live, Pace, Questions};
-use crate::snapshot::{GroupCommits, Name, Problem, TopicPartition};
+use crate::sampling::{Ages, Asked, Files, Live, Pace, Questions, narrow_to_idle};
+use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, Problem, TopicPartition, WholeRecord};
 use crate::words;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -34,6 +34,8 @@ pub struct FollowUps {
     pub age_limit: Option<Duration>,
     /// This much is read of every group's past, unless `--since` says otherwise.
     pub past: Option<Asked>,
+    /// Whether nobody waits for a look, so that it may read days of the past.
+    pub is_patient: bool,
 }
 
 enum Feed {
@@ -48,8 +50,9 @@ pub struct Session {
     pub criteria: Criteria,
     pub interrupt: Interrupt,
     pub invocation: Invocation,
+    /// If there are any, a report has only the groups with one of these.
+    pub statuses: Vec<Status>,
     interval: Duration,
-
     notes: Vec<String>,
 }
 
@@ -59,40 +62,49 @@ impl Session {
             !sampling.ages.no_age || sampling.since.is_none_or(|since| since.is_zero()),
             "the past is read and searched for, which --no-age rules out. Leave that option out."
         );
-        let (interrupt, criteria) = (Interrupt::on_signals()?, sampling.ages.criteria());
-        let (feed, mut invocation) = match &sampling.replay {
+        let interrupt = Interrupt::on_signals()?;
+        let (feed, mut invocation, criteria) = match &sampling.replay {
             Some(path) => {
+                ensure!(
+                    scope.idle_for.is_none(),
+                    "--idle-for reads days of the past, which a recording does not hold. Use --status abandoned."
+                );
+                let criteria = sampling.ages.criteria(None, &mut scope)?;
                 let mut invocation = connection.invocation(None);
                 invocation.replay(path);
-                (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation)
+                (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation, criteria)
             }
             None => {
                 let files =
                     Files::open(sampling.record.as_deref(), sampling.record_whole, sampling.state_file.as_deref())?;
                 let (mut cluster, invocation) = connection.connect(&mut scope, &interrupt)?;
+                let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
+                
+                narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
                 cluster.collector.expects_reads =
                     matches!(ages, Ages::All) || matches!(&ages, Ages::Of(named) if !named.is_empty());
-                let since = sampling.since.map(|length| Asked { length, until: None, is_chart: false });
+                // The reader will want to see the last commits of groups that were chosen by them.
+                let since = sampling.since.or(scope.idle_for);
+                let since = since.map(|length| Asked { length, until: None, is_chart: false });
                 let questions = Questions {
-                    criteria,
+                    criteria: criteria.clone(),
+                    is_patient: follow_ups.is_patient,
                     ages,
                     age_limit: follow_ups.age_limit,
                     skips_past: sampling.since == Some(Duration::ZERO),
                     asked: since.or(follow_ups.past),
                     keys: follow_ups.keys,
                 };
-                (Feed::Live(Live::new(cluster, questions, files).into()), invocation)
+                (Feed::Live(Live::new(cluster, questions, files).into()), invocation, criteria)
             }
         };
-        if criteria.stale_after != Criteria::default().stale_after {
-            invocation.keep_option("--stale-after", criteria.stale_after);
-        }
+        sampling.ages.keep_in(&mut invocation);
         if let Some(since) = sampling.since {
-            invocation.keep_option("--since", since);
+            invocation.keep_duration("--since", since);
         }
         let interval = sampling.interval.unwrap_or(INTERVAL);
-        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, interval, notes: Vec::new() })
+        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, statuses: Vec::new(), interval, notes: Vec::new() })
     }
 
     pub fn history(&self) -> Option<&History> {
@@ -125,6 +137,13 @@ impl Session {
             }
         }
         stored
+    }
+
+    pub fn whole_record(&mut self, partition: &TopicPartition, offset: i64) -> Result<WholeRecord, Fault> {
+        match &mut self.feed {
+            Feed::Live(live) => live.cluster.collector.whole_record(partition, offset),
+            Feed::Replay(_) => Err(Fault::new(FaultKind::Unsupported, "a recording holds no record's bytes.")),
+        }
     }
 
     pub fn is_replay(&self) -> bool {
@@ -242,7 +261,7 @@ impl Session {
             } else {
                 live.record(history)
             }
-            if is_last || is_open.is_some_and(|is_open| !is_open(&Report::new(history, self.criteria))) {
+            if is_last || is_open.is_some_and(|is_open| !is_open(&Report::new(history, &self.criteria))) {
                 return Ok(());
             }
         }
@@ -250,14 +269,16 @@ impl Session {
 
     /// Gives the lag and the events of a whole span, from the cluster's past or from a recording.
     pub fn retrace(&mut self, span: Span) -> Result<HistoryReport> {
-        let mut builder = TimelineBuilder::new(span, self.criteria);
+        let mut builder = TimelineBuilder::new(span, self.criteria.clone());
         match &mut self.feed {
             Feed::Replay(replay) => {
                 replay.skip_failures();
                 self.replay_all(|history| builder.add_latest(history))?;
             }
             Feed::Live(live) => {
-                live.questions.asked = span.length.map(|length| Asked { length, until: span.until, is_chart: true });
+                let times = span.times(jiff::Timestamp::now());
+                let length = times.end().duration_since(*times.start()).unsigned_abs();
+                live.questions.asked = Some(Asked { length, until: span.until, is_chart: true });
                 self.next()?;
                 self.history.iter().for_each(|history| builder.add_latest(history));
             }
@@ -315,6 +336,11 @@ impl Session {
         if let Some(history) = &self.history {
             report.add_notes(coverage::notes(history, &report.groups));
         }
+        if !self.statuses.is_empty() {
+            let had_groups = !report.groups.is_empty();
+            report.groups.retain(|group| self.statuses.contains(&group.totals.status));
+            report.add_notes((had_groups && report.groups.is_empty()).then(|| "no group has that status.".to_owned()));
+        }
         Ok(report)
     }
 
@@ -324,14 +350,15 @@ impl Session {
             !self.is_replay() || self.history.is_some(),
             "the recording holds no whole sample. Make one with --record."
         );
-        let mut report = Report::new(self.history.as_ref().context("no look was taken")?, self.criteria);
+        let mut report = Report::new(self.history.as_ref().context("no look was taken")?, &self.criteria);
         report.add_notes(self.notes.iter().cloned());
+        report.is_handpicked = !self.scope.is_open() || self.scope.idle_for.is_some() || !self.statuses.is_empty();
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),
             Feed::Replay(replay) => {
                 replay
                     .other_runs(&self.scope)
-                    .for_each(|history| report.add_groups_of(Report::new(history, self.criteria)));
+                    .for_each(|history| report.add_groups_of(Report::new(history, &self.criteria)));
                 report.notes.extend(replay.notes());
             }
         }

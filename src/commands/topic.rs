@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut scope = args.topic_filters.apply(scope, [args.topics, args.topic].concat())?;
     scope.unread_topics = !scope.topic_patterns.is_empty();
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
+    let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     let mut history = History::new(cluster.collector.look(&scope), Window::None);
     let found =
         history.latest().topics.iter().filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
@@ -64,23 +65,22 @@ pub fn run(args: Args) -> Result<Exit> {
         history.probes.configs = cluster.configs(&found);
         search = args.at.map(|at| (at.time, cluster.search(&[(at.time, partitions)])));
     }
-    let criteria = args.ages.criteria();
     let mut questions =
-        Questions { criteria, ages: args.ages.choice(args.connection.demo, &scope), ..Questions::default() };
+        Questions { criteria: criteria.clone(), ages: args.ages.choice(args.connection.demo, &scope), ..Questions::default() };
     questions.ask(&mut cluster, &mut history);
-    let mut groups = Report::new(&history, criteria);
+    let mut groups = Report::new(&history, &criteria);
     groups.add_notes(coverage::notes(&history, &groups.groups));
 
     // A member may be busy with its other topics, so a wait here is judged on all that its group reads.
     let is_waiting =
-        |group: &&GroupReport| group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok));
+        |group: &&GroupReport| group.is_abandoned || group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok));
     let named: BTreeSet<_> = groups.groups.iter().filter(is_waiting).map(|group| group.name.clone()).collect();
     if !named.is_empty() {
         let look = cluster.collector.look(&Scope { named, catalog: scope.catalog.clone(), ..Scope::default() });
         if look.topics.keys().any(|topic| !scope.has_topic(topic)) {
             let mut whole = History::new(look, Window::None);
             questions.ask(&mut cluster, &mut whole);
-            for group in Report::new(&whole, criteria).groups.into_iter().filter(|group| group.fault.is_none()) {
+            for group in Report::new(&whole, &criteria).groups.into_iter().filter(|group| group.fault.is_none()) {
                 groups
                     .groups
                     .iter_mut()

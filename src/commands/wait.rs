@@ -10,9 +10,9 @@ use super::options::{DEFAULT_WINDOW, Output, Sampling};
 use super::progress::StatusLine;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
-use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::gate::{Conditions, Counting, FailOn};
 use crate::analysis::{Flag, GroupReport, Report};
-use crate::config::{Scope, duration};
+use crate::config::{Limits, Scope, duration};
 use crate::snapshot::FaultKind;
 use crate::words;
 
@@ -66,8 +66,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
-    let ignore_uncommitted = args.uncommitted == Uncommitted::Ignore;
-    let mut conditions = Conditions { max_lag: Some(args.max_lag), ignore_uncommitted, ..Conditions::default() };
+    let (limits, counting) = (Limits { max_lag: Some(args.max_lag), ..Limits::default() }, gate::counting(args.uncommitted, &session.scope));
+    let mut conditions = Conditions { limits, counting: counting.clone(), ..Conditions::default() };
     let (mut pace, mut progress) = (session.pace(), StatusLine::new());
     let end = started + args.patience;
     session.end_by(end + LAST_LOOK);
@@ -78,14 +78,14 @@ pub fn run(args: Args) -> Result<Exit> {
             Some(report) => report,
             None => session.report()?,
         };
-        let ends = if args.until_current { &mut conditions.until } else { &mut first_ends };
+        let ends = if args.until_current { &mut conditions.counting.until } else { &mut first_ends };
         session.log_ends().for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
         // To give up on two samples a second apart would be to give up on every slow committer.
         let takes_time =
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
         let is_ripe = |fail_on: &FailOn| !takes_time.contains(fail_on) || started.elapsed() >= window;
-        let early =
-            Conditions { fail_on: args.fail_on.iter().copied().filter(is_ripe).collect(), ..Conditions::default() };
+        let fail_on = args.fail_on.iter().copied().filter(is_ripe).collect();
+        let early = Conditions { fail_on, counting: Counting { ignore_uncommitted: false, ..counting.clone() }, ..Conditions::default() };
         let (reasons, _) = early.assess(&report);
         conditions.judge(&mut report, &session.scope);
         // A file that cannot be written spoils the exit code, and is nothing to wait for.
@@ -95,7 +95,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         let is_hopeless = !reasons.is_empty() || (std::mem::take(&mut is_first) && is_locked_out(&report));
         report.violations.get_or_insert_default().extend(reasons);
-        if is_hopeless || Instant::now() >= end {
+        report.waited = (Instant::now() >= end).then_some(args.patience);
+        if is_hopeless || report.waited.is_some() {
             break report;
         }
         progress.show(&status(&report, &conditions, end));
@@ -104,7 +105,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     drop(progress);
-    let until_current = Conditions { until: first_ends, fail_on: args.fail_on, ..conditions };
+    let until_current = Conditions { counting: Counting { until: first_ends, ..counting }, fail_on: args.fail_on, ..conditions };
     report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))
@@ -117,8 +118,9 @@ fn is_locked_out(report: &Report) -> bool {
 }
 
 fn status(report: &Report, conditions: &Conditions, end: Instant) -> String {
-    let left = report.rows().map(|(_, row)| conditions.left(row)).fold(0, i64::saturating_add);
-    let behind = report.groups.iter().filter(|group| group.rows.iter().any(|row| conditions.left(row) > 0));
+    let left_on = |group, row| if conditions.counting.excuses(group, row) { 0 } else { conditions.counting.left(row) };
+    let left = report.rows().map(|(group, row)| left_on(group, row)).fold(0, i64::saturating_add);
+    let behind = report.groups.iter().filter(|group| group.rows.iter().any(|row| left_on(group, row) > 0));
     let drain = behind.map(GroupReport::drain_seconds).reduce(|a, b| Some(a?.max(b?))).flatten().filter(|it| *it > 0.0);
     let state = match (report.problems.first(), report.rows().any(|(_, row)| row.lag().is_some_and(i64::is_negative))) {
         (Some(problem), _) => problem.fault.message.to_string(),

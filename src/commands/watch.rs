@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::connection::Connection;
-use super::options::{Format, Output, Sampling};
+use super::options::{Format, Output, Sampling, Statuses};
 use super::output::{self, Written};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
@@ -30,6 +30,8 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    statuses: Statuses,
+    #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
     output: Output,
@@ -42,6 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session =
         Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
     session.run_on(args.sampling.window, None);
+    session.statuses = args.statuses.status;
     let count = args.count.map_or(u64::MAX, NonZeroU64::get);
     // The steps of --verbose would be written across the screen.
     let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;

@@ -3,6 +3,8 @@
 pub mod address;
 pub mod client;
 pub mod duration;
+pub mod labels;
+pub mod limits;
 mod profile;
 pub mod properties;
 mod providers;
@@ -17,6 +19,7 @@ use std::time::Duration;
 use crate::trace::Trace;
 use client::ClientSettings;
 
+pub use limits::{Limits, LimitsFile};
 pub use properties::Property;
 pub use resolve::{Sources, resolve, variable};
 pub use scope::{Catalog, Exclusions, Scope};
@@ -67,6 +70,8 @@ pub struct Choice {
     pub profile: Option<String>,
     /// The file of that profile, unless it is the usual one.
     pub profile_file: Option<PathBuf>,
+    /// This is the file of limits that the profile names.
+    pub limits: Option<PathBuf>,
     /// Whether the token comes from `LAGLENS_TOKEN_COMMAND`.
     pub uses_token_variable: bool,
 }

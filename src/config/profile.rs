@@ -22,6 +22,7 @@ pub struct Profile {
     pub tunnels: Tunnels,
     pub token_command: Option<String>,
     pub timeout: Option<Duration>,
+    pub limits: Option<PathBuf>,
 }
 
 impl Profile {
@@ -96,7 +97,7 @@ impl ProfileTable {
 }
 
 fn read(table: &Table, folder: &Path, origin: &str, with_file: bool) -> Result<Profile> {
-    check_keys(table, &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "properties"])?;
+    check_keys(table, &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "limits", "properties"])?;
     let text = |key| table.get(key).map(|value| scalar(key, value)).transpose();
     let mut properties = Vec::new();
     if let Some(value) = table.get("properties") {
@@ -116,6 +117,7 @@ fn read(table: &Table, folder: &Path, origin: &str, with_file: bool) -> Result<P
         tunnels,
         layers: [of_file, properties],
         token_command: text("token-command")?,
+        limits: text("limits")?.map(|path| locate(&path, folder)),
         timeout: timeout.map_err(|cause| anyhow!("timeout cannot be used: {cause}."))?,
     })
 }

@@ -95,6 +95,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
         addresses: addresses.to_string(),
         profile_file: profile.name.as_ref().and(profile_file),
         profile: profile.name,
+        limits: profile.limits,
         uses_token_variable,
     };
     let settings = Settings {

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use regex::RegexSet;
 
+use super::LimitsFile;
 use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name};
 use crate::words::shell;
 
@@ -14,6 +16,13 @@ pub struct Scope {
     pub all_groups: bool,
     pub group_patterns: RegexSet,
     pub excluded_groups: Exclusions,
+    /// The groups that it ignores are left out, unless they are named.
+    pub limits: Arc<LimitsFile>,
+    pub idle_for: Option<Duration>,
+    /// These are the groups that were then found to be idle.
+    pub only: Option<BTreeSet<Name>>,
+    /// They say what that choice left out.
+    pub notes: Vec<String>,
     /// With neither these nor patterns, it has every topic.
     pub topics: BTreeSet<Name>,
     pub topic_patterns: RegexSet,
@@ -95,6 +104,14 @@ impl Scope {
     }
 
     pub fn has_group(&self, group: &str) -> bool {
+        let is_left_out = || {
+            self.only.as_ref().is_some_and(|only| !only.contains(group))
+                || self.limits.entry(group).is_some_and(|entry| entry.is_ignored)
+        };
+        self.chooses_by_name(group) && (self.named.contains(group) || !is_left_out())
+    }
+
+    fn chooses_by_name(&self, group: &str) -> bool {
         (self.all_groups || self.named.contains(group) || matches(&self.group_patterns, group))
             && !self.excluded_groups.has(group)
     }
@@ -119,6 +136,11 @@ impl Scope {
         self.chooses_topics() || !self.excluded_topics.is_empty()
     }
 
+    pub fn with_all_topics(&self) -> Self {
+        let (topics, topic_patterns, excluded_topics) = Default::default();
+        Self { topics, topic_patterns, excluded_topics, unread_topics: false, replicas: false, ..self.clone() }
+    }
+
     /// Takes the topics that are out of scope from a group. Returns whether that took its last.
     pub fn narrow(&self, group: &mut Group) -> bool {
         if !self.filters_topics() {
@@ -138,7 +160,7 @@ impl Scope {
             "no group matches --group-regex. Run groups --list without it to see the names."
         } else if !self.excluded_groups.is_empty()
             && groups.clone().any(|it| self.excluded_groups.has(it))
-            && !groups.clone().any(|it| self.has_group(it))
+            && !groups.clone().any(|it| self.chooses_by_name(it))
             && self.named.is_empty()
         {
             "the exclusions leave no group to measure. Exclude fewer groups."
@@ -153,11 +175,16 @@ impl Scope {
         !self.topic_patterns.is_empty() && !topics.any(|topic| self.topic_patterns.is_match(topic))
     }
 
-    /// No topic can have a name that looks like a pattern, but a group can.
-    pub fn hints(&self, is_group: impl Fn(&Name) -> bool) -> Vec<String> {
+    /// Gives the notes on this choice, given the groups that there are.
+    pub fn hints<'a>(&self, groups: impl Iterator<Item = &'a Name> + Clone) -> Vec<String> {
+        // Only an open scope has every group listed.
+        let unused_limits = if self.is_open() { self.limits.unused(groups.clone()) } else { None };
         [
-            self.excluded_groups.hints("--exclude-group", is_group),
+            // No topic can have a name that looks like a pattern, but a group can.
+            self.excluded_groups.hints("--exclude-group", |name| groups.clone().any(|group| group == name)),
             self.excluded_topics.hints("--exclude-topic", |_| false),
+            Vec::from_iter(unused_limits),
+            self.notes.clone(),
         ]
         .concat()
     }

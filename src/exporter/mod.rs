@@ -26,14 +26,15 @@ pub struct Exporter {
     pages: Arc<Mutex<Pages>>,
     last_good: Option<Timestamp>,
     series: PartitionSeries,
+    labels: Vec<(String, String)>,
     invocation: Invocation,
 }
 
 impl Exporter {
     /// Serves on threads, until the process ends.
-    pub fn start(listener: TcpListener, series: PartitionSeries, invocation: Invocation) -> Self {
+    pub fn start(listener: TcpListener, series: PartitionSeries, labels: Vec<(String, String)>, invocation: Invocation) -> Self {
         let too_early = Response::text(UNWELL, "the first look has not ended");
-        let pages = Pages { metrics: metrics(None, None, series), status: too_early.clone(), health: too_early };
+        let pages = Pages { metrics: metrics(None, None, series, &labels), status: too_early.clone(), health: too_early };
         let pages = Arc::new(Mutex::new(pages));
         let shared = pages.clone();
         http::serve(listener, move |path| {
@@ -45,22 +46,22 @@ impl Exporter {
                 _ => Response::text("404 Not Found", "laglens serves /metrics, /status and /healthz"),
             }
         });
-        Self { pages, last_good: None, series, invocation }
+        Self { pages, last_good: None, series, labels, invocation }
     }
 
     pub fn publish(&mut self, report: &Report) {
         self.last_good = report.is_complete().then_some(report.taken_at).or(self.last_good);
-        let metrics = metrics(Some(report), self.last_good, self.series);
+        let metrics = metrics(Some(report), self.last_good, self.series, &self.labels);
         let fresh = Pages { metrics, status: status(report, &self.invocation), health: health(report) };
         *self.pages.lock().unwrap_or_else(PoisonError::into_inner) = fresh;
     }
 }
 
-fn metrics(report: Option<&Report>, last_good: Option<Timestamp>, series: PartitionSeries) -> Response {
+fn metrics(report: Option<&Report>, last_good: Option<Timestamp>, series: PartitionSeries, labels: &[(String, String)]) -> Response {
     let mut body = Vec::new();
     // Writing to memory cannot fail.
     let _ = prometheus::write(&mut body, report, last_good, series);
-    Response::new("200 OK", Response::TEXT, body)
+    Response::new("200 OK", Response::TEXT, prometheus::with_labels(body, labels))
 }
 
 fn status(report: &Report, invocation: &Invocation) -> Response {

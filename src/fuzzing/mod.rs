@@ -17,6 +17,7 @@ use crate::exporter::http;
 use crate::kafka::api::*;
 use crate::kafka::commit_log::record::Key;
 use crate::kafka::direct::messages::{self, Api};
+use crate::config::{Limits, LimitsFile};
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
@@ -27,7 +28,8 @@ use crate::{files, words};
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 11] = [
+pub const PARSERS: [(&str, Parser); 12] = [
+    ("limits", limits),
     ("properties", properties),
     ("jaas", jaas),
     ("stores", stores),
@@ -52,6 +54,10 @@ fn accepted<T>(outcome: anyhow::Result<T>) -> Option<T> {
 fn properties(bytes: &[u8]) -> bool {
     let parsed = files::decode(bytes).and_then(|text| accepted(properties::parse(&text, "file")));
     parsed.is_some_and(|all| accepted(Pool::default().layer(all)).is_some())
+}
+
+fn limits(bytes: &[u8]) -> bool {
+    files::decode(bytes).and_then(|text| accepted(LimitsFile::parse(&text, "file".as_ref()))).is_some()
 }
 
 fn jaas(bytes: &[u8]) -> bool {
@@ -91,7 +97,7 @@ fn recording(bytes: &[u8]) -> bool {
 }
 
 fn draw(history: &History, timelines: TimelineBuilder) {
-    let shown = HistoryReport::new(history, Report::new(history, Criteria::default()), timelines, true);
+    let shown = HistoryReport::new(history, Report::new(history, &Criteria::default()), timelines, true);
     let (mut out, invocation) = (Vec::new(), Invocation::default());
     let written = render::history::write(&mut out, Screen { width: Some(40), colour: false }, &shown, &invocation)
         .and(render::history::html::write(&mut out, &shown, &invocation))
@@ -141,13 +147,10 @@ fn state(bytes: &[u8]) -> bool {
 
 /// Whatever a file may hold must pass through every verdict and format.
 fn judge_and_show(history: &History) {
-    let mut report = Report::new(history, Criteria::default());
+    let mut report = Report::new(history, &Criteria::default());
     let limit = Some(std::time::Duration::from_secs(1));
     let conditions = Conditions {
-        max_lag: Some(0),
-        max_total_lag: Some(0),
-        max_age: limit,
-        max_drain_time: limit,
+        limits: Limits { max_lag: Some(0), max_total_lag: Some(0), max_age: limit, max_drain_time: limit, min_members: None },
         fail_on: FailOn::all().collect(),
         ..Conditions::default()
     };

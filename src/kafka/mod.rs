@@ -26,14 +26,14 @@ use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
     Fault, FaultKind, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
-    TopicConfig, TopicPartition,
+    TopicConfig, TopicPartition, WholeRecord,
 };
 use budget::Deadline;
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
 use connect::Outage;
 use rdkafka::KerberosTicket;
-use records::{damage, first, key_sample, write_time};
+use records::{damage, first, key_sample, whole, write_time};
 use throttles::QUOTA_ADVICE;
 
 pub use budget::Limit;
@@ -164,6 +164,14 @@ impl Collector {
         let clients = self.clients.as_mut().filter(|_| !self.cache.denials.has(Operation::Read, &place.0));
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
+    }
+
+    /// It has a deadline of its own, since it follows all that a look has asked.
+    pub fn whole_record(&mut self, place: &TopicPartition, offset: i64) -> Result<WholeRecord, Fault> {
+        let clients = self.clients.as_mut().ok_or_else(|| api::Error::LeftOut.fault())?;
+        let (reader, deadline) = (clients.reader(Isolation::Uncommitted)?, Deadline::start(self.settings.timeout, self.interrupt.clone()));
+        reader.bootstrap(&deadline)?;
+        whole::read(&reader.client, &deadline, place, offset)
     }
 
     /// Whether that time came before a signal did.

@@ -12,7 +12,7 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
         snapshot.problems.push(Fault::new(FaultKind::NoMatch, why).into());
     }
     narrow_replicas(snapshot, scope);
-    snapshot.notes = scope.hints(|group| snapshot.group(group).is_some());
+    snapshot.notes = scope.hints(snapshot.groups.iter().map(|group| &group.name));
     let is_unmatched = scope.group_mismatch(snapshot.groups.iter().map(|group| &group.name)).is_some()
         || scope.misses_topic_patterns(snapshot.topics.keys());
     snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && !scope.chooses_topics());

@@ -8,7 +8,7 @@ use super::table::assignment;
 use super::{Subject, View};
 use crate::analysis::LastCommit;
 use crate::analysis::timeline::{HistoryReport, Offsets};
-use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, Trend};
+use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, TopicTotals, Trend};
 use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
 use crate::words::{self, identifying, round};
 
@@ -26,6 +26,7 @@ pub fn write(out: &mut impl Write, report: &Report, view: View) -> io::Result<()
             let fields: Vec<_> = partition_fields().into_iter().chain(further.into_iter().flatten()).collect();
             records(out, &fields, view.partitions(report))
         }
+        Subject::Topics => records(out, &topic_fields(), view.topics(report)),
         Subject::Members => records(out, &member_fields(), view.members(report)),
         Subject::States | Subject::Groups => {
             let last: Field<&GroupReport> = (LAST_COMMIT, |group| committed_at(group.last_commit()));
@@ -92,6 +93,24 @@ fn partition_fields<'a>() -> [Field<(&'a GroupReport, &'a Row)>; 21] {
         ("status", |(_, row)| row.status.name().to_owned()),
         ("flags", |(_, row)| flags(row.flags)),
         ("error", |(_, row)| known(row.fault().map(|fault| text(&fault.message)))),
+    ]
+}
+
+fn topic_fields<'a>() -> [Field<(&'a GroupReport, TopicTotals)>; 13] {
+    [
+        ("group", |(group, _)| text(&group.name)),
+        ("topic", |(_, it)| text(&it.topic)),
+        ("partition_count", |(_, it)| it.partition_count.to_string()),
+        ("status", |(_, it)| it.totals.status.name().to_owned()),
+        ("complete", |(_, it)| it.totals.complete.to_string()),
+        ("total_lag", |(_, it)| known(it.totals.total_lag)),
+        ("max_lag", |(_, it)| known(it.totals.max_lag)),
+        ("backlog", |(_, it)| known(it.totals.backlog)),
+        ("flags", |(_, it)| flags(it.totals.flags)),
+        ("trend", |(_, it)| known(it.totals.trend.map(Trend::name))),
+        ("age_seconds", |(_, it)| known(it.totals.age.exact().map(round))),
+        ("age_at_least", |(_, it)| known(it.totals.age.at_least.map(round))),
+        ("age_at_most", |(_, it)| known(it.totals.age.at_most.map(round))),
     ]
 }
 

@@ -1,21 +1,26 @@
 //! Findings, worst first.
 
-use std::cmp::Reverse;
+
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, explain, table};
-use crate::analysis::diagnose::{Finding, Step};
+use crate::analysis::diagnose::{Finding, Severity, Step};
 use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
 const SPARKLINES: usize = 5;
+/// Of more groups, each gets a line first, and only those with a fault are told in full.
+const FEW_GROUPS: usize = 5;
 pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
-    let mut groups: Vec<_> = report.groups.iter().collect();
-    groups.sort_by_key(|group| Reverse((group.findings.first().map(|it| it.severity), group.totals.status)));
+    let (mut groups, are_many) = (report.worst_first(), report.groups.len() > FEW_GROUPS);
+    if are_many {
+        table::overview(out, screen, report)?;
+        groups.retain(|group| group.findings.iter().any(|finding| finding.severity > Severity::Info));
+    }
     for (index, group) in groups.iter().enumerate() {
-        if index > 0 && !groups[index - 1].findings.is_empty() {
+        if are_many || (index > 0 && !groups[index - 1].findings.is_empty()) {
             writeln!(out)?;
         }
         write_group(out, screen, group, invocation)?;
@@ -55,12 +60,7 @@ fn write_finding(
 ) -> io::Result<()> {
     let label = format!("{} ({})", finding.code.name(), finding.severity.name());
     screen.paragraph(out, &label, Some(finding.severity.status()), &finding.summary)?;
-    let rows: Vec<_> = group
-        .rows
-        .iter()
-        .filter(|row| finding.covers(row))
-        .filter_map(|row| Some((row.place(), lag_line(row)?)))
-        .collect();
+    let rows = lag_lines(&Vec::from_iter(group.rows.iter().filter(|row| finding.covers(row))));
     let width = rows.iter().take(SPARKLINES).map(|(place, _)| printable(place).chars().count()).max().unwrap_or(0);
     for (place, line) in rows.iter().take(SPARKLINES) {
         writeln!(out, "  {:width$}  {line}", printable(place))?;
@@ -76,23 +76,41 @@ fn write_finding(
             Step::Say(_) => screen.item(out, lead, &text)?,
             // Never wrapped by us, so that it can be pasted.
             Step::Run(..) => writeln!(out, "{lead}$ {text}")?,
+            Step::Declare(_) => text.lines().try_for_each(|line| writeln!(out, "{lead}  {line}"))?,
         }
     }
     Ok(())
 }
 
-fn lag_line(row: &Row) -> Option<String> {
-    let lags = &row.motion()?.lags;
-    Some(format!("{}  lag {} to {}", sparkline(lags), lags.first()?, lags.last()?))
+/// Gives a name and a sparkline for each row, or one for their sum if all have the same shape.
+fn lag_lines(rows: &[&Row]) -> Vec<(String, String)> {
+    let mut series: Vec<_> = rows.iter().filter_map(|row| Some((row.place(), row.motion()?.lags.clone()))).collect();
+    series.retain(|(_, lags)| !lags.is_empty());
+    let is_alike = |one: &[i64], other: &[i64]| {
+        one.len() == other.len() && levels(one).zip(levels(other)).all(|(one, other)| one.abs_diff(other) <= 2)
+    };
+    if let [(_, first), others @ ..] = &series[..]
+        && !others.is_empty()
+        && others.iter().all(|(_, other)| is_alike(first, other))
+    {
+        let sum = |index: usize| series.iter().map(|(_, lags)| lags[index]).fold(0, i64::saturating_add);
+        series = vec![(format!("all {} together", series.len()), (0..first.len()).map(sum).collect())];
+    }
+    let line = |lags: &[i64]| format!("{}  lag {} to {}", sparkline(lags), lags[0], lags[lags.len() - 1]);
+    series.into_iter().map(|(name, lags)| (name, line(&lags))).collect()
 }
 
-/// From its own least to its own greatest, so that the shape shows however large the lag.
 pub fn sparkline(values: &[i64]) -> String {
+    levels(values).map(|level| BARS[level]).collect()
+}
+
+/// From their own least to their own greatest, so that the shape shows however large the lag.
+fn levels(values: &[i64]) -> impl Iterator<Item = usize> {
     let bound = |pick: fn(i64, i64) -> i64| values.iter().copied().reduce(pick).unwrap_or(0) as f64;
     let (least, greatest) = (bound(i64::min), bound(i64::max));
     let flat = if greatest > 0.0 { 3 } else { 0 };
-    let level = |value: i64| {
+    let level = move |value: i64| {
         if greatest > least { ((value as f64 - least) / (greatest - least) * 7.0).round() as usize } else { flat }
     };
-    values.iter().map(|value| BARS[level(*value).min(7)]).collect()
+    values.iter().map(move |value| level(*value).min(7))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::analysis::diagnose::{Action, Reset, Step};
 use crate::snapshot::TopicPartition;
-use crate::words::shell;
+use crate::words::{printable, shell};
 
 #[derive(Debug, Clone, Default)]
 pub struct Invocation {
@@ -14,7 +14,7 @@ pub struct Invocation {
     /// The option that names the recording, for the commands that can read one.
     replay: Option<String>,
     /// These options change a verdict, so the commands that give one must have them too.
-    kept_options: Vec<(&'static str, Duration)>,
+    kept_options: Vec<(&'static str, String)>,
     pub addresses: Option<String>,
     pub profile: Option<String>,
 }
@@ -33,16 +33,22 @@ impl Invocation {
         self.replay = Some(format!(" --replay {}", shell(&path.to_string_lossy())));
     }
 
-    pub fn keep_option(&mut self, option: &'static str, value: Duration) {
-        self.kept_options.push((option, value));
+    pub fn keep_duration(&mut self, option: &'static str, value: Duration) {
+        self.kept_options.push((option, option_value(value)));
+    }
+
+    pub fn keep_path(&mut self, option: &'static str, path: &Path) {
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        self.kept_options.push((option, path.to_string_lossy().into_owned()));
     }
 
     /// The command line for an action on a group.
     pub fn command(&self, group: &str, action: &Action) -> String {
         let (command, mut arguments) = spell(action);
         for (option, value) in &self.kept_options {
-            if matches!(command, "describe" | "diagnose") || (command == "history" && !value.is_zero()) {
-                arguments.extend([option.to_string(), option_value(*value)]);
+            // To history, --since is the length of its span.
+            if matches!(command, "describe" | "diagnose") || (command == "history" && *value != option_value(Duration::ZERO)) {
+                arguments.extend([option.to_string(), value.clone()]);
             }
         }
         // A recording holds no values, and no more than the time that it covers.
@@ -53,6 +59,7 @@ impl Invocation {
                 | Action::WaitUntilCurrent(_)
                 | Action::PlanReset(..)
                 | Action::PlanDeletion(_)
+                | Action::PlanGroupDeletion
                 | Action::ListReplicas(_)
         );
         let source = self.replay.as_ref().filter(|_| !needs_cluster).unwrap_or(&self.connection);
@@ -71,6 +78,10 @@ impl Invocation {
         match step {
             Step::Say(text) => text.clone(),
             Step::Run(action) => self.command(group, action),
+            Step::Declare(max_age) => {
+                let pattern = toml::Value::from(format!("^{}$", printable(&regex::escape(group).replace(r"\-", "-"))));
+                format!("[[groups]]\nmatch = {pattern}\nmax-age = \"{}\"", option_value(*max_age))
+            }
         }
     }
 }
@@ -92,9 +103,10 @@ fn spell(action: &Action) -> (&'static str, Vec<String>) {
         Action::ListReplicas(_) => ("replicas", words(&["--lagging", "--window", "30s"])),
         Action::WaitUntilCurrent(limit) => ("wait", words(&["--until-current", "--for", &option_value(*limit)])),
         Action::PlanDeletion(topic) => ("delete-offsets", vec![format!("--topic={topic}")]),
+        Action::PlanGroupDeletion => ("delete-group", Vec::new()),
         Action::PlanReset(partitions, reset) => {
             let target: Vec<String> = match reset {
-                Reset::SkipRecord => words(&["--skip-record"]),
+                Reset::SkipRecord(commit) => words(&["--skip-record", "--expect-offset", &commit.to_string()]),
                 Reset::ToOffset(offset) => words(&["--to-offset", &offset.to_string()]),
                 Reset::NegativeToEarliest => words(&["--only", "negative", "--to-earliest"]),
                 Reset::ExpiredToEarliest => words(&["--only", "expired", "--to-earliest"]),
@@ -124,6 +136,7 @@ fn option_value(length: Duration) -> String {
     match length.as_millis() {
         millis if !millis.is_multiple_of(1000) => format!("{millis}ms"),
         millis if !millis.is_multiple_of(60_000) => format!("{}s", millis / 1000),
-        millis => format!("{}m", millis / 60_000),
+        millis if millis == 0 || !millis.is_multiple_of(3_600_000) => format!("{}m", millis / 60_000),
+        millis => format!("{}h", millis / 3_600_000),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, Sort, Subject, View};
+use super::{Invocation, Screen, Subject, View};
 use crate::analysis::diagnose::Action;
 use crate::analysis::{Report, Status};
 use crate::snapshot::Problem;
@@ -68,8 +68,8 @@ pub fn hints(
     if report.lacks_ages && rows.any(|row| row.lag() > Some(0)) {
         screen.paragraph(out, "note", None, "with --no-age, one look cannot tell frozen lag from moving lag.")?;
     }
-    let worst_first = View { sort: Sort::Status, ..view }.groups(report);
-    match worst_first.into_iter().find(|group| group.totals.status > Status::Ok && !group.findings.is_empty()) {
+    let troubled = report.groups.iter().filter(|group| group.totals.status > Status::Ok && !group.findings.is_empty());
+    match troubled.min_by_key(|group| group.urgency()) {
         Some(group) if view.subject == Subject::Groups => {
             screen.paragraph(out, "hint", None, "to see why, and what to do:")?;
             writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose))
@@ -81,7 +81,7 @@ pub fn hints(
 /// For a diagnosis that found something, where the past can be read.
 pub fn history_hint(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
     let troubled = report.groups.iter().filter(|it| it.covered_since.is_some() && it.totals.status > Status::Ok);
-    let Some(group) = troubled.max_by_key(|group| group.totals.status) else { return Ok(()) };
+    let Some(group) = troubled.min_by_key(|group| group.urgency()) else { return Ok(()) };
     screen.paragraph(out, "hint", None, "to see when it began, and what came before:")?;
     writeln!(out, "  $ {}", invocation.command(&group.name, &Action::History))
 }

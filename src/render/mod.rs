@@ -18,7 +18,7 @@ mod view;
 
 pub use invocation::Invocation;
 pub use screen::Screen;
-pub use view::{Sort, Subject, View};
+pub use view::{Sort, Subject, View, fold_abandoned};
 
 /// Where a plan would be applied.
 #[derive(Default, serde::Serialize)]
@@ -40,6 +40,7 @@ impl Cluster {
 pub struct Reset {
     pub cluster: Cluster,
     pub plan: crate::analysis::reset::Plan,
+    pub states: std::collections::BTreeMap<crate::snapshot::Name, crate::snapshot::GroupState>,
     pub refusals: Vec<String>,
     /// Why groups were taken from the plan, which goes on without them.
     pub left_out: Vec<String>,

@@ -33,6 +33,7 @@ impl Screen {
     pub fn ink(self, status: Status) -> (&'static str, &'static str) {
         let start = match status {
             _ if !self.colour => return ("", ""),
+            Status::Abandoned => "\x1b[2m",
             Status::Ok => "\x1b[32m",
             Status::Warning => "\x1b[33m",
             Status::Unknown => "\x1b[35m",

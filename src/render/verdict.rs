@@ -1,55 +1,50 @@
 //! What a gate found.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use super::{Invocation, Screen, table};
-use crate::analysis::diagnose::{Action, Severity};
+use crate::analysis::diagnose::{Action, Code, Severity};
 use crate::analysis::gate::{Value, Violation};
-use crate::analysis::{Report, Status};
+use crate::analysis::{GroupReport, Report, Row, Status};
 use crate::words::{count, duration, some_of};
 
 pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
     let violations = report.violations.as_deref().unwrap_or_default();
-    for violation in violations {
-        screen.paragraph(out, violation.condition, Some(Status::Critical), &line(violation, report))?;
+    let mut by_group = BTreeMap::<_, Vec<_>>::new();
+    violations.iter().for_each(|violation| by_group.entry(&violation.group).or_default().push(violation));
+    let failed: Vec<_> = report.worst_first().into_iter().filter(|group| by_group.contains_key(&group.name)).collect();
+    for group in &failed {
+        for (condition, line) in lines(group, &by_group[&group.name]) {
+            screen.paragraph(out, condition, Some(Status::Critical), &line)?;
+        }
     }
-    let over = report.window_seconds.map_or(String::new(), |seconds| format!(" over {}", duration(seconds)));
-    let (judged, unjudged): (Vec<_>, Vec<_>) = report.groups.iter().partition(|group| !group.rows.is_empty());
-    let mut extent = format!("{} of {}{over}", count(report.rows().count(), "partition"), count(judged.len(), "group"));
-    if !unjudged.is_empty() {
-        let names = some_of(unjudged.iter().map(|group| &group.name));
-        extent += &format!(". Not judged: {} with no partition to be seen ({names})", count(unjudged.len(), "group"));
+    if let Some(waited) = report.waited.filter(|_| report.is_violated() || !report.is_complete()) {
+        let why = failed.first().map_or("Not everything could be measured.".to_owned(), |it| why_not_drained(it, report));
+        let text = format!("the {} of --for have run out. {why}", duration(waited.as_secs_f64()));
+        screen.paragraph(out, "timed out", Some(Status::Critical), &text)?;
     }
-    match violations.first() {
-        Some(first) => {
-            screen.paragraph(
-                out,
-                "failed",
-                Some(Status::Critical),
-                &format!("{} in {extent}.", count(violations.len(), "violation")),
-            )?;
-            let next =
-                if report.is_outrun { Action::WaitUntilCurrent(Duration::from_mins(10)) } else { Action::Diagnose };
+    match failed.first() {
+        Some(worst) => {
+            let text = format!("{} in {}.", count(violations.len(), "violation"), extent(report));
+            screen.paragraph(out, "failed", Some(Status::Critical), &text)?;
+            let mut next = Action::Diagnose;
             if report.is_outrun {
-                screen.paragraph(
-                    out,
-                    "hint",
-                    None,
-                    "what waited at the start has been read, but new records have come. To wait only for those that are there now:",
-                )?;
+                screen.paragraph(out, "hint", None, "to wait only for the records that are there now:")?;
+                next = Action::WaitUntilCurrent(Duration::from_mins(10));
             }
-            writeln!(out, "  $ {}", invocation.command(&first.group, &next))
+            writeln!(out, "  $ {}", invocation.command(&worst.name, &next))
         }
         None if report.is_complete() => {
             // That the conditions hold does not make a group healthy.
             let findings = report.groups.iter().filter_map(|group| Some((group, group.findings.first()?)));
-            let worst = findings.filter(|(_, it)| it.severity > Severity::Info).max_by_key(|(_, it)| it.severity);
+            let worst = findings.filter(|(_, it)| it.severity > Severity::Info).min_by_key(|(group, _)| group.urgency());
             if let Some((group, finding)) = worst {
                 let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
                 screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)?;
             }
-            screen.paragraph(out, "passed", Some(Status::Ok), &format!("{extent}."))
+            screen.paragraph(out, "passed", Some(Status::Ok), &format!("{}.", extent(report)))
         }
         None => screen.paragraph(
             out,
@@ -60,39 +55,67 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
     }
 }
 
-fn line(Violation { condition, group, partition, value, limit, remark, .. }: &Violation, report: &Report) -> String {
-    let place =
-        partition.as_ref().map_or(group.to_string(), |(topic, partition)| format!("{topic}/{partition} of {group}"));
-    let found = match value {
-        Value::Word(word) if *word == Status::Critical.name() => {
-            let group = report.groups.iter().find(|it| it.name == *group);
-            let row = group.and_then(|group| group.rows.iter().find(|row| Some(row.partition_id()) == *partition));
-            let findings =
-                group.into_iter().flat_map(|group| &group.findings).filter(|it| row.is_some_and(|row| it.covers(row)));
-            let cause = findings.map(|finding| finding.code.name()).take(1);
-            format!(
-                "is {word} ({})",
-                cause.chain(row.into_iter().flat_map(table::conditions)).collect::<Vec<_>>().join(", ")
-            )
+/// Says what was judged, and what was not.
+fn extent(report: &Report) -> String {
+    let (excused, others): (Vec<_>, Vec<_>) = report.groups.iter().partition(|it| report.excused.contains(&it.name));
+    let (judged, hidden): (Vec<_>, Vec<_>) = others.into_iter().partition(|group| !group.rows.is_empty());
+    let rows: usize = judged.iter().map(|group| group.rows.len()).sum();
+    let over = report.window_seconds.map_or(String::new(), |seconds| format!(" over {}", duration(seconds)));
+    let mut text = format!("{} of {}{over}", count(rows, "partition"), count(judged.len(), "group"));
+    for (groups, noun, reason) in [(hidden, "group", " with no partition to be seen"), (excused, "abandoned group", "")] {
+        if !groups.is_empty() {
+            let names = some_of(groups.iter().map(|group| &group.name));
+            text += &format!(". Not judged: {}{reason} ({names})", count(groups.len(), noun));
         }
-        Value::Word(word) => format!("is {word}"),
-        Value::Count(lag) if *lag < 0 => format!("has a lag of {lag}"),
-        Value::Count(members) if *condition == "min-members" => format!("has {}", count(*members, "member")),
-        Value::Count(offsets) => format!("has {} left to read", count(*offsets, "offset")),
-        Value::Seconds(seconds) if *condition == "max-age" => {
-            format!("has a record that is {} old", duration(*seconds))
-        }
-        Value::Seconds(seconds) => format!("needs about {} to drain", duration(*seconds)),
-    };
-    let bound = if *condition == "min-members" { "minimum" } else { "limit" };
-    let limit = limit.map_or(String::new(), |limit| format!(", and the {bound} is {}", shown(limit)));
-    format!("{place} {found}{limit}{}.", remark.map_or(String::new(), |remark| format!(" ({remark})")))
+    }
+    text
 }
 
-fn shown(value: Value) -> String {
-    match value {
-        Value::Count(count) => count.to_string(),
-        Value::Seconds(seconds) => duration(seconds),
-        Value::Word(word) => word.to_owned(),
+fn why_not_drained(group: &GroupReport, report: &Report) -> String {
+    match (group.findings.first(), group.drain_seconds()) {
+        _ if report.is_outrun => "What waited at the start has been read, but new records have come.".to_owned(),
+        (Some(finding), _) => format!("In {}: {}", group.name, finding.summary),
+        (None, Some(seconds)) if seconds > 0.0 => format!("{} needs about {} more.", group.name, duration(seconds)),
+        (None, _) if group.rows.iter().any(|row| row.moves() > 0) => {
+            format!("{} commits, but has not caught up.", group.name)
+        }
+        (None, _) => format!("No commit of {} moved meanwhile.", group.name),
     }
+}
+
+/// Gives a line for each condition and cause, on which the worst partition stands for the others.
+fn lines(group: &GroupReport, violations: &[&Violation]) -> Vec<(&'static str, String)> {
+    let row = |violation: &Violation| {
+        let (topic, number) = violation.partition.as_ref()?;
+        let index = group.rows.binary_search_by(|row| (&row.topic, row.partition).cmp(&(topic, *number))).ok()?;
+        Some(&group.rows[index])
+    };
+    let mut alike = BTreeMap::<_, Vec<&Violation>>::new();
+    for violation in violations {
+        let word = if let Value::Word(word) = violation.value { Some(word) } else { None };
+        let cause = row(violation).filter(|_| word == Some(Status::Critical.name())).and_then(|row| cause(group, row));
+        let limit = violation.limit.map(|limit| limit.to_string());
+        alike.entry((violation.condition, limit, word, cause, violation.remark)).or_default().push(violation);
+    }
+    let lines = alike.into_iter().filter_map(|((condition, limit, word, cause, remark), all)| {
+        let worst = all.iter().rev().max_by(|a, b| a.size().total_cmp(&b.size()))?;
+        let mut line = match &worst.partition {
+            Some((topic, number)) => format!("{topic}/{number} of {} {}", group.name, worst.what_was_found()),
+            None => format!("{} {}", group.name, worst.what_was_found()),
+        };
+        if word == Some(Status::Critical.name()) {
+            let flags = row(worst).into_iter().flat_map(table::conditions);
+            line += &format!(" ({})", Vec::from_iter(cause.map(Code::name).into_iter().chain(flags)).join(", "));
+        }
+        let bound = if condition == "min-members" { "minimum" } else { "limit" };
+        line.extend(limit.map(|limit| format!(", and the {bound} is {limit}")));
+        line.extend(remark.map(|remark| format!(" ({remark})")));
+        line.extend((all.len() > 1).then(|| format!(". The same goes for {}", count(all.len() - 1, "more partition"))));
+        Some((condition, line + "."))
+    });
+    lines.collect()
+}
+
+fn cause(group: &GroupReport, row: &Row) -> Option<Code> {
+    group.findings.iter().find(|finding| finding.covers(row)).map(|finding| finding.code)
 }

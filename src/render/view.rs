@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use crate::analysis::{GroupReport, MemberReport, Report, Row, Status, Totals};
+use crate::analysis::{GroupReport, MemberReport, Report, Row, Status, TopicTotals, Totals};
 
 /// What one line stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Subject {
     #[default]
     Partitions,
+    Topics,
     Members,
     /// Groups, with their coordinator and protocol, as Kafka's `--state` shows them.
     States,
@@ -24,7 +25,7 @@ pub enum Sort {
     Lag,
     /// Oldest unread record first
     Age,
-    /// Worst status first, then by lag
+    /// Worst status first; groups that run and recent trouble before the rest
     Status,
 }
 
@@ -43,7 +44,7 @@ impl View {
     }
 
     pub fn shows(self, totals: &Totals) -> bool {
-        !self.lagging_only || totals.backlog.is_some_and(|backlog| backlog > 0) || totals.status != Status::Ok
+        !self.lagging_only || totals.backlog.is_some_and(|backlog| backlog > 0) || totals.status > Status::Ok
     }
 
     pub fn partitions(self, report: &Report) -> Vec<(&GroupReport, &Row)> {
@@ -63,13 +64,17 @@ impl View {
         self.sorted(members.filter(|(_, member)| self.shows(&member.totals)).collect(), |(_, it)| order(&it.totals))
     }
 
+    pub fn topics(self, report: &Report) -> Vec<(&GroupReport, TopicTotals)> {
+        let topics = report.groups.iter().flat_map(|group| group.topics().map(move |topic| (group, topic)));
+        self.sorted(topics.filter(|(_, topic)| self.shows(&topic.totals)).collect(), |(_, it)| order(&it.totals))
+    }
+
     pub fn groups(self, report: &Report) -> Vec<&GroupReport> {
-        let groups = report.groups.iter().filter(|group| self.shows(&group.totals));
-        let mut groups = self.sorted(groups.collect(), |group| order(&group.totals));
-        // Groups that died long ago have the largest lags, and must not push today's outage out of sight.
-        if self.sort == Sort::Status {
-            groups.sort_by_key(|group| (Reverse(group.totals.status), group.is_long_dead()));
-        }
+        let mut groups = match self.sort {
+            Sort::Status => report.worst_first(),
+            _ => self.sorted(Vec::from_iter(&report.groups), |group| order(&group.totals)),
+        };
+        groups.retain(|group| self.shows(&group.totals));
         groups
     }
 
@@ -86,6 +91,15 @@ impl View {
         }
         items
     }
+}
+
+/// On a terminal, abandoned groups would push the others out of sight. This takes them from a list, and returns them.
+pub fn fold_abandoned<'a>(groups: &mut Vec<&'a GroupReport>, report: &Report) -> Vec<&'a GroupReport> {
+    let is_abandoned = |group: &GroupReport| group.totals.status == Status::Abandoned;
+    if report.is_handpicked || groups.iter().filter(|group| is_abandoned(group)).count() < 2 {
+        return Vec::new();
+    }
+    groups.extract_if(.., |group| is_abandoned(group)).collect()
 }
 
 fn order(totals: &Totals) -> (Status, Option<i64>, Option<f64>) {

@@ -11,7 +11,7 @@ use super::cluster::Cluster;
 use crate::analysis::questions::ages::{self, Searches};
 use crate::analysis::questions::{self, chart, past};
 use crate::analysis::thresholds::TREND_SPAN;
-use crate::analysis::{Criteria, History, Report, time};
+use crate::analysis::{Criteria, GroupCriteria, History, Report, time};
 use crate::snapshot::{Fault, Group, Name, Past, Position, Reach, Read, Snapshot};
 
 /// Searches go out in waves, so that time can run out between them and not within one.
@@ -45,6 +45,8 @@ pub struct Questions {
     /// It is an age that a gate turns on.
     pub age_limit: Option<Duration>,
     pub skips_past: bool,
+    /// Whether nobody waits for the answers, so that they may take all of the time-out.
+    pub is_patient: bool,
     /// It is taken once it has been read.
     pub asked: Option<Asked>,
     /// Whether to sample the keys of hot partitions.
@@ -69,13 +71,13 @@ impl Questions {
         // Without an age or a second look, no transaction is seen to last.
         let can_last = !matches!(self.ages, Ages::Never) || history.sampled_seconds().is_some();
         if can_last && questions::has_open_transactions(history) {
-            let held = questions::transactions(&Report::new(history, self.criteria));
+            let held = questions::transactions(&Report::new(history, &self.criteria));
             if !held.is_empty() {
                 history.probes.transactions = cluster.transactions(&held);
             }
         }
         if self.keys && !matches!(self.ages, Ages::Never) {
-            for (partition, offsets) in questions::key_samples(history, &Report::new(history, self.criteria)) {
+            for (partition, offsets) in questions::key_samples(history, &Report::new(history, &self.criteria)) {
                 let sample = cluster.sample_keys(&partition, offsets);
                 history.probes.keys.insert(partition, sample);
             }
@@ -92,17 +94,25 @@ impl Questions {
 
     /// It returns the groups that may be in doubt.
     fn learn_ages(&self, cluster: &mut impl Cluster, history: &mut History) -> BTreeSet<Name> {
-        let (limits, is_read) = (ages::limits(history, &self.criteria), |group: &Group| self.reads_all_of(group));
+        let is_read = |group: &Group| self.reads_all_of(group);
         let all: Vec<_> = history.latest().groups.iter().collect();
-        let first = ages::searches(history, &all, &limits[..1], is_read);
-        history.add_search(cluster.search(&first));
+        let shortest = all.iter().map(|group| self.criteria.of(&group.name)).min();
+        let first = shortest.map(|it| ages::searches(history, &all, &ages::limits(history, &it)[..1], is_read));
+        history.add_search(cluster.search(&first.unwrap_or_default()));
 
         let (read, searched): (Vec<_>, Vec<_>) = history.latest().groups.iter().partition(|group| is_read(group));
         let groups = [read, ages::maybe_in_doubt(history, &searched)].concat();
         let names: BTreeSet<_> = groups.iter().map(|group| group.name.clone()).collect();
-        let later = ages::searches(history, &groups, &limits[1..], is_read);
-        history.add_search(cluster.search(&later));
+        let (mut limits, mut later) = (Vec::new(), Searches::new());
+        for (criteria, groups) in self.by_criteria(groups) {
+            let own = ages::limits(history, &criteria);
+            later.extend(ages::searches(history, &groups, &own, is_read));
+            limits.extend(own);
+        }
+        history.add_search(cluster.search(&merged(later)));
 
+        limits.sort_by(f64::total_cmp);
+        limits.dedup();
         let seconds = limits.iter().filter_map(|seconds| Duration::try_from_secs_f64(*seconds).ok());
         let ages = Vec::from_iter(seconds.chain(self.age_limit));
         read_records(
@@ -114,7 +124,7 @@ impl Questions {
                     if is_read(group) {
                         ages::all_reads(history, group)
                     } else {
-                        ages::few_reads(history, group, &self.criteria)
+                        ages::few_reads(history, group, &self.criteria.of(&group.name))
                     }
                 };
                 groups.flat_map(reads).collect()
@@ -122,14 +132,24 @@ impl Questions {
         );
         let unread = ages::searches_for_unread(history, &limits);
         history.add_search(cluster.search(&unread));
+
+        let groups = self.by_criteria(names.iter().filter_map(|name| history.latest().group(name)));
+        let oldest = groups.iter().flat_map(|(criteria, groups)| ages::searches_for_abandoned(history, groups, criteria));
+        history.add_search(cluster.search(&merged(oldest.collect())));
         names
+    }
+
+    fn by_criteria<'a>(&self, groups: impl IntoIterator<Item = &'a Group>) -> BTreeMap<GroupCriteria, Vec<&'a Group>> {
+        let mut sorted = BTreeMap::<_, Vec<_>>::new();
+        groups.into_iter().for_each(|group| sorted.entry(self.criteria.of(&group.name)).or_default().push(group));
+        sorted
     }
 
     fn learn_past(&mut self, cluster: &mut impl Cluster, history: &mut History, maybe_in_doubt: &BTreeSet<Name>) {
         let look = history.latest();
         let groups = maybe_in_doubt.iter().filter_map(|name| look.group(name));
         let mut reaches: BTreeMap<_, _> = groups
-            .filter_map(|group| Some((group.name.clone(), past::reach(history, group, &self.criteria)?)))
+            .filter_map(|group| Some((group.name.clone(), past::reach(history, group, &self.criteria.of(&group.name), self.is_patient)?)))
             .collect();
         let measured = || look.groups.iter().filter(|group| group.commits.is_ok());
         let asked = self.asked.take_if(|_| measured().next().is_some());
@@ -195,6 +215,13 @@ fn chart_past(
         .probes
         .reads
         .extend(reads.into_iter().filter(|(_, read)| matches!(read, Read::Record(_) | Read::NothingBefore(_))));
+}
+
+/// A broker refuses a request that names a partition twice.
+fn merged(searches: Searches) -> Searches {
+    let mut by_time = BTreeMap::<_, BTreeSet<_>>::new();
+    searches.into_iter().for_each(|(time, partitions)| by_time.entry(time).or_default().extend(partitions));
+    by_time.into_iter().map(|(time, partitions)| (time, Vec::from_iter(partitions))).collect()
 }
 
 fn waves(searches: Searches) -> Vec<Searches> {

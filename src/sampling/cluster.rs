@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::analysis::LastCommit;
 use crate::demo;
 use crate::kafka::Collector;
 use crate::snapshot::*;
@@ -51,6 +53,10 @@ pub struct Connected {
     pub collector: ManuallyDrop<Collector>,
     /// The demo's mock keeps no commit log and cannot search by time, so its script answers.
     pub demo: Option<demo::Past>,
+    /// This is the file of limits that the profile names.
+    pub limits_of_profile: Option<PathBuf>,
+    /// These are the groups that `--idle-for` has chosen.
+    pub idle_groups: BTreeMap<Name, LastCommit>,
 }
 
 impl Cluster for Connected {

@@ -3,10 +3,12 @@
 mod ask;
 mod clock;
 mod cluster;
+mod idle;
 mod live;
 mod pace;
 
 pub use ask::{Ages, Asked, Questions, read_records};
 pub use cluster::{Cluster, Connected};
+pub use idle::narrow_to_idle;
 pub use live::{Files, Live};
 pub use pace::Pace;

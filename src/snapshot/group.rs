@@ -32,12 +32,21 @@ impl Group {
             || members.any(|it| !it.partitions.is_empty())
     }
 
+    
+    pub fn is_known_to_be_empty(&self) -> bool {
+        self.membership.as_ref().is_ok_and(|it| it.with_departed().next().is_none() && !it.state.is_rebalancing())
+    }
+
     /// Whether the coordinator is known to count any member, even one that has closed.
     pub fn has_members(&self) -> bool {
         self.membership.as_ref().is_ok_and(|it| it.with_departed().next().is_some())
     }
 
     /// Of the protocols that librdkafka cannot describe, only that of streams groups has commits.
+    pub fn state(&self) -> GroupState {
+        self.membership.as_ref().map_or(GroupState::Unknown, |membership| membership.state)
+    }
+
     pub fn is_streams(&self) -> bool {
         match &self.membership {
             Ok(membership) => membership.protocol == Some(Protocol::Streams),

@@ -74,6 +74,15 @@ pub struct Content {
     pub header_names: Vec<Excerpt>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WholeRecord {
+    pub offset: i64,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    /// Each has its name and its value.
+    pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+}
+
 /// The start of some bytes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Excerpt {

@@ -70,6 +70,7 @@ fn status_line(state: &State) -> Line<'static> {
 pub fn ink(status: Status) -> Style {
     match status {
         _ if !Screen::of(io::stdout()).colour => Style::new(),
+        Status::Abandoned => Style::new().dim(),
         Status::Ok => Style::new().fg(Color::Green),
         Status::Warning => Style::new().fg(Color::Yellow),
         Status::Unknown => Style::new().fg(Color::Magenta),

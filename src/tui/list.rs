@@ -1,7 +1,7 @@
 //! The list of groups, or of one group's partitions. Only the lines in view are formatted.
 
 use ratatui::Frame;
-use ratatui::layout::{Alignment, Constraint, Rect};
+use ratatui::layout::{Alignment, Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Row as TableRow, Table};
@@ -20,6 +20,13 @@ const SPARE: [usize; 4] = [8, 1, 6, 4];
 const STATUS: usize = 9;
 
 pub fn draw(frame: &mut Frame, area: Rect, state: &mut State) {
+    let folded = match (&state.shown, &state.opened) {
+        (Some((report, _)), None) => state.groups(report).1,
+        _ => 0,
+    };
+    let [area, last_line] = Layout::vertical([Constraint::Fill(1), Constraint::Length((folded > 0).into())]).areas(area);
+    let text = format!("{folded} abandoned groups are not shown. Type /abandoned to see them.");
+    frame.render_widget(Line::styled(text, ink(Status::Abandoned)), last_line);
     let (page, width) = (usize::from(area.height).saturating_sub(1).max(1), usize::from(area.width));
     let (items, selected) = state.items();
     let top =

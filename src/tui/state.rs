@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::Options;
 use crate::analysis::{GroupReport, Report, Row};
-use crate::render::{Sort, View};
+use crate::render::{Sort, View, fold_abandoned};
 use crate::snapshot::{Name, Problem};
 
 const SPARKS: usize = 30;
@@ -106,13 +106,20 @@ impl State {
         self.shown = Some((report, Instant::now()));
     }
 
+    /// Gives the groups of the list, and how many abandoned ones it leaves out. A filter searches those too.
+    pub fn groups<'a>(&self, report: &'a Report) -> (Vec<&'a GroupReport>, usize) {
+        let mut groups = View { sort: self.sort, ..View::default() }.groups(report);
+        let folded = if self.cursor.filter.is_empty() { fold_abandoned(&mut groups, report).len() } else { 0 };
+        (groups, folded)
+    }
+
     /// Filtered and sorted, with the index of the one that is selected.
     pub fn items(&self) -> (Vec<Item<'_>>, usize) {
         let Some((report, _)) = &self.shown else { return (Vec::new(), 0) };
         let (view, filter) = (View { sort: self.sort, ..View::default() }, self.cursor.filter.to_lowercase());
         let matches = |text: &str| text.to_lowercase().contains(&filter);
         let mut items: Vec<_> = match &self.opened {
-            None => view.groups(report).into_iter().map(Item::Group).collect(),
+            None => self.groups(report).0.into_iter().map(Item::Group).collect(),
             Some((name, _)) => {
                 let rows = view.rows_of(report.groups.iter().filter(|group| group.name == *name));
                 rows.into_iter().map(|(group, row)| Item::Partition(group, row)).collect()

@@ -72,7 +72,8 @@ fn a_stopped_broker_costs_only_its_rows() {
     let kafka = three();
     let name = coordinated_by(&kafka, 3);
     kafka.control("stop-broker 3");
-    let run = kafka.laglens("describe --json").arg(&name).run();
+    // By its past, the group is critical once other tests have had the cluster for three minutes.
+    let run = kafka.laglens("describe --since 0 --json").arg(&name).run();
     let table = kafka.laglens("describe").arg(&name).run();
     let diagnosis = kafka.laglens("diagnose --window 1s --json").arg(&name).run();
     let topic = kafka.laglens("topic triple --json").run();

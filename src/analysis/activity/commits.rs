@@ -23,6 +23,28 @@ impl TimedCommit {
     }
 }
 
+/// What is known of the last commit, even one that only repeated the offset.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LastCommit {
+    /// It is `None` if that is older than all that was read.
+    pub at: Option<Time>,
+    /// This is how long ago that was, or else at least.
+    pub seconds: f64,
+    /// The commit has had its offset for at least this long.
+    pub unchanged_seconds: f64,
+}
+
+impl LastCommit {
+    pub fn new(last: &TimedCommit, logged_at: Option<Time>, now: Time) -> Self {
+        let at = [logged_at, last.is_move().then_some(last.at)].into_iter().flatten().reduce(f64::max);
+        Self { at, seconds: now - at.unwrap_or(last.at), unchanged_seconds: now - last.at }
+    }
+
+    pub fn or_later(self, other: Self) -> Self {
+        if (other.at.is_none(), other.seconds) < (self.at.is_none(), self.seconds) { other } else { self }
+    }
+}
+
 /// Gives the commits that had been made by a time.
 pub fn up_to(commits: &[TimedCommit], time: Time) -> &[TimedCommit] {
     &commits[..commits.partition_point(|commit| commit.at <= time)]

@@ -41,6 +41,13 @@ impl Members {
         (!self.up_to(time).is_empty()).then(|| members.into_values().collect())
     }
 
+    /// Whether a member is known to have had a partition of the topic at that time, or later.
+    pub fn have_read(&self, topic: &str, since: Time) -> bool {
+        let later = self.changes[self.up_to(since).len()..].iter().flat_map(|change| &change.members);
+        let mut members = self.at(since).into_iter().flatten().chain(later);
+        members.any(|member| member.partitions.iter().any(|(name, _)| **name == *topic))
+    }
+
     /// Whether the group is known to have had no member at a time.
     pub fn is_empty_at(&self, time: Time) -> bool {
         self.counts[..self.up_to(time).len()].last() == Some(&0)

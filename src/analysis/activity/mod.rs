@@ -15,7 +15,7 @@ use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
 use crate::snapshot::{Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
 
-pub use commits::{CommitList, TimedCommit, offset_at, share_position, up_to};
+pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position, up_to};
 pub use log_ends::{LogEnd, LogEnds, Shrink};
 pub use members::Members;
 
@@ -44,6 +44,8 @@ pub struct GroupActivity {
     pub since: Time,
     pub topics: BTreeMap<Name, TopicCommits>,
     pub members: Members,
+    /// This is the commit log's last record about its members, which may be older than all of those changes.
+    pub members_logged_at: Option<Time>,
     /// This is when its commit log was last read, and from when that was whole or else why it could not be read.
     pub commit_log: Option<(Time, Result<Time, Fault>)>,
     /// This is the last span in which other groups made no commit either.
@@ -208,6 +210,7 @@ impl GroupActivity {
             }
         }
         self.members.add_logged(&past.members, look.taken_at);
+        self.members_logged_at = past.members_changed_at.map(time::of).or(self.members_logged_at);
         group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at));
         if let Some((read_at, Ok(earlier))) = self.commit_log
             && whole_since <= read_at
@@ -217,6 +220,21 @@ impl GroupActivity {
         (self.since, self.commit_log) = (self.since.min(whole_since), Some((now, Ok(whole_since))));
         let silence = past.shared_silence.map(|(from, until)| (time::of(from), time::of(until)));
         self.shared_silence = silence.or(self.shared_silence);
+    }
+
+    /// Gives the last commit on one topic, or on any.
+    pub fn last_commit(&self, topic: Option<&Name>, now: Time) -> LastCommit {
+        let topics = self.topics.iter().filter(|(name, _)| topic.is_none_or(|topic| topic == *name));
+        let lists = topics.flat_map(|(_, commits)| &commits.partitions);
+        let lasts = lists.filter_map(|list| Some(LastCommit::new(list.moves.last()?, list.logged_at, now)));
+        let seconds = now - self.since;
+        lasts.reduce(LastCommit::or_later).unwrap_or(LastCommit { at: None, seconds, unchanged_seconds: seconds })
+    }
+
+    /// For an empty group, this is when its last member left.
+    pub fn last_rebalance_at(&self) -> Option<Time> {
+        let last = self.members.changes().iter().rfind(|change| change.is_rebalance);
+        last.map(|change| time::of(change.at)).into_iter().chain(self.members_logged_at).reduce(f64::max)
     }
 
     /// Gives the time from which its commit log was read and whole.

@@ -14,7 +14,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_kept = |row: &Row| case.group.departed_owner(row).is_some();
     let waits = |row: &Row| case.is_by_rule(row, &[Rule::SilentMember]);
     let kept = case.rows(|row| is_kept(row) && (waits(row) || row.flags.has(Flag::Frozen)));
-    let (abandoned, halted): (Vec<_>, Vec<_>) =
+    let (unowned, halted): (Vec<_>, Vec<_>) =
         case.rows(|row| waits(row) && !is_kept(row)).into_iter().partition(|row| is_settled && row.owner.is_none());
     // Members with nothing to read show no sign of life either way.
     let is_at_work = |rows: Vec<&Row>| {
@@ -27,7 +27,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let has_stopped = !halted.is_empty() && !case.group.paces.iter().any(|pace| is_at_work(case.rows_of(pace)));
     let findings =
-        [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_abandoned(case, &abandoned)];
+        [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_unowned(case, &unowned)];
     findings.into_iter().flatten().collect()
 }
 
@@ -56,7 +56,8 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
         Some([]) => finding
             .seen(["Its members are gone: the group is empty.".to_owned()])
             .because("The consumers were stopped, or they crash too soon after each start to be seen. Or they run without membership, as Flink's do, and have stopped committing.")
-            .say("Check whether the consumers run. Start them if they were stopped."),
+            .say("Check whether the consumers run. Start them if they were stopped.")
+            .offer_a_limit(case, rows, "this is a job that runs now and then"),
         Some(members) => {
             let who = words::some_of(members.iter().map(|member| format!("{} on {}", member.label(), member.host)));
             finding
@@ -69,13 +70,11 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
             .because("The consumers are down, or alive and blocked.")
             .say("Check whether the consumers run."),
     };
-    let finding = match case.group.name.strip_prefix("connect-") {
-    Some(connector) => finding.say(format!(
-        "If this is Kafka Connect's sink {}, see whether a task has failed: GET /connectors/NAME/status shows its error. A failed task is not restarted by itself.",
-        words::shell(connector)
-    )),
-    None => finding,
-};
+    let connect = case.group.name.strip_prefix("connect-").map(|connector| {
+        let step = "see whether a task has failed: GET /connectors/NAME/status shows its error. A failed task is not restarted by itself.";
+        format!("If this is Kafka Connect's sink {}, {step}", words::shell(connector))
+    });
+    let finding = connect.into_iter().fold(finding, Finding::say);
     let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(case, rows);
     match rows {
         [only] if members.is_none_or(|members| !members.is_empty()) => {
@@ -89,7 +88,7 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
     }
 }
 
-fn of_abandoned(case: &Case, rows: &[&Row]) -> Option<Finding> {
+fn of_unowned(case: &Case, rows: &[&Row]) -> Option<Finding> {
     let topic = rows.first()?.topic.clone();
     if case.group.state() == GroupState::NotReady {
         let summary = format!("The streams group is not ready, so nobody consumes {}.", places(rows));

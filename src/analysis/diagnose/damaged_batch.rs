@@ -15,11 +15,11 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         }))
         .because("Its bytes changed after it was written, most likely on the leader's disk. Java's consumer checks CRCs and fails there every time, so a restart does not help.")
         .say("Check the leader's disk, and the segment with kafka-dump-log. If another replica has a sound copy, make that one the leader: then nothing is lost.");
-    match worst.damage().and_then(|damage| damage.next) {
-        Some(next) => vec![finding.plan(
+    match worst.damage().and_then(|damage| damage.next).zip(worst.committed()) {
+        Some((next, commit)) => vec![finding.plan(
             &format!("Only if no copy is sound, and the group may go on from offset {next} of {}", worst.place()),
             &[worst],
-            Reset::SkipRecord,
+            Reset::SkipRecord(commit),
         )],
         None => vec![finding],
     }

@@ -1,7 +1,7 @@
 //! A backlog is being worked off, and lag grows nowhere in the group.
 
 use super::evidence::{self, SHOWN, places};
-use super::{Action, Case, Code, Finding, Severity};
+use super::{Action, Case, Code, Finding, Severity, consumers_needed};
 use crate::analysis::step::whole_minutes;
 use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{Flag, Row, Rule, Trend};
@@ -30,6 +30,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             "{who} handles {consumed} offsets a second while {written} are written, and has about {left} left.{turns}"
         ))
     });
+    let busy: Vec<_> = case.group.paces.iter().filter(|pace| case.rows_of(pace).into_iter().any(is_draining)).collect();
+    let (consumers_needed, to_drain) = consumers_needed::by_pace_of(case, &busy).unzip();
+    let is_too_slow = seconds.is_none_or(|seconds| seconds > case.criteria.drain_within.as_secs_f64());
     let finding = Finding::new(
         Code::Draining,
         Severity::Info,
@@ -38,8 +41,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     )
     .seen([evidence::waited(&rows)])
     .seen(members.take(SHOWN))
+    .seen(if is_too_slow { to_drain } else { None })
     .because("A replay, a burst of records, or a pause of the consumers that is over.")
     .say("Nothing, if that is soon enough. To block until it is done:")
     .run(Action::WaitUntilCurrent(whole_minutes((2.0 * seconds.unwrap_or(1800.0)).max(600.0))));
-    vec![finding]
+    vec![Finding { consumers_needed, ..finding }]
 }

@@ -1,8 +1,9 @@
 //! Sentences and steps that several findings share.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::{Action, Case, Finding, Severity, longer_window};
+use super::{Action, Case, Finding, Severity, Step, longer_window};
 use crate::analysis::thresholds::{IN_DOUBT, SAME_COMMIT};
 use crate::analysis::{LastCommit, Row, time};
 use crate::snapshot::{Member, TopicConfig};
@@ -74,7 +75,7 @@ pub fn shared_silence(case: &Case) -> Option<String> {
     let (from, until) = case.activity()?.shared_silence?;
     let longest = case.group.rows.iter().filter_map(Row::facts).max_by(|a, b| a.wait.total_cmp(&b.wait))?;
     let wait_start = case.history.now() - longest.wait;
-    (until > wait_start && from <= wait_start + longest.limits.late).then(|| {
+    (until > wait_start && from <= wait_start + longest.thresholds.late).then(|| {
         let (from, seconds) = (time::timestamp(from), duration(until - from));
         format!(
             "Other groups fell silent too, at {from:.0} and for {seconds}. Check the brokers and the network first."
@@ -135,6 +136,19 @@ impl Finding {
                 .because("No habit of long gaps between commits was seen, but a job that seldom runs looks the same."),
         };
         finding.seen(shared_silence(case))
+    }
+
+    /// Only the group's owner can say that a wait is meant. `when` describes that case.
+    pub(super) fn offer_a_limit(mut self, case: &Case, rows: &[&Row], when: &str) -> Self {
+        if case.group.criteria.has_max_age {
+            return self;
+        }
+        let age = rows.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
+        let mut usual = [15, 60, 6 * 60, 26 * 60, 8 * 24 * 60].map(Duration::from_mins).into_iter();
+        let limit = usual.find(|limit| limit.as_secs_f64() > 1.05 * age).unwrap_or(Duration::from_hours(32 * 24));
+        self = self.say(format!("If {when}, add its longest harmless wait to the file of --limits:"));
+        self.next_steps.push(Step::Declare(limit));
+        self
     }
 
     pub(super) fn look_longer(self, case: &Case) -> Self {

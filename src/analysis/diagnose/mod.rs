@@ -1,13 +1,14 @@
 //! Why lag is there, and what to do next. Each kind of finding is a file with one `find` function.
 
+mod abandoned;
 mod commit_off_by_one;
 mod consumer_stopped;
+mod consumers_needed;
 mod crash_loop;
 mod damaged_batch;
 mod data_expired;
 mod draining;
 mod evidence;
-
 mod hot_partition;
 mod log_shrank;
 mod negative_lag;
@@ -15,12 +16,12 @@ mod never_commits;
 mod offsets_rewound;
 mod offsets_skipped;
 mod open_transaction;
+mod over_limit;
 mod rebalancing;
 mod replicas_behind;
 mod retention_risk;
 mod share_group;
 mod slow_member;
-
 mod stuck_member;
 mod stuck_partition;
 mod suspect;
@@ -35,7 +36,7 @@ use super::progress::MemberPace;
 use super::{Criteria, Flag, GroupReport, History, Row, Rule, Status};
 use crate::snapshot::{Placement, Read};
 
-pub use super::finding::{Code, Finding, Severity};
+pub use super::finding::{Code, Finding, Severity, Suspect};
 pub use super::step::{Action, Reset, Step, longer_window};
 pub use evidence::retention;
 
@@ -84,22 +85,30 @@ const SHARE_FINDERS: [Finder; 11] = [
     share_group::undecided,
 ];
 
-pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Criteria) {
+/// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
+const LAST_FINDERS: [Finder; 2] = [over_limit::find, abandoned::of_topics];
+
+pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Criteria) {
     let mut partitions = history.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
     let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
     let batches_sound = !history.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
     for group in groups {
         // One look at ten thousand groups should not pay for findings that cannot hold.
-        let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated]
+        let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
             .iter()
             .any(|it| group.totals.flags.has(*it));
-        if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold {
+        if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
             continue;
         }
         let mut case = Case { history, group, criteria, found: Vec::new() };
-        for find in if group.is_share { &SHARE_FINDERS[..] } else { &FINDERS[..] } {
-            let found = find(&case);
-            case.found.extend(found);
+        if group.is_abandoned {
+            case.found.push(abandoned::of_group(&case));
+        } else {
+            let of_its_kind = if group.is_share { &SHARE_FINDERS[..] } else { &FINDERS[..] };
+            for find in of_its_kind.iter().chain(&LAST_FINDERS) {
+                let found = find(&case);
+                case.found.extend(found);
+            }
         }
         let mut findings = case.found;
         findings.sort_by_key(|finding| Reverse(finding.severity));
@@ -111,14 +120,14 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: Crite
 struct Case<'a> {
     history: &'a History,
     group: &'a GroupReport,
-    criteria: Criteria,
+    criteria: &'a Criteria,
     found: Vec<Finding>,
 }
 
 impl<'a> Case<'a> {
-    /// The rows that pass a test: the worst first, and then by lag.
+    /// The rows that pass a test: the worst first, and then by lag. Abandoned ones are left out.
     fn rows(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
-        let mut rows: Vec<_> = self.group.rows.iter().filter(|row| test(row)).collect();
+        let mut rows: Vec<_> = self.group.rows.iter().filter(|row| !row.flags.has(Flag::Abandoned) && test(row)).collect();
         rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
         rows
     }

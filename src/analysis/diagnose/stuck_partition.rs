@@ -51,7 +51,8 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
     }
     let finding =
         finding.say("Ask first whether the application holds this partition back on purpose.").show(case, &suspects);
-    if finding.severity == Severity::Critical { finding.offer_to_skip(case, &suspects) } else { finding }
+    let finding = if finding.severity == Severity::Critical { finding.offer_to_skip(case, &suspects) } else { finding };
+    finding.offer_a_limit(case, rows, "it is held back on purpose")
 }
 
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
@@ -71,4 +72,5 @@ fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
         .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
         .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")
         .show(case, &suspects(rows))
+        .offer_a_limit(case, rows, "they may wait")
 }

@@ -1,7 +1,7 @@
 //! The record on which a stuck consumer may be failing, and when to offer to skip it.
 
 use super::evidence::SHOWN;
-use super::{Action, Case, Code, Finding, Reset};
+use super::{Action, Case, Code, Finding, Reset, Suspect};
 
 use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{Flag, Row};
@@ -45,12 +45,14 @@ impl Finding {
             )
         });
         let places = words::some_of(read.iter().map(|(row, offset)| format!("{} at offset {offset}", row.place())));
-        let finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
+        let mut finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
+        let suspect = |row: &Row| Some(Suspect { partition: row.partition_id(), record: row.record()?.clone(), saved_in: None });
+        finding.suspects = read.iter().filter_map(|(row, _)| suspect(row)).collect();
         let finding = finding.say(format!("Search the consumer's log for errors on {places}, or a little later: a commit can trail the record that fails."));
         if case.criteria.show_values {
             finding
         } else {
-            finding.say("See what the record holds:").run(Action::ShowRecord)
+            finding.say("See what the record holds, or keep it whole with --save-record DIR:").run(Action::ShowRecord)
         }
     }
 
@@ -69,13 +71,13 @@ impl Finding {
         };
 
         // Below the log start, the record that was read is not the one at the commit.
-        let Some(record) = row.record().filter(|_| !row.flags.has(Flag::Expired)) else { return self };
+        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.has(Flag::Expired)) else { return self };
         let which = match row.may_hide_aborted_records() {
             true => format!("the next record on {}, aborted or not,", row.place()),
             false => format!("offset {} of {}", record.offset, row.place()),
         };
         self.say("The culprit may be a later record of the same poll. A skip would then lose a sound record, and cure nothing.")
-            .plan(&format!("Only if the log names {which} as failing, and that record may be lost"), &[row], Reset::SkipRecord)
+            .plan(&format!("Only if the log names {which} as failing, and that record may be lost"), &[row], Reset::SkipRecord(commit))
     }
 }
 

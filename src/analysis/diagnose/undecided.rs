@@ -23,7 +23,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let (places, facts) = (places(&rows), worst.facts);
 
     let (summary, cause) = if worst.rule == Rule::TakingTurns
-        || (facts.possible_wait <= facts.limits.long && worst.rule == Rule::Unproven)
+        || (facts.possible_wait <= facts.thresholds.long && worst.rule == Rule::Unproven)
     {
         (
             format!("The group commits, but old records wait on {places}, and their backlog is not seen to drain."),

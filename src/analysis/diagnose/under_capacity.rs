@@ -1,7 +1,7 @@
 //! Lag grows while commits move, and no one member, partition or assignment is to blame.
 
 use super::evidence::{self, places};
-use super::{Action, Case, Code, Finding, Severity};
+use super::{Action, Case, Code, Finding, Severity, consumers_needed};
 use crate::analysis::Row;
 use crate::analysis::progress::MemberPace;
 use crate::words::{count, duration, rate};
@@ -28,7 +28,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         rate(written),
         rate(consumed)
     )]);
-    let standing = case.rows(|row| row.facts().is_some_and(|it| it.wait > it.limits.long && !it.is_its_own_habit));
+    let standing = case.rows(|row| row.facts().is_some_and(|it| it.wait > it.thresholds.long && !it.is_its_own_habit));
     if !standing.is_empty() {
         let (places, seconds) = (places(&standing), duration(evidence::stuck_for(&standing)));
         let doubt = format!(
@@ -36,25 +36,25 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         );
         return vec![finding.say(doubt).look_longer(case)];
     }
-    if behind.iter().any(|(pace, _)| pace.member.is_none()) {
+    let busy: Vec<_> = behind.iter().map(|(pace, _)| *pace).collect();
+    let Some((consumers, to_drain)) = consumers_needed::by_pace_of(case, &busy) else {
         let times = written / consumed;
         return vec![
             finding.say(format!(
                 "It takes about {times:.1} times the present consumers to keep up, and more to catch up."
             )),
         ];
-    }
+    };
 
-    // The members that fall behind work at their limit.
-    let (each, owned) = (consumed / behind.len() as f64, case.rows(|row| row.owner.is_some()));
-    let needed = (owned.iter().filter_map(|row| row.produce_rate()).sum::<f64>() / each).ceil() as usize;
+    let (each, owned, needed) = (consumed / busy.len() as f64, case.rows(|row| row.owner.is_some()), consumers.to_keep_up);
     let (members, partitions) = (case.group.member_count().unwrap_or_default(), owned.len());
     let present = evidence::idle_members(case).unwrap_or_else(|| format!("the group has {members}"));
     let finding = finding.seen([format!(
         "A busy member handles {} a second, so it takes about {} to keep up. At present {present}.",
         rate(each),
         count(needed, "consumer")
-    )]);
+    ), to_drain]);
+    let finding = Finding { consumers_needed: Some(consumers), ..finding };
     let finding = if needed > partitions {
         let more = if members < partitions { format!(" Scale the group to {partitions}, too.") } else { String::new() };
         finding

@@ -37,6 +37,7 @@ pub struct Backlog {
     pub count: i64,
     /// By its timestamp, the oldest record is at least this many seconds old.
     pub age: Option<f64>,
+    pub age_at_most: Option<f64>,
     /// This is the timestamp that a producer gave the oldest record. Where it was not read, it is that of the group's oldest that was.
     pub written_at: Option<Time>,
     pub record_bytes: Option<usize>,

@@ -10,7 +10,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use super::activity::GroupActivity;
-use super::criteria::Criteria;
+use super::criteria::GroupCriteria;
 use super::thresholds::*;
 use super::time::{self, LONG_AGO, Time};
 use crate::snapshot::TopicPartition;
@@ -30,6 +30,8 @@ pub struct Facts {
     pub is_held_back: bool,
     pub is_stale: bool,
     pub is_young: bool,
+    /// Whether the group has a `max-age`, and every record is known to be younger.
+    pub is_within_limit: bool,
     /// The oldest record is at least this old by its timestamp.
     pub age: f64,
     /// A record is known to have waited for this long at a commit that did not move.
@@ -45,7 +47,7 @@ pub struct Facts {
     pub is_waiting_its_turn: bool,
     /// This was the member's commit interval before the wait.
     pub interval: Option<f64>,
-    pub limits: Limits,
+    pub thresholds: Thresholds,
     /// Whether its own earlier commits were as far apart as this.
     pub is_its_own_habit: bool,
     /// Whether at least the last of them were. That is no habit yet, but a sink that stores by time looks like it.
@@ -67,7 +69,7 @@ pub struct Facts {
 
 /// The lengths of a wait at which its verdict changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Limits {
+pub struct Thresholds {
     /// Up to this, the wait is the group's habit.
     pub late: f64,
     /// Up to this, it may be a restart or one long poll.
@@ -77,9 +79,9 @@ pub struct Limits {
     pub long: f64,
 }
 
-impl Limits {
+impl Thresholds {
     /// `has_stopped` says that the members have left, and were not seen to come back for regular runs.
-    fn new(interval: Option<f64>, has_stopped: bool, criteria: &Criteria) -> Self {
+    fn new(interval: Option<f64>, has_stopped: bool, criteria: &GroupCriteria) -> Self {
         let limited = |seconds| criteria.at_most_the_limit(seconds);
         let (late, critical) = match interval {
             Some(interval) => (LATE_INTERVALS * interval + limited(LATE_SLACK), CRITICAL_INTERVALS * interval),
@@ -96,14 +98,14 @@ impl Limits {
 pub struct GroupFacts<'a> {
     pub now: Time,
     activity: &'a GroupActivity,
-    criteria: &'a Criteria,
+    criteria: &'a GroupCriteria,
     pub is_share: bool,
     pub is_rebalancing: bool,
     owners: OnceCell<HashMap<&'a TopicPartition, Vec<Ownership<'a>>>>,
 }
 
 impl<'a> GroupFacts<'a> {
-    pub fn new(activity: &'a GroupActivity, now: Time, criteria: &'a Criteria) -> Self {
+    pub fn new(activity: &'a GroupActivity, now: Time, criteria: &'a GroupCriteria) -> Self {
         Self { now, activity, criteria, is_share: false, is_rebalancing: false, owners: OnceCell::new() }
     }
 
@@ -179,6 +181,8 @@ impl MemberFacts<'_, '_> {
             is_held_back: backlog.is_held_back,
             is_stale: backlog.is_stale,
             is_young: backlog.is_young && !backlog.is_stale,
+            is_within_limit: group.criteria.has_max_age
+                && backlog.age_at_most.is_some_and(|age| age <= group.criteria.stale_after.as_secs_f64()),
             age: backlog.age.unwrap_or(0.0),
             wait: now - wait.since,
             possible_wait: now - wait.maybe_since,
@@ -196,9 +200,9 @@ impl MemberFacts<'_, '_> {
         } else {
             interval.map(|it| it.max(next_poll.unwrap_or(0.0)))
         };
-        facts.limits = Limits::new(facts.interval, self.has_left, group.criteria);
+        facts.thresholds = Thresholds::new(facts.interval, self.has_left, group.criteria);
         if group.is_share {
-            facts.limits.warning = facts.limits.late;
+            facts.thresholds.warning = facts.thresholds.late;
         }
         let turns = self.turns.get_or_init(|| Turns::of(self.member));
         facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0;
@@ -206,7 +210,7 @@ impl MemberFacts<'_, '_> {
             return facts;
         }
 
-        let start = wait.since.max(group.cluster_back_at(wait.since + facts.limits.late));
+        let start = wait.since.max(group.cluster_back_at(wait.since + facts.thresholds.late));
         let owners = if group.is_share { &[] } else { group.owners_of(partition) };
         let owned_since = match (partition.owner, owners.last()) {
             (Some(owner), Some(last)) if owner.consumer_id == last.consumer_id => last.since,

@@ -16,6 +16,10 @@ impl Conditions {
         let violations = report.violations.get_or_insert_default();
         for group in &history.latest().groups {
             let Some(activity) = history.activity.groups.get(&group.name) else { continue };
+            let Ok(index) = report.groups.binary_search_by(|it| it.name.cmp(&group.name)) else { continue };
+            if self.counting.excuses_all_of(&report.groups[index]) {
+                continue;
+            }
             if activity.since > since + 1.0 {
                 let why = format!(
                     "--fail-on cannot be judged: the past is whole only from {:.0}. Use a shorter --since.",
@@ -26,7 +30,7 @@ impl Conditions {
                     .problems
                     .push(known.unwrap_or(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));
             }
-            let rows = reading::of_group(history, group, &report.criteria);
+            let rows = reading::of_group(history, group, &report.groups[index].criteria);
             for (row, partition) in rows.iter().zip(&progress::partitions(history, group, &rows)) {
                 let leaps = row
                     .log()

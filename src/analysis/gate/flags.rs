@@ -1,7 +1,7 @@
 //! `--fail-on`. That a flag is absent counts only where all that it needs was measured.
 
-use super::limits::{self, NO_TREND};
-use super::{Answer, FailOn, Value};
+use super::{FailOn, Value};
+use crate::analysis::limits::{self, Answer, NO_TREND};
 use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{Flag, GroupReport, Report, Row, Rule, Status, Trend};
 
@@ -23,7 +23,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
     }
 
     let is_waiting = row.committed().is_some() && row.backlog() > Some(0);
-    let is_young = row.is_younger_than(report.criteria.at_most_the_limit(IN_DOUBT));
+    let is_young = row.is_younger_than(group.criteria.at_most_the_limit(IN_DOUBT));
     let was_watched = report.was_watched && row.motion().is_some();
     let is_past_known = row.motion().is_some() && group.covered_since.is_some();
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
@@ -38,7 +38,7 @@ pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) 
         }
         FailOn::Critical if let Some(answer) = of_verdict(row) => answer,
         _ if !is_waiting => Answer::Holds,
-        FailOn::Flag(Flag::Stale) => match limits::age(row, report.criteria.stale_after.as_secs_f64()) {
+        FailOn::Flag(Flag::Stale) => match limits::age(row, group.criteria.stale_after.as_secs_f64()) {
             Answer::Violated(_, remark) => violated(remark),
             other => other,
         },
@@ -73,9 +73,9 @@ fn of_verdict(row: &Row) -> Option<Answer> {
     let verdict = row.verdict().filter(|verdict| !verdict.rule.is_at_work())?;
     Some(match verdict.rule {
         Rule::NeverCommitted => Answer::Unknown(limits::NO_COMMIT),
-        Rule::LessThanACommit if verdict.status == Status::Ok => Answer::Holds,
+        Rule::WithinLimit | Rule::LessThanACommit if verdict.status == Status::Ok => Answer::Holds,
         Rule::LessThanACommit => Answer::Unknown(
-            "a few old records wait, and a sink's buffer cannot be told from a stuck partition. Use --max-lag or --max-age, or leave the topic out.",
+            "a few old records wait, and a sink's buffer cannot be told from a stuck partition. Give the group a max-age with --limits, or use --max-lag or --max-age.",
         ),
         Rule::Unproven if !verdict.facts.has_commit => Answer::TooEarly(limits::NO_COMMIT),
         Rule::Unproven => Answer::TooEarly(

@@ -2,15 +2,14 @@
 
 mod events;
 mod flags;
-mod limits;
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
+use super::finding::{Code, Severity};
+pub use super::limits::Counting;
+use super::limits::{Answer, Hear};
 pub use super::violation::{Value, Violation};
 use super::{Flag, GroupReport, Report, Row};
-use crate::config::Scope;
-use crate::snapshot::{Fault, FaultKind, Membership, Problem, TopicPartition};
+use crate::config::{Limits, Scope};
+use crate::snapshot::{Fault, FaultKind, Problem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -46,29 +45,12 @@ impl FailOn {
 
 #[derive(Debug, Clone, Default)]
 pub struct Conditions {
-    pub max_lag: Option<i64>,
-    pub max_total_lag: Option<i64>,
-    pub max_age: Option<Duration>,
-    pub max_drain_time: Option<Duration>,
-    pub min_members: Option<usize>,
+    pub limits: Limits,
     pub fail_on: Vec<FailOn>,
-    pub ignore_uncommitted: bool,
-    /// On each of these partitions, the offsets from this one on do not count.
-    pub until: BTreeMap<TopicPartition, i64>,
-}
-
-/// What one condition makes of one row or group.
-enum Answer {
-    Holds,
-    Violated(Value, Option<&'static str>),
-    /// It cannot be judged. The text gives the reason and the next step.
-    Unknown(&'static str),
-    /// The same, but more looks may tell.
-    TooEarly(&'static str),
-}
-
-fn certain_members(membership: &Membership) -> usize {
-    membership.members.iter().filter(|it| !membership.may_hide_departed || it.instance_id.is_none()).count()
+    pub counting: Counting,
+    /// `check` also holds each group to its own limits, and fails on an abandoned group that is named. `wait` asks only
+    /// what it was told to.
+    pub is_check: bool,
 }
 
 impl Conditions {
@@ -103,6 +85,7 @@ impl Conditions {
                 .map(|it| Problem::of_group(&it.name, Fault::new(FaultKind::Unmeasured, why))),
         );
         report.problems.extend(unknown);
+        report.excused = report.groups.iter().filter(|it| self.counting.excuses_all_of(it)).map(|it| it.name.clone()).collect();
         if report.rows().next().is_none() && report.problems.is_empty() {
             let why = "there is no partition to judge. Check the cluster, and your rights on it.";
             report.problems.push(Fault::new(FaultKind::NoMatch, why).into());
@@ -139,78 +122,35 @@ impl Conditions {
         (violations, unknown)
     }
 
-    fn ask(
-        &self,
-        group: &GroupReport,
-        report: &Report,
-        hear: &mut impl FnMut(&'static str, Option<Value>, Option<&Row>, Answer),
-    ) {
-        let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
-        // A row that could not be measured is among the report's problems already.
-        let counts = |row: &&Row| !row.flags.has(Flag::Unknown) && !self.ignores(row);
-        for row in group.rows.iter().filter(counts) {
-            if let Some(limit) = self.max_lag {
-                hear("max-lag", Some(Value::Count(limit)), Some(row), limits::lag(&[row], self.left(row), limit));
-            }
-            if let Some(limit) = self.max_age {
-                hear("max-age", seconds(limit), Some(row), limits::age(row, limit.as_secs_f64()));
-            }
-            if let Some(limit) = self.max_drain_time {
-                hear("max-drain-time", seconds(limit), Some(row), limits::drain_time(row, limit.as_secs_f64(), report));
-            }
+    fn ask<'g>(&self, group: &'g GroupReport, report: &Report, hear: &mut Hear<'_, 'g>) {
+        let (counting, is_abandonment_asked) = (&self.counting, self.fail_on.contains(&FailOn::Flag(Flag::Abandoned)));
+        if group.is_abandoned && (is_abandonment_asked || (self.is_check && !counting.excuses_all_of(group))) {
+            hear("fail-on", None, None, Answer::Violated(Value::Word(Flag::Abandoned.name()), None));
         }
-        for (row, fail_on) in group.rows.iter().flat_map(|row| self.fail_on.iter().map(move |it| (row, *it))) {
-            let answer = flags::answer(fail_on, row, group, report);
-            if matches!(answer, Answer::Violated(..)) || !self.ignores(row) {
+        counting.ask(&self.limits, group, hear);
+        let own = group.entry.as_ref().filter(|_| self.is_check).map(|entry| entry.limits).unwrap_or_default();
+        counting.ask(&own, group, hear);
+
+        for row in group.rows.iter().filter(|_| !group.is_abandoned) {
+            for &fail_on in &self.fail_on {
+                let answer = match flags::answer(fail_on, row, group, report) {
+                    answer if fail_on == FailOn::Flag(Flag::Abandoned) => answer,
+                    _ if counting.excuses(group, row) => continue,
+                    _ if row.flags.has(Flag::Abandoned) => Answer::Violated(Value::Word(Flag::Abandoned.name()), None),
+                    // The limits have said that already.
+                    Answer::Violated(..) if fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row) => continue,
+                    answer @ Answer::Violated(..) => answer,
+                    // The group's own limits settle whether a wait is harmless.
+                    _ if counting.ignores(row) || (fail_on == FailOn::Critical && own.bound_the_lag()) => continue,
+                    answer => answer,
+                };
                 hear("fail-on", None, Some(row), answer);
             }
         }
-        if let Some(limit) = self.max_total_lag {
-            let rows: Vec<_> = group.rows.iter().filter(counts).collect();
-            let total = rows.iter().map(|row| self.left(row)).fold(0, i64::saturating_add);
-            hear("max-total-lag", Some(Value::Count(limit)), None, limits::lag(&rows, total, limit));
-        }
-        if let Some(least) = self.min_members {
-            let answer = match group.member_count() {
-                Some(count) if count < least => Answer::Violated(Value::Count(count as i64), None),
-                Some(_) if group.membership.as_ref().is_some_and(|it| certain_members(it) < least) => Answer::Unknown(
-                    "static members that have closed are listed like the others. Only the direct client tells them apart, which is off with --no-direct and with Kerberos.",
-                ),
-                None if group.fault.is_none() => {
-                    Answer::Unknown("the group's members are unknown. Use another condition.")
-                }
-                _ => Answer::Holds,
-            };
-            hear("min-members", Some(Value::Count(least as i64)), None, answer);
-        }
     }
+}
 
-    fn ignores(&self, row: &Row) -> bool {
-        self.ignore_uncommitted && row.flags.has(Flag::NoCommit)
-    }
-
-    /// The backlog, as far as it counts, and the records that no consumer can read yet.
-    pub fn left(&self, row: &Row) -> i64 {
-        let until = self.until.get(&row.partition_id()).zip(row.log());
-        let room = until.map_or(i64::MAX, |(until, log)| (until - log.high_watermark).max(0));
-        let unreplicated = if self.ignores(row) { 0 } else { row.unreplicated().min(room) };
-        self.readable_left(row).saturating_add(unreplicated)
-    }
-
-    fn readable_left(&self, row: &Row) -> i64 {
-        let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
-        match self.until.get(&row.partition_id()).zip(row.log()) {
-            // Of a share group's records only those before the start offset are known to be done with.
-            Some((until, _))
-                if row.is_share()
-                    && let Some(start) = row.committed() =>
-            {
-                backlog.min((until - start).max(0))
-            }
-            // Only markers lie before the first record.
-            Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
-            Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),
-            None => backlog,
-        }
-    }
+fn is_only_over_limit(group: &GroupReport, row: &Row) -> bool {
+    let critical = group.findings.iter().filter(|it| it.severity == Severity::Critical && it.covers(row));
+    critical.map(|finding| finding.code == Code::OverLimit).reduce(|all, next| all && next).unwrap_or(false)
 }

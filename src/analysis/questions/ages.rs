@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::analysis::criteria::Criteria;
+use crate::analysis::criteria::GroupCriteria;
+use crate::analysis::flag::Flag;
 use crate::analysis::history::History;
 use crate::analysis::reading::{self, Reading};
 use crate::analysis::series::{self, Series};
@@ -24,7 +25,7 @@ pub const MOST_SEARCHES: usize = 25_000;
 pub type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
 
 /// Gives the ages at which a verdict can change, the least first.
-pub fn limits(history: &History, criteria: &Criteria) -> Vec<f64> {
+pub fn limits(history: &History, criteria: &GroupCriteria) -> Vec<f64> {
     let first = criteria.at_most_the_limit(IN_DOUBT).min(history.asked_window().unwrap_or(IN_DOUBT));
     let mut limits = vec![first, criteria.at_most_the_limit(LONG_WAIT), criteria.stale_after.as_secs_f64()];
     limits.dedup();
@@ -53,6 +54,15 @@ pub fn searches_for_unread(history: &History, ages: &[f64]) -> Searches {
     let unread = history.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_) | Read::Damaged(_)));
     let partitions: BTreeSet<_> = unread.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
     for_ages(history, partitions.into_iter().collect(), ages)
+}
+
+/// Searches the partitions without an owner on which records are stale, and may be old enough to be abandoned.
+pub fn searches_for_abandoned(history: &History, groups: &[&Group], criteria: &GroupCriteria) -> Searches {
+    let age = criteria.abandoned_after.as_secs_f64();
+    let is_open = |row: &Reading| row.owner_count() == 0 && !row.is_age_settled() && row.look_flags.has(Flag::Stale);
+    let rows = groups.iter().flat_map(|group| reading::of_group(history, group, criteria));
+    let partitions: BTreeSet<_> = rows.filter(is_open).map(|row| row.partition_id()).collect();
+    for_ages(history, partitions.into_iter().collect(), &[age])
 }
 
 fn for_ages(history: &History, partitions: Vec<TopicPartition>, ages: &[f64]) -> Searches {
@@ -93,7 +103,8 @@ fn for_each_lagging<'a>(
     }
 }
 
-/// Gives the groups for which the searches so far have not shown every unread record to be young.
+/// Gives the groups for which the searches so far have not shown every unread record to be young, and those with a
+/// commit outside the log.
 pub fn maybe_in_doubt<'a>(history: &History, groups: &[&'a Group]) -> Vec<&'a Group> {
     // For each partition, this is the first offset that is known to be young.
     let mut young = BTreeMap::<&Name, Vec<i64>>::new();
@@ -115,7 +126,17 @@ pub fn maybe_in_doubt<'a>(history: &History, groups: &[&'a Group]) -> Vec<&'a Gr
         });
         has_old
     };
-    groups.iter().copied().filter(has_old).collect()
+    groups.iter().copied().filter(|group| has_old(group) || has_a_commit_outside(history, group)).collect()
+}
+
+fn has_a_commit_outside(history: &History, group: &Group) -> bool {
+    let Ok(commits) = &group.commits else { return false };
+    commits.topics().filter_map(|name| Some((name, history.latest().topics.get(name)?))).any(|(name, topic)| {
+        commits.of_topic(name).iter().any(|(number, commit)| match (commit, topic.log(*number)) {
+            (Ok(commit), Some(log)) => !(log.start..=log.high_watermark).contains(commit),
+            _ => false,
+        })
+    })
 }
 
 /// Gives every read that the group lacks. Their answers may call for one more each.
@@ -131,7 +152,7 @@ pub fn all_reads(history: &History, group: &Group) -> Vec<Position> {
 }
 
 /// Gives the few reads that settle what the searches have left open.
-pub fn few_reads(history: &History, group: &Group, criteria: &Criteria) -> Vec<Position> {
+pub fn few_reads(history: &History, group: &Group, criteria: &GroupCriteria) -> Vec<Position> {
     let rows = reading::of_group(history, group, criteria);
     // The oldest and longest run of offsets is the likeliest to hold a record.
     let old = rows

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ages::{MOST_SEARCHES, Searches};
-use crate::analysis::criteria::Criteria;
+use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::{self, GroupFacts, MemberCommits, Partition, habit};
 use crate::analysis::history::History;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
-use crate::analysis::{progress, reading, trend};
+use crate::analysis::{abandoned, progress, reading, trend};
 use crate::snapshot::{Group, Reach, TopicPartition};
 
 /// A silence of this length settles a verdict, unless the group has a habit of longer ones.
@@ -16,13 +16,22 @@ const SETTLING_SECONDS: f64 = 300.0;
 /// A job's habit shows only over a few of its runs.
 const JOB_SECONDS: f64 = 3600.0;
 const JOB_RUNS: f64 = 4.0;
+/// For a partition that nobody has read for long, so much of the past shows a nightly job, or that it is abandoned.
+const DAYS_SECONDS: f64 = 8.0 * 86_400.0;
 /// Whether records waited through a member's earlier gaps is asked of this many of its partitions.
 const PARTITIONS_OF_A_GAP: usize = 8;
 
-/// Says how much of a group's past is needed. It is `None` unless the group is in doubt.
-pub fn reach(history: &History, group: &Group, criteria: &Criteria) -> Option<Reach> {
+/// Says how much of a group's past is needed. It is `None` unless the group is in doubt. `is_patient` says that nobody
+/// waits for the answer, so days of the past may take all the time that there is.
+pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_patient: bool) -> Option<Reach> {
     let rows = reading::of_group(history, group, criteria);
-    let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria));
+    let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row));
+    let is_unread_for_long = in_doubt.clone().any(|row| {
+        progress::is_stranded(row) || (row.owner_count() == 0 && row.age_at_least() >= Some(criteria.at_most_the_limit(LONG_WAIT)))
+    });
+    if group.is_known_to_be_empty() && abandoned::is_console_consumer(&group.name) {
+        return None;
+    }
     let age = in_doubt
         .map(|row| row.age_at_least().or(row.searched_age().at_least).unwrap_or(SETTLING_SECONDS))
         .reduce(f64::max)?;
@@ -41,9 +50,13 @@ pub fn reach(history: &History, group: &Group, criteria: &Criteria) -> Option<Re
             });
         }
     }
-    let wanted = if group.has_members() { age.min(JOB_SECONDS) + TREND_SPAN } else { JOB_SECONDS.max(JOB_RUNS * age) };
+    let wanted = match (is_unread_for_long, group.has_members()) {
+        (true, _) => DAYS_SECONDS.max(JOB_RUNS * age),
+        (false, true) => age.min(JOB_SECONDS) + TREND_SPAN,
+        (false, false) => JOB_SECONDS,
+    };
     Some(Reach {
-        needed: ago((age + IN_DOUBT).min(SETTLING_SECONDS)),
+        needed: ago(if is_unread_for_long && is_patient { DAYS_SECONDS } else { (age + IN_DOUBT).min(SETTLING_SECONDS) }),
         wanted: ago(wanted),
         needs_a_record: group.has_members() && age >= LONG_WAIT,
     })
@@ -59,6 +72,7 @@ pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
         .filter(|group| history.past.as_ref().is_some_and(|it| it.of(&group.name).is_some()));
     for group in groups {
         let Some(activity) = history.activity.groups.get(&group.name) else { continue };
+        let criteria = &criteria.of(&group.name);
         let partitions = progress::partitions(history, group, &reading::of_group(history, group, criteria));
         let (facts, mut needs_rates) =
             (GroupFacts::new(activity, history.now(), criteria), history.asked_since.is_some());

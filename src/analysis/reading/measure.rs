@@ -2,7 +2,7 @@
 
 use super::{Detail, Offset, Reading, Share, lag};
 use crate::analysis::age::{self, MARKER};
-use crate::analysis::criteria::Criteria;
+use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::{Flag, Flags};
 use crate::analysis::history::History;
 use crate::analysis::series::{self, Series};
@@ -12,7 +12,7 @@ use crate::snapshot::{Fault, FaultKind, Group, Log};
 const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only an upper bound is known. Kafka gives it from version 4.2 on, unless the start offset is beyond the log end or was stored by an older version.";
 
 /// They are sorted by topic and partition.
-pub fn of_group(history: &History, group: &Group, criteria: &Criteria) -> Vec<Reading> {
+pub fn of_group(history: &History, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
     let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
     series::for_each(history, group, |series| rows.push(Reading::measure(history, &series, criteria)));
     believe_searches(&mut rows, criteria);
@@ -22,7 +22,7 @@ pub fn of_group(history: &History, group: &Group, criteria: &Criteria) -> Vec<Re
 /// A search by time finds old offsets, but those may be transaction markers, aborted records, a compaction gap or
 /// records without a timestamp. So a group's oldest run of them is read, and what that read shows decides how far the
 /// others are believed.
-fn believe_searches(rows: &mut [Reading], criteria: &Criteria) {
+fn believe_searches(rows: &mut [Reading], criteria: &GroupCriteria) {
     let refuted = rows.iter().filter(|row| row.is_age_settled()).filter_map(|row| {
         let old = row.detail.as_ref()?.oldest_run?;
         // The search and the read reckon with the same timestamps, but round them differently.
@@ -45,7 +45,7 @@ fn believe_searches(rows: &mut [Reading], criteria: &Criteria) {
 }
 
 /// Whether a group has offsets beyond the limit that were neither read nor believed.
-pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, criteria: &Criteria) -> bool {
+pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, criteria: &GroupCriteria) -> bool {
     let open =
         rows.clone().filter(|row| row.committed.is_some() && !row.is_age_settled() && !row.look_flags.has(Flag::Stale));
     let mut old = open.filter_map(|row| Some((&row.topic, row.old_offsets()?)));
@@ -57,7 +57,7 @@ pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, cr
 }
 
 impl Reading {
-    fn measure(history: &History, series: &Series, criteria: &Criteria) -> Self {
+    fn measure(history: &History, series: &Series, criteria: &GroupCriteria) -> Self {
         let mut row = Self {
             topic: series.topic.clone(),
             partition: series.partition,

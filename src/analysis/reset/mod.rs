@@ -12,7 +12,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::reading::lag;
-use super::{Flag, History, Report};
+use super::{Flag, History, LastCommit, Report};
 use crate::snapshot::{
     Commits, Fault, FaultKind, Group, GroupState, Log, Membership, Name, Problem, Record, Search, Snapshot,
     TopicPartition,
@@ -56,7 +56,8 @@ pub enum Target {
     Offset(i64),
     Shift(i64),
     Time(Timestamp),
-    SkipRecord,
+    /// It is refused unless the commit is the one that is expected.
+    SkipRecord { expected: Option<i64> },
     Listed(Offsets),
     /// The same, but never clamped.
     Restored(Offsets),
@@ -142,6 +143,7 @@ pub struct Plan {
     pub new_groups: Vec<Name>,
     /// Each comes with whether it was then seen to be gone, which is `None` if it was not tried or is unknown.
     pub deleted_groups: BTreeMap<Name, Option<bool>>,
+    pub last_commits: BTreeMap<Name, LastCommit>,
     /// These two have the groups that exist and are empty.
     pub unseen: BTreeMap<Name, Unseen>,
     pub expiries: BTreeMap<Name, Expiry>,
@@ -231,11 +233,15 @@ impl Request {
                 let old = commits.get(&topic, partition).cloned().transpose().map_err(|fault| *fault);
                 let outcome =
                     old.and_then(|old| Ok((old, log_of(history, &topic, partition)?))).and_then(|(old, log)| {
+                        if let Target::SkipRecord { expected: Some(expected) } = self.target && old != Some(expected) {
+                            let found = old.map_or("it has no commit".to_owned(), |old| format!("its commit is {old}"));
+                            return Ok(Some(Err(format!("{found}, and not {expected} as expected. If the skip was applied before, all is done. Otherwise run diagnose again."))));
+                        }
                         if self.only.is_some_and(|flag| !row.is_some_and(|row| row.flags.has(flag))) {
                             return Ok(None);
                         }
                         target::aim(&self.target, Move::unmoved(place, Some(log), old), log, row, history, search)
-                            .map(Some)
+                            .map(|aimed| Some(aimed.map_err(str::to_owned)))
                     });
                 match outcome {
                     Ok(None) => {}

@@ -49,8 +49,8 @@ pub fn aim(
         (Target::Current, old) => old.or(Some(log.high_watermark)),
         (Target::Offset(offset), _) => Some(clamped(*offset)),
         (Target::Shift(by), Some(old)) => Some(clamped(old.saturating_add(*by))),
-        (Target::SkipRecord, None) => return Ok(Err("it has no commit to move from. Use --to-offset.")),
-        (Target::SkipRecord, Some(commit)) if commit < log.start => {
+        (Target::SkipRecord { .. }, None) => return Ok(Err("it has no commit to move from. Use --to-offset.")),
+        (Target::SkipRecord { .. }, Some(commit)) if commit < log.start => {
             return Ok(Err(
                 "the record at the commit has left the log, so a skip would lose another. Use --to-earliest.",
             ));
@@ -69,7 +69,7 @@ pub fn aim(
         (Target::Listed(offsets), _) => offsets.get(&step.place).copied().flatten().map(clamped),
         (Target::Restored(offsets), _) => offsets.get(&step.place).copied().flatten(),
         // The least that can be skipped is the next record of any kind, which may be an aborted one.
-        (Target::SkipRecord, Some(commit)) => {
+        (Target::SkipRecord { .. }, Some(commit)) => {
             const NOTHING: &str = "no record follows the commit, so there is none to skip.";
             let row = row.ok_or_else(|| unknown("it could not be measured. Run it again."))?;
             let Some(position) = next_uncommitted(&topic, partition, commit, log) else { return Ok(Err(NOTHING)) };

@@ -11,6 +11,7 @@ use crate::analysis::diagnose::{Action, Code, Reset, Step};
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::EventKind;
 use crate::analysis::{Flag, GroupReport, Report, Status};
+use crate::config::Limits;
 use crate::sampling::Questions;
 
 /// Commands are compared at each look of `serve`. Single looks come at this step, which is in time with no application.
@@ -134,7 +135,7 @@ impl Score {
                 let Step::Run(Action::PlanReset(partitions, reset)) = step else { continue };
                 // The skip is offered only on the condition that the consumer's log names that very record.
                 let is_sound = truth.culprit.is_some_and(|(partition, _)| partition != partitions[0].1);
-                if !truth.is_outage() || (*reset == Reset::SkipRecord && is_sound) {
+                if !truth.is_outage() || (matches!(reset, Reset::SkipRecord(_)) && is_sound) {
                     wrong(&format!("{reset:?} on partition {}", partitions[0].1));
                 }
             }
@@ -248,7 +249,7 @@ fn a_failed_connect_task_is_stopped_a_minute_later() {
 #[test]
 fn gates_pass_what_is_healthy_at_once() {
     let (max_drain_time, fail_on) = (Some(Duration::from_hours(1)), vec![FailOn::Flag(Flag::Frozen), FailOn::Critical]);
-    let conditions = Conditions { max_drain_time, fail_on, ..Conditions::default() };
+    let conditions = Conditions { limits: Limits { max_drain_time, ..Limits::default() }, fail_on, ..Conditions::default() };
     for name in
         ["replay", "minute-commits", "minute-job", "streams", "connect-archive", "flink-checkpoints", "python-backfill"]
     {

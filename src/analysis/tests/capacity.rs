@@ -54,6 +54,19 @@ fn under_capacity() {
 }
 
 #[test]
+fn consumers_for_a_backlog() {
+    // Each of two members handles 5 offsets a second, and has two partitions that get 3 each.
+    let group = |seconds| {
+        let parts = ["a", "a", "b", "b"].map(|owner| of(owner, part(|t| 5 * t / 2, |t| 1000 + 3 * t).aged(20.0)));
+        scene(100, parts).draining_within(seconds)
+    };
+    let needed = |seconds| group(seconds).group().findings[0].consumers_needed.map(|it| (it.to_keep_up, it.to_drain));
+    assert_eq!([needed(600), needed(60), needed(100_000)], [Some((3, 4)), Some((3, 17)), Some((3, 3))]);
+    says(group(600), &["about 4 consumers to clear the backlog within 10m", "!cannot do it"]);
+    says(group(60), &["more consumers alone cannot do it"]);
+}
+
+#[test]
 fn slow_member() {
     let many = ["a", "b", "c", "d"]
         .map(|owner| of(owner, paced(100, 50)))

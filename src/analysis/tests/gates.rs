@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::scene::*;
-use super::table::stuck;
+use super::table::{committing, stuck};
 use crate::analysis::Flag;
-use crate::analysis::gate::{Conditions, FailOn};
-use crate::config::Scope;
+use crate::analysis::gate::{Conditions, Counting, FailOn};
+use crate::config::{Limits, Scope};
 
 #[derive(Debug, PartialEq)]
 enum Verdict {
@@ -32,6 +32,10 @@ fn check<const N: usize>(conditions: Conditions, cases: [(Scene, Verdict); N]) {
     }
 }
 
+fn within(limits: Limits) -> Conditions {
+    Conditions { limits, ..Conditions::default() }
+}
+
 fn look<const N: usize>(parts: [Part; N]) -> Scene {
     scene(0, parts)
 }
@@ -42,7 +46,7 @@ fn lost() -> Part {
 
 #[test]
 fn lag_limits_are_held_against_the_backlog() {
-    let max_lag = Conditions { max_lag: Some(5), ..Conditions::default() };
+    let max_lag = within(Limits { max_lag: Some(5), ..Limits::default() });
     check(
         max_lag.clone(),
         [
@@ -56,9 +60,9 @@ fn lag_limits_are_held_against_the_backlog() {
             (look([]), Unknown),
         ],
     );
-    check(Conditions { ignore_uncommitted: true, ..max_lag }, [(look([still(0, 6).uncommitted()]), Pass)]);
+    check(Conditions { counting: Counting { ignore_uncommitted: true, ..Counting::default() }, ..max_lag }, [(look([still(0, 6).uncommitted()]), Pass)]);
     check(
-        Conditions { max_total_lag: Some(10), ..Conditions::default() },
+        within(Limits { max_total_lag: Some(10), ..Limits::default() }),
         [
             (look([still(5, 10), still(5, 10)]), Pass),
             (look([still(5, 10), still(4, 10)]), Fail),
@@ -71,7 +75,7 @@ fn lag_limits_are_held_against_the_backlog() {
 #[test]
 fn only_what_was_written_at_the_start_counts_until_current() {
     check(
-        Conditions { max_lag: Some(0), until: [(("t".into(), 0), 11)].into(), ..Conditions::default() },
+        Conditions { counting: Counting { until: [(("t".into(), 0), 11)].into(), ..Counting::default() }, ..within(Limits { max_lag: Some(0), ..Limits::default() }) },
         [
             (look([still(11, 50)]), Pass),
             (look([still(10, 50)]), Fail),
@@ -84,7 +88,7 @@ fn only_what_was_written_at_the_start_counts_until_current() {
 #[test]
 fn age_needs_a_read() {
     check(
-        Conditions { max_age: Some(Duration::from_secs(20)), ..Conditions::default() },
+        within(Limits { max_age: Some(Duration::from_secs(20)), ..Limits::default() }),
         [
             (look([still(5, 10).aged(20.0)]), Pass),
             (look([still(5, 10).aged(20.1)]), Fail),
@@ -101,7 +105,7 @@ fn age_needs_a_read() {
 fn drain_time_needs_a_trend() {
     let paced = |written: i64, consumed: i64| part(move |t| consumed * t, move |t| 1000 + written * t);
     check(
-        Conditions { max_drain_time: Some(Duration::from_secs(70)), ..Conditions::default() },
+        within(Limits { max_drain_time: Some(Duration::from_secs(70)), ..Limits::default() }),
         [
             (scene(30, [paced(10, 20)]), Pass),
             (scene(29, [paced(10, 20)]), Fail),
@@ -116,10 +120,52 @@ fn drain_time_needs_a_trend() {
     );
 }
 
+fn default_gate() -> Conditions {
+    Conditions { fail_on: vec![FailOn::Critical], is_check: true, ..Conditions::default() }
+}
+
+#[test]
+fn check_holds_a_group_to_its_own_limits() {
+    let stopped = || after(400, [committing(5, 100).owned(|t| (t <= 100).then_some("a"))]);
+    let files = || part(|t| (7 * t + 90) / 100 * 100, |t| 7 * t + 90);
+    let buffering = || after(900, [part(|_| 0, |t| t.min(20)), files()]);
+    check(
+        default_gate(),
+        [
+            (stopped(), Fail),
+            (stopped().limited("max-age = '6m'"), Pass),
+            (stopped().limited("max-age = '4m'"), Fail),
+            // A limit on the lag does not say that the group may stop.
+            (stopped().limited("max-lag = 1000000"), Fail),
+            (buffering(), Unknown),
+            (buffering().limited("max-age = '1h'"), Pass),
+            (buffering().limited("max-lag = 100"), Pass),
+            (buffering().limited("min-members = 1"), Unknown),
+            (look([still(5, 10).aged(1.0)]).limited("max-lag = 4"), Fail),
+            (look([still(5, 10).aged(None)]).limited("max-age = '1h'"), Unknown),
+        ],
+    );
+    let report = look([still(5, 10).aged(1.0)]).limited("max-lag = 4").report();
+    assert_eq!(Vec::from_iter(default_gate().assess(&report).0.iter().map(|it| it.condition)), ["max-lag"]);
+}
+
+#[test]
+fn what_is_abandoned_fails_only_a_gate_that_names_it() {
+    let dead = || after(400, [committing(5, 100).unowned()]).abandoned_after(200);
+    let left = || dead().with_idle(1);
+    let strict = Conditions { limits: Limits { max_lag: Some(0), ..Limits::default() }, ..default_gate() };
+    check(strict.clone(), [(dead(), Pass), (left(), Pass)]);
+    let (named_groups, named_topics) = (["g".into()].into(), ["t".into()].into());
+    let naming = |counting| Conditions { counting, ..default_gate() };
+    check(naming(Counting { named_groups, ..Counting::default() }), [(dead(), Fail), (left(), Pass)]);
+    check(naming(Counting { named_topics, ..Counting::default() }), [(dead(), Pass), (left(), Fail)]);
+    check(Conditions { fail_on: vec![FailOn::Flag(Flag::Abandoned)], ..default_gate() }, [(dead(), Fail), (left(), Fail)]);
+}
+
 #[test]
 fn members_are_counted() {
     check(
-        Conditions { min_members: Some(1), ..Conditions::default() },
+        within(Limits { min_members: Some(1), ..Limits::default() }),
         [(look([still(5, 5)]), Pass), (look([still(5, 5).unowned()]), Fail)],
     );
 }

@@ -1,9 +1,11 @@
+mod abandoned;
 mod applications;
 mod capacity;
 mod clocks;
 mod findings;
 mod flags;
 mod gates;
+mod limits;
 mod past;
 mod properties;
 mod recorded;

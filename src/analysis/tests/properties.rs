@@ -72,7 +72,7 @@ fn followed(scene: Scene, seconds: impl Iterator<Item = i64>) -> Status {
         }
         scene.answer(history.as_mut().unwrap());
     }
-    Report::new(&history.unwrap(), Criteria::default()).groups[0].totals.status
+    Report::new(&history.unwrap(), &Criteria::default()).groups[0].totals.status
 }
 
 fn config(cases: u32) -> Config {

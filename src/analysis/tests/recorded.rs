@@ -115,7 +115,7 @@ impl Application {
 
     fn ask(&self, second: usize, history: &mut History, questions: &mut Questions, access: Access) -> Report {
         questions.ask(&mut Replayed { application: self, second, access }, history);
-        Report::new(history, Criteria::default())
+        Report::new(history, &Criteria::default())
     }
 
     /// Gives what a command reports that takes one look, with nothing having run before.
@@ -174,7 +174,7 @@ impl Application {
             history.set_probes(probes.clone());
             builder.add_latest(&history);
         }
-        HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, true)
+        HistoryReport::new(&history, Report::new(&history, &Criteria::default()), builder, true)
     }
 }
 

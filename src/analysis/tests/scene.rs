@@ -1,6 +1,7 @@
 //! Histories of one group on one topic, written as functions of the second.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::analysis::diagnose::Finding;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, GroupReport, History, Report, Window};
+use crate::config::LimitsFile;
 use crate::sampling::{Ages, Asked, Cluster, Questions};
 use crate::snapshot::*;
 
@@ -203,6 +205,8 @@ pub struct Scene {
     /// An open transaction hides the commit log after this second.
     logged_until: Option<i64>,
     idle_members: usize,
+    name: &'static str,
+    pub criteria: Criteria,
 }
 
 fn time(second: i64) -> Timestamp {
@@ -237,6 +241,8 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         shared_silence: None,
         logged_until: None,
         idle_members: 0,
+        name: "g",
+        criteria: Criteria::default(),
     }
 }
 
@@ -263,6 +269,24 @@ impl Scene {
     /// The brokers say so when they are asked.
     pub fn with_our_clock_ahead(self) -> Self {
         Self { is_our_clock_ahead: true, ..self }
+    }
+
+    pub fn called(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    /// These are the lines of the group's entry, from line 3 of the file on.
+    pub fn limited(self, lines: &str) -> Self {
+        let file = LimitsFile::parse(&format!("[[groups]]\nmatch = '.'\n{lines}"), Path::new("limits.toml"));
+        Self { criteria: Criteria { limits: file.unwrap().into(), ..self.criteria }, ..self }
+    }
+
+    pub fn abandoned_after(self, seconds: u64) -> Self {
+        Self { criteria: Criteria { abandoned_after: Duration::from_secs(seconds), ..self.criteria }, ..self }
+    }
+
+    pub fn draining_within(self, seconds: u64) -> Self {
+        Self { criteria: Criteria { drain_within: Duration::from_secs(seconds), ..self.criteria }, ..self }
     }
 
     pub fn timing_out(self) -> Self {
@@ -314,7 +338,7 @@ impl Scene {
         Snapshot {
             taken_at: time(second),
             groups: vec![Group {
-                name: "g".into(),
+                name: self.name.into(),
                 coordinator: Some(1),
                 commits: Ok(commits),
                 membership,
@@ -338,7 +362,7 @@ impl Scene {
     pub fn answer(&self, history: &mut History) {
         let ages = if self.is_named { Ages::All } else { Ages::Of(Default::default()) };
         let mut cluster = Staged { scene: self, now: history.latest().taken_at.duration_since(time(0)).as_secs() };
-        Questions { ages, ..Questions::default() }.ask(&mut cluster, history);
+        Questions { ages, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut cluster, history);
         history.probes.configs.insert("t".into(), Ok(self.config.clone()));
     }
 
@@ -367,22 +391,22 @@ impl Scene {
     pub fn charted(&self) -> History {
         let mut history = History::new(self.snapshot(self.seconds), Window::None);
         let asked = Some(Asked { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
-        Questions { asked, ..Questions::default() }.ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
+        Questions { asked, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
         history
     }
 
     /// Gives the events that `history` shows, each as its second and its name.
     pub fn events(&self) -> Vec<(i64, &'static str)> {
         let history = self.charted();
-        let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
+        let mut builder = TimelineBuilder::new(Span::default(), self.criteria.clone());
         builder.add_latest(&history);
-        let past = HistoryReport::new(&history, Report::new(&history, Criteria::default()), builder, false);
+        let past = HistoryReport::new(&history, Report::new(&history, &Criteria::default()), builder, false);
         let events = past.timeline(&past.report.groups[0]).unwrap().events.iter().filter(|it| it.partition.is_some());
         events.map(|it| (it.at.duration_since(time(0)).as_secs(), it.kind.name())).collect()
     }
 
     pub fn report(&self) -> Report {
-        Report::new(&self.history(), Criteria::default())
+        Report::new(&self.history(), &self.criteria)
     }
 
     pub fn group(&self) -> GroupReport {
@@ -444,7 +468,7 @@ impl Cluster for Staged<'_> {
     fn commit_log(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let hidden = Fault::new(FaultKind::Unsupported, "it is hidden.");
         let past = if self.scene.has_commit_log { Ok(self.scene.commit_log(self.now)) } else { Err(hidden) };
-        [("g".into(), self.in_time().and(past))].into()
+        [(self.scene.name.into(), self.in_time().and(past))].into()
     }
 
     fn check_clock(&mut self, _: Timestamp, _: Duration) -> Result<(), Fault> {

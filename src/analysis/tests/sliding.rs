@@ -15,7 +15,7 @@ fn follow(scene: Scene, window: Window, seconds: impl IntoIterator<Item = i64>) 
         history.push(scene.snapshot(second));
         scene.answer(&mut history);
     }
-    let row = Report::new(&history, Criteria::default()).groups.remove(0).rows.remove(0);
+    let row = Report::new(&history, &Criteria::default()).groups.remove(0).rows.remove(0);
     (history, row)
 }
 

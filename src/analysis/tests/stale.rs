@@ -97,6 +97,6 @@ fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
         let mut history = History::new(scene(0, [old(5, 10)]).snapshot(0), Window::None);
         let now = history.latest().taken_at;
         history.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
-        assert_eq!(ages::few_reads(&history, &history.latest().groups[0], &Criteria::default()).len(), reads);
+        assert_eq!(ages::few_reads(&history, &history.latest().groups[0], &Criteria::default().of("g")).len(), reads);
     }
 }

@@ -10,7 +10,7 @@ use super::event::{self, Event, EventKind};
 use super::points::{Offsets, Points};
 use super::stalls::{self, Stalls};
 use crate::analysis::activity::{GroupActivity, offset_at};
-use crate::analysis::criteria::Criteria;
+use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::Partition;
 use crate::analysis::history::History;
 use crate::analysis::leaps::Leap;
@@ -28,6 +28,8 @@ const LATE_LINE: f64 = 60.0;
 pub struct Span {
     /// `None` for all that there is.
     pub length: Option<Duration>,
+    /// It takes the place of the length.
+    pub since: Option<Timestamp>,
     /// `None` for the last look.
     pub until: Option<Timestamp>,
 }
@@ -36,7 +38,7 @@ impl Span {
     /// `latest` is the time of the last look.
     pub fn times(self, latest: Timestamp) -> RangeInclusive<Timestamp> {
         let end = self.until.map_or(latest, |until| until.min(latest));
-        self.length.and_then(|length| end.checked_sub(length).ok()).unwrap_or(Timestamp::MIN)..=end
+        self.since.or_else(|| end.checked_sub(self.length?).ok()).unwrap_or(Timestamp::MIN)..=end
     }
 }
 
@@ -73,7 +75,7 @@ impl TimelineBuilder {
         let look = history.latest();
         let is_elsewhere = self.cluster_id.as_ref().zip(look.cluster_id.as_ref()).is_some_and(|(a, b)| a != b);
         if is_elsewhere || self.latest.is_some_and(|latest| time::of(latest) - history.now() > LATE_LINE) {
-            *self = Self::new(self.span, self.criteria);
+            *self = Self::new(self.span, self.criteria.clone());
         }
         self.cluster_id = look.cluster_id.clone().or(self.cluster_id.take());
         self.latest = self.latest.max(Some(look.taken_at));
@@ -81,7 +83,7 @@ impl TimelineBuilder {
         for group in look.groups.iter().filter(|group| group.commits.is_ok()) {
             let timeline = self.groups.entry(group.name.clone()).or_default();
             if timeline.seen_at.is_none_or(|seen_at| seen_at <= history.now()) {
-                timeline.add(history, group, &self.criteria, self.span.times(look.taken_at), rows);
+                timeline.add(history, group, &self.criteria.of(&group.name), self.span.times(look.taken_at), rows);
             }
         }
     }
@@ -98,7 +100,7 @@ impl GroupTimeline {
         &mut self,
         history: &History,
         group: &Group,
-        criteria: &Criteria,
+        criteria: &GroupCriteria,
         shown: RangeInclusive<Timestamp>,
         all_rows: usize,
     ) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::event::{Began, EventKind};
 use crate::analysis::activity::{GroupActivity, TimedCommit, up_to};
 use crate::analysis::age::MARKER;
-use crate::analysis::criteria::Criteria;
+use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::facts::{Backlog, GroupFacts, MemberCommits, Partition};
 use crate::analysis::history::History;
 use crate::analysis::leaps::Leap;
@@ -125,7 +125,7 @@ pub fn ended(
     history: &History,
     activity: &GroupActivity,
     partitions: &[Partition],
-    criteria: &Criteria,
+    criteria: &GroupCriteria,
     after: Time,
 ) -> HashMap<usize, Vec<Stall>> {
     // Rests that one commit ended are judged together.
@@ -172,7 +172,7 @@ pub fn ended(
 }
 
 /// Gives what is known to have waited, and for long enough to matter, from the commit at this place to the next.
-fn backlog(history: &History, partition: &Partition, place: usize, criteria: &Criteria) -> Option<Backlog> {
+fn backlog(history: &History, partition: &Partition, place: usize, criteria: &GroupCriteria) -> Option<Backlog> {
     let (commit, until) = (partition.commits[place], partition.commits[place + 1].at);
     let least = criteria.at_most_the_limit(IN_DOUBT);
     // Most long rests are those of a slow timer. They would be dropped as a habit, after much work.
@@ -213,6 +213,7 @@ fn backlog(history: &History, partition: &Partition, place: usize, criteria: &Cr
         first_sure,
         count,
         age: Some(until - arrived_at),
+        age_at_most: Some(until - arrived_at),
         ..Backlog::default()
     })
 }

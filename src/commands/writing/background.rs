@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::analysis::reset::{Expiry, Operation, Plan, SILENCE, Unseen};
+use crate::analysis::{LastCommit, time};
 use crate::kafka::Collector;
 use crate::snapshot::{FaultKind, Name, Reach, Snapshot};
 
@@ -33,12 +34,19 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let length = retention.unwrap_or(Duration::ZERO).max(SILENCE.unsigned_abs());
     // Kafka takes times below 1 for requests of another kind.
     let since = look.taken_at.checked_sub(length).unwrap_or_default().max(Timestamp::UNIX_EPOCH + SILENCE);
-    let reach = Reach { needed: since, wanted: since, needs_a_record: false };
+    // The plan of a deletion shows each group's last commit, so it reads on while that is cheap.
+    let wanted = if plan.operation == Operation::DeleteGroups { Timestamp::UNIX_EPOCH + SILENCE } else { since };
+    let reach = Reach { needed: since, wanted, needs_a_record: false };
     let reaches = look.groups.iter().map(|group| (group.name.clone(), reach)).collect();
     let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, MOST_BYTES));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));
+        if let Some(past) = past.filter(|past| past.whole_until.is_none()) {
+            let at = past.last_commit_at();
+            let seconds = look.taken_at.duration_since(at.or(past.first_commit_at()).unwrap_or(past.whole_since)).as_secs_f64().max(0.0);
+            plan.last_commits.insert(group.name.clone(), LastCommit { at: at.map(time::of), seconds, unchanged_seconds: seconds });
+        }
         if is_reset {
             plan.expiries.insert(group.name.clone(), Expiry::of(group, past, retention, look.taken_at));
         }

@@ -12,6 +12,7 @@ use crate::commands::spelling::Spelling;
 #[command(after_help = "\
 Examples:
   laglens delete-group orders-old -b broker:9092
+  laglens delete-group --idle-for 3d
   laglens delete-group --group-regex '^console-consumer-' --keep-going --execute
 
 Exit codes: 0 planned or applied, 1 refused, 2 bad usage, 3 unknown or applied in part.")]

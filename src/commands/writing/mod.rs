@@ -13,14 +13,16 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::options::Format;
+use super::options::{Format, limits};
 
 use super::spelling::Spelling;
 use super::{Exit, output};
+use crate::analysis::Criteria;
 use crate::analysis::reset::{self, Operation, Plan};
 use crate::interrupt::Interrupt;
 use crate::offsets::export;
 use crate::render::{Cluster, Reset, json, kafka_tool, table};
+use crate::sampling::narrow_to_idle;
 use crate::snapshot::{FaultKind, Snapshot};
 use options::Writing;
 use order::{LeavesOut, Order};
@@ -28,9 +30,15 @@ use order::{LeavesOut, Order};
 /// `spelling` is Kafka's only where the output is to be Kafka's.
 fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) -> Result<Exit> {
     let (execute, interrupt) = (writing.execute, Interrupt::on_signals()?);
-    let (cluster, invocation) = writing.connection.connect(&mut order.scope, &interrupt)?;
+    let (mut cluster, invocation) = writing.connection.connect(&mut order.scope, &interrupt)?;
+    if order.scope.idle_for.is_some() {
+        let limits = limits(writing.limits.as_deref().or(cluster.limits_of_profile.as_deref()))?;
+        narrow_to_idle(&mut cluster, &mut order.scope, &Criteria { limits, ..Criteria::default() });
+    }
     let mut collector = cluster.collector;
     let (history, mut plan) = order.plan(&mut collector, writing.force)?;
+    // The choice of idle groups has read further back than the plan does.
+    plan.last_commits.extend(cluster.idle_groups);
     let snapshot = history.latest();
     let left_out = leave_out_refused(&mut plan, snapshot, order.leaves_out);
     // It is made before anything is written, since it can fail.
@@ -43,6 +51,7 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
         cluster: Cluster::new(snapshot.cluster_id.clone(), &invocation),
         refusals: [idle_exclusions, reset::refusals(&plan, snapshot)].concat(),
         warnings: [&order.notes[..], &snapshot.notes, &reset::warnings(&plan, snapshot)].concat(),
+        states: snapshot.groups.iter().map(|it| (it.name.clone(), it.state())).collect(),
         left_out,
         plan,
         ..Reset::default()

@@ -26,6 +26,10 @@ pub struct Writing {
     /// Go ahead although something without membership still commits, or commits may be hidden
     #[arg(long, overrides_with = "force")]
     pub force: bool,
+
+    /// With --idle-for: spare the groups whose max-age in this file allows their rest [default: that of the profile]
+    #[arg(long, value_name = "FILE", requires = "idle_for")]
+    pub limits: Option<PathBuf>,
     /// The new file for the old commits [default: in ~/.local/state/laglens/backups]
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,

@@ -196,12 +196,12 @@ fn plan_reset(collector: &mut Collector, request: &Request, history: &mut Histor
     let mut search = Search::new();
     match request.target {
         Target::Time(time) => search = collector.search(&in_scope(history), time),
-        Target::SkipRecord if let [partition] = &in_scope(history)[..] => read_records(
+        Target::SkipRecord { .. } if let [partition] = &in_scope(history)[..] => read_records(
             history,
             |positions, look| collector.read(positions, look, &[]),
             |history| reset::reads_for_skip(history, partition),
         ),
         _ => {}
     }
-    request.plan(history, &Report::new(history, Criteria::default()), &scope.named, &search)
+    request.plan(history, &Report::new(history, &Criteria::default()), &scope.named, &search)
 }

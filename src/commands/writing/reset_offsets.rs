@@ -37,7 +37,7 @@ enum Only {
     after_help = "\
 Examples:
   laglens reset-offsets orders-service --all-topics --to-earliest -b broker:9092
-  laglens reset-offsets orders-service --topic orders:1 --skip-record --execute
+  laglens reset-offsets orders-service --topic orders:1 --skip-record --expect-offset 480 --execute
   laglens reset-offsets orders-service --only negative --to-latest --execute
   laglens reset-offsets orders-v2 --create --from-group orders-service --execute
   laglens reset-offsets orders-service --topic orders --to-datetime 2h --export > plan.csv
@@ -54,7 +54,7 @@ pub struct Args {
     all_topics: bool,
 
     /// Create a named group if it does not exist
-    #[arg(long, conflicts_with_all = ["all_groups", "group_regex"])]
+    #[arg(long, conflicts_with_all = ["all_groups", "group_regex", "idle_for"])]
     create: bool,
 
     /// Only the partitions that carry this flag
@@ -90,19 +90,23 @@ pub struct Args {
     by_duration: Option<Duration>,
 
     /// To the offsets in a CSV file, as --export and Kafka's tool write it
-    #[arg(long, value_name = "FILE", group = "target", help_heading = "Target")]
+    #[arg(long, value_name = "FILE", group = "target", help_heading = "Target", conflicts_with = "idle_for")]
     from_file: Option<PathBuf>,
 
     /// To the commits of another group
-    #[arg(long, value_name = "GROUP", group = "target", help_heading = "Target", value_parser = name, conflicts_with_all = ["all_groups", "group_regex"])]
+    #[arg(long, value_name = "GROUP", group = "target", help_heading = "Target", value_parser = name, conflicts_with_all = ["all_groups", "group_regex", "idle_for"])]
     from_group: Option<Name>,
 
     /// Past the next record of one partition, given as --topic T:N
     #[arg(long, group = "target", help_heading = "Target", conflicts_with_all = ["all_groups", "group_regex"])]
     skip_record: bool,
 
+    /// With --skip-record: refuse unless the commit is this offset, so that a second run skips nothing more
+    #[arg(long, value_name = "OFFSET", help_heading = "Target", value_parser = clap::value_parser!(i64).range(0..))]
+    expect_offset: Option<i64>,
+
     /// Exactly to the commits in a backup
-    #[arg(long, value_name = "BACKUP", group = "target", help_heading = "Target", conflicts_with = "all_groups")]
+    #[arg(long, value_name = "BACKUP", group = "target", help_heading = "Target", conflicts_with_all = ["all_groups", "idle_for"])]
     undo: Option<PathBuf>,
 
     /// Print the plan as Kafka's CSV
@@ -153,6 +157,7 @@ impl Args {
             !self.skip_record || is_one,
             "--skip-record takes one group and one partition. Name it as --topic T:N."
         );
+        ensure!(self.skip_record || self.expect_offset.is_none(), "--expect-offset guards a skip. Use it with --skip-record.");
         let only = self.only.map(|only| match only {
             Only::Negative => Flag::Negative,
             Only::Expired => Flag::Expired,
@@ -197,7 +202,7 @@ impl Args {
             (self.to_earliest, Target::Earliest),
             (self.to_latest, Target::Latest),
             (self.to_current, Target::Current),
-            (self.skip_record, Target::SkipRecord),
+            (self.skip_record, Target::SkipRecord { expected: self.expect_offset }),
         ];
         let switched = switches.into_iter().find(|(is_set, _)| *is_set).map(|(_, target)| target);
         let valued = self.to_offset.map(Target::Offset).or(self.shift_by.map(Target::Shift)).or(time.map(Target::Time));

@@ -66,7 +66,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
         false => Snapshot {
             taken_at: Timestamp::now(),
             cluster_id: dispatcher.transport.cluster_id(),
-            notes: scope.hints(|_| true),
+            notes: scope.hints([].iter()),
             ..Snapshot::default()
         },
     };
@@ -213,7 +213,7 @@ pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Li
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);
     faults.extend(scope.group_mismatch(list.readers()));
     Listed {
-        notes: scope.hints(|group| list.groups.contains_key(group)),
+        notes: scope.hints(list.groups.keys()),
         groups: list.groups.into_values().filter(|listing| scope.has_listing(listing)).collect(),
         problems: faults.into_iter().map(Problem::from).collect(),
     }

@@ -92,7 +92,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     let cluster_id = dispatcher.transport.cluster_id();
     let mut snapshot =
         Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
-    snapshot.notes = scope.hints(|group| list.groups.contains_key(group));
+    snapshot.notes = scope.hints(list.groups.keys());
     let listed = list.groups.keys().filter(|_| scope.is_open());
     snapshot.idle_exclusions = scope.excluded_groups.idle("--exclude-group", listed);
     snapshot.idle_exclusions.extend(scope.excluded_topics.idle("--exclude-topic", unfiltered_topics.iter()));

@@ -3,4 +3,5 @@
 pub mod damage;
 pub mod first;
 pub mod key_sample;
+pub mod whole;
 pub mod write_time;

@@ -1,19 +1,13 @@
 //! The sentence for a flag that no finding explains.
 
 use crate::analysis::diagnose::Action;
-use crate::analysis::{Flag, GroupReport, Report, Row, Rule};
+use crate::analysis::{Flag, GroupReport, Row, Rule};
 use crate::render::table;
 use crate::snapshot::GroupState;
 use crate::words::{count, duration};
 
 /// It gives `None` for a flag that always has a finding. `place` names the row.
-pub(super) fn sentence(
-    flag: Flag,
-    place: &str,
-    group: &GroupReport,
-    row: &Row,
-    report: &Report,
-) -> Option<(String, Option<Action>)> {
+pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) -> Option<(String, Option<Action>)> {
     let (backlog, lag) = (row.backlog().unwrap_or_default(), row.lag().unwrap_or_default());
     let text = match flag {
         Flag::Expired => format!(
@@ -22,6 +16,7 @@ pub(super) fn sentence(
         Flag::Frozen => {
             let why = match row.rule()? {
                 Rule::WithinHabit => "That is too short to be a fault in this group.",
+                Rule::WithinLimit => "That is within the group's max-age.",
                 Rule::LessThanACommit => "A sink that commits only whole files looks like this.",
                 _ => "The group's findings say what holds it up.",
             };
@@ -34,7 +29,7 @@ pub(super) fn sentence(
             "The commit on {place} rests while its consumer works through a backlog on other partitions. They take turns, so this is no fault."
         ),
         Flag::Stale => {
-            let (age, limit) = (duration(row.age_at_least()?), duration(report.criteria.stale_after.as_secs_f64()));
+            let (age, limit) = (duration(row.age_at_least()?), duration(group.criteria.stale_after.as_secs_f64()));
             let text = match (row.age_seconds(), row.record()) {
                 (Some(_), _) => format!(
                     "The oldest unread record on {place} is {age} old by its timestamp, over the limit of {limit}."
@@ -84,7 +79,7 @@ pub(super) fn sentence(
             let text = format!("{place} could not be measured, so totals are lower bounds: {}", row.fault()?.message);
             return Some((text, Some(Action::DescribePatiently)));
         }
-        Flag::Negative | Flag::LogShrank | Flag::Unreplicated | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => {
+        Flag::Abandoned | Flag::Negative | Flag::LogShrank | Flag::Unreplicated | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => {
             return None;
         }
     };

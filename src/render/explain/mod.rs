@@ -60,7 +60,7 @@ pub fn all(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
 
 /// The worst finding of one code stands for the others.
 fn in_short(all: &[(&GroupReport, &Finding)], report: &Report, invocation: &Invocation) -> Option<Explanation> {
-    let (group, finding) = all.iter().rev().max_by_key(|(_, finding)| finding.severity)?;
+    let (group, finding) = all.iter().min_by_key(|(group, finding)| (Reverse(finding.severity), group.urgency()))?;
     let mut text = finding.summary.clone();
     if report.groups.len() > 1 {
         text = format!("In {}: {text}", group.name);
@@ -76,7 +76,7 @@ fn in_short(all: &[(&GroupReport, &Finding)], report: &Report, invocation: &Invo
 
 /// These follow a diagnosis, so they do not suggest one.
 pub fn without_findings(report: &Report, invocation: &Invocation) -> Vec<Explanation> {
-    let mut all = of_flags(report, invocation, |row| row.status != Status::Ok);
+    let mut all = of_flags(report, invocation, |row| row.status > Status::Ok);
     all.retain(|it| ![Flag::MarkersOnly.name(), Flag::Queued.name()].contains(&it.label));
     all.iter_mut().filter(|it| it.label == Flag::Stale.name()).for_each(|it| it.command = None);
     all
@@ -88,7 +88,7 @@ fn of_flags(report: &Report, invocation: &Invocation, is_wanted: impl Fn(&Row) -
         let is_told =
             |group: &GroupReport, row: &Row| group.findings.iter().any(|it| it.code.explains(flag) && it.covers(row));
         let case = Case::find(report, |group, row| row.flags.has(flag) && is_wanted(row) && !is_told(group, row))?;
-        let (text, action) = flags::sentence(flag, &case.place, case.group, case.row, report)?;
+        let (text, action) = flags::sentence(flag, &case.place, case.group, case.row)?;
         let command = action.map(|action| invocation.command(&case.group.name, &action));
         Some(case.explained(flag.name(), text, command))
     });
@@ -124,7 +124,7 @@ fn without_rows(report: &Report) -> Option<Explanation> {
     let is_explained = |group: &GroupReport| {
         report.problems.iter().any(|problem| problem.group.is_none() || problem.group.as_ref() == Some(&group.name))
     };
-    let mut groups = report.groups.iter().filter(|group| group.rows.is_empty() && !is_explained(group)).peekable();
+    let mut groups = report.groups.iter().filter(|group| group.rows.is_empty() && !group.is_abandoned && !is_explained(group)).peekable();
     groups.peek()?;
     let text = format!(
         "No partitions are shown for {}. It has not committed yet, its topics or offsets were deleted, or the Describe right on its topics is missing, in which case Kafka hides them.",

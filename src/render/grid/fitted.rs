@@ -11,8 +11,8 @@ use crate::render::Screen;
 use crate::words::{self, width_of};
 
 const SHORTEST: usize = 10;
-/// The longest flag, and its comma.
-const NARROWEST_WRAP: usize = 17;
+/// The longest flag or finding, and its comma.
+const NARROWEST_WRAP: usize = 18;
 
 struct Place<'a, R> {
     column: &'a Column<R>,
@@ -47,11 +47,19 @@ impl<'a, R: Sync> Layout<'a, R> {
         }
         layout.narrow(Fit::Shorten, SHORTEST);
         layout.narrow(Fit::Wrap, 2 * NARROWEST_WRAP);
-        while let Some(place) = layout.take(Fit::Drop) {
-            layout.dropped.push(place.column.header);
-        }
+        layout.narrow(Fit::OwnLine, 2 * NARROWEST_WRAP);
+        layout.drop_columns(Fit::Drop);
         layout.narrow(Fit::Wrap, NARROWEST_WRAP);
+        layout.narrow(Fit::OwnLine, SHORTEST);
+        layout.drop_columns(Fit::DropLast);
+        layout.drop_columns(Fit::Shorten);
         layout
+    }
+
+    fn drop_columns(&mut self, fit: Fit) {
+        while let Some(place) = self.take(fit) {
+            self.dropped.push(place.column.header);
+        }
     }
 
     fn excess(&self) -> usize {
@@ -113,16 +121,23 @@ pub fn write<R: Sync>(
     for (row, height) in rows.iter().zip(heights) {
         let heading: Vec<_> =
             headings.iter().map(|column| format!("{} {}", column.header, column.text_of(row, &mut cell))).collect();
-        let heading = heading.join("  ");
+        let one_line = heading.join("  ");
+        let heading = if width_of(&one_line) <= width { one_line } else { heading.join("\n") };
         if heading != above {
             let (start, end) = if screen.colour { ("\x1b[1m", "\x1b[0m") } else { ("", "") };
             writeln!(out, "{start}{heading}{end}")?;
             above = heading;
         }
+        for place in places.iter().filter(|place| place.column.fit == Fit::OwnLine) {
+            let text = place.column.text_of(row, &mut cell);
+            if width_of(text) > place.width() {
+                writeln!(out, "{text}")?;
+            }
+        }
         lines.by_ref().take(height).try_for_each(|line| writeln!(out, "{line}"))?;
     }
     if !dropped.is_empty() {
-        writeln!(out, "(no room for {}: widen the terminal, or pipe to less -S)", words::some_of(dropped))?;
+        screen.item(out, "", &format!("(no room for {}: widen the terminal, or pipe to less -S)", words::some_of(dropped)))?;
     }
     Ok(())
 }
@@ -132,9 +147,10 @@ fn fit<R>(text: &str, place: &Place<R>) -> String {
     match place.column.fit {
         _ if width_of(text) <= width => text.to_owned(),
         Fit::Shorten => words::shorten(text, width),
+        Fit::OwnLine => String::new(),
         _ => {
-            let words: Vec<_> = text.split_inclusive([',', ' ']).map(textwrap::core::Word::from).collect();
-            let words = textwrap::core::break_words(words, width);
+            let parts: Vec<_> = text.split_inclusive([',', ';', ' ']).map(|part| words::shorten(part, width)).collect();
+            let words: Vec<_> = parts.iter().map(|part| textwrap::core::Word::from(part)).collect();
             let lines = textwrap::wrap_algorithms::wrap_first_fit(&words, &[width as f64]);
             let line = |words: &&[textwrap::core::Word]| {
                 words.iter().flat_map(|word| [word.word, word.whitespace]).collect::<String>().trim_end().to_owned()

@@ -23,9 +23,14 @@ pub enum Fit {
     Heading,
     /// It loses the middle of its text.
     Shorten,
+    /// It is a list, and takes more lines.
     Wrap,
+    /// It is a name that people copy. One that is too long stands whole on a line above its row.
+    OwnLine,
     /// It is left out, and a line under the table says so.
     Drop,
+    /// The same, but only once all else has given way.
+    DropLast,
 }
 
 pub struct Column<R> {

@@ -17,6 +17,8 @@ const STYLE: &str = include_str!("page.css");
 const PARTITIONS: usize = 6;
 /// More marks than this would hide the chart.
 const MOST_MARKS: usize = 24;
+/// This is a mark's share of the chart's width. The style sheet shrinks the marks to it on a narrow screen.
+const MARK_WIDTH: f64 = 0.04;
 
 pub fn write(out: &mut impl Write, history: &HistoryReport, invocation: &Invocation) -> io::Result<()> {
     let report = &history.report;
@@ -104,8 +106,9 @@ fn chart(size: &str, curve: &Curve, peak: i64, axis: Axis, marks: &[Entry]) -> M
     let point =
         |&(place, lag): &(f64, i64)| format!("{:.1},{:.1}", 1000.0 * place, 1000.0 * (1.0 - lag.max(0) as f64 / top));
     let left = |place: f64| format!("left:{:.2}%", 100.0 * place);
+    let rows = rows(marks, axis);
     html! {
-        div class={ "chart " (size) } {
+        div class={ "chart " (size) } style={ "--rows:" (rows.iter().max().map_or(1, |last| last + 1)) } {
             @for level in levels.iter().filter(|level| is_large || [0.0, top].contains(&(**level as f64))) {
                 div .level style={ "bottom:" (format!("{:.2}%", 100.0 * *level as f64 / top)) } { span { (level) } }
             }
@@ -119,7 +122,7 @@ fn chart(size: &str, curve: &Curve, peak: i64, axis: Axis, marks: &[Entry]) -> M
                 }
             }
             @for (place, label) in axis.ticks(if is_large { 7 } else { 3 }) { span .tick style=(left(place)) { (label) } }
-            @for ((number, entry), row) in (1..).zip(marks).zip(rows(marks, axis)) {
+            @for ((number, entry), row) in (1..).zip(marks).zip(&rows) {
                 div class={ "mark " (class(entry)) } style={ (left(axis.place(entry.at))) ";--row:" (row) } {
                     span .number title={ (axis.time(entry.at)) " " (entry.kind) } { (number) }
                 }
@@ -135,12 +138,13 @@ fn levels(peak: i64) -> Vec<i64> {
     (0..=(peak.max(1) - 1) / step + 1).map(|index| index.saturating_mul(step)).collect()
 }
 
-/// Marks that would overlap go into further rows.
+/// Marks that would overlap go into further rows, as many as that takes.
 fn rows(marks: &[Entry], axis: Axis) -> Vec<usize> {
-    let mut ends = [f64::NEG_INFINITY; 3];
+    let mut ends = Vec::<f64>::new();
     let row = |entry: &Entry| {
         let place = axis.place(entry.at);
-        let row = ends.iter().position(|end| place - end > 0.026).unwrap_or(0);
+        let row = ends.iter().position(|end| place - end > MARK_WIDTH).unwrap_or(ends.len());
+        ends.resize(ends.len().max(row + 1), place);
         ends[row] = place;
         row
     };
@@ -155,10 +159,11 @@ fn finding(group: &GroupReport, finding: &Finding, invocation: &Invocation) -> M
             ul { @for line in &finding.evidence { li { (printable(line)) } } }
             p { b { "Cause: " } (printable(&finding.cause)) }
             @for (index, step) in finding.next_steps.iter().enumerate() {
-                @let text = printable(&invocation.step(&group.name, step)).into_owned();
+                @let text = invocation.step(&group.name, step);
                 @match step {
-                    Step::Say(_) => p { @if index == 0 { b { "Next: " } } (text) },
-                    Step::Run(_) => pre { (text) },
+                    Step::Say(_) => p { @if index == 0 { b { "Next: " } } (printable(&text)) },
+                    Step::Run(_) => pre { (printable(&text)) },
+                    Step::Declare(_) => pre { (text) },
                 }
             }
         }

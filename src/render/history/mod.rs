@@ -42,7 +42,7 @@ pub fn write(out: &mut impl Write, screen: Screen, history: &HistoryReport, invo
             let label = format!("  {} ({})", finding.code.name(), finding.severity.name());
             screen.paragraph(out, &label, Some(finding.severity.status()), &finding.summary)?;
         }
-        if !group.findings.is_empty() || group.totals.status != Status::Ok {
+        if !group.findings.is_empty() || group.totals.status > Status::Ok {
             writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose))?;
         }
     }

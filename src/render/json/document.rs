@@ -1,5 +1,6 @@
 //! The fields of a report. They are a promise to scripts: add, and never rename or remove.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -7,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::partitions::Partitions;
 use super::past::{Depth, GroupPast};
 use super::verdicts::{Finding, Violation};
-use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, Trend};
+use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, Protocol, TopicPartition};
 use crate::words::{round, time};
@@ -59,10 +60,14 @@ pub struct Group<'a> {
     protocol: Option<&'static str>,
     assignor: Option<&'a str>,
     coordinator: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<&'a BTreeMap<String, String>>,
     #[serde(flatten)]
     past: Option<GroupPast<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     members: Option<Vec<Member>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    topics: Option<Vec<Topic>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     partitions: Option<Partitions<'a>>,
     findings: Vec<Finding<'a>>,
@@ -89,9 +94,11 @@ impl<'a> Group<'a> {
             protocol: group.protocol().map(Protocol::name),
             assignor: membership.and_then(|membership| membership.assignor.as_deref()),
             coordinator: group.coordinator,
+            labels: group.entry.as_ref().map(|entry| &entry.labels),
             past: past.map(|past| past.of_group(group)),
             members: (view.subject == Subject::Members).then(members),
-            partitions: (view.subject != Subject::Groups).then_some(Partitions {
+            topics: (view.subject == Subject::Topics).then(|| group.topics().filter(|it| view.shows(&it.totals)).map(Topic::new).collect()),
+            partitions: (!matches!(view.subject, Subject::Groups | Subject::Topics)).then_some(Partitions {
                 rows: &group.rows,
                 view,
                 past,
@@ -104,6 +111,38 @@ impl<'a> Group<'a> {
     /// Makes it quicker to write, by `text::compact` alone.
     pub fn compact(self) -> Self {
         Self { partitions: self.partitions.map(|it| Partitions { is_compact: true, ..it }), ..self }
+    }
+}
+
+#[derive(Serialize)]
+struct Topic {
+    topic: Name,
+    partition_count: usize,
+    status: &'static str,
+    complete: bool,
+    total_lag: Option<i64>,
+    max_lag: Option<i64>,
+    backlog: Option<i64>,
+    #[serde(flatten)]
+    age: Age,
+    flags: FlagNames,
+    trend: Option<&'static str>,
+}
+
+impl Topic {
+    fn new(TopicTotals { topic, partition_count, totals }: TopicTotals) -> Self {
+        Self {
+            topic,
+            partition_count,
+            status: totals.status.name(),
+            complete: totals.complete,
+            total_lag: totals.total_lag,
+            max_lag: totals.max_lag,
+            backlog: totals.backlog,
+            age: Age::new(totals.age),
+            flags: FlagNames(totals.flags),
+            trend: totals.trend.map(Trend::name),
+        }
     }
 }
 

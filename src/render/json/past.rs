@@ -47,7 +47,7 @@ impl<'a> Depth<'a> {
     }
 }
 
-fn at(last: Option<LastCommit>) -> Option<String> {
+pub fn at(last: Option<LastCommit>) -> Option<String> {
     last?.at.map(|at| time(analysis::time::timestamp(at)))
 }
 

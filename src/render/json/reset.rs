@@ -28,6 +28,8 @@ pub struct Document<'a> {
 #[derive(Serialize)]
 struct Group<'a> {
     group: Name,
+    state: Option<&'static str>,
+    last_commit_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     deleted: Option<Option<bool>>,
     partitions: Vec<Partition<'a>>,
@@ -52,6 +54,8 @@ struct Partition<'a> {
 pub fn document(reset: &Reset) -> Document<'_> {
     let (executed, plan) = (reset.is_executed(), &reset.plan);
     let group = |group: Name| Group {
+        state: reset.states.get(&group).and_then(|state| state.name()),
+        last_commit_at: super::past::at(plan.last_commits.get(&group).copied()),
         deleted: plan.deleted_groups.get(&group).copied(),
         partitions: plan.moves[plan.moves_of(&group)].iter().map(partition).collect(),
         group,

@@ -1,11 +1,13 @@
 //! The findings and violations within a document.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::document::PartitionName;
 use crate::analysis::{diagnose, gate};
 use crate::render::Invocation;
-use crate::words::round;
+use crate::words::{round, time};
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -18,6 +20,36 @@ pub struct Finding<'a> {
     cause: &'a str,
     /// A command is an item of its own, and starts with `laglens`.
     next_steps: Vec<String>,
+    /// It is there only where the evidence singles one record out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<Record<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    consumers_to_keep_up: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    consumers_to_drain: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    topic: &'a str,
+    partition: i32,
+    offset: i64,
+    timestamp: Option<String>,
+    size: usize,
+    saved_in: Option<Cow<'a, str>>,
+}
+
+impl<'a> Record<'a> {
+    fn new(diagnose::Suspect { partition: (topic, partition), record, saved_in }: &'a diagnose::Suspect) -> Self {
+        Self {
+            topic,
+            partition: *partition,
+            offset: record.offset,
+            timestamp: record.timestamp.map(|(at, _)| time(at)),
+            size: record.size,
+            saved_in: saved_in.as_ref().map(|path| path.to_string_lossy()),
+        }
+    }
 }
 
 impl<'a> Finding<'a> {
@@ -31,6 +63,9 @@ impl<'a> Finding<'a> {
             evidence: &finding.evidence,
             cause: &finding.cause,
             next_steps: finding.next_steps.iter().map(|step| invocation.step(group, step)).collect(),
+            record: if let [only] = &finding.suspects[..] { Some(Record::new(only)) } else { None },
+            consumers_to_keep_up: finding.consumers_needed.map(|it| it.to_keep_up),
+            consumers_to_drain: finding.consumers_needed.map(|it| it.to_drain),
         }
     }
 }

@@ -61,7 +61,7 @@ impl Described<'_> {
                 let _ = stderr.write_all(notice.as_bytes());
             }
             match self.subject {
-                Subject::Partitions => self.offsets(out, group, membership)?,
+                Subject::Partitions | Subject::Topics => self.offsets(out, group, membership)?,
                 Subject::Members => self.members(out, group, membership)?,
                 Subject::States | Subject::Groups => self.state(out, group, membership)?,
             }

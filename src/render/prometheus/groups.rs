@@ -26,6 +26,11 @@ fn at_least(GroupReport { totals, .. }: &GroupReport) -> Option<f64> {
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     sums(out, report)?;
     let all = || report.groups.iter();
+    let info = all().map(|group| {
+        let labels = group.entry.iter().flat_map(|entry| &entry.labels).map(|(name, value)| label(name, value));
+        (Vec::from_iter([of(group)].into_iter().chain(labels)).join(","), 1)
+    });
+    family(out, "laglens_group_info", "1, with the labels that the file of limits gives the group.", info)?;
     let members = all().filter_map(|it| Some((of(it), it.member_count()?)));
     family(out, "kafka_consumergroup_members", "The group's members.", members)?;
     for (name, help, value) in MEASURES {

@@ -60,6 +60,21 @@ pub fn write(
     family(out, "laglens_last_success_timestamp_seconds", "When a look last measured everything.", time)
 }
 
+/// Adds labels to every series of a page.
+pub fn with_labels(page: Vec<u8>, labels: &[(String, String)]) -> Vec<u8> {
+    if labels.is_empty() {
+        return page;
+    }
+    let labels = Vec::from_iter(labels.iter().map(|(name, value)| label(name, value))).join(",");
+    let line = |line: &str| match (line.split_once('{'), line.split_once(' ')) {
+        _ if line.starts_with('#') => format!("{line}\n"),
+        (Some((name, rest)), _) => format!("{name}{{{labels},{rest}\n"),
+        (None, Some((name, value))) => format!("{name}{{{labels}}} {value}\n"),
+        (None, None) => String::new(),
+    };
+    String::from_utf8_lossy(&page).lines().map(line).collect::<String>().into_bytes()
+}
+
 fn seconds(time: Timestamp) -> f64 {
     round(time.as_duration().as_secs_f64())
 }

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::analysis::{AgeBounds, Flag, GroupReport, MemberReport, Row, Totals, Trend};
-use crate::analysis::{LastCommit, Rule};
+use crate::analysis::{AgeBounds, Flag, GroupReport, LastCommit, MemberReport, Row, Rule, Status, TopicTotals, Totals, Trend};
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::Listing;
@@ -41,7 +40,7 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
         columns.extend([
             C::number("IN/S", |(_, row), cell| cell.value(row.produce_rate().map(words::rate))).fit(Fit::Drop),
             C::number("OUT/S", |(_, row), cell| cell.value(row.consume_rate().map(words::rate))).fit(Fit::Drop),
-            C::text("TREND", |(_, row), cell| cell.value(row.trend().map(Trend::name))),
+            C::text("TREND", |(_, row), cell| cell.value(row.trend().map(Trend::name))).fit(Fit::DropLast),
             C::number("DRAIN", |(_, row), cell| cell.value(row.drain_seconds().map(words::duration))).fit(Fit::Drop),
         ]);
     }
@@ -82,7 +81,7 @@ pub fn oldest(totals: &Totals) -> Option<String> {
     [("", totals.age.exact())].into_iter().chain(bounds).find_map(marked)
 }
 
-fn ago(last: Option<LastCommit>) -> Option<String> {
+pub fn ago(last: Option<LastCommit>) -> Option<String> {
     marked((if last?.at.is_some() { "" } else { ">" }, Some(last?.seconds)))
 }
 
@@ -95,6 +94,8 @@ fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {
 /// What is the matter with a row, which is not always a flag.
 pub fn conditions(row: &Row) -> impl Iterator<Item = &'static str> {
     let has_no_flag = row.flags.iter().next().is_none();
+    // What else is the matter with an abandoned row matters to nobody.
+    let flags = row.flags.iter().filter(|flag| row.status != Status::Abandoned || *flag == Flag::Abandoned);
     let unflagged = if row.damage().is_some() {
         Some("damaged")
     } else if row.rule() == Some(Rule::Growing) {
@@ -102,7 +103,22 @@ pub fn conditions(row: &Row) -> impl Iterator<Item = &'static str> {
     } else {
         has_no_flag.then(|| row.status.name())
     };
-    unflagged.into_iter().chain(row.flags.names())
+    unflagged.into_iter().chain(flags.map(Flag::name))
+}
+
+pub fn topics<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, TopicTotals)>> {
+    type C<'a> = Column<(&'a GroupReport, TopicTotals)>;
+    let mut columns = Vec::from_iter(shape.several_groups.then(group));
+    columns.extend([
+        C::text("TOPIC", |(_, it), cell| cell.text(&it.topic)).fit(Fit::OwnLine),
+        C::number("PARTITIONS", |(_, it), cell| cell.number(Some(it.partition_count))).short("PARTS"),
+        C::number("TOTAL-LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)).short("TOTAL"),
+        C::number("MAX-LAG", |(_, it), cell| total(cell, &it.totals, it.totals.max_lag)).short("MAX").fit(Fit::DropLast),
+        C::number("AGE", |(_, it), cell| cell.value(oldest(&it.totals))),
+        C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
+        C::text("FLAGS", |(_, it), cell| cell.list(it.totals.flags.names())).fit(Fit::Wrap),
+    ]);
+    columns
 }
 
 pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>> {
@@ -139,8 +155,8 @@ type OfGroup<'a> = Column<&'a GroupReport>;
 
 fn group_basics<'a>() -> [OfGroup<'a>; 3] {
     [
-        OfGroup::text("GROUP", |group, cell| cell.text(&group.name)).fit(Fit::Wrap),
-        OfGroup::text("STATE", |group, cell| cell.value(group.state().name())),
+        OfGroup::text("GROUP", |group, cell| cell.text(&group.name)).fit(Fit::OwnLine),
+        OfGroup::text("STATE", |group, cell| cell.value(group.state().name())).fit(Fit::DropLast),
         OfGroup::number("MEMBERS", |group, cell| cell.number(group.member_count())),
     ]
 }
@@ -149,7 +165,7 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
     let mut columns = Vec::from(group_basics());
     columns.extend([
         OfGroup::number("TOTAL-LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)).short("TOTAL"),
-        OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX"),
+        OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX").fit(Fit::DropLast),
         OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
     ]);
     if shape.last_commits {
@@ -167,6 +183,23 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
         OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.names())).fit(Fit::Wrap),
     ]);
     columns
+}
+
+pub fn overview<'a>() -> Vec<OfGroup<'a>> {
+    let [name, _, members] = group_basics();
+    vec![
+        name,
+        OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name())).coloured(|it| it.totals.status),
+        members.fit(Fit::Drop),
+        OfGroup::number("LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)),
+        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
+        OfGroup::text("FINDINGS", |group, cell| {
+            let mut codes: Vec<_> = group.findings.iter().map(|finding| finding.code.name()).collect();
+            codes.dedup();
+            cell.list(codes.into_iter());
+        })
+        .fit(Fit::Wrap),
+    ]
 }
 
 pub fn states<'a>() -> Vec<OfGroup<'a>> {
@@ -202,7 +235,7 @@ pub fn listings(
         return listings.iter().try_for_each(|listing| writeln!(out, "{}", words::identifying(&listing.name)));
     }
     type C = Column<Listing>;
-    let mut columns = vec![C::text("GROUP", |listing, cell| cell.text(&listing.name)).fit(Fit::Wrap)];
+    let mut columns = vec![C::text("GROUP", |listing, cell| cell.text(&listing.name)).fit(Fit::OwnLine)];
     columns.extend(protocol.then(|| C::text("TYPE", |listing, cell| cell.value(listing.protocol.map(Protocol::name)))));
     columns.extend(state.then(|| C::text("STATE", |listing, cell| cell.value(listing.state.name()))));
     grid::write(out, screen, &columns, listings)

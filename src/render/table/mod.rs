@@ -6,7 +6,7 @@ mod topics;
 
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, Sort, Subject, View, explain, grid};
+use super::{Invocation, Screen, Sort, Subject, View, explain, fold_abandoned, grid};
 use crate::analysis::{GroupReport, Report, Totals};
 use crate::snapshot::Protocol;
 use crate::words;
@@ -32,9 +32,10 @@ pub fn write(
             stream_partitions(out, shape, report, view)?
         }
         Subject::Partitions => table(out, screen, &columns::partitions(shape), &view.partitions(report))?,
+        Subject::Topics => table(out, screen, &columns::topics(shape), &view.topics(report))?,
         Subject::Members => table(out, screen, &columns::members(shape), &view.members(report))?,
         Subject::States => table(out, screen, &columns::states(), &view.groups(report))?,
-        Subject::Groups => table(out, screen, &columns::groups(shape), &view.groups(report))?,
+        Subject::Groups => of_groups(out, screen, &columns::groups(shape), view.groups(report), report)?,
     };
     if matches!(view.subject, Subject::States | Subject::Groups) {
         return Ok(());
@@ -48,6 +49,26 @@ pub fn write(
         screen.paragraph(out, &group.name, Some(group.totals.status), &summary(group))?;
     }
     explain::write(out, screen, explain::all(report, invocation))
+}
+
+/// A line for each group, with its findings by name.
+pub fn overview(out: &mut impl Write, screen: Screen, report: &Report) -> io::Result<()> {
+    of_groups(out, screen, &columns::overview(), report.worst_first(), report).map(drop)
+}
+
+fn of_groups<'a>(
+    out: &mut impl Write,
+    screen: Screen,
+    columns: &[grid::Column<&'a GroupReport>],
+    mut groups: Vec<&'a GroupReport>,
+    report: &Report,
+) -> io::Result<bool> {
+    let folded = if screen.width.is_some() { fold_abandoned(&mut groups, report) } else { Vec::new() };
+    let is_shown = table(out, screen, columns, &groups)?;
+    if !folded.is_empty() {
+        screen.item(out, "", &format!("{} abandoned groups are not shown. --status abandoned lists them.", folded.len()))?;
+    }
+    Ok(is_shown)
 }
 
 /// Whether there was a row to show.

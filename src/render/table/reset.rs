@@ -2,13 +2,52 @@
 
 use std::io::{self, Write};
 
+use super::columns::ago;
 use crate::analysis::Status;
 use crate::analysis::reset::{Move, Operation};
 use crate::render::grid::{self, Column, Fit};
 use crate::render::{Cluster, Reset, Screen};
+use crate::snapshot::Name;
 use crate::words::count;
 
 pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool) -> io::Result<()> {
+    match reset.plan.operation {
+        Operation::DeleteGroups => groups(out, screen, reset)?,
+        _ => partitions(out, screen, reset)?,
+    }
+    reset_outcome(out, screen, reset, execute)
+}
+
+fn groups(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::Result<()> {
+    type C<'a> = Column<(&'a Name, &'a Reset)>;
+    fn moves<'a>((group, reset): &(&Name, &'a Reset)) -> &'a [Move] {
+        &reset.plan.moves[reset.plan.moves_of(group)]
+    }
+    let mut columns = vec![
+        C::text("GROUP", |(group, _), cell| cell.text(group)).fit(Fit::OwnLine),
+        C::text("STATE", |(group, reset), cell| cell.value(reset.states.get(*group).and_then(|state| state.name()))),
+        C::number("LAST-COMMIT", |(group, reset), cell| cell.value(ago(reset.plan.last_commits.get(*group).copied()))),
+        C::number("PARTITIONS", |it, cell| cell.number(Some(moves(it).len()))).short("PARTS"),
+        C::number("TOTAL-LAG", |it, cell| {
+            let lags = moves(it).iter().map(|step| Some(step.lags()[0]?.max(0)));
+            cell.number(lags.reduce(|sum, lag| Some(sum?.saturating_add(lag?))).flatten());
+        }),
+    ];
+    let deleted = C::text("DELETED", |(group, reset), cell| cell.text(outcome(reset.plan.deleted_groups[*group])));
+    columns.extend(reset.has_begun.then_some(deleted.coloured(|(group, reset)| ink(reset.plan.deleted_groups[*group]))));
+    let rows: Vec<_> = reset.plan.deleted_groups.keys().map(|group| (group, reset)).collect();
+    if rows.is_empty() { Ok(()) } else { grid::write(out, screen, &columns, &rows).and_then(|()| writeln!(out)) }
+}
+
+fn outcome(is_done: Option<bool>) -> &'static str {
+    is_done.map_or("unknown", |is_done| if is_done { "yes" } else { "no" })
+}
+
+fn ink(is_done: Option<bool>) -> Status {
+    if is_done == Some(true) { Status::Ok } else { Status::Critical }
+}
+
+fn partitions(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::Result<()> {
     type C = Column<Move>;
     let mut columns = vec![
         C::text("GROUP", |step, cell| cell.text(&step.place.0)).fit(Fit::Heading),
@@ -20,23 +59,20 @@ pub fn reset(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool)
     columns.extend(match reset.plan.operation {
         Operation::Reset => vec![
             C::number("NEW-OFFSET", |step, cell| cell.number(step.new)).short("NEW"),
-            old_lag,
-            C::number("NEW-LAG", |step, cell| cell.number(step.lags()[1])),
+            old_lag.fit(Fit::Drop),
+            C::number("NEW-LAG", |step, cell| cell.number(step.lags()[1])).fit(Fit::Drop),
             C::number("SKIPPED", |step, cell| cell.number(step.skipped())),
             C::number("READ-AGAIN", |step, cell| cell.number(step.read_again())).short("AGAIN"),
         ],
         _ => vec![old_lag],
     });
-    let applied = C::text("APPLIED", |step, cell| {
-        cell.text(step.applied.map_or("unknown", |took| if took { "yes" } else { "no" }))
-    });
-    let applied = applied.coloured(|step| if step.applied == Some(true) { Status::Ok } else { Status::Critical });
+    let applied = C::text("APPLIED", |step, cell| cell.text(outcome(step.applied))).coloured(|step| ink(step.applied));
     columns.extend(reset.has_begun.then_some(applied));
     if !reset.plan.moves.is_empty() {
         grid::write(out, screen, &columns, &reset.plan.moves)?;
         writeln!(out)?;
     }
-    reset_outcome(out, screen, reset, execute)
+    Ok(())
 }
 
 pub fn reset_outcome(out: &mut impl Write, screen: Screen, reset: &Reset, execute: bool) -> io::Result<()> {

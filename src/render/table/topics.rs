@@ -69,7 +69,7 @@ fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
 fn readers() -> [Column<(Name, GroupState, Totals)>; 7] {
     type C = Column<(Name, GroupState, Totals)>;
     [
-        C::text("GROUP", |(name, ..), cell| cell.text(name)).fit(Fit::Wrap),
+        C::text("GROUP", |(name, ..), cell| cell.text(name)).fit(Fit::OwnLine),
         C::text("STATE", |(_, state, _), cell| cell.value(state.name())),
         C::number("TOTAL-LAG", |(.., totals), cell| total(cell, totals, totals.total_lag)),
         C::number("MAX-LAG", |(.., totals), cell| total(cell, totals, totals.max_lag)),

@@ -13,7 +13,7 @@ use super::client::Client;
 use super::error::check_field;
 use super::owned::{Owned, c_name, millis, slice, text};
 use crate::kafka::api::ErrorCode;
-use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType, TopicPartition};
+use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType, TopicPartition, WholeRecord};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -136,6 +136,22 @@ impl<'a> Fetcher<'a> {
         Some(visit(partition, record))
     }
 
+    /// Like `next` for one partition, and copies everything.
+    pub fn next_whole(&self, timeout: Duration) -> Option<Result<WholeRecord, ErrorCode>> {
+        let owner = self.message(timeout)?;
+        let message = owner.get();
+        // SAFETY: the message is live until all is copied, and its key and value have the stated sizes.
+        unsafe {
+            let copy = |start: *mut c_void, size| (!start.is_null()).then(|| slice(start.cast::<u8>(), size).to_vec());
+            Some(check_field(&raw const (*message).err).map(|()| WholeRecord {
+                offset: (*message).offset,
+                key: copy((*message).key, (*message).key_len),
+                value: copy((*message).payload, (*message).len),
+                headers: headers(message).map(|(name, value)| (name.to_vec(), value.map(<[u8]>::to_vec))).collect(),
+            }))
+        }
+    }
+
     /// No reference to a message may be made, as its `err` may be no valid Rust enum.
     fn message(&self, timeout: Duration) -> Option<Owned<rd::rd_kafka_message_t>> {
         // SAFETY: the queue is live, and the message is ours to free.
@@ -193,17 +209,33 @@ unsafe fn content(message: *const rd::rd_kafka_message_t) -> (Content, usize) {
             header_names: Vec::new(),
         };
         let mut size = (*message).key_len + (*message).len;
-        let mut headers = ptr::null_mut();
-        rd::rd_kafka_message_headers(message, &mut headers);
-        for index in 0..if headers.is_null() { 0 } else { rd::rd_kafka_header_cnt(headers) } {
-            let (mut name, mut value, mut value_size) = (c"".as_ptr(), ptr::null(), 0);
-            rd::rd_kafka_header_get_all(headers, index, &mut name, &mut value, &mut value_size);
-            let name = CStr::from_ptr(name).to_bytes();
-            size += name.len() + value_size;
+        for (index, (name, value)) in headers(message).enumerate() {
+            size += name.len() + value.map_or(0, <[u8]>::len);
             content.header_names.extend((index < MOST_HEADERS).then(|| Excerpt::of(name, NAME_BYTES)));
         }
         (content, size)
     }
+}
+
+/// Gives the name and the value of each header.
+///
+/// # Safety
+/// `message` is a record that stays live for `'a`.
+unsafe fn headers<'a>(message: *const rd::rd_kafka_message_t) -> impl Iterator<Item = (&'a [u8], Option<&'a [u8]>)> {
+    let mut headers = ptr::null_mut();
+    // SAFETY: the headers live as long as the message, and the pointer stays null if it has none.
+    let count = unsafe {
+        rd::rd_kafka_message_headers(message, &mut headers);
+        if headers.is_null() { 0 } else { rd::rd_kafka_header_cnt(headers) }
+    };
+    (0..count).map(move |index| {
+        let (mut name, mut value, mut size) = (c"".as_ptr(), ptr::null(), 0);
+        // SAFETY: the index is below the count. The name ends with a NUL, and the value has the stated size.
+        unsafe {
+            rd::rd_kafka_header_get_all(headers, index, &mut name, &mut value, &mut size);
+            (CStr::from_ptr(name).to_bytes(), (!value.is_null()).then(|| slice(value.cast::<u8>(), size)))
+        }
+    })
 }
 
 /// Producers that set no time send -1, and some send 0.

@@ -1,0 +1,193 @@
+//! Holds a group against limits: those of a gate, or those that its owner has declared.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::violation::Value;
+use super::{Flag, GroupReport, Row, Trend};
+use crate::config::Limits;
+use crate::snapshot::{Membership, Name, TopicPartition};
+
+const UNREAD: &str = "no record could be read, so some of this may be transaction markers";
+const UNCOMMITTED: &str = "this counts a partition without a commit; --uncommitted ignore would lift it";
+pub const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
+pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
+const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka does not tell which records a share group is done with. Look again, or use --max-lag.";
+pub const NO_TREND: &str = "too few commits were seen to tell the trend. Use a --window of at least three commits.";
+
+const UNREPLICATED: &str = "this counts records above a high watermark that has stopped";
+pub const NO_LOG_END: &str = "too few replicas may be in sync, and whether the leader holds records above the high watermark is unknown. laglens replicas says why.";
+
+/// What one condition makes of one row or group.
+pub enum Answer {
+    Holds,
+    Violated(Value, Option<&'static str>),
+    /// It cannot be judged. The text gives the reason and the next step.
+    Unknown(&'static str),
+    /// The same, but more looks may tell.
+    TooEarly(&'static str),
+}
+
+/// It gets the condition's name, its limit, the row that it is about, and the answer.
+pub type Hear<'a, 'g> = dyn FnMut(&'static str, Option<Value>, Option<&'g Row>, Answer) + 'a;
+
+/// Which rows and offsets count towards a limit.
+#[derive(Debug, Clone, Default)]
+pub struct Counting {
+    pub ignore_uncommitted: bool,
+    /// On each of these partitions, the offsets from this one on do not count.
+    pub until: BTreeMap<TopicPartition, i64>,
+    /// What is abandoned counts only if it is named.
+    pub named_groups: BTreeSet<Name>,
+    pub named_topics: BTreeSet<Name>,
+}
+
+impl Counting {
+    pub fn ask<'g>(&self, limits: &Limits, group: &'g GroupReport, hear: &mut Hear<'_, 'g>) {
+        let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
+        // A row that could not be measured is among the report's problems already.
+        let counts = |row: &&Row| !row.flags.has(Flag::Unknown) && !self.ignores(row) && !self.excuses(group, row);
+        for row in group.rows.iter().filter(counts) {
+            if let Some(limit) = limits.max_lag {
+                hear("max-lag", Some(Value::Count(limit)), Some(row), lag(&[row], self.left(row), limit));
+            }
+            if let Some(limit) = limits.max_age {
+                hear("max-age", seconds(limit), Some(row), age(row, limit.as_secs_f64()));
+            }
+            if let Some(limit) = limits.max_drain_time {
+                hear("max-drain-time", seconds(limit), Some(row), drain_time(row, limit.as_secs_f64(), group));
+            }
+        }
+        if let Some(limit) = limits.max_total_lag {
+            let rows: Vec<_> = group.rows.iter().filter(counts).collect();
+            let total = rows.iter().map(|row| self.left(row)).fold(0, i64::saturating_add);
+            hear("max-total-lag", Some(Value::Count(limit)), None, lag(&rows, total, limit));
+        }
+        if let Some(least) = limits.min_members.filter(|_| !self.excuses_all_of(group)) {
+            hear("min-members", Some(Value::Count(least as i64)), None, members(group, least));
+        }
+    }
+
+    pub fn ignores(&self, row: &Row) -> bool {
+        self.ignore_uncommitted && row.flags.has(Flag::NoCommit)
+    }
+
+    pub fn excuses_all_of(&self, group: &GroupReport) -> bool {
+        group.is_abandoned && !self.named_groups.contains(&group.name)
+    }
+
+    pub fn excuses(&self, group: &GroupReport, row: &Row) -> bool {
+        match group.is_abandoned {
+            true => self.excuses_all_of(group),
+            false => row.flags.has(Flag::Abandoned) && !self.named_topics.contains(&row.topic),
+        }
+    }
+
+    /// The backlog, as far as it counts, and the records that no consumer can read yet.
+    pub fn left(&self, row: &Row) -> i64 {
+        let until = self.until.get(&row.partition_id()).zip(row.log());
+        let room = until.map_or(i64::MAX, |(until, log)| (until - log.high_watermark).max(0));
+        let unreplicated = if self.ignores(row) { 0 } else { row.unreplicated().min(room) };
+        self.readable_left(row).saturating_add(unreplicated)
+    }
+
+    fn readable_left(&self, row: &Row) -> i64 {
+        let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
+        match self.until.get(&row.partition_id()).zip(row.log()) {
+            // Of a share group's records only those before the start offset are known to be done with.
+            Some((until, _))
+                if row.is_share()
+                    && let Some(start) = row.committed() =>
+            {
+                backlog.min((until - start).max(0))
+            }
+            // Only markers lie before the first record.
+            Some((until, _)) if row.record().is_some_and(|record| record.offset >= *until) => 0,
+            Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),
+            None => backlog,
+        }
+    }
+}
+
+fn members(group: &GroupReport, least: usize) -> Answer {
+    let certain = |it: &Membership| it.members.iter().filter(|one| !it.may_hide_departed || one.instance_id.is_none()).count();
+    match group.member_count() {
+        Some(count) if count < least => Answer::Violated(Value::Count(count as i64), None),
+        Some(_) if group.membership.as_ref().is_some_and(|it| certain(it) < least) => Answer::Unknown(
+            "static members that have closed are listed like the others. Only the direct client tells them apart, which is off with --no-direct and with Kerberos.",
+        ),
+        None if group.fault.is_none() => Answer::Unknown("the group's members are unknown. Use another condition."),
+        _ => Answer::Holds,
+    }
+}
+
+/// A commit beyond the end has nothing to read, and is as far from caught up as can be.
+fn negative(rows: &[&Row]) -> Option<Answer> {
+    let lag = rows.iter().filter(|row| row.flags.has(Flag::Negative)).filter_map(|row| row.lag()).min()?;
+    Some(Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")))
+}
+
+pub fn unread(row: &Row) -> Option<&'static str> {
+    (row.committed().is_some() && row.backlog() > Some(0) && row.record().is_none()).then_some(UNREAD)
+}
+
+/// `backlog` is that of `rows` together.
+fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
+    if backlog <= limit {
+        let is_in_doubt = rows.iter().any(|row| row.replication_fault().is_some());
+        return negative(rows).unwrap_or(if is_in_doubt { Answer::Unknown(NO_LOG_END) } else { Answer::Holds });
+    } else if rows.iter().any(|row| row.unreplicated() > 0) {
+        return Answer::Violated(Value::Count(backlog), Some(UNREPLICATED));
+    }
+    let uncommitted = rows
+        .iter()
+        .filter(|row| row.committed().is_none())
+        .filter_map(|row| row.backlog())
+        .fold(0, i64::saturating_add);
+    let remark =
+        if backlog - uncommitted <= limit { Some(UNCOMMITTED) } else { rows.iter().find_map(|row| unread(row)) };
+    Answer::Violated(Value::Count(backlog), remark)
+}
+
+pub fn age(row: &Row, limit: f64) -> Answer {
+    match readable_age(row, limit) {
+        Answer::Holds if row.unreplicated() > 0 => Answer::Unknown(
+            "the partition is unreplicated: records wait above a high watermark that has stopped, where their age cannot be read. laglens diagnose says more.",
+        ),
+        Answer::Holds if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
+        answer => answer,
+    }
+}
+
+fn readable_age(row: &Row, limit: f64) -> Answer {
+    negative(&[row]).unwrap_or_else(|| match (row.age_at_least(), row.age_at_most()) {
+        _ if row.backlog() == Some(0) => Answer::Holds,
+        _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
+        (Some(age), _) if row.age_seconds().map_or(age >= limit, |age| age > limit) => {
+            Answer::Violated(Value::Seconds(age), unread(row))
+        }
+        (_, Some(age)) if age <= limit => Answer::Holds,
+        (_, Some(_)) if row.is_share() => Answer::Unknown(SHARE_AGE),
+        _ => Answer::Unknown(NO_AGE),
+    })
+}
+
+fn drain_time(row: &Row, limit: f64, group: &GroupReport) -> Answer {
+    negative(&[row]).unwrap_or_else(|| match (row.trend(), row.drain_seconds()) {
+        _ if row.unreplicated() > 0 => Answer::Violated(Value::Word(Flag::Unreplicated.name()), None),
+        _ if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
+        _ if row.backlog() == Some(0) => Answer::Holds,
+        _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
+        _ if row.is_frozen_beyond_habit() => Answer::Violated(Value::Word("frozen"), unread(row)),
+        (Some(Trend::Growing), _) => Answer::Violated(Value::Word("growing"), None),
+        (Some(Trend::Steady), _) => match age(row, group.criteria.stale_after.as_secs_f64()) {
+            Answer::Violated(_, remark) => Answer::Violated(Value::Word("stale"), remark),
+            other => other,
+        },
+        (_, Some(seconds)) if seconds > limit => Answer::Violated(Value::Seconds(seconds), None),
+        (_, Some(_)) => Answer::Holds,
+        // A record that has only just come to a quiet partition has no trend yet, and is no backlog.
+        _ if row.keeps_up() => Answer::Holds,
+        _ => Answer::TooEarly(NO_TREND),
+    })
+}
