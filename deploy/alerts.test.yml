@@ -22,8 +22,6 @@ tests:
         values: 1x20
       - series: laglens_group_status{consumergroup="stuck", status="warning"}
         values: 1x20
-      - series: laglens_group_status{consumergroup="down", status="critical"}
-        values: 1x20
       - series: laglens_partition_trend{consumergroup="stuck", topic="t", partition="1", trend="growing"}
         values: 1x20
       - series: laglens_partition_trend{consumergroup="slow", topic="t", partition="1", trend="growing"}
@@ -38,39 +36,99 @@ tests:
         values: 1x20
       - series: laglens_partition_flag{consumergroup="well", topic="t", partition="0", flag="markers-only"}
         values: 1x20
+      - series: laglens_group_info{consumergroup="stuck", team="a"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="replay"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="job"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="slow", team="a"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="well"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="far", team="a"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="near"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="mirror", team="a"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="nightly"}
+        values: 1x20
+      - series: laglens_group_info{consumergroup="junk"}
+        values: 1x20
+      - series: laglens_partition_trend{consumergroup="nightly", topic="t", partition="1", trend="growing"}
+        values: 1x20
+      - series: laglens_group_status{consumergroup="nightly", status="ok"}
+        values: 1x20
+      - series: laglens_partition_flag{consumergroup="junk", topic="t", partition="0", flag="retention-risk"}
+        values: 1x20
+      - series: laglens_partition_flag{consumergroup="junk", topic="t", partition="0", flag="abandoned"}
+        values: 1x20
+      - series: laglens_partition_trend{consumergroup="junk", topic="t", partition="0", trend="growing"}
+        values: 1x20
       - series: laglens_complete
         values: 1x10 0x10
     alert_rule_test:
-      - eval_time: 2m
-        alertname: KafkaGroupCritical
-        exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: down}
-            exp_annotations: {summary: "down has stopped, or has lost records. Run laglens diagnose."}
       - {eval_time: 5m, alertname: KafkaPartitionFrozen}
       - eval_time: 6m
         alertname: KafkaPartitionFrozen
         exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: stuck, topic: t, partition: "1"}
+          - exp_labels: {severity: warning, consumergroup: stuck, team: a, topic: t, partition: "1"}
             exp_annotations: {summary: stuck does not move on t/1. Run laglens diagnose.}
       - {eval_time: 14m, alertname: KafkaLagGrowing}
       - eval_time: 16m
         alertname: KafkaLagGrowing
         exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: slow, topic: t}
+          - exp_labels: {severity: warning, consumergroup: slow, team: a, topic: t}
             exp_annotations: {summary: slow falls behind on t. Run laglens diagnose.}
       - eval_time: 16m
         alertname: KafkaLagDrainsSlowly
         exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: far, topic: t}
+          - exp_labels: {severity: warning, consumergroup: far, team: a, topic: t}
             exp_annotations: {summary: far needs over an hour to catch up on t.}
       - eval_time: 6m
         alertname: KafkaRecordsAtRisk
         exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: mirror, topic: t, flag: negative}
+          - exp_labels: {severity: critical, consumergroup: mirror, team: a, topic: t, flag: negative}
             exp_annotations: {summary: mirror may lose records of t. Run laglens diagnose.}
       - {eval_time: 15m, alertname: KafkaLagUnknown}
       - eval_time: 17m
         alertname: KafkaLagUnknown
         exp_alerts:
           - exp_labels: {severity: warning}
+            exp_annotations: {summary: "laglens is down, or cannot measure everything."}
+
+  # Two exporters look at the east cluster, and one at the west, which has a healthy group of the same name.
+  - interval: 1m
+    input_series:
+      - series: laglens_group_info{instance="a", cluster="east", consumergroup="down", tier="1"}
+        values: 1x20
+      - series: laglens_group_status{instance="a", cluster="east", consumergroup="down", status="critical"}
+        values: 1x20
+      - series: laglens_group_info{instance="b", cluster="east", consumergroup="down", tier="1"}
+        values: 1x20
+      - series: laglens_group_status{instance="b", cluster="east", consumergroup="down", status="critical"}
+        values: 1x20
+      - series: laglens_group_info{instance="c", cluster="west", consumergroup="down", tier="1"}
+        values: 1x20
+      - series: laglens_group_status{instance="c", cluster="west", consumergroup="down", status="ok"}
+        values: 1x20
+      - series: laglens_complete{instance="a", cluster="east"}
+        values: 1x20
+      - series: laglens_complete{instance="c", cluster="west"}
+        values: 1 1 1 stale
+      - series: up{instance="c"}
+        values: 1 1 1 0x17
+      - series: up{instance="another-program"}
+        values: 0x20
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: KafkaGroupCritical
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: east, consumergroup: down, tier: "1"}
+            exp_annotations: {summary: "down has stopped, has lost records or is over its limit. Run laglens diagnose."}
+      - eval_time: 9m
+        alertname: KafkaLagUnknown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: c}
             exp_annotations: {summary: "laglens is down, or cannot measure everything."}

@@ -1,32 +1,46 @@
 # Alerts on movement rather than on a number of offsets, which means little across topics.
+#
+# Every alert keeps the labels of serve --label. The first also has all labels from the file of limits. The others take
+# only team from it: name any more beside team in group_left. They drop instance, so that two exporters page once.
 groups:
   - name: laglens
     rules:
       - alert: KafkaGroupCritical
-        expr: count by (consumergroup) (laglens_group_status{status="critical"})
-        for: 1m
+        expr: |
+          max without (instance) (
+            laglens_group_info and on (job, instance, consumergroup) laglens_group_status{status="critical"}
+          )
+        for: 30s
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.consumergroup }} has stopped, or has lost records. Run laglens diagnose."
+          summary: "{{ $labels.consumergroup }} has stopped, has lost records or is over its limit. Run laglens diagnose."
 
-      # A sink that buffers records looks frozen too. To leave it out, add {consumergroup!="NAME"} to the first series.
+      # A sink that buffers records looks frozen too. Give it a max-age in the file of limits.
       - alert: KafkaPartitionFrozen
         expr: |
-          laglens_partition_frozen_seconds > 300
-          and ignoring (status) laglens_partition_status{status="warning"}
-          and on (consumergroup) laglens_group_finding{severity!="info"}
+          max without (instance) (
+            (
+              laglens_partition_frozen_seconds > 300
+              and ignoring (status) laglens_partition_status{status="warning"}
+              and on (job, instance, consumergroup) laglens_group_finding{severity!="info"}
+            ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
+          )
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.consumergroup }} does not move on {{ $labels.topic }}/{{ $labels.partition }}. Run laglens diagnose."
 
-      # A frozen partition grows too, and has its own alert.
+      # A frozen partition grows too, and has its own alert. So does a job between its runs, which is no fault.
       - alert: KafkaLagGrowing
         expr: |
-          count by (consumergroup, topic) (
-            laglens_partition_trend{trend="growing"}
-            unless ignoring (trend) laglens_partition_frozen_seconds
+          max without (instance, partition, trend) (
+            (
+              laglens_partition_trend{trend="growing"}
+              unless ignoring (trend) laglens_partition_frozen_seconds
+              unless on (job, instance, consumergroup) laglens_group_status{status=~"ok|abandoned"}
+              unless ignoring (trend, flag) laglens_partition_flag{flag="abandoned"}
+            ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
           )
         for: 15m
         labels:
@@ -35,7 +49,10 @@ groups:
           summary: "{{ $labels.consumergroup }} falls behind on {{ $labels.topic }}. Run laglens diagnose."
 
       - alert: KafkaLagDrainsSlowly
-        expr: max by (consumergroup, topic) (laglens_partition_drain_seconds) > 3600
+        expr: |
+          max without (instance, partition) (
+            laglens_partition_drain_seconds * on (job, instance, consumergroup) group_left (team) laglens_group_info
+          ) > 3600
         for: 15m
         labels:
           severity: warning
@@ -43,16 +60,25 @@ groups:
           summary: "{{ $labels.consumergroup }} needs over an hour to catch up on {{ $labels.topic }}."
 
       - alert: KafkaRecordsAtRisk
-        expr: count by (consumergroup, topic, flag) (laglens_partition_flag{flag=~"negative|retention-risk"})
+        expr: |
+          max without (instance, partition) (
+            (
+              laglens_partition_flag{flag=~"negative|retention-risk"}
+              unless ignoring (flag) laglens_partition_flag{flag="abandoned"}
+            ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
+          )
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.consumergroup }} may lose records of {{ $labels.topic }}. Run laglens diagnose."
 
-      # Unknown lag has no series, so the alerts above fall silent.
+      # Unknown lag has no series, so the alerts above fall silent. The last line notices if one exporter of several is down.
       - alert: KafkaLagUnknown
-        expr: laglens_complete == 0 or absent(laglens_complete)
+        expr: |
+          laglens_complete == 0
+          or absent(laglens_complete)
+          or (up == 0 and on (job, instance) max_over_time(laglens_complete[1d]) and on () laglens_complete)
         for: 5m
         labels:
           severity: warning

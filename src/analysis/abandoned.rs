@@ -29,7 +29,9 @@ impl Abandoned {
         let nothing = Self::Topics(BTreeSet::new());
         let (Ok(membership), Ok(_)) = (&group.membership, &group.commits) else { return nothing };
         let is_empty = group.is_known_to_be_empty();
-        if is_empty && is_console_consumer(&group.name) {
+        if is_empty && criteria.must_run {
+            return nothing;
+        } else if is_empty && is_console_consumer(&group.name) {
             return Self::Group;
         }
         let activity = history.activity.groups.get(&group.name);

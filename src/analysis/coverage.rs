@@ -8,7 +8,9 @@ use super::rules::Rule;
 use super::thresholds::LONG_WAIT;
 use super::time;
 use super::trend::Trend;
-use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Position, Problem, Read, Record, TimestampType, TopicConfig};
+use crate::snapshot::{
+    Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Position, Problem, Read, Record, TimestampType, TopicConfig,
+};
 use crate::words::some_of;
 
 /// So many of a topic's reads are enough to show that its timestamps may be old.
@@ -123,7 +125,15 @@ fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<Strin
             commit.offset == position.offset && commit.is_exact() && commit.at - time::of(*written_at) > LONG_WAIT
         })
     };
-    topics.retain(|topic| history.probes.reads.iter().filter(|(at, _)| at.topic == **topic).take(MOST_READS).any(|it| is_older_than_its_commit(&it)));
+    topics.retain(|topic| {
+        history
+            .probes
+            .reads
+            .iter()
+            .filter(|(at, _)| at.topic == **topic)
+            .take(MOST_READS)
+            .any(|it| is_older_than_its_commit(&it))
+    });
     (!topics.is_empty()).then(|| {
         let topics = some_of(topics);
         format!("past lags on {topics} rest on producers' timestamps. Records with old ones show as a backlog that never was.")

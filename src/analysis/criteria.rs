@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::LimitsFile;
+use crate::config::{Limits, LimitsFile};
 
 #[derive(Debug, Clone)]
 pub struct Criteria {
@@ -33,10 +33,12 @@ impl Default for Criteria {
 
 impl Criteria {
     pub fn of(&self, group: &str) -> GroupCriteria {
-        let max_age = self.limits.entry(group).and_then(|entry| entry.limits.max_age);
+        let Limits { max_age, min_members, .. } =
+            self.limits.entry(group).map(|entry| entry.limits).unwrap_or_default();
         GroupCriteria {
             stale_after: max_age.unwrap_or(self.stale_after),
             has_max_age: max_age.is_some(),
+            must_run: min_members.is_some_and(|least| least > 0),
             abandoned_after: self.abandoned_after + max_age.unwrap_or_default(),
         }
     }
@@ -48,6 +50,8 @@ pub struct GroupCriteria {
     /// It is the `max-age`, if there is one.
     pub stale_after: Duration,
     pub has_max_age: bool,
+    /// Its owner has declared `min-members`, so an outage of any length stays an outage.
+    pub must_run: bool,
     /// It counts from the end of the `max-age`, so that a nightly job that fails is critical before it is abandoned.
     pub abandoned_after: Duration,
 }

@@ -95,7 +95,12 @@ impl Code {
             | Self::DamagedBatch
             | Self::Undecided
             | Self::Rebalancing => &[Frozen, Stale, Unassigned],
-            Self::UnderCapacity | Self::HotPartition | Self::SlowMember | Self::UnevenAssignment | Self::Draining | Self::OverLimit => &[Stale],
+            Self::UnderCapacity
+            | Self::HotPartition
+            | Self::SlowMember
+            | Self::UnevenAssignment
+            | Self::Draining
+            | Self::OverLimit => &[Stale],
             Self::Abandoned => return flag != Unknown,
             Self::NeverCommits => &[NoCommit],
             Self::NegativeLag => &[Negative],

@@ -185,17 +185,25 @@ impl GroupReport {
 
     /// Its totals on one topic, or `None` if it does not read that topic.
     pub fn totals_on(&self, topic: &Name) -> Option<Totals> {
-        self.rows.chunk_by(|a, b| a.topic == b.topic).find(|rows| rows[0].topic == *topic).map(|rows| self.totals_of(rows))
+        self.rows
+            .chunk_by(|a, b| a.topic == b.topic)
+            .find(|rows| rows[0].topic == *topic)
+            .map(|rows| self.totals_of(rows))
     }
 
     pub fn topics(&self) -> impl Iterator<Item = TopicTotals> {
-        let of_topic = |rows: &[Row]| TopicTotals { topic: rows[0].topic.clone(), partition_count: rows.len(), totals: self.totals_of(rows) };
+        let of_topic = |rows: &[Row]| TopicTotals {
+            topic: rows[0].topic.clone(),
+            partition_count: rows.len(),
+            totals: self.totals_of(rows),
+        };
         self.rows.chunk_by(|a, b| a.topic == b.topic).map(of_topic)
     }
 
     /// The rows are those of one topic.
     fn totals_of(&self, rows: &[Row]) -> Totals {
-        let touches = |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| *name == rows[0].topic);
+        let touches =
+            |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| *name == rows[0].topic);
         Totals::of(rows.iter()).of_group(false, &self.fault).with_findings(self.findings.iter().filter(touches))
     }
 

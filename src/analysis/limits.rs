@@ -110,7 +110,8 @@ impl Counting {
 }
 
 fn members(group: &GroupReport, least: usize) -> Answer {
-    let certain = |it: &Membership| it.members.iter().filter(|one| !it.may_hide_departed || one.instance_id.is_none()).count();
+    let certain =
+        |it: &Membership| it.members.iter().filter(|one| !it.may_hide_departed || one.instance_id.is_none()).count();
     match group.member_count() {
         Some(count) if count < least => Answer::Violated(Value::Count(count as i64), None),
         Some(_) if group.membership.as_ref().is_some_and(|it| certain(it) < least) => Answer::Unknown(

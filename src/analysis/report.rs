@@ -165,9 +165,11 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
         notes.push(format!("ages on {topics} are only bounds: reading records is denied. Ask for the Read right on the topic, or use --no-age."));
     }
 
-    let doubtful = groups
-        .iter()
-        .filter(|group| has_detail && !group.is_abandoned && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), &group.criteria));
+    let doubtful = groups.iter().filter(|group| {
+        has_detail
+            && !group.is_abandoned
+            && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), &group.criteria)
+    });
     let doubtful = words::some_of(doubtful.map(|group| &group.name));
     if !doubtful.is_empty() {
         notes.push(format!("stale is not judged on some partitions of {doubtful}: a search by time could not tell whether an old record waits there. Name the group, or use --age, to read them all."));

@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
+use super::activity::LastCommit;
 use super::criteria::GroupCriteria;
 use super::facts::Facts;
 use super::flag::{Flag, Flags, Status};
 use super::history::History;
-use super::activity::LastCommit;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::retention::{self, Risk};
@@ -90,7 +90,9 @@ impl Row {
             Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
             // These say why records wait. Whether that does harm is up to the rules, if the wait's length is known.
             Flag::NoCommit | Flag::Unassigned | Flag::OpenTransaction => {
-                let is_judged = self.facts().is_some_and(|it| it.is_within_limit || (it.has_commit && (it.age > 0.0 || it.interval.is_some())));
+                let is_judged = self
+                    .facts()
+                    .is_some_and(|it| it.is_within_limit || (it.has_commit && (it.age > 0.0 || it.interval.is_some())));
                 let is_young = self.is_younger_than(criteria.at_most_the_limit(LONG_WAIT));
                 if self.backlog() == Some(0) || is_judged || is_young { Status::Ok } else { Status::Warning }
             }

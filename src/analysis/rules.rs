@@ -111,7 +111,8 @@ pub const TABLE: [TableRow; 15] = [
             "Warning. Critical by the length of the wait",
         ],
         status: |it, _| {
-            (it.wait > it.thresholds.long && it.has_missed_a_round).then(|| critical_if(it.wait > it.thresholds.critical))
+            (it.wait > it.thresholds.long && it.has_missed_a_round)
+                .then(|| critical_if(it.wait > it.thresholds.critical))
         },
     },
     TableRow {
@@ -123,7 +124,8 @@ pub const TABLE: [TableRow; 15] = [
         ],
         status: |it, _| {
             let seconds = if it.owners_lost > 1 { it.wait } else { it.silence };
-            ((it.owners_lost > 1 || it.is_rebalancing) && seconds > it.thresholds.warning).then(|| by_length(it, seconds))
+            ((it.owners_lost > 1 || it.is_rebalancing) && seconds > it.thresholds.warning)
+                .then(|| by_length(it, seconds))
         },
     },
     TableRow {
@@ -140,7 +142,10 @@ pub const TABLE: [TableRow; 15] = [
         name: "growing",
         words: ["The member commits on time, but its lag grows and a record is over 15s old", "Warning"],
         status: |it, trend| {
-            (trend == Some(Trend::Growing) && !it.is_young && !it.is_less_than_a_commit && it.silence <= it.thresholds.late)
+            (trend == Some(Trend::Growing)
+                && !it.is_young
+                && !it.is_less_than_a_commit
+                && it.silence <= it.thresholds.late)
                 .then_some(Status::Warning)
         },
     },

@@ -16,7 +16,6 @@ use crate::render::Invocation;
 use crate::sampling::Connected;
 use crate::trace::Trace;
 
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
@@ -84,11 +83,7 @@ impl Connection {
         let trace = if self.verbose { Trace::to(output::step) } else { Trace::default() };
         if self.demo {
             let demo = demo::start().context("cannot start the demo cluster")?;
-            return Ok((
-                Settings::for_demo(demo.bootstrap.clone(), self.timeout, trace),
-                Some(demo),
-                None,
-            ));
+            return Ok((Settings::for_demo(demo.bootstrap.clone(), self.timeout, trace), Some(demo), None));
         }
         let properties = self.property.iter().map(|text| Property::from_flag(text)).collect::<Result<Vec<_>>>()?;
         let unused = properties.iter().filter(|property| !client::is_used(&property.key));

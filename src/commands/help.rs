@@ -46,7 +46,8 @@ pub fn shorten(cli: Command) -> Command {
         command.after_help(format!("--help shows every option.\n\n{examples}")).mut_args(|option| {
             let id = option.get_id().as_str();
             let is_own = option.get_help_heading().is_none() && !RARE.contains(&id);
-            let is_shown = is_own || COMMON.contains(&id) || COMMON_TARGETS.contains(&id) || (cleans_up && id == "idle_for");
+            let is_shown =
+                is_own || COMMON.contains(&id) || COMMON_TARGETS.contains(&id) || (cleans_up && id == "idle_for");
             option.hide_short_help(!is_shown)
         })
     })

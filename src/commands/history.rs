@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<Exit> {
         replay,
         state_file: None,
     };
-    
+
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
     let mut shown = session.retrace(span)?;

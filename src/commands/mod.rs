@@ -118,16 +118,20 @@ impl Command {
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
     // An error that comes this far is always one of usage: a cluster's failures are data.
-    let outcome = spelling::normalize(arguments, &Cli::command()).and_then(|(arguments, spelling)| {
-        match help::shorten(Cli::command()).try_get_matches_from(arguments).and_then(|it| Cli::from_arg_matches(&it)) {
-            Ok(cli) => cli.command.run(spelling),
-            Err(mut error) => {
-                defuse(&mut error);
-                let _ = error.print();
-                Ok(if error.use_stderr() { Exit::Usage } else { Exit::Success })
+    let outcome =
+        spelling::normalize(arguments, &Cli::command()).and_then(|(arguments, spelling)| {
+            match help::shorten(Cli::command())
+                .try_get_matches_from(arguments)
+                .and_then(|it| Cli::from_arg_matches(&it))
+            {
+                Ok(cli) => cli.command.run(spelling),
+                Err(mut error) => {
+                    defuse(&mut error);
+                    let _ = error.print();
+                    Ok(if error.use_stderr() { Exit::Usage } else { Exit::Success })
+                }
             }
-        }
-    });
+        });
     outcome.unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::Usage

@@ -51,7 +51,10 @@ fn save(folder: &Path, record: &WholeRecord) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let mut files = vec![("key".to_owned(), record.key.as_ref()), ("value".to_owned(), record.value.as_ref())];
     for (number, (name, value)) in (1..).zip(&record.headers) {
-        files.extend([(format!("header-{number}.name"), Some(name)), (format!("header-{number}.value"), value.as_ref())]);
+        files.extend([
+            (format!("header-{number}.name"), Some(name)),
+            (format!("header-{number}.value"), value.as_ref()),
+        ]);
     }
     files.into_iter().try_for_each(|(name, bytes)| bytes.map_or(Ok(()), |bytes| write_new(&folder.join(name), bytes)))
 }

@@ -80,7 +80,8 @@ impl Groups {
     fn scope(&self) -> Result<Scope> {
         let named = self.groups.iter().chain(&self.group).cloned().collect();
         let group_patterns = patterns(&self.group_regex, "--group")?;
-        let mut scope = Scope { named, all_groups: self.all_groups, group_patterns, idle_for: self.idle_for, ..Scope::default() };
+        let mut scope =
+            Scope { named, all_groups: self.all_groups, group_patterns, idle_for: self.idle_for, ..Scope::default() };
         scope.all_groups |= self.idle_for.is_some() && !scope.has_groups();
         self.exclusions.apply(scope)
     }

@@ -59,7 +59,8 @@ pub fn run(args: Args) -> Result<Exit> {
     })?;
     let scope = args.selection.scope(true)?;
     let scope = Scope { replicas: args.replicas, unread_topics: scope.is_open(), ..scope };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
+    let mut session =
+        Session::open(&args.connection, scope, &args.sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
     let mut names = BTreeSet::from_iter(session.criteria.limits.entries.iter().flat_map(|entry| entry.labels.keys()));
     if let Some((name, _)) = args.label.iter().find(|(name, _)| !names.insert(name)) {
         bail!("the label {name} is given twice, by --label or in the file of limits. Remove one of the two.");

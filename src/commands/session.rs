@@ -79,7 +79,7 @@ impl Session {
                     Files::open(sampling.record.as_deref(), sampling.record_whole, sampling.state_file.as_deref())?;
                 let (mut cluster, invocation) = connection.connect(&mut scope, &interrupt)?;
                 let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
-                
+
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
                 cluster.collector.expects_reads =
@@ -104,7 +104,17 @@ impl Session {
             invocation.keep_duration("--since", since);
         }
         let interval = sampling.interval.unwrap_or(INTERVAL);
-        Ok(Self { feed, history: None, scope, criteria, interrupt, invocation, statuses: Vec::new(), interval, notes: Vec::new() })
+        Ok(Self {
+            feed,
+            history: None,
+            scope,
+            criteria,
+            interrupt,
+            invocation,
+            statuses: Vec::new(),
+            interval,
+            notes: Vec::new(),
+        })
     }
 
     pub fn history(&self) -> Option<&History> {

@@ -65,15 +65,19 @@ pub fn run(args: Args) -> Result<Exit> {
         history.probes.configs = cluster.configs(&found);
         search = args.at.map(|at| (at.time, cluster.search(&[(at.time, partitions)])));
     }
-    let mut questions =
-        Questions { criteria: criteria.clone(), ages: args.ages.choice(args.connection.demo, &scope), ..Questions::default() };
+    let mut questions = Questions {
+        criteria: criteria.clone(),
+        ages: args.ages.choice(args.connection.demo, &scope),
+        ..Questions::default()
+    };
     questions.ask(&mut cluster, &mut history);
     let mut groups = Report::new(&history, &criteria);
     groups.add_notes(coverage::notes(&history, &groups.groups));
 
     // A member may be busy with its other topics, so a wait here is judged on all that its group reads.
-    let is_waiting =
-        |group: &&GroupReport| group.is_abandoned || group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok));
+    let is_waiting = |group: &&GroupReport| {
+        group.is_abandoned || group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok))
+    };
     let named: BTreeSet<_> = groups.groups.iter().filter(is_waiting).map(|group| group.name.clone()).collect();
     if !named.is_empty() {
         let look = cluster.collector.look(&Scope { named, catalog: scope.catalog.clone(), ..Scope::default() });

@@ -66,7 +66,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
-    let (limits, counting) = (Limits { max_lag: Some(args.max_lag), ..Limits::default() }, gate::counting(args.uncommitted, &session.scope));
+    let (limits, counting) =
+        (Limits { max_lag: Some(args.max_lag), ..Limits::default() }, gate::counting(args.uncommitted, &session.scope));
     let mut conditions = Conditions { limits, counting: counting.clone(), ..Conditions::default() };
     let (mut pace, mut progress) = (session.pace(), StatusLine::new());
     let end = started + args.patience;
@@ -85,7 +86,11 @@ pub fn run(args: Args) -> Result<Exit> {
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
         let is_ripe = |fail_on: &FailOn| !takes_time.contains(fail_on) || started.elapsed() >= window;
         let fail_on = args.fail_on.iter().copied().filter(is_ripe).collect();
-        let early = Conditions { fail_on, counting: Counting { ignore_uncommitted: false, ..counting.clone() }, ..Conditions::default() };
+        let early = Conditions {
+            fail_on,
+            counting: Counting { ignore_uncommitted: false, ..counting.clone() },
+            ..Conditions::default()
+        };
         let (reasons, _) = early.assess(&report);
         conditions.judge(&mut report, &session.scope);
         // A file that cannot be written spoils the exit code, and is nothing to wait for.
@@ -105,7 +110,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     drop(progress);
-    let until_current = Conditions { counting: Counting { until: first_ends, ..counting }, fail_on: args.fail_on, ..conditions };
+    let until_current =
+        Conditions { counting: Counting { until: first_ends, ..counting }, fail_on: args.fail_on, ..conditions };
     report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))

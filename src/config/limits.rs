@@ -120,7 +120,9 @@ impl LimitsFile {
         let unused = unused.filter(|(index, _)| !used.contains(index));
         let unused = words::some_of(unused.map(|(_, (entry, text))| format!("{text} ({})", entry.place_of("match"))));
         (!unused.is_empty()).then(|| {
-            format!("no group gets the limits for {unused}. Check the pattern, and whether an earlier entry matches first.")
+            format!(
+                "no group gets the limits for {unused}. Check the pattern, and whether an earlier entry matches first."
+            )
         })
     }
 }
@@ -154,7 +156,8 @@ fn set(entry: &mut Entry, pattern: &mut Option<String>, key: &str, value: &Value
 fn checked_pattern(value: &Value) -> Result<String> {
     let text = value.as_str().filter(|text| !text.is_empty());
     let text = text.context("match is not a pattern. Write it like match = \"^orders-\", or a dot for every group.")?;
-    Regex::new(text).map_err(|error| anyhow!("match is not a valid pattern: {}. Write .* for any text.", cause_of(&error)))?;
+    Regex::new(text)
+        .map_err(|error| anyhow!("match is not a valid pattern: {}. Write .* for any text.", cause_of(&error)))?;
     Ok(text.to_owned())
 }
 
@@ -168,7 +171,10 @@ fn checked_labels(value: &Value) -> Result<BTreeMap<String, String>> {
     let table = value.as_table().with_context(|| format!("labels is not a table. {EXAMPLE}"))?;
     let label = |(name, value): (&String, &Value)| {
         labels::check_name(name, &["consumergroup"]).map_err(|cause| anyhow!("{cause}."))?;
-        Ok((name.clone(), value.as_str().with_context(|| format!("the label {name} is not text. {EXAMPLE}"))?.to_owned()))
+        Ok((
+            name.clone(),
+            value.as_str().with_context(|| format!("the label {name} is not text. {EXAMPLE}"))?.to_owned(),
+        ))
     };
     table.iter().map(label).collect()
 }

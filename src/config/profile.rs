@@ -97,7 +97,10 @@ impl ProfileTable {
 }
 
 fn read(table: &Table, folder: &Path, origin: &str, with_file: bool) -> Result<Profile> {
-    check_keys(table, &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "limits", "properties"])?;
+    check_keys(
+        table,
+        &["bootstrap-server", "command-config", "connect-to", "token-command", "timeout", "limits", "properties"],
+    )?;
     let text = |key| table.get(key).map(|value| scalar(key, value)).transpose();
     let mut properties = Vec::new();
     if let Some(value) = table.get("properties") {

@@ -32,9 +32,15 @@ pub struct Exporter {
 
 impl Exporter {
     /// Serves on threads, until the process ends.
-    pub fn start(listener: TcpListener, series: PartitionSeries, labels: Vec<(String, String)>, invocation: Invocation) -> Self {
+    pub fn start(
+        listener: TcpListener,
+        series: PartitionSeries,
+        labels: Vec<(String, String)>,
+        invocation: Invocation,
+    ) -> Self {
         let too_early = Response::text(UNWELL, "the first look has not ended");
-        let pages = Pages { metrics: metrics(None, None, series, &labels), status: too_early.clone(), health: too_early };
+        let pages =
+            Pages { metrics: metrics(None, None, series, &labels), status: too_early.clone(), health: too_early };
         let pages = Arc::new(Mutex::new(pages));
         let shared = pages.clone();
         http::serve(listener, move |path| {
@@ -57,7 +63,12 @@ impl Exporter {
     }
 }
 
-fn metrics(report: Option<&Report>, last_good: Option<Timestamp>, series: PartitionSeries, labels: &[(String, String)]) -> Response {
+fn metrics(
+    report: Option<&Report>,
+    last_good: Option<Timestamp>,
+    series: PartitionSeries,
+    labels: &[(String, String)],
+) -> Response {
     let mut body = Vec::new();
     // Writing to memory cannot fail.
     let _ = prometheus::write(&mut body, report, last_good, series);

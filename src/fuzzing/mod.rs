@@ -12,12 +12,12 @@ use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, History, Report, Window};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
+use crate::config::{Limits, LimitsFile};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
 use crate::kafka::api::*;
 use crate::kafka::commit_log::record::Key;
 use crate::kafka::direct::messages::{self, Api};
-use crate::config::{Limits, LimitsFile};
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
@@ -150,7 +150,13 @@ fn judge_and_show(history: &History) {
     let mut report = Report::new(history, &Criteria::default());
     let limit = Some(std::time::Duration::from_secs(1));
     let conditions = Conditions {
-        limits: Limits { max_lag: Some(0), max_total_lag: Some(0), max_age: limit, max_drain_time: limit, min_members: None },
+        limits: Limits {
+            max_lag: Some(0),
+            max_total_lag: Some(0),
+            max_age: limit,
+            max_drain_time: limit,
+            min_members: None,
+        },
         fail_on: FailOn::all().collect(),
         ..Conditions::default()
     };

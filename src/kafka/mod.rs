@@ -169,7 +169,8 @@ impl Collector {
     /// It has a deadline of its own, since it follows all that a look has asked.
     pub fn whole_record(&mut self, place: &TopicPartition, offset: i64) -> Result<WholeRecord, Fault> {
         let clients = self.clients.as_mut().ok_or_else(|| api::Error::LeftOut.fault())?;
-        let (reader, deadline) = (clients.reader(Isolation::Uncommitted)?, Deadline::start(self.settings.timeout, self.interrupt.clone()));
+        let (reader, deadline) =
+            (clients.reader(Isolation::Uncommitted)?, Deadline::start(self.settings.timeout, self.interrupt.clone()));
         reader.bootstrap(&deadline)?;
         whole::read(&reader.client, &deadline, place, offset)
     }

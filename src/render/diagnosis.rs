@@ -1,6 +1,5 @@
 //! Findings, worst first.
 
-
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, explain, table};
@@ -9,7 +8,7 @@ use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
 const SPARKLINES: usize = 5;
-/// Of more groups, each gets a line first, and only those with a fault are told in full.
+/// Of more groups, each gets a line first. Only those with a fault follow in full, and on a terminal only the worst.
 const FEW_GROUPS: usize = 5;
 pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -18,6 +17,8 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
     if are_many {
         table::overview(out, screen, report)?;
         groups.retain(|group| group.findings.iter().any(|finding| finding.severity > Severity::Info));
+        let worst = groups.first().map(|group| group.totals.status);
+        groups.retain(|group| screen.width.is_none() || Some(group.totals.status) == worst);
     }
     for (index, group) in groups.iter().enumerate() {
         if are_many || (index > 0 && !groups[index - 1].findings.is_empty()) {

@@ -47,7 +47,9 @@ impl Invocation {
         let (command, mut arguments) = spell(action);
         for (option, value) in &self.kept_options {
             // To history, --since is the length of its span.
-            if matches!(command, "describe" | "diagnose") || (command == "history" && *value != option_value(Duration::ZERO)) {
+            if matches!(command, "describe" | "diagnose")
+                || (command == "history" && *value != option_value(Duration::ZERO))
+            {
                 arguments.extend([option.to_string(), value.clone()]);
             }
         }

@@ -21,7 +21,8 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         }
     }
     if let Some(waited) = report.waited.filter(|_| report.is_violated() || !report.is_complete()) {
-        let why = failed.first().map_or("Not everything could be measured.".to_owned(), |it| why_not_drained(it, report));
+        let why =
+            failed.first().map_or("Not everything could be measured.".to_owned(), |it| why_not_drained(it, report));
         let text = format!("the {} of --for have run out. {why}", duration(waited.as_secs_f64()));
         screen.paragraph(out, "timed out", Some(Status::Critical), &text)?;
     }
@@ -39,7 +40,8 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         None if report.is_complete() => {
             // That the conditions hold does not make a group healthy.
             let findings = report.groups.iter().filter_map(|group| Some((group, group.findings.first()?)));
-            let worst = findings.filter(|(_, it)| it.severity > Severity::Info).min_by_key(|(group, _)| group.urgency());
+            let worst =
+                findings.filter(|(_, it)| it.severity > Severity::Info).min_by_key(|(group, _)| group.urgency());
             if let Some((group, finding)) = worst {
                 let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
                 screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)?;
@@ -62,7 +64,8 @@ fn extent(report: &Report) -> String {
     let rows: usize = judged.iter().map(|group| group.rows.len()).sum();
     let over = report.window_seconds.map_or(String::new(), |seconds| format!(" over {}", duration(seconds)));
     let mut text = format!("{} of {}{over}", count(rows, "partition"), count(judged.len(), "group"));
-    for (groups, noun, reason) in [(hidden, "group", " with no partition to be seen"), (excused, "abandoned group", "")] {
+    for (groups, noun, reason) in [(hidden, "group", " with no partition to be seen"), (excused, "abandoned group", "")]
+    {
         if !groups.is_empty() {
             let names = some_of(groups.iter().map(|group| &group.name));
             text += &format!(". Not judged: {}{reason} ({names})", count(groups.len(), noun));

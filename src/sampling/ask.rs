@@ -134,7 +134,8 @@ impl Questions {
         history.add_search(cluster.search(&unread));
 
         let groups = self.by_criteria(names.iter().filter_map(|name| history.latest().group(name)));
-        let oldest = groups.iter().flat_map(|(criteria, groups)| ages::searches_for_abandoned(history, groups, criteria));
+        let oldest =
+            groups.iter().flat_map(|(criteria, groups)| ages::searches_for_abandoned(history, groups, criteria));
         history.add_search(cluster.search(&merged(oldest.collect())));
         names
     }
@@ -149,7 +150,12 @@ impl Questions {
         let look = history.latest();
         let groups = maybe_in_doubt.iter().filter_map(|name| look.group(name));
         let mut reaches: BTreeMap<_, _> = groups
-            .filter_map(|group| Some((group.name.clone(), past::reach(history, group, &self.criteria.of(&group.name), self.is_patient)?)))
+            .filter_map(|group| {
+                Some((
+                    group.name.clone(),
+                    past::reach(history, group, &self.criteria.of(&group.name), self.is_patient)?,
+                ))
+            })
             .collect();
         let measured = || look.groups.iter().filter(|group| group.commits.is_ok());
         let asked = self.asked.take_if(|_| measured().next().is_some());

@@ -32,7 +32,6 @@ impl Group {
             || members.any(|it| !it.partitions.is_empty())
     }
 
-    
     pub fn is_known_to_be_empty(&self) -> bool {
         self.membership.as_ref().is_ok_and(|it| it.with_departed().next().is_none() && !it.state.is_rebalancing())
     }

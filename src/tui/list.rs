@@ -24,7 +24,8 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State) {
         (Some((report, _)), None) => state.groups(report).1,
         _ => 0,
     };
-    let [area, last_line] = Layout::vertical([Constraint::Fill(1), Constraint::Length((folded > 0).into())]).areas(area);
+    let [area, last_line] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length((folded > 0).into())]).areas(area);
     let text = format!("{folded} abandoned groups are not shown. Type /abandoned to see them.");
     frame.render_widget(Line::styled(text, ink(Status::Abandoned)), last_line);
     let (page, width) = (usize::from(area.height).saturating_sub(1).max(1), usize::from(area.width));

@@ -56,7 +56,7 @@ fn wait_ends_when_the_backlog_does() {
 
 #[test]
 fn wait_gives_up_with_the_right_code() {
-    laglens("wait --demo mirror --for 300ms").run().exits(1).says("negative lag violates");
+    laglens("wait --demo mirror --for 300ms").run().exits(1).says("timed out").says("negative lag violates");
     laglens("wait --demo orders-service --for 1h --fail-on frozen --window 1s").run().exits(1).says("is frozen");
     laglens("wait --demo orders-service --max-lag 999999 --fail-on stale").run().exits(1).says("is stale");
     laglens("wait --demo nobody --for 300ms").run().exits(3).says("no such group");

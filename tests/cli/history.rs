@@ -9,7 +9,7 @@ use crate::recordings::{fixture, replay};
 const INCIDENT: &str = "recording-v1-past.jsonl";
 
 /// One sample of a group with one partition for each triple of second, commit and log end.
-fn recording(samples: impl IntoIterator<Item = (i64, i64, i64)>) -> String {
+pub fn recording(samples: impl IntoIterator<Item = (i64, i64, i64)>) -> String {
     let line = |(second, commit, end)| {
         let log = json!({"ok": {"start": 0, "stable": end, "end": end}});
         let group = json!({"group": "g", "coordinator": 1, "commits": {"ok": {"t": [[0, commit]]}},
@@ -66,6 +66,9 @@ fn a_span_is_cut_out_by_since_and_until() {
     assert_eq!(rows(&document)[0]["points"].as_array().unwrap().len(), 61);
     assert_eq!(events(&document), ["stalled 02:00", "peak 03:00"]);
     replay(span, outage()).exits(0).says("had stood still at 600 since 00:01:01");
+    let between = "history --since 2026-12-25T00:02:00Z --until 2026-12-25T00:03:00Z --json";
+    assert_eq!(replay(between, outage()).exits(0).json(), document);
+    replay("history --since 2026-12-25T00:04:00Z --until 2026-12-25T00:03:00Z", outage()).exits(2).says("--since");
     replay("history --until 2026-12-24T00:00:00Z", outage()).exits(3).says("nothing is known of it in that span");
 }
 
@@ -134,4 +137,18 @@ fn a_rewind_that_is_long_over_is_an_event_and_no_finding() {
     replay("diagnose", rewound(60)).exits(0).says("offsets-rewound");
     replay("diagnose", rewound(90)).exits(0).never_says("rewound");
     replay("history", rewound(90)).exits(0).says("00:08:30  rewound");
+}
+
+#[test]
+fn marks_that_are_close_in_time_do_not_cover_each_other() {
+    let commit = |second: i64| 10 * second - if (3000..3060).contains(&second) && second % 10 == 5 { 500 } else { 0 };
+    let seconds = (0..3000).step_by(10).chain((3000..3600).step_by(5));
+    let page = replay("history -o html", recording(seconds.map(|it| (it, commit(it), 10 * it)))).exits(0).stdout;
+    let marks = regex::Regex::new(r"left:([\d.]+)%;--row:(\d+)").unwrap();
+    let marks: Vec<(f64, u8)> =
+        marks.captures_iter(&page).map(|it| (it[1].parse().unwrap(), it[2].parse().unwrap())).collect();
+    assert!(marks.len() > 3, "{page}");
+    for (index, (left, row)) in marks.iter().enumerate() {
+        assert!(marks[..index].iter().all(|(other, other_row)| row != other_row || left - other >= 4.0), "{marks:?}");
+    }
 }

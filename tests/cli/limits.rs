@@ -13,7 +13,9 @@ fn statuses(document: &Value) -> Value {
 #[test]
 fn every_command_reads_the_same_file() {
     let expected = json!([["analytics", "critical"], ["billing", "ok"], ["orders-service", "ok"]]);
-    for (line, code) in [("groups", 0), ("describe", 0), ("diagnose", 0), ("history", 0), ("watch --count 1", 0), ("check", 1)] {
+    for (line, code) in
+        [("groups", 0), ("describe", 0), ("diagnose", 0), ("history", 0), ("watch --count 1", 0), ("check", 1)]
+    {
         let document = laglens(line).arg("--demo").arg("--limits").arg(LIMITS).json(code);
         assert_eq!(statuses(&document), expected, "{line}");
         assert_eq!(group(&document, "billing")["labels"], json!({"team": "payments"}));
@@ -22,7 +24,10 @@ fn every_command_reads_the_same_file() {
     let failed = laglens("check --demo --limits").arg(LIMITS).run().exits(1);
     let failed = failed.says("and the limit is 1000. The same goes for 1 more partition.").never_says("fail-on");
     paste("bash", &failed.suggestion()).run().says("max-lag = 1000 (limits.toml, line 16)");
-    assert_eq!(statuses(&laglens("groups mirror --demo --limits").arg(LIMITS).json(0)), json!([["mirror", "critical"]]));
+    assert_eq!(
+        statuses(&laglens("groups mirror --demo --limits").arg(LIMITS).json(0)),
+        json!([["mirror", "critical"]])
+    );
 }
 
 #[test]
@@ -33,7 +38,10 @@ fn the_lines_that_a_finding_shows_settle_it() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("{lines}\n[[groups]]\nmatch = '^typo'\n")).unwrap();
     let run = laglens("groups --demo --status ok --json --limits").arg(file.path()).run().exits(0);
-    assert_eq!(statuses(&run.says("no group gets the limits for ^typo").json()), json!([["billing", "ok"], ["orders-service", "ok"]]));
+    assert_eq!(
+        statuses(&run.says("no group gets the limits for ^typo").json()),
+        json!([["billing", "ok"], ["orders-service", "ok"]])
+    );
 
     std::fs::write(&file, "[[groups]]\nmatch = 'a'\nmax-age = '5 minits'\n").unwrap();
     laglens("serve --demo --listen 127.0.0.1:0 --limits").arg(file.path()).run().exits(2).says("line 3: max-age");
@@ -42,7 +50,8 @@ fn the_lines_that_a_finding_shows_settle_it() {
 #[test]
 fn a_profile_names_its_limits_beside_itself() {
     let (mock, folder) = (crate::mock::Mock::mixed(), tempfile::tempdir().unwrap());
-    let profile = format!("default = 'p'\n[profiles.p]\nbootstrap-server = '{}'\nlimits = 'own.toml'\n", mock.bootstrap);
+    let profile =
+        format!("default = 'p'\n[profiles.p]\nbootstrap-server = '{}'\nlimits = 'own.toml'\n", mock.bootstrap);
     std::fs::write(folder.path().join("config.toml"), profile).unwrap();
     std::fs::write(folder.path().join("own.toml"), "[[groups]]\nmatch = '^g$'\nmax-lag = 0\n").unwrap();
     let describe = || laglens("describe g --topic t").env("LAGLENS_CONFIG", folder.path().join("config.toml"));
@@ -56,7 +65,10 @@ fn labels_reach_the_metrics() {
     let (_serve, address) = serving(serve().arg("--label").arg("cluster=a \"b\"").arg("--age"));
     eventually("a look", || get(&address, "/healthz").0 == 200);
     let page = get(&address, "/metrics").1;
-    assert!(page.contains(r#"laglens_group_info{cluster="a \"b\"",consumergroup="billing",team="payments"} 1"#), "{page}");
+    assert!(
+        page.contains(r#"laglens_group_info{cluster="a \"b\"",consumergroup="billing",team="payments"} 1"#),
+        "{page}"
+    );
     assert!(page.lines().all(|line| line.starts_with('#') || line.contains(r#"{cluster="a \"b\"""#)), "{page}");
 
     // No label that a series has can be added a second time.
@@ -70,11 +82,18 @@ fn labels_reach_the_metrics() {
 #[test]
 fn by_topic_gives_a_row_a_topic() {
     let document = laglens("describe orders-service --by-topic --demo").json(0);
-    assert_has(&document["groups"][0]["topics"][0], json!({"topic": "orders", "partition_count": 3, "status": "critical"}));
+    assert_has(
+        &document["groups"][0]["topics"][0],
+        json!({"topic": "orders", "partition_count": 3, "status": "critical"}),
+    );
     let csv = laglens("describe --by-topic --demo -o csv --status critical").run().exits(0);
     let places = csv.stdout.lines().map(|line| Vec::from_iter(line.split(',').take(2)).join(" "));
     assert_eq!(Vec::from_iter(places), ["group topic", "mirror payments", "orders-service orders"]);
-    laglens("groups --demo --status abandoned").run().exits(0).says("no group has that status").never_says("cluster has no");
+    laglens("groups --demo --status abandoned")
+        .run()
+        .exits(0)
+        .says("no group has that status")
+        .never_says("cluster has no");
 }
 
 #[test]

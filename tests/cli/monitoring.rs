@@ -6,7 +6,6 @@ use std::process::Stdio;
 
 use crate::common::*;
 use crate::mock::Mock;
-use crate::terminal::Terminal;
 
 #[test]
 fn a_pipe_gets_a_document_a_line_or_one_table_after_another() {

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::common::*;
 use crate::mock::Mock;
-use crate::terminal::Terminal;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use crate::common::*;
 use crate::mock::{Mock, dead_address};
-use crate::terminal::Terminal;
 
 const SECRET: &str = "hunter2";
 

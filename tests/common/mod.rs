@@ -5,8 +5,10 @@ mod clients;
 mod http;
 mod run;
 mod schema;
+mod terminal;
 
 pub use clients::*;
 pub use http::*;
 pub use run::*;
 pub use schema::*;
+pub use terminal::*;

@@ -1,5 +1,6 @@
 //! Each finding, staged with real producers and consumers.
 
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use rdkafka::message::{Header, OwnedHeaders};
@@ -67,6 +68,20 @@ fn stuck_partition_shows_the_record_but_not_its_value() {
     let run =
         kafka.laglens("diagnose pill --window 2s --stale-after 3s --show-record").run().exits(0).never_says("\u{1b}");
     run.says("\"private\\u{1b}[2Jxxx").says("(the first 512 of 900011 bytes)").says("█  lag ");
+
+    let folder = tempfile::tempdir().unwrap();
+    let save = || kafka.laglens("diagnose pill --window 2s --stale-after 3s --save-record").arg(folder.path());
+    let saved = folder.path().join("pill-1-5");
+    assert_has(&save().json(0)["groups"][0]["findings"][0]["record"], json!({"offset": 5, "saved_in": saved}));
+    for (name, content) in
+        [("key", "order-7"), ("value", &value), ("header-1.name", "trace-id"), ("header-1.value", "private")]
+    {
+        assert!(std::fs::read(saved.join(name)).unwrap() == content.as_bytes(), "{name}");
+        assert_eq!(saved.join(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+    std::fs::write(saved.join("key"), "of another cluster").unwrap();
+    save().run().exits(3).says("Choose another folder");
+    assert_eq!(std::fs::read(saved.join("key")).unwrap(), b"of another cluster");
 }
 
 #[test]
@@ -110,7 +125,12 @@ fn under_capacity() {
     kafka.stage("slow", &[100, 100], &[0, 0]);
     let _live = (kafka.traffic("slow", &[10, 10]), kafka.member("slow", &[], Pace { rate: 12.0, ..Pace::QUICK }));
     kafka.await_members("slow", 1);
-    finds(&diagnose("slow", 20), &["under-capacity"], &["a second are written and", "no more than 2 can be at work"]);
+    let document = diagnose("slow --drain-within 20s", 20);
+    finds(&document, &["under-capacity"], &["a second are written and", "no more than 2 can be at work", "within 20s"]);
+    // The topic gets 200 records a second, and a consumer handles 24. The backlog is about 20s of the difference.
+    let needed = |field: &str| document["groups"][0]["findings"][0][field].as_i64().unwrap();
+    assert!((8..=10).contains(&needed("consumers_to_keep_up")), "{document:#}");
+    assert!(needed("consumers_to_drain") >= needed("consumers_to_keep_up") + 6, "{document:#}");
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod replicas;
 mod resetting;
 mod rights;
 mod share_groups;
+mod shared_cluster;
 mod sick;
 mod stale;
 mod stand_in;

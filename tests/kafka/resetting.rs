@@ -150,6 +150,27 @@ fn skip_record_steps_over_exactly_one() {
 }
 
 #[test]
+fn a_suggested_skip_that_is_typed_twice_loses_one_record() {
+    let kafka = shared();
+    kafka.stage("twice", &[0], &[0]);
+    let consumer = kafka.member("twice", &[], Pace { chokes: |_, offset| offset == 3, ..Pace::QUICK });
+    kafka.fill("twice", &[9]);
+    kafka.await_lags("twice", json!([6]));
+    let mut suggested = String::new();
+    eventually("a skip to be suggested", || {
+        let run = kafka.laglens("diagnose twice --window 1s --stale-after 1s").run();
+        let skip = run.stdout.lines().find(|line| line.contains("--skip-record --expect-offset 3"));
+        suggested = skip.unwrap_or_default().replacen("$ ", "", 1);
+        skip.is_some()
+    });
+    drop(consumer);
+    let skip = || paste("bash", &format!("{suggested} --execute")).run();
+    eventually("the member to leave", || skip().code == Some(0));
+    skip().exits(1).says("its commit is 4, and not 3 as expected");
+    assert_eq!(commits("twice"), json!([4]));
+}
+
+#[test]
 fn skip_record_skips_the_least_that_any_isolation_level_needs() {
     let kafka = shared();
     kafka.stage("aborted", &[0], &[0]);

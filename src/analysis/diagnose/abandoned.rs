@@ -22,14 +22,17 @@ pub(super) fn of_group(case: &Case) -> Finding {
     if case.group.is_share {
         return finding.say("If it is not coming back, delete it with Kafka's kafka-share-groups.");
     }
-    finding.say("If it is not coming back, see this plan to delete it. It changes nothing:").run(Action::PlanGroupDeletion)
+    finding
+        .say("If it is not coming back, see this plan to delete it. It changes nothing:")
+        .run(Action::PlanGroupDeletion)
 }
 
 pub(super) fn of_topics(case: &Case) -> Vec<Finding> {
     let rows: Vec<_> = case.group.rows.iter().filter(|row| row.flags.has(Flag::Abandoned)).collect();
     let of_topic = |rows: &[&Row]| {
         let topic = &rows[0].topic;
-        let summary = format!("The group has left {topic}: no member reads it, and {}.", silence(case, Some(topic), rows));
+        let summary =
+            format!("The group has left {topic}: no member reads it, and {}.", silence(case, Some(topic), rows));
         let finding = Finding::new(Code::Abandoned, Severity::Info, rows, summary)
             .seen([evidence::waited(rows)])
             .because("The members no longer subscribe to the topic. Kafka keeps their old commits, and that lag does not count towards the status.");

@@ -26,8 +26,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         !rows.iter().any(|row| row.rule() == Some(Rule::SilentMember)) && rows.iter().any(is_recent)
     };
     let has_stopped = !halted.is_empty() && !case.group.paces.iter().any(|pace| is_at_work(case.rows_of(pace)));
-    let findings =
-        [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_unowned(case, &unowned)];
+    let findings = [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_unowned(case, &unowned)];
     findings.into_iter().flatten().collect()
 }
 

@@ -20,8 +20,11 @@ pub(super) fn by_pace_of(case: &Case, busy: &[&MemberPace]) -> Option<(Consumers
         to_keep_up: consumers(rates().map(|(written, _)| written).sum()),
         to_drain: consumers(rates().map(|(_, to_drain)| to_drain).sum()),
     };
-    let mut sentence =
-        format!("It takes about {} to clear the backlog within {}.", count(needed.to_drain, "consumer"), duration(seconds));
+    let mut sentence = format!(
+        "It takes about {} to clear the backlog within {}.",
+        count(needed.to_drain, "consumer"),
+        duration(seconds)
+    );
     if rates().any(|(_, to_drain)| to_drain > each) {
         sentence += " But a partition has only one consumer, and one is too slow for that, so more consumers alone cannot do it.";
     }

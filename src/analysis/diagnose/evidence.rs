@@ -67,7 +67,7 @@ pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
 
 pub fn interval(rows: &[&Row]) -> Option<String> {
     let seconds = rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)?;
-    Some(format!("Before that, its consumer's commits were up to {} apart.", duration(seconds)))
+    Some(format!("Before that, records waited up to about {} for a commit.", duration(seconds)))
 }
 
 /// Says so if other groups fell silent at the same time as this one.
@@ -143,7 +143,8 @@ impl Finding {
         if case.group.criteria.has_max_age {
             return self;
         }
-        let age = rows.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
+        let waits = rows.iter().flat_map(|row| [row.age_at_least(), row.facts().and_then(|facts| facts.interval)]);
+        let age = waits.flatten().fold(0.0, f64::max);
         let mut usual = [15, 60, 6 * 60, 26 * 60, 8 * 24 * 60].map(Duration::from_mins).into_iter();
         let limit = usual.find(|limit| limit.as_secs_f64() > 1.05 * age).unwrap_or(Duration::from_hours(32 * 24));
         self = self.say(format!("If {when}, add its longest harmless wait to the file of --limits:"));

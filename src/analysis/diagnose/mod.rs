@@ -127,7 +127,8 @@ struct Case<'a> {
 impl<'a> Case<'a> {
     /// The rows that pass a test: the worst first, and then by lag. Abandoned ones are left out.
     fn rows(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
-        let mut rows: Vec<_> = self.group.rows.iter().filter(|row| !row.flags.has(Flag::Abandoned) && test(row)).collect();
+        let mut rows: Vec<_> =
+            self.group.rows.iter().filter(|row| !row.flags.has(Flag::Abandoned) && test(row)).collect();
         rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
         rows
     }

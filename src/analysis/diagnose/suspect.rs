@@ -46,7 +46,8 @@ impl Finding {
         });
         let places = words::some_of(read.iter().map(|(row, offset)| format!("{} at offset {offset}", row.place())));
         let mut finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
-        let suspect = |row: &Row| Some(Suspect { partition: row.partition_id(), record: row.record()?.clone(), saved_in: None });
+        let suspect =
+            |row: &Row| Some(Suspect { partition: row.partition_id(), record: row.record()?.clone(), saved_in: None });
         finding.suspects = read.iter().filter_map(|(row, _)| suspect(row)).collect();
         let finding = finding.say(format!("Search the consumer's log for errors on {places}, or a little later: a commit can trail the record that fails."));
         if case.criteria.show_values {
@@ -71,7 +72,9 @@ impl Finding {
         };
 
         // Below the log start, the record that was read is not the one at the commit.
-        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.has(Flag::Expired)) else { return self };
+        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.has(Flag::Expired)) else {
+            return self;
+        };
         let which = match row.may_hide_aborted_records() {
             true => format!("the next record on {}, aborted or not,", row.place()),
             false => format!("offset {} of {}", record.offset, row.place()),

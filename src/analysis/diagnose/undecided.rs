@@ -18,7 +18,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let rows = case.rows(is_open);
     let Some(worst) = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status) else {
-        return Vec::new();
+        return Vec::from_iter(stale_between_runs(case));
     };
     let (places, facts) = (places(&rows), worst.facts);
 
@@ -62,4 +62,21 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen(evidence::interval(&rows))
         .seen(evidence::shared_silence(case));
     vec![finding.because(cause).look_longer(case)]
+}
+
+/// A job keeps to its habit, but its runs are so far apart that records go stale.
+fn stale_between_runs(case: &Case) -> Option<Finding> {
+    let limit = case.group.criteria.stale_after.as_secs_f64();
+    let runs_seldom = |row: &Row| row.facts().and_then(|facts| facts.interval).is_some_and(|interval| interval > limit);
+    let rows = case.rows(|row| row.rule() == Some(Rule::WithinHabit) && row.flags.has(Flag::Stale) && runs_seldom(row));
+    if rows.is_empty() || case.group.criteria.has_max_age {
+        return None;
+    }
+    let summary =
+        format!("The group commits so seldom that records on {} wait for over {}.", places(&rows), duration(limit));
+    let finding = Finding::new(Code::Undecided, Severity::Warning, &rows, summary)
+        .seen([evidence::waited(&rows)])
+        .seen(evidence::interval(&rows))
+        .because("It looks like a job between its runs. Only its owner can say whether so long a wait is harmless.");
+    Some(finding.offer_a_limit(case, &rows, "it is meant to run so seldom"))
 }

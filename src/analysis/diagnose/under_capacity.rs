@@ -46,14 +46,18 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         ];
     };
 
-    let (each, owned, needed) = (consumed / busy.len() as f64, case.rows(|row| row.owner.is_some()), consumers.to_keep_up);
+    let (each, owned, needed) =
+        (consumed / busy.len() as f64, case.rows(|row| row.owner.is_some()), consumers.to_keep_up);
     let (members, partitions) = (case.group.member_count().unwrap_or_default(), owned.len());
     let present = evidence::idle_members(case).unwrap_or_else(|| format!("the group has {members}"));
-    let finding = finding.seen([format!(
-        "A busy member handles {} a second, so it takes about {} to keep up. At present {present}.",
-        rate(each),
-        count(needed, "consumer")
-    ), to_drain]);
+    let finding = finding.seen([
+        format!(
+            "A busy member handles {} a second, so it takes about {} to keep up. At present {present}.",
+            rate(each),
+            count(needed, "consumer")
+        ),
+        to_drain,
+    ]);
     let finding = Finding { consumers_needed: Some(consumers), ..finding };
     let finding = if needed > partitions {
         let more = if members < partitions { format!(" Scale the group to {partitions}, too.") } else { String::new() };

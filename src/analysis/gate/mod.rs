@@ -85,7 +85,8 @@ impl Conditions {
                 .map(|it| Problem::of_group(&it.name, Fault::new(FaultKind::Unmeasured, why))),
         );
         report.problems.extend(unknown);
-        report.excused = report.groups.iter().filter(|it| self.counting.excuses_all_of(it)).map(|it| it.name.clone()).collect();
+        report.excused =
+            report.groups.iter().filter(|it| self.counting.excuses_all_of(it)).map(|it| it.name.clone()).collect();
         if report.rows().next().is_none() && report.problems.is_empty() {
             let why = "there is no partition to judge. Check the cluster, and your rights on it.";
             report.problems.push(Fault::new(FaultKind::NoMatch, why).into());
@@ -138,7 +139,11 @@ impl Conditions {
                     _ if counting.excuses(group, row) => continue,
                     _ if row.flags.has(Flag::Abandoned) => Answer::Violated(Value::Word(Flag::Abandoned.name()), None),
                     // The limits have said that already.
-                    Answer::Violated(..) if fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row) => continue,
+                    Answer::Violated(..)
+                        if fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row) =>
+                    {
+                        continue;
+                    }
                     answer @ Answer::Violated(..) => answer,
                     // The group's own limits settle whether a wait is harmless.
                     _ if counting.ignores(row) || (fail_on == FailOn::Critical && own.bound_the_lag()) => continue,

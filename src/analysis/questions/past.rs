@@ -27,7 +27,8 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
     let rows = reading::of_group(history, group, criteria);
     let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row));
     let is_unread_for_long = in_doubt.clone().any(|row| {
-        progress::is_stranded(row) || (row.owner_count() == 0 && row.age_at_least() >= Some(criteria.at_most_the_limit(LONG_WAIT)))
+        progress::is_stranded(row)
+            || (row.owner_count() == 0 && row.age_at_least() >= Some(criteria.at_most_the_limit(LONG_WAIT)))
     });
     if group.is_known_to_be_empty() && abandoned::is_console_consumer(&group.name) {
         return None;
@@ -56,7 +57,11 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
         (false, false) => JOB_SECONDS,
     };
     Some(Reach {
-        needed: ago(if is_unread_for_long && is_patient { DAYS_SECONDS } else { (age + IN_DOUBT).min(SETTLING_SECONDS) }),
+        needed: ago(if is_unread_for_long && is_patient {
+            DAYS_SECONDS
+        } else {
+            (age + IN_DOUBT).min(SETTLING_SECONDS)
+        }),
         wanted: ago(wanted),
         needs_a_record: group.has_members() && age >= LONG_WAIT,
     })

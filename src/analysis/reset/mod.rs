@@ -57,7 +57,9 @@ pub enum Target {
     Shift(i64),
     Time(Timestamp),
     /// It is refused unless the commit is the one that is expected.
-    SkipRecord { expected: Option<i64> },
+    SkipRecord {
+        expected: Option<i64>,
+    },
     Listed(Offsets),
     /// The same, but never clamped.
     Restored(Offsets),

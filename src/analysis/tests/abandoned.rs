@@ -80,6 +80,12 @@ fn a_job_is_critical_before_it_is_abandoned() {
 }
 
 #[test]
+fn a_group_that_must_have_members_is_never_abandoned() {
+    let declared = |lines| after(900, [stopped(100)]).abandoned_after(600).limited(lines);
+    statuses([(declared("min-members = 1"), "critical"), (declared("max-lag = 1"), "abandoned")]);
+}
+
+#[test]
 fn a_console_consumer_is_abandoned_once_it_is_empty() {
     let look = |part, name| scene(0, [part]).called(name);
     statuses([
@@ -94,7 +100,10 @@ fn a_topic_that_a_live_group_has_left_keeps_its_lag_and_does_not_count() {
     let at = |second, left_at| after(second, [stopped(left_at)]).with_idle(1).abandoned_after(600);
     statuses([(at(690, 100), "critical"), (at(710, 100), "ok"), (at(900, 800), "critical")]);
     let group = at(710, 100).group();
-    assert_eq!((at(710, 100).verdict(), group.totals.total_lag), ("abandoned stale abandoned".into(), group.rows[0].lag()));
+    assert_eq!(
+        (at(710, 100).verdict(), group.totals.total_lag),
+        ("abandoned stale abandoned".into(), group.rows[0].lag())
+    );
     says(at(710, 100), &["The group has left t", "laglens delete-offsets g --topic=t"]);
 }
 

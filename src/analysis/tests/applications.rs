@@ -249,7 +249,8 @@ fn a_failed_connect_task_is_stopped_a_minute_later() {
 #[test]
 fn gates_pass_what_is_healthy_at_once() {
     let (max_drain_time, fail_on) = (Some(Duration::from_hours(1)), vec![FailOn::Flag(Flag::Frozen), FailOn::Critical]);
-    let conditions = Conditions { limits: Limits { max_drain_time, ..Limits::default() }, fail_on, ..Conditions::default() };
+    let conditions =
+        Conditions { limits: Limits { max_drain_time, ..Limits::default() }, fail_on, ..Conditions::default() };
     for name in
         ["replay", "minute-commits", "minute-job", "streams", "connect-archive", "flink-checkpoints", "python-backfill"]
     {

@@ -60,7 +60,10 @@ fn lag_limits_are_held_against_the_backlog() {
             (look([]), Unknown),
         ],
     );
-    check(Conditions { counting: Counting { ignore_uncommitted: true, ..Counting::default() }, ..max_lag }, [(look([still(0, 6).uncommitted()]), Pass)]);
+    check(
+        Conditions { counting: Counting { ignore_uncommitted: true, ..Counting::default() }, ..max_lag },
+        [(look([still(0, 6).uncommitted()]), Pass)],
+    );
     check(
         within(Limits { max_total_lag: Some(10), ..Limits::default() }),
         [
@@ -75,7 +78,10 @@ fn lag_limits_are_held_against_the_backlog() {
 #[test]
 fn only_what_was_written_at_the_start_counts_until_current() {
     check(
-        Conditions { counting: Counting { until: [(("t".into(), 0), 11)].into(), ..Counting::default() }, ..within(Limits { max_lag: Some(0), ..Limits::default() }) },
+        Conditions {
+            counting: Counting { until: [(("t".into(), 0), 11)].into(), ..Counting::default() },
+            ..within(Limits { max_lag: Some(0), ..Limits::default() })
+        },
         [
             (look([still(11, 50)]), Pass),
             (look([still(10, 50)]), Fail),
@@ -159,7 +165,10 @@ fn what_is_abandoned_fails_only_a_gate_that_names_it() {
     let naming = |counting| Conditions { counting, ..default_gate() };
     check(naming(Counting { named_groups, ..Counting::default() }), [(dead(), Fail), (left(), Pass)]);
     check(naming(Counting { named_topics, ..Counting::default() }), [(dead(), Pass), (left(), Fail)]);
-    check(Conditions { fail_on: vec![FailOn::Flag(Flag::Abandoned)], ..default_gate() }, [(dead(), Fail), (left(), Fail)]);
+    check(
+        Conditions { fail_on: vec![FailOn::Flag(Flag::Abandoned)], ..default_gate() },
+        [(dead(), Fail), (left(), Fail)],
+    );
 }
 
 #[test]

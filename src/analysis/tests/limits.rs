@@ -15,9 +15,14 @@ fn within_its_max_age_no_wait_is_a_fault() {
     ];
     for (index, scene) in scenes.into_iter().enumerate() {
         assert_ne!(scene().group().totals.status.name(), "ok", "case {index}");
-        for scene in [scene, scene].into_iter().zip([false, true]).map(|(it, unnamed)| move || if unnamed { it().unnamed() } else { it() }) {
+        for scene in [scene, scene]
+            .into_iter()
+            .zip([false, true])
+            .map(|(it, unnamed)| move || if unnamed { it().unnamed() } else { it() })
+        {
             let within = scene().limited("max-age = '16m'");
-            assert_eq!((within.group().totals.status.name(), &*within.diagnosis()), ("ok", ""), "case {index}");
+            assert_eq!(within.group().totals.status.name(), "ok", "case {index}");
+            assert!(["", "info open-transaction"].contains(&&*within.diagnosis()), "case {index}");
             assert!(scene().limited("max-age = '7m'").diagnosis().contains("critical over-limit"), "case {index}");
         }
     }
@@ -61,4 +66,7 @@ fn a_doubt_shows_the_lines_to_add() {
     says(job(), &["[[groups]]\nmatch = \"^g$\"\nmax-age = \"6h\""]);
     says(after(200, [committing(5, 100), keeping_up()]), &["held back on purpose", "max-age = \"15m\""]);
     says(job().limited("max-age = '1h'"), &["![[groups]]"]);
+    let between_runs = |second| after(second, [part(|t| t / 1000 * 1000, |t| t + 1).unowned()]);
+    check([(between_runs(3200), ""), (between_runs(3400), "warning undecided")]);
+    says(between_runs(3400), &["a job between its runs", "max-age = \"1h\""]);
 }

@@ -391,7 +391,8 @@ impl Scene {
     pub fn charted(&self) -> History {
         let mut history = History::new(self.snapshot(self.seconds), Window::None);
         let asked = Some(Asked { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
-        Questions { asked, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
+        Questions { asked, criteria: self.criteria.clone(), ..Questions::default() }
+            .ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
         history
     }
 

@@ -44,8 +44,13 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));
         if let Some(past) = past.filter(|past| past.whole_until.is_none()) {
             let at = past.last_commit_at();
-            let seconds = look.taken_at.duration_since(at.or(past.first_commit_at()).unwrap_or(past.whole_since)).as_secs_f64().max(0.0);
-            plan.last_commits.insert(group.name.clone(), LastCommit { at: at.map(time::of), seconds, unchanged_seconds: seconds });
+            let seconds = look
+                .taken_at
+                .duration_since(at.or(past.first_commit_at()).unwrap_or(past.whole_since))
+                .as_secs_f64()
+                .max(0.0);
+            plan.last_commits
+                .insert(group.name.clone(), LastCommit { at: at.map(time::of), seconds, unchanged_seconds: seconds });
         }
         if is_reset {
             plan.expiries.insert(group.name.clone(), Expiry::of(group, past, retention, look.taken_at));

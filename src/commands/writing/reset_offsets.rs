@@ -157,7 +157,10 @@ impl Args {
             !self.skip_record || is_one,
             "--skip-record takes one group and one partition. Name it as --topic T:N."
         );
-        ensure!(self.skip_record || self.expect_offset.is_none(), "--expect-offset guards a skip. Use it with --skip-record.");
+        ensure!(
+            self.skip_record || self.expect_offset.is_none(),
+            "--expect-offset guards a skip. Use it with --skip-record."
+        );
         let only = self.only.map(|only| match only {
             Only::Negative => Flag::Negative,
             Only::Expired => Flag::Expired,

@@ -10,7 +10,9 @@ pub fn read(reader: &Client, deadline: &Deadline, place: &TopicPartition, offset
     while !deadline.has_passed() {
         match fetcher.next_whole(deadline.slice()) {
             Some(Ok(record)) if record.offset == offset => return Ok(record),
-            Some(Ok(_)) => return Err(Fault::new(FaultKind::Broker, "the record has left the log, and was not saved.")),
+            Some(Ok(_)) => {
+                return Err(Fault::new(FaultKind::Broker, "the record has left the log, and was not saved."));
+            }
             Some(Err(error)) => return Err(error.fault()),
             None => {}
         }

@@ -79,7 +79,13 @@ pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) 
             let text = format!("{place} could not be measured, so totals are lower bounds: {}", row.fault()?.message);
             return Some((text, Some(Action::DescribePatiently)));
         }
-        Flag::Abandoned | Flag::Negative | Flag::LogShrank | Flag::Unreplicated | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => {
+        Flag::Abandoned
+        | Flag::Negative
+        | Flag::LogShrank
+        | Flag::Unreplicated
+        | Flag::RetentionRisk
+        | Flag::Rewound
+        | Flag::Skipped => {
             return None;
         }
     };

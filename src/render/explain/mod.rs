@@ -124,7 +124,11 @@ fn without_rows(report: &Report) -> Option<Explanation> {
     let is_explained = |group: &GroupReport| {
         report.problems.iter().any(|problem| problem.group.is_none() || problem.group.as_ref() == Some(&group.name))
     };
-    let mut groups = report.groups.iter().filter(|group| group.rows.is_empty() && !group.is_abandoned && !is_explained(group)).peekable();
+    let mut groups = report
+        .groups
+        .iter()
+        .filter(|group| group.rows.is_empty() && !group.is_abandoned && !is_explained(group))
+        .peekable();
     groups.peek()?;
     let text = format!(
         "No partitions are shown for {}. It has not committed yet, its topics or offsets were deleted, or the Describe right on its topics is missing, in which case Kafka hides them.",

@@ -137,7 +137,11 @@ pub fn write<R: Sync>(
         lines.by_ref().take(height).try_for_each(|line| writeln!(out, "{line}"))?;
     }
     if !dropped.is_empty() {
-        screen.item(out, "", &format!("(no room for {}: widen the terminal, or pipe to less -S)", words::some_of(dropped)))?;
+        screen.item(
+            out,
+            "",
+            &format!("(no room for {}: widen the terminal, or pipe to less -S)", words::some_of(dropped)),
+        )?;
     }
     Ok(())
 }

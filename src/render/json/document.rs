@@ -97,7 +97,8 @@ impl<'a> Group<'a> {
             labels: group.entry.as_ref().map(|entry| &entry.labels),
             past: past.map(|past| past.of_group(group)),
             members: (view.subject == Subject::Members).then(members),
-            topics: (view.subject == Subject::Topics).then(|| group.topics().filter(|it| view.shows(&it.totals)).map(Topic::new).collect()),
+            topics: (view.subject == Subject::Topics)
+                .then(|| group.topics().filter(|it| view.shows(&it.totals)).map(Topic::new).collect()),
             partitions: (!matches!(view.subject, Subject::Groups | Subject::Topics)).then_some(Partitions {
                 rows: &group.rows,
                 view,

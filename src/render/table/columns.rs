@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::analysis::{AgeBounds, Flag, GroupReport, LastCommit, MemberReport, Row, Rule, Status, TopicTotals, Totals, Trend};
+use crate::analysis::{
+    AgeBounds, Flag, GroupReport, LastCommit, MemberReport, Row, Rule, Status, TopicTotals, Totals, Trend,
+};
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::Listing;
@@ -113,7 +115,9 @@ pub fn topics<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, TopicTotals)>> {
         C::text("TOPIC", |(_, it), cell| cell.text(&it.topic)).fit(Fit::OwnLine),
         C::number("PARTITIONS", |(_, it), cell| cell.number(Some(it.partition_count))).short("PARTS"),
         C::number("TOTAL-LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)).short("TOTAL"),
-        C::number("MAX-LAG", |(_, it), cell| total(cell, &it.totals, it.totals.max_lag)).short("MAX").fit(Fit::DropLast),
+        C::number("MAX-LAG", |(_, it), cell| total(cell, &it.totals, it.totals.max_lag))
+            .short("MAX")
+            .fit(Fit::DropLast),
         C::number("AGE", |(_, it), cell| cell.value(oldest(&it.totals))),
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
         C::text("FLAGS", |(_, it), cell| cell.list(it.totals.flags.names())).fit(Fit::Wrap),
@@ -165,7 +169,9 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
     let mut columns = Vec::from(group_basics());
     columns.extend([
         OfGroup::number("TOTAL-LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)).short("TOTAL"),
-        OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag)).short("MAX").fit(Fit::DropLast),
+        OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag))
+            .short("MAX")
+            .fit(Fit::DropLast),
         OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
     ]);
     if shape.last_commits {

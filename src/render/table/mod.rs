@@ -7,7 +7,7 @@ mod topics;
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, Sort, Subject, View, explain, fold_abandoned, grid};
-use crate::analysis::{GroupReport, Report, Totals};
+use crate::analysis::{GroupReport, Report, Status, Totals};
 use crate::snapshot::Protocol;
 use crate::words;
 
@@ -51,9 +51,21 @@ pub fn write(
     explain::write(out, screen, explain::all(report, invocation))
 }
 
-/// A line for each group, with its findings by name.
+/// A line for each group, with its findings by name. On a terminal, the healthy groups share one line.
 pub fn overview(out: &mut impl Write, screen: Screen, report: &Report) -> io::Result<()> {
-    of_groups(out, screen, &columns::overview(), report.worst_first(), report).map(drop)
+    let is_folded = |group: &&GroupReport| {
+        screen.width.is_some()
+            && !report.is_handpicked
+            && group.totals.status == Status::Ok
+            && group.findings.is_empty()
+    };
+    let (healthy, others): (Vec<_>, Vec<_>) = report.worst_first().into_iter().partition(is_folded);
+    of_groups(out, screen, &columns::overview(), others, report)?;
+    match healthy.len() {
+        0 => Ok(()),
+        1 => screen.item(out, "", &format!("{} is ok, with no finding.", healthy[0].name)),
+        count => screen.item(out, "", &format!("{count} groups are ok, with no finding.")),
+    }
 }
 
 fn of_groups<'a>(
@@ -66,7 +78,11 @@ fn of_groups<'a>(
     let folded = if screen.width.is_some() { fold_abandoned(&mut groups, report) } else { Vec::new() };
     let is_shown = table(out, screen, columns, &groups)?;
     if !folded.is_empty() {
-        screen.item(out, "", &format!("{} abandoned groups are not shown. --status abandoned lists them.", folded.len()))?;
+        screen.item(
+            out,
+            "",
+            &format!("{} abandoned groups are not shown. --status abandoned lists them.", folded.len()),
+        )?;
     }
     Ok(is_shown)
 }

@@ -34,7 +34,8 @@ fn groups(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::Result<()>
         }),
     ];
     let deleted = C::text("DELETED", |(group, reset), cell| cell.text(outcome(reset.plan.deleted_groups[*group])));
-    columns.extend(reset.has_begun.then_some(deleted.coloured(|(group, reset)| ink(reset.plan.deleted_groups[*group]))));
+    columns
+        .extend(reset.has_begun.then_some(deleted.coloured(|(group, reset)| ink(reset.plan.deleted_groups[*group]))));
     let rows: Vec<_> = reset.plan.deleted_groups.keys().map(|group| (group, reset)).collect();
     if rows.is_empty() { Ok(()) } else { grid::write(out, screen, &columns, &rows).and_then(|()| writeln!(out)) }
 }

@@ -15,5 +15,6 @@ pub use cluster::{Cluster, Kind, newest, shared};
 pub use forward::forward;
 pub use kdc::Kdc;
 pub use prometheus::Prometheus;
+pub use protocol::PastCommit;
 pub use secure::{Listener, SECRET, secure};
 pub use traffic::Pace;

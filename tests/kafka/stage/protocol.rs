@@ -2,11 +2,16 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::time::Duration;
 
 use kafka_protocol::records::{Compression, Record, RecordBatchEncoder, RecordEncodeOptions, TimestampType};
 
+use rdkafka::TopicPartitionList;
+use rdkafka::consumer::Consumer;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+
 use super::Cluster;
-use crate::common::PATIENCE;
+use crate::common::{PATIENCE, eventually};
 
 const PRODUCE: u8 = 0;
 const OFFSET_COMMIT: u8 = 8;
@@ -87,5 +92,40 @@ impl Cluster {
         let mut reply = vec![0; u32::from_be_bytes(length) as usize];
         socket.read_exact(&mut reply).unwrap();
         reply.split_off(4)
+    }
+}
+
+/// A commit on partition 0 that is to look as if it had been made `ago`.
+pub struct PastCommit<'a> {
+    pub group: String,
+    pub topic: &'a str,
+    pub offset: i64,
+    pub ago: Duration,
+}
+
+impl Cluster {
+    /// A broker stamps each commit with its own clock, so these are written to `__consumer_offsets` as records. The
+    /// topic must have one partition. The broker is restarted, since it reads that topic only when it starts.
+    pub fn back_date(&self, mut commits: Vec<PastCommit>) {
+        // Asking for a commit makes the broker create the topic.
+        let mut any = TopicPartitionList::new();
+        any.add_partition(commits[0].topic, 0);
+        eventually("a coordinator", || self.consumer("nobody", &[]).committed_offsets(any.clone(), PATIENCE).is_ok());
+
+        // Kafka lets only a client of this name write to its internal topics.
+        let producer: BaseProducer = self.config(&[("client.id", "__admin_client")]).create().unwrap();
+        commits.sort_by_key(|commit| std::cmp::Reverse(commit.ago));
+        for PastCommit { group, topic, offset, ago } in commits {
+            let millis = (jiff::Timestamp::now() - ago).as_millisecond();
+            let (key_version, value_version, no_epoch) = (vec![0, 1], vec![0, 3], vec![0xff; 4]);
+            let key = [key_version, text(group), text(topic), int(0)].concat();
+            let value =
+                [value_version, offset.to_be_bytes().into(), no_epoch, text(""), millis.to_be_bytes().into()].concat();
+            let record = BaseRecord::to("__consumer_offsets").partition(0).key(&key).payload(&value).timestamp(millis);
+            producer.send(record).map_err(|(error, _)| error).unwrap();
+            producer.flush(PATIENCE).unwrap();
+        }
+        self.control("stop-broker 1");
+        self.control("start-broker 1");
     }
 }
