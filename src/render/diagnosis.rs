@@ -64,7 +64,11 @@ fn write_finding(
     let rows = lag_lines(&Vec::from_iter(group.rows.iter().filter(|row| finding.covers(row))));
     let width = rows.iter().take(SPARKLINES).map(|(place, _)| printable(place).chars().count()).max().unwrap_or(0);
     for (place, line) in rows.iter().take(SPARKLINES) {
-        writeln!(out, "  {:width$}  {line}", printable(place))?;
+        let text = format!("  {:width$}  {line}", printable(place));
+        match screen.width {
+            Some(columns) if words::width_of(&text) > columns => writeln!(out, "  {}\n    {line}", printable(place))?,
+            _ => writeln!(out, "{text}")?,
+        }
     }
     if rows.len() > SPARKLINES {
         writeln!(out, "  and {} more", rows.len() - SPARKLINES)?;
