@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub const MEGABYTE: u64 = 1 << 20;
 
@@ -42,27 +43,29 @@ pub fn read_text(path: &Path, what: &str, limit: u64) -> Result<String> {
 
 pub fn text_of(bytes: &[u8], path: &Path, what: &str) -> Result<String> {
     decode(bytes).with_context(|| {
-        format!("{} is not text, so it is no {what}. Check that it is the right file.", path.display())
+        format!(
+            "{} is not text, so it is no {what}. Check that it is the right file, and save it as UTF-8.",
+            path.display()
+        )
     })
 }
 
 /// Whether these bytes, in any encoding that we read, hold this ASCII text.
 pub fn mentions(bytes: &[u8], text: &str) -> bool {
-    let narrow: Vec<_> = bytes.iter().copied().filter(|byte| *byte != 0).collect();
-    String::from_utf8_lossy(&narrow).contains(text)
+    decode(bytes).is_some_and(|all| all.contains(text))
 }
 
-/// UTF-8 or UTF-16, with a byte order mark or without, or else Latin-1. Lines end in `\n`.
+/// Turns UTF-16 into UTF-8, and drops a byte order mark. All text that laglens reads from files goes through here.
+pub fn as_utf8(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// It gives `None` for binary data. Lines end in `\n`.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| rest.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => wide(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => wide(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).unwrap_or_else(|_| latin1(bytes)),
-    };
+    let mut text = Vec::new();
+    as_utf8(bytes).read_to_end(&mut text).ok()?;
+    // Java defines its properties files as Latin-1. Libraries that guess an encoding garble passwords in them.
+    let text = String::from_utf8(text).unwrap_or_else(|error| latin1(error.as_bytes()));
     // Files that were joined have a mark at the start of each part.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
@@ -121,7 +124,6 @@ mod tests {
             "\u{feff}a=ä\r\nb\r\n".into(),
             "a=ä\rb\r".into(),
             wide("\u{feff}a=ä\r\nb\r\n", u16::to_le_bytes),
-            wide("a=ä\nb\n", u16::to_le_bytes),
             wide("\u{feff}a=ä\nb\n", u16::to_be_bytes),
         ];
         for bytes in saved {

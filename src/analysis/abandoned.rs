@@ -41,12 +41,14 @@ impl Abandoned {
 
         // A job that runs seldom is first late and critical, like any other group.
         let facts = progress.iter().filter_map(|it| Some(it.verdict?.facts));
-        let habits = facts.filter(|it| it.interval > Some(SLOW_COMMIT_INTERVAL)).map(|it| it.thresholds.critical);
+        let habits = facts
+            .filter(|it| it.interval.is_some_and(|interval| interval > SLOW_COMMIT_INTERVAL))
+            .map(|it| it.thresholds.critical);
         let seconds = criteria.abandoned_after.as_secs_f64() + habits.fold(0.0, f64::max);
         let (now, since) = (history.now(), history.now() - seconds);
         let is_silent = |topic: Option<&Name>, rows: &[Reading]| match activity.map(|it| it.last_commit(topic, now)) {
             Some(last) if last.at.is_some() || last.seconds >= seconds => last.seconds >= seconds,
-            _ => rows.iter().any(|row| row.age_at_least() >= Some(seconds)),
+            _ => rows.iter().any(|row| row.age_at_least().is_some_and(|age| age >= seconds)),
         };
         if is_empty {
             let has_had_members = activity.and_then(GroupActivity::last_rebalance_at).is_some_and(|at| at > since);

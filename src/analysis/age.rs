@@ -17,7 +17,7 @@ pub struct AgeBounds {
 
 impl AgeBounds {
     pub fn exact(self) -> Option<f64> {
-        self.at_least.filter(|_| self.at_least == self.at_most)
+        if self.at_least == self.at_most { self.at_least } else { None }
     }
 
     /// The bounds on the greater of two ages.
@@ -68,7 +68,10 @@ pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Se
     for (time, found) in series.searches {
         let (Ok(first), seconds) = (found, history.seconds_since(*time)) else { continue };
         let count = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from;
-        let by_timestamp = first.filter(|_| count <= 0).and_then(|(_, at)| plausible(history.seconds_since(at)));
+        let by_timestamp = match first {
+            Some((_, at)) if count <= 0 => plausible(history.seconds_since(*at)),
+            _ => None,
+        };
         if by_timestamp.is_some() || seen.is_some_and(|seen| seen <= seconds) {
             searched.at_most = [searched.at_most, by_timestamp, seen].into_iter().flatten().reduce(f64::min);
             continue;

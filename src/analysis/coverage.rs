@@ -6,8 +6,8 @@ use super::group::GroupReport;
 use super::history::History;
 use super::rules::Rule;
 use super::thresholds::LONG_WAIT;
-use super::time;
 use super::trend::Trend;
+use super::{Row, time};
 use crate::snapshot::{
     Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Position, Problem, Read, Record, TimestampType, TopicConfig,
 };
@@ -31,9 +31,12 @@ pub fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
     if let Some(past) = history.past.as_deref() {
         notes.extend(cutoffs(past));
         // Old timestamps make up a backlog that then seems to have come in a burst.
-        let rows = groups.iter().filter(|_| history.asked_since.is_some()).flat_map(|group| &group.rows);
-        let rows = rows.filter(|row| row.trend() > Some(Trend::Steady) && !row.is_stuck());
-        notes.extend(on_timestamps(history, rows.map(|row| &row.topic).collect()));
+        if history.asked_since.is_some() {
+            let is_changing =
+                |row: &&Row| matches!(row.trend(), Some(Trend::Draining | Trend::Growing)) && !row.is_stuck();
+            let rows = groups.iter().flat_map(|group| &group.rows).filter(is_changing);
+            notes.extend(on_timestamps(history, rows.map(|row| &row.topic).collect()));
+        }
     }
     notes
 }

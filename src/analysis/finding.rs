@@ -5,7 +5,8 @@ use super::row::Row;
 use super::step::{Action, Reset, Step};
 use crate::snapshot::{Record, TopicPartition};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Code {
     StuckPartition,
     StuckMember,
@@ -36,33 +37,7 @@ pub enum Code {
 
 impl Code {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::StuckPartition => "stuck-partition",
-            Self::StuckMember => "stuck-member",
-            Self::ConsumerStopped => "consumer-stopped",
-            Self::UnderCapacity => "under-capacity",
-            Self::HotPartition => "hot-partition",
-            Self::Draining => "draining",
-            Self::NegativeLag => "negative-lag",
-            Self::DataExpired => "data-expired",
-            Self::RetentionRisk => "retention-risk",
-            Self::OffsetsSkipped => "offsets-skipped",
-            Self::OffsetsRewound => "offsets-rewound",
-            Self::LogShrank => "log-shrank",
-            Self::OpenTransaction => "open-transaction",
-            Self::Rebalancing => "rebalancing",
-            Self::CommitOffByOne => "commit-off-by-one",
-            Self::ReplicasBehind => "replicas-behind",
-            Self::CrashLoop => "crash-loop",
-            Self::SlowMember => "slow-member",
-            Self::UnevenAssignment => "uneven-assignment",
-            Self::NeverCommits => "never-commits",
-            Self::DamagedBatch => "damaged-batch",
-            Self::Unreplicated => "unreplicated",
-            Self::OverLimit => "over-limit",
-            Self::Abandoned => "abandoned",
-            Self::Undecided => "undecided",
-        }
+        self.into()
     }
 
     /// Whether the table of rules decides it. Any other finding is a rule of its own, by the same name.
@@ -118,7 +93,8 @@ impl Code {
 }
 
 /// Ordered so that the worst is the greatest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Severity {
     Info,
     Warning,
@@ -135,11 +111,7 @@ impl Severity {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-        }
+        self.into()
     }
 }
 
@@ -180,7 +152,10 @@ impl Finding {
         let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
         partitions.sort();
         let worst = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status);
-        let rule = worst.filter(|_| code.is_about_a_wait()).map_or(code.name(), |verdict| verdict.rule.name());
+        let rule = match worst {
+            Some(verdict) if code.is_about_a_wait() => verdict.rule.name(),
+            _ => code.name(),
+        };
         Self {
             code,
             rule,

@@ -82,9 +82,9 @@ impl Totals {
         let has_others = all.clone().any(|row| row.status != Status::Abandoned);
         let rows = rows.filter(move |row| !has_others || row.status != Status::Abandoned);
         let mut flags: Flags = rows.clone().map(|row| row.flags).collect();
-        flags.raise_if(Flag::Abandoned, all.clone().any(|row| row.status == Status::Abandoned));
-        let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.has(Flag::NoCommit));
-        let with_commit = rows.clone().filter(|row| !row.flags.has(Flag::NoCommit));
+        flags |= Flag::Abandoned.only_if(all.clone().any(|row| row.status == Status::Abandoned));
+        let all_trends_known = rows.clone().all(|row| row.trend().is_some() || row.flags.contains(Flag::NoCommit));
+        let with_commit = rows.clone().filter(|row| !row.flags.contains(Flag::NoCommit));
         let ages = with_commit.map(|row| match row.age_seconds() {
             None => row.age_bounds().unwrap_or_default(),
             exact => AgeBounds { at_least: exact, at_most: exact },
@@ -94,7 +94,7 @@ impl Totals {
             // That an age is at least 0 says nothing.
             age: AgeBounds { at_least: age.at_least.filter(|it| *it > 0.0 || age.exact().is_some()), ..age },
             status: rows.clone().map(|row| row.status).max().unwrap_or(Status::Ok),
-            complete: !flags.has(Flag::Unknown),
+            complete: !flags.contains(Flag::Unknown),
             flags,
             // A negative lag must not cancel a real one.
             total_lag: lags.clone().map(|lag| lag.max(0)).reduce(i64::saturating_add),
@@ -106,7 +106,7 @@ impl Totals {
 
     /// Adds what holds of the whole group.
     fn of_group(mut self, has_no_rows: bool, fault: &Option<Fault>) -> Self {
-        self.flags.raise_if(Flag::Unknown, fault.is_some());
+        self.flags |= Flag::Unknown.only_if(fault.is_some());
         self.complete &= fault.is_none();
         // Kafka hides the topics that we may not describe, so no rows is no proof of no lag.
         if fault.is_some() || has_no_rows {
@@ -146,7 +146,7 @@ impl GroupReport {
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
         let is_abandoned = abandoned == Abandoned::Group;
         let mut totals = Totals::of(rows.iter()).of_group(rows.is_empty(), &fault);
-        totals.flags.raise_if(Flag::Abandoned, is_abandoned);
+        totals.flags |= Flag::Abandoned.only_if(is_abandoned);
         totals.status = match is_abandoned {
             true if totals.complete => Status::Abandoned,
             _ => totals.status.max(Status::Ok),
@@ -209,7 +209,8 @@ impl GroupReport {
 
     /// In how many seconds every backlog will be gone. `None` unless each of them falls.
     pub fn drain_seconds(&self) -> Option<f64> {
-        let rows = self.rows.iter().filter(|row| !row.flags.has(Flag::NoCommit) && !row.flags.has(Flag::Abandoned));
+        let rows =
+            self.rows.iter().filter(|row| !row.flags.contains(Flag::NoCommit) && !row.flags.contains(Flag::Abandoned));
         let times = rows.map(|row| row.drain_seconds().or(row.keeps_up().then_some(0.0)));
         times.reduce(|one, other| Some(one?.max(other?)))?
     }

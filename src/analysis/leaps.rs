@@ -73,9 +73,10 @@ impl Steps<'_> {
             return is_from_below(start) && commit.offset >= start;
         }
         // The past has no log starts. The records are gone now, and the question is whether they went before the commit.
-        let Some(retention) = self.retention.filter(|_| commit.is_exact() && is_from_below(self.log.start)) else {
+        let Some(retention) = self.retention else { return false };
+        if !commit.is_exact() || !is_from_below(self.log.start) {
             return false;
-        };
+        }
         let rest = commit.after - before.at;
         if rest > retention {
             // The topic may have been idle, and its next records consumed at once. Those are kept for a while.

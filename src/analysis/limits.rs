@@ -46,7 +46,7 @@ impl Counting {
     pub fn ask<'g>(&self, limits: &Limits, group: &'g GroupReport, hear: &mut Hear<'_, 'g>) {
         let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
         // A row that could not be measured is among the report's problems already.
-        let counts = |row: &&Row| !row.flags.has(Flag::Unknown) && !self.ignores(row) && !self.excuses(group, row);
+        let counts = |row: &&Row| !row.flags.contains(Flag::Unknown) && !self.ignores(row) && !self.excuses(group, row);
         for row in group.rows.iter().filter(counts) {
             if let Some(limit) = limits.max_lag {
                 hear("max-lag", Some(Value::Count(limit)), Some(row), lag(&[row], self.left(row), limit));
@@ -63,13 +63,15 @@ impl Counting {
             let total = rows.iter().map(|row| self.left(row)).fold(0, i64::saturating_add);
             hear("max-total-lag", Some(Value::Count(limit)), None, lag(&rows, total, limit));
         }
-        if let Some(least) = limits.min_members.filter(|_| !self.excuses_all_of(group)) {
+        if let Some(least) = limits.min_members
+            && !self.excuses_all_of(group)
+        {
             hear("min-members", Some(Value::Count(least as i64)), None, members(group, least));
         }
     }
 
     pub fn ignores(&self, row: &Row) -> bool {
-        self.ignore_uncommitted && row.flags.has(Flag::NoCommit)
+        self.ignore_uncommitted && row.flags.contains(Flag::NoCommit)
     }
 
     pub fn excuses_all_of(&self, group: &GroupReport) -> bool {
@@ -79,7 +81,7 @@ impl Counting {
     pub fn excuses(&self, group: &GroupReport, row: &Row) -> bool {
         match group.is_abandoned {
             true => self.excuses_all_of(group),
-            false => row.flags.has(Flag::Abandoned) && !self.named_topics.contains(&row.topic),
+            false => row.flags.contains(Flag::Abandoned) && !self.named_topics.contains(&row.topic),
         }
     }
 
@@ -92,7 +94,7 @@ impl Counting {
     }
 
     fn readable_left(&self, row: &Row) -> i64 {
-        let backlog = row.backlog().filter(|_| !self.ignores(row)).unwrap_or(0);
+        let backlog = if self.ignores(row) { 0 } else { row.backlog().unwrap_or(0) };
         match self.until.get(&row.partition_id()).zip(row.log()) {
             // Of a share group's records only those before the start offset are known to be done with.
             Some((until, _))
@@ -124,12 +126,12 @@ fn members(group: &GroupReport, least: usize) -> Answer {
 
 /// A commit beyond the end has nothing to read, and is as far from caught up as can be.
 fn negative(rows: &[&Row]) -> Option<Answer> {
-    let lag = rows.iter().filter(|row| row.flags.has(Flag::Negative)).filter_map(|row| row.lag()).min()?;
+    let lag = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min()?;
     Some(Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")))
 }
 
 pub fn unread(row: &Row) -> Option<&'static str> {
-    (row.committed().is_some() && row.backlog() > Some(0) && row.record().is_none()).then_some(UNREAD)
+    (row.committed().is_some() && row.has_backlog() && row.record().is_none()).then_some(UNREAD)
 }
 
 /// `backlog` is that of `rows` together.

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use crate::snapshot::Name;
+use crate::snapshot::{Fault, Name};
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Note {
     Text(String),
+    /// Why the topics that no group reads may be missing.
+    UnlistedTopics(Fault),
     /// So many samples of the window failed.
     FailedSamples(usize),
     /// So many samples of a recording measured nothing.
@@ -25,7 +27,7 @@ impl Note {
     /// Whether it tells the same as the other, though its count may have changed.
     pub fn repeats(&self, other: &Self) -> bool {
         match self {
-            Self::Text(_) => self == other,
+            Self::Text(_) | Self::UnlistedTopics(_) => self == other,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -35,6 +37,7 @@ impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (count, what) = match self {
             Self::Text(text) => return out.write_str(text),
+            Self::UnlistedTopics(fault) => return out.write_str(&fault.message),
             Self::FailedSamples(count) => (count, "of the window failed"),
             Self::EmptySamples(count) => (count, "of the recording measured nothing"),
         };

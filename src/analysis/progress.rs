@@ -103,7 +103,7 @@ pub fn of_group(
 
 /// Whether a commit lies outside the log and has no owner. Only the past tells a fault from a left-over there.
 pub fn is_stranded(row: &Reading) -> bool {
-    row.owner_count() == 0 && (row.look_flags.has(Flag::Expired) || row.look_flags.has(Flag::Negative))
+    row.owner_count() == 0 && (row.look_flags.contains(Flag::Expired) || row.look_flags.contains(Flag::Negative))
 }
 
 /// Whether a record is known to have waited for so long that the group's past is needed, or may have.
@@ -114,14 +114,16 @@ pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
 
 /// Gives the group's partitions as the facts need them, in the order of its rows.
 pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
-    let has_markers = rows.iter().any(|row| row.gap() > Some(0));
+    let has_markers = rows.iter().any(|row| row.gap().is_some_and(|gap| gap > 0));
     let oldest_read = rows.iter().filter_map(written_at).reduce(f64::min);
-    let stand_ins = if group.is_share() { share_teams(group) } else { owners_before_rebalance(history, group) };
+    let assumed_owners = if group.is_share() { share_teams(group) } else { owners_before_rebalance(history, group) };
     let (mut partitions, mut rows) = (Vec::with_capacity(rows.len()), rows.iter());
     series::for_each(history, group, |series| {
         let Some(row) = rows.next() else { return };
         let mut backlog = backlog(row);
-        if let Some(backlog) = backlog.as_mut().filter(|_| row.record().is_none()) {
+        if let Some(backlog) = backlog.as_mut()
+            && row.record().is_none()
+        {
             backlog.first = series.commit.unwrap_or(0).max(backlog.first);
             let may_be_a_marker = has_markers || backlog.age.is_none();
             backlog.first_sure = backlog.first.saturating_add(if may_be_a_marker { MARKER } else { 0 });
@@ -130,11 +132,9 @@ pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) 
         partitions.push(Partition {
             topic: series.topic,
             number: series.partition,
-            owner: series
-                .owner
-                .filter(|_| series.share.is_none())
-                .or_else(|| stand_ins.get(&(&**series.topic, series.partition)).copied()),
-            has_commit: series.commit.is_some() && !row.look_flags.has(Flag::Unknown),
+            owner: if series.share.is_none() { series.owner } else { None }
+                .or_else(|| assumed_owners.get(&(&**series.topic, series.partition)).copied()),
+            has_commit: series.commit.is_some() && !row.look_flags.contains(Flag::Unknown),
             commits: &series.commits.moves,
             logged_at: series.commits.logged_at,
             ends: series.ends,
@@ -187,9 +187,9 @@ fn backlog(row: &Reading) -> Option<Backlog> {
         record_bytes: row.record().map(|record| record.size),
         is_undated: was_tried && age.is_none() && !row.is_younger_than(IN_DOUBT),
         age_at_most: row.age_at_most().or(row.searched_age().at_most),
-        is_stale: row.look_flags.has(Flag::Stale),
+        is_stale: row.look_flags.contains(Flag::Stale),
         is_damaged: row.damage().is_some(),
-        is_held_back: row.look_flags.has(Flag::OpenTransaction),
+        is_held_back: row.look_flags.contains(Flag::OpenTransaction),
     })
 }
 
@@ -251,7 +251,7 @@ impl<'a> JudgedMember<'a> {
             skip: leaps.iter().rfind(|leap| leap.skip.is_some()).copied(),
             shrink: partition.ends.shrink.filter(|shrink| shrink.at >= since),
         };
-        if !row.look_flags.has(Flag::Unknown) {
+        if !row.look_flags.contains(Flag::Unknown) {
             progress.motion = self.motion(row, partition, &progress);
         }
         progress
@@ -273,7 +273,7 @@ impl<'a> JudgedMember<'a> {
             seconds,
             moves: partition.commits.iter().rev().take_while(|it| it.is_move() && it.at > now - recent).count(),
             lags: trend::lags(partition, now, seconds),
-            produce_rate: written.map(|(rate, _)| rate).filter(|_| progress.shrink.is_none()),
+            produce_rate: if progress.shrink.is_none() { written.map(|(rate, _)| rate) } else { None },
             ..Motion::default()
         };
         if !partition.has_commit || progress.rewind.is_some() {
@@ -285,7 +285,7 @@ impl<'a> JudgedMember<'a> {
             motion.consume_rate = if has_stopped { Some(0.0) } else { self.pace.consume_rate(partition) };
             motion.lasting_consume_rate = motion.consume_rate;
         }
-        if progress.shrink.is_some() || row.look_flags.has(Flag::Negative) {
+        if progress.shrink.is_some() || row.look_flags.contains(Flag::Negative) {
             return Some(motion);
         }
         if partition.backlog.is_none() {
@@ -334,7 +334,9 @@ pub fn steps<'a>(
     is_share: bool,
 ) -> Steps<'a> {
     let config = history.probes.configs.get(partition.topic).and_then(|config| config.as_ref().ok());
-    let retention = config
-        .map(|it| it.retention_ms.filter(|_| it.deletes()).map_or(f64::INFINITY, |millis| millis as f64 / 1000.0));
+    let retention = config.map(|it| match it.retention_ms {
+        Some(millis) if it.deletes() => millis as f64 / 1000.0,
+        _ => f64::INFINITY,
+    });
     Steps { partition, members: &activity.members, log, retention, now: history.now(), is_share }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::thresholds::WATCHED;
 use super::violation::Violation;
 use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, reading};
-use crate::snapshot::{FaultKind, Name, Problem, Topic};
+use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
 use crate::{parallel, words};
 
 const GROUPS_AT_ONCE: usize = 64;
@@ -50,7 +50,9 @@ pub struct Report {
 impl Report {
     pub fn new(history: &History, criteria: &Criteria) -> Self {
         let latest = history.latest();
-        let mut groups = parallel::map(&latest.groups, GROUPS_AT_ONCE, |it| GroupReport::new(history, it, criteria));
+        let judge = |run: &[Group]| Vec::from_iter(run.iter().map(|group| GroupReport::new(history, group, criteria)));
+        let mut groups = Vec::with_capacity(latest.groups.len());
+        groups.extend(parallel::map_runs(&latest.groups, GROUPS_AT_ONCE, judge).flatten());
         diagnose::all(history, &mut groups, criteria);
         let mut problems = latest.problems.clone();
         for group in &groups {
@@ -182,7 +184,7 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
         notes.push(format!("ages are missing on {topics}: the oldest unread record has no timestamp, or one in the future. Check the producer's clock, and this one."));
     }
 
-    let losing = rows().filter(|row| row.flags.has(Flag::Frozen) || row.trend() == Some(Trend::Growing));
+    let losing = rows().filter(|row| row.flags.contains(Flag::Frozen) || row.trend() == Some(Trend::Growing));
     let unknown = losing.filter_map(|row| Some((&row.topic, history.probes.configs.get(&row.topic)?.as_ref().err()?)));
     let unknown: BTreeMap<_, _> = unknown.filter(|(_, fault)| fault.kind != FaultKind::Unsupported).collect();
     if let Some(fault) = unknown.values().next() {
@@ -198,11 +200,12 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
     for (why, places) in unnamed {
         notes.push(format!("who holds the transaction on {} open is unknown: {why}", words::some_of(places)));
     }
-    notes.extend(history.latest().unlisted_topics.iter().map(|fault| fault.message.to_string()));
+
     notes.extend(history.latest().notes.iter().cloned());
     notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
 
     let failed = history.failures();
     let failed = (failed > 0 && !history.latest().is_failure()).then_some(Note::FailedSamples(failed));
-    notes.into_iter().map(Note::Text).chain(failed).collect()
+    let unlisted = history.latest().unlisted_topics.clone().map(Note::UnlistedTopics);
+    notes.into_iter().map(Note::Text).chain(unlisted).chain(failed).collect()
 }

@@ -25,8 +25,8 @@ pub struct Outlook {
 }
 
 pub fn outlook(history: &History, row: &Reading, progress: &Progress) -> Outlook {
-    let matters = row.committed().is_some() && row.backlog() > Some(0) && !row.look_flags.has(Flag::Expired);
-    let Some(motion) = progress.motion.as_ref().filter(|_| matters) else { return Outlook::default() };
+    let matters = row.committed().is_some() && row.has_backlog() && !row.look_flags.contains(Flag::Expired);
+    let (Some(motion), true) = (&progress.motion, matters) else { return Outlook::default() };
     let Some(Ok(config)) = history.probes.configs.get(&row.topic) else {
         return Outlook { risk: None, is_in_doubt: true };
     };

@@ -54,8 +54,8 @@ impl Row {
     /// It keeps its lag and what one look shows. Nothing is said of its pace or its risks, since nobody reads it.
     pub fn abandoned(reading: Reading, progress: Option<Progress>) -> Self {
         let mut flags = reading.look_flags;
-        flags.raise_if(Flag::Abandoned, true);
-        let status = if flags.has(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
+        flags |= Flag::Abandoned.only_if(true);
+        let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
         let progress = progress.map(|it| Progress { last_commit: it.last_commit, ..Progress::default() });
         Self { reading, flags, status, over_time: progress.map(|it| Box::new((it, retention::Outlook::default()))) }
     }
@@ -68,16 +68,16 @@ impl Row {
         let has_habit = !self.is_share()
             && self.rule() == Some(Rule::WithinHabit)
             && self.facts().is_some_and(|it| it.interval.is_some());
-        let is_unowned = owners_known && self.owner_count() == 0 && self.backlog() > Some(0);
-        flags.raise_if(Flag::Unassigned, is_unowned && !(is_worked_on || is_queued || has_habit));
+        let is_unowned = owners_known && self.owner_count() == 0 && self.has_backlog();
+        flags |= Flag::Unassigned.only_if(is_unowned && !(is_worked_on || is_queued || has_habit));
         let Some((progress, outlook)) = self.over_time.as_deref() else { return flags };
-        let has_rested_long = progress.has_rested_long && !flags.has(Flag::OpenTransaction);
-        flags.raise_if(Flag::Frozen, has_rested_long && !is_queued);
-        flags.raise_if(Flag::Queued, has_rested_long && is_queued);
-        flags.raise_if(Flag::Rewound, progress.rewind.is_some());
-        flags.raise_if(Flag::Skipped, progress.skip.is_some());
-        flags.raise_if(Flag::LogShrank, progress.shrink.is_some());
-        flags.raise_if(Flag::RetentionRisk, outlook.risk.is_some());
+        let has_rested_long = progress.has_rested_long && !flags.contains(Flag::OpenTransaction);
+        flags |= Flag::Frozen.only_if(has_rested_long && !is_queued);
+        flags |= Flag::Queued.only_if(has_rested_long && is_queued);
+        flags |= Flag::Rewound.only_if(progress.rewind.is_some());
+        flags |= Flag::Skipped.only_if(progress.skip.is_some());
+        flags |= Flag::LogShrank.only_if(progress.shrink.is_some());
+        flags |= Flag::RetentionRisk.only_if(outlook.risk.is_some());
         flags
     }
 
@@ -120,12 +120,12 @@ impl Row {
     }
 
     pub fn is_frozen_beyond_habit(&self) -> bool {
-        self.flags.has(Flag::Frozen)
+        self.flags.contains(Flag::Frozen)
             && self.verdict().is_some_and(|it| it.rule != Rule::WithinHabit || it.facts.interval.is_none())
     }
 
     pub fn frozen_seconds(&self) -> Option<f64> {
-        self.flags.has(Flag::Frozen).then_some(self.facts()?.wait)
+        self.flags.contains(Flag::Frozen).then_some(self.facts()?.wait)
     }
 
     pub fn last_commit(&self) -> Option<LastCommit> {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{History, Report, Totals};
+use super::{History, Note, Report, Totals};
 use crate::config::Scope;
 use crate::snapshot::{FaultKind, GroupState, Name, Partition, Problem, Search, TopicConfig};
 
@@ -34,12 +34,11 @@ impl TopicsReport {
     pub fn new(history: &History, report: Report, scope: &Scope, search: Option<(Timestamp, Search)>) -> Self {
         // That no group reads a topic is an answer here. A partition's fault is given once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
-        let mut notes = report.note_texts();
+        // Topics that cannot be listed are an error here, and no mere note.
+        let notes = report.notes.iter().filter(|note| !matches!(note, Note::UnlistedTopics(_)));
+        let mut notes: Vec<_> = notes.map(Note::to_string).collect();
         let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
-        if let Some(fault) = &history.latest().unlisted_topics {
-            notes.retain(|note| *note != *fault.message);
-            problems.push(fault.clone().into());
-        }
+        problems.extend(history.latest().unlisted_topics.clone().map(Problem::from));
         let mut topics = Vec::new();
         for (name, topic) in history.latest().topics.iter().filter(|(name, _)| scope.has_topic(name)) {
             let Ok(found) =

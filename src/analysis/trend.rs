@@ -10,7 +10,8 @@ use super::time::Time;
 /// How many lags are kept for a sparkline.
 const SPARKS: usize = 30;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Trend {
     Steady,
     Draining,
@@ -19,11 +20,7 @@ pub enum Trend {
 
 impl Trend {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Steady => "steady",
-            Self::Draining => "draining",
-            Self::Growing => "growing",
-        }
+        self.into()
     }
 }
 

@@ -122,8 +122,5 @@ fn state(text: &str) -> Result<GroupState, String> {
 }
 
 fn protocol(text: &str) -> Result<Protocol, &'static str> {
-    Protocol::ALL
-        .into_iter()
-        .find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim()))
-        .ok_or("use classic, consumer, streams or share")
+    text.trim().parse().map_err(|_| "use classic, consumer, streams or share")
 }

@@ -41,7 +41,7 @@ pub fn parse_list(text: &str) -> Result<Addresses> {
     for item in text.split(|c: char| ",;\"'".contains(c) || c.is_whitespace()).filter(|item| !item.is_empty()) {
         // Any other prefix is the name of a listener, which says nothing.
         let (prefix, item) = item.split_once("://").unwrap_or(("", item));
-        if let Some(protocol) = Protocol::parse(prefix) {
+        if let Ok(protocol) = prefix.parse::<Protocol>() {
             let agreed = *addresses.protocol.get_or_insert(protocol) == protocol;
             ensure!(agreed, "the addresses name different protocols. Give those of one listener.");
         }

@@ -62,7 +62,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let mut addresses = addresses.map_or_else(|| address::parse_list(address::DEFAULT), Ok)?;
 
     let is_elsewhere = of_variable.map_or(unused_profile.is_some(), |own| !own.has_all(&addresses));
-    let mut variable_token = variable("LAGLENS_TOKEN_COMMAND").filter(|_| !is_elsewhere);
+    let mut variable_token = if is_elsewhere { None } else { variable("LAGLENS_TOKEN_COMMAND") };
     if variable_token.is_some() {
         let typed_profile = if sources.profile.is_some() { &profile.layers[..] } else { &[] };
         if pool_of(typed_profile.iter().chain([&file, &flags]).cloned())?.settles_login() {

@@ -32,8 +32,11 @@ fn parse_at(text: &str, now: Timestamp) -> Result<Moment, String> {
         (13, millis) => Timestamp::from_millisecond(millis).ok(),
         _ => None,
     };
-    let exact = epoch().or_else(|| text.replace(" UTC", "Z").parse().ok()).or_else(|| ago().filter(|_| text != "0"));
-    let civil = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok().filter(|_| !text.contains('['))?).ok();
+    let exact =
+        epoch().or_else(|| text.replace(" UTC", "Z").parse().ok()).or_else(|| if text == "0" { None } else { ago() });
+    // A zone in brackets would be dropped in silence.
+    let civil =
+        || if text.contains('[') { None } else { TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok() };
     match exact.or_else(civil) {
         Some(time) if time.as_second() < 0 => Err("it is before 1970. Choose a later time".to_owned()),
         Some(time) => Ok(Moment { time, assumed_utc: exact.is_none() }),

@@ -85,8 +85,8 @@ fn status(report: &Report, invocation: &Invocation) -> Response {
 fn health(report: &Report) -> Response {
     let mut followers = report.replicas.iter().flat_map(|it| &it.followers);
     let is_blank = report.groups.is_empty() && followers.all(|it| it.lag.is_none());
-    match report.problems.first().filter(|_| is_blank) {
-        Some(problem) => Response::text(UNWELL, &printable(&problem.fault.message)),
-        None => Response::text("200 OK", "ok"),
+    match report.problems.first() {
+        Some(problem) if is_blank => Response::text(UNWELL, &printable(&problem.fault.message)),
+        _ => Response::text("200 OK", "ok"),
     }
 }

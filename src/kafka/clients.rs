@@ -53,13 +53,32 @@ impl Clients {
 
     /// Before each look. Log lines would otherwise pile up, and a reader that could not connect
     /// would never start from another broker.
-    pub fn tend_readers(&mut self) {
+    pub fn clean_up_readers(&mut self) {
         self.readers.values_mut().for_each(Connection::drain);
         for (_, reader) in
             self.readers.extract_if(.., |_, reader| reader.client.first_brokers(Duration::ZERO).is_empty())
         {
             close_in_background(reader);
         }
+    }
+
+    fn send_by_librdkafka(
+        &mut self,
+        ticket: Ticket,
+        broker: i32,
+        request: &AnyRequest,
+        timeout: Duration,
+    ) -> Result<(), ErrorCode> {
+        match *request {
+            AnyRequest::ListAllGroups(ListAllGroups { timeout }) => {
+                self.on_thread(ticket, move |client| client.list_all_groups(timeout).map(AnyResponse::ListAllGroups))
+            }
+            AnyRequest::AllMetadata(AllMetadata { timeout }) => {
+                self.on_thread(ticket, move |client| client.all_topics(timeout).map(AnyResponse::AllMetadata))
+            }
+            _ => self.admin.send(ticket, broker, request, timeout)?,
+        }
+        Ok(())
     }
 
     /// This is for those of librdkafka's calls that block.
@@ -76,22 +95,16 @@ impl Transport for Clients {
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket {
         self.last_ticket += 1;
         let ticket = self.last_ticket;
-        if route == Route::Preferred && self.direct.as_mut().is_some_and(|it| it.send(ticket, broker, request)) {
-            return ticket;
-        }
-        match *request {
-            AnyRequest::ListAllGroups(ListAllGroups { timeout }) => {
-                self.on_thread(ticket, move |client| client.list_all_groups(timeout).map(AnyResponse::ListAllGroups))
+        let refusal = match (route, &mut self.direct) {
+            (Route::Librdkafka, _) => self.send_by_librdkafka(ticket, broker, request, timeout).err(),
+            (_, Some(direct)) => {
+                direct.send(ticket, broker, request);
+                None
             }
-            AnyRequest::AllMetadata(AllMetadata { timeout }) => {
-                self.on_thread(ticket, move |client| client.all_topics(timeout).map(AnyResponse::AllMetadata))
-            }
-            _ if request.has_many_groups() => drop(self.settled.0.send((ticket, Delivery::Declined))),
-            _ => {
-                if let Err(error) = self.admin.send(ticket, broker, request, timeout) {
-                    let _ = self.settled.0.send((ticket, Delivery::Response(Err(error))));
-                }
-            }
+            (_, None) => Some(ErrorCode::DIRECT_CLIENT_OFF),
+        };
+        if let Some(error) = refusal {
+            let _ = self.settled.0.send((ticket, route.failure(error)));
         }
         ticket
     }

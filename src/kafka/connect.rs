@@ -51,7 +51,7 @@ impl Collector {
 
     fn resume_or_start(&mut self) -> Result<(), Fault> {
         if let Some(clients) = self.clients.as_mut().filter(|clients| !clients.admin.brokers.is_empty()) {
-            clients.tend_readers();
+            clients.clean_up_readers();
             match Dispatcher::new(clients, &mut self.deadline, self.settings.trace).refresh_brokers() {
                 // Every broker may have moved, and the bootstrap addresses may lead to the new ones.
                 Err(_) if !self.deadline.has_passed() => self.close(),
@@ -96,7 +96,10 @@ impl Collector {
 
     /// A broker would answer for another, and some answers do not show that.
     fn check_tunnels(&mut self) -> Result<(), Fault> {
-        let Some(clients) = self.clients.as_mut().filter(|_| !self.settings.tunnels.is_empty()) else { return Ok(()) };
+        if self.settings.tunnels.is_empty() {
+            return Ok(());
+        }
+        let Some(clients) = &mut self.clients else { return Ok(()) };
         if clients.admin.brokers.iter().any(|broker| broker.address.is_none()) {
             Dispatcher::new(clients, &mut self.deadline, self.settings.trace).refresh_brokers()?;
         }

@@ -161,7 +161,7 @@ impl Collector {
     }
 
     pub fn sample_keys(&mut self, place: &TopicPartition, offsets: Range<i64>) -> KeySample {
-        let clients = self.clients.as_mut().filter(|_| !self.cache.denials.has(Operation::Read, &place.0));
+        let clients = if self.cache.denials.has(Operation::Read, &place.0) { None } else { self.clients.as_mut() };
         let reader = clients.and_then(|clients| clients.reader(Isolation::Committed).ok());
         reader.map(|reader| key_sample::sample(&reader.client, &self.deadline, place, offsets)).unwrap_or_default()
     }

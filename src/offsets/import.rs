@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use csv_core::ReadFieldResult;
 
 use super::{LIMIT, backup};
 use crate::files;
@@ -39,7 +38,8 @@ pub fn read(path: &Path) -> Result<Listed> {
     const WHAT: &str = "file of offsets";
     let check = |head: &[u8]| {
         // Its last line is cut off, perhaps within a character.
-        let text = (0..4).find_map(|cut| files::decode(&head[..head.len() - cut])).unwrap_or_default();
+        let whole_lines = head.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        let text = files::decode(&head[..whole_lines]).unwrap_or_default();
         let end = text.match_indices('\n').take(CHECKED_LINES).last().map_or(0, |(index, _)| index);
         parse(&text[..end]).map(drop)
     };
@@ -55,6 +55,11 @@ pub fn parse(text: &str) -> Result<Listed> {
     let (mut layout, mut found) = (None, Vec::new());
     for (line, cells) in rows(text, separator) {
         let at_line = || format!("line {line}");
+        // A quote that is never closed would swallow the rows after it.
+        ensure!(
+            !cells.iter().any(|cell| cell.contains('\n')),
+            "line {line}: a cell in quotes runs on into the next line. Close the quote, or remove the line break."
+        );
         if let Some(named) = header(&cells).with_context(at_line)? {
             layout = Some(named);
         } else if layout.is_some() || !is_title(&cells) {
@@ -80,33 +85,20 @@ pub fn parse(text: &str) -> Result<Listed> {
 
 /// With their line numbers, and without blank rows, comments or empty cells at the end.
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
-    // A line at a time, so that a stray quote cannot swallow the lines after it.
-    let mut reader = csv_core::ReaderBuilder::new().delimiter(separator).build();
-    let row = move |(number, line): (u64, &str)| {
-        let mut cells = cells(&mut reader, line);
+    let reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    // Text in memory whose rows may differ in length gives no errors.
+    reader.into_records().flatten().filter_map(|record| {
+        let mut cells: Vec<_> = record.iter().map(|cell| unwrapped(cell).to_owned()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        let is_comment = line.trim_start().starts_with("# ") || line.starts_with("```");
-        (!cells.is_empty() && !is_comment).then_some((number, cells))
-    };
-    (1..).zip(text.lines()).filter_map(row)
-}
-
-/// The `csv` crate cannot start afresh on each line but by building a reader, which is slow.
-fn cells(reader: &mut csv_core::Reader, line: &str) -> Vec<String> {
-    let (mut rest, mut cells) = (line.as_bytes(), Vec::new());
-    let (mut buffer, mut length) = (vec![0; line.len() + 1], 0);
-    reader.reset();
-    loop {
-        let (result, read, written) = reader.read_field(rest, &mut buffer[length..]);
-        (rest, length) = (&rest[read..], length + written);
-        match result {
-            ReadFieldResult::InputEmpty => {}
-            ReadFieldResult::Field { .. } => {
-                cells.push(unwrapped(&String::from_utf8_lossy(&buffer[..std::mem::take(&mut length)])).to_owned());
-            }
-            ReadFieldResult::OutputFull | ReadFieldResult::End => return cells,
-        }
-    }
+        let first = record.get(0)?;
+        let is_comment = first.trim_start().starts_with("# ") || first.starts_with("```");
+        let is_one_line = !record.as_slice().contains('\n');
+        // A record's position lies before the empty lines that lead up to it.
+        let start = record.position()?;
+        let empty_lines = text.bytes().skip(start.byte() as usize).take_while(|byte| *byte == b'\n').count();
+        (!cells.is_empty() && !(is_comment && is_one_line)).then_some((start.line() + empty_lines as u64, cells))
+    })
 }
 
 /// Without the spaces, and the marks that tell a spreadsheet to keep a cell as text.
@@ -189,7 +181,8 @@ fn entry(cells: &[String], layout: Layout) -> Result<(Place, i64)> {
 }
 
 fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
-    let plain = |digits: &str| digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    let plain =
+        |digits: &str| if digits.bytes().all(|byte| byte.is_ascii_digit()) { digits.parse().ok() } else { None };
     if let Some(number) = plain(cell) {
         return Ok(number);
     }
@@ -261,6 +254,8 @@ mod tests {
             ),
             ("topic,Topic Name,partition,offset\na,b,0,5", "line 1: the header has 2 columns of topics"),
             ("topic,partition,offset", "it holds no offsets"),
+            ("topic,partition,offset,note\n\na,0,5,\"soon\na,1,5\n", "line 3: a cell in quotes runs on"),
+            ("a,0,5\n# one,\"two\na,1,5\n", "line 2: a cell in quotes runs on"),
         ] {
             let error = format!("{:#}", parse(text).unwrap_err());
             assert!(error.starts_with(words), "{error}");

@@ -112,8 +112,8 @@ fn group(it: Group) -> Result<GroupActivity> {
 fn commits(it: Commits) -> Result<TopicCommits> {
     let mut starts = it.share_starts.into_iter();
     let partitions = each(it.partitions, |moves| {
-        let is_in_order =
-            moves.is_sorted_by_key(|(.., at)| at) && moves.iter().all(|(_, after, at)| *after <= Some(*at));
+        let is_in_order = moves.is_sorted_by_key(|(.., at)| at)
+            && moves.iter().all(|(_, after, at)| after.is_none_or(|after| after <= *at));
         ensure!(is_in_order, "its commits are out of order");
         let moves = each(moves, |(offset, after, at)| {
             Ok(TimedCommit { offset: signed(offset)?, after: after.map_or(LONG_AGO, time), at: time(at) })

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Mark, format};
 use crate::analysis::Window;
+use crate::snapshot::Cause;
 use crate::snapshot::*;
 
 pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
@@ -68,8 +69,10 @@ pub fn outcome<T, U>(outcome: format::Outcome<T>, known: impl FnOnce(T) -> Resul
 
 /// A kind that a later release adds is still a failure.
 pub fn fault(it: format::Fault) -> Fault {
-    let kind = FaultKind::ALL.into_iter().find(|kind| kind.name() == it.kind).unwrap_or(FaultKind::Broker);
-    Fault { kind, message: it.message, broker: it.broker }
+    // The recordings of 0.1.0 have no cause, and tell this one only by these words.
+    let is_of_other_protocol = it.message.contains("librdkafka cannot describe a group of its protocol");
+    let cause = it.cause.and_then(|name| name.parse().ok()).or(is_of_other_protocol.then_some(Cause::OtherProtocol));
+    Fault { kind: it.kind.parse().unwrap_or(FaultKind::Broker), cause, message: it.message, broker: it.broker }
 }
 
 pub fn id(hex: Option<String>) -> Result<Option<u128>> {
@@ -77,9 +80,7 @@ pub fn id(hex: Option<String>) -> Result<Option<u128>> {
 }
 
 fn timestamp_type(name: Option<String>) -> Option<TimestampType> {
-    [TimestampType::CreateTime, TimestampType::LogAppendTime]
-        .into_iter()
-        .find(|kind| Some(kind.name()) == name.as_deref())
+    name?.parse().ok()
 }
 
 fn group(it: format::Group) -> Result<Group> {
@@ -104,7 +105,7 @@ fn group(it: format::Group) -> Result<Group> {
                 .into_iter()
                 .find(|state| state.name() == it.state.as_deref())
                 .unwrap_or(GroupState::Unknown),
-            protocol: Protocol::ALL.into_iter().find(|protocol| Some(protocol.name()) == it.protocol.as_deref()),
+            protocol: it.protocol.and_then(|name| name.parse().ok()),
             assignor: it.assignor,
             members: each(it.members, member)?,
             departed: each(it.departed, member)?,

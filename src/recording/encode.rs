@@ -51,7 +51,8 @@ pub fn outcome<T, U>(result: &Result<T, snapshot::Fault>, known: impl FnOnce(&T)
 }
 
 pub fn fault(fault: &snapshot::Fault) -> Fault {
-    Fault { kind: fault.kind.name().to_owned(), message: fault.message.clone(), broker: fault.broker }
+    let cause = fault.cause.map(|cause| <&str>::from(cause).to_owned());
+    Fault { kind: fault.kind.name().to_owned(), cause, message: fault.message.clone(), broker: fault.broker }
 }
 
 pub fn id(id: u128) -> String {

@@ -105,6 +105,8 @@ pub struct Horizon {
 #[derive(Serialize, Deserialize)]
 pub struct Fault {
     pub kind: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     pub message: Name,
     pub broker: Option<i32>,
 }

@@ -74,7 +74,7 @@ impl Recorder {
         let written = self.mend_tail().and_then(|()| self.file.write_all(&line));
         let _ = self.file.unlock();
         written.map_err(|it| failure(&self.path, it))?;
-        self.last = Some(next).filter(|_| !self.is_always_whole);
+        self.last = if self.is_always_whole { None } else { Some(next) };
         Ok(())
     }
 

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::changes::{Base, Changes};
 use super::narrow::narrow;
@@ -16,6 +15,7 @@ use super::runs::{MOST_RUNS, Runs};
 use super::{Mark, decode, format, lines, past};
 use crate::analysis::{History, Note, Window};
 use crate::config::Scope;
+use crate::files;
 use crate::snapshot::{Past, Probes, Snapshot};
 use crate::words::count;
 
@@ -52,9 +52,8 @@ impl Replay {
 
     /// `path` names it in errors.
     pub fn of(bytes: impl Read + Send + 'static, path: &Path, window: Option<Duration>, with_reads: bool) -> Self {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         Self {
-            lines: Box::new(BufReader::new(text)),
+            lines: Box::new(BufReader::new(files::as_utf8(bytes))),
             path: path.to_owned(),
             number: 0,
             window,
@@ -86,7 +85,10 @@ impl Replay {
             let (had_groups, had_replicas) = (!sample.snapshot.groups.is_empty(), sample.snapshot.replicas.has_all);
             let groups = sample.snapshot.groups.iter().map(|group| group.name.clone()).collect();
             narrow(&mut sample.snapshot, scope);
-            if let Some(skipped) = self.skipped.as_mut().filter(|_| history.is_some() && sample.snapshot.is_failure()) {
+            if let Some(skipped) = self.skipped.as_mut()
+                && history.is_some()
+                && sample.snapshot.is_failure()
+            {
                 *skipped += usize::from(!had_groups);
                 continue;
             }
@@ -106,13 +108,13 @@ impl Replay {
         }
         self.is_finished = true;
         // Where nothing is chosen, the last sample says so.
-        let last = passed_over.filter(|_| history.is_none());
+        let last = if history.is_none() { passed_over } else { None };
         Ok(last.map(|sample| *history = Some(self.extend(None, sample))).is_some())
     }
 
     /// Once all is read, it gives what other runs last saw of the chosen groups. The latest run comes first.
     pub fn other_runs<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a History> {
-        self.runs.histories(&scope.named).filter(|_| self.is_finished)
+        self.is_finished.then(|| self.runs.histories(&scope.named)).into_iter().flatten()
     }
 
     fn extend(&self, earlier: Option<History>, Sample { snapshot, probes, mark, past }: Sample) -> History {

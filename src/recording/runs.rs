@@ -34,7 +34,7 @@ impl Runs {
         // Without an id, a sample continues the latest such run on any of its groups.
         let may_share = |run: &Run| groups.is_empty() || run.groups.is_empty() || !run.groups.is_disjoint(&groups);
         let is_own = |run: &Run| run.id == mark.run && (run.id.is_some() || may_share(run));
-        let index = self.0.iter().rposition(is_own).filter(|_| !mark.starts_window);
+        let index = if mark.starts_window { None } else { self.0.iter().rposition(is_own) };
         match index.map(|index| self.0.remove(index)) {
             Some(run) if groups.is_empty() => Run { last_at: at, ..run },
             Some(run) => Run { groups, last_at: at, ..run },

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::table::assignment;
 use super::{Subject, View};
-use crate::analysis::LastCommit;
 use crate::analysis::timeline::{HistoryReport, Offsets};
+use crate::analysis::{Flag, LastCommit};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, TopicTotals, Trend};
 use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
 use crate::words::{self, identifying, round};
@@ -163,7 +163,7 @@ fn of(member: Option<&Member>, field: fn(&Member) -> Option<&String>) -> String 
 }
 
 fn flags(flags: Flags) -> String {
-    flags.names().collect::<Vec<_>>().join(" ")
+    flags.iter().map(Flag::name).collect::<Vec<_>>().join(" ")
 }
 
 /// A spreadsheet would run a cell that starts like a formula. The apostrophe keeps it text.

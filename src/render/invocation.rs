@@ -64,7 +64,10 @@ impl Invocation {
                 | Action::PlanGroupDeletion
                 | Action::ListReplicas(_)
         );
-        let source = self.replay.as_ref().filter(|_| !needs_cluster).unwrap_or(&self.connection);
+        let source = match &self.replay {
+            Some(replay) if !needs_cluster => replay,
+            _ => &self.connection,
+        };
         let (option, name) =
             if let Action::ListReplicas(topic) = action { ("--topic", &**topic) } else { ("--group", group) };
         let subject = if name.starts_with('-') { format!("{option}={name}") } else { name.to_owned() };

@@ -65,7 +65,7 @@ pub fn hints(
         return screen.paragraph(out, "note", None, "nothing is lagging.");
     }
     let mut rows = report.groups.iter().flat_map(|group| &group.rows);
-    if report.lacks_ages && rows.any(|row| row.lag() > Some(0)) {
+    if report.lacks_ages && rows.any(|row| row.lag().is_some_and(|lag| lag > 0)) {
         screen.paragraph(out, "note", None, "with --no-age, one look cannot tell frozen lag from moving lag.")?;
     }
     let troubled = report.groups.iter().filter(|group| group.totals.status > Status::Ok && !group.findings.is_empty());

@@ -20,7 +20,9 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
             screen.paragraph(out, condition, Some(Status::Critical), &line)?;
         }
     }
-    if let Some(waited) = report.waited.filter(|_| report.is_violated() || !report.is_complete()) {
+    if let Some(waited) = report.waited
+        && (report.is_violated() || !report.is_complete())
+    {
         let why =
             failed.first().map_or("Not everything could be measured.".to_owned(), |it| why_not_drained(it, report));
         let text = format!("the {} of --for have run out. {why}", duration(waited.as_secs_f64()));
@@ -96,7 +98,10 @@ fn lines(group: &GroupReport, violations: &[&Violation]) -> Vec<(&'static str, S
     let mut alike = BTreeMap::<_, Vec<&Violation>>::new();
     for violation in violations {
         let word = if let Value::Word(word) = violation.value { Some(word) } else { None };
-        let cause = row(violation).filter(|_| word == Some(Status::Critical.name())).and_then(|row| cause(group, row));
+        let cause = match row(violation) {
+            Some(row) if word == Some(Status::Critical.name()) => cause(group, row),
+            _ => None,
+        };
         let limit = violation.limit.map(|limit| limit.to_string());
         alike.entry((violation.condition, limit, word, cause, violation.remark)).or_default().push(violation);
     }

@@ -190,7 +190,9 @@ impl Questions {
                 break;
             }
         }
-        if let Some(since) = asked_since.filter(|_| asked.is_some_and(|asked| asked.is_chart)) {
+        if let Some(since) = asked_since
+            && asked.is_some_and(|asked| asked.is_chart)
+        {
             chart_past(cluster, history, time::of(since)..=end, &misdated);
         }
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Name;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum FaultKind {
     Connection,
     Tls,
@@ -30,63 +31,42 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    pub const ALL: [Self; 17] = {
-        use FaultKind::*;
-        [
-            Connection,
-            Tls,
-            Authentication,
-            Authorization,
-            Timeout,
-            Interrupted,
-            Unsupported,
-            NoCoordinator,
-            NoLeader,
-            UnknownGroup,
-            NotConsumerGroup,
-            UnknownTopic,
-            NoMatch,
-            File,
-            Unmeasured,
-            Broker,
-            Client,
-        ]
-    };
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Connection => "connection",
-            Self::Tls => "tls",
-            Self::Authentication => "authentication",
-            Self::Authorization => "authorization",
-            Self::Timeout => "timeout",
-            Self::Interrupted => "interrupted",
-            Self::Unsupported => "unsupported",
-            Self::NoCoordinator => "no-coordinator",
-            Self::NoLeader => "no-leader",
-            Self::UnknownGroup => "unknown-group",
-            Self::NotConsumerGroup => "not-consumer-group",
-            Self::UnknownTopic => "unknown-topic",
-            Self::NoMatch => "no-match",
-            Self::File => "file",
-            Self::Unmeasured => "unmeasured",
-            Self::Broker => "broker",
-            Self::Client => "client",
-        }
+        self.into()
     }
+}
+
+/// It narrows a kind down, where the program acts on the difference. Users see only the kind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cause {
+    /// A right on the topic is missing, and not one on the group.
+    TopicDenied,
+    /// The group is of a protocol that librdkafka cannot describe.
+    OtherProtocol,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fault {
     pub kind: FaultKind,
-    /// The cause, then the next step.
+    pub cause: Option<Cause>,
+    /// It tells people the cause and the next step. No code may depend on its words.
     pub message: Arc<str>,
     pub broker: Option<i32>,
 }
 
 impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<Arc<str>>) -> Self {
-        Self { kind, message: message.into(), broker: None }
+        Self { kind, cause: None, message: message.into(), broker: None }
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
+    }
+
+    /// Puts what has failed before the message, as in "the topics cannot be listed: …".
+    pub fn within(self, what: impl std::fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message).into(), ..self }
     }
 }
 

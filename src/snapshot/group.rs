@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Fault, Name, TopicPartition};
+use super::{Cause, Fault, Name, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -16,8 +16,6 @@ pub struct Group {
 }
 
 impl Group {
-    pub const OF_ANOTHER_PROTOCOL: &str = "librdkafka cannot describe a group of its protocol. A streams or share group takes the direct client, which is off with --no-direct and with Kerberos.";
-
     /// The topics that it has a commit on or is assigned.
     pub fn topics(&self) -> BTreeSet<&Name> {
         let committed = self.commits.iter().flat_map(Commits::topics);
@@ -49,7 +47,7 @@ impl Group {
     pub fn is_streams(&self) -> bool {
         match &self.membership {
             Ok(membership) => membership.protocol == Some(Protocol::Streams),
-            Err(fault) => self.commits.is_ok() && fault.message.ends_with(Self::OF_ANOTHER_PROTOCOL),
+            Err(fault) => self.commits.is_ok() && fault.cause == Some(Cause::OtherProtocol),
         }
     }
 
@@ -310,7 +308,8 @@ impl GroupState {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Protocol {
     Classic,
     /// KIP-848.
@@ -322,15 +321,8 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    pub const ALL: [Self; 4] = [Self::Classic, Self::Consumer, Self::Streams, Self::Share];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Consumer => "consumer",
-            Self::Streams => "streams",
-            Self::Share => "share",
-        }
+        self.into()
     }
 
     /// Whether librdkafka can list and describe such a group.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use fault::{Fault, FaultKind, Problem};
+pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
     Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol, ShareLags,
     StoredCommit, Tasks, Topology,

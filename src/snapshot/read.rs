@@ -110,7 +110,8 @@ impl std::fmt::Display for Excerpt {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum TimestampType {
     CreateTime,
     LogAppendTime,
@@ -118,9 +119,6 @@ pub enum TimestampType {
 
 impl TimestampType {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::CreateTime => "create-time",
-            Self::LogAppendTime => "log-append-time",
-        }
+        self.into()
     }
 }

@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
 
 use super::frame::ink;
 use super::state::{Item, State};
-use crate::analysis::Row;
+use crate::analysis::{Flag, Row};
 use crate::render::{Screen, diagnosis, table};
 use crate::words::printable;
 
@@ -32,7 +32,7 @@ pub fn draw_brief(frame: &mut Frame, area: Rect, state: &State) {
 
 fn offsets(row: &Row) -> String {
     let known = |offset: Option<i64>| offset.map_or("unknown".to_owned(), |offset| offset.to_string());
-    let flags: String = row.flags.names().map(|flag| format!(", {flag}")).collect();
+    let flags: String = row.flags.iter().map(Flag::name).map(|flag| format!(", {flag}")).collect();
     let owner =
         row.owner.as_ref().map_or(String::new(), |owner| format!(" Owner {} on {}.", owner.label(), owner.host));
     let fault = row.fault().map_or(String::new(), |fault| format!(" {}", fault.message));

@@ -8,7 +8,7 @@ use ratatui::widgets::{Row as TableRow, Table};
 
 use super::frame::ink;
 use super::state::{Item, State};
-use crate::analysis::{Row, Status};
+use crate::analysis::{Flag, Row, Status};
 use crate::render::diagnosis::sparkline;
 use crate::render::table::{age, conditions, oldest, owner};
 use crate::words::{duration, printable, rate, shorten};
@@ -45,7 +45,10 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State) {
     let line = |cells: &[String; 10], status: Option<Status>| {
         let cell = |column: usize| {
             let side = if NUMBERS.contains(&column) { Alignment::Right } else { Alignment::Left };
-            let style = status.filter(|_| column == STATUS).map_or(Style::new(), ink);
+            let style = match status {
+                Some(status) if column == STATUS => ink(status),
+                _ => Style::new(),
+            };
             Line::styled(shorten(&cells[column], widths[column]), style).alignment(side)
         };
         TableRow::new((0..10).filter(|column| widths[*column] > 0).map(cell))
@@ -86,7 +89,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
     let (cells, status) = match item {
         Item::Group(group) => {
             let (totals, rows) = (&group.totals, || group.rows.iter().filter(|row| row.committed().is_some()));
-            let sum = |of: fn(&Row) -> Option<f64>| rows().map(of).sum::<Option<f64>>().filter(|_| rows().count() > 0);
+            let sum = |of: fn(&Row) -> Option<f64>| rows().map(of).reduce(|a, b| Some(a? + b?)).flatten();
             let cause = group.findings.first().map(|finding| finding.code.name());
             let cells = [
                 Some(printable(&group.name).into()),
@@ -98,7 +101,10 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
                 group.drain_seconds().map(duration),
                 oldest(totals),
                 totals.trend.map(|trend| trend.name().to_owned()),
-                verdict(totals.status, cause.map_or_else(|| totals.flags.names().collect(), |cause| vec![cause])),
+                verdict(
+                    totals.status,
+                    cause.map_or_else(|| totals.flags.iter().map(Flag::name).collect(), |cause| vec![cause]),
+                ),
             ];
             (cells, totals.status)
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use super::Options;
-use crate::analysis::{GroupReport, Report, Row};
+use crate::analysis::{Flag, GroupReport, Report, Row};
 use crate::render::{Sort, View, fold_abandoned};
 use crate::snapshot::{Name, Problem};
 
@@ -99,7 +99,9 @@ impl State {
         let mut before = std::mem::take(&mut self.total_lags);
         for group in &report.groups {
             let mut lags = before.remove(&group.name).unwrap_or_default();
-            lags.extend(group.totals.total_lag.filter(|_| group.totals.complete));
+            if group.totals.complete {
+                lags.extend(group.totals.total_lag);
+            }
             lags.drain(..lags.len().saturating_sub(SPARKS));
             self.total_lags.insert(group.name.clone(), lags);
         }
@@ -130,11 +132,18 @@ impl State {
             Item::Group(group) => {
                 let causes = group.findings.iter().map(|finding| finding.code.name());
                 matches(&group.name)
-                    || group.totals.flags.names().chain(causes).chain([group.totals.status.name()]).any(matches)
+                    || group
+                        .totals
+                        .flags
+                        .iter()
+                        .map(Flag::name)
+                        .chain(causes)
+                        .chain([group.totals.status.name()])
+                        .any(matches)
             }
             Item::Partition(_, row) => {
                 matches(&row.place())
-                    || row.flags.names().any(matches)
+                    || row.flags.iter().map(Flag::name).any(matches)
                     || row.owner.as_ref().is_some_and(|it| matches(it.label()))
             }
         });

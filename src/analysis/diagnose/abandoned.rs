@@ -28,7 +28,7 @@ pub(super) fn of_group(case: &Case) -> Finding {
 }
 
 pub(super) fn of_topics(case: &Case) -> Vec<Finding> {
-    let rows: Vec<_> = case.group.rows.iter().filter(|row| row.flags.has(Flag::Abandoned)).collect();
+    let rows: Vec<_> = case.group.rows.iter().filter(|row| row.flags.contains(Flag::Abandoned)).collect();
     let of_topic = |rows: &[&Row]| {
         let topic = &rows[0].topic;
         let summary =

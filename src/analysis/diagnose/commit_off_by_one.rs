@@ -8,14 +8,14 @@ use crate::words::count;
 const FEW: i64 = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    if !case.group.totals.flags.has(Flag::Frozen) {
+    if !case.group.totals.flags.contains(Flag::Frozen) {
         return Vec::new();
     }
     let stops_one_short = |row: &&Row| {
         let least_lag = row.motion().and_then(|motion| motion.lags.iter().min());
         row.record().is_some_and(|record| Some(record.offset) == row.committed())
             && least_lag.is_some_and(|lag| *lag <= 1)
-            && (row.moves() > 0 || row.lag() <= Some(FEW))
+            && (row.moves() > 0 || row.lag().is_none_or(|lag| lag <= FEW))
     };
     // An empty partition says nothing either way, and one alone may just be stuck.
     let rows = case.rows(|row| row.log().is_none_or(|log| log.start < log.high_watermark));

@@ -10,10 +10,10 @@ use crate::snapshot::GroupState;
 use crate::words::{self, count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let is_settled = case.group.member_count() > Some(0) && !case.group.state().is_rebalancing();
+    let is_settled = case.group.member_count().is_some_and(|count| count > 0) && !case.group.state().is_rebalancing();
     let is_kept = |row: &Row| case.group.departed_owner(row).is_some();
     let waits = |row: &Row| case.is_by_rule(row, &[Rule::SilentMember]);
-    let kept = case.rows(|row| is_kept(row) && (waits(row) || row.flags.has(Flag::Frozen)));
+    let kept = case.rows(|row| is_kept(row) && (waits(row) || row.flags.contains(Flag::Frozen)));
     let (unowned, halted): (Vec<_>, Vec<_>) =
         case.rows(|row| waits(row) && !is_kept(row)).into_iter().partition(|row| is_settled && row.owner.is_none());
     // Members with nothing to read show no sign of life either way.

@@ -30,6 +30,6 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .say("If a record is at fault, the cure that loses nothing is a consumer that handles it, or sends it to a retry topic.");
     // A crash loses the whole poll, so the bad record may be on any partition whose records are about as old.
     let is_alike =
-        |row: &Row| row.committed().is_some() && row.backlog() > Some(0) && !row.is_younger_than(seconds - IN_DOUBT);
+        |row: &Row| row.committed().is_some() && row.has_backlog() && !row.is_younger_than(seconds - IN_DOUBT);
     vec![finding.offer_to_skip(case, &case.rows(|row| row.rule() == Some(Rule::CrashLoop) || is_alike(row)))]
 }

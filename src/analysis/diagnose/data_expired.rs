@@ -6,7 +6,7 @@ use crate::analysis::{Flag, Row};
 use crate::words::count;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.rows(|row| row.flags.has(Flag::Expired) && !row.lost_at_most_a_marker());
+    let rows = case.rows(|row| row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker());
     let Some(worst) = rows.first() else { return Vec::new() };
     let lost = |row: &Row| Some(row.log()?.start - row.committed()?);
     let total = rows.iter().filter_map(|row| lost(row)).fold(0, i64::saturating_add);

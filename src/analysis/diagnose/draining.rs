@@ -23,7 +23,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         let draining = case.rows_of(pace).into_iter().filter(|row| is_draining(row));
         let left = duration(draining.filter_map(Row::drain_seconds).reduce(f64::max)?);
         let who = pace.member.as_ref().map_or("The group", |member| member.label());
-        let takes_turns = case.rows_of(pace).iter().any(|row| row.flags.has(Flag::Queued));
+        let takes_turns = case.rows_of(pace).iter().any(|row| row.flags.contains(Flag::Queued));
         let turns = if takes_turns { " Its partitions take turns." } else { "" };
         let (consumed, written) = (rate(pace.consume_rate?), rate(pace.produce_rate?));
         Some(format!(

@@ -53,7 +53,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 fn shares_its_owner(case: &Case, hot: &Row) -> Option<bool> {
     hot.owner.as_ref()?;
     let mut others = case.group.rows.iter().filter(|row| !std::ptr::eq(*row, hot));
-    Some(others.any(|row| row.owner == hot.owner && row.produce_rate() > Some(0.0)))
+    Some(others.any(|row| row.owner == hot.owner && row.produce_rate().is_some_and(|rate| rate > 0.0)))
 }
 
 fn keys(case: &Case, row: &Row) -> String {
@@ -61,7 +61,8 @@ fn keys(case: &Case, row: &Row) -> String {
         return "its keys were not sampled. That takes laglens diagnose, and the Read right.".to_owned();
     };
     let of = |part: usize| format!("{part} of its latest {}", count(sample.records, "record"));
-    match sample.key.as_ref().filter(|_| case.criteria.show_keys) {
+    let key = if case.criteria.show_keys { sample.key.as_ref() } else { None };
+    match key {
         _ if sample.without_key * 2 > sample.records => format!("{} have no key.", of(sample.without_key)),
         _ if sample.commonest * 5 < sample.records => {
             format!("no key dominates; the commonest is on {}.", of(sample.commonest))

@@ -96,7 +96,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Crit
         // One look at ten thousand groups should not pay for findings that cannot hold.
         let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
             .iter()
-            .any(|it| group.totals.flags.has(*it));
+            .any(|it| group.totals.flags.contains(*it));
         if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
             continue;
         }
@@ -128,7 +128,7 @@ impl<'a> Case<'a> {
     /// The rows that pass a test: the worst first, and then by lag. Abandoned ones are left out.
     fn rows(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
         let mut rows: Vec<_> =
-            self.group.rows.iter().filter(|row| !row.flags.has(Flag::Abandoned) && test(row)).collect();
+            self.group.rows.iter().filter(|row| !row.flags.contains(Flag::Abandoned) && test(row)).collect();
         rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
         rows
     }
@@ -146,7 +146,7 @@ impl<'a> Case<'a> {
     }
 
     fn flagged(&self, flag: Flag) -> Vec<&'a Row> {
-        self.rows(|row| row.flags.has(flag))
+        self.rows(|row| row.flags.contains(flag))
     }
 
     fn is_claimed(&self, row: &Row, by: &[Code]) -> bool {

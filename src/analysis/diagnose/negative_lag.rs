@@ -10,7 +10,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         return Vec::new();
     }
     let summary = format!("The commit on {} is beyond the log end, so records may be skipped.", places(&rows));
-    let cause = match rows.iter().all(|row| row.flags.has(Flag::LogShrank)) {
+    let cause = match rows.iter().all(|row| row.flags.contains(Flag::LogShrank)) {
         true => "The log shrank under the commit: the topic was re-created, or its log truncated.",
         false => {
             "The topic was re-created, its log was truncated after an unclean leader election, or the offsets were set by hand or mirrored from another cluster. Offsets alone cannot tell which; the brokers' logs can."

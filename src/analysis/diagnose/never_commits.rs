@@ -10,7 +10,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     if rows.is_empty() {
         return Vec::new();
     }
-    let (summary, cause) = match case.group.rows.iter().all(|row| row.flags.has(Flag::NoCommit)) {
+    let (summary, cause) = match case.group.rows.iter().all(|row| row.flags.contains(Flag::NoCommit)) {
         true => (
             format!("The group has never committed, so its lag on {} is unknown.", places(&rows)),
             "The application has enable.auto.commit=false and does not commit, keeps its offsets outside Kafka, or has not got past its first records.",

@@ -6,7 +6,7 @@ use crate::analysis::Flag;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Where the log shrank, the commit has only followed it.
-    let rows = case.rows(|row| row.flags.has(Flag::Rewound) && !row.flags.has(Flag::LogShrank));
+    let rows = case.rows(|row| row.flags.contains(Flag::Rewound) && !row.flags.contains(Flag::LogShrank));
     if rows.is_empty() {
         return Vec::new();
     }

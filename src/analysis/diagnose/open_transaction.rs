@@ -14,7 +14,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             || row.rule().is_some_and(|rule| matches!(rule, Rule::OpenTransaction | Rule::Unproven))
             || row.facts().is_some_and(|it| it.interval.is_none() && it.age > SLOW_COMMIT_INTERVAL)
     };
-    let rows = case.rows(|row| row.flags.has(Flag::OpenTransaction) && lasts(row));
+    let rows = case.rows(|row| row.flags.contains(Flag::OpenTransaction) && lasts(row));
     let Some(worst) = rows.first() else { return Vec::new() };
     let since = |row: &Row| match (row.record().and_then(|record| record.timestamp), row.age_seconds()) {
         (Some((time, _)), Some(age)) => format!("since {time:.0}, for {}", duration(age)),

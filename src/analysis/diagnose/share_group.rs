@@ -17,7 +17,7 @@ pub(super) fn beyond_the_log(case: &Case) -> Vec<Finding> {
 
 pub(super) fn expired(case: &Case) -> Vec<Finding> {
     let lost = |row: &Row| Some(row.lag()? - row.backlog()?);
-    of(case.rows(|row| row.flags.has(Flag::Expired) && !row.lost_at_most_a_marker()), |rows| {
+    of(case.rows(|row| row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker()), |rows| {
         let summary = format!("Records on {} left the log before the group had acknowledged them.", places(rows));
         Finding::new(Code::DataExpired, Severity::Critical, rows, summary)
             .seen(each(rows, |row| Some(format!("the lag is {}, and {} of that is no longer in the log.", row.lag()?, lost(row)?))))
@@ -36,7 +36,7 @@ pub(super) fn halted(case: &Case) -> Vec<Finding> {
         .group
         .rows
         .iter()
-        .any(|row| row.moves() > 0 && row.rule().is_none_or(Rule::is_at_work) && !row.flags.has(Flag::Frozen));
+        .any(|row| row.moves() > 0 && row.rule().is_none_or(Rule::is_at_work) && !row.flags.contains(Flag::Frozen));
     let mut waiting = case.by_rule(&[
         Rule::SilentMember,
         Rule::Rebalancing,
@@ -91,7 +91,7 @@ pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
 pub(super) fn undecided(case: &Case) -> Vec<Finding> {
     let is_open = case.found.iter().all(|finding| finding.severity == Severity::Info);
     let is_undecided =
-        |row: &Row| matches!(row.rule(), Some(Rule::Unproven | Rule::Late)) || row.flags.has(Flag::Frozen);
+        |row: &Row| matches!(row.rule(), Some(Rule::Unproven | Rule::Late)) || row.flags.contains(Flag::Frozen);
     of(case.rows(|row| is_open && is_undecided(row)), |rows| {
         let summary = format!("Records wait on {}, and too little was seen to tell why.", places(rows));
         let is_long = rows.iter().filter_map(|row| row.verdict()).any(|verdict| verdict.status != Status::Ok);

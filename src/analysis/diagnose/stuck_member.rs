@@ -12,7 +12,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let stuck = case.group.paces.iter().filter_map(|pace| {
         let mut rows = case.rows_of(pace);
         rows.retain(|row| case.is_by_rule(row, &[Rule::SilentMember]));
-        pace.member.as_deref().filter(|_| rows.len() > 1).map(|member| (member, rows))
+        if rows.len() > 1 { Some((pace.member.as_deref()?, rows)) } else { None }
     });
     // Many members that stop together have one cause.
     let stuck: Vec<_> = stuck.collect();

@@ -72,7 +72,8 @@ impl Finding {
         };
 
         // Below the log start, the record that was read is not the one at the commit.
-        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.has(Flag::Expired)) else {
+        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.contains(Flag::Expired))
+        else {
             return self;
         };
         let which = match row.may_hide_aborted_records() {
@@ -91,7 +92,9 @@ fn record(case: &Case, row: &Row) -> Vec<String> {
     facts.extend(row.age_seconds().map(|age| format!("{} old", duration(age))));
     facts.push(count(record.size, "byte"));
     let mut value = None;
-    if let Some(content) = record.content.as_ref().filter(|_| case.criteria.show_keys) {
+    if let Some(content) = record.content.as_ref()
+        && case.criteria.show_keys
+    {
         facts.push(content.key.as_ref().map_or("no key".to_owned(), |key| format!("key {key}")));
         let names: Vec<_> = content.header_names.iter().map(ToString::to_string).collect();
         facts.push(if names.is_empty() { "no headers".to_owned() } else { format!("headers {}", names.join(" ")) });
@@ -102,5 +105,5 @@ fn record(case: &Case, row: &Row) -> Vec<String> {
     let aborted = row.may_hide_aborted_records().then(|| {
         "Offsets before it hold no committed record. If they hold aborted ones, a read_uncommitted consumer (Java's default) gets those first, and may be stuck on one of them.".to_owned()
     });
-    [line].into_iter().chain(value.filter(|_| case.criteria.show_values)).chain(aborted).collect()
+    [line].into_iter().chain(if case.criteria.show_values { value } else { None }).chain(aborted).collect()
 }

@@ -13,7 +13,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_open = |row: &Row| match row.verdict() {
         Some(verdict) if verdict.rule == Rule::TakingTurns => verdict.status != Status::Ok,
         Some(verdict) if verdict.rule == Rule::WithinHabit => row.is_frozen_beyond_habit(),
-        Some(verdict) => matches!(verdict.rule, Rule::Unproven | Rule::Late) && !row.flags.has(Flag::OpenTransaction),
+        Some(verdict) => {
+            matches!(verdict.rule, Rule::Unproven | Rule::Late) && !row.flags.contains(Flag::OpenTransaction)
+        }
         None => false,
     };
     let rows = case.rows(is_open);
@@ -68,7 +70,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 fn stale_between_runs(case: &Case) -> Option<Finding> {
     let limit = case.group.criteria.stale_after.as_secs_f64();
     let runs_seldom = |row: &Row| row.facts().and_then(|facts| facts.interval).is_some_and(|interval| interval > limit);
-    let rows = case.rows(|row| row.rule() == Some(Rule::WithinHabit) && row.flags.has(Flag::Stale) && runs_seldom(row));
+    let rows =
+        case.rows(|row| row.rule() == Some(Rule::WithinHabit) && row.flags.contains(Flag::Stale) && runs_seldom(row));
     if rows.is_empty() || case.group.criteria.has_max_age {
         return None;
     }

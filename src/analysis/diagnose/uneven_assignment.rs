@@ -13,7 +13,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let fewest = membership.members.iter().map(|member| member.partitions.len()).min().unwrap_or(0);
     let mut loaded = case.falling_behind();
     loaded.retain(|(pace, _)| {
-        let busy = case.rows_of(pace).into_iter().filter(|row| row.produce_rate() > Some(0.0));
+        let busy = case.rows_of(pace).into_iter().filter(|row| row.produce_rate().is_some_and(|rate| rate > 0.0));
         pace.member.is_some() && busy.count() >= fewest + 2
     });
     let Some((member, owned)) = loaded.iter().find_map(|(pace, _)| Some((pace.member.as_ref()?, pace.rows.len())))

@@ -8,11 +8,10 @@ impl Conditions {
     /// Adds to a report that `judge` has been through.
     pub fn judge_events(&self, report: &mut Report, history: &History) {
         let is_wanted = |flag| self.fail_on.contains(&FailOn::Flag(flag));
-        let Some(since) =
-            history.asked_since.map(time::of).filter(|_| is_wanted(Flag::Rewound) || is_wanted(Flag::Skipped))
-        else {
+        let Some(since) = history.asked_since.map(time::of) else { return };
+        if !is_wanted(Flag::Rewound) && !is_wanted(Flag::Skipped) {
             return;
-        };
+        }
         let violations = report.violations.get_or_insert_default();
         for group in &history.latest().groups {
             let Some(activity) = history.activity.groups.get(&group.name) else { continue };

@@ -9,26 +9,27 @@ const NOT_WATCHED: &str = "neither its past nor a window was seen. Look again, w
 
 pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
     let raised = match fail_on {
-        FailOn::Flag(flag) => row.flags.has(flag),
+        FailOn::Flag(flag) => row.flags.contains(flag),
         FailOn::Growing => row.trend() == Some(Trend::Growing),
         FailOn::Critical => row.status == Status::Critical,
     };
     let violated = |remark| Answer::Violated(Value::Word(fail_on.name()), remark);
     if raised {
-        let rests_on_a_read = row.flags.has(Flag::Frozen) && fail_on.needs_past();
-        return violated(limits::unread(row).filter(|_| rests_on_a_read));
+        let rests_on_a_read = row.flags.contains(Flag::Frozen) && fail_on.needs_past();
+        return violated(if rests_on_a_read { limits::unread(row) } else { None });
     }
-    if row.flags.has(Flag::Unknown) {
+    if row.flags.contains(Flag::Unknown) {
         return Answer::Holds;
     }
 
-    let is_waiting = row.committed().is_some() && row.backlog() > Some(0);
+    let is_waiting = row.committed().is_some() && row.has_backlog();
     let is_young = row.is_younger_than(group.criteria.at_most_the_limit(IN_DOUBT));
     let was_watched = report.was_watched && row.motion().is_some();
     let is_past_known = row.motion().is_some() && group.covered_since.is_some();
     // Only markers may lie between the commit and the transaction. A commit that moves is not held.
-    let is_before_open =
-        row.log().is_some_and(|log| row.committed() < Some(log.stable) && log.stable < log.high_watermark);
+    let is_before_open = row
+        .log()
+        .is_some_and(|log| row.committed().is_none_or(|commit| commit < log.stable) && log.stable < log.high_watermark);
     let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
         FailOn::Flag(Flag::LogShrank) if !was_watched => Answer::TooEarly(NOT_WATCHED),

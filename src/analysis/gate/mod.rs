@@ -7,7 +7,7 @@ use super::finding::{Code, Severity};
 pub use super::limits::Counting;
 use super::limits::{Answer, Hear};
 pub use super::violation::{Value, Violation};
-use super::{Flag, GroupReport, Report, Row};
+use super::{Flag, Flags, GroupReport, Report, Row};
 use crate::config::{Limits, Scope};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
@@ -20,7 +20,7 @@ pub enum FailOn {
 
 impl FailOn {
     pub fn all() -> impl Iterator<Item = Self> {
-        Flag::ALL.into_iter().map(Self::Flag).chain([Self::Growing, Self::Critical])
+        Flags::all().into_iter().map(Self::Flag).chain([Self::Growing, Self::Critical])
     }
 
     pub fn name(self) -> &'static str {
@@ -129,15 +129,22 @@ impl Conditions {
             hear("fail-on", None, None, Answer::Violated(Value::Word(Flag::Abandoned.name()), None));
         }
         counting.ask(&self.limits, group, hear);
-        let own = group.entry.as_ref().filter(|_| self.is_check).map(|entry| entry.limits).unwrap_or_default();
+        let own = match &group.entry {
+            Some(entry) if self.is_check => entry.limits,
+            _ => Limits::default(),
+        };
         counting.ask(&own, group, hear);
-
-        for row in group.rows.iter().filter(|_| !group.is_abandoned) {
+        if group.is_abandoned {
+            return;
+        }
+        for row in &group.rows {
             for &fail_on in &self.fail_on {
                 let answer = match flags::answer(fail_on, row, group, report) {
                     answer if fail_on == FailOn::Flag(Flag::Abandoned) => answer,
                     _ if counting.excuses(group, row) => continue,
-                    _ if row.flags.has(Flag::Abandoned) => Answer::Violated(Value::Word(Flag::Abandoned.name()), None),
+                    _ if row.flags.contains(Flag::Abandoned) => {
+                        Answer::Violated(Value::Word(Flag::Abandoned.name()), None)
+                    }
                     // The limits have said that already.
                     Answer::Violated(..)
                         if fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row) =>

@@ -59,7 +59,8 @@ pub fn searches_for_unread(history: &History, ages: &[f64]) -> Searches {
 /// Searches the partitions without an owner on which records are stale, and may be old enough to be abandoned.
 pub fn searches_for_abandoned(history: &History, groups: &[&Group], criteria: &GroupCriteria) -> Searches {
     let age = criteria.abandoned_after.as_secs_f64();
-    let is_open = |row: &Reading| row.owner_count() == 0 && !row.is_age_settled() && row.look_flags.has(Flag::Stale);
+    let is_open =
+        |row: &Reading| row.owner_count() == 0 && !row.is_age_settled() && row.look_flags.contains(Flag::Stale);
     let rows = groups.iter().flat_map(|group| reading::of_group(history, group, criteria));
     let partitions: BTreeSet<_> = rows.filter(is_open).map(|row| row.partition_id()).collect();
     for_ages(history, partitions.into_iter().collect(), &[age])
@@ -85,12 +86,14 @@ fn for_each_lagging<'a>(
     mut visit: impl FnMut(&'a Name, i32, i64),
 ) {
     let (Ok(commits), topics) = (&group.commits, &history.latest().topics) else { return };
-    for (name, topic) in commits.topics().filter(|_| with_commits).filter_map(|name| Some((name, topics.get(name)?))) {
-        for (partition, commit) in commits.of_topic(name) {
-            if let (Ok(commit), Some(log)) = (commit, topic.log(*partition))
-                && log.start.max(*commit) < log.high_watermark
-            {
-                visit(name, *partition, log.start.max(*commit));
+    if with_commits {
+        for (name, topic) in commits.topics().filter_map(|name| Some((name, topics.get(name)?))) {
+            for (partition, commit) in commits.of_topic(name) {
+                if let (Ok(commit), Some(log)) = (commit, topic.log(*partition))
+                    && log.start.max(*commit) < log.high_watermark
+                {
+                    visit(name, *partition, log.start.max(*commit));
+                }
             }
         }
     }
@@ -145,7 +148,7 @@ pub fn all_reads(history: &History, group: &Group) -> Vec<Position> {
     series::for_each(history, group, |series| {
         wanted.extend(series.commit.and_then(|commit| needed(history, &series, commit)));
         // A share group's age has a bound at either end.
-        let start = series.share.and_then(|share| share.start.filter(|_| share.lag > Some(0)));
+        let start = series.share.filter(|share| share.lag.is_some_and(|lag| lag > 0)).and_then(|share| share.start);
         wanted.extend(start.and_then(|start| needed(history, &series, start)));
     });
     wanted
@@ -162,8 +165,8 @@ pub fn few_reads(history: &History, group: &Group, criteria: &GroupCriteria) -> 
         .filter_map(|(index, row)| Some((index, row.old_offsets()?)));
     let oldest =
         old.reduce(|best, next| if (next.1.count > 1, next.1) > (best.1.count > 1, best.1) { next } else { best });
-    let has_plain_records =
-        rows.iter().any(|row| row.age_seconds() > Some(0.0)) && rows.iter().all(|row| row.gap() <= Some(0));
+    let has_plain_records = rows.iter().any(|row| row.age_seconds().is_some_and(|age| age > 0.0))
+        && rows.iter().all(|row| row.gap().is_none_or(|gap| gap <= 0));
     let first_limit = limits(history, criteria)[0];
 
     let (mut wanted, mut extra, mut rows) = (Vec::new(), Vec::new(), rows.iter().enumerate());
@@ -171,7 +174,7 @@ pub fn few_reads(history: &History, group: &Group, criteria: &GroupCriteria) -> 
     series::for_each(history, group, |series| {
         let Some((index, row)) = rows.next() else { return };
         let Some(position) = series.commit.and_then(|commit| needed(history, &series, commit)) else {
-            already_read += usize::from(row.lag() > Some(0));
+            already_read += usize::from(row.lag().is_some_and(|lag| lag > 0));
             return;
         };
         let is_refused = matches!(series.searches, [(_, Err(fault)), ..] if fault.kind == FaultKind::Broker);

@@ -28,7 +28,8 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
     let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row));
     let is_unread_for_long = in_doubt.clone().any(|row| {
         progress::is_stranded(row)
-            || (row.owner_count() == 0 && row.age_at_least() >= Some(criteria.at_most_the_limit(LONG_WAIT)))
+            || (row.owner_count() == 0
+                && row.age_at_least().is_some_and(|age| age >= criteria.at_most_the_limit(LONG_WAIT)))
     });
     if group.is_known_to_be_empty() && abandoned::is_console_consumer(&group.name) {
         return None;
@@ -96,9 +97,11 @@ pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
             }
             needs_rates = true;
             for_verdicts.add_for_waits(&member);
-            let is_silent = facts.of_member(&member).iter().flatten().any(|it| it.silence > LONGEST_POLL);
+            if facts.of_member(&member).iter().flatten().any(|it| it.silence > LONGEST_POLL) {
+                continue;
+            }
             let compared = trend::compared_commits(&member, history.now(), history.recent_seconds());
-            for (place, commit) in compared.iter().rev().enumerate().filter(|_| !is_silent) {
+            for (place, commit) in compared.iter().rev().enumerate() {
                 let wanted = if place < 2 && member.partitions.len() <= MOST_SEARCHES / 100 {
                     &mut for_verdicts
                 } else {
@@ -107,7 +110,10 @@ pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
                 member.partitions.iter().for_each(|partition| wanted.add(partition, commit.at));
             }
         }
-        for partition in partitions.iter().filter(|_| needs_rates) {
+        if !needs_rates {
+            continue;
+        }
+        for partition in &partitions {
             for_verdicts.add_exactly(partition, history.now() - history.recent_seconds());
             super::chart::leaps(partition, history.now() - history.recent_seconds())
                 .for_each(|at| for_trends.add(partition, at));
@@ -168,9 +174,9 @@ impl Wanted {
             }
             if let Some(at) =
                 backlog.written_at.filter(|at| self.now - at > RESTART && facts::stands_alone(partition, &backlog, *at))
+                && (partition.owner.is_some() || partition.logged_at.is_some_and(|logged| logged > last.at))
             {
-                let may_be_doubted = partition.owner.is_some() || partition.logged_at > Some(last.at);
-                for time in [at - IN_DOUBT + 1.0, at + IN_DOUBT + 1.0].into_iter().filter(|_| may_be_doubted) {
+                for time in [at - IN_DOUBT + 1.0, at + IN_DOUBT + 1.0] {
                     self.add_exactly(partition, time.floor());
                 }
             }

@@ -32,7 +32,7 @@ fn believe_searches(rows: &mut [Reading], criteria: &GroupCriteria) {
     for row in rows.iter_mut().filter(|row| !row.is_age_settled()) {
         // Neither a transaction nor a log begins with a marker.
         let begins_with_a_record = row.committed().is_none()
-            || (row.look_flags.has(Flag::OpenTransaction) && row.committed() == row.log().map(|log| log.stable));
+            || (row.look_flags.contains(Flag::OpenTransaction) && row.committed() == row.log().map(|log| log.stable));
         let Some(detail) = &mut row.detail else { continue };
         let believed = match begins_with_a_record {
             true => detail.oldest.filter(|old| old.count > 0),
@@ -40,14 +40,15 @@ fn believe_searches(rows: &mut [Reading], criteria: &GroupCriteria) {
         };
         detail.searched_at_least = believed.map(|old| old.seconds);
         let is_stale = believed.is_some_and(|old| old.seconds >= criteria.stale_after.as_secs_f64());
-        row.look_flags.raise_if(Flag::Stale, is_stale && row.committed.is_some());
+        row.look_flags |= Flag::Stale.only_if(is_stale && row.committed.is_some());
     }
 }
 
 /// Whether a group has offsets beyond the limit that were neither read nor believed.
 pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, criteria: &GroupCriteria) -> bool {
-    let open =
-        rows.clone().filter(|row| row.committed.is_some() && !row.is_age_settled() && !row.look_flags.has(Flag::Stale));
+    let open = rows
+        .clone()
+        .filter(|row| row.committed.is_some() && !row.is_age_settled() && !row.look_flags.contains(Flag::Stale));
     let mut old = open.filter_map(|row| Some((&row.topic, row.old_offsets()?)));
     // Where the topic is written in transactions, a record and its marker would be two offsets.
     let has_markers = |topic| rows.clone().any(|row| row.topic == topic && row.gap() == Some(MARKER));
@@ -76,7 +77,7 @@ impl Reading {
         }
         let fault = series.fault.clone().or_else(|| row.share_fault(series));
         let (Some(log), None) = (series.log, &fault) else {
-            row.look_flags.raise_if(Flag::Unknown, true);
+            row.look_flags |= Flag::Unknown.only_if(true);
             row.detail().fault = fault;
             return row;
         };
@@ -85,7 +86,7 @@ impl Reading {
             && let Some(log_end) = stopped.get(&row.partition_id())
         {
             row.detail().unreplicated = Some(log_end.clone().map(|end| end.saturating_sub(log.high_watermark).max(0)));
-            row.look_flags.raise_if(Flag::Unreplicated, row.unreplicated() > 0);
+            row.look_flags |= Flag::Unreplicated.only_if(row.unreplicated() > 0);
         }
 
         let searched = age::searched(history, series, series.commit.unwrap_or(log.start), log);
@@ -95,20 +96,20 @@ impl Reading {
         }
         match series.commit {
             Some(commit) => row.measure_unread(history, series, commit, log),
-            None => row.look_flags.raise_if(Flag::NoCommit, true),
+            None => row.look_flags |= Flag::NoCommit.only_if(true),
         }
         let age = row.age_seconds().or(row.record_age());
-        row.look_flags.raise_if(Flag::Stale, age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
+        row.look_flags |= Flag::Stale.only_if(age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
         row
     }
 
     fn measure_unread(&mut self, history: &History, series: &Series, commit: i64, log: Log) {
         let unread = unread(history, series, commit, log);
-        self.look_flags.raise_if(Flag::Negative, lag(commit, log) < 0);
-        self.look_flags.raise_if(Flag::Expired, commit < log.start);
-        self.look_flags.raise_if(Flag::OpenTransaction, unread.held_back);
+        self.look_flags |= Flag::Negative.only_if(lag(commit, log) < 0);
+        self.look_flags |= Flag::Expired.only_if(commit < log.start);
+        self.look_flags |= Flag::OpenTransaction.only_if(unread.held_back);
         let only_markers = unread.found == Found::MarkersOnly && self.committed() == Some(commit);
-        self.look_flags.raise_if(Flag::MarkersOnly, only_markers);
+        self.look_flags |= Flag::MarkersOnly.only_if(only_markers);
         match unread.found {
             Found::Record(record) => self.detail().record = Some((age::age(history, series, &record), record)),
             Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, written)),
@@ -132,7 +133,7 @@ impl Reading {
     /// Gives up on the lag where the broker gives none. Its start offset may still be seen to lie beyond the log end.
     fn share_fault(&mut self, series: &Series) -> Option<Fault> {
         let start = series.share.filter(|share| share.lag.is_none())?.start?;
-        self.look_flags.raise_if(Flag::Negative, start > series.log?.high_watermark);
+        self.look_flags |= Flag::Negative.only_if(start > series.log?.high_watermark);
         Some(Fault::new(FaultKind::Unsupported, NO_SHARE_LAG))
     }
 

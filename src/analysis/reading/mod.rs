@@ -119,18 +119,26 @@ impl Reading {
         Some(lag(self.committed()?, self.log()?)).filter(|bound| *bound >= 0)
     }
 
+    pub fn has_backlog(&self) -> bool {
+        self.backlog().is_some_and(|backlog| backlog > 0)
+    }
+
     /// What is left to read.
     pub fn backlog(&self) -> Option<i64> {
-        let log = self.log().filter(|_| !self.look_flags.has(Flag::Unknown))?;
+        if self.look_flags.contains(Flag::Unknown) {
+            return None;
+        }
+        let log = self.log()?;
         let from = self.committed().unwrap_or(log.start).max(log.start);
         let left = lag(from, log).max(0).min(self.share().and_then(|share| share.lag).unwrap_or(i64::MAX));
-        Some(if self.look_flags.has(Flag::MarkersOnly) { 0 } else { left })
+        Some(if self.look_flags.contains(Flag::MarkersOnly) { 0 } else { left })
     }
 
     pub fn age_seconds(&self) -> Option<f64> {
         match self.backlog()? {
             0 => self.committed().map(|_| 0.0),
-            _ => self.record_age().filter(|_| self.share().is_none_or(|share| share.is_age_exact)),
+            _ if self.share().is_some_and(|share| !share.is_age_exact) => None,
+            _ => self.record_age(),
         }
     }
 
@@ -156,7 +164,7 @@ impl Reading {
     /// Whether a search has nothing to add: a read has told, or the log has no timestamps.
     pub fn is_age_settled(&self) -> bool {
         self.record().is_some()
-            || self.look_flags.has(Flag::MarkersOnly)
+            || self.look_flags.contains(Flag::MarkersOnly)
             || self.bracket() == Some(AgeBounds::default())
     }
 
@@ -174,17 +182,20 @@ impl Reading {
 
     /// How many offsets from the commit on hold no committed record, where a read has told.
     pub fn gap(&self) -> Option<i64> {
-        let log = self.log().filter(|_| !self.is_share())?;
+        if self.is_share() {
+            return None;
+        }
+        let log = self.log()?;
         let next = self
             .record()
             .map(|record| record.offset)
-            .or(self.look_flags.has(Flag::MarkersOnly).then_some(log.high_watermark))?;
+            .or(self.look_flags.contains(Flag::MarkersOnly).then_some(log.high_watermark))?;
         Some(next - self.committed()?.max(log.start))
     }
 
     /// An aborted record is followed by its marker, so a gap of one holds none.
     pub fn may_hide_aborted_records(&self) -> bool {
-        self.gap() > Some(1)
+        self.gap().is_some_and(|gap| gap > 1)
     }
 
     pub fn timestamp_type(&self) -> Option<TimestampType> {

@@ -17,7 +17,10 @@ pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
 
 /// The group has been narrowed to the topics in scope.
 pub fn refusal(plan: &Plan, group: &Group) -> Option<String> {
-    let job = || Some(format!("{} Stop it, or add --force.", at_work(plan, &group.name).filter(|_| !plan.is_forced)?));
+    let job = || match at_work(plan, &group.name) {
+        Some(evidence) if !plan.is_forced => Some(format!("{evidence} Stop it, or add --force.")),
+        _ => None,
+    };
     of_members(plan.operation, group).or_else(job)
 }
 
@@ -59,7 +62,7 @@ fn of_unseen(plan: &Plan) -> Vec<String> {
     let groups = plan.groups();
     let effect =
         if plan.operation == Operation::Reset { "may overwrite or ignore a reset" } else { "will commit again" };
-    let forced = groups.iter().filter(|_| plan.is_forced).filter_map(|group| at_work(plan, group));
+    let forced = groups.iter().filter_map(|group| if plan.is_forced { at_work(plan, group) } else { None });
     let doubtful = some_of(groups.iter().filter(|group| plan.unseen.get(*group) == Some(&Unseen::Possible)));
     let doubtful = doubtful.map(|names| {
         format!(

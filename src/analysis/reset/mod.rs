@@ -239,7 +239,7 @@ impl Request {
                             let found = old.map_or("it has no commit".to_owned(), |old| format!("its commit is {old}"));
                             return Ok(Some(Err(format!("{found}, and not {expected} as expected. If the skip was applied before, all is done. Otherwise run diagnose again."))));
                         }
-                        if self.only.is_some_and(|flag| !row.is_some_and(|row| row.flags.has(flag))) {
+                        if self.only.is_some_and(|flag| !row.is_some_and(|row| row.flags.contains(flag))) {
                             return Ok(None);
                         }
                         target::aim(&self.target, Move::unmoved(place, Some(log), old), log, row, history, search)

@@ -93,7 +93,7 @@ pub fn aim(
                     ));
                 }
             };
-            if row.flags.has(Flag::OpenTransaction) && record.offset >= log.stable {
+            if row.flags.contains(Flag::OpenTransaction) && record.offset >= log.stable {
                 return Ok(Err(
                     "the next record is in an open transaction, which is what holds the group back. Wait for it to end.",
                 ));

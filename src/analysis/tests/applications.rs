@@ -150,7 +150,7 @@ impl Score {
         let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();
         let is_right = match &truth.fault {
             Some(fault) if second >= truth.begins() + 120 => cause == fault || truth.also.iter().any(|it| it == cause),
-            None if commits >= 3 && !group.totals.flags.has(Flag::Stale) => group.totals.status == Status::Ok,
+            None if commits >= 3 && !group.totals.flags.contains(Flag::Stale) => group.totals.status == Status::Ok,
             _ => return,
         };
         (self.looks, self.right) = (self.looks + 1, self.right + usize::from(is_right));

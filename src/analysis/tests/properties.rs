@@ -88,7 +88,7 @@ proptest! {
         let (group, row) = report.rows().next().unwrap();
         let (commit, _, end) = *samples.last().unwrap();
         prop_assert_eq!(row.lag(), Some(end - commit));
-        prop_assert_eq!(row.flags.has(Flag::Negative), commit > end);
+        prop_assert_eq!(row.flags.contains(Flag::Negative), commit > end);
         prop_assert!((0..=(end - commit).max(0)).contains(&row.backlog().unwrap()));
         prop_assert!(group.totals.total_lag >= row.lag() && group.totals.status >= row.status);
         let worst = group.findings.iter().map(|finding| finding.severity.status()).max().unwrap_or(Status::Ok);
@@ -97,9 +97,9 @@ proptest! {
         for number in [row.age_seconds(), row.produce_rate(), row.consume_rate(), row.drain_seconds()] {
             prop_assert!(number.is_none_or(|number| number.is_finite() && number >= 0.0));
         }
-        if row.flags.has(Flag::Frozen) {
+        if row.flags.contains(Flag::Frozen) {
             prop_assert!(samples.iter().all(|sample| sample.0 == commit) && row.backlog() > Some(0));
-            prop_assert!(!row.flags.has(Flag::MarkersOnly) && !row.flags.has(Flag::OpenTransaction));
+            prop_assert!(!row.flags.contains(Flag::MarkersOnly) && !row.flags.contains(Flag::OpenTransaction));
         }
     }
 

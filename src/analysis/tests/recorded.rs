@@ -84,7 +84,7 @@ pub fn application(name: &str) -> &'static Application {
 
 /// Maps on all cores.
 pub fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    parallel::map(items, 1, map)
+    parallel::map_runs(items, 1, |one| map(&one[0])).collect()
 }
 
 /// These are the questions of `groups`, `watch` and `serve`. Those of `describe GROUP` and `check` are the default.

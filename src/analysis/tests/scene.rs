@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::analysis::diagnose::Finding;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, GroupReport, History, Report, Window};
+use crate::analysis::{Criteria, Flag, GroupReport, History, Report, Window};
 use crate::config::LimitsFile;
 use crate::sampling::{Ages, Asked, Cluster, Questions};
 use crate::snapshot::*;
@@ -423,7 +423,7 @@ impl Scene {
     /// The first partition's status and flags, as `critical frozen stale`.
     pub fn verdict(&self) -> String {
         let row = &self.group().rows[0];
-        [row.status.name()].into_iter().chain(row.flags.names()).collect::<Vec<_>>().join(" ")
+        [row.status.name()].into_iter().chain(row.flags.iter().map(Flag::name)).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -9,7 +9,7 @@ use crate::snapshot::{Fault, FaultKind};
 fn outcome<const N: usize>(parts: [Part; N]) -> (Vec<i32>, usize, bool) {
     let scene = scene(0, parts).unnamed();
     let report = scene.report();
-    let stale = report.rows().filter(|(_, row)| row.flags.has(Flag::Stale)).map(|(_, row)| row.partition);
+    let stale = report.rows().filter(|(_, row)| row.flags.contains(Flag::Stale)).map(|(_, row)| row.partition);
     let is_in_doubt = report.note_texts().iter().any(|note| note.starts_with("stale is not judged"));
     (stale.collect(), scene.history().probes.reads.len(), is_in_doubt)
 }

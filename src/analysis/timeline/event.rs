@@ -17,7 +17,8 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum EventKind {
     /// The commit stopped while records waited, for longer than the group's commits do.
     Stalled {
@@ -62,16 +63,7 @@ pub enum Began {
 
 impl EventKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Stalled { .. } => "stalled",
-            Self::Resumed { .. } => "resumed",
-            Self::Rewound { .. } => "rewound",
-            Self::Skipped { .. } => "skipped",
-            Self::Rebalanced { .. } => "rebalanced",
-            Self::Replaced { .. } => "replaced",
-            Self::Emptied => "emptied",
-            Self::Peak { .. } => "peak",
-        }
+        self.into()
     }
 }
 

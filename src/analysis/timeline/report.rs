@@ -32,7 +32,7 @@ impl HistoryReport {
         }
         for group in &mut report.groups {
             let first = timelines.get(&group.name).and_then(|it| Some(it.points.all().first()?.at));
-            group.covered_since = group.covered_since.filter(|_| !is_replay).or(first);
+            group.covered_since = if is_replay { first } else { group.covered_since.or(first) };
             if first.is_none() && !report.problems.iter().any(|it| it.group.as_ref() == Some(&group.name)) {
                 let why = "nothing is known of it in that span. Choose a later --until, or leave that out.";
                 report.problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why)));

@@ -29,7 +29,7 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
         plan.may_hide_commits = hides_topics(collector);
     }
     let is_reset = plan.operation == Operation::Reset;
-    let coordinator = first.coordinator.filter(|_| is_reset);
+    let coordinator = if is_reset { first.coordinator } else { None };
     let retention = coordinator.and_then(|it| collector.within(collector.time_left() / 4, |c| c.offsets_retention(it)));
     let length = retention.unwrap_or(Duration::ZERO).max(SILENCE.unsigned_abs());
     // Kafka takes times below 1 for requests of another kind.

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::options::Writing;
-use super::order::{LeavesOut, Order};
+use super::request::{LeavesOut, WriteRequest};
 use crate::analysis::reset::{Operation, Partitions};
 use crate::commands::Exit;
 use crate::commands::selection::{Groups, require_groups};
@@ -30,12 +30,12 @@ pub struct Args {
 pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let scope = args.group_choice.scope_to_write(spelling)?;
     require_groups(&scope)?;
-    let order = Order {
+    let request = WriteRequest {
         leaves_out: if args.keep_going { LeavesOut::AnyGroup } else { LeavesOut::Nothing },
         // Kafka's tool deletes without any backup, and a script that was written for it has no --force.
         may_delete_hidden: spelling == Spelling::Kafka,
-        ..Order::to_delete(Operation::DeleteGroups, Partitions::new(), scope)
+        ..WriteRequest::to_delete(Operation::DeleteGroups, Partitions::new(), scope)
     };
     let output = &args.writing.output;
-    super::run(order, &args.writing, output.table_or_json("delete-group")?, output.spelling(spelling))
+    super::run(request, &args.writing, output.table_or_json("delete-group")?, output.spelling(spelling))
 }

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::options::{Topics, Writing};
-use super::order::Order;
+use super::request::WriteRequest;
 use crate::analysis::reset::Operation;
 use crate::commands::Exit;
 use crate::commands::selection::{Groups, require_groups};
@@ -29,6 +29,6 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let (scope, topics) = args.topics.apply(args.group_choice.scope_to_write(spelling)?)?;
     require_groups(&scope)?;
     ensure!(scope.chooses_topics(), "no topic was named. Give --topic T or --topic-regex; delete-group deletes all.");
-    let (order, output) = (Order::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing.output);
-    super::run(order, &args.writing, output.table_or_json("delete-offsets")?, output.spelling(spelling))
+    let (request, output) = (WriteRequest::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing.output);
+    super::run(request, &args.writing, output.table_or_json("delete-offsets")?, output.spelling(spelling))
 }

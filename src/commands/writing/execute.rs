@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
-use super::order::{LeavesOut, Order};
+use super::request::{LeavesOut, WriteRequest};
 use super::write::{self, is_refusal};
 use crate::analysis::reset::{self, Move, Operation, Plan};
 use crate::commands::output;
@@ -30,7 +30,7 @@ const GROUPS_AT_ONCE: usize = 100;
 const STILL_COMMITS: &str = "Something still commits to the group: stop it";
 
 pub struct Job<'a> {
-    pub order: &'a Order,
+    pub request: &'a WriteRequest,
     pub backup: Option<&'a Path>,
     pub invocation: &'a Invocation,
     pub interrupt: &'a Interrupt,
@@ -42,7 +42,7 @@ impl Job<'_> {
         self.interrupt.sleep_until(Instant::now() + SETTLE, || {});
         reset.plan.new_groups.iter().for_each(|group| collector.find_coordinator(group));
         let groups = Vec::from_iter(reset.plan.groups());
-        let again = self.order.look_again(collector, &groups);
+        let again = self.request.look_again(collector, &groups);
         let checked_at = Instant::now();
         let before = self.check(collector, reset, &again)?;
         if reset.plan.groups().is_empty() {
@@ -88,7 +88,7 @@ impl Job<'_> {
 
     /// Leaves the group out if the others may go on without it.
     fn stop_at(&self, group: &Name, why: String, reset: &mut Reset) -> Result<()> {
-        if self.order.leaves_out != LeavesOut::AnyGroup {
+        if self.request.leaves_out != LeavesOut::AnyGroup {
             bail!(why);
         }
         reset.plan.leave_out(group);
@@ -127,8 +127,8 @@ impl Job<'_> {
             }
             problems.extend(match plan.operation {
                 _ if cleared.is_empty() => Vec::new(),
-                Operation::DeleteGroups => write::delete_groups(collector, plan, &cleared, &self.order.scope),
-                _ => write::commits(collector, plan, &cleared, self.order.restoring.iter().chain([before])),
+                Operation::DeleteGroups => write::delete_groups(collector, plan, &cleared, &self.request.scope),
+                _ => write::commits(collector, plan, &cleared, self.request.restoring.iter().chain([before])),
             });
         }
         problems
@@ -152,7 +152,13 @@ fn clear(
         }
         checked_at = Instant::now();
         // To name no partition is to ask for all.
-        let named = |group| plan.partitions_of(group).filter(|_| plan.operation != Operation::DeleteGroups).collect();
+        let named = |group| {
+            if plan.operation == Operation::DeleteGroups {
+                Default::default()
+            } else {
+                plan.partitions_of(group).collect()
+            }
+        };
         let answers = collector.stored(&cleared.iter().map(|group| (group.clone(), named(group))).collect());
         cleared.clear();
         for (group, stored) in answers {

@@ -5,7 +5,7 @@ pub mod delete_group;
 pub mod delete_offsets;
 mod execute;
 mod options;
-mod order;
+mod request;
 pub mod reset_offsets;
 mod write;
 
@@ -25,32 +25,32 @@ use crate::render::{Cluster, Reset, json, kafka_tool, table};
 use crate::sampling::narrow_to_idle;
 use crate::snapshot::{FaultKind, Snapshot};
 use options::Writing;
-use order::{LeavesOut, Order};
+use request::{LeavesOut, WriteRequest};
 
 /// `spelling` is Kafka's only where the output is to be Kafka's.
-fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) -> Result<Exit> {
+fn run(mut request: WriteRequest, writing: &Writing, format: Format, spelling: Spelling) -> Result<Exit> {
     let (execute, interrupt) = (writing.execute, Interrupt::on_signals()?);
-    let (mut cluster, invocation) = writing.connection.connect(&mut order.scope, &interrupt)?;
-    if order.scope.idle_for.is_some() {
+    let (mut cluster, invocation) = writing.connection.connect(&mut request.scope, &interrupt)?;
+    if request.scope.idle_for.is_some() {
         let limits = limits(writing.limits.as_deref().or(cluster.limits_of_profile.as_deref()))?;
-        narrow_to_idle(&mut cluster, &mut order.scope, &Criteria { limits, ..Criteria::default() });
+        narrow_to_idle(&mut cluster, &mut request.scope, &Criteria { limits, ..Criteria::default() });
     }
     let mut collector = cluster.collector;
-    let (history, mut plan) = order.plan(&mut collector, writing.force)?;
+    let (history, mut plan) = request.plan(&mut collector, writing.force)?;
     // The choice of idle groups has read further back than the plan does.
     plan.last_commits.extend(cluster.idle_groups);
     let snapshot = history.latest();
-    let left_out = leave_out_refused(&mut plan, snapshot, order.leaves_out);
+    let left_out = leave_out_refused(&mut plan, snapshot, request.leaves_out);
     // It is made before anything is written, since it can fail.
-    let csv = (format == Format::Csv).then(|| export::csv(&plan, order.exports_groups, spelling == Spelling::Kafka));
+    let csv = (format == Format::Csv).then(|| export::csv(&plan, request.exports_groups, spelling == Spelling::Kafka));
     let csv = csv.transpose()?;
-    let idle_exclusions = order.judge_exclusions(snapshot);
+    let idle_exclusions = request.judge_exclusions(snapshot);
     // Such a plan is not what was meant, and a later run could apply its export.
     let is_mistaken = !idle_exclusions.is_empty() || !plan.objections.is_empty();
     let mut reset = Reset {
         cluster: Cluster::new(snapshot.cluster_id.clone(), &invocation),
         refusals: [idle_exclusions, reset::refusals(&plan, snapshot)].concat(),
-        warnings: [&order.notes[..], &snapshot.notes, &reset::warnings(&plan, snapshot)].concat(),
+        warnings: [&request.notes[..], &snapshot.notes, &reset::warnings(&plan, snapshot)].concat(),
         states: snapshot.groups.iter().map(|it| (it.name.clone(), it.state())).collect(),
         left_out,
         plan,
@@ -59,14 +59,14 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
     // What does not exist or cannot be reached at all is unknown, and no matter of refusal.
     let is_absent = |kind| matches!(kind, FaultKind::UnknownGroup | FaultKind::UnknownTopic | FaultKind::NoMatch);
     let is_lost = snapshot.groups.is_empty() || reset.plan.problems.iter().any(|it| is_absent(it.fault.kind));
-    let is_measured = reset.plan.problems.is_empty() || order.leaves_out == LeavesOut::AnyGroup;
+    let is_measured = reset.plan.problems.is_empty() || request.leaves_out == LeavesOut::AnyGroup;
     if execute && !is_lost && !is_measured {
         let why = "not everything in scope could be measured. Wait for the cluster, or leave that out.";
         reset.refusals.push(why.to_owned());
     }
     if execute && reset.refusals.is_empty() && is_measured && !reset.plan.groups().is_empty() {
         let backup = writing.backup.as_deref();
-        let job = execute::Job { order: &order, backup, invocation: &invocation, interrupt: &interrupt };
+        let job = execute::Job { request: &request, backup, invocation: &invocation, interrupt: &interrupt };
         if let Err(refusal) = job.run(&mut collector, &mut reset) {
             reset.refusals.push(format!("{refusal:#}"));
         }
@@ -74,7 +74,7 @@ fn run(mut order: Order, writing: &Writing, format: Format, spelling: Spelling) 
     // Kafka's tool has no plan of a deletion to imitate.
     let is_kafkas = spelling == Spelling::Kafka && (execute || reset.plan.operation == Operation::Reset);
     let written = output::to_stdout(|out, screen| match (&csv, format) {
-        _ if is_kafkas => kafka_tool::write(out, &reset, &order.asked(snapshot), csv.as_deref()),
+        _ if is_kafkas => kafka_tool::write(out, &reset, &request.asked(snapshot), csv.as_deref()),
         // Half a plan must not pass for a whole one in a file.
         (Some(_), _) if !reset.plan.problems.is_empty() || is_mistaken => Ok(()),
         (Some(csv), _) => out.write_all(csv),

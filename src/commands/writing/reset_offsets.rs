@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 
 use super::options::{Topics, Writing};
-use super::order::{Change, LeavesOut, Order};
+use super::request::{Change, LeavesOut, WriteRequest};
 use crate::analysis::Flag;
 use crate::analysis::reset::{Offsets, Request, Target};
 use crate::commands::Exit;
@@ -120,15 +120,15 @@ pub struct Args {
 pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let is_export = args.export || args.writing.output.format() == Format::Csv;
     let format = if is_export { Format::Csv } else { args.writing.output.table_or_json("reset-offsets")? };
-    let (order, shown) = (args.order(spelling)?, args.writing.output.spelling(spelling));
+    let (request, shown) = (args.request(spelling)?, args.writing.output.spelling(spelling));
     if shown == Spelling::Kafka && !args.writing.execute && !args.writing.dry_run {
         output::progress(kafka_tool::NO_ACTION);
     }
-    super::run(order, &args.writing, format, shown)
+    super::run(request, &args.writing, format, shown)
 }
 
 impl Args {
-    fn order(&self, spelling: Spelling) -> Result<Order> {
+    fn request(&self, spelling: Spelling) -> Result<WriteRequest> {
         let (mut scope, topics) = self.topics.apply(self.group_choice.scope_to_write(spelling)?)?;
         let names_one_group = scope.named.len() == 1 && !scope.is_open();
         let mut notes = Vec::from_iter(self.to_datetime.and_then(Moment::note));
@@ -165,7 +165,7 @@ impl Args {
             Only::Negative => Flag::Negative,
             Only::Expired => Flag::Expired,
         });
-        Ok(Order {
+        Ok(WriteRequest {
             change: Change::Reset(Request { target, topics, only }),
             // A backup's groups did exist, and may have been deleted since.
             may_create: self.create || restoring.is_some(),
@@ -188,7 +188,7 @@ impl Args {
             return Ok(Target::Restored(backup.offsets()));
         }
         if let Some(path) = &self.from_file {
-            let the_one = named.first().filter(|_| named.len() == 1);
+            let the_one = if named.len() == 1 { named.first() } else { None };
             let placed = import::read(path)?.into_iter().map(|((group, topic, partition), offset)| {
                 Some(((group.or(the_one.cloned())?, topic, partition), Some(offset)))
             });

@@ -80,7 +80,7 @@ pub fn delete_groups(collector: &mut Collector, plan: &mut Plan, groups: &[Name]
 }
 
 fn uncertain(fault: &Fault) -> Fault {
-    Fault { message: format!("it is unknown whether the write took: {}", fault.message).into(), ..fault.clone() }
+    fault.clone().within("it is unknown whether the write took")
 }
 
 /// Whether the broker answered the write, and said no.

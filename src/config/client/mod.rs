@@ -32,7 +32,8 @@ pub use stores::Authorities;
 pub use system_trust::bundle as system_authorities;
 pub use tls::{Tls, Trust};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub enum Protocol {
     #[default]
     Plaintext,
@@ -42,18 +43,8 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    pub fn parse(text: &str) -> Option<Self> {
-        let all = [Self::Plaintext, Self::Ssl, Self::SaslPlaintext, Self::SaslSsl];
-        all.into_iter().find(|protocol| protocol.name().eq_ignore_ascii_case(text))
-    }
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Plaintext => "PLAINTEXT",
-            Self::Ssl => "SSL",
-            Self::SaslPlaintext => "SASL_PLAINTEXT",
-            Self::SaslSsl => "SASL_SSL",
-        }
+        self.into()
     }
 
     pub fn with(tls: bool, sasl: bool) -> Self {
@@ -138,7 +129,7 @@ pub fn settings(pool: &Pool, implied: Option<Protocol>, token_command: Option<St
         pool.check_login()?;
     }
     let protocol = match pool.get("security.protocol") {
-        Some(chosen) => Protocol::parse(&chosen.value).ok_or_else(|| {
+        Some(chosen) => chosen.value.parse().map_err(|_| {
             chosen
                 .error("is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL. Write one of them, without quotes.")
         })?,

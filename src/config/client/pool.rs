@@ -59,7 +59,7 @@ impl Pool {
 
     /// Whether the settings say how to log in, or that there is no login, and so have no use for a token command.
     pub fn settles_login(&self) -> bool {
-        let protocol = self.value("security.protocol").and_then(Protocol::parse);
+        let protocol = self.value("security.protocol").and_then(|name| name.parse::<Protocol>().ok());
         let token_source = self.latest(&["sasl.oauthbearer.token.endpoint.url", jaas::TOKEN_FILE, jaas::ACCESS_TOKEN]);
         protocol.is_some_and(|protocol| !protocol.has_sasl())
             || self.wants_password()

@@ -109,12 +109,12 @@ fn kerberos(pool: &Pool) -> Result<Sasl> {
         );
     }
     let is_declined = pool.value(jaas::USE_KEYTAB).is_some_and(|value| value.eq_ignore_ascii_case("false"));
-    let credentials = match pool.value("sasl.kerberos.keytab").filter(|_| !is_declined) {
-        Some(path) => {
+    let credentials = match pool.value("sasl.kerberos.keytab") {
+        Some(path) if !is_declined => {
             let principal = pool.value("sasl.kerberos.principal").unwrap_or(DEFAULT_PRINCIPAL).to_owned();
             Some(Kerberos::Keytab { path: path.to_owned(), principal })
         }
-        None => pool.value(jaas::TICKET_CACHE).map(|name| Kerberos::TicketCache(name.to_owned())),
+        _ => pool.value(jaas::TICKET_CACHE).map(|name| Kerberos::TicketCache(name.to_owned())),
     };
     Ok(Sasl::Kerberos { service: pool.get("sasl.kerberos.service.name").cloned(), credentials })
 }

@@ -172,7 +172,9 @@ fn pem(text: &str, key_password: Option<&str>) -> Result<Store, Refusal> {
             let is_for_servers = trust_settings::allow_servers(&der).ok_or(Refusal::Format)?;
             if is_for_servers { trusted } else { rejected }.push(certificate.clone());
             store.certificates.push(certificate);
-        } else if let Some(password) = key_password.filter(|_| label.ends_with("PRIVATE KEY")) {
+        } else if let Some(password) = key_password
+            && label.ends_with("PRIVATE KEY")
+        {
             let password = password.as_bytes();
             let key = if body.contains("DEK-Info") {
                 let whole = format!("-----BEGIN {block}");

@@ -131,7 +131,9 @@ fn identities(pool: &Pool) -> Result<Vec<Identity>> {
             _ => Err(source.error("holds no private key. Check that it is the right file.")),
         };
     }
-    if let Some(chain) = chain.filter(|_| source.key != "ssl.keystore.location") {
+    if let Some(chain) = chain
+        && source.key != "ssl.keystore.location"
+    {
         store.certificates = stores::open(chain, None, None)?.certificates;
     }
     let identity =

@@ -1,7 +1,7 @@
 //! The words for each error: its cause, and then the next step.
 
 use super::{Error, ErrorCode as Code};
-use crate::snapshot::{Fault, FaultKind as Kind};
+use crate::snapshot::{Cause, Fault, FaultKind as Kind};
 
 impl Error {
     pub fn fault(&self) -> Fault {
@@ -21,7 +21,7 @@ impl Error {
                 // The other kinds are about the group, the topic or our client, whichever broker was asked.
                 let is_brokers =
                     matches!(fault.kind, Kind::Unsupported | Kind::Timeout | Kind::Connection | Kind::Broker);
-                Fault { broker: broker.filter(|_| is_brokers), ..fault }
+                if is_brokers { Fault { broker: *broker, ..fault } } else { fault }
             }
         }
     }
@@ -34,7 +34,8 @@ impl Code {
                 (Kind::Authorization, "access to the group is denied. Ask for the Describe right on it.")
             }
             Self::TOPIC_AUTHORIZATION_FAILED => {
-                (Kind::Authorization, "access to the topic is denied. Ask for the Describe right on it.")
+                let message = "access to the topic is denied. Ask for the Describe right on it.";
+                return Fault::new(Kind::Authorization, message).because(Cause::TopicDenied);
             }
             Self::CLUSTER_AUTHORIZATION_FAILED => {
                 (Kind::Authorization, "access is denied. Ask for the Describe right on the cluster.")

@@ -136,6 +136,7 @@ pub struct DescribeOffsetsRetention;
 #[derive(Debug, Clone)]
 pub struct ListOffsets {
     pub spec: OffsetSpec,
+    /// Those of one topic stand together.
     pub partitions: Vec<TopicPartition>,
 }
 
@@ -146,6 +147,17 @@ pub enum OffsetSpec {
     LastStable,
     /// It asks for the first offset whose record is at least this late.
     Time(Timestamp),
+}
+
+impl OffsetSpec {
+    /// This is what Kafka's request has for it. The isolation level tells the two kinds of end apart.
+    pub fn timestamp(self) -> i64 {
+        match self {
+            Self::HighWatermark | Self::LastStable => -1,
+            Self::LogStart => -2,
+            Self::Time(time) => time.as_millisecond().max(0),
+        }
+    }
 }
 
 /// The offset comes with its record's timestamp. It is `None` if no record is as late as was asked.
@@ -254,48 +266,6 @@ requests! {
     DescribeProducers => ByPartition<Vec<ActiveProducer>>,
     ListTransactions => Vec<(i64, Name)>,
     DescribeTransactions => DescribedTransaction,
-}
-
-impl AnyRequest {
-    pub fn has_many_groups(&self) -> bool {
-        matches!(self, Self::DescribeGroups(DescribeGroups { groups, .. }) | Self::OffsetFetch(OffsetFetch { groups, .. }) if groups.len() > 1)
-    }
-
-    /// Whether librdkafka has nothing in its place.
-    pub fn needs_direct_client(&self) -> bool {
-        matches!(
-            self,
-            Self::DescribeShareGroupOffsets(_)
-                | Self::ListReplicaEnds(_)
-                | Self::DescribeProducers(_)
-                | Self::ListTransactions(_)
-                | Self::DescribeTransactions(_)
-        )
-    }
-
-    /// Whether the direct client does it better, or alone.
-    pub fn prefers_direct_client(&self) -> bool {
-        match self {
-            Self::ListGroups(_) => true,
-            Self::OffsetFetch(OffsetFetch { partitions: Some(_), .. }) => false,
-            Self::DescribeGroups(it) if it.protocol.is_some_and(|protocol| protocol != Protocol::Classic) => true,
-            _ => self.has_many_groups() || self.needs_direct_client(),
-        }
-    }
-
-    /// Asks the same with one request for each group, which is all that librdkafka can send.
-    pub fn split(self) -> Vec<Self> {
-        match self {
-            Self::DescribeGroups(DescribeGroups { groups, protocol }) => {
-                groups.into_iter().map(|group| DescribeGroups { groups: vec![group], protocol }.into_any()).collect()
-            }
-            Self::OffsetFetch(OffsetFetch { groups, partitions }) => {
-                let single = |group| OffsetFetch { groups: vec![group], partitions: partitions.clone() }.into_any();
-                groups.into_iter().map(single).collect()
-            }
-            other => vec![other],
-        }
-    }
 }
 
 impl AnyResponse {

@@ -3,12 +3,15 @@
 mod advice;
 mod error;
 mod messages;
+mod routing;
 mod transport;
 pub mod wire;
 
 pub use error::{Error, ErrorCode, Retry};
 pub use messages::*;
-pub use transport::{COORDINATOR, Delivery, Route, Ticket, Transport};
+pub use routing::Route;
+pub(super) use routing::{only_for_direct_client, only_for_librdkafka};
+pub use transport::{COORDINATOR, Delivery, Ticket, Transport};
 
 /// The commit log. The leaders of its partitions are the coordinators.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";

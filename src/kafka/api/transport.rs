@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{AnyRequest, AnyResponse, Broker, ErrorCode};
+use super::{AnyRequest, AnyResponse, Broker, ErrorCode, Route};
 use crate::snapshot::{Fault, Name};
 
 /// It pairs a delivery with its request.
@@ -14,16 +14,8 @@ pub const COORDINATOR: i32 = -1;
 #[derive(Debug)]
 pub enum Delivery {
     Response(Result<AnyResponse, ErrorCode>),
-    /// The request must be split, and sent again by `Route::Fallback`.
+    /// The direct client leaves the request to librdkafka.
     Declined,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Route {
-    /// The direct client takes the request if it is one of its own.
-    Preferred,
-    /// librdkafka takes the request, and never declines it.
-    Fallback,
 }
 
 pub trait Transport {

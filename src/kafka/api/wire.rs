@@ -84,14 +84,20 @@ impl<'a> Reader<'a> {
 
     /// Reads a list of structs, and passes over the tagged fields that end each.
     pub fn structs<T>(&mut self, mut fields: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        self.list(|it| fields(it).filter(|_| it.skip_tagged_fields().is_some()))
+        self.list(|it| it.one_struct(&mut fields))
+    }
+
+    fn one_struct<T>(&mut self, fields: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let value = fields(self)?;
+        self.skip_tagged_fields()?;
+        Some(value)
     }
 
     /// The inner `None` is Kafka's null.
     pub fn nullable_struct<T>(&mut self, fields: impl FnOnce(&mut Self) -> Option<T>) -> Option<Option<T>> {
         match self.array()? {
             [0x80..=0xff] => Some(None),
-            _ => fields(self).filter(|_| self.skip_tagged_fields().is_some()).map(Some),
+            _ => self.one_struct(fields).map(Some),
         }
     }
 

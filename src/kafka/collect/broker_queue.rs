@@ -25,7 +25,9 @@ pub struct BrokerQueue {
 
 impl BrokerQueue {
     pub fn push(&mut self, call: Call, now: Instant) {
-        self.busy_since = self.busy_since.filter(|_| !self.is_idle()).or(Some(now));
+        if self.is_idle() {
+            self.busy_since = Some(now);
+        }
         self.queued[usize::from(matches!(call.request, AnyRequest::DescribeGroups(_)))].push_back(call);
     }
 

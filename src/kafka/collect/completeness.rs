@@ -32,8 +32,10 @@ impl Check {
     pub fn start(dispatcher: &mut Dispatcher, cache: &Cache, scope: &Scope) -> Self {
         let first_probe = dispatcher.calls(Patience::new(true));
         let may_describe = scope.catalog.is_none() && !cache.denials.has(Operation::Describe, &OFFSETS_TOPIC.into());
-        let broker = dispatcher.healthy_broker().filter(|_| may_describe);
-        if let Some(broker) = broker.filter(|_| !cache.denials.has(Operation::Describe, &PROBE.into())) {
+        let broker = if may_describe { dispatcher.healthy_broker() } else { None };
+        if let Some(broker) = broker
+            && !cache.denials.has(Operation::Describe, &PROBE.into())
+        {
             dispatcher.send(&first_probe, broker, OffsetFetch { groups: vec![PROBE.into()], partitions: None });
         }
         let offsets_topic = may_describe.then(|| Topics::start(dispatcher, vec![OFFSETS_TOPIC.into()]));
@@ -115,7 +117,9 @@ fn gaps(list: &GroupList, leaders: Option<&[Option<i32>]>) -> Vec<Fault> {
         let cause = "part of __consumer_offsets has no leader. Check that the brokers with its replicas are running.";
         gaps.push(incomplete(Fault::new(FaultKind::NoCoordinator, cause)));
     }
-    if let Some(error) = list.others_error.as_ref().filter(|_| gaps.is_empty()) {
+    if let Some(error) = list.others_error.as_ref()
+        && gaps.is_empty()
+    {
         let Fault { kind, message, .. } = error.fault();
         gaps.push(Fault::new(kind, format!("the list of groups may lack streams and share groups: {message}")));
     }
@@ -153,6 +157,6 @@ fn incomplete(fault: Fault) -> Fault {
         FaultKind::Unsupported => {
             Fault::new(fault.kind, "this cluster does not list its groups. Name them, and their topics with --topic.")
         }
-        _ => Fault { message: format!("the list of groups is incomplete: {}", fault.message).into(), ..fault },
+        _ => fault.within("the list of groups is incomplete"),
     }
 }

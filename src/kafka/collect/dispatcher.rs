@@ -65,8 +65,8 @@ impl<'a> Dispatcher<'a> {
 
     /// Starts a request, and does not wait.
     pub fn send<R: Request>(&mut self, calls: &Calls<R>, broker: i32, request: R) {
-        self.enqueue(broker, Call { owner: calls.number, request: request.into_any(), route: Route::Preferred });
-        self.launch(broker);
+        let request = request.into_any();
+        self.enqueue(broker, Call { owner: calls.number, route: request.route(), request });
     }
 
     /// Gives the next answer, or `None` once every request has had one.
@@ -164,8 +164,14 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn enqueue(&mut self, broker: i32, call: Call) {
-        *self.inboxes[call.owner].awaited.entry(broker).or_default() += 1;
-        self.queues.entry(broker).or_default().push(call, self.deadline.now());
+        let Call { owner, request, route } = call;
+        let pieces = if route == Route::Librdkafka { request.split_for_librdkafka() } else { vec![request] };
+        *self.inboxes[owner].awaited.entry(broker).or_default() += pieces.len();
+        let queue = self.queues.entry(broker).or_default();
+        for request in pieces {
+            queue.push(Call { owner, request, route }, self.deadline.now());
+        }
+        self.launch(broker);
     }
 
     fn launch(&mut self, broker: i32) {
@@ -185,23 +191,19 @@ impl<'a> Dispatcher<'a> {
             return self.give_up_on_brokers_that_are_down();
         };
         let found = self.queues.iter_mut().find_map(|(broker, it)| Some((*broker, it.in_flight.remove(&ticket)?, it)));
-        let Some((broker, Call { owner, request, .. }, queue)) = found else { return };
+        let Some((broker, Call { owner, request, route }, queue)) = found else { return };
         let inbox = &mut self.inboxes[owner];
         inbox.awaited.entry(broker).and_modify(|count| *count -= 1);
         let Delivery::Response(result) = delivery else {
             inbox.was_declined = true;
-            request
-                .split()
-                .into_iter()
-                .for_each(|request| self.enqueue(broker, Call { owner, request, route: Route::Fallback }));
-            return self.launch(broker);
+            return self.enqueue(broker, Call { owner, request, route: Route::Librdkafka });
         };
         if result.as_ref().map_or_else(|code| code.came_from_broker(), AnyResponse::came_from_broker) {
             (queue.is_silent, self.last_answered) = (false, Some(broker));
         }
         if result.as_ref().is_ok_and(AnyResponse::is_useful) {
             inbox.progress = Some(self.deadline.now());
-            let has_more = queue.has_queued() || (request.has_many_groups() && !queue.is_idle());
+            let has_more = queue.has_queued() || (route == Route::DirectFirst && !queue.is_idle());
             if has_more || self.transport.is_throttled(broker) {
                 self.deadline.note_progress();
             }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use strum::VariantArray;
+
 use super::coordinators::{ByGroup, Coordinators, Question};
 use super::listing::GroupList;
 use super::{Cache, Dispatcher, share_state};
@@ -79,9 +81,10 @@ impl<'a> Members<'a> {
                 let has_it = |group: &&Name| list.protocol_of(group) == protocol;
                 DescribeGroups { groups: groups.iter().filter(has_it).cloned().collect(), protocol }
             };
-            Protocol::ALL
+            Protocol::VARIANTS
+                .iter()
+                .copied()
                 .map(Some)
-                .into_iter()
                 .chain([None])
                 .map(of_protocol)
                 .filter(|it| !it.groups.is_empty())

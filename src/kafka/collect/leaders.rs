@@ -7,8 +7,8 @@ use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{FirstOffset, TopicPartition};
 
-/// librdkafka's work on a request grows with the square of its size.
-const PARTITIONS_PER_REQUEST: usize = 100;
+/// This bounds the time for which one request keeps a broker's thread.
+const PARTITIONS_PER_REQUEST: usize = 2000;
 
 /// The partitions to ask about, by the offset that is wanted and by their leader.
 pub type Wanted = BTreeMap<(OffsetSpec, i32), Vec<TopicPartition>>;

@@ -108,7 +108,7 @@ fn add_other_kinds(
             Err(Error::Unanswered(_)) => Some(ErrorCode::TIMED_OUT.into()),
             Err(error) => Some(error),
         };
-        let hopeful = list.others_error.as_ref().filter(|_| list.errors.is_empty() && retries == 0);
+        let hopeful = if list.errors.is_empty() && retries == 0 { list.others_error.as_ref() } else { None };
         Unfinished { retry: hopeful.map(Error::retry).unwrap_or_default(), others_wait: true }
     });
 }

@@ -53,7 +53,10 @@ impl PartitionState {
 
     fn retry(&self, is_silent: impl Fn(i32) -> bool) -> Retry {
         let is_hopeless = self.is_given_up || self.placement.leader.is_some_and(is_silent);
-        self.error.as_ref().filter(|_| !is_hopeless).map_or(Retry::Never, |error| error.retry())
+        match &self.error {
+            Some(error) if !is_hopeless => error.retry(),
+            _ => Retry::Never,
+        }
     }
 }
 
@@ -69,8 +72,10 @@ impl TopicState {
             Err(error) => return (self.id, self.partitions) = (None, Err(error)),
         };
         // Offsets of a topic that has since been made anew must not be mixed in.
-        let known = std::mem::replace(&mut self.partitions, Err(Error::LeftOut)).ok().filter(|_| self.id == id);
-        let mut partitions = known.unwrap_or_default();
+        let mut partitions = match &mut self.partitions {
+            Ok(known) if self.id == id => std::mem::take(known),
+            _ => Vec::new(),
+        };
         partitions.resize_with(placements.len(), PartitionState::default);
         partitions.iter_mut().zip(placements).for_each(|(partition, placement)| partition.placement = placement);
         (self.id, self.partitions) = (id, Ok(partitions));

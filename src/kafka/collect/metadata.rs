@@ -68,8 +68,11 @@ pub fn in_scope(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, F
     let broker = dispatcher.transport.brokers().first().copied().unwrap_or_default();
     let timeout = 2 * dispatcher.deadline.for_blocking_call();
     let all = dispatcher.ask(broker, AllMetadata { timeout }).map_err(|error| {
-        let fault = dispatcher.total_failure().filter(|_| error.code().is_none()).unwrap_or_else(|| error.fault());
-        Fault { message: format!("the topics cannot be listed: {}", fault.message).into(), ..fault }
+        let fault = match dispatcher.total_failure() {
+            Some(failure) if error.code().is_none() => failure,
+            _ => error.fault(),
+        };
+        fault.within("the topics cannot be listed")
     })?;
     let names = || all.iter().map(|(name, _)| name);
     if scope.misses_topic_patterns(names()) {

@@ -160,7 +160,7 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     let is_untyped =
         |group: &Name| scope.catalog.is_none() && list.groups.get(group).is_some_and(|it| it.protocol.is_none());
     let has_all_topics = scope.catalog.is_some() || scope.topic_patterns.is_empty();
-    let partitions = logs.partition_names().filter(|_| has_all_topics && !groups.iter().any(is_untyped));
+    let partitions = if has_all_topics && !groups.iter().any(is_untyped) { logs.partition_names() } else { None };
     let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, list: &GroupList, groups: &[Name], others_wait| {
         fetch_commits(dispatcher, cache, list, groups, partitions.as_ref(), others_wait)
     };
@@ -207,7 +207,9 @@ pub struct Listed {
 
 pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Listed {
     let list = list_groups(dispatcher, &mut cache.coordinators, scope);
-    if let Some(fault) = dispatcher.total_failure().filter(|_| scope.catalog.is_none()) {
+    if let Some(fault) = dispatcher.total_failure()
+        && scope.catalog.is_none()
+    {
         return Listed { problems: vec![fault.into()], ..Listed::default() };
     }
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);

@@ -11,7 +11,7 @@ use super::listing::GroupList;
 use crate::config::Scope;
 use crate::kafka::api::Error;
 use crate::snapshot::{
-    Commits, Fault, FaultKind, Group, GroupState, Listing, Membership, Name, Problem, Protocol, Snapshot, Topic,
+    Cause, Commits, Fault, FaultKind, Group, GroupState, Listing, Membership, Name, Problem, Protocol, Snapshot, Topic,
 };
 use crate::words;
 
@@ -28,7 +28,9 @@ pub struct Parts {
 
 pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Scope, parts: Parts) -> Snapshot {
     let Parts { taken_at, list, gaps, commits, mut members, topics } = parts;
-    if let Some(fault) = dispatcher.total_failure().filter(|_| scope.catalog.is_none() || !commits.is_empty()) {
+    if let Some(fault) = dispatcher.total_failure()
+        && (scope.catalog.is_none() || !commits.is_empty())
+    {
         return Snapshot::failed(taken_at, fault);
     }
     let other_type = |group: &Name| list.groups.get(group)?.other_protocol_type.clone();
@@ -60,7 +62,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         let answer = cataloged.cloned().map(Ok).or_else(|| members.remove(&name));
         let membership =
             commits.as_ref().map_err(Fault::clone).and_then(|_| membership(answer, list.groups.get(&name), &topics));
-        let coordinator = coordinators.get(&name).copied().filter(|_| commits.is_ok());
+        let coordinator = if commits.is_ok() { coordinators.get(&name).copied() } else { None };
         let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
         if !scope.excluded_topics.is_empty() {
             unfiltered_topics.extend(group.topics().into_iter().cloned());
@@ -93,7 +95,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
     let mut snapshot =
         Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
     snapshot.notes = scope.hints(list.groups.keys());
-    let listed = list.groups.keys().filter(|_| scope.is_open());
+    let listed = scope.is_open().then(|| list.groups.keys()).into_iter().flatten();
     snapshot.idle_exclusions = scope.excluded_groups.idle("--exclude-group", listed);
     snapshot.idle_exclusions.extend(scope.excluded_topics.idle("--exclude-topic", unfiltered_topics.iter()));
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
@@ -105,13 +107,17 @@ fn membership(
     listing: Option<&Listing>,
     topics: &BTreeMap<Name, Topic>,
 ) -> Result<Membership, Fault> {
+    let unknown = |why| Fault::new(FaultKind::Unsupported, why).within("members and owners are unknown");
     let why = match answer.unwrap_or(Err(Error::LeftOut)).map_err(|error| error.fault()) {
         // Kafka lists the group whose id is empty, and will not describe it.
         Ok(it) if it.state == GroupState::Dead => match listing {
             Some(Listing { state: GroupState::Empty, protocol: Some(Protocol::Classic), .. }) => {
                 return Ok(Membership::without_members(GroupState::Empty, Some(Protocol::Classic)));
             }
-            _ => Group::OF_ANOTHER_PROTOCOL,
+            _ => {
+                let why = "librdkafka cannot describe a group of its protocol. A streams or share group takes the direct client, which is off with --no-direct and with Kerberos.";
+                return Err(unknown(why).because(Cause::OtherProtocol));
+            }
         },
         // No stable group of Apache Kafka is without members, but some services do not give them.
         Ok(it) if it.state == GroupState::Stable && it.with_departed().next().is_none() => {
@@ -128,7 +134,7 @@ fn membership(
         }
         other => return other,
     };
-    Err(Fault::new(FaultKind::Unsupported, format!("members and owners are unknown: {why}")))
+    Err(unknown(why))
 }
 
 fn of_other_type(protocol_type: &str) -> Fault {
@@ -150,8 +156,7 @@ fn undescribable() -> Fault {
 fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> Fault {
     let unlisted = coordinator.and_then(|it| list.errors.get(&it)).or(list.others_error.as_ref()).map(Error::fault);
     if let Some(fault) = unlisted.filter(|fault| fault.kind != FaultKind::Unsupported) {
-        let message = format!("it has no commits, and whether it is a share group is unknown: {}", fault.message);
-        return Fault { message: message.into(), ..fault };
+        return fault.within("it has no commits, and whether it is a share group is unknown");
     }
     let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != &**group));
     let near: Vec<_> = near.iter().map(|name| words::shell(name)).collect();

@@ -167,7 +167,7 @@ fn offline(broker: i32) -> Fault {
 fn unread(error: &Error) -> Fault {
     match error.fault() {
         fault if matches!(error.code(), Some(ErrorCode::DIRECT_CLIENT_OFF | ErrorCode::DIRECT_CLIENT_FAILED)) => {
-            Fault { message: format!("a replica's log end is unknown: {}", fault.message).into(), ..fault }
+            fault.within("a replica's log end is unknown")
         }
         fault if error.code() == Some(ErrorCode::NOT_LEADER_OR_FOLLOWER) => {
             let why = "the broker gives no log end for its replica. Either the partition is being reassigned, or this service answers only for leaders, as Redpanda does.";

@@ -105,7 +105,8 @@ fn oldest_producers(
 fn coordinators(dispatcher: &mut Dispatcher, producer_ids: Vec<i64>) -> (BTreeMap<i64, (i32, Name)>, Option<Fault>) {
     let (mut known, mut unheard, mut calls) = (BTreeMap::new(), None, dispatcher.calls(Patience::brief()));
     // An empty filter would list every transaction.
-    for broker in dispatcher.transport.brokers().into_iter().filter(|_| !producer_ids.is_empty()) {
+    let brokers = if producer_ids.is_empty() { Vec::new() } else { dispatcher.transport.brokers() };
+    for broker in brokers {
         dispatcher.send(&calls, broker, ListTransactions { producer_ids: producer_ids.clone() });
     }
     while let Some(Answer { broker, result, .. }) = dispatcher.next(&mut calls) {

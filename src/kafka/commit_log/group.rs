@@ -160,7 +160,7 @@ impl<'a> Gatherer<'a> {
         let members_changed_at = records.iter().rfind(|(_, record)| is_of_members(record)).map(|(at, _)| *at);
         let times = self.recent_commits.oldest_first();
         let pauses = times.windows(2).map(|pair| pair[1].duration_since(pair[0]).unsigned_abs());
-        let longest_pause = pauses.max().filter(|_| times.len() > LEAST_PAUSES);
+        let longest_pause = if times.len() > LEAST_PAUSES { pauses.max() } else { None };
         let latest_commits = times[times.len().saturating_sub(3)..].to_vec();
         Ok(GroupPast {
             whole_since,
@@ -183,7 +183,8 @@ impl Commits {
         match &mut self.changes.under_way[..] {
             [.., (_, last)] if *last == offset => return false,
             [.., (earlier, Some(before)), last]
-                if at.duration_since(*earlier) < RESOLUTION && Some(*before) < last.1 && last.1 < offset =>
+                if at.duration_since(*earlier) < RESOLUTION
+                    && last.1.zip(offset).is_some_and(|(last, next)| *before < last && last < next) =>
             {
                 *last = (at, offset);
                 return false;
@@ -214,7 +215,7 @@ impl Commits {
         } else if extent.is_all {
             changes.insert(0, (extent.read_since.min(changes[0].0), None));
         }
-        Ok(Some(CommitHistory { changes, last_at: self.last_at[0].filter(|_| extent.whole_until.is_none()) }))
+        Ok(Some(CommitHistory { changes, last_at: if extent.whole_until.is_none() { self.last_at[0] } else { None } }))
     }
 }
 

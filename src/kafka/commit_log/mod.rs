@@ -157,7 +157,7 @@ fn of_commit_log(why: &Fault) -> Fault {
     match why.kind {
         FaultKind::Authorization => denied(),
         FaultKind::UnknownTopic => absent(),
-        _ => Fault { message: format!("__consumer_offsets cannot be read: {}", why.message).into(), ..why.clone() },
+        _ => why.clone().within("__consumer_offsets cannot be read"),
     }
 }
 

@@ -132,7 +132,7 @@ fn generation(mut value: Reader) -> Option<Generation> {
         let (_subscription, assigned) = (value.bytes()?, value.bytes()?);
         value.skip_tagged_fields()?;
         // The group's leader writes the assignment, and may put anything into it.
-        let partitions = classic_assignment(Reader::new(assigned)).filter(|_| protocol_type == b"consumer");
+        let partitions = if protocol_type == b"consumer" { classic_assignment(Reader::new(assigned)) } else { None };
         Some(Member { consumer_id, client_id, instance_id, host, partitions: partitions.unwrap_or_default() })
     })?;
     Some(Generation { number, members, session_timeout: longest_session.map(Duration::from_millis) })

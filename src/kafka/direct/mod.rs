@@ -1,5 +1,4 @@
-//! The direct client. It sends only what librdkafka cannot: a list of groups with their types, requests for
-//! many groups at once, and those about streams groups, share groups, followers and transactions.
+//! The direct client. It sends what librdkafka cannot, or cannot in bulk. `api/routing.rs` says what that is.
 //!
 //! Where librdkafka has a way of its own, a failure here only declines the request. librdkafka then does the
 //! work or tells why that fails.
@@ -17,7 +16,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::api::{AnyRequest, Broker, Delivery, ErrorCode, Ticket};
+use super::api::{AnyRequest, Broker, Delivery, ErrorCode, Route, Ticket};
 use super::budget::DIRECT_SILENCE;
 use super::throttles::Throttles;
 use super::token::Supply;
@@ -62,8 +61,7 @@ struct WorkerHandle {
     address: Option<String>,
     jobs: mpsc::Sender<Job>,
     outcomes: mpsc::Receiver<Outcome>,
-    /// Each request comes with whether it can be declined.
-    pending: BTreeMap<Ticket, bool>,
+    pending: BTreeMap<Ticket, Route>,
     /// When it last answered, or was given work after a rest.
     heard_at: Instant,
 }
@@ -87,18 +85,15 @@ impl Direct {
         })
     }
 
-    /// Returns whether it took the request.
-    pub fn send(&mut self, ticket: Ticket, id: i32, request: &AnyRequest) -> bool {
-        let can_decline = !request.needs_direct_client();
-        match self.paused.get(&id).filter(|pause| Instant::now() < pause.until) {
-            _ if !request.prefers_direct_client() => return false,
-            Some(Pause { failure: failure @ Failure::Login, .. }) if !can_decline => {
-                self.failed.push_back((ticket, Delivery::Response(Err(failure.code()))));
-                return true;
-            }
-            // A request that has no other way is worth a new attempt, and its success ends the pause.
-            Some(_) if can_decline => return false,
-            _ => {}
+    /// The delivery comes from `poll`.
+    pub fn send(&mut self, ticket: Ticket, id: i32, request: &AnyRequest) {
+        let route = request.route();
+        // A request that has no other way is worth a new attempt, unless a login failed. Its success ends the pause.
+        if let Some(pause) = self.paused.get(&id)
+            && Instant::now() < pause.until
+            && (route == Route::DirectFirst || matches!(pause.failure, Failure::Login))
+        {
+            return self.failed.push_back((ticket, route.failure(pause.failure.code())));
         }
         let broker = self.workers.entry(id).or_insert_with(|| {
             let address = self.addresses.get(&id).cloned().or_else(|| self.host.address(id));
@@ -108,7 +103,12 @@ impl Direct {
         if broker.pending.is_empty() {
             broker.heard_at = Instant::now();
         }
-        broker.jobs.send((ticket, request.clone())).is_ok() && broker.pending.insert(ticket, can_decline).is_none()
+        match broker.jobs.send((ticket, request.clone())) {
+            Ok(()) => _ = broker.pending.insert(ticket, route),
+            // The worker has ended. If a failure ended it, that is yet to be polled and stands for this request too.
+            Err(_) if !broker.pending.is_empty() => _ = broker.pending.insert(ticket, route),
+            Err(_) => self.failed.push_back((ticket, route.failure(ErrorCode::DIRECT_CLIENT_FAILED))),
+        }
     }
 
     /// It does not wait. The host is woken when there is something new.
@@ -127,7 +127,10 @@ impl Direct {
                 Ok(Err(failure)) => failures.push((*id, failure)),
                 Err(_) if self.connector.throttles.holds_back(*id) => {}
                 // For a request that cannot be declined, the look decides how long to wait.
-                Err(_) if broker.heard_at.elapsed() > patience && broker.pending.values().any(|it| *it) => {
+                Err(_)
+                    if broker.heard_at.elapsed() > patience
+                        && broker.pending.values().any(|it| *it == Route::DirectFirst) =>
+                {
                     failures.push((*id, Failure::Silent))
                 }
                 Err(_) => {}
@@ -140,7 +143,7 @@ impl Direct {
     /// Whether the request is here, where it is answered or declined without being waited out.
     pub fn may_decline(&self, ticket: Ticket) -> bool {
         self.failed.iter().any(|(failed, _)| *failed == ticket)
-            || self.workers.values().any(|worker| worker.pending.get(&ticket) == Some(&true))
+            || self.workers.values().any(|worker| worker.pending.get(&ticket) == Some(&Route::DirectFirst))
     }
 
     /// Closes the connection to each broker that has left or moved. Its old address may be another's by now.
@@ -166,7 +169,6 @@ impl Direct {
 
 impl WorkerHandle {
     fn fail(self, code: ErrorCode) -> impl Iterator<Item = (Ticket, Delivery)> {
-        let delivery = move |can_decline| if can_decline { Delivery::Declined } else { Delivery::Response(Err(code)) };
-        self.pending.into_iter().map(move |(ticket, can_decline)| (ticket, delivery(can_decline)))
+        self.pending.into_iter().map(move |(ticket, route)| (ticket, route.failure(code)))
     }
 }

@@ -41,7 +41,10 @@ pub fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: Option<&Supply>)
             return Err(Failure::TooManyConnects);
         }
         life = millis;
-        String::from_utf8(reply).ok().filter(|_| error == 0).ok_or(Failure::Login)
+        match String::from_utf8(reply) {
+            Ok(text) if error == 0 => Ok(text),
+            _ => Err(Failure::Login),
+        }
     };
     match sasl {
         Sasl::Password { mechanism, logins } if let (0, [login, ..]) = (error, &logins[..]) => {

@@ -81,8 +81,7 @@ impl Worker {
         {
             let Some(api) = messages::api(&request, &connection.versions) else {
                 self.connection = Some(connection);
-                let unsupported = Delivery::Response(Err(ErrorCode::UNSUPPORTED_VERSION));
-                return Ok((ticket, if request.needs_direct_client() { unsupported } else { Delivery::Declined }));
+                return Ok((ticket, request.route().failure(ErrorCode::UNSUPPORTED_VERSION)));
             };
             let written = connection.send(api, |body| messages::encode(&request, api, body));
             self.sent.push_back((ticket, request));

@@ -90,7 +90,9 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
         let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
         fixed.extend(READER.iter().chain(&[("isolation.level", level), ("fetch.wait.max.ms", wait)]));
-        fixed.extend(COMMIT_LOG.iter().filter(|_| role == Role::CommitLog));
+    }
+    if role == Role::CommitLog {
+        fixed.extend(COMMIT_LOG);
     }
     for (key, value) in fixed {
         conf.set(key, value).map_err(failed)?;

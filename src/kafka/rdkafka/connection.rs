@@ -156,14 +156,17 @@ impl Connection {
             return fault;
         }
         let links = self.candidates();
-        let telling = links.iter().rev().max_by_key(|link| self.error_of(link).map(|(error, _)| error.kind.weight()));
-        let Some(link) = telling else {
+        let most_informative =
+            links.iter().rev().max_by_key(|link| self.error_of(link).map(|(error, _)| error.kind.weight()));
+        let Some(link) = most_informative else {
             return Fault::new(FaultKind::Connection, "no broker could be tried. Check the addresses given with -b.");
         };
         let mut fault = self.fault_of(link);
         let is_astray = link.broker.is_some() && self.last_answered.is_none();
         let may_tunnel = is_astray && matches!(fault.kind, FaultKind::Connection | FaultKind::Timeout);
-        if let Some(advice) = connect_error::tunnels_to(&links, &self.settings).filter(|_| may_tunnel) {
+        if let Some(advice) = connect_error::tunnels_to(&links, &self.settings)
+            && may_tunnel
+        {
             fault.message = format!("{} {advice}", fault.message).into();
         }
         let lead = match links.len() {

@@ -72,7 +72,7 @@ pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) 
         Flag::Unknown if let Some(bound) = row.lag_at_most() => {
             format!("The broker gives no lag for {place}. It is at most {bound}.")
         }
-        Flag::Unknown if row.is_share() && row.flags.has(Flag::Negative) => {
+        Flag::Unknown if row.is_share() && row.flags.contains(Flag::Negative) => {
             format!("The broker gives no lag for {place}.")
         }
         Flag::Unknown => {

@@ -32,7 +32,8 @@ impl<'a> Case<'a> {
         let mut found = 0_usize;
         let rows = report.rows().filter(|(group, row)| test(group, row)).inspect(|_| found += 1);
         let weight = |row: &Row| {
-            let age = row.age_seconds().filter(|_| row.flags.has(Flag::Stale)).map(|seconds| seconds as u64);
+            let age =
+                if row.flags.contains(Flag::Stale) { row.age_seconds().map(|seconds| seconds as u64) } else { None };
             (row.status, age, row.lag().or(row.backlog()).map(i64::saturating_abs))
         };
         let (group, row) = rows.min_by_key(|(_, row)| Reverse(weight(row)))?;
@@ -87,7 +88,7 @@ fn of_flags(report: &Report, invocation: &Invocation, is_wanted: impl Fn(&Row) -
     let explained = raised.iter().filter_map(|flag| {
         let is_told =
             |group: &GroupReport, row: &Row| group.findings.iter().any(|it| it.code.explains(flag) && it.covers(row));
-        let case = Case::find(report, |group, row| row.flags.has(flag) && is_wanted(row) && !is_told(group, row))?;
+        let case = Case::find(report, |group, row| row.flags.contains(flag) && is_wanted(row) && !is_told(group, row))?;
         let (text, action) = flags::sentence(flag, &case.place, case.group, case.row)?;
         let command = action.map(|action| invocation.command(&case.group.name, &action));
         Some(case.explained(flag.name(), text, command))
@@ -111,7 +112,7 @@ pub fn write(out: &mut impl Write, screen: Screen, mut explanations: Vec<Explana
 
 /// A gap of one is the marker after a transaction, and not worth a word.
 fn gap(report: &Report) -> Option<Explanation> {
-    let case = Case::find(report, |_, row| row.record().is_some() && row.gap() > Some(1))?;
+    let case = Case::find(report, |_, row| row.record().is_some() && row.gap().is_some_and(|gap| gap > 1))?;
     let text = format!(
         "The next record on {} is {} offsets past the commit. Compaction and transactions leave such gaps, so lag is an upper bound on records.",
         case.place,

@@ -67,8 +67,8 @@ impl<'a, R: Sync> Layout<'a, R> {
     }
 
     fn take(&mut self, fit: Fit) -> Option<Place<'a, R>> {
-        let index = self.places.iter().position(|place| place.column.fit == fit).filter(|_| self.excess() > 0)?;
-        Some(self.places.remove(index))
+        let index = self.places.iter().position(|place| place.column.fit == fit)?;
+        (self.excess() > 0).then(|| self.places.remove(index))
     }
 
     /// Takes from the widest first.
@@ -107,7 +107,7 @@ pub fn write<R: Sync>(
         if place.column.right {
             table.modify(Columns::one(index), Alignment::right());
         }
-        let Some(status) = place.column.status.filter(|_| screen.colour) else { continue };
+        let (Some(status), true) = (place.column.status, screen.colour) else { continue };
         for (line, row) in (1..).zip(rows) {
             let (start, end) = screen.ink(status(row));
             table.modify((line, index), Color::new(start, end));

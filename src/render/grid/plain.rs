@@ -15,8 +15,7 @@ pub fn write<'p, P: Sync, R, B: Borrow<R>>(
     rows_of: impl Fn(&'p [P]) -> Vec<B> + Sync,
 ) -> io::Result<()> {
     let mut widths: Vec<_> = columns.iter().map(|column| column.header.len()).collect();
-    let runs = Vec::from_iter(parts.chunks(size.max(1)));
-    for run in parallel::map(&runs, 1, |parts| content_widths(columns, &rows_of(parts))) {
+    for run in parallel::map_runs(parts, size, |parts| content_widths(columns, &rows_of(parts))) {
         widths.iter_mut().zip(run).for_each(|(width, needed)| *width = needed.max(*width));
     }
     let lines = |rows: &mut dyn ExactSizeIterator<Item = Option<&R>>| {
@@ -50,5 +49,5 @@ pub fn write<'p, P: Sync, R, B: Borrow<R>>(
     };
     out.write_all(&lines(&mut [None].into_iter()))?;
     let text_of = |parts| lines(&mut rows_of(parts).iter().map(|row| Some(row.borrow())));
-    parallel::in_runs(parts, size, text_of, |text| out.write_all(&text))
+    parallel::map_runs(parts, size, text_of).try_for_each(|text| out.write_all(&text))
 }

@@ -83,9 +83,9 @@ impl Curve {
         for (point, lag) in points.all().iter().zip(lags) {
             let goes_on = std::mem::replace(&mut last, lag).is_some() && !point.follows_gap;
             let Some(lag) = lag else { continue };
-            match lines.last_mut().filter(|_| goes_on) {
-                Some(line) => line.push((axis.place(point.at), lag)),
-                None => lines.push(vec![(axis.place(point.at), lag)]),
+            match lines.last_mut() {
+                Some(line) if goes_on => line.push((axis.place(point.at), lag)),
+                _ => lines.push(vec![(axis.place(point.at), lag)]),
             }
         }
         Self { peak: lines.iter().flatten().map(|(_, lag)| *lag).max().unwrap_or(0), lines, last }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::partitions::Partitions;
+use super::partitions::Partition;
 use super::past::{Depth, GroupPast};
 use super::verdicts::{Finding, Violation};
-use crate::analysis::{self, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
+use crate::analysis::{self, Flag, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, Protocol, TopicPartition};
 use crate::words::{round, time};
@@ -69,7 +69,7 @@ pub struct Group<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     topics: Option<Vec<Topic>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    partitions: Option<Partitions<'a>>,
+    partitions: Option<Vec<Partition<'a>>>,
     findings: Vec<Finding<'a>>,
 }
 
@@ -99,19 +99,11 @@ impl<'a> Group<'a> {
             members: (view.subject == Subject::Members).then(members),
             topics: (view.subject == Subject::Topics)
                 .then(|| group.topics().filter(|it| view.shows(&it.totals)).map(Topic::new).collect()),
-            partitions: (!matches!(view.subject, Subject::Groups | Subject::Topics)).then_some(Partitions {
-                rows: &group.rows,
-                view,
-                past,
-                is_compact: false,
+            partitions: (!matches!(view.subject, Subject::Groups | Subject::Topics)).then(|| {
+                group.rows.iter().filter(|row| view.shows_row(row)).map(|row| Partition::new(row, past)).collect()
             }),
             findings: group.findings.iter().map(|finding| Finding::new(&group.name, finding, invocation)).collect(),
         }
-    }
-
-    /// Makes it quicker to write, by `text::compact` alone.
-    pub fn compact(self) -> Self {
-        Self { partitions: self.partitions.map(|it| Partitions { is_compact: true, ..it }), ..self }
     }
 }
 
@@ -151,7 +143,7 @@ pub struct FlagNames(pub Flags);
 
 impl Serialize for FlagNames {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.names())
+        serializer.collect_seq(self.0.iter().map(Flag::name))
     }
 }
 

@@ -52,14 +52,13 @@ struct InParallel<'a, F> {
 impl<'a, F: Fn(&'a GroupReport) -> Group<'a> + Sync> Serialize for InParallel<'a, F> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rows: usize = self.groups.iter().map(|group| group.rows.len()).sum();
-        let texts = |groups: &[&'a GroupReport]| -> io::Result<Vec<_>> {
-            let room = |group: &GroupReport| 400 * (group.rows.len() + 1);
-            groups.iter().map(|group| text::Finished::of(&(self.convert)(group).compact(), room(group))).collect()
+        let texts = |groups: &[&'a GroupReport]| -> serde_json::Result<Vec<_>> {
+            groups.iter().map(|group| serde_json::value::to_raw_value(&(self.convert)(group))).collect()
         };
         let mut list = serializer.serialize_seq(None)?;
-        parallel::in_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts, |texts| {
-            texts.map_err(Error::custom)?.iter().try_for_each(|text| list.serialize_element(text))
-        })?;
+        for texts in parallel::map_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts) {
+            texts.map_err(Error::custom)?.iter().try_for_each(|text| list.serialize_element(text))?;
+        }
         list.end()
     }
 }
@@ -90,10 +89,7 @@ pub fn write_reset(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::R
 /// Indented on a terminal, and one line elsewhere.
 fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::Result<()> {
     match screen.width {
-        Some(_) => {
-            let pretty = serde_json::to_string_pretty(document)?;
-            text::write_lines(out, &pretty)?;
-        }
+        Some(_) => text::write_escaped(out, &serde_json::to_string_pretty(document)?)?,
         None => text::compact(out, document)?,
     }
     writeln!(out)

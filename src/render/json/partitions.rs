@@ -1,79 +1,69 @@
-//! The fields of a partition. They are most of a large document, so they are written straight from its row.
+//! The fields of a partition.
 
-use serde::ser::{Error, SerializeSeq, SerializeStruct};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::document::{AgeBounds, FlagNames, Owner};
-use super::past::Depth;
-use super::text::Finished;
+use super::past::{Depth, PartitionPast};
 use crate::analysis::{Row, Trend};
-use crate::render::View;
 use crate::snapshot::TimestampType;
 use crate::words::round;
 
-pub struct Partitions<'a> {
-    pub rows: &'a [Row],
-    pub view: View,
-    pub past: Option<Depth<'a>>,
-    pub is_compact: bool,
+#[derive(Serialize)]
+pub struct Partition<'a> {
+    topic: &'a str,
+    partition: i32,
+    committed_offset: Option<i64>,
+    log_start_offset: Option<i64>,
+    log_end_offset: Option<i64>,
+    lag: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lag_at_most: Option<i64>,
+    backlog: Option<i64>,
+    age_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    age_bounds: Option<AgeBounds>,
+    timestamp_type: Option<&'static str>,
+    produce_rate: Option<f64>,
+    consume_rate: Option<f64>,
+    trend: Option<&'static str>,
+    drain_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frozen_seconds: Option<f64>,
+    owner: Option<Owner<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner_count: Option<usize>,
+    status: &'static str,
+    flags: FlagNames,
+    error: Option<&'a str>,
+    #[serde(flatten)]
+    past: Option<PartitionPast<'a>>,
 }
 
-impl Serialize for Partitions<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let partitions = self.rows.iter().filter(|row| self.view.shows_row(row)).map(|row| Partition(row, self.past));
-        if !self.is_compact {
-            return serializer.collect_seq(partitions);
+impl<'a> Partition<'a> {
+    pub fn new(row: &'a Row, past: Option<Depth<'a>>) -> Self {
+        Self {
+            topic: &row.topic,
+            partition: row.partition,
+            committed_offset: row.committed(),
+            log_start_offset: row.log().map(|log| log.start),
+            log_end_offset: row.log().map(|log| log.high_watermark),
+            lag: row.lag(),
+            lag_at_most: row.lag_at_most(),
+            backlog: row.backlog(),
+            age_seconds: row.age_seconds().map(round),
+            age_bounds: row.age_bounds().map(AgeBounds::new),
+            timestamp_type: row.timestamp_type().map(TimestampType::name),
+            produce_rate: row.produce_rate().map(round),
+            consume_rate: row.consume_rate().map(round),
+            trend: row.trend().map(Trend::name),
+            drain_seconds: row.drain_seconds().map(round),
+            frozen_seconds: row.frozen_seconds().map(round),
+            owner: row.owner.as_deref().map(Owner::new),
+            owner_count: row.is_share().then(|| row.owner_count()),
+            status: row.status.name(),
+            flags: FlagNames(row.flags),
+            error: row.fault().map(|fault| &*fault.message),
+            past: past.map(|past| past.of_row(row)),
         }
-        let (mut list, mut text) = (serializer.serialize_seq(None)?, Finished::default());
-        for partition in partitions {
-            partition.write(text.object()).map_err(Error::custom)?;
-            list.serialize_element(&text)?;
-        }
-        list.end()
     }
-}
-
-struct Partition<'a>(&'a Row, Option<Depth<'a>>);
-
-impl Serialize for Partition<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // JSON needs to know only that there are fields.
-        self.write(serializer.serialize_struct("Partition", 1)?)
-    }
-}
-
-impl Partition<'_> {
-    fn write<S: SerializeStruct>(&self, mut out: S) -> Result<S::Ok, S::Error> {
-        let Self(row, past) = self;
-        out.serialize_field("topic", &*row.topic)?;
-        out.serialize_field("partition", &row.partition)?;
-        out.serialize_field("committed_offset", &row.committed())?;
-        out.serialize_field("log_start_offset", &row.log().map(|log| log.start))?;
-        out.serialize_field("log_end_offset", &row.log().map(|log| log.high_watermark))?;
-        out.serialize_field("lag", &row.lag())?;
-        if_any(&mut out, "lag_at_most", row.lag_at_most())?;
-        out.serialize_field("backlog", &row.backlog())?;
-        out.serialize_field("age_seconds", &row.age_seconds().map(round))?;
-        if_any(&mut out, "age_bounds", row.age_bounds().map(AgeBounds::new))?;
-        out.serialize_field("timestamp_type", &row.timestamp_type().map(TimestampType::name))?;
-        out.serialize_field("produce_rate", &row.produce_rate().map(round))?;
-        out.serialize_field("consume_rate", &row.consume_rate().map(round))?;
-        out.serialize_field("trend", &row.trend().map(Trend::name))?;
-        out.serialize_field("drain_seconds", &row.drain_seconds().map(round))?;
-        if_any(&mut out, "frozen_seconds", row.frozen_seconds().map(round))?;
-        out.serialize_field("owner", &row.owner.as_deref().map(Owner::new))?;
-        if_any(&mut out, "owner_count", row.is_share().then(|| row.owner_count()))?;
-        out.serialize_field("status", row.status.name())?;
-        out.serialize_field("flags", &FlagNames(row.flags))?;
-        out.serialize_field("error", &row.fault().map(|fault| &*fault.message))?;
-        if let Some(past) = past.map(|past| past.of_row(row)) {
-            out.serialize_field("last_commit_at", &past.last_commit_at)?;
-            if_any(&mut out, "points", past.points)?;
-        }
-        out.end()
-    }
-}
-
-fn if_any<S: SerializeStruct>(out: &mut S, key: &'static str, value: Option<impl Serialize>) -> Result<(), S::Error> {
-    value.map_or(Ok(()), |value| out.serialize_field(key, &value))
 }

@@ -24,9 +24,11 @@ pub struct GroupPast<'a> {
     events: Option<Vec<Event<'a>>>,
 }
 
+#[derive(Serialize)]
 pub struct PartitionPast<'a> {
-    pub last_commit_at: Option<String>,
-    pub points: Option<Points<'a>>,
+    last_commit_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    points: Option<Points<'a>>,
 }
 
 impl<'a> Depth<'a> {

@@ -67,7 +67,7 @@ pub fn document(reset: &Reset) -> Document<'_> {
         complete: reset.plan.problems.is_empty(),
         executed,
         backup: reset.backup.as_ref().map(|path| path.to_string_lossy()),
-        undo: reset.undo.as_deref().filter(|_| executed),
+        undo: if executed { reset.undo.as_deref() } else { None },
         groups: plan.groups().into_iter().map(group).collect(),
         refusals: reset.all_refusals().collect(),
         warnings: &reset.warnings,

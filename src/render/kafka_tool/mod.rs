@@ -5,7 +5,7 @@ mod writes;
 
 use std::io::{self, Write};
 
-use crate::snapshot::{Fault, FaultKind, GroupState, Listing, Problem, Protocol};
+use crate::snapshot::{Cause, Fault, FaultKind, GroupState, Listing, Problem, Protocol};
 use crate::words::{identifying, width_of};
 
 pub use describe::Described;
@@ -43,7 +43,7 @@ fn exception(fault: &Fault) -> String {
         FaultKind::Connection | FaultKind::Timeout | FaultKind::NoCoordinator => "TimeoutException",
         FaultKind::Tls => "SslAuthenticationException",
         FaultKind::Authentication => "SaslAuthenticationException",
-        FaultKind::Authorization if fault.message.contains("on the topic") => {
+        FaultKind::Authorization if fault.cause == Some(Cause::TopicDenied) => {
             "TopicAuthorizationException: Topic authorization failed."
         }
         FaultKind::Authorization => "GroupAuthorizationException: Group authorization failed.",

@@ -47,8 +47,8 @@ fn plan(out: &mut impl Write, reset: &Reset, asked: &Asked, export: Option<&[u8]
     } else if !reset.refusals.is_empty() {
         return failure(out, &refused().into());
     }
-    for step in reset.plan.moves.iter().filter(|_| asked.is_by_time) {
-        if step.new == step.log.map(|log| log.high_watermark) {
+    for step in &reset.plan.moves {
+        if asked.is_by_time && step.new == step.log.map(|log| log.high_watermark) {
             let (topic, partition) = (identifying(&step.place.1), step.place.2);
             writeln!(
                 out,
@@ -71,7 +71,10 @@ fn plan(out: &mut impl Write, reset: &Reset, asked: &Asked, export: Option<&[u8]
 fn deleted_groups(out: &mut impl Write, reset: &Reset, asked: &Asked) -> io::Result<()> {
     let plan = &reset.plan;
     let of_all = plan.problems.iter().find(|problem| problem.group.is_none());
-    if let Some(problem) = of_all.filter(|_| asked.named.is_empty() && asked.look.groups.is_empty()) {
+    if let Some(problem) = of_all
+        && asked.named.is_empty()
+        && asked.look.groups.is_empty()
+    {
         return failure(out, problem);
     }
     let chosen: BTreeSet<_> = asked.named.iter().chain(asked.look.groups.iter().map(|group| &group.name)).collect();
@@ -100,7 +103,9 @@ fn deleted_groups(out: &mut impl Write, reset: &Reset, asked: &Asked) -> io::Res
 /// Kafka's tool takes one group. For several, each gets what it would print.
 fn deleted_offsets(out: &mut impl Write, reset: &Reset, asked: &Asked) -> io::Result<()> {
     let groups = &reset.plan.groups() | asked.named;
-    if let Some(problem) = reset.plan.problems.first().filter(|_| groups.is_empty()) {
+    if let Some(problem) = reset.plan.problems.first()
+        && groups.is_empty()
+    {
         return failure(out, problem);
     }
     groups.iter().try_for_each(|group| deleted_offsets_of(out, reset, asked, group))
@@ -146,8 +151,10 @@ fn deleted_offsets_of(out: &mut impl Write, reset: &Reset, asked: &Asked, group:
     plan.moves[plan.moves_of(group)].iter().for_each(|it| add(&it.place.1, Some(it.place.2), it.applied == Some(true)));
     let mut table = Table::new([("TOPIC", true), ("PARTITION", true), ("STATUS", true)]);
     for ((_, topic, number), is_gone) in rows {
-        let status =
-            cause.as_ref().filter(|_| !is_gone).map_or("Successful".to_owned(), |cause| format!("Error: {cause}"));
+        let status = match &cause {
+            Some(cause) if !is_gone => format!("Error: {cause}"),
+            _ => "Successful".to_owned(),
+        };
         table.add([&topic, &or_dash(number), &status]);
     }
     writeln!(out)?;

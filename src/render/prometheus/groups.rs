@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::{family, label, of, seconds};
-use crate::analysis::{GroupReport, Report, Row, Totals};
+use crate::analysis::{Flag, GroupReport, Report, Row, Totals};
 use crate::words::round;
 
 type OfGroup = fn(&GroupReport) -> Option<f64>;
@@ -41,7 +41,8 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     family(out, "laglens_group_state", "1 for the group's state.", states)?;
     let statuses = all().map(|group| marked(group, "status", group.totals.status.name()));
     family(out, "laglens_group_status", "1 for the group's status.", statuses)?;
-    let flags = all().flat_map(|group| group.totals.flags.names().map(move |flag| marked(group, "flag", flag)));
+    let flags =
+        all().flat_map(|group| group.totals.flags.iter().map(Flag::name).map(move |flag| marked(group, "flag", flag)));
     family(out, "laglens_group_flag", "1 for each flag that is raised on any partition.", flags)?;
     let findings = all().flat_map(|group| {
         let kinds: BTreeSet<_> = group.findings.iter().map(|it| (it.code.name(), it.severity.name())).collect();

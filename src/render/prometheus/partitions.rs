@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{family, label, of};
-use crate::analysis::{GroupReport, Report, Row};
+use crate::analysis::{Flag, GroupReport, Report, Row};
 use crate::words::round;
 
 type OfRow = fn(&Row) -> Option<f64>;
@@ -43,8 +43,9 @@ pub fn write_own(out: &mut impl Write, report: &Report) -> io::Result<()> {
         )?;
     }
     let marked = |group, row, name, word| (format!("{},{}", labels(group, row), label(name, word)), 1);
-    let flags =
-        report.rows().flat_map(|(group, row)| row.flags.names().map(move |flag| marked(group, row, "flag", flag)));
+    let flags = report
+        .rows()
+        .flat_map(|(group, row)| row.flags.iter().map(Flag::name).map(move |flag| marked(group, row, "flag", flag)));
     family(out, "laglens_partition_flag", "1 for each flag that is raised.", flags)?;
     let trends = report.rows().filter_map(|(group, row)| Some(marked(group, row, "trend", row.trend()?.name())));
     family(out, "laglens_partition_trend", "1 for the trend of the lag.", trends)?;

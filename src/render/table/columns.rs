@@ -75,7 +75,7 @@ pub fn age(row: &Row) -> Option<String> {
 /// A group's. Its rows may give both bounds, and the one that shows whether it is stale is chosen.
 pub fn oldest(totals: &Totals) -> Option<String> {
     let AgeBounds { at_least, at_most } = totals.age;
-    let bounds = if totals.flags.has(Flag::Stale) {
+    let bounds = if totals.flags.contains(Flag::Stale) {
         [(">", at_least), ("<", at_most)]
     } else {
         [("<", at_most), (">", at_least)]
@@ -120,7 +120,7 @@ pub fn topics<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, TopicTotals)>> {
             .fit(Fit::DropLast),
         C::number("AGE", |(_, it), cell| cell.value(oldest(&it.totals))),
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
-        C::text("FLAGS", |(_, it), cell| cell.list(it.totals.flags.names())).fit(Fit::Wrap),
+        C::text("FLAGS", |(_, it), cell| cell.list(it.totals.flags.iter().map(Flag::name))).fit(Fit::Wrap),
     ]);
     columns
 }
@@ -186,7 +186,7 @@ pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
     columns.extend([
         OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name()))
             .coloured(|group| group.totals.status),
-        OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.names())).fit(Fit::Wrap),
+        OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.iter().map(Flag::name))).fit(Fit::Wrap),
     ]);
     columns
 }

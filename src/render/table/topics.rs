@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::columns::{oldest, total};
-use crate::analysis::{PartitionFacts, TopicReport, TopicsReport, Totals, diagnose};
+use crate::analysis::{Flag, PartitionFacts, TopicReport, TopicsReport, Totals, diagnose};
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::{GroupState, Log, Name};
@@ -75,6 +75,6 @@ fn readers() -> [Column<(Name, GroupState, Totals)>; 7] {
         C::number("MAX-LAG", |(.., totals), cell| total(cell, totals, totals.max_lag)),
         C::number("AGE", |(.., totals), cell| cell.value(oldest(totals))),
         C::text("STATUS", |(.., totals), cell| cell.text(totals.status.name())).coloured(|(.., totals)| totals.status),
-        C::text("FLAGS", |(.., totals), cell| cell.list(totals.flags.names())).fit(Fit::Wrap),
+        C::text("FLAGS", |(.., totals), cell| cell.list(totals.flags.iter().map(Flag::name))).fit(Fit::Wrap),
     ]
 }

@@ -177,7 +177,8 @@ impl Script {
                     }
                     (
                         place.clone(),
-                        Ok(self.high_watermark(*number, now) - self.follower_lag.filter(|_| is_follower).unwrap_or(0)),
+                        Ok(self.high_watermark(*number, now)
+                            - if is_follower { self.follower_lag.unwrap_or(0) } else { 0 }),
                     )
                 };
                 AnyResponse::ListReplicaEnds(it.partitions.iter().map(end).collect())
@@ -213,9 +214,10 @@ impl<'a> Cluster<'a> {
 
 impl Transport for Cluster<'_> {
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, _: Duration) -> Ticket {
-        assert!(route == Route::Preferred || !request.has_many_groups(), "librdkafka was given {request:?}");
+        let is_one_piece = || request.clone().split_for_librdkafka().len() == 1;
+        assert!(route != Route::Librdkafka || is_one_piece(), "librdkafka was given {request:?}");
         let (now, is_listing) = (self.clock.millis(), matches!(request, AnyRequest::ListGroups(_)));
-        let is_direct = route == Route::Preferred && (is_listing || request.has_many_groups());
+        let is_direct = route == Route::DirectFirst;
         let start = match self.script.silences.iter().find(|it| it.broker == broker && it.during.contains(&now)) {
             Some(Silence { answers_late: true, during, .. }) => during.end,
             Some(_) => NEVER,

@@ -117,6 +117,22 @@ fn ten_thousand_troubled_looks_are_true_and_on_time() {
     assert!((5_500..9_500).contains(&whole), "{whole} were whole, so the troubles are too few or too many");
 }
 
+/// Both clients then answer about the same partitions at once, in any order.
+#[test]
+fn troubled_looks_at_many_partitions_invent_no_flag() {
+    let (mut whole, mut fewest_requests) = (0, usize::MAX);
+    for seed in 0..100 {
+        let (mut script, scope) = troubled(seed, seed % 2 == 0);
+        let wide = script.topics.get_mut("topic-0").unwrap();
+        wide.extend(BROKERS.into_iter().cycle().take(1500).map(Leadership::steady));
+        let outcome = look(&script, &scope);
+        whole += usize::from(is_whole(&script, &scope, &outcome));
+        fewest_requests = fewest_requests.min(outcome.requests);
+    }
+    // Without the direct client, the offsets alone would take over 45 requests.
+    assert!(whole >= 50 && fewest_requests < 45, "{whole} were whole, in {fewest_requests} requests or more");
+}
+
 #[test]
 fn a_restarted_brokers_list_is_waited_for_or_called_incomplete() {
     for (loaded_at, is_complete) in [(500, true), (NEVER, false)] {

@@ -16,7 +16,7 @@ fn listing(body: &mut Reader, api: Api) -> Option<Listing> {
     let group_type = if api == Api::LIST_GROUPS { body.text()? } else { "" };
     let protocol = match group_type {
         "" => Some(Protocol::Classic),
-        _ => Protocol::ALL.into_iter().find(|protocol| protocol.name().eq_ignore_ascii_case(group_type)),
+        _ => group_type.parse().ok(),
     };
     Some(match protocol {
         Some(Protocol::Classic) if !is_of_consumers(protocol_type) => {

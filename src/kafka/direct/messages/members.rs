@@ -23,7 +23,7 @@ pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
         Some(partitions.map(|partitions| member(id, instance, client, host, partitions)))
     })?;
     let _authorized_operations = body.i32()?;
-    let members = members.into_iter().collect::<Option<_>>().filter(|_| is_of_consumers(protocol_type));
+    let members = if is_of_consumers(protocol_type) { members.into_iter().collect::<Option<_>>() } else { None };
     Some((group, usual(error, members.and_then(|members| membership(state, Protocol::Classic, assignor, members)))))
 }
 
@@ -100,8 +100,13 @@ fn topology<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Topology
     let _epoch = body.i32()?;
     let subtopologies = body.structs(|it| {
         let (id, sources, _sinks) = (it.text()?, it.list(|it| names.read(it))?, it.list(|it| it.string().map(drop))?);
-        let mut internal_topics =
-            || it.structs(|topic| names.read(topic).filter(|_| topic.array::<6>().and(skip_pairs(topic)).is_some()));
+        let mut internal_topics = || {
+            it.structs(|topic| {
+                let (name, _partitions_and_replicas, _configs) =
+                    (names.read(topic)?, topic.array::<6>()?, skip_pairs(topic)?);
+                Some(name)
+            })
+        };
         let (_changelogs, repartition_sources) = (internal_topics()?, internal_topics()?);
         Some((id.to_owned(), [sources, repartition_sources].concat()))
     })?;

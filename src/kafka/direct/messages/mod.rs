@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use crate::kafka::api::wire::{Reader, Writer};
-use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode};
+use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, OffsetSpec, only_for_librdkafka};
 use crate::snapshot::{Name, Protocol, TopicPartition};
 
 /// One version of one request.
@@ -37,7 +37,9 @@ impl Api {
     pub const SHARE_GROUP_DESCRIBE: Self = Self { key: 77, version: 1, is_flexible: true };
     pub const SHARE_GROUP_OFFSETS: Self = Self { key: 90, version: 1, is_flexible: true };
     pub const SHARE_GROUP_OFFSETS_WITHOUT_LAG: Self = Self { version: 0, ..Self::SHARE_GROUP_OFFSETS };
-    pub const LIST_OFFSETS: Self = Self { key: 2, version: 2, is_flexible: false };
+    /// From this version on, a new leader whose high watermark still trails says so, and gives no offset.
+    pub const LIST_OFFSETS: Self = Self { key: 2, version: 5, is_flexible: false };
+    pub const LIST_OFFSETS_WITHOUT_EPOCHS: Self = Self { version: 2, ..Self::LIST_OFFSETS };
     pub const DESCRIBE_PRODUCERS: Self = Self { key: 61, version: 0, is_flexible: true };
     pub const LIST_TRANSACTIONS: Self = Self { key: 66, version: 0, is_flexible: true };
     pub const DESCRIBE_TRANSACTIONS: Self = Self { key: 65, version: 0, is_flexible: true };
@@ -63,17 +65,19 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
             Some(Protocol::Share) => &[Api::SHARE_GROUP_DESCRIBE],
         },
         AnyRequest::DescribeShareGroupOffsets(_) => &[Api::SHARE_GROUP_OFFSETS, Api::SHARE_GROUP_OFFSETS_WITHOUT_LAG],
-        AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS],
+        AnyRequest::ListOffsets(_) => &[Api::LIST_OFFSETS],
+        AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
         AnyRequest::DescribeProducers(_) => &[Api::DESCRIBE_PRODUCERS],
         AnyRequest::ListTransactions(_) => &[Api::LIST_TRANSACTIONS],
         AnyRequest::DescribeTransactions(_) => &[Api::DESCRIBE_TRANSACTIONS],
-        _ => &[],
+        only_for_librdkafka!() => &[],
     };
     choices.iter().copied().find(|api| versions.get(&api.key).is_some_and(|range| range.contains(&api.version)))
 }
 
 pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
     const FALSE: &[u8] = &[0];
+    const CONSUMER: i32 = -1;
     match request {
         // No partitions are named, and stable offsets are not required.
         AnyRequest::OffsetFetch(it) => {
@@ -91,9 +95,14 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
             body.count(Some(it.groups.len()));
             it.groups.iter().for_each(|group| _ = body.string(group).count(None).no_tagged_fields());
         }
+        AnyRequest::ListOffsets(it) => {
+            const ANY_LEADER_EPOCH: i32 = -1;
+            let is_read_committed = u8::from(it.spec == OffsetSpec::LastStable);
+            let wanted = [&ANY_LEADER_EPOCH.to_be_bytes()[..], &it.spec.timestamp().to_be_bytes()].concat();
+            write_partitions(body.raw(&CONSUMER.to_be_bytes()).raw(&[is_read_committed]), &it.partitions, &wanted);
+        }
         // It asks for the latest offset, whatever transactions are open.
         AnyRequest::ListReplicaEnds(it) => {
-            const CONSUMER: i32 = -1;
             const ANY_REPLICA: i32 = -2;
             let replica_id = if it.as_consumer { CONSUMER } else { ANY_REPLICA };
             write_partitions(body.raw(&replica_id.to_be_bytes()).raw(FALSE), &it.partitions, &(-1_i64).to_be_bytes());
@@ -106,7 +115,8 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
         }
         AnyRequest::DescribeTransactions(it) => _ = body.count(Some(1)).string(&it.transactional_id),
         // The filters on states and on types are empty.
-        _ => (4..=api.version).for_each(|_| _ = body.count(Some(0))),
+        AnyRequest::ListGroups(_) => (4..=api.version).for_each(|_| _ = body.count(Some(0))),
+        only_for_librdkafka!() => {}
     }
     body.no_tagged_fields();
 }
@@ -158,6 +168,12 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             let groups = in_order(&it.groups, body.structs(|group| offsets::share_offsets(group, api, names))?)?;
             Some(Ok(AnyResponse::DescribeShareGroupOffsets(groups)))
         }
+        AnyRequest::ListOffsets(it) => {
+            let listed = by_partition(body, names, offsets::listed)?;
+            // An error may only mean that our address for the broker is wrong, so librdkafka asks again.
+            let is_whole = listed.len() == it.partitions.len() && listed.iter().all(|(_, offset)| offset.is_ok());
+            is_whole.then_some(Ok(AnyResponse::ListOffsets(listed)))
+        }
         AnyRequest::ListReplicaEnds(_) => {
             Some(Ok(AnyResponse::ListReplicaEnds(by_partition(body, names, offsets::replica_end)?)))
         }
@@ -168,7 +184,8 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
         AnyRequest::DescribeTransactions(_) => {
             Some(body.structs(|it| transactions::described(it, names))?.pop()?.map(AnyResponse::DescribeTransactions))
         }
-        _ => Some(groups::list(body, api)?.map(AnyResponse::ListGroups)),
+        AnyRequest::ListGroups(_) => Some(groups::list(body, api)?.map(AnyResponse::ListGroups)),
+        only_for_librdkafka!() => None,
     };
     Some(response.map_or(Delivery::Declined, Delivery::Response))
 }

@@ -1,9 +1,11 @@
-//! Commits, share groups' start offsets, and replicas' log ends.
+//! Commits, share groups' start offsets, and the offsets of logs.
+
+use jiff::Timestamp;
 
 use super::{Answer, Api, Names, error, usual};
 use crate::kafka::api::wire::Reader;
 use crate::kafka::api::{ErrorCode, GroupOffsets};
-use crate::snapshot::ShareLags;
+use crate::snapshot::{FirstOffset, ShareLags};
 
 pub fn commits<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, GroupOffsets>> {
     let (group, mut offsets, mut outcome) = (body.text()?, GroupOffsets::default(), Ok(()));
@@ -43,6 +45,12 @@ pub fn share_offsets<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>)
     })?;
     let (error, _words) = (error(body)?, body.nullable_string()?);
     Some((group, Some(error.map(|()| GroupOffsets { share_lags: Some(lags.into()), ..offsets }))))
+}
+
+/// Only a search by time has a timestamp in its answer, and librdkafka makes those.
+pub fn listed(body: &mut Reader) -> Option<Result<FirstOffset, ErrorCode>> {
+    let (offset, _leader_epoch) = (replica_end(body)?, body.i32()?);
+    Some(offset.map(|offset| Some((offset, Timestamp::MAX))))
 }
 
 pub fn replica_end(body: &mut Reader) -> Option<Result<i64, ErrorCode>> {

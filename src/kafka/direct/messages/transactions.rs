@@ -31,7 +31,7 @@ pub fn list(body: &mut Reader) -> Option<Result<Vec<(i64, Name)>, ErrorCode>> {
 pub fn described<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Result<DescribedTransaction, ErrorCode>> {
     let (error, _id, state, timeout_ms, start) = (error(body)?, body.string()?, body.text()?, body.i32()?, body.i64()?);
     let (_producer_id, _epoch, topics) = (body.i64()?, body.i16()?, body.structs(|topic| assigned(topic, names))?);
-    let started_at = Timestamp::from_millisecond(start).ok().filter(|_| start >= 0);
+    let started_at = if start >= 0 { Timestamp::from_millisecond(start).ok() } else { None };
     let partitions = topics.concat();
     Some(error.map(|()| DescribedTransaction { is_ongoing: state == "Ongoing", timeout_ms, started_at, partitions }))
 }

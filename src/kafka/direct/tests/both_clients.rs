@@ -93,7 +93,7 @@ fn librdkafka_logs_in(settings: Settings) -> bool {
 
 fn direct_client_logs_in(settings: Settings) -> bool {
     let mut client = Direct::new(&settings, None, Arc::default(), Arc::new(settings.bootstrap[0].clone())).unwrap();
-    matches!(list(&mut client), Some(Delivery::Response(Ok(_))))
+    matches!(list(&mut client), Delivery::Response(Ok(_)))
 }
 
 #[test]

@@ -56,18 +56,16 @@ fn client(newest: i16, timeout: Duration, damage: fn(&mut Vec<u8>)) -> Direct {
 
 const LONG: Duration = Duration::from_secs(3600);
 
-/// It gives `None` if the client did not take the request.
-pub fn list(client: &mut Direct) -> Option<Delivery> {
-    client.send(1, 1, &ListGroups.into_any()).then(|| {
-        let mut polls = (0..60_000).inspect(|_| std::thread::sleep(Duration::from_millis(1)));
-        polls.find_map(|_| client.poll()).expect("a delivery").1
-    })
+pub fn list(client: &mut Direct) -> Delivery {
+    client.send(1, 1, &ListGroups.into_any());
+    let mut polls = (0..60_000).inspect(|_| std::thread::sleep(Duration::from_millis(1)));
+    polls.find_map(|_| client.poll()).expect("a delivery").1
 }
 
 #[test]
 fn a_connection_that_the_broker_closed_is_made_anew() {
     let mut client = client(5, LONG, |_| {});
-    (0..3).for_each(|_| assert!(matches!(list(&mut client), Some(Delivery::Response(Ok(_))))));
+    (0..3).for_each(|_| assert!(matches!(list(&mut client), Delivery::Response(Ok(_)))));
 }
 
 #[test]
@@ -81,24 +79,26 @@ fn a_garbled_cut_or_oversized_response_leaves_the_broker_to_librdkafka() {
     ];
     for damage in damages {
         let mut client = client(5, LONG, damage);
-        assert!(matches!(list(&mut client), Some(Delivery::Declined)));
-        assert!(list(&mut client).is_none());
+        assert!(matches!(list(&mut client), Delivery::Declined));
+        // The broker is now left to librdkafka, so the next request is declined without a new attempt.
+        client.send(2, 1, &ListGroups.into_any());
+        assert!(client.workers.is_empty() && matches!(client.poll(), Some((2, Delivery::Declined))));
     }
 }
 
 #[test]
 fn an_old_or_silent_broker_is_left_to_librdkafka() {
-    assert!(matches!(list(&mut client(3, LONG, |_| {})), Some(Delivery::Declined)));
+    assert!(matches!(list(&mut client(3, LONG, |_| {})), Delivery::Declined));
     let mut silent = client(5, Duration::from_secs(1), |_| std::thread::sleep(Duration::from_secs(120)));
-    assert!(matches!(list(&mut silent), Some(Delivery::Declined)));
+    assert!(matches!(list(&mut silent), Delivery::Declined));
 }
 
 #[test]
 fn a_broker_that_has_moved_is_not_asked_at_its_old_address() {
     let mut client = client(5, LONG, |_| {});
-    assert!(matches!(list(&mut client), Some(Delivery::Response(Ok(_)))));
+    assert!(matches!(list(&mut client), Delivery::Response(Ok(_))));
     let new = TcpListener::bind("127.0.0.1:0").unwrap();
     client.set_brokers(&[Broker { id: 1, address: Some(new.local_addr().unwrap().to_string()) }]);
     std::thread::spawn(move || drop(new.accept()));
-    assert!(matches!(list(&mut client), Some(Delivery::Declined)));
+    assert!(matches!(list(&mut client), Delivery::Declined));
 }

@@ -26,12 +26,36 @@ fn any_replica_is_asked_for_its_latest_offset() {
     assert_eq!(
         exchange(
             ListReplicaEnds { as_consumer: false, partitions: partitions() },
-            Api::LIST_OFFSETS,
+            Api::LIST_OFFSETS_WITHOUT_EPOCHS,
             expected,
             response
         ),
         Some(Ok(ends))
     );
+}
+
+#[test]
+fn starts_and_stable_offsets_are_taken_only_if_all_are_given() {
+    use theirs::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+    use theirs::list_offsets_response::{ListOffsetsPartitionResponse, ListOffsetsTopicResponse};
+    let list = |spec, timestamp, isolation_level, answers: &[ListOffsetsPartitionResponse]| {
+        let asked = [0, 2].map(|it| ListOffsetsPartition::default().with_partition_index(it).with_timestamp(timestamp));
+        let topic = ListOffsetsTopic::default().with_name(TopicName(text("t"))).with_partitions(asked.into());
+        let expected = theirs::ListOffsetsRequest::default().with_replica_id((-1).into()).with_topics(vec![topic]);
+        let topic = ListOffsetsTopicResponse::default().with_name(TopicName(text("t"))).with_partitions(answers.into());
+        let response = theirs::ListOffsetsResponse::default().with_topics(vec![topic]);
+        let request = ListOffsets { spec, partitions: partitions() };
+        let listed = exchange(request, Api::LIST_OFFSETS, expected.with_isolation_level(isolation_level), response);
+        listed.map(|all| Vec::from_iter(all.unwrap().into_iter().map(|(_, found)| found.unwrap().unwrap().0)))
+    };
+    let answer =
+        |number, offset| ListOffsetsPartitionResponse::default().with_partition_index(number).with_offset(offset);
+    let whole = [answer(0, 1 << 40), answer(2, 0).with_leader_epoch(7)];
+    assert_eq!(list(OffsetSpec::LogStart, -2, 0, &whole), Some(vec![1 << 40, 0]));
+    assert_eq!(list(OffsetSpec::LastStable, -1, 1, &whole), Some(vec![1 << 40, 0]));
+    for flawed in [&whole[..1], &[answer(0, 5), answer(2, -1)], &[answer(0, 5), answer(2, 5).with_error_code(78)]] {
+        assert_eq!(list(OffsetSpec::LastStable, -1, 1, flawed), None);
+    }
 }
 
 #[test]

@@ -157,7 +157,7 @@ impl<'a> Fetcher<'a> {
         // SAFETY: the queue is live, and the message is ours to free.
         unsafe {
             let message = rd::rd_kafka_consume_queue(self.client.records.get(), millis(timeout));
-            Owned::new(message, rd::rd_kafka_message_destroy).filter(|_| !(*message).rkt.is_null())
+            Owned::new(message, rd::rd_kafka_message_destroy).filter(|message| !(*message.get()).rkt.is_null())
         }
     }
 
@@ -251,6 +251,5 @@ unsafe fn timestamp(message: *const rd::rd_kafka_message_t) -> Option<(Timestamp
         Kind::RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME => TimestampType::LogAppendTime,
         Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE => return None,
     };
-    let time = Timestamp::from_millisecond(millis).ok().filter(|_| millis > 0)?;
-    Some((time, kind))
+    if millis > 0 { Some((Timestamp::from_millisecond(millis).ok()?, kind)) } else { None }
 }

@@ -1,6 +1,18 @@
 //! The only unsafe code: librdkafka's admin calls, which rdkafka does not wrap.
 //!
 //! Everything is copied out to owned values at once, so no pointer leaves this folder.
+//!
+//! # What rests on the internals of librdkafka
+//!
+//! `Cargo.toml` pins its version. Before you raise that, check each of these against the new source.
+//!
+//! | Where | What it relies on | Without it |
+//! |---|---|---|
+//! | `main_thread.rs` | The main thread fails a request that has no time, and then calls the queue's callback | ListOffsets can crash while leaders move |
+//! | `Client::admin` | A consumer that was closed still serves admin requests | A crash on NOT_COORDINATOR, or requests for a group that is not ours |
+//! | `Client::reader` | `fetch.min.bytes` is read at each fetch, and not checked again | A fetch at the end of a log waits for seconds |
+//! | `short_assignment.rs` | Assignments are parsed through `rd_kafka_buf_new_shadow` | Any member can crash laglens |
+//! | `quick_find.rs` | The parser calls `rd_kafka_topic_partition_list_find` from another object file | A wide group is slower |
 #![allow(unsafe_code)]
 
 mod all_topics;

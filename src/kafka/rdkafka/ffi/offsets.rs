@@ -9,18 +9,14 @@ use super::partition_list::build;
 use super::request::Call;
 use crate::kafka::api::{AnyResponse, ErrorCode, ListOffsets, OffsetSpec};
 
-const LATEST: i64 = -1;
-const EARLIEST: i64 = -2;
 const NOT_FOUND: i64 = -1;
 
 pub(super) fn send(Call { client, options }: Call, request: &ListOffsets) -> Result<(), ErrorCode> {
-    let (wanted, level) = match request.spec {
-        OffsetSpec::LogStart => (EARLIEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
-        OffsetSpec::HighWatermark => (LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
-        OffsetSpec::LastStable => (LATEST, Level::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED),
-        // Negative times have meanings of their own.
-        OffsetSpec::Time(time) => (time.as_millisecond().max(0), Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
+    let level = match request.spec {
+        OffsetSpec::LastStable => Level::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED,
+        _ => Level::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED,
     };
+    let wanted = request.spec.timestamp();
     let list = build(request.partitions.iter().map(|(topic, partition)| (&**topic, *partition, wanted)))?;
     let events = client.events.get();
     // SAFETY: the job owns the list and the options, which belong to no thread. The queue outlives the jobs.

@@ -9,7 +9,7 @@ use super::client::Client;
 use super::error::check_event;
 use super::owned::{Message, Owned, millis};
 use super::{alter, cluster, commits, configs, describe_group, list_groups, offsets, topics};
-use crate::kafka::api::{AnyRequest as Request, AnyResponse, COORDINATOR, ErrorCode, Ticket};
+use crate::kafka::api::{AnyRequest, AnyResponse, COORDINATOR, ErrorCode, Ticket, only_for_direct_client};
 use crate::snapshot::Name;
 
 /// What every admin call takes besides its own arguments.
@@ -24,19 +24,24 @@ impl Client {
     /// Requests are pinned to a broker. Left to itself, librdkafka sends some to a random one,
     /// never forgets a coordinator that has moved, and can touch freed memory after a look-up
     /// of a coordinator has timed out.
-    pub fn send(&self, ticket: Ticket, broker: i32, request: &Request, timeout: Duration) -> Result<(), ErrorCode> {
+    pub fn send(&self, ticket: Ticket, broker: i32, request: &AnyRequest, timeout: Duration) -> Result<(), ErrorCode> {
         let operation = match request {
-            Request::DescribeCluster(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECLUSTER,
-            Request::ListGroups(_) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS,
-            Request::DescribeGroups(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
-            Request::OffsetFetch(_) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
-            Request::OffsetCommit(_) => Op::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS,
-            Request::OffsetDelete(_) => Op::RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS,
-            Request::DeleteGroup(_) => Op::RD_KAFKA_ADMIN_OP_DELETEGROUPS,
-            Request::Metadata(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
-            Request::DescribeConfigs(_) | Request::DescribeOffsetsRetention(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
-            Request::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
-            _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
+            AnyRequest::DescribeCluster(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECLUSTER,
+            AnyRequest::ListGroups(_) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS,
+            AnyRequest::DescribeGroups(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
+            AnyRequest::OffsetFetch(_) => Op::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS,
+            AnyRequest::OffsetCommit(_) => Op::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS,
+            AnyRequest::OffsetDelete(_) => Op::RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS,
+            AnyRequest::DeleteGroup(_) => Op::RD_KAFKA_ADMIN_OP_DELETEGROUPS,
+            AnyRequest::Metadata(_) => Op::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
+            AnyRequest::DescribeConfigs(_) | AnyRequest::DescribeOffsetsRetention(_) => {
+                Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS
+            }
+            AnyRequest::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
+            // The first two are calls that block, and have functions of their own.
+            AnyRequest::ListAllGroups(_) | AnyRequest::AllMetadata(_) | only_for_direct_client!() => {
+                return Err(ErrorCode::INVALID_ARG);
+            }
         };
         let mut message = Message::new();
         // SAFETY: the handle is live, and the options are ours. The opaque is a plain number
@@ -55,18 +60,20 @@ impl Client {
         };
         let call = Call { client: self, options };
         match request {
-            Request::DescribeCluster(_) => cluster::send(&call)?,
-            Request::ListGroups(_) => list_groups::send(&call),
-            Request::DescribeGroups(it) => describe_group::send(&call, single(&it.groups)?),
-            Request::OffsetFetch(it) => commits::send(&call, single(&it.groups)?, it.partitions.as_deref())?,
-            Request::OffsetCommit(it) => alter::set(&call, &it.group, &it.commits)?,
-            Request::OffsetDelete(it) => alter::delete(&call, &it.group, &it.partitions)?,
-            Request::DeleteGroup(it) => alter::delete_group(&call, single(std::slice::from_ref(&it.group))?)?,
-            Request::Metadata(it) => topics::send(&call, &it.topics)?,
-            Request::DescribeConfigs(it) => configs::of_topics(&call, &it.topics)?,
-            Request::DescribeOffsetsRetention(_) => configs::of_broker(&call, broker)?,
-            Request::ListOffsets(it) => offsets::send(call, it)?,
-            _ => return Err(ErrorCode::DIRECT_CLIENT_OFF),
+            AnyRequest::DescribeCluster(_) => cluster::send(&call)?,
+            AnyRequest::ListGroups(_) => list_groups::send(&call),
+            AnyRequest::DescribeGroups(it) => describe_group::send(&call, single(&it.groups)?),
+            AnyRequest::OffsetFetch(it) => commits::send(&call, single(&it.groups)?, it.partitions.as_deref())?,
+            AnyRequest::OffsetCommit(it) => alter::set(&call, &it.group, &it.commits)?,
+            AnyRequest::OffsetDelete(it) => alter::delete(&call, &it.group, &it.partitions)?,
+            AnyRequest::DeleteGroup(it) => alter::delete_group(&call, single(std::slice::from_ref(&it.group))?)?,
+            AnyRequest::Metadata(it) => topics::send(&call, &it.topics)?,
+            AnyRequest::DescribeConfigs(it) => configs::of_topics(&call, &it.topics)?,
+            AnyRequest::DescribeOffsetsRetention(_) => configs::of_broker(&call, broker)?,
+            AnyRequest::ListOffsets(it) => offsets::send(call, it)?,
+            AnyRequest::ListAllGroups(_) | AnyRequest::AllMetadata(_) | only_for_direct_client!() => {
+                return Err(ErrorCode::INVALID_ARG);
+            }
         }
         Ok(())
     }

@@ -35,7 +35,7 @@ pub enum Change {
     Delete(Operation, Partitions),
 }
 
-pub struct Order {
+pub struct WriteRequest {
     pub change: Change,
     pub scope: Scope,
     /// These commits are written with their metadata and leader epochs.
@@ -51,7 +51,7 @@ pub struct Order {
     pub notes: Vec<String>,
 }
 
-impl Order {
+impl WriteRequest {
     pub fn to_delete(operation: Operation, topics: Partitions, scope: Scope) -> Self {
         let (change, notes) = (Change::Delete(operation, topics), Vec::new());
         Self {
@@ -148,7 +148,10 @@ impl Order {
 
     /// Gives the refusals for exclusions that match nothing, since the write would reach what they were meant to spare.
     pub fn judge_exclusions(&self, snapshot: &Snapshot) -> Vec<String> {
-        let idle = snapshot.idle_exclusions.iter().filter(|_| !snapshot.groups.is_empty());
+        if snapshot.groups.is_empty() {
+            return Vec::new();
+        }
+        let idle = snapshot.idle_exclusions.iter();
         idle.map(|exclusion| format!("{exclusion} matches nothing. Correct it, or remove it.")).collect()
     }
 
@@ -156,13 +159,12 @@ impl Order {
     fn copy(&mut self, collector: &mut Collector, source: &Name) -> Result<(), Vec<Problem>> {
         let snapshot = collector.look(&Scope { named: [source.clone()].into(), ..self.scope.clone() });
         let failure = |fault: Fault| vec![Problem::of_group(source, fault)];
-        let Some(group) = snapshot.group(source).filter(|_| snapshot.problems.is_empty()) else {
+        let (Some(group), []) = (snapshot.group(source), &snapshot.problems[..]) else {
             return Err(snapshot.problems);
         };
         let commits = group.commits.as_ref().map_err(|fault| failure(fault.clone()))?;
-        let places = commits.iter().filter(|_| !group.is_share()).map(|(topic, number, _)| (topic.clone(), number));
-        let places: Vec<_> = places.collect();
-        if places.is_empty() {
+        let places: Vec<_> = commits.iter().map(|(topic, number, _)| (topic.clone(), number)).collect();
+        if places.is_empty() || group.is_share() {
             return Err(failure(Fault::new(FaultKind::NoMatch, "it has no commits to copy. Name another group.")));
         }
         if let Some(why) = self.judge_exclusions(&snapshot).pop() {
