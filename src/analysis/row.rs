@@ -53,8 +53,7 @@ impl Row {
 
     /// It keeps its lag and what one look shows. Nothing is said of its pace or its risks, since nobody reads it.
     pub fn abandoned(reading: Reading, progress: Option<Progress>) -> Self {
-        let mut flags = reading.look_flags;
-        flags |= Flag::Abandoned.only_if(true);
+        let flags = reading.look_flags | Flag::Abandoned;
         let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
         let progress = progress.map(|it| Progress { last_commit: it.last_commit, ..Progress::default() });
         Self { reading, flags, status, over_time: progress.map(|it| Box::new((it, retention::Outlook::default()))) }
