@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Times laglens beside franz-go's kadm and Kafka's own tool, and prints Markdown tables.
 #
-# usage: run.sh [PART...]    Parts: small wide ages stale thousand members files huge realistic replicas. Default: all.
+# usage: run.sh [PART...]    Parts: small wide ages thousand members files huge realistic replicas. Default: all.
+#
+# BASELINE   Another binary of laglens, which is timed with default options beside the others
 set -euo pipefail
 # shellcheck source=benches/common.sh
 source "$(dirname "$0")/common.sh"
-parts=" ${*:-small wide ages stale thousand members files huge realistic replicas} "
+parts=" ${*:-small wide ages thousand members files huge realistic replicas} "
 need hyperfine jq /usr/bin/time
 set_up
 
@@ -19,7 +21,9 @@ peak_mb() { /usr/bin/time -f %M -o "$work/peak" "$@" >/dev/null 2>&1 && echo $((
 # line TOOL BOOTSTRAP GROUP. Without a group, all groups.
 line() {
   case $1 in
-    table) echo "$work/laglens describe ${3:---all-groups} --no-profile --no-age -b $2" ;;
+    default) echo "$work/laglens describe ${3:---all-groups} --no-profile -b $2" ;;
+    baseline) echo "$BASELINE describe ${3:---all-groups} --no-profile -b $2" ;;
+    table) echo "$(line default "$2" "$3") --no-age" ;;
     json) echo "$(line table "$2" "$3") --json" ;;
     kadm) echo "$work/peer $2 $3" ;;
     kafka) echo "java -cp $libs/* org.apache.kafka.tools.consumer.group.ConsumerGroupCommand --bootstrap-server $2" \
@@ -43,7 +47,7 @@ ratio() { awk '{ value = $1 / $4; printf value < 10 ? "%.2f" : "%.0f", value }' 
 
 # compare NAME GROUP ROUNDS RUNS KAFKA_RUNS
 compare() {
-  local name=$1 group=$2 tools=(table json kadm) index words tool began
+  local name=$1 group=$2 tools=(kadm table json default ${BASELINE:+baseline}) index words tool began
   say "$name: checking that the tools agree, and warming up"
   set -f
   for tool in table kadm kafka; do
@@ -64,15 +68,15 @@ compare() {
   mapfile -t at_distance < <(timed "$3" $((($4 + 3) / 4)) "${away[@]}")
   kafka=$(awk '{ print $1, $1, $1 }' "$work/kafka.ms")
   if [ "$5" -gt 1 ]; then kafka=$(timed 1 "$5" "$(line kafka "$near" "$group")"); fi
-  for index in 0 1 2; do
+  for index in "${!tools[@]}"; do
     requests >/dev/null
     read -ra words <<<"${away[index]}" && "${words[@]}" >/dev/null 2>&1
     read -ra words <<<"${here[index]}"
     echo "| $name | ${tools[index]} | $(shown "${on_loopback[index]}") | $(shown "${at_distance[index]}") | $(peak_mb "${words[@]}") | $(requests) |"
   done >>"$work/times"
   echo "| $name | kafka | $(shown "$kafka") | | $(($(cat "$work/kafka.peak") / 1024)) | |" >>"$work/times"
-  both() { echo "$(ratio "$1" "$2") / $(ratio "$1" "$3")"; }
-  echo "| $name | $(both "$kafka" "${on_loopback[@]}") | $(both "${on_loopback[2]}" "${on_loopback[@]}") | $(both "${at_distance[2]}" "${at_distance[@]}") |" >>"$work/ratios"
+  all() { echo "$(ratio "$1" "$2") / $(ratio "$1" "$3") / $(ratio "$1" "$4")"; }
+  echo "| $name | $(all "$kafka" "${on_loopback[@]:1}") | $(all "${on_loopback[@]}") | $(all "${at_distance[@]}") |" >>"$work/ratios"
 }
 
 # ages NAME PREFIX PARTITIONS RECORDS BYTES RUNS
@@ -84,17 +88,6 @@ ages() {
   timed 1 "$6" "${with[*]}" >/dev/null
   mapfile -t times < <(timed 3 "$6" "${with[*]} --no-age" "${with[*]}")
   echo "| $1 | $(shown "${times[0]}") | $(shown "${times[1]}") | $(peak_mb "${with[@]}") |" >>"$work/ages"
-}
-
-# stale NAME STALE_AFTER STALE_GROUPS BOOTSTRAP COMMAND...
-stale() {
-  say "stale: $1"
-  local with=("$work/laglens" "${@:5}" --stale-after "$2" --no-profile -b "$4") times
-  "${with[@]/--json/--lagging}" --json |
-    jq -e --argjson count "$3" '.notes == [] and ([.groups[] | select(.flags | index("stale"))] | length) == $count' >/dev/null
-  timed 2 20 "${with[*]}" >/dev/null
-  mapfile -t times < <(timed 10 4 "${with[*]} --no-age" "${with[*]}")
-  echo "| $1 | $(shown "${times[0]}") | $(shown "${times[1]}") | $(peak_mb "${with[@]}") |" >>"$work/stale"
 }
 
 # file NAME EXIT_CODE ARGUMENT... It notes the median of five runs.
@@ -109,20 +102,13 @@ file() {
   done | sort -n | awk -v name="$1" 'NR == 3 { printf "| %s | %.2f | %.0f |\n", name, $1, $2 / 1024 }' >>"$work/files"
 }
 
-touch "$work"/{times,ratios,ages,stale,files,replicas}
+touch "$work"/{times,ratios,ages,files,replicas}
 if wants small; then
   stage topics small 1 12 20 100 && stage groups small 0 1 small
   compare "1 group, 12 partitions" small-0 10 20 5
 fi
-if wants stale || wants thousand || wants members || wants files || wants huge; then
+if wants thousand || wants members || wants files || wants huge; then
   stage topics many 20 50 20 100 && stage groups many 0 1 many && stage clear && stage groups many 0 1000 many
-fi
-if wants stale; then
-  stale "groups, none stale" 24h 0 "$near" groups
-  stale "the same, 20 ms away" 24h 0 "$far" groups
-  stale "describe --all-groups, none stale" 24h 0 "$near" describe --all-groups
-  stale "the same as JSON" 24h 0 "$near" describe --all-groups --json
-  stale "groups, all stale" 1ms 1000 "$near" groups
 fi
 if wants thousand; then compare "1,000 groups of 50" "" 10 4 3; fi
 if wants members; then
@@ -164,7 +150,9 @@ if wants wide; then
   compare "1 group, 5,000 partitions" wide-0 10 4 3
 fi
 if wants realistic; then
-  stage topics real 1000 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 2000 real
+  stage topics real 500 20 20 100 && stage groups real 0 1 real && stage clear && stage groups real 0 1000 real
+  compare "1,000 groups over 10,000 partitions" "" 5 2 1
+  stage topics more 500 20 20 100 && stage groups more 0 1000 more
   compare "2,000 groups over 20,000 partitions" "" 5 2 1
 fi
 if wants replicas; then
@@ -183,7 +171,7 @@ if wants replicas; then
 fi
 
 cat <<TEXT
-The other tool's time divided by ours, as table / JSON:
+The other tool's time divided by ours, as table / JSON / default:
 
 | Work | Kafka's tool | kadm, loopback | kadm, 20 ms away |
 |---|---|---|---|
@@ -198,10 +186,6 @@ $(cat "$work/times")
 | Ages on | With --no-age | With ages | Peak MB |
 |---|---|---|---|
 $(cat "$work/ages")
-
-| 1,000 groups on 1,000 partitions | With --no-age | Judging stale | Peak MB |
-|---|---|---|---|
-$(cat "$work/stale")
 
 | 5,000 partitions with three replicas | describe --no-age | replicas |
 |---|---|---|

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use crate::common::*;
 use crate::stage::{Kind, Pace, shared};
 
@@ -76,4 +78,28 @@ fn the_direct_client_gives_what_librdkafka_does() {
     // A request that holds a member with a damaged assignment is left to librdkafka whole.
     kafka.join("both-damaged", "consumer", &[0]);
     assert_eq!(compare("describe --no-age --group-regex ^both both-connect both-absent", 3), 24 + members.len());
+}
+
+#[test]
+fn offsets_of_many_partitions_are_the_same_in_bulk() {
+    let kafka = shared();
+    let ends: Vec<i64> = (0..260).map(|partition| 10 + partition % 7).collect();
+    kafka.stage("bulk", &ends, &ends.iter().map(|end| end - 6).collect::<Vec<_>>());
+    kafka.delete_records("bulk", 1, 2);
+    kafka.delete_records("bulk", 259, 9);
+    let transactions = kafka.transactions("bulk");
+    transactions.open(5);
+    kafka.commit("bulk", "bulk", &[10]);
+
+    let [direct, plain] = ["", "--no-direct"]
+        .map(|flag| kafka.laglens(&format!("describe bulk --no-age -v --json {flag}")).run().exits(0));
+    let (direct, plain) =
+        (direct.says("direct client: connected").never_says("left to librdkafka").json(), plain.json());
+    let found = rows(&direct);
+    assert_eq!(found, rows(&plain));
+    assert_has(&found[0], json!({"lag": 5, "flags": ["open-transaction", "unassigned"]}));
+    assert_has(&found[1], json!({"log_start_offset": 2, "flags": ["unassigned"]}));
+    assert_has(&found[259], json!({"log_start_offset": 9, "flags": ["expired", "unassigned"]}));
+    transactions.abort();
+    kafka.delete("bulk");
 }

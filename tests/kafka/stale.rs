@@ -87,7 +87,7 @@ fn a_group_that_died_long_ago_is_listed_after_one_that_has_just_stopped() {
     }
     // The commit log would show that both commits were staged a moment ago.
     let run = kafka.laglens("groups --group-regex ^ranked- --since 0 --window 2s --stale-after 1s").run().exits(0);
-    let names: Vec<_> =
-        run.stdout.lines().skip(1).filter(|line| line.contains("critical")).map(|line| &line[..11]).collect();
-    assert_eq!(names, ["ranked-down", "ranked-dead"], "{run}");
+    let rows: Vec<Vec<_>> = run.stdout.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
+    let statuses: Vec<_> = rows.iter().map(|row| (row[0], row[7])).collect();
+    assert_eq!(statuses, [("ranked-down", "critical"), ("ranked-dead", "abandoned")], "{run}");
 }

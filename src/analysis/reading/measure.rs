@@ -77,7 +77,7 @@ impl Reading {
         }
         let fault = series.fault.clone().or_else(|| row.share_fault(series));
         let (Some(log), None) = (series.log, &fault) else {
-            row.look_flags |= Flag::Unknown.only_if(true);
+            row.look_flags |= Flag::Unknown;
             row.detail().fault = fault;
             return row;
         };
@@ -96,7 +96,7 @@ impl Reading {
         }
         match series.commit {
             Some(commit) => row.measure_unread(history, series, commit, log),
-            None => row.look_flags |= Flag::NoCommit.only_if(true),
+            None => row.look_flags |= Flag::NoCommit,
         }
         let age = row.age_seconds().or(row.record_age());
         row.look_flags |= Flag::Stale.only_if(age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
