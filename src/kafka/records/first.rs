@@ -1,6 +1,7 @@
 //! Reads the first record at each of many positions.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use crate::kafka::api::ErrorCode;
 use crate::kafka::budget::Deadline;
@@ -51,11 +52,8 @@ impl Reader<'_> {
         connection.bootstrap(self.deadline)?;
         let client = connection.client.clone();
         let mut fetcher = Fetcher::new(&client);
-        let mut waiting = Vec::from_iter(self.wanted.keys().cloned()).into_iter();
-        for place in waiting.by_ref().take(PARTITIONS_AT_ONCE) {
-            self.start(&mut fetcher, &place)?;
-        }
-        while !fetcher.is_idle() {
+        let mut waiting = VecDeque::from_iter(self.wanted.keys().cloned());
+        while !self.wanted.is_empty() {
             if self.deadline.has_passed() {
                 let late = format!(
                     "records were not read within {}. Raise --timeout, or use --no-age.",
@@ -68,15 +66,24 @@ impl Reader<'_> {
                     "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
                 return Err(Fault::new(FaultKind::Timeout, message));
             }
-            let Some(Fetched { topic, partition, outcome }) = fetcher.next(self.deadline.slice()) else {
-                continue;
-            };
+            let mut fetched = fetcher.next(Duration::ZERO);
+            if fetched.is_none() {
+                // Partitions start together, since each start makes librdkafka go through all of a broker's partitions.
+                while fetcher.count() < PARTITIONS_AT_ONCE
+                    && let Some(place) = waiting.pop_front()
+                {
+                    self.start(&mut fetcher, &place)?;
+                }
+                fetched = fetcher.next(self.deadline.slice());
+            }
+            let Some(Fetched { topic, partition, outcome }) = fetched else { continue };
             // A partition is read at one offset at a time, so groups that share it take turns.
             let place = (topic, partition);
             if fetcher.is_started(&place) && !self.accept(&place, outcome) {
                 fetcher.stop(&place);
-                let next = if self.wanted.contains_key(&place) { Some(place) } else { waiting.next() };
-                next.map_or(Ok(()), |next| self.start(&mut fetcher, &next))?;
+                if self.wanted.contains_key(&place) {
+                    waiting.push_back(place);
+                }
             }
         }
         Ok(())

@@ -93,6 +93,11 @@ impl<'a> Fetcher<'a> {
         self.started.contains_key(place)
     }
 
+    /// How many partitions are started.
+    pub fn count(&self) -> usize {
+        self.started.len()
+    }
+
     pub fn is_idle(&self) -> bool {
         self.started.is_empty()
     }
