@@ -135,7 +135,7 @@ impl Collector {
         if wanted.iter().all(|(_, partitions)| partitions.is_empty()) {
             return Search::new();
         }
-        let search = self.follow_up(|dispatcher, _| collect::search(dispatcher, wanted));
+        let search = self.follow_up(|dispatcher, cache| collect::search(dispatcher, &mut cache.topics, wanted));
         self.settings.trace.step(format_args!("partitions searched by time: {}", search.len()));
         search
     }

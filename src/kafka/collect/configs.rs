@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Dispatcher;
 use super::denials::{Denials, Operation};
+use super::dispatcher::{Answer, Dispatcher};
 use crate::kafka::api::{DescribeConfigs, Error, ErrorCode};
+use crate::kafka::budget::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, TopicConfig};
 
 /// Each topic's answer has dozens of settings.
@@ -18,13 +19,18 @@ pub fn configs(
     let (denied, allowed): (Vec<_>, Vec<_>) =
         topics.iter().cloned().partition(|it| denials.has(Operation::DescribeConfigs, it));
     let mut configs: BTreeMap<_, _> = allowed.iter().map(|topic| (topic.clone(), Err(Error::LeftOut))).collect();
-    for topics in allowed.chunks(TOPICS_PER_REQUEST) {
-        let Some(broker) = dispatcher.healthy_broker() else { break };
-        match dispatcher.ask(broker, DescribeConfigs { topics: topics.to_vec() }) {
+    let mut calls = dispatcher.calls(Patience::new(false));
+    if let Some(broker) = dispatcher.healthy_broker() {
+        for topics in allowed.chunks(TOPICS_PER_REQUEST) {
+            dispatcher.send(&calls, broker, DescribeConfigs { topics: topics.to_vec() });
+        }
+    }
+    while let Some(Answer { request, result, .. }) = dispatcher.next(&mut calls) {
+        match result {
             Ok(answers) => {
                 configs.extend(answers.into_iter().map(|(topic, config)| (topic, config.map_err(Error::from))))
             }
-            Err(error) => configs.extend(topics.iter().map(|topic| (topic.clone(), Err(error.clone())))),
+            Err(error) => configs.extend(request.topics.into_iter().map(|topic| (topic, Err(error.clone())))),
         }
     }
     let newly_denied =

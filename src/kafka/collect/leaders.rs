@@ -18,7 +18,8 @@ pub type Listed = (OffsetSpec, TopicPartition, Result<FirstOffset, Error>);
 /// Hands on each partition's answer as it comes, since a wide topic has thousands.
 pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool, mut take: impl FnMut(Listed)) {
     let mut calls = dispatcher.calls(Patience::for_leaders(others_wait));
-    for ((spec, leader), partitions) in wanted {
+    // The log ends go last, since librdkafka is slow to send them and brokers can do the rest meanwhile.
+    for ((spec, leader), partitions) in wanted.into_iter().rev() {
         for partitions in partitions.chunks(PARTITIONS_PER_REQUEST) {
             dispatcher.send(&calls, leader, ListOffsets { spec, partitions: partitions.to_vec() });
         }

@@ -6,10 +6,11 @@ use super::dispatcher::{Answer, Calls, Dispatcher};
 use crate::config::Scope;
 use crate::kafka::api::{AllMetadata, Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
 use crate::kafka::budget::Patience;
-use crate::snapshot::{Fault, FaultKind, Name};
+use crate::snapshot::{Fault, FaultKind, Name, Topic};
 
-/// librdkafka matches a response's topics to the request's in quadratic time.
-const TOPICS_PER_REQUEST: usize = 200;
+/// librdkafka matches a response's topics to the request's in quadratic time. It also parses one response while
+/// the broker writes the next.
+const TOPICS_PER_REQUEST: usize = 50;
 
 pub type ByTopic = BTreeMap<Name, Result<TopicMetadata, Error>>;
 
@@ -53,6 +54,15 @@ impl Topics {
 
 pub fn describe(dispatcher: &mut Dispatcher, names: Vec<Name>) -> ByTopic {
     Topics::start(dispatcher, names).finish(dispatcher)
+}
+
+/// Gives what a look has found out. A topic is left out if a partition failed, since its leader may change.
+pub fn of_measured(topics: &BTreeMap<Name, Topic>) -> ByTopic {
+    let described = |(name, topic): (&Name, &Topic)| {
+        let placements = topic.partitions.as_ref().ok()?.iter().map(|it| it.log.is_ok().then(|| it.placement.clone()));
+        Some((name.clone(), Ok(TopicMetadata { id: topic.id, partitions: placements.collect::<Option<_>>()? })))
+    };
+    topics.iter().filter_map(described).collect()
 }
 
 pub fn offsets_topic(dispatcher: &mut Dispatcher) -> Result<TopicMetadata, Error> {

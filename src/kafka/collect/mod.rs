@@ -55,6 +55,8 @@ pub struct Cache {
     pub other_groups: BTreeMap<Name, Listing>,
     pub untyped_since: Option<Instant>,
     pub denials: Denials,
+    /// The leaders that the latest look found, so that each search after it need not ask again.
+    pub topics: metadata::ByTopic,
 }
 
 /// A group that only librdkafka has listed has no type. By then the direct client may serve again.
@@ -83,6 +85,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Sn
             add_unread_topics(dispatcher, scope, &mut snapshot);
         }
     }
+    cache.topics = metadata::of_measured(&snapshot.topics);
     snapshot
 }
 

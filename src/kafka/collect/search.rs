@@ -14,12 +14,14 @@ use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
 type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
 
 /// Searches for several times at once, each on its own partitions. Where a leader has moved, it asks the new one.
-pub fn search(dispatcher: &mut Dispatcher, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+pub fn search(dispatcher: &mut Dispatcher, known: &mut ByTopic, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
     let (mut found, mut open) = (Search::new(), wanted.to_vec());
-    retrying(dispatcher, |dispatcher, _| {
-        let names: BTreeSet<_> = open.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
-        let topics = metadata::describe(dispatcher, names.into_iter().cloned().collect());
-        open = search_leaders(dispatcher, &topics, &open, false, &mut found);
+    retrying(dispatcher, |dispatcher, retries| {
+        let mut names: BTreeSet<_> =
+            open.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
+        names.retain(|name| retries > 0 || !known.get(*name).is_some_and(Result::is_ok));
+        known.extend(metadata::describe(dispatcher, names.into_iter().cloned().collect()));
+        open = search_leaders(dispatcher, known, &open, false, &mut found);
         // Other questions follow, and one partition must not take their time.
         Unfinished { retry: if open.is_empty() { Retry::Never } else { Retry::Briefly }, others_wait: true }
     });
