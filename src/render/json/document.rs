@@ -16,20 +16,20 @@ use crate::words::{round, time};
 pub const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Serialize)]
-pub struct Document<'a, G> {
+pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
     window_seconds: Option<f64>,
     complete: bool,
-    groups: G,
+    groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     violations: Option<Vec<Violation<'a>>>,
     errors: Vec<Error<'a>>,
     notes: Vec<String>,
 }
 
-impl<'a, G> Document<'a, G> {
-    pub fn new(report: &'a Report, groups: G) -> Self {
+impl<'a> Document<'a> {
+    pub fn new(report: &'a Report, groups: Vec<Group<'a>>) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             taken_at: time(report.taken_at),

@@ -5,24 +5,24 @@ mod partitions;
 mod past;
 mod replicas;
 mod reset;
-mod text;
+
 mod topics;
 mod verdicts;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde::ser::{Error, SerializeSeq};
 
 use super::replicas::Shown;
 use super::{Invocation, Reset, Screen, Subject, View};
 use crate::analysis::timeline::HistoryReport;
-use crate::analysis::{GroupReport, Report, TopicsReport};
+use crate::analysis::{Report, TopicsReport};
 use crate::parallel;
+use crate::words::is_unprintable;
 use document::{Document, Group};
 use past::Depth;
 
-const ROWS_AT_ONCE: usize = 1024;
+const ROWS_AT_ONCE: usize = 256;
 
 pub fn write(
     out: &mut impl Write,
@@ -37,30 +37,23 @@ pub fn write(
     let past = (report.has_past || report.groups.iter().any(|group| group.covered_since.is_some()))
         .then_some(Depth::LastCommits);
     let convert = |group| Group::new(group, view, past, invocation);
-    match screen.width {
-        Some(_) => emit(out, screen, &Document::new(report, Vec::from_iter(groups.into_iter().map(convert)))),
-        None => emit(out, screen, &Document::new(report, InParallel { groups, convert })),
+    if screen.width.is_some() {
+        return emit(out, screen, &Document::new(report, groups.into_iter().map(convert).collect()));
     }
-}
-
-/// A list of groups that are turned into text on several cores, a few at a time.
-struct InParallel<'a, F> {
-    groups: Vec<&'a GroupReport>,
-    convert: F,
-}
-
-impl<'a, F: Fn(&'a GroupReport) -> Group<'a> + Sync> Serialize for InParallel<'a, F> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let rows: usize = self.groups.iter().map(|group| group.rows.len()).sum();
-        let texts = |groups: &[&'a GroupReport]| -> serde_json::Result<Vec<_>> {
-            groups.iter().map(|group| serde_json::value::to_raw_value(&(self.convert)(group))).collect()
-        };
-        let mut list = serializer.serialize_seq(None)?;
-        for texts in parallel::map_runs(&self.groups, ROWS_AT_ONCE * self.groups.len() / rows.max(1), texts) {
-            texts.map_err(Error::custom)?.iter().try_for_each(|text| list.serialize_element(text))?;
-        }
-        list.end()
+    // There can be half a million rows, so groups are turned into text on several cores, and put into the document.
+    let document = serde_json::to_string(&Document::new(report, Vec::new()))?;
+    let (before, after) = document.split_once("[]").expect("the groups are the document's first list");
+    let rows: usize = groups.iter().map(|group| group.rows.len()).sum();
+    let runs = parallel::map_runs(&groups, ROWS_AT_ONCE * groups.len() / rows.max(1), |run| {
+        serde_json::to_string(&Vec::from_iter(run.iter().copied().map(convert)))
+    });
+    write!(out, "{before}[")?;
+    for (index, list) in runs.enumerate() {
+        let list = list?;
+        write!(out, "{}", if index == 0 { "" } else { "," })?;
+        write_escaped(out, &list[1..list.len() - 1])?;
     }
+    write_escaped(out, &format!("]{after}\n"))
 }
 
 pub fn write_history(
@@ -88,9 +81,24 @@ pub fn write_reset(out: &mut impl Write, screen: Screen, reset: &Reset) -> io::R
 
 /// Indented on a terminal, and one line elsewhere.
 fn emit(out: &mut impl Write, screen: Screen, document: &impl Serialize) -> io::Result<()> {
-    match screen.width {
-        Some(_) => text::write_escaped(out, &serde_json::to_string_pretty(document)?)?,
-        None => text::compact(out, document)?,
-    }
+    let json = match screen.width {
+        Some(_) => serde_json::to_string_pretty(document)?,
+        None => serde_json::to_string(document)?,
+    };
+    write_escaped(out, &json)?;
     writeln!(out)
+}
+
+/// JSON escapes only ASCII controls, and terminals obey others too. Those can stand only within strings.
+fn write_escaped(out: &mut impl Write, json: &str) -> io::Result<()> {
+    const DELETE: char = '\u{7f}';
+    if json.is_ascii() && !json.contains(DELETE) {
+        return out.write_all(json.as_bytes());
+    }
+    let mut written = 0;
+    for (index, c) in json.char_indices().filter(|(_, c)| *c >= DELETE && is_unprintable(*c)) {
+        write!(out, "{}\\u{:04x}", &json[written..index], u32::from(c))?;
+        written = index + c.len_utf8();
+    }
+    write!(out, "{}", &json[written..])
 }
