@@ -11,6 +11,7 @@ use super::session::{FollowUps, Session};
 use super::{Exit, output};
 use crate::config::{Scope, labels};
 use crate::exporter::Exporter;
+use crate::kafka;
 use crate::render::Invocation;
 use crate::render::prometheus::PartitionSeries;
 
@@ -53,6 +54,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    kafka::use_one_memory_pool();
     ensure!(args.sampling.replay.is_none(), "a recording cannot be served. Use describe --replay -o prometheus.");
     let listener = TcpListener::bind(&args.listen).map_err(|cause| {
         anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)

@@ -11,6 +11,7 @@ use super::output::{self, Written};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use crate::analysis::Report;
+use crate::kafka;
 use crate::render::{Screen, Sort, Subject, View, json, table};
 use crate::tui;
 
@@ -40,6 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    kafka::use_one_memory_pool();
     let format = args.output.table_or_json("watch")?;
     let mut session =
         Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;

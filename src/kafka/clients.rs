@@ -11,7 +11,7 @@ use super::api::{
     AllMetadata, AnyRequest, AnyResponse, Broker, Delivery, ErrorCode, ListAllGroups, Route, Ticket, Transport,
 };
 use super::direct::{Direct, Host};
-use super::rdkafka::ffi::Client;
+use super::rdkafka::ffi::{Client, return_freed_memory};
 use super::rdkafka::{Connection, Role};
 use crate::config::Settings;
 use crate::snapshot::{Fault, FaultKind, Isolation, Name};
@@ -169,7 +169,10 @@ impl Host for Weak<Client> {
 
 /// Closing joins librdkafka's threads, and one of them may be stuck in DNS.
 pub fn close_in_background(clients: impl Send + 'static) {
-    std::thread::spawn(move || drop(clients));
+    std::thread::spawn(move || {
+        drop(clients);
+        return_freed_memory();
+    });
 }
 
 pub fn unopened(error: anyhow::Error) -> Fault {

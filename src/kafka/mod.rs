@@ -38,6 +38,7 @@ use throttles::QUOTA_ADVICE;
 
 pub use budget::Limit;
 pub use collect::Listed;
+pub use rdkafka::ffi::use_one_memory_pool;
 pub use rdkafka::library;
 
 pub struct Collector {

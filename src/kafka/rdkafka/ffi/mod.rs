@@ -16,6 +16,7 @@
 #![allow(unsafe_code)]
 
 mod all_topics;
+mod allocator;
 mod alter;
 mod callbacks;
 mod client;
@@ -39,6 +40,7 @@ mod security;
 mod tests;
 mod topics;
 
+pub use allocator::{return_freed_memory, use_one_memory_pool};
 pub use callbacks::{Anchors, Callbacks};
 pub use client::{Client, Event};
 pub use conf::Conf;
