@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times the commands that read the past, on an hour of a group of 50 partitions. It prints a Markdown table.
+# Times the history command on an hour of a group of 50 partitions. It prints a Markdown table.
 set -euo pipefail
 # shellcheck source=benches/common.sh
 source "$(dirname "$0")/common.sh"
@@ -10,11 +10,7 @@ set_up
 start_proxy
 stage topics first 1 1 1 1 && stage groups first 0 1 first
 
-# Without --window, diagnose gives no window, but it says since when it knows the group.
-minutes_covered() {
-  jq 'def seconds: .[:19] + "Z" | fromdate;
-    (.window_seconds // ((.taken_at | seconds) - (.groups[0].covered_since // .taken_at | seconds))) / 60' "$work/out"
-}
+minutes_covered() { jq '.window_seconds / 60' "$work/out"; }
 
 # timed BOOTSTRAP ARGUMENT... It prints the seconds, peak MB and minutes covered of the median of five runs.
 timed() {
@@ -40,15 +36,14 @@ for work_load in "alone 0 none" "million 28 1,008,000" "ten-million 280 10,080,0
   read -r group others commits <<<"$work_load"
   say "staging $group"
   end=$(stage past "$group" "$others")
-  row "diagnose | $commits" diagnose "$group"
-  row "history | $commits" history "$group" --until "$end"
+  row "$commits" history "$group" --until "$end"
   if [ "$others" -lt 100 ]; then
     jq -e '[.groups[0].events[] | select(.partition == 7) | .kind] == ["stalled", "resumed"]' "$work/out" >/dev/null
   fi
 done
 
 cat <<TEXT
-| Command | Others' commits | Seconds | Peak MB | Minutes covered | 20 ms away: seconds | Peak MB | Minutes covered | Requests | MB received | Searches |
-|---|---|---|---|---|---|---|---|---|---|---|
+| Others' commits | Seconds | Peak MB | Minutes covered | 20 ms away: seconds | Peak MB | Minutes covered | Requests | MB received | Searches |
+|---|---|---|---|---|---|---|---|---|---|
 $(cat "$work/rows")
 TEXT

@@ -55,15 +55,15 @@ const READER: &[(&str, &str)] = &[
     ("max.partition.fetch.bytes", "16384"),
     ("fetch.max.bytes", "4194304"),
     ("queued.max.messages.kbytes", "4096"),
+    // A tiny record takes far more memory than its bytes.
+    ("queued.min.messages", "20000"),
     ("fetch.queue.backoff.ms", "1"),
     // This is the Java client's retry.backoff.ms.
     ("fetch.error.backoff.ms", "100"),
 ];
 
-/// The commit log is read in bulk, with the fetch size of a default consumer. Its records are tiny,
-/// and each takes far more memory than its bytes.
-const COMMIT_LOG: &[(&str, &str)] =
-    &[("max.partition.fetch.bytes", "1048576"), ("fetch.max.bytes", "1048576"), ("queued.min.messages", "20000")];
+/// The commit log is read in bulk, with the fetch size of a default consumer.
+const COMMIT_LOG: &[(&str, &str)] = &[("max.partition.fetch.bytes", "1048576"), ("fetch.max.bytes", "1048576")];
 
 /// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
 /// interrupt that read closes an index that other consumers need. So it is ten times the default.
