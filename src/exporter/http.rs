@@ -143,7 +143,7 @@ fn answer(client: &Client, page: &impl Fn(&str) -> Response) -> io::Result<()> {
         "HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\n{coding}Content-Length: {}\r\nVary: Accept-Encoding\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
         body.len()
     );
-    let body = if with_body { &body[..] } else { &[] };
+    let body = if with_body { body } else { &[] };
     for part in [head.as_bytes()].into_iter().chain(body.chunks(64 * 1024)) {
         socket.set_write_timeout(left(TO_READ))?;
         socket.write_all(part)?;

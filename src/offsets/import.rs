@@ -97,7 +97,8 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
         // A record's position lies before the empty lines that lead up to it.
         let start = record.position()?;
         let empty_lines = text.bytes().skip(start.byte() as usize).take_while(|byte| *byte == b'\n').count();
-        (!cells.is_empty() && !(is_comment && is_one_line)).then_some((start.line() + empty_lines as u64, cells))
+        let is_skipped = cells.is_empty() || (is_comment && is_one_line);
+        (!is_skipped).then_some((start.line() + empty_lines as u64, cells))
     })
 }
 
