@@ -111,6 +111,10 @@ fn causes_are_found_and_healthy_groups_are_left_alone() {
         eventually("a lag", || kafka.laglens("groups").arg(name).json(0)["groups"][0]["total_lag"].is_number());
     }
     ["queue-blocked", "queue-one-slow-record"].iter().for_each(|name| kafka.producer(&[]).write_blocker(name, 0));
+    // An acknowledgement that was still on its way would be a move within the window.
+    eventually("the member to block", || {
+        kafka.laglens("groups queue-blocked").json(0)["groups"][0]["total_lag"].as_i64().is_some_and(|lag| lag > 120)
+    });
     let watch = kafka.laglens("describe queue-one-slow-record --window 20s --json").spawn();
     let diagnosis = kafka.laglens("diagnose --group-regex ^queue- --window 34s --stale-after 10m").json(0);
     let causes = |name| -> Vec<_> {

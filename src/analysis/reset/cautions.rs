@@ -6,7 +6,8 @@ use super::{Expiry, Move, Operation, Plan, SHARE_TOOL, Skipped, Unseen};
 use crate::snapshot::{FaultKind, Group, Name, Snapshot};
 use crate::words::{self, count, duration};
 
-const HIDDEN: &str = "you may not describe every topic, so the backup would lack any commits on the others";
+const HIDDEN: &str =
+    "you may not describe every topic, or no broker confirmed it, so the backup would lack any commits on the others";
 
 pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let groups = plan.groups().into_iter().filter_map(|name| snapshot.group(&name));

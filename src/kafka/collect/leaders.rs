@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dispatcher::{Answer, Dispatcher};
-use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
+use crate::kafka::api::{Error, ListOffsets, OffsetSpec, Request, Route};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{FirstOffset, TopicPartition};
 
@@ -18,12 +18,14 @@ pub type Listed = (OffsetSpec, TopicPartition, Result<FirstOffset, Error>);
 /// Hands on each partition's answer as it comes, since a wide topic has thousands.
 pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool, mut take: impl FnMut(Listed)) {
     let mut calls = dispatcher.calls(Patience::for_leaders(others_wait));
-    // The log ends go last, since librdkafka is slow to send them and brokers can do the rest meanwhile.
-    for ((spec, leader), partitions) in wanted.into_iter().rev() {
-        for partitions in partitions.chunks(PARTITIONS_PER_REQUEST) {
-            dispatcher.send(&calls, leader, ListOffsets { spec, partitions: partitions.to_vec() });
-        }
+    let mut requests = Vec::new();
+    for ((spec, leader), partitions) in wanted {
+        let pieces = partitions.chunks(PARTITIONS_PER_REQUEST);
+        requests.extend(pieces.map(|piece| (leader, ListOffsets { spec, partitions: piece.to_vec() })));
     }
+    // Brokers can work on the direct client's requests while librdkafka prepares its own.
+    requests.sort_by_cached_key(|(_, request)| request.clone().into_any().route() == Route::Librdkafka);
+    requests.into_iter().for_each(|(leader, request)| dispatcher.send(&calls, leader, request));
     while let Some(Answer { broker, request: ListOffsets { spec, partitions }, result }) = dispatcher.next(&mut calls) {
         let mut silence = None;
         match result {
