@@ -61,6 +61,6 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
 /// Kafka leaves the topics that we may not describe out of a group's commits, without a sign.
 fn hides_topics(collector: &mut Collector) -> bool {
     let probed = collector.topics(&[Name::from(MADE_UP_TOPIC)]);
-    // A probe that got no answer shows nothing.
-    !probed.values().any(|topic| topic.partitions.as_ref().err().is_none_or(|it| it.kind == FaultKind::UnknownTopic))
+    // Only a broker that has answered for the topic shows that nothing is hidden.
+    probed.values().all(|topic| topic.partitions.as_ref().is_err_and(|it| it.kind != FaultKind::UnknownTopic))
 }

@@ -190,7 +190,7 @@ impl<'a> Scan<'a> {
 pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan>, most_bytes: usize) -> Cost {
     let (mut fetcher, mut cost, count) = (Fetcher::new(client), Cost::default(), scans.len() as i64);
     scans.values_mut().for_each(|scan| scan.start_run(&mut fetcher, count, &cost));
-    while !fetcher.is_idle() && cost.bytes < most_bytes && cost.kept_bytes < MOST_KEPT_BYTES {
+    while fetcher.count() > 0 && cost.bytes < most_bytes && cost.kept_bytes < MOST_KEPT_BYTES {
         let wait = deadline.slice();
         if wait.is_zero() {
             break;

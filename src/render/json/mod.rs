@@ -5,7 +5,6 @@ mod partitions;
 mod past;
 mod replicas;
 mod reset;
-
 mod topics;
 mod verdicts;
 

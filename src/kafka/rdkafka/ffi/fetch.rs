@@ -98,10 +98,6 @@ impl<'a> Fetcher<'a> {
         self.started.len()
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.started.is_empty()
-    }
-
     /// `None` when the time is up, or for news of no partition.
     pub fn next(&mut self, timeout: Duration) -> Option<Fetched> {
         let (fetched, offset) = self.receive(timeout)?;
