@@ -1,6 +1,9 @@
 #[cfg(target_os = "linux")]
 #[path = "kafka/rdkafka/ffi/short_assignment.rs"]
 mod short_assignment;
+#[cfg(target_os = "linux")]
+#[path = "kafka/rdkafka/ffi/wide_commits.rs"]
+mod wide_commits;
 
 fn main() {
     let code = laglens::run(std::env::args_os());

@@ -20,6 +20,8 @@ pub struct Clients {
     pub admin: Connection,
     readers: BTreeMap<Role, Connection>,
     direct: Option<Direct>,
+    /// A fetch can wait on tiered storage, and would hold up the other requests on its connection.
+    direct_reader: Option<Direct>,
     last_ticket: Ticket,
     /// These requests were settled without being sent, or on a thread of their own.
     settled: (mpsc::Sender<Settled>, mpsc::Receiver<Settled>),
@@ -31,8 +33,9 @@ impl Clients {
     pub fn open(settings: &Settings) -> Result<Self> {
         let admin = Connection::open(settings)?;
         let host = Arc::new(Arc::downgrade(&admin.client));
-        let direct = Direct::new(settings, admin.tokens.clone(), admin.throttles.clone(), host);
-        Ok(Self { admin, readers: BTreeMap::new(), direct, last_ticket: 0, settled: mpsc::channel() })
+        let [direct, direct_reader] =
+            [host.clone(), host].map(|host| Direct::new(settings, admin.tokens.clone(), admin.throttles.clone(), host));
+        Ok(Self { admin, readers: BTreeMap::new(), direct, direct_reader, last_ticket: 0, settled: mpsc::channel() })
     }
 
     pub fn reader(&mut self, isolation: Isolation) -> Result<&mut Connection, Fault> {
@@ -95,7 +98,8 @@ impl Transport for Clients {
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket {
         self.last_ticket += 1;
         let ticket = self.last_ticket;
-        let refusal = match (route, &mut self.direct) {
+        let direct = if matches!(request, AnyRequest::Fetch(_)) { &mut self.direct_reader } else { &mut self.direct };
+        let refusal = match (route, direct) {
             (Route::Librdkafka, _) => self.send_by_librdkafka(ticket, broker, request, timeout).err(),
             (_, Some(direct)) => {
                 direct.send(ticket, broker, request);
@@ -110,12 +114,17 @@ impl Transport for Clients {
     }
 
     fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)> {
-        let ready = self.settled.1.try_recv().ok().or_else(|| self.direct.as_mut()?.poll());
+        let ready = self
+            .settled
+            .1
+            .try_recv()
+            .ok()
+            .or_else(|| self.direct.iter_mut().chain(&mut self.direct_reader).find_map(Direct::poll));
         ready.or_else(|| self.admin.poll(timeout).map(|(ticket, result)| (ticket, Delivery::Response(result))))
     }
 
     fn may_decline(&self, ticket: Ticket) -> bool {
-        self.direct.as_ref().is_some_and(|direct| direct.may_decline(ticket))
+        self.direct.iter().chain(&self.direct_reader).any(|direct| direct.may_decline(ticket))
     }
 
     fn brokers(&self) -> Vec<i32> {
@@ -128,7 +137,7 @@ impl Transport for Clients {
     }
 
     fn set_brokers(&mut self, brokers: Vec<Broker>) {
-        self.direct.iter_mut().for_each(|direct| direct.set_brokers(&brokers));
+        self.direct.iter_mut().chain(&mut self.direct_reader).for_each(|direct| direct.set_brokers(&brokers));
         self.admin.brokers = brokers;
     }
 

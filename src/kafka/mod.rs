@@ -15,7 +15,7 @@ mod tls;
 mod token;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -100,9 +100,15 @@ impl Collector {
     /// Where reading is denied, its time is bracketed, exactly so at each of these ages.
     pub fn read(&mut self, positions: Vec<Position>, look: &Snapshot, limits: &[Duration]) -> Vec<(Position, Read)> {
         let Some(clients) = &mut self.clients else { return Vec::new() };
-        let (mut denied, allowed): (Vec<_>, _) =
+        let (mut denied, mut allowed): (Vec<_>, Vec<_>) =
             positions.into_iter().partition(|position| self.cache.denials.has(Operation::Read, &position.topic));
+        let mut dispatcher = Dispatcher::new(clients, &mut self.deadline, self.settings.trace);
+        let in_bulk = collect::fetch(&mut dispatcher, &self.cache.topics, &allowed);
+        self.settings.trace.step(format_args!("records read in bulk: {}", in_bulk.len()));
+        let answered: HashSet<_> = in_bulk.iter().map(|(position, _)| position).collect();
+        allowed.retain(|position| !answered.contains(position));
         let mut reads = first::read(clients, &self.deadline, allowed);
+        reads.extend(in_bulk.into_iter().map(|(position, record)| (position, Read::Record(record))));
         self.settings.trace.step(format_args!("records read: {}", reads.len()));
         for (Position { topic, partition, .. }, read) in &mut reads {
             if let Read::Damaged(found) = read

@@ -22,8 +22,7 @@ pub use group::{
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, MemberChange, Past, Reach};
 pub use probes::{KeySample, Probes};
 pub use read::{
-    Content, Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, WholeRecord,
-    Written,
+    Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, WholeRecord, Written,
 };
 pub use replicas::{Follower, Replicas};
 pub use topic::{Log, Partition, Placement, Topic, TopicConfig};

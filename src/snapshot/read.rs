@@ -1,19 +1,20 @@
 //! What was found by reading a partition from an offset, or searching it by time.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::{Fault, Name};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Isolation {
     Committed,
     Uncommitted,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub topic: Name,
     pub partition: i32,
@@ -63,6 +64,38 @@ pub struct Record {
     pub size: usize,
     /// Never recorded, so absent in a replay.
     pub content: Option<Arc<Content>>,
+}
+
+impl Record {
+    /// Copies only the start of the key, the value and the names of the headers.
+    pub fn new<'a>(
+        offset: i64,
+        timestamp: Option<(Timestamp, TimestampType)>,
+        key: Option<&[u8]>,
+        value: Option<&[u8]>,
+        headers: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>)>,
+    ) -> Self {
+        const NAME_BYTES: usize = 128;
+        const VALUE_BYTES: usize = 512;
+        const MOST_HEADERS: usize = 20;
+        let length = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
+        let (mut size, mut header_names) = (length(key) + length(value), Vec::new());
+        for (name, value) in headers {
+            size += name.len() + length(value);
+            if header_names.len() < MOST_HEADERS {
+                header_names.push(Excerpt::of(name, NAME_BYTES));
+            }
+        }
+        let mut hasher = DefaultHasher::new();
+        hasher.write(key.unwrap_or_default());
+        let content = Content {
+            key_hash: hasher.finish(),
+            key: key.map(|key| Excerpt::of(key, NAME_BYTES)),
+            value: value.map(|value| Excerpt::of(value, VALUE_BYTES)),
+            header_names,
+        };
+        Self { offset, timestamp, size, content: Some(content.into()) }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -118,6 +151,10 @@ pub enum TimestampType {
 }
 
 impl TimestampType {
+    /// Producers that set no time send -1, and some send 0.
+    pub fn at(self, millis: i64) -> Option<(Timestamp, Self)> {
+        if millis > 0 { Some((Timestamp::from_millisecond(millis).ok()?, self)) } else { None }
+    }
     pub fn name(self) -> &'static str {
         self.into()
     }

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::ErrorCode;
 use crate::snapshot::{
-    Listing, Membership, Name, Placement, Protocol, ShareLags, StoredCommit, TopicConfig, TopicPartition,
+    Isolation, Listing, Membership, Name, Placement, Position, Protocol, Record, ShareLags, StoredCommit, TopicConfig,
+    TopicPartition,
 };
 
 #[derive(Debug, Clone)]
@@ -163,6 +164,23 @@ impl OffsetSpec {
 /// The offset comes with its record's timestamp. It is `None` if no record is as late as was asked.
 pub type ListedOffset = (TopicPartition, Result<Option<(i64, Timestamp)>, ErrorCode>);
 
+/// It asks for the first record at or after each offset, and may leave any of them without an answer.
+#[derive(Debug, Clone)]
+pub struct Fetch {
+    pub isolation: Isolation,
+    /// They are sorted, and so are the offsets of each.
+    pub partitions: Vec<(TopicPartition, Vec<i64>)>,
+}
+
+/// One record is wanted from each partition, so little is fetched.
+pub const PARTITION_FETCH_BYTES: i32 = 16 << 10;
+pub const FETCH_MAX_BYTES: i32 = 4 << 20;
+
+/// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
+/// interrupt that read closes an index that other consumers need. So it is ten times the default.
+/// No other fetch waits, since ours ask for a minimum of 0 bytes.
+pub const FETCH_WAIT_MS: i32 = 5000;
+
 /// This is ListOffsets with the replica id -2, to which any replica gives its own log end offset.
 #[derive(Debug, Clone)]
 pub struct ListReplicaEnds {
@@ -262,6 +280,7 @@ requests! {
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,
     DescribeOffsetsRetention => Duration,
     ListOffsets => Vec<ListedOffset>,
+    Fetch => Vec<(Position, Record)>,
     ListReplicaEnds => ByPartition<i64>,
     DescribeProducers => ByPartition<Vec<ActiveProducer>>,
     ListTransactions => Vec<(i64, Name)>,

@@ -9,7 +9,7 @@ pub mod wire;
 
 pub use error::{Error, ErrorCode, Retry};
 pub use messages::*;
-pub use routing::Route;
+pub use routing::{PARTITIONS_FOR_DIRECT_CLIENT, Route};
 pub(super) use routing::{only_for_direct_client, only_for_librdkafka};
 pub use transport::{COORDINATOR, Delivery, Ticket, Transport};
 

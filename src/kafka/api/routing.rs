@@ -7,7 +7,7 @@ use crate::snapshot::Protocol;
 const PARTITIONS_FOR_LIBRDKAFKA: usize = 100;
 
 /// For fewer partitions than this, a second connection and login would cost more than they save.
-const PARTITIONS_FOR_DIRECT_CLIENT: usize = 250;
+pub const PARTITIONS_FOR_DIRECT_CLIENT: usize = 250;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -53,6 +53,15 @@ macro_rules! only_for_direct_client {
 
 pub(crate) use {only_for_direct_client, only_for_librdkafka};
 
+impl ListOffsets {
+    /// Lag rests on the log end, so that always comes from librdkafka. A search by time can wait on tiered storage, and
+    /// would hold up all that follows it on the connection.
+    pub fn is_better_direct(&self) -> bool {
+        matches!(self.spec, OffsetSpec::LogStart | OffsetSpec::LastStable)
+            && self.partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT
+    }
+}
+
 impl AnyRequest {
     pub fn route(&self) -> Route {
         let is_better_direct = match self {
@@ -60,14 +69,10 @@ impl AnyRequest {
             only_for_direct_client!() => return Route::DirectOnly,
             // Only the direct client is told each group's type.
             Self::ListGroups(_) => true,
+            Self::Fetch(_) => true,
             Self::DescribeGroups(it) => it.groups.len() > 1 || it.protocol.is_some_and(|it| it != Protocol::Classic),
             Self::OffsetFetch(it) => it.groups.len() > 1 && it.partitions.is_none(),
-            // Lag rests on the log end, so that always comes from librdkafka. A search by time can wait on tiered
-            // storage, and would hold up all that follows it on the connection.
-            Self::ListOffsets(it) => {
-                matches!(it.spec, OffsetSpec::LogStart | OffsetSpec::LastStable)
-                    && it.partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT
-            }
+            Self::ListOffsets(it) => it.is_better_direct(),
         };
         if is_better_direct { Route::DirectFirst } else { Route::Librdkafka }
     }
@@ -86,6 +91,8 @@ impl AnyRequest {
                 let pieces = partitions.chunks(PARTITIONS_FOR_LIBRDKAFKA);
                 pieces.map(|piece| ListOffsets { spec, partitions: piece.to_vec() }.into_any()).collect()
             }
+            // librdkafka fetches through a reader, which gets every position that is left without an answer.
+            Self::Fetch(_) => Vec::new(),
             whole => vec![whole],
         }
     }

@@ -17,6 +17,10 @@ impl<'a> Reader<'a> {
         self.bytes.len()
     }
 
+    pub fn rest(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.take(N)?.try_into().ok()
     }
@@ -38,15 +42,21 @@ impl<'a> Reader<'a> {
     }
 
     fn varint(&mut self) -> Option<i64> {
-        let mut value = 0;
-        for shift in (0..35).step_by(7) {
-            let [byte] = self.array()?;
-            value |= i64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
+        u32::try_from(leb128::read::unsigned(&mut self.bytes).ok()?).ok().map(i64::from)
+    }
+
+    /// Records keep their numbers in this form, with the sign in the lowest bit.
+    pub fn signed_varint(&mut self) -> Option<i64> {
+        let folded = leb128::read::unsigned(&mut self.bytes).ok()?;
+        Some((folded >> 1) as i64 ^ -((folded & 1) as i64))
+    }
+
+    /// Reads a record, or its key or value. The inner `None` is Kafka's null.
+    pub fn record_bytes(&mut self) -> Option<Option<&'a [u8]>> {
+        match usize::try_from(self.signed_varint()?) {
+            Ok(length) => self.take(length).map(Some),
+            Err(_) => Some(None),
         }
-        None
     }
 
     /// The inner `None` is Kafka's null. `fixed` reads the length of a version that is not flexible.
@@ -124,6 +134,14 @@ impl Writer {
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
         self.bytes.extend(bytes);
         self
+    }
+
+    pub fn i32(&mut self, number: i32) -> &mut Self {
+        self.raw(&number.to_be_bytes())
+    }
+
+    pub fn i64(&mut self, number: i64) -> &mut Self {
+        self.raw(&number.to_be_bytes())
     }
 
     /// Writes the length of a list or of bytes. `None` is Kafka's null.

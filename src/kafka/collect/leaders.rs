@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dispatcher::{Answer, Dispatcher};
-use crate::kafka::api::{Error, ListOffsets, OffsetSpec, Request, Route};
+use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{FirstOffset, TopicPartition};
 
@@ -24,7 +24,7 @@ pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bo
         requests.extend(pieces.map(|piece| (leader, ListOffsets { spec, partitions: piece.to_vec() })));
     }
     // Brokers can work on the direct client's requests while librdkafka prepares its own.
-    requests.sort_by_cached_key(|(_, request)| request.clone().into_any().route() == Route::Librdkafka);
+    requests.sort_by_key(|(_, request)| !request.is_better_direct());
     requests.into_iter().for_each(|(leader, request)| dispatcher.send(&calls, leader, request));
     while let Some(Answer { broker, request: ListOffsets { spec, partitions }, result }) = dispatcher.next(&mut calls) {
         let mut silence = None;

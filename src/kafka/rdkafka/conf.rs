@@ -11,6 +11,7 @@ use openssl::x509::X509;
 use super::ffi::{Anchors, Callbacks, Client, Conf};
 use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores, system_authorities};
 use crate::config::{Property, Settings};
+use crate::kafka::api::{FETCH_MAX_BYTES, FETCH_WAIT_MS, PARTITION_FETCH_BYTES};
 use crate::kafka::throttles::Throttles;
 use crate::snapshot::Isolation;
 
@@ -51,9 +52,6 @@ const READER: &[(&str, &str)] = &[
     ("enable.partition.eof", "true"),
     // Java's consumer checks them, so a batch that fails here halts it too.
     ("check.crcs", "true"),
-    // One record is wanted from each partition, so little is fetched.
-    ("max.partition.fetch.bytes", "16384"),
-    ("fetch.max.bytes", "4194304"),
     ("queued.max.messages.kbytes", "4096"),
     // A tiny record takes far more memory than its bytes.
     ("queued.min.messages", "20000"),
@@ -63,14 +61,10 @@ const READER: &[(&str, &str)] = &[
 ];
 
 /// The commit log is read in bulk, with the fetch size of a default consumer.
-const COMMIT_LOG: &[(&str, &str)] = &[("max.partition.fetch.bytes", "1048576"), ("fetch.max.bytes", "1048576")];
+const COMMIT_LOG_FETCH_BYTES: i32 = 1 << 20;
 
-/// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
-/// interrupt that read closes an index that other consumers need. So it is ten times the default.
-/// No other fetch waits, since ours ask for a minimum of 0 bytes.
-const FETCH_WAIT_MS: &str = "5000";
 /// The demo's mock cluster has no tiers, and waits whatever the minimum.
-const DEMO_FETCH_WAIT_MS: &str = "0";
+const DEMO_FETCH_WAIT_MS: i32 = 0;
 
 pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Result<Client> {
     let failed = |cause| anyhow!("cannot set up the Kafka client: {cause}");
@@ -88,11 +82,17 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
     if role != Role::Admin {
         // Commits in aborted transactions are no commits.
         let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
+        fixed.extend(READER.iter().chain(&[("isolation.level", level)]));
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
-        fixed.extend(READER.iter().chain(&[("isolation.level", level), ("fetch.wait.max.ms", wait)]));
-    }
-    if role == Role::CommitLog {
-        fixed.extend(COMMIT_LOG);
+        let (of_partition, of_all) = match role {
+            Role::CommitLog => (COMMIT_LOG_FETCH_BYTES, COMMIT_LOG_FETCH_BYTES),
+            _ => (PARTITION_FETCH_BYTES, FETCH_MAX_BYTES),
+        };
+        for (key, number) in
+            [("fetch.wait.max.ms", wait), ("max.partition.fetch.bytes", of_partition), ("fetch.max.bytes", of_all)]
+        {
+            conf.set(key, &number.to_string()).map_err(failed)?;
+        }
     }
     for (key, value) in fixed {
         conf.set(key, value).map_err(failed)?;

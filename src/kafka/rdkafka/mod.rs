@@ -14,6 +14,5 @@ pub use kerberos::KerberosTicket;
 /// Gives librdkafka's version, and what is built into it.
 pub fn library() -> String {
     let features = ffi::Conf::new().ok().and_then(|conf| conf.get(c"builtin.features")).unwrap_or_default();
-    let patch = if ffi::is_quick_find_linked() { ", with a quicker partition search" } else { "" };
-    format!("librdkafka {} ({}){patch}", ::rdkafka::util::get_rdkafka_version().1, features.replace(',', ", "))
+    format!("librdkafka {} ({})", ::rdkafka::util::get_rdkafka_version().1, features.replace(',', ", "))
 }

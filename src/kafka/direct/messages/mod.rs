@@ -3,6 +3,8 @@
 //! They are written here because the `kafka-protocol` crate allocates by the counts that it reads, so a
 //! garbled response could abort the process. The tests hold them against that crate.
 
+mod batch;
+mod fetch;
 mod groups;
 mod members;
 mod offsets;
@@ -40,6 +42,8 @@ impl Api {
     /// From this version on, a new leader whose high watermark still trails says so, and gives no offset.
     pub const LIST_OFFSETS: Self = Self { key: 2, version: 5, is_flexible: false };
     pub const LIST_OFFSETS_WITHOUT_EPOCHS: Self = Self { version: 2, ..Self::LIST_OFFSETS };
+    /// This is the first version that a broker answers with zstd batches, and the last that it never refers to a follower.
+    pub const FETCH: Self = Self { key: 1, version: 10, is_flexible: false };
     pub const DESCRIBE_PRODUCERS: Self = Self { key: 61, version: 0, is_flexible: true };
     pub const LIST_TRANSACTIONS: Self = Self { key: 66, version: 0, is_flexible: true };
     pub const DESCRIBE_TRANSACTIONS: Self = Self { key: 65, version: 0, is_flexible: true };
@@ -66,6 +70,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
         },
         AnyRequest::DescribeShareGroupOffsets(_) => &[Api::SHARE_GROUP_OFFSETS, Api::SHARE_GROUP_OFFSETS_WITHOUT_LAG],
         AnyRequest::ListOffsets(_) => &[Api::LIST_OFFSETS],
+        AnyRequest::Fetch(_) => &[Api::FETCH],
         AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
         AnyRequest::DescribeProducers(_) => &[Api::DESCRIBE_PRODUCERS],
         AnyRequest::ListTransactions(_) => &[Api::LIST_TRANSACTIONS],
@@ -101,6 +106,7 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
             let wanted = [&ANY_LEADER_EPOCH.to_be_bytes()[..], &it.spec.timestamp().to_be_bytes()].concat();
             write_partitions(body.raw(&CONSUMER.to_be_bytes()).raw(&[is_read_committed]), &it.partitions, &wanted);
         }
+        AnyRequest::Fetch(it) => fetch::encode(it, body),
         // It asks for the latest offset, whatever transactions are open.
         AnyRequest::ListReplicaEnds(it) => {
             const ANY_REPLICA: i32 = -2;
@@ -174,6 +180,7 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             let is_whole = listed.len() == it.partitions.len() && listed.iter().all(|(_, offset)| offset.is_ok());
             is_whole.then_some(Ok(AnyResponse::ListOffsets(listed)))
         }
+        AnyRequest::Fetch(it) => Some(Ok(AnyResponse::Fetch(fetch::decode(it, body, names)?))),
         AnyRequest::ListReplicaEnds(_) => {
             Some(Ok(AnyResponse::ListReplicaEnds(by_partition(body, names, offsets::replica_end)?)))
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int, c_void};
-use std::hash::{DefaultHasher, Hasher};
+
 use std::ptr;
 use std::time::Duration;
 
@@ -13,17 +13,12 @@ use super::client::Client;
 use super::error::check_field;
 use super::owned::{Owned, c_name, millis, slice, text};
 use crate::kafka::api::ErrorCode;
-use crate::snapshot::{Content, Damage, Excerpt, Name, Read, Record, TimestampType, TopicPartition, WholeRecord};
+use crate::snapshot::{Damage, Name, Read, Record, TimestampType, TopicPartition, WholeRecord};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
     fn rd_kafka_last_error() -> c_int;
 }
-
-/// How much of a record is copied out.
-const NAME_BYTES: usize = 128;
-const VALUE_BYTES: usize = 512;
-const MOST_HEADERS: usize = 20;
 
 pub struct Fetched {
     pub topic: Name,
@@ -125,12 +120,9 @@ impl<'a> Fetcher<'a> {
         let message = owner.get();
         // SAFETY: the message is live until after the visit, and its key and value have the stated sizes.
         let (partition, record) = unsafe {
-            let bytes = |start: *mut c_void, size| (!start.is_null()).then(|| slice(start.cast::<u8>(), size));
-            let record = check_field(&raw const (*message).err).map(|()| RawRecord {
-                offset: (*message).offset,
-                timestamp: timestamp(message).map(|(time, _)| time),
-                key: bytes((*message).key, (*message).key_len),
-                value: bytes((*message).payload, (*message).len),
+            let record = check_field(&raw const (*message).err).map(|()| {
+                let (key, value) = key_and_value(message);
+                RawRecord { offset: (*message).offset, timestamp: timestamp(message).map(|(time, _)| time), key, value }
             });
             ((*message).partition, record)
         };
@@ -143,13 +135,19 @@ impl<'a> Fetcher<'a> {
         let message = owner.get();
         // SAFETY: the message is live until all is copied, and its key and value have the stated sizes.
         unsafe {
-            let copy = |start: *mut c_void, size| (!start.is_null()).then(|| slice(start.cast::<u8>(), size).to_vec());
-            Some(check_field(&raw const (*message).err).map(|()| WholeRecord {
-                offset: (*message).offset,
-                key: copy((*message).key, (*message).key_len),
-                value: copy((*message).payload, (*message).len),
-                headers: headers(message).map(|(name, value)| (name.to_vec(), value.map(<[u8]>::to_vec))).collect(),
-            }))
+            check_field(&raw const (*message).err)
+                .map(|()| {
+                    let (key, value) = key_and_value(message);
+                    WholeRecord {
+                        offset: (*message).offset,
+                        key: key.map(<[u8]>::to_vec),
+                        value: value.map(<[u8]>::to_vec),
+                        headers: headers(message)
+                            .map(|(name, value)| (name.to_vec(), value.map(<[u8]>::to_vec)))
+                            .collect(),
+                    }
+                })
+                .into()
         }
     }
 
@@ -171,13 +169,8 @@ impl<'a> Fetcher<'a> {
             let offset = (*message).offset;
             let outcome = match check_field(&raw const (*message).err) {
                 Ok(()) => {
-                    let (content, size) = content(message);
-                    Ok(Read::Record(Record {
-                        offset,
-                        timestamp: timestamp(message),
-                        size,
-                        content: Some(content.into()),
-                    }))
+                    let (key, value) = key_and_value(message);
+                    Ok(Read::Record(Record::new(offset, timestamp(message), key, value, headers(message))))
                 }
                 Err(error) if error == ErrorCode::PARTITION_EOF => Ok(Read::NothingBefore(offset)),
                 Err(error) if error == ErrorCode::BAD_MESSAGE && offset >= 0 => {
@@ -191,30 +184,13 @@ impl<'a> Fetcher<'a> {
     }
 }
 
-/// Also gives the record's size.
-///
 /// # Safety
-/// `message` is a live record.
-unsafe fn content(message: *const rd::rd_kafka_message_t) -> (Content, usize) {
-    // SAFETY: the key, value and headers live as long as the message, and have the stated sizes.
+/// `message` is a record that stays live for `'a`.
+unsafe fn key_and_value<'a>(message: *const rd::rd_kafka_message_t) -> (Option<&'a [u8]>, Option<&'a [u8]>) {
+    // SAFETY: the key and the value live as long as the message, and have the stated sizes.
     unsafe {
-        let excerpt = |bytes: *mut c_void, size: usize, limit| {
-            (!bytes.is_null()).then(|| Excerpt::of(slice(bytes.cast(), size), limit))
-        };
-        let mut hasher = DefaultHasher::new();
-        hasher.write(slice((*message).key.cast::<u8>(), (*message).key_len));
-        let mut content = Content {
-            key_hash: hasher.finish(),
-            key: excerpt((*message).key, (*message).key_len, NAME_BYTES),
-            value: excerpt((*message).payload, (*message).len, VALUE_BYTES),
-            header_names: Vec::new(),
-        };
-        let mut size = (*message).key_len + (*message).len;
-        for (index, (name, value)) in headers(message).enumerate() {
-            size += name.len() + value.map_or(0, <[u8]>::len);
-            content.header_names.extend((index < MOST_HEADERS).then(|| Excerpt::of(name, NAME_BYTES)));
-        }
-        (content, size)
+        let bytes = |start: *mut c_void, size| (!start.is_null()).then(|| slice(start.cast::<u8>(), size));
+        (bytes((*message).key, (*message).key_len), bytes((*message).payload, (*message).len))
     }
 }
 
@@ -239,18 +215,15 @@ unsafe fn headers<'a>(message: *const rd::rd_kafka_message_t) -> impl Iterator<I
     })
 }
 
-/// Producers that set no time send -1, and some send 0.
-///
 /// # Safety
 /// `message` is a live record.
 unsafe fn timestamp(message: *const rd::rd_kafka_message_t) -> Option<(Timestamp, TimestampType)> {
     let mut kind = Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
     // SAFETY: live by the contract.
     let millis = unsafe { rd::rd_kafka_message_timestamp(message, &mut kind) };
-    let kind = match kind {
-        Kind::RD_KAFKA_TIMESTAMP_CREATE_TIME => TimestampType::CreateTime,
-        Kind::RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME => TimestampType::LogAppendTime,
-        Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE => return None,
-    };
-    if millis > 0 { Some((Timestamp::from_millisecond(millis).ok()?, kind)) } else { None }
+    match kind {
+        Kind::RD_KAFKA_TIMESTAMP_CREATE_TIME => TimestampType::CreateTime.at(millis),
+        Kind::RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME => TimestampType::LogAppendTime.at(millis),
+        Kind::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE => None,
+    }
 }

@@ -12,7 +12,7 @@
 //! | `Client::admin` | A consumer that was closed still serves admin requests | A crash on NOT_COORDINATOR, or requests for a group that is not ours |
 //! | `Client::reader` | `fetch.min.bytes` is read at each fetch, and not checked again | A fetch at the end of a log waits for seconds |
 //! | `short_assignment.rs` | Assignments are parsed through `rd_kafka_buf_new_shadow` | Any member can crash laglens |
-//! | `quick_find.rs` | The parser calls `rd_kafka_topic_partition_list_find` from another object file | A wide group is slower |
+//! | `wide_commits.rs` | The signature of `rd_kafka_handle_OffsetFetch`, and that it searches its list only for duplicates | A wide group takes twice as long |
 #![allow(unsafe_code)]
 
 mod all_topics;
@@ -33,7 +33,6 @@ mod main_thread;
 mod offsets;
 mod owned;
 mod partition_list;
-mod quick_find;
 mod request;
 mod security;
 #[cfg(test)]
@@ -47,5 +46,4 @@ pub use conf::Conf;
 pub use error::error_text;
 pub use fetch::{Fetched, Fetcher, RawRecord};
 pub use links::{Link, LinkState};
-pub use quick_find::is_quick_find_linked;
 pub use security::use_ticket_cache;

@@ -39,7 +39,10 @@ impl Client {
             }
             AnyRequest::ListOffsets(_) => Op::RD_KAFKA_ADMIN_OP_LISTOFFSETS,
             // The first two are calls that block, and have functions of their own.
-            AnyRequest::ListAllGroups(_) | AnyRequest::AllMetadata(_) | only_for_direct_client!() => {
+            AnyRequest::ListAllGroups(_)
+            | AnyRequest::AllMetadata(_)
+            | only_for_direct_client!()
+            | AnyRequest::Fetch(_) => {
                 return Err(ErrorCode::INVALID_ARG);
             }
         };
@@ -71,7 +74,10 @@ impl Client {
             AnyRequest::DescribeConfigs(it) => configs::of_topics(&call, &it.topics)?,
             AnyRequest::DescribeOffsetsRetention(_) => configs::of_broker(&call, broker)?,
             AnyRequest::ListOffsets(it) => offsets::send(call, it)?,
-            AnyRequest::ListAllGroups(_) | AnyRequest::AllMetadata(_) | only_for_direct_client!() => {
+            AnyRequest::ListAllGroups(_)
+            | AnyRequest::AllMetadata(_)
+            | only_for_direct_client!()
+            | AnyRequest::Fetch(_) => {
                 return Err(ErrorCode::INVALID_ARG);
             }
         }

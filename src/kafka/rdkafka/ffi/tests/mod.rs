@@ -148,15 +148,3 @@ fn a_fetch_gives_a_record_or_the_end() {
     assert_eq!(record.content.unwrap().header_names[0].start, b"h");
     assert_eq!(first(3), Read::NothingBefore(3));
 }
-
-#[test]
-fn the_quick_find_gives_what_librdkafkas_own_does() {
-    let list = partition_list::build([("a", 0, 0), ("b", 1, 0), ("a", 1, 0), ("a", 1, 0)].into_iter()).unwrap();
-    for (topic, partition) in [(c"a", 0), (c"a", 1), (c"b", 1), (c"b", 0), (c"ab", 1), (c"", -1)] {
-        // SAFETY: the list and the name are live.
-        unsafe {
-            let own = rdkafka::bindings::rd_kafka_topic_partition_list_find(list.get(), topic.as_ptr(), partition);
-            assert_eq!(quick_find::find(list.get(), topic.as_ptr(), partition), own.cast_const());
-        }
-    }
-}
