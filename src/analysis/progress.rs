@@ -108,8 +108,9 @@ pub fn is_stranded(row: &Reading) -> bool {
 
 /// Whether a record is known to have waited for so long that the group's past is needed, or may have.
 pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
-    backlog(row)
-        .is_some_and(|it| it.is_undated || it.age.is_some_and(|age| age >= criteria.at_most_the_limit(IN_DOUBT)))
+    !row.is_plain()
+        && backlog(row)
+            .is_some_and(|it| it.is_undated || it.age.is_some_and(|age| age >= criteria.at_most_the_limit(IN_DOUBT)))
 }
 
 /// Gives the group's partitions as the facts need them, in the order of its rows.

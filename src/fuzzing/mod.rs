@@ -22,13 +22,13 @@ use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
 use crate::render::{self, Invocation, Screen, View};
-use crate::snapshot::{Commits, Group, Log, Membership, Partition, Snapshot, Topic};
+use crate::snapshot::{Commits, Group, Isolation, Log, Membership, Partition, Snapshot, Topic};
 use crate::{files, words};
 
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 12] = [
+pub const PARSERS: [(&str, Parser); 13] = [
     ("limits", limits),
     ("properties", properties),
     ("jaas", jaas),
@@ -41,6 +41,7 @@ pub const PARSERS: [(&str, Parser); 12] = [
     ("http", http),
     ("commit-log", commit_log),
     ("responses", response),
+    ("batch", batch),
 ];
 
 /// That of the sample stores, and a part of every secret in the other samples.
@@ -202,11 +203,20 @@ fn commit_log(bytes: &[u8]) -> bool {
     parts.and_then(|(key, value)| Key::parse(key)?.entry(Some(value))).is_some()
 }
 
+/// A batch of records. Its length and its CRC are mended first, so that damage reaches the records and the codecs.
+fn batch(bytes: &[u8]) -> bool {
+    let (Some(start), Some(checked)) = (bytes.get(..17), bytes.get(21..)) else { return false };
+    let (length, crc) = ((bytes.len() as u32 - 12).to_be_bytes(), crc32c::crc32c(checked).to_be_bytes());
+    let mended = [&start[..8], &length, &start[12..], &crc, checked].concat();
+    let found = messages::Batch::read(&mut wire::Reader::new(&mended)).and_then(|batch| batch.first_records(&[0, 2]));
+    found.is_some_and(|records| records.len() == 2)
+}
+
 /// A byte chooses the direct client's request, and the rest is a broker's response to it.
 fn response(bytes: &[u8]) -> bool {
     let Some((kind, bytes)) = bytes.split_first() else { return false };
     let (groups, partitions) = (vec!["a".into()], Vec::new());
-    let (api, request) = match kind % 13 {
+    let (api, request) = match kind % 14 {
         0 => (Api::LIST_GROUPS, ListGroups.into_any()),
         1 => (Api::OFFSET_FETCH, OffsetFetch { groups, partitions: None }.into_any()),
         2 => (Api::DESCRIBE_GROUPS, DescribeGroups { groups, protocol: None }.into_any()),
@@ -219,6 +229,10 @@ fn response(bytes: &[u8]) -> bool {
         9 => (Api::DESCRIBE_PRODUCERS, DescribeProducers { partitions }.into_any()),
         10 => (Api::LIST_TRANSACTIONS, ListTransactions { producer_ids: Vec::new() }.into_any()),
         11 => (Api::DESCRIBE_TRANSACTIONS, DescribeTransactions { transactional_id: "a".into() }.into_any()),
+        13 => (
+            Api::FETCH,
+            Fetch { isolation: Isolation::Committed, partitions: vec![(("a".into(), 0), vec![0])] }.into_any(),
+        ),
         _ => return messages::whole(bytes, Api::API_VERSIONS, messages::versions).is_some(),
     };
     messages::whole(bytes, api, |body| messages::decode(&request, api, body)).is_some()

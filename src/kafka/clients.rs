@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::api::{
-    AllMetadata, AnyRequest, AnyResponse, Broker, Delivery, ErrorCode, ListAllGroups, Route, Ticket, Transport,
+    AllMetadata, AnyRequest, AnyResponse, Broker, Delivery, ErrorCode, ListAllGroups, PARTITIONS_FOR_DIRECT_CLIENT,
+    Route, Ticket, Transport,
 };
 use super::direct::{Direct, Host};
 use super::rdkafka::ffi::{Client, return_freed_memory};
@@ -111,6 +112,14 @@ impl Transport for Clients {
             let _ = self.settled.0.send((ticket, route.failure(error)));
         }
         ticket
+    }
+
+    fn expect_partitions(&mut self, count: usize) {
+        if let Some(direct) = &mut self.direct
+            && count >= PARTITIONS_FOR_DIRECT_CLIENT * self.admin.brokers.len()
+        {
+            self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+        }
     }
 
     fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)> {

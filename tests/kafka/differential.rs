@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rdkafka::producer::BaseRecord;
 use serde_json::json;
 
 use crate::common::*;
@@ -102,4 +103,48 @@ fn offsets_of_many_partitions_are_the_same_in_bulk() {
     assert_has(&found[259], json!({"log_start_offset": 9, "flags": ["expired", "unassigned"]}));
     transactions.abort();
     kafka.delete("bulk");
+}
+
+#[test]
+fn ages_of_many_partitions_are_the_same_in_bulk() {
+    const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
+    let (kafka, now, value) = (shared(), jiff::Timestamp::now(), "x".repeat(500));
+    // A broker packs a batch anew with the topic's codec, and Java's formats differ from librdkafka's.
+    let topics = ["producer", "gzip", "snappy", "lz4", "zstd"].map(|codec| (format!("packed-{codec}"), codec));
+    topics.iter().for_each(|(topic, codec)| kafka.create(topic, 50, &[("compression.type", codec)]));
+    for (first, codec) in (0..).zip(CODECS) {
+        let producer = kafka.producer(&[("compression.type", codec)]);
+        let places = topics.iter().flat_map(|(topic, _)| (first..50).step_by(5).map(move |number| (topic, number)));
+        // The record at offset N is 10 - N hours old.
+        producer.send(places.flat_map(|(topic, number)| {
+            let record = || BaseRecord::to(topic).partition(number).payload(value.as_str());
+            (0..6)
+                .map(move |offset| record().timestamp(now.as_millisecond() - (10 - offset) * 3_600_000))
+                .collect::<Vec<_>>()
+        }));
+    }
+    for (topic, _) in &topics {
+        kafka.commit("packed-early", topic, &[1; 50]);
+        kafka.commit("packed-late", topic, &[4; 50]);
+    }
+    // A response that names an aborted transaction is left to librdkafka.
+    kafka.create("packed-transactions", 1, &[]);
+    let transactions = kafka.transactions("packed-transactions");
+    transactions.open(2).abort();
+    transactions.open(2).commit();
+    transactions.open(2).commit();
+    kafka.commit("packed-early", "packed-transactions", &[0]);
+    kafka.commit("packed-late", "packed-transactions", &[5]);
+
+    for (flag, in_bulk) in [("", 500), ("--no-direct", 0)] {
+        let run = kafka.laglens(&format!("describe packed-early packed-late --since 0 -v --json {flag}")).run();
+        let document = run.exits(0).says(&format!("records read in bulk: {in_bulk}\n")).json();
+        for (group, hours) in [(0, 9.0), (1, 6.0)] {
+            for row in document["groups"][group]["partitions"].as_array().unwrap() {
+                let expected = if row["topic"] == "packed-transactions" { 0.0 } else { hours };
+                assert_eq!((row["age_seconds"].as_f64().unwrap() / 3600.0).round(), expected, "{row}");
+            }
+        }
+    }
+    topics.iter().for_each(|(topic, _)| kafka.delete(topic));
 }

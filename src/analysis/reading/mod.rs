@@ -156,6 +156,11 @@ impl Reading {
             .filter(|bounds| *bounds != AgeBounds::default() && self.age_seconds().is_none())
     }
 
+    /// Whether all that is known of it is its offsets, and perhaps that its records are young.
+    pub fn is_plain(&self) -> bool {
+        self.detail.is_none()
+    }
+
     /// The bounds on the age, where reading is denied.
     pub fn bracket(&self) -> Option<AgeBounds> {
         self.detail.as_ref()?.bracket
@@ -243,6 +248,9 @@ impl Reading {
     /// Gives what searches say of the age. Without a commit, it is that of the log's first record.
     pub fn searched_age(&self) -> AgeBounds {
         let at_least = self.detail.as_ref().and_then(|detail| detail.searched_at_least);
+        if self.searched_at_most.is_nan() {
+            return AgeBounds { at_least, at_most: None };
+        }
         // The rounding takes back what the small type has added.
         let at_most = (f64::from(self.searched_at_most) * 1000.0).round() / 1000.0;
         AgeBounds { at_least, at_most: Some(at_most).filter(|at_most| *at_most >= at_least.unwrap_or(0.0)) }

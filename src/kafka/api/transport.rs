@@ -22,6 +22,9 @@ pub trait Transport {
     /// Starts a request, and does not wait.
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket;
 
+    /// Says that the offsets of so many partitions will be asked for next.
+    fn expect_partitions(&mut self, _count: usize) {}
+
     /// Waits for the next delivery, from any broker. It may return early without one.
     fn poll(&mut self, timeout: Duration) -> Option<(Ticket, Delivery)>;
 

@@ -186,6 +186,7 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     let answered = || commits.iter().filter_map(|(group, commits)| Some((group, commits.as_ref().ok()?)));
     let members =
         Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list, scope.epochs);
+    dispatcher.transport.expect_partitions(answered().map(|(_, commits)| commits.count()).max().unwrap_or(0));
     let committed = answered().flat_map(|(_, commits)| commits.topics());
     let logs = logs.with(committed.filter(|topic| scope.has_topic(topic))).measure(dispatcher);
     trace.step(format_args!("log offsets read"));

@@ -59,7 +59,9 @@ const FIRST_PAUSE_OF_LOGINS: Duration = Duration::from_millis(500);
 /// A thread serves each broker. It ends when this is dropped.
 struct WorkerHandle {
     address: Option<String>,
-    jobs: mpsc::Sender<Job>,
+    /// `poll` hands these over together. A worker that got one alone would wait for its response before it sent the next.
+    unsent: Vec<Job>,
+    jobs: mpsc::Sender<Vec<Job>>,
     outcomes: mpsc::Receiver<Outcome>,
     pending: BTreeMap<Ticket, Route>,
     /// When it last answered, or was given work after a rest.
@@ -95,25 +97,43 @@ impl Direct {
         {
             return self.failed.push_back((ticket, route.failure(pause.failure.code())));
         }
-        let broker = self.workers.entry(id).or_insert_with(|| {
-            let address = self.addresses.get(&id).cloned().or_else(|| self.host.address(id));
-            let (jobs, outcomes) = worker::start(id, address.clone(), self.connector.clone(), self.host.clone());
-            WorkerHandle { address, jobs, outcomes, pending: BTreeMap::new(), heard_at: Instant::now() }
-        });
+        let broker = self.worker(id);
         if broker.pending.is_empty() {
             broker.heard_at = Instant::now();
         }
-        match broker.jobs.send((ticket, request.clone())) {
-            Ok(()) => _ = broker.pending.insert(ticket, route),
-            // The worker has ended. If a failure ended it, that is yet to be polled and stands for this request too.
-            Err(_) if !broker.pending.is_empty() => _ = broker.pending.insert(ticket, route),
-            Err(_) => self.failed.push_back((ticket, route.failure(ErrorCode::DIRECT_CLIENT_FAILED))),
+        broker.unsent.push((ticket, request.clone()));
+        broker.pending.insert(ticket, route);
+    }
+
+    /// Connects ahead of the first request, which then takes one round trip less.
+    pub fn connect_early(&mut self, id: i32) {
+        if !self.paused.contains_key(&id) {
+            self.worker(id);
         }
+    }
+
+    fn worker(&mut self, id: i32) -> &mut WorkerHandle {
+        self.workers.entry(id).or_insert_with(|| {
+            let address = self.addresses.get(&id).cloned().or_else(|| self.host.address(id));
+            let (jobs, outcomes) = worker::start(id, address.clone(), self.connector.clone(), self.host.clone());
+            WorkerHandle {
+                address,
+                unsent: Vec::new(),
+                jobs,
+                outcomes,
+                pending: BTreeMap::new(),
+                heard_at: Instant::now(),
+            }
+        })
     }
 
     /// It does not wait. The host is woken when there is something new.
     pub fn poll(&mut self) -> Option<(Ticket, Delivery)> {
         let patience = self.connector.settings.timeout.length.mul_f64(DIRECT_SILENCE);
+        for worker in self.workers.values_mut().filter(|worker| !worker.unsent.is_empty()) {
+            // If the worker has ended, its failure stands for these requests too.
+            let _ = worker.jobs.send(std::mem::take(&mut worker.unsent));
+        }
         let mut failures = Vec::new();
         for (id, broker) in self.workers.iter_mut().filter(|(_, broker)| !broker.pending.is_empty()) {
             match broker.outcomes.try_recv() {
@@ -125,6 +145,7 @@ impl Direct {
                     return Some((ticket, delivery));
                 }
                 Ok(Err(failure)) => failures.push((*id, failure)),
+                Err(mpsc::TryRecvError::Disconnected) => failures.push((*id, Failure::Silent)),
                 Err(_) if self.connector.throttles.holds_back(*id) => {}
                 // For a request that cannot be declined, the look decides how long to wait.
                 Err(_)

@@ -21,12 +21,13 @@ pub type Job = (Ticket, AnyRequest);
 /// A failure is the last outcome, and stands for every job that is left.
 pub type Outcome = Result<(Ticket, Delivery), Failure>;
 
+/// The thread connects at once, before it has a job.
 pub fn start(
     broker: i32,
     address: Option<String>,
     connector: Arc<Connector>,
     host: Arc<dyn Host>,
-) -> (Sender<Job>, Receiver<Outcome>) {
+) -> (Sender<Vec<Job>>, Receiver<Outcome>) {
     let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
     let mut worker =
         Worker { broker, address, connector, host, connection: None, unsent: VecDeque::new(), sent: VecDeque::new() };
@@ -46,11 +47,18 @@ struct Worker {
 }
 
 impl Worker {
-    fn serve(&mut self, inbox: &Receiver<Job>, outbox: &Sender<Outcome>) {
+    fn serve(&mut self, inbox: &Receiver<Vec<Job>>, outbox: &Sender<Outcome>) {
+        match self.connect() {
+            Ok(connection) => self.connection = Some(connection),
+            Err(failure) => {
+                let _ = outbox.send(Err(failure));
+                return self.host.wake();
+            }
+        }
         loop {
             if self.unsent.is_empty() && self.sent.is_empty() {
-                let Ok(job) = inbox.recv() else { return };
-                self.unsent.push_back(job);
+                let Ok(jobs) = inbox.recv() else { return };
+                self.unsent.extend(jobs);
             }
             let is_used = self.connection.is_some();
             let mut outcome = self.step(inbox);
@@ -70,12 +78,12 @@ impl Worker {
     }
 
     /// Sends what there is room for, and gives the oldest job's delivery.
-    fn step(&mut self, inbox: &Receiver<Job>) -> Outcome {
+    fn step(&mut self, inbox: &Receiver<Vec<Job>>) -> Outcome {
         let mut connection = match self.connection.take().filter(|it| !(it.is_expiring() && self.sent.is_empty())) {
             Some(connection) => connection,
             None => self.connect()?,
         };
-        self.unsent.extend(inbox.try_iter());
+        self.unsent.extend(inbox.try_iter().flatten());
         while (self.sent.is_empty() || self.sent.len() < IN_FLIGHT && !connection.is_expiring())
             && let Some((ticket, request)) = self.unsent.pop_front()
         {

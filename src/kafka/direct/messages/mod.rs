@@ -17,6 +17,9 @@ use crate::kafka::api::wire::{Reader, Writer};
 use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, OffsetSpec, only_for_librdkafka};
 use crate::snapshot::{Name, Protocol, TopicPartition};
 
+#[cfg(any(test, fuzzing))]
+pub use batch::Batch;
+
 /// One version of one request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Api {

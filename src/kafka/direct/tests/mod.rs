@@ -1,5 +1,6 @@
 mod both_clients;
 mod broker;
+mod fetch;
 mod guarded_broker;
 mod messages;
 mod partitions;
