@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod demo;
 mod exporter;
+mod external;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;

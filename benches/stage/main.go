@@ -16,6 +16,7 @@ const usage = `usage:
   stage members BOOTSTRAP PREFIX COUNT
   stage past    BOOTSTRAP NAME OTHER_GROUPS
   stage doubt   BOOTSTRAP SECONDS GROUPS PARTITIONS slow|stuck|stopped COUNT
+  stage mirror  SOURCE TARGET TOPICS MINUTES
   stage clear   BOOTSTRAP
   stage churn   BOOTSTRAP TOPIC_PREFIX
   stage traffic BOOTSTRAP PREFIX GROUPS
@@ -38,6 +39,8 @@ func main() {
 		past(ctx, word(2), word(3), number(4))
 	case "doubt":
 		doubt(ctx, word(2), number(3), number(4), number(5), word(6), number(7))
+	case "mirror":
+		mirror(ctx, word(2), word(3), number(4), number(5))
 	case "clear":
 		deleteGroups(ctx, word(2))
 	case "churn":

@@ -81,7 +81,8 @@ pub fn cutoffs(past: &Past) -> Vec<String> {
         let known = past.of(name).filter(|known| known.whole_since > asked_since)?;
         let why = match known.cutoff? {
             Cutoff::Compaction => "compaction may have removed earlier commits.",
-            Cutoff::Budget => "its part of __consumer_offsets is too busy to read further back.",
+            Cutoff::Budget => "the topic that holds its commits is too busy to read further back.",
+            Cutoff::Batches => "a checkpoint keeps only the latest batches.",
         };
         Some(((format!("{:.0}", known.whole_since), why), name.clone()))
     };

@@ -16,7 +16,9 @@ use super::row::Row;
 use super::trend::Trend;
 use super::{reading, time};
 use crate::config::limits::Entry;
-use crate::snapshot::{Fault, FaultKind, Group, GroupState, Member, Membership, Name, Protocol, TopicPartition};
+use crate::snapshot::{
+    External, Fault, FaultKind, Group, GroupState, Member, Membership, Name, Protocol, TopicPartition,
+};
 
 #[derive(Debug, Clone)]
 pub struct GroupReport {
@@ -24,6 +26,7 @@ pub struct GroupReport {
     pub coordinator: Option<i32>,
     pub membership: Option<Membership>,
     pub is_share: bool,
+    pub external: Option<External>,
     pub is_abandoned: bool,
     /// This is what the file of limits says of it.
     pub entry: Option<Arc<Entry>>,
@@ -156,6 +159,7 @@ impl GroupReport {
             coordinator: group.coordinator,
             membership: group.membership.clone().ok(),
             is_share: group.is_share(),
+            external: group.external,
             is_abandoned,
             entry,
             criteria,
@@ -242,6 +246,10 @@ impl GroupReport {
 
     pub fn protocol(&self) -> Option<Protocol> {
         self.membership.as_ref().and_then(|membership| membership.protocol).or(self.is_share.then_some(Protocol::Share))
+    }
+
+    pub fn protocol_name(&self) -> Option<&'static str> {
+        self.external.map(|it| it.kind.name()).or(self.protocol().map(Protocol::name))
     }
 
     /// Gives the static member that has closed, and for which Kafka keeps the row's partition.

@@ -119,6 +119,9 @@ fn members(group: &GroupReport, least: usize) -> Answer {
         Some(_) if group.membership.as_ref().is_some_and(|it| certain(it) < least) => Answer::Unknown(
             "static members that have closed are listed like the others. Only the direct client tells them apart, which is off with --no-direct and with Kerberos.",
         ),
+        None if group.external.is_some() => {
+            Answer::Unknown("a Spark job or a mirror has no members. Use another condition.")
+        }
         None if group.fault.is_none() => Answer::Unknown("the group's members are unknown. Use another condition."),
         _ => Answer::Holds,
     }

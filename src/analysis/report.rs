@@ -148,7 +148,7 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
         .latest()
         .groups
         .iter()
-        .filter(|group| group.commits.is_ok())
+        .filter(|group| group.commits.is_ok() && group.external.is_none())
         .filter_map(|group| group.membership.as_ref().err());
     let undescribed: BTreeSet<_> =
         undescribed.filter(|fault| fault.kind == FaultKind::Unsupported).map(|fault| &fault.message).collect();

@@ -5,11 +5,12 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::output;
-use crate::config::{self, Choice, Property, Scope, Settings, Sources, client, duration};
+use crate::config::{self, Choice, MirrorChoice, Property, Scope, Settings, Sources, client, duration};
 use crate::demo;
+use crate::external::{self, mirror::Mirror};
 use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::render::Invocation;
@@ -73,9 +74,56 @@ impl Connection {
     pub fn connect(&self, scope: &mut Scope, interrupt: &Interrupt) -> Result<(Connected, Invocation)> {
         let (settings, demo, choice) = self.settings()?;
         scope.catalog = demo.as_ref().map(|demo| demo.catalog.clone());
-        let collector = ManuallyDrop::new(Collector::new(settings, interrupt.clone())?);
-        let (demo, limits_of_profile) = (demo.map(|demo| demo.past), choice.as_ref().and_then(|it| it.limits.clone()));
-        Ok((Connected { collector, demo, limits_of_profile, idle_groups: BTreeMap::new() }, self.invocation(choice)))
+        ensure!(!self.demo || scope.external.is_empty(), "the demo has no Spark job and no mirror. Leave --demo out.");
+        let mut mirror = None;
+        let mut target_profile_file = None;
+        if let Some((wanted, source)) = scope.external.mirror.as_ref().zip(choice.as_ref()) {
+            let (target, target_choice) =
+                self.mirror_target(wanted, &settings, source).context("the mirror's target")?;
+            target_profile_file = target_choice.profile_file.filter(|_| source.profile_file.is_none());
+            mirror = Some(Mirror::new(Collector::new(target, interrupt.clone())?, wanted.clone()));
+        }
+        let cluster = Connected {
+            collector: ManuallyDrop::new(Collector::new(settings, interrupt.clone())?),
+            external: external::Sources { checkpoints: scope.external.checkpoints.clone(), mirror },
+            demo: demo.map(|demo| demo.past),
+            limits_of_profile: choice.as_ref().and_then(|it| it.limits.clone()),
+            idle_groups: BTreeMap::new(),
+        };
+        let mut invocation = self.invocation(choice);
+        target_profile_file.iter().for_each(|path| invocation.add(&["--profile-file", &absolute(path)]));
+        invocation.external = scope.external.clone();
+        Ok((cluster, invocation))
+    }
+
+    /// The target gets none of the source's credentials, and the source none of the target's.
+    fn mirror_target(
+        &self,
+        wanted: &MirrorChoice,
+        source: &Settings,
+        of_source: &Choice,
+    ) -> Result<(Settings, Choice)> {
+        ensure!(
+            wanted.profile.is_none() || wanted.profile != of_source.profile || self.profile.is_some(),
+            "its profile is also the default one, and so would serve the source too. Choose the source's with --profile, or add --no-profile."
+        );
+        let (mut target, choice) = config::resolve(Sources {
+            bootstrap: wanted.addresses.clone(),
+            profile: wanted.profile.clone(),
+            profile_file: self.profile_file.clone(),
+            no_profile: wanted.profile.is_none(),
+            ignores_environment: true,
+            no_direct: self.no_direct,
+            trace: source.trace,
+            ..Sources::default()
+        })?;
+        let uses_kerberos = |settings: &Settings| matches!(settings.client.sasl, Some(client::Sasl::Kerberos { .. }));
+        ensure!(
+            !uses_kerberos(source) || !uses_kerberos(&target),
+            "a process has one Kerberos ticket, which both clusters would get. Use another login for one of them."
+        );
+        target.timeout = source.timeout;
+        Ok((target, choice))
     }
 
     /// Starts the demo if that was chosen.
@@ -94,6 +142,7 @@ impl Connection {
             profile: self.profile.clone(),
             profile_file: self.profile_file.clone(),
             no_profile: self.no_profile,
+            ignores_environment: false,
             no_direct: self.no_direct,
             command_config: self.command_config.clone(),
             properties,
@@ -121,8 +170,7 @@ impl Connection {
         if addresses.is_none() && profile.is_none() && !self.demo {
             invocation.add_variable("-b ", "bootstrap.server");
         }
-        let absolute =
-            |path: &Path| std::path::absolute(path).unwrap_or(path.to_owned()).to_string_lossy().into_owned();
+
         for (flag, value) in [
             ("-b", addresses),
             ("--command-config", self.command_config.as_deref().map(absolute)),
@@ -158,4 +206,8 @@ impl Connection {
         }
         invocation
     }
+}
+
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or(path.to_owned()).to_string_lossy().into_owned()
 }

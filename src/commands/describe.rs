@@ -70,6 +70,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
             !args.by_topic && args.statuses.status.is_empty(),
             "Kafka's output has no place for --by-topic or --status. Add -o table."
         );
+        ensure!(scope.external.is_empty(), "Kafka's output has no place for a Spark job or a mirror. Add -o table.");
         return as_kafkas_tool(args, scope, subject);
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;

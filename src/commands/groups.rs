@@ -79,6 +79,7 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
         !is_kafkas || protocols.iter().all(|it| it.is_of_consumers()),
         "Kafka's --list has only classic and consumer groups. For the others, use groups --list --type."
     );
+    ensure!(scope.external.is_empty(), "--list has only the groups that Kafka knows. Use groups without it.");
     scope.consumer_groups_only = is_kafkas;
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;

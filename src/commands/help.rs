@@ -41,6 +41,7 @@ pub fn shorten(cli: Command) -> Command {
             return command;
         }
         let cleans_up = command.get_name() == "delete-group";
+        let writes = command.get_arguments().any(|option| option.get_id() == "execute");
         let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         let command = command.after_long_help(examples.clone());
         command.after_help(format!("--help shows every option.\n\n{examples}")).mut_args(|option| {
@@ -48,7 +49,10 @@ pub fn shorten(cli: Command) -> Command {
             let is_own = option.get_help_heading().is_none() && !RARE.contains(&id);
             let is_shown =
                 is_own || COMMON.contains(&id) || COMMON_TARGETS.contains(&id) || (cleans_up && id == "idle_for");
-            option.hide_short_help(!is_shown)
+            // The commands that write take these only to say why they refuse them.
+            let is_refused = writes && super::external::OPTIONS.contains(&id);
+            let option = option.hide_short_help(!is_shown);
+            if is_refused { option.hide(true) } else { option }
         })
     })
 }

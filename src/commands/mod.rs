@@ -4,6 +4,7 @@ mod check;
 mod connection;
 mod describe;
 mod diagnose;
+mod external;
 mod gate;
 mod groups;
 mod help;

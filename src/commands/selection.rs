@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Regex, RegexSet};
 
+use super::external::ExternalOptions;
 use super::spelling::Spelling;
 use crate::config::{Exclusions, Scope, duration, limits};
 use crate::snapshot::Name;
@@ -74,20 +75,37 @@ pub struct Groups {
 
     #[command(flatten)]
     exclusions: GroupExclusions,
+    #[command(flatten)]
+    external: ExternalOptions,
 }
 
 impl Groups {
     fn scope(&self) -> Result<Scope> {
-        let named = self.groups.iter().chain(&self.group).cloned().collect();
+        let mut named = self.groups.iter().chain(&self.group).cloned().collect();
+        let external = self.external.choice(&mut named)?;
+        ensure!(
+            external.is_empty() || self.idle_for.is_none(),
+            "--idle-for chooses among consumer groups, and not among Spark jobs or mirrors. Leave it out."
+        );
         let group_patterns = patterns(&self.group_regex, "--group")?;
-        let mut scope =
-            Scope { named, all_groups: self.all_groups, group_patterns, idle_for: self.idle_for, ..Scope::default() };
+        let mut scope = Scope {
+            named,
+            all_groups: self.all_groups,
+            group_patterns,
+            external,
+            idle_for: self.idle_for,
+            ..Scope::default()
+        };
         scope.all_groups |= self.idle_for.is_some() && !scope.has_groups();
         self.exclusions.apply(scope)
     }
 
     /// A write never takes more groups than the command line seems to say.
     pub fn scope_to_write(&self, spelling: Spelling) -> Result<Scope> {
+        ensure!(
+            !self.external.is_used(),
+            "laglens only reads the offsets of Spark jobs and mirrors. Change them with Spark's or Kafka Connect's own tools."
+        );
         let scope = Scope { consumer_groups_only: spelling == Spelling::Kafka, ..self.scope()? };
         ensure!(
             !self.all_groups || (scope.named.is_empty() && self.group_regex.is_empty()),

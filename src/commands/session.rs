@@ -69,6 +69,10 @@ impl Session {
                     scope.idle_for.is_none(),
                     "--idle-for reads days of the past, which a recording does not hold. Use --status abandoned."
                 );
+                ensure!(
+                    scope.external.is_empty(),
+                    "a recording holds a Spark job or a mirror as a group. Choose it by its name, such as mirror:east."
+                );
                 let criteria = sampling.ages.criteria(None, &mut scope)?;
                 let mut invocation = connection.invocation(None);
                 invocation.replay(path);
@@ -82,8 +86,8 @@ impl Session {
 
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
-                cluster.collector.expects_reads =
-                    matches!(ages, Ages::All) || matches!(&ages, Ages::Of(named) if !named.is_empty());
+                cluster.collector.expects_reads = matches!(ages, Ages::All)
+                    || matches!(&ages, Ages::Of(named) if !named.is_empty() || !scope.external.is_empty());
                 // The reader will want to see the last commits of groups that were chosen by them.
                 let since = sampling.since.or(scope.idle_for);
                 let since = since.map(|length| Asked { length, until: None, is_chart: false });

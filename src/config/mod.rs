@@ -3,6 +3,7 @@
 pub mod address;
 pub mod client;
 pub mod duration;
+mod external;
 pub mod labels;
 pub mod limits;
 mod profile;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use crate::trace::Trace;
 use client::ClientSettings;
 
+pub use external::{ExternalChoice, MirrorChoice};
 pub use limits::{Limits, LimitsFile};
 pub use properties::Property;
 pub use resolve::{Sources, resolve, variable};

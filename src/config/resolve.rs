@@ -19,12 +19,15 @@ const BOOTSTRAP: &str = "bootstrap.servers";
 const BOOTSTRAP_VARIABLE: &str = "LAGLENS_BOOTSTRAP_SERVER";
 
 /// What the command line gave.
+#[derive(Default)]
 pub struct Sources {
     pub bootstrap: Option<String>,
     pub connect_to: Vec<String>,
     pub profile: Option<String>,
     pub profile_file: Option<PathBuf>,
     pub no_profile: bool,
+    /// A mirror's target gets nothing from the environment, whose brokers and credentials are the source's.
+    pub ignores_environment: bool,
     pub no_direct: bool,
     pub command_config: Option<PathBuf>,
     pub properties: Vec<Property>,
@@ -38,6 +41,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
+    let of_cluster = |name| if sources.ignores_environment { None } else { variable(name) };
     let file = sources.command_config.as_deref().map(properties::load).transpose()?.unwrap_or_default();
     let mut flags = sources.properties.clone();
     flags.extend(sources.bootstrap.iter().map(|servers| Property::new(BOOTSTRAP, servers, "--bootstrap-server")));
@@ -48,7 +52,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let unless_typed =
         |brokers: Result<_>| brokers.or_else(|error| if of_flags.is_some() { Ok(None) } else { Err(error) });
     let of_file = unless_typed(brokers_of(&file))?;
-    let of_variable = variable(BOOTSTRAP_VARIABLE).map(|servers| address::parse_list(&servers));
+    let of_variable = of_cluster(BOOTSTRAP_VARIABLE).map(|servers| address::parse_list(&servers));
     let of_variable = of_variable.transpose().context(BOOTSTRAP_VARIABLE)?;
 
     let profile_file = sources.profile_file.clone().or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from));
@@ -59,10 +63,14 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
         Some(_) => typed.or(of_profile.clone()).or(of_variable.clone()),
         None => typed.or(of_variable.clone()).or(of_profile.clone()),
     };
+    ensure!(
+        addresses.is_some() || !sources.ignores_environment,
+        "the profile names no brokers. Add them to it, or give them with --mirror-to."
+    );
     let mut addresses = addresses.map_or_else(|| address::parse_list(address::DEFAULT), Ok)?;
 
     let is_elsewhere = of_variable.map_or(unused_profile.is_some(), |own| !own.has_all(&addresses));
-    let mut variable_token = if is_elsewhere { None } else { variable("LAGLENS_TOKEN_COMMAND") };
+    let mut variable_token = if is_elsewhere { None } else { of_cluster("LAGLENS_TOKEN_COMMAND") };
     if variable_token.is_some() {
         let typed_profile = if sources.profile.is_some() { &profile.layers[..] } else { &[] };
         if pool_of(typed_profile.iter().chain([&file, &flags]).cloned())?.settles_login() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use regex::RegexSet;
 
-use super::LimitsFile;
+use super::{ExternalChoice, LimitsFile};
 use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name};
 use crate::words::shell;
 
@@ -16,6 +16,8 @@ pub struct Scope {
     pub all_groups: bool,
     pub group_patterns: RegexSet,
     pub excluded_groups: Exclusions,
+    /// Their names are not among `named`, since no coordinator knows them.
+    pub external: ExternalChoice,
     /// The groups that it ignores are left out, unless they are named.
     pub limits: Arc<LimitsFile>,
     pub idle_for: Option<Duration>,
@@ -100,6 +102,10 @@ impl Scope {
     }
 
     pub fn has_groups(&self) -> bool {
+        self.has_kafka_groups() || !self.external.is_empty()
+    }
+
+    pub fn has_kafka_groups(&self) -> bool {
         self.is_open() || !self.named.is_empty()
     }
 
@@ -108,7 +114,7 @@ impl Scope {
             self.only.as_ref().is_some_and(|only| !only.contains(group))
                 || self.limits.entry(group).is_some_and(|entry| entry.is_ignored)
         };
-        self.chooses_by_name(group) && (self.named.contains(group) || !is_left_out())
+        self.external.has(group) || (self.chooses_by_name(group) && (self.named.contains(group) || !is_left_out()))
     }
 
     fn chooses_by_name(&self, group: &str) -> bool {

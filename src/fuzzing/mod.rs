@@ -28,7 +28,7 @@ use crate::{files, words};
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 13] = [
+pub const PARSERS: [(&str, Parser); 15] = [
     ("limits", limits),
     ("properties", properties),
     ("jaas", jaas),
@@ -42,6 +42,8 @@ pub const PARSERS: [(&str, Parser); 13] = [
     ("commit-log", commit_log),
     ("responses", response),
     ("batch", batch),
+    ("spark", spark),
+    ("mirror", mirror),
 ];
 
 /// That of the sample stores, and a part of every secret in the other samples.
@@ -140,6 +142,7 @@ fn state(bytes: &[u8]) -> bool {
             commits: Ok(commits),
             membership,
             brief_members: Vec::new(),
+            external: None,
         });
     }
     judge_and_show(&History::resume(activity, look, Window::None));
@@ -201,6 +204,24 @@ fn http(bytes: &[u8]) -> bool {
 fn commit_log(bytes: &[u8]) -> bool {
     let parts = bytes.split_first().and_then(|(length, rest)| rest.split_at_checked(usize::from(*length)));
     parts.and_then(|(key, value)| Key::parse(key)?.entry(Some(value))).is_some()
+}
+
+fn spark(bytes: &[u8]) -> bool {
+    use crate::external::spark::batch::{parse_batch, parse_start};
+    let sources = accepted(parse_batch(bytes)).map(|batch| batch.sources);
+    let Some(sources) = sources.or_else(|| Some(vec![Some(accepted(parse_start(bytes))?)])) else { return false };
+    let offsets = sources.iter().flatten().flat_map(|topics| topics.values()).flatten();
+    assert!(offsets.into_iter().all(|(partition, offset)| *partition >= 0 && *offset >= 0));
+    true
+}
+
+/// A record of MirrorMaker 2, as its key, a tab and its value.
+fn mirror(bytes: &[u8]) -> bool {
+    use crate::external::mirror::record::{Value, parse_key, parse_value};
+    let mut parts = bytes.splitn(2, |byte| *byte == b'\t');
+    let (source, value) = (parts.next().and_then(parse_key), parse_value(parts.next()));
+    assert!(source.as_ref().is_none_or(|it| it.partition >= 0) && !matches!(value, Value::Position(..=0)));
+    source.is_some() && value != Value::Unreadable
 }
 
 /// A batch of records. Its length and its CRC are mended first, so that damage reaches the records and the codecs.

@@ -25,7 +25,7 @@ use jiff::Timestamp;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
+    Fault, FaultKind, Group, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
     TopicConfig, TopicPartition, WholeRecord,
 };
 use budget::Deadline;
@@ -83,7 +83,12 @@ impl Collector {
     }
 
     pub fn look(&mut self, scope: &Scope) -> Snapshot {
-        match self.begin(|dispatcher, cache| collect::look(dispatcher, cache, scope)) {
+        self.look_with(scope, &[])
+    }
+
+    /// It adds these groups, whose commits have just been read from elsewhere, and measures their topics.
+    pub fn look_with(&mut self, scope: &Scope, external: &[Group]) -> Snapshot {
+        match self.begin(|dispatcher, cache| collect::look(dispatcher, cache, scope, external)) {
             Ok((snapshot, notes)) => Snapshot { notes: [notes, snapshot.notes].concat(), ..snapshot },
             Err(fault) => Snapshot::failed(Timestamp::now(), fault),
         }

@@ -119,7 +119,13 @@ fn group(it: format::Group) -> Result<Group> {
         commits,
         membership,
         brief_members: each(it.brief_members, member)?,
+        external: it.external.and_then(external),
     })
+}
+
+fn external(it: format::External) -> Option<External> {
+    let unfinished_batch = it.unfinished_batch.map(|(number, began_at)| UnfinishedBatch { number, began_at });
+    Some(External { kind: it.kind.parse().ok()?, unfinished_batch })
 }
 
 pub fn member(it: format::Member) -> Result<Arc<Member>> {

@@ -98,6 +98,10 @@ fn group(group: &snapshot::Group) -> Group {
         share_lags,
         membership,
         brief_members,
+        external: group.external.map(|it| External {
+            kind: it.kind.name().to_owned(),
+            unfinished_batch: it.unfinished_batch.map(|batch| (batch.number, batch.began_at)),
+        }),
     }
 }
 

@@ -135,6 +135,15 @@ pub struct Group {
     pub membership: Outcome<Membership>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub brief_members: Vec<Member>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<External>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct External {
+    pub kind: String,
+    /// It has the batch's number, and when that began.
+    pub unfinished_batch: Option<(u64, Timestamp)>,
 }
 
 #[derive(Serialize, Deserialize)]

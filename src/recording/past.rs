@@ -67,7 +67,8 @@ pub struct MemberChange {
     session_millis: Option<u64>,
 }
 
-const CUTOFFS: [(Cutoff, &str); 2] = [(Cutoff::Compaction, "compaction"), (Cutoff::Budget, "budget")];
+const CUTOFFS: [(Cutoff, &str); 3] =
+    [(Cutoff::Compaction, "compaction"), (Cutoff::Budget, "budget"), (Cutoff::Batches, "batches")];
 
 /// `None` unless the latest sample is the one that the past leads up to.
 pub fn encode(history: &History) -> Option<Past> {

@@ -9,7 +9,7 @@ use super::{Subject, View};
 use crate::analysis::timeline::{HistoryReport, Offsets};
 use crate::analysis::{Flag, LastCommit};
 use crate::analysis::{Flags, GroupReport, MemberReport, Report, Row, TopicTotals, Trend};
-use crate::snapshot::{Member, Protocol, TimestampType, TopicPartition};
+use crate::snapshot::{Member, TimestampType, TopicPartition};
 use crate::words::{self, identifying, round};
 
 pub(super) type Field<R> = (&'static str, fn(&R) -> String);
@@ -141,7 +141,7 @@ fn group_fields<'a>() -> [Field<&'a GroupReport>; 16] {
         ("backlog", |group| known(group.totals.backlog)),
         ("flags", |group| flags(group.totals.flags)),
         ("trend", |group| known(group.totals.trend.map(Trend::name))),
-        ("protocol", |group| known(group.protocol().map(Protocol::name))),
+        ("protocol", |group| known(group.protocol_name())),
         ("assignor", |group| known(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).map(text))),
         ("coordinator", |group| known(group.coordinator)),
         ("age_seconds", |group| known(group.totals.age.exact().map(round))),

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::analysis::diagnose::{Action, Reset, Step};
-use crate::snapshot::TopicPartition;
+use crate::config::ExternalChoice;
+use crate::snapshot::{ExternalKind, TopicPartition};
 use crate::words::{printable, shell};
 
 #[derive(Debug, Clone, Default)]
@@ -15,6 +16,8 @@ pub struct Invocation {
     replay: Option<String>,
     /// These options change a verdict, so the commands that give one must have them too.
     kept_options: Vec<(&'static str, String)>,
+    /// A name alone does not lead to these groups.
+    pub external: ExternalChoice,
     pub addresses: Option<String>,
     pub profile: Option<String>,
 }
@@ -71,8 +74,28 @@ impl Invocation {
         let (option, name) =
             if let Action::ListReplicas(topic) = action { ("--topic", &**topic) } else { ("--group", group) };
         let subject = if name.starts_with('-') { format!("{option}={name}") } else { name.to_owned() };
-        let words = ["laglens", command, &subject].into_iter().chain(arguments.iter().map(String::as_str));
+        let subject = if option == "--group" { self.external_group(group) } else { None }.unwrap_or(vec![subject]);
+        let words = ["laglens", command].into_iter().chain(subject.iter().chain(&arguments).map(String::as_str));
         words.map(shell).collect::<Vec<_>>().join(" ") + source
+    }
+
+    /// Gives the words that choose a Spark job or a mirror.
+    fn external_group(&self, group: &str) -> Option<Vec<String>> {
+        if let Some(folder) = self.external.checkpoints.get(group) {
+            let has_usual_name = *ExternalKind::Spark.group(&folder.file_name()?.to_string_lossy()) == *group;
+            let name = if has_usual_name { String::new() } else { format!("{group}=") };
+            return Some(vec![format!("--spark-checkpoint={name}{}", folder.display())]);
+        }
+        let mirror = self.external.mirror.as_ref().filter(|_| self.external.has(group))?;
+        let mut words = vec![group.to_owned()];
+        for (option, value) in [
+            ("--mirror-to", mirror.addresses.as_deref()),
+            ("--mirror-to-profile", mirror.profile.as_deref()),
+            ("--mirror-offsets-topic", mirror.offsets_topic.as_deref()),
+        ] {
+            words.extend(value.map(|value| format!("{option}={value}")));
+        }
+        Some(words)
     }
 
     pub fn undo(&self, backup: &Path) -> String {

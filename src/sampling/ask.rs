@@ -87,7 +87,7 @@ impl Questions {
     fn reads_all_of(&self, group: &Group) -> bool {
         match &self.ages {
             Ages::Never => false,
-            Ages::Of(named) => named.contains(&group.name),
+            Ages::Of(named) => named.contains(&group.name) || group.external.is_some(),
             Ages::All => true,
         }
     }

@@ -9,9 +9,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::analysis::LastCommit;
-use crate::demo;
 use crate::kafka::Collector;
 use crate::snapshot::*;
+use crate::{demo, external};
 
 /// All of it shares what is left of the latest look's deadline.
 pub trait Cluster {
@@ -51,6 +51,7 @@ pub trait Cluster {
 pub struct Connected {
     /// It is left for the end of the process to close, since closing takes longer than a look.
     pub collector: ManuallyDrop<Collector>,
+    pub external: external::Sources,
     /// The demo's mock keeps no commit log and cannot search by time, so its script answers.
     pub demo: Option<demo::Past>,
     /// This is the file of limits that the profile names.
@@ -90,7 +91,11 @@ impl Cluster for Connected {
         const MOST_BYTES: usize = 256 << 20;
         match &self.demo {
             Some(demo) => demo.commit_log(look, reaches),
-            None => self.collector.commit_log(look, reaches, MOST_BYTES),
+            None => {
+                let mut pasts = self.external.pasts(look, reaches);
+                pasts.append(&mut self.collector.commit_log(look, reaches, MOST_BYTES));
+                pasts
+            }
         }
     }
 

@@ -87,7 +87,7 @@ impl Live {
 
     /// Whether the look was added. One that a signal cut short is kept only for lack of any other.
     pub fn look(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
-        let look = self.cluster.collector.look(scope);
+        let look = self.cluster.external.look(&mut self.cluster.collector, scope);
         if let Some(state) = &mut self.files.state {
             state.check_cluster(look.cluster_id.as_deref())?;
         }

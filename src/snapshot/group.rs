@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Cause, Fault, Name, TopicPartition};
+use super::{Cause, External, Fault, Name, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -13,6 +13,8 @@ pub struct Group {
     pub membership: Result<Membership, Fault>,
     /// Members that joined after the sample before this one, and have left again.
     pub brief_members: Vec<Arc<Member>>,
+    /// It is set where the offsets are those of a Spark job or a mirror.
+    pub external: Option<External>,
 }
 
 impl Group {

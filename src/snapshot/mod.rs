@@ -1,5 +1,6 @@
 //! Plain facts from one look at a cluster, failures among them. No verdicts.
 
+mod external;
 mod fault;
 mod group;
 mod past;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use external::{External, ExternalKind, UnfinishedBatch};
 pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
     Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol, ShareLags,

@@ -60,6 +60,8 @@ pub enum Cutoff {
     Compaction,
     /// The bytes or the time for reading were used up.
     Budget,
+    /// A Spark job keeps only its latest batches.
+    Batches,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

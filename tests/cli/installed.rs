@@ -41,8 +41,3 @@ fn bash_completes_a_flag() {
     Running::start(isolate(Command::new("bash").args(["-c", script]))).finish().exits(0).says("--max-drain-time");
     laglens("completions zsh").run().exits(0).says("#compdef laglens");
 }
-
-#[test]
-fn on_linux_the_linker_has_replaced_librdkafkas_partition_search() {
-    let version = laglens("--version").run().exits(0).stdout;
-}

@@ -12,6 +12,7 @@ mod connecting;
 mod damaged;
 mod diagnosing;
 mod differential;
+mod external;
 mod frozen;
 mod harmless;
 mod history;

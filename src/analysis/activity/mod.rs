@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::thresholds::CLOCK_SKEW;
 use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
-use crate::snapshot::{Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
+use crate::snapshot::{ExternalKind, Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
 
 pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position, up_to};
 pub use log_ends::{LogEnd, LogEnds, Shrink};
@@ -50,6 +50,8 @@ pub struct GroupActivity {
     pub commit_log: Option<(Time, Result<Time, Fault>)>,
     /// This is the last span in which other groups made no commit either.
     pub shared_silence: Option<(Time, Time)>,
+    /// Whether it is a mirror, whose tasks each commit on a timer of their own. Which task has a partition is unknown.
+    pub has_unseen_tasks: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -157,6 +159,7 @@ impl GroupActivity {
     }
     fn add_look(&mut self, group: &Group, look: &Snapshot, ends: &BTreeMap<Name, TopicEnds>) {
         let (Ok(commits), now) = (&group.commits, time::of(look.taken_at)) else { return };
+        self.has_unseen_tasks = group.external.is_some_and(|it| it.kind == ExternalKind::Mirror);
         let names = group.topics();
         self.topics.retain(|name, _| names.contains(name));
         for name in names {

@@ -9,6 +9,7 @@ mod damaged_batch;
 mod data_expired;
 mod draining;
 mod evidence;
+mod external;
 mod hot_partition;
 mod log_shrank;
 mod negative_lag;
@@ -85,6 +86,22 @@ const SHARE_FINDERS: [Finder; 11] = [
     share_group::undecided,
 ];
 
+const EXTERNAL_FINDERS: [Finder; 13] = [
+    unreplicated::find,
+    log_shrank::find,
+    external::beyond_the_log,
+    external::expired,
+    external::damaged,
+    external::halted,
+    open_transaction::find,
+    external::too_slow,
+    retention_risk::find,
+    external::leapt,
+    replicas_behind::find,
+    draining::find,
+    undecided::find,
+];
+
 /// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
 const LAST_FINDERS: [Finder; 2] = [over_limit::find, abandoned::of_topics];
 
@@ -104,7 +121,11 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Crit
         if group.is_abandoned {
             case.found.push(abandoned::of_group(&case));
         } else {
-            let of_its_kind = if group.is_share { &SHARE_FINDERS[..] } else { &FINDERS[..] };
+            let of_its_kind = match (group.is_share, group.external) {
+                (true, _) => &SHARE_FINDERS[..],
+                (_, Some(_)) => &EXTERNAL_FINDERS[..],
+                _ => &FINDERS[..],
+            };
             for find in of_its_kind.iter().chain(&LAST_FINDERS) {
                 let found = find(&case);
                 case.found.extend(found);

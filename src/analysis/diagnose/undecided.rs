@@ -48,6 +48,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             ),
         };
         let cause = match case.group.member_count() {
+            _ if case.group.external.is_some() => {
+                "One that has just started, stores its offsets seldom or works on a large batch looks like this, and so does one that has stopped."
+            }
             Some(0) => {
                 "It has no members. A restart or a job between its runs looks like this, and so does a consumer that has stopped, or that commits without membership, as Flink's do."
             }

@@ -194,7 +194,12 @@ impl MemberFacts<'_, '_> {
         let AroundWait { next_poll, others_advanced } =
             if is_brief { AroundWait::default() } else { self.around_wait(wait.since) };
         let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
-        let interval = interval.or_else(|| habit::short_interval(&self.gaps));
+        let mut interval = interval.or_else(|| habit::short_interval(&self.gaps));
+        if group.activity.has_unseen_tasks {
+            // The commits of several tasks come closer together than those of any one.
+            let own = habit::short_interval(&habit::of_partition(partition)).unwrap_or(SLOW_COMMIT_INTERVAL);
+            interval = interval.map(|interval| interval.max(own));
+        }
         facts.interval = if group.is_share {
             Some(group.criteria.at_most_the_limit(IN_DOUBT))
         } else {

@@ -97,11 +97,17 @@ fn for_each_lagging<'a>(
             }
         }
     }
-    let owned = group.membership.iter().flat_map(|it| &it.members).flat_map(|member| &member.partitions);
-    for (name, partition) in owned.filter(|(name, partition)| commits.get(name, *partition).is_none()) {
-        if let Some(log) = topics.get(name).and_then(|it| it.log(*partition)).filter(|it| it.start < it.high_watermark)
-        {
-            visit(name, *partition, log.start);
+    let members = group.membership.iter().flat_map(|it| &it.members);
+    let mut owned: Vec<_> = members.flat_map(|it| &it.partitions).map(|(name, number)| (name, *number)).collect();
+    // A Spark job or a mirror reads every partition of its topics.
+    if group.external.is_some() {
+        for (name, topic) in commits.topics().filter_map(|name| Some((name, topics.get(name)?))) {
+            owned.extend((0..).zip(topic.partitions.iter().flatten()).map(|(number, _)| (name, number)));
+        }
+    }
+    for (name, partition) in owned.into_iter().filter(|(name, partition)| commits.get(name, *partition).is_none()) {
+        if let Some(log) = topics.get(name).and_then(|it| it.log(partition)).filter(|it| it.start < it.high_watermark) {
+            visit(name, partition, log.start);
         }
     }
 }

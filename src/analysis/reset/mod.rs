@@ -197,6 +197,7 @@ pub fn admit_new_groups(snapshot: &mut Snapshot) -> Vec<Name> {
         commits: Ok(Commits::default()),
         membership: Ok(Membership::without_members(GroupState::Empty, None)),
         brief_members: Vec::new(),
+        external: None,
     }));
     snapshot.groups.sort_by(|a, b| a.name.cmp(&b.name));
     names

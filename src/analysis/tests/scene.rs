@@ -343,6 +343,7 @@ impl Scene {
                 commits: Ok(commits),
                 membership,
                 brief_members: Vec::new(),
+                external: None,
             }],
             topics: [(topic, Topic { id: Some((self.topic_id)(second)), partitions })].into(),
             ..Snapshot::default()

@@ -32,7 +32,7 @@ use jiff::Timestamp;
 use crate::config::Scope;
 use crate::kafka::api::ErrorCode;
 use crate::kafka::budget::READINGS_KEEP;
-use crate::snapshot::{FaultKind, GroupState, Listing, Name, Problem, Snapshot, Topic};
+use crate::snapshot::{FaultKind, Group, GroupState, Listing, Name, Problem, Snapshot, Topic};
 use completeness::Check;
 use coordinators::{Coordinators, FEW_GROUPS};
 use denials::Denials;
@@ -64,9 +64,17 @@ pub struct Cache {
 /// A group that only librdkafka has listed has no type. By then the direct client may serve again.
 const UNTYPED_GROUPS_KEEP: Duration = Duration::from_secs(60);
 
-pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
+pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, external: &[Group]) -> Snapshot {
+    // Without a group to ask about, nothing else would show whether any broker answers.
+    if !scope.has_kafka_groups()
+        && (scope.unread_topics || !external.is_empty())
+        && dispatcher.healthy_broker().is_none()
+        && let Err(fault) = dispatcher.refresh_brokers()
+    {
+        return Snapshot::failed(Timestamp::now(), fault);
+    }
     let mut snapshot = match scope.has_groups() {
-        true => look_at_groups(dispatcher, cache, scope),
+        true => look_at_groups(dispatcher, cache, scope, external),
         false => Snapshot {
             taken_at: Timestamp::now(),
             cluster_id: dispatcher.transport.cluster_id(),
@@ -107,7 +115,7 @@ fn add_unread_topics(dispatcher: &mut Dispatcher, scope: &Scope, snapshot: &mut 
     }
 }
 
-fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Snapshot {
+fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, external: &[Group]) -> Snapshot {
     if scope.is_open() {
         cache.coordinators.clear();
     }
@@ -132,7 +140,10 @@ fn look_at_groups(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope)
         parts = if has_news { measure(dispatcher, cache, scope, list) } else { Parts { list, ..parts } };
     }
     cache.other_groups = parts.list.others();
-    outcome::snapshot(dispatcher, &cache.coordinators, scope, parts)
+    let unmeasured = external.iter().flat_map(Group::topics).filter(|topic| !parts.topics.contains_key(*topic));
+    parts.topics.append(&mut topics(dispatcher, &Vec::from_iter(unmeasured.cloned())));
+
+    outcome::snapshot(dispatcher, &cache.coordinators, scope, parts, external)
 }
 
 /// Whether a group answered as one does that is not of the type which it was taken for.

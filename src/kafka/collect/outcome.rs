@@ -11,7 +11,8 @@ use super::listing::GroupList;
 use crate::config::Scope;
 use crate::kafka::api::Error;
 use crate::snapshot::{
-    Cause, Commits, Fault, FaultKind, Group, GroupState, Listing, Membership, Name, Problem, Protocol, Snapshot, Topic,
+    Cause, Commits, ExternalKind, Fault, FaultKind, Group, GroupState, Listing, Membership, Name, Problem, Protocol,
+    Snapshot, Topic,
 };
 use crate::words;
 
@@ -26,7 +27,13 @@ pub struct Parts {
     pub topics: BTreeMap<Name, Topic>,
 }
 
-pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Scope, parts: Parts) -> Snapshot {
+pub fn snapshot(
+    dispatcher: &Dispatcher,
+    coordinators: &Coordinators,
+    scope: &Scope,
+    parts: Parts,
+    external: &[Group],
+) -> Snapshot {
     let Parts { taken_at, list, gaps, commits, mut members, topics } = parts;
     if let Some(fault) = dispatcher.total_failure()
         && (scope.catalog.is_none() || !commits.is_empty())
@@ -63,7 +70,7 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
         let membership =
             commits.as_ref().map_err(Fault::clone).and_then(|_| membership(answer, list.groups.get(&name), &topics));
         let coordinator = if commits.is_ok() { coordinators.get(&name).copied() } else { None };
-        let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new() };
+        let mut group = Group { name, coordinator, commits, membership, brief_members: Vec::new(), external: None };
         if !scope.excluded_topics.is_empty() {
             unfiltered_topics.extend(group.topics().into_iter().cloned());
         }
@@ -90,6 +97,15 @@ pub fn snapshot(dispatcher: &Dispatcher, coordinators: &Coordinators, scope: &Sc
             problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, message)));
         }
         groups.extend((is_named || !is_left_out).then_some(group));
+    }
+    for group in external {
+        match groups.binary_search_by(|it| it.name.cmp(&group.name)) {
+            Err(place) => groups.insert(place, group.clone()),
+            Ok(_) => {
+                let why = "a consumer group has the same name, and is shown in its place. Look at the two apart.";
+                problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why)));
+            }
+        }
     }
     let cluster_id = dispatcher.transport.cluster_id();
     let mut snapshot =
@@ -157,6 +173,11 @@ fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> 
     let unlisted = coordinator.and_then(|it| list.errors.get(&it)).or(list.others_error.as_ref()).map(Error::fault);
     if let Some(fault) = unlisted.filter(|fault| fault.kind != FaultKind::Unsupported) {
         return fault.within("it has no commits, and whether it is a share group is unknown");
+    }
+    if let Some((kind, _)) = ExternalKind::of_group(group) {
+        let option = if kind == ExternalKind::Spark { "--spark-checkpoint" } else { "--mirror-to" };
+        let why = format!("Kafka has no such group. To read the offsets, add {option}. laglens never changes them.");
+        return Fault::new(FaultKind::NotConsumerGroup, why);
     }
     let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != &**group));
     let near: Vec<_> = near.iter().map(|name| words::shell(name)).collect();

@@ -249,6 +249,7 @@ mod tests {
             commits: Ok(Default::default()),
             membership: Ok(Membership::without_members(GroupState::Stable, None)),
             brief_members: Vec::new(),
+            external: None,
         };
         let since = look.taken_at - RECENT;
         let extent = Extent {

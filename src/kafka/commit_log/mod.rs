@@ -6,7 +6,7 @@ mod members;
 pub mod record;
 mod scan;
 mod silence;
-mod wholeness;
+pub mod wholeness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -29,7 +29,8 @@ impl Collector {
     /// Gives the past of each group that has a reach, as far back as that says or as `most_bytes` allow.
     pub fn commit_log(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, most_bytes: usize) -> Pasts {
         let wanted = look.groups.iter().filter(|group| group.commits.is_ok() && reaches.contains_key(&group.name));
-        let (shares, groups): (Vec<_>, Vec<_>) = wanted.partition(|group| group.is_share());
+        let (shares, groups): (Vec<_>, Vec<_>) =
+            wanted.filter(|group| group.external.is_none()).partition(|group| group.is_share());
         let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, reaches, most_bytes) };
         self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
         let unknown =

@@ -54,6 +54,10 @@ pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) 
             "The group has acknowledged nothing on {place} yet, so it has no lag there. The log holds {}, and the group's share.auto.offset.reset decides whether it reads them.",
             count(backlog, "offset")
         ),
+        Flag::NoCommit if group.external.is_some() => format!(
+            "No offset is stored for {place} yet, so it has no lag there. The log holds {}.",
+            count(backlog, "offset")
+        ),
         Flag::NoCommit => format!(
             "The group has no commit on {place}, so it has no lag there. The log holds {}, and auto.offset.reset decides whether a consumer reads them.",
             count(backlog, "offset")
@@ -106,7 +110,7 @@ fn why_unassigned(group: &GroupReport, row: &Row) -> &'static str {
             "The streams group is not ready: a topic of its topology is missing, or has the wrong number of partitions."
         }
         Some(0) => {
-            "Its consumers have stopped, or they run without membership, as Flink's and Spark's do, and may still be committing."
+            "Its consumers have stopped, or they run without membership, as Flink's do, and may still be committing."
         }
         _ => {
             "The members no longer subscribe to the topic (--exclude-topic hides it, and delete-offsets clears it), or a consumer without membership reads it."

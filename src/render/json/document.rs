@@ -10,7 +10,7 @@ use super::past::{Depth, GroupPast};
 use super::verdicts::{Finding, Violation};
 use crate::analysis::{self, Flag, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
 use crate::render::{Invocation, Subject, View};
-use crate::snapshot::{self, Name, Problem, Protocol, TopicPartition};
+use crate::snapshot::{self, Name, Problem, TopicPartition};
 use crate::words::{round, time};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -91,7 +91,7 @@ impl<'a> Group<'a> {
             age: Age::new(totals.age),
             flags: FlagNames(totals.flags),
             trend: totals.trend.map(Trend::name),
-            protocol: group.protocol().map(Protocol::name),
+            protocol: group.protocol_name(),
             assignor: membership.and_then(|membership| membership.assignor.as_deref()),
             coordinator: group.coordinator,
             labels: group.entry.as_ref().map(|entry| &entry.labels),

@@ -212,7 +212,7 @@ pub fn states<'a>() -> Vec<OfGroup<'a>> {
     let mut columns = Vec::from(group_basics());
     columns.extend([
         OfGroup::number("COORDINATOR", |group, cell| cell.number(group.coordinator)),
-        OfGroup::text("TYPE", |group, cell| cell.value(group.protocol().map(Protocol::name))),
+        OfGroup::text("TYPE", |group, cell| cell.value(group.protocol_name())),
         OfGroup::text("ASSIGNMENT-STRATEGY", |group, cell| {
             cell.text(group.membership.as_ref().and_then(|it| it.assignor.as_deref()).unwrap_or_default());
         })

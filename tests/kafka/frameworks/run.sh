@@ -10,6 +10,11 @@ usage: run.sh COMMAND
   lint              Run the linter and the type checker of each language
   start HOST:PORT   Run every application against a new broker on loopback, for 15 minutes at most.
                     It prints "started" at second 0. The logs are in run-PORT/ in the cache
+  spark HOST:PORT DIR
+                    Run Spark's jobs against a broker on loopback, with their checkpoints in DIR
+  mirror FILE       Run MirrorMaker 2 with these properties
+  build-spark, build-mirror
+                    Only fetch and compile those two
 
 To add an application, give it a line in go/topics.go, a consumer in the folder of its framework,
 and a line in tests/fixtures/frameworks/truth.toml.
@@ -72,6 +77,7 @@ lint() {
   checkstyle -c "$here/../applications/checkstyle.xml" "$here"/*/*.java
   build_java spring
   build_java flink
+  build_java spark
 
   local unformatted
   unformatted=$(gofmt -l "$here/go")
@@ -145,7 +151,26 @@ start() {
   done
 }
 
+spark() {
+  build_java spark
+  exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx768m \
+    --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED \
+    -cp "$cache/spark/classes:$cache/spark/jars/*" frameworks.Queries "$@"
+}
+
+build_mirror() { cached mirror/jars fetch_jars "$here/mirror/pom.xml"; }
+
+mirror() {
+  build_mirror
+  exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+    -cp "$cache/mirror/jars/*" org.apache.kafka.connect.mirror.MirrorMaker "$@"
+}
+
 case ${1:---help} in
+  spark) spark "${@:2}" ;;
+  mirror) mirror "${@:2}" ;;
+  build-spark) build_java spark ;;
+  build-mirror) build_mirror ;;
   build) build ;;
   lint) lint ;;
   start) start "${2:-}" ;;

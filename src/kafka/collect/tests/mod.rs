@@ -28,7 +28,7 @@ fn look(script: &Script, scope: &Scope) -> Outcome {
         (Cluster::new(script), Timeout { length: Duration::from_millis(TIMEOUT), elastic: false });
     let mut deadline = Deadline::on(cluster.clock.clone(), timeout, Interrupt::default());
     let mut dispatcher = Dispatcher::new(&mut cluster, &mut deadline, Trace::default());
-    let snapshot = super::look(&mut dispatcher, &mut Cache::default(), scope);
+    let snapshot = super::look(&mut dispatcher, &mut Cache::default(), scope, &[]);
     Outcome { snapshot, took: cluster.clock.millis(), requests: cluster.requests }
 }
 

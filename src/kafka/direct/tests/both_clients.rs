@@ -71,6 +71,7 @@ fn settings(broker: &Guarded, address: &str, lines: &[&str]) -> Settings {
     let usual = ["security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", "sasl.username=me", &password];
     let advertised = format!("{}:9092", broker.advertised_host);
     let sources = Sources {
+        ignores_environment: false,
         connect_to: vec![format!("{advertised}={address}")],
         bootstrap: Some(advertised),
         profile: None,

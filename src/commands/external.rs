@@ -1,0 +1,93 @@
+//! The options that choose a Spark job or a mirror.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::selection::name;
+use crate::config::{ExternalChoice, MirrorChoice};
+use crate::external::spark;
+use crate::snapshot::{ExternalKind, Name};
+
+/// These are the ids of the options.
+pub const OPTIONS: [&str; 4] = ["spark_checkpoint", "mirror_to", "mirror_to_profile", "mirror_offsets_topic"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Spark and MirrorMaker 2")]
+#[command(group = clap::ArgGroup::new("mirror").multiple(true))]
+pub struct ExternalOptions {
+    /// A Spark Structured Streaming job, by its checkpoint folder; repeatable
+    #[arg(long, value_name = "[NAME=]DIR")]
+    spark_checkpoint: Vec<String>,
+
+    /// The MirrorMaker 2 that copies this cluster to that one
+    #[arg(long, value_name = "HOST:PORT", group = "mirror")]
+    mirror_to: Option<String>,
+
+    /// The same, with the brokers and credentials of this profile
+    #[arg(long, value_name = "NAME", group = "mirror")]
+    mirror_to_profile: Option<String>,
+
+    /// The topic with the mirror's offsets [default: mm2-offsets.ALIAS.internal]
+    #[arg(long, value_name = "TOPIC", requires = "mirror", value_parser = name)]
+    mirror_offsets_topic: Option<Name>,
+}
+
+impl ExternalOptions {
+    pub fn is_used(&self) -> bool {
+        !self.spark_checkpoint.is_empty() || self.has_mirror()
+    }
+
+    fn has_mirror(&self) -> bool {
+        self.mirror_to.is_some() || self.mirror_to_profile.is_some()
+    }
+
+    /// Takes the names of these groups out of `named`, which is left with the groups to ask Kafka for.
+    pub fn choice(&self, named: &mut BTreeSet<Name>) -> Result<ExternalChoice> {
+        let mut checkpoints = BTreeMap::new();
+        for text in &self.spark_checkpoint {
+            let (group, folder) = checkpoint(text).context("--spark-checkpoint")?;
+            named.remove(&group);
+            ensure!(
+                checkpoints.insert(group.clone(), folder).is_none(),
+                "two checkpoints are both called {group}. Give each a name, as in --spark-checkpoint orders=DIR."
+            );
+        }
+        if !self.has_mirror() {
+            return Ok(ExternalChoice { checkpoints, mirror: None });
+        }
+        let alias_of = |group: &Name| match ExternalKind::of_group(group)? {
+            (ExternalKind::Mirror, alias) => Some(Name::from(alias)),
+            _ => None,
+        };
+        let mut aliases: Vec<_> = named.iter().filter_map(alias_of).collect();
+        named.retain(|group| alias_of(group).is_none());
+        ensure!(aliases.len() <= 1, "several mirrors are named, but -b is the source of only one. Name that one.");
+        ensure!(
+            !checkpoints.keys().any(|group| alias_of(group).is_some()),
+            "a checkpoint has the name of a mirror. Give it another."
+        );
+        let mirror = MirrorChoice {
+            addresses: self.mirror_to.clone(),
+            profile: self.mirror_to_profile.clone(),
+            offsets_topic: self.mirror_offsets_topic.clone(),
+            alias: aliases.pop(),
+        };
+        Ok(ExternalChoice { checkpoints, mirror: Some(mirror) })
+    }
+}
+
+fn checkpoint(text: &str) -> Result<(Name, PathBuf)> {
+    // A folder's own name may have the sign too, as in date=2026-01-01.
+    let (group, folder) = match text.split_once('=') {
+        Some((group, folder)) if !group.contains('/') && !Path::new(text).exists() => (Some(group), folder),
+        _ => (None, text),
+    };
+    ensure!(!folder.is_empty() && group != Some(""), "it is empty. Check that the shell variable is set.");
+    ensure!(!folder.contains("://"), "laglens reads only folders of this machine. Mount the checkpoint, or copy it.");
+    let folder = std::path::absolute(folder)?;
+    spark::check_folder(&folder)?;
+    let own_name = folder.file_name().unwrap_or_default().to_string_lossy();
+    Ok((group.map_or_else(|| ExternalKind::Spark.group(&own_name), Name::from), folder))
+}
