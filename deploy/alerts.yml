@@ -1,6 +1,6 @@
 # Alerts on movement rather than on a number of offsets, which means little across topics.
 #
-# Every alert keeps the labels of serve --label. The first also has all labels from the file of limits. The others take
+# Every alert keeps the labels of serve --label. The first also has all labels from the limits file. The others take
 # only team from it: name any more beside team in group_left. They drop instance, so that two exporters page once.
 groups:
   - name: laglens
@@ -16,7 +16,7 @@ groups:
         annotations:
           summary: "{{ $labels.consumergroup }} has stopped, has lost records or is over its limit. Run laglens diagnose."
 
-      # A sink that buffers records looks frozen too. Give it a max-age in the file of limits.
+      # A sink that buffers records looks frozen too. Give it a max-age in the limits file.
       - alert: KafkaPartitionFrozen
         expr: |
           max without (instance) (

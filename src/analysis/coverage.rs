@@ -88,7 +88,7 @@ pub fn cutoffs(past: &Past) -> Vec<String> {
     };
     let causes = by_cause(past.groups.keys().filter_map(of_group));
     let notes: Vec<_> =
-        causes.map(|((time, why), names)| format!("the past of {names} is whole only from {time}: {why}")).collect();
+        causes.map(|((time, why), names)| format!("the past of {names} is known only from {time}: {why}")).collect();
     let in_short = "the past of many groups is shorter than --since. In JSON, covered_since has the start of each.";
     if notes.len() > 3 { vec![in_short.to_owned()] } else { notes }
 }
@@ -116,7 +116,7 @@ pub fn cautions(past: &Past, history: &History) -> Vec<String> {
     [late, on_timestamps(history, searched), compacted].into_iter().flatten().collect()
 }
 
-/// It is said only where a record bears a producer's timestamp from long before the commit at which it waited. That is
+/// Warns that past lag may be false, if a record's timestamp is from long before the commit at which it waited. That is
 /// how records with old timestamps look, and a real backlog too.
 fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<String> {
     let is_older_than_its_commit = |(position, read): &(&Position, &Read)| {

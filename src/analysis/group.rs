@@ -28,7 +28,7 @@ pub struct GroupReport {
     pub is_share: bool,
     pub external: Option<External>,
     pub is_abandoned: bool,
-    /// This is what the file of limits says of it.
+    /// This is what the limits file says of it.
     pub entry: Option<Arc<Entry>>,
     pub criteria: GroupCriteria,
     /// Why its commits or its members could not be read.

@@ -144,7 +144,7 @@ impl History {
         Some(-self.seconds_since(failed.taken_at))
     }
 
-    /// A read holds while a commit rests on it and the log is the same one. A failure is tried again.
+    /// Keeps a record that was read for as long as a commit still points at it, in the same log. A failed read is tried again.
     fn forget_answers(&mut self, next: &Snapshot) {
         self.probes.keys.clear();
         self.probes.search.clear();

@@ -8,7 +8,7 @@ use crate::snapshot::{Name, TopicPartition};
 pub enum Step {
     Say(String),
     Run(Action),
-    /// Add an entry with this `max-age` for the group to the file of limits.
+    /// Add an entry with this `max-age` for the group to the limits file.
     Declare(Duration),
 }
 

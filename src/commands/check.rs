@@ -13,7 +13,7 @@ use crate::analysis::thresholds::RECENT;
 use crate::config::{Limits, Scope, duration};
 use crate::sampling::Asked;
 
-/// Turn conditions into an exit code; with none, fail on a critical status
+/// Fail if a group breaks a limit, or by default if it is critical
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,33 +22,33 @@ Examples:
   laglens check --all-groups --limits limits.toml --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
-It answers at once where the past of each group can tell. Otherwise it samples for up to 30s.")]
+It usually answers at once. If a group's past commits cannot tell, it watches for up to 30s.")]
 pub struct Args {
-    /// The most offsets left to read on any one partition
+    /// Fail if more offsets are left to read on any partition
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
     max_lag: Option<i64>,
 
-    /// The most offsets left to read in a group
+    /// Fail if more offsets are left to read in a group
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
     max_total_lag: Option<i64>,
 
-    /// The oldest that an unread record may be
+    /// Fail if an unread record is older than this
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "no_age")]
     max_age: Option<Duration>,
 
-    /// The longest that a backlog may take to drain
+    /// Fail if a backlog takes longer to drain
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     max_drain_time: Option<Duration>,
 
-    /// The fewest members that a group may have
+    /// Fail if a group has fewer members
     #[arg(long, value_name = "COUNT")]
     min_members: Option<u32>,
 
-    /// Flags that no partition may have, or growing or critical; comma-separated
+    /// Fail if a partition has one of these flags, or is growing or critical; comma-separated
     #[arg(long, value_name = "FLAG", value_delimiter = ',', value_parser = gate::fail_on)]
     fail_on: Vec<FailOn>,
 
-    /// What limits make of partitions without a commit
+    /// How to count partitions without a commit
     #[arg(long, default_value = "count")]
     uncommitted: Uncommitted,
 

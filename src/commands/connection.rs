@@ -40,7 +40,7 @@ pub struct Connection {
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
 
-    /// Another file of profiles [env: LAGLENS_CONFIG]
+    /// Read the profiles from this file [env: LAGLENS_CONFIG]
     #[arg(long, value_name = "FILE")]
     profile_file: Option<PathBuf>,
 
@@ -56,7 +56,7 @@ pub struct Connection {
     #[arg(long, conflicts_with_all = ["bootstrap_server", "connect_to", "command_config", "property", "profile", "token_command"])]
     pub demo: bool,
 
-    /// Deadline for one look, connecting included; a bare number is milliseconds [default: 10s]
+    /// Give up on the cluster after this long; a bare number is milliseconds [default: 10s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_timeout)]
     timeout: Option<Duration>,
 

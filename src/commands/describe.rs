@@ -21,23 +21,23 @@ Examples:
   laglens describe orders-service --members
   laglens describe --all-groups --json")]
 pub struct Args {
-    /// A row a partition (the default)
+    /// Show a row for each partition (the default)
     #[arg(long, group = "subject")]
     offsets: bool,
 
-    /// A row a topic, with its totals
+    /// Show a row for each topic, with its totals
     #[arg(long, group = "subject")]
     by_topic: bool,
 
-    /// A row a member, with its partitions and lag
+    /// Show a row for each member, with its partitions and lag
     #[arg(long, group = "subject")]
     members: bool,
 
-    /// A row a group, with its state and coordinator
+    /// Show a row for each group, with its state and coordinator
     #[arg(long, group = "subject")]
     state: bool,
 
-    /// The order of a table or CSV
+    /// Sort the rows of a table or CSV
     #[arg(long, default_value = "name")]
     sort: Sort,
 

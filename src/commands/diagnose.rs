@@ -22,14 +22,14 @@ Examples:
   laglens diagnose --all-groups --json
   laglens diagnose --demo
 
-It reads the past of each group in doubt, and answers at once. With --window it also samples for
-that long, and for up to 30s where that past cannot be read.")]
+It usually answers at once. If a group's past commits cannot be read, it watches for up to 30s.
+With --window it watches for that long.")]
 pub struct Args {
-    /// Also show the value of a record on which a partition is stuck: escaped, and up to 512 bytes
+    /// Show the first 512 bytes of the record on which a partition is stuck
     #[arg(long, conflicts_with = "no_age")]
     show_record: bool,
 
-    /// Save the key, value and headers of such a record, whole, in this folder
+    /// Save that record's key, value and headers in this folder
     #[arg(long, value_name = "DIR", conflicts_with_all = ["no_age", "replay"])]
     save_record: Option<PathBuf>,
 

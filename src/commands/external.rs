@@ -25,7 +25,7 @@ pub struct ExternalOptions {
     #[arg(long, value_name = "HOST:PORT", group = "mirror")]
     mirror_to: Option<String>,
 
-    /// The same, with the brokers and credentials of this profile
+    /// The MirrorMaker 2 that copies this cluster to the cluster of this profile
     #[arg(long, value_name = "NAME", group = "mirror")]
     mirror_to_profile: Option<String>,
 

@@ -11,7 +11,7 @@ use crate::snapshot::{Fault, FaultKind};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Uncommitted {
-    /// All that their log holds is backlog
+    /// Count their whole log as backlog
     Count,
     /// Leave them out
     Ignore,

@@ -24,7 +24,7 @@ Examples:
   laglens groups --status critical,warning --limits limits.toml
   laglens groups --list")]
 pub struct Args {
-    /// The order of a table or CSV
+    /// Sort the rows of a table or CSV
     #[arg(long, default_value = "status")]
     sort: Sort,
 

@@ -48,7 +48,7 @@ Examples:
   laglens history --replay incident.jsonl
   laglens history orders-service --demo
 
-Nothing need have been running: the past is read from the cluster. That takes the Read right on
+It reads past commits from the cluster, so nothing has to be set up. That needs the Read right on
 the topic __consumer_offsets. Times are in UTC.")]
 pub struct Args {
     /// The length of the span, or its start as a time [default: 1h, or all of a recording]
@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     until: Option<Moment>,
 
-    /// Append the past and the look to this recording
+    /// Keep what was read in this recording
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
 
@@ -67,7 +67,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "demo"])]
     replay: Option<PathBuf>,
 
-    /// The format of stdout
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
 

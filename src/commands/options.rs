@@ -17,11 +17,11 @@ pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Sampling {
-    /// Measure over this long, and flag as frozen what does not move meanwhile (like 30s or 2m)
+    /// Watch for this long, such as 30s. A commit that does not move meanwhile is frozen
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub window: Option<Duration>,
 
-    /// Read this much of every group's past; 0 reads none [default: only for groups in doubt]
+    /// Read every group's past commits this far back; 0 reads none [default: only for groups whose records have waited 15s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "replay")]
     pub since: Option<Duration>,
 
@@ -36,7 +36,7 @@ pub struct Sampling {
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
 
-    /// Record every sample whole, as jq can read it, and not as its changes
+    /// Record plain JSON that jq can read. The file grows much faster
     #[arg(long, requires = "record")]
     pub record_whole: bool,
 
@@ -44,7 +44,7 @@ pub struct Sampling {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "state_file", "demo"])]
     pub replay: Option<PathBuf>,
 
-    /// Continue the history of earlier runs from this file, and save it there
+    /// Remember what this run sees in this file, and build on what earlier runs saw
     #[arg(long, value_name = "FILE")]
     pub state_file: Option<PathBuf>,
 }
@@ -56,15 +56,15 @@ pub struct Ages {
     #[arg(long, overrides_with = "no_age")]
     age: bool,
 
-    /// Never read a record or the past. One look then cannot tell stale or frozen lag
+    /// Read only offsets. That is faster, but shows no age and no frozen partition
     #[arg(long, overrides_with = "age")]
     pub no_age: bool,
 
-    /// The age beyond which an unread record is stale
+    /// Call an unread record stale once it is this old
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
     stale_after: Duration,
 
-    /// The time without a member or a commit after which a group is abandoned
+    /// Call a group abandoned after this long without a member or a commit
     #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration::parse_positive)]
     abandoned_after: Duration,
 
@@ -139,7 +139,7 @@ pub enum Format {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// The format of stdout [default: table, or Kafka's own after one of Kafka's flags]
+    /// The output format [default: table, or Kafka's own after one of Kafka's flags]
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
 

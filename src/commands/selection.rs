@@ -69,7 +69,7 @@ pub struct Groups {
     #[arg(long, value_name = "REGEX")]
     group_regex: Vec<String>,
 
-    /// Only groups that have had no member and no commit for this long; of all, unless others are chosen
+    /// Only groups that have had no member and no commit for this long
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     idle_for: Option<Duration>,
 
@@ -134,11 +134,11 @@ pub fn refuse_match_of_all(patterns: &RegexSet, option: &str) -> Result<()> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Groups and topics")]
 pub struct GroupExclusions {
-    /// Not this group; repeatable
+    /// Leave this group out; repeatable
     #[arg(long, value_name = "GROUP", value_parser = name)]
     exclude_group: Vec<Name>,
 
-    /// No group whose name contains a match
+    /// Leave out the groups whose name contains a match
     #[arg(long, value_name = "REGEX")]
     exclude_group_regex: Vec<String>,
 }
@@ -161,11 +161,11 @@ pub struct TopicFilters {
     #[arg(long, value_name = "REGEX")]
     topic_regex: Vec<String>,
 
-    /// Not this topic; repeatable
+    /// Leave this topic out; repeatable
     #[arg(long, value_name = "TOPIC", value_parser = name)]
     exclude_topic: Vec<Name>,
 
-    /// No topic whose name contains a match
+    /// Leave out the topics whose name contains a match
     #[arg(long, value_name = "REGEX")]
     exclude_topic_regex: Vec<String>,
 }

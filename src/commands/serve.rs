@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Session::open(&args.connection, scope, &args.sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
     let mut names = BTreeSet::from_iter(session.criteria.limits.entries.iter().flat_map(|entry| entry.labels.keys()));
     if let Some((name, _)) = args.label.iter().find(|(name, _)| !names.insert(name)) {
-        bail!("the label {name} is given twice, by --label or in the file of limits. Remove one of the two.");
+        bail!("the label {name} is given twice, by --label or in the limits file. Remove one of the two.");
     }
     let interval = args.sampling.interval.unwrap_or(INTERVAL);
     session.run_on(args.sampling.window, Some(interval));

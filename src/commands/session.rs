@@ -34,7 +34,7 @@ pub struct FollowUps {
     pub age_limit: Option<Duration>,
     /// This much is read of every group's past, unless `--since` says otherwise.
     pub past: Option<Asked>,
-    /// Whether nobody waits for a look, so that it may read days of the past.
+    /// It is set for `serve`, where no person waits for the answer. A look may then read days of the past.
     pub is_patient: bool,
 }
 
@@ -244,7 +244,7 @@ impl Session {
         is_open: Option<&dyn Fn(&Report) -> bool>,
     ) -> Result<()> {
         let (Feed::Live(live), Some(history)) = (&mut self.feed, &mut self.history) else { return Ok(()) };
-        // With nothing to follow, a window would only keep the error waiting.
+        // If no group could be measured, a window would only delay the error.
         let look = history.latest();
         let has_followers = look.replicas.has_all && !look.replicas.followers.is_empty();
         if !has_followers && look.groups.iter().all(|it| it.commits.is_err()) {
@@ -358,7 +358,7 @@ impl Session {
         Ok(report)
     }
 
-    /// A report that says nothing of what the past lacks.
+    /// Makes the report, without the notes on gaps in the past.
     fn judge(&self) -> Result<Report> {
         ensure!(
             !self.is_replay() || self.history.is_some(),

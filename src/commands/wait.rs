@@ -41,11 +41,11 @@ pub struct Args {
     #[arg(long = "for", value_name = "DURATION", default_value = "10m", value_parser = duration::parse_positive)]
     patience: Duration,
 
-    /// Give up early on these flags, such as frozen; those that need a window take 30s or --window
+    /// Give up early on these flags. For frozen, that takes 30s, or --window
     #[arg(long, value_name = "FLAG", value_delimiter = ',', value_parser = gate::fail_on)]
     fail_on: Vec<FailOn>,
 
-    /// What the limit makes of partitions without a commit
+    /// How to count partitions without a commit
     #[arg(long, default_value = "count")]
     uncommitted: Uncommitted,
 

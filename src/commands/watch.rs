@@ -15,7 +15,7 @@ use crate::kafka;
 use crate::render::{Screen, Sort, Subject, View, json, table};
 use crate::tui;
 
-/// Follow lag live: a screen on a terminal, and a table or a JSON line a sample in a pipe
+/// Follow lag live
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -70,7 +70,7 @@ struct Document {
 
 impl LimitsFile {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&files::read_text(path, "file of limits", SETTINGS_LIMIT)?, path)
+        Self::parse(&files::read_text(path, "limits file", SETTINGS_LIMIT)?, path)
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {

@@ -72,7 +72,7 @@ pub struct Choice {
     pub profile: Option<String>,
     /// The file of that profile, unless it is the usual one.
     pub profile_file: Option<PathBuf>,
-    /// This is the file of limits that the profile names.
+    /// This is the limits file that the profile names.
     pub limits: Option<PathBuf>,
     /// Whether the token comes from `LAGLENS_TOKEN_COMMAND`.
     pub uses_token_variable: bool,

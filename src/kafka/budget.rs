@@ -121,7 +121,7 @@ impl Deadline {
         self.left().min(RESPONSE_TIME)
     }
 
-    /// A broker that answers and has more work waiting shows that the look is big, and not stuck.
+    /// Extends the default time-out. A broker that answers while more requests wait shows that the look is large, and not stuck.
     pub fn note_progress(&mut self) {
         if self.timeout.elastic {
             let extended = self.now() + self.timeout.length / 2;

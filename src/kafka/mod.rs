@@ -137,7 +137,7 @@ impl Collector {
         reads
     }
 
-    /// Like `read`, this and the next five take what is left of the latest look's deadline.
+    /// This and the other questions after a look take what is left of that look's deadline.
     pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
         self.search_all(&[(time, partitions.to_vec())])
     }
@@ -251,7 +251,7 @@ impl Collector {
         Ok((outcome, notes))
     }
 
-    /// Further requests on the latest look. One that reached no broker raises no questions.
+    /// Sends further requests after a look. If that look reached no broker, it sends none and gives an empty answer.
     fn follow_up<T: Default>(&mut self, work: impl FnOnce(&mut Dispatcher, &mut Cache) -> T) -> T {
         let Some(clients) = &mut self.clients else { return T::default() };
         work(&mut Dispatcher::new(clients, &mut self.deadline, self.settings.trace), &mut self.cache)

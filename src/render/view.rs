@@ -25,7 +25,7 @@ pub enum Sort {
     Lag,
     /// Oldest unread record first
     Age,
-    /// Worst status first; groups that run and recent trouble before the rest
+    /// Worst status first
     Status,
 }
 

@@ -206,7 +206,7 @@ fn chart_past(
 ) {
     let (times, last_wave) = (chart::times(history, span), Instant::now() + cluster.time_left() / 2);
     let size = (SEARCHES_AT_ONCE / chart::partitions(history).len().max(1)).clamp(1, TIMES_AT_ONCE);
-    // The first few answer all later ones for a partition that is idle.
+    // On an idle partition, the answers for the first few times make all later searches needless.
     let (first, rest) = times.split_at(times.len().min(size).min(3));
     let mut drawn = BTreeSet::new();
     for wave in [first].into_iter().chain(rest.chunks(size)) {
@@ -247,7 +247,7 @@ fn waves(searches: Searches) -> Vec<Searches> {
     waves
 }
 
-/// Whether there is time for another wave. One that is given up on would hold up the requests behind it.
+/// Sends one wave of searches, and returns whether there is time for another. A wave that timed out would still hold up later requests.
 fn search_until(
     cluster: &mut impl Cluster,
     history: &mut History,

@@ -54,7 +54,7 @@ pub struct Connected {
     pub external: external::Sources,
     /// The demo's mock keeps no commit log and cannot search by time, so its script answers.
     pub demo: Option<demo::Past>,
-    /// This is the file of limits that the profile names.
+    /// This is the limits file that the profile names.
     pub limits_of_profile: Option<PathBuf>,
     /// These are the groups that `--idle-for` has chosen.
     pub idle_groups: BTreeMap<Name, LastCommit>,

@@ -85,7 +85,7 @@ impl Live {
             Some(Limit { at: end.checked_sub(self.files.state_work).unwrap_or(end), is_firm: true });
     }
 
-    /// Whether the look was added. One that a signal cut short is kept only for lack of any other.
+    /// Returns whether the look was added. A look that a signal cut short is dropped, unless it is the first.
     pub fn look(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
         let look = self.cluster.external.look(&mut self.cluster.collector, scope);
         if let Some(state) = &mut self.files.state {
@@ -112,7 +112,7 @@ impl Live {
     pub fn record(&mut self, history: &History) {
         let patience = self.patience();
         let Some(recorder) = &mut self.files.recorder else { return };
-        // Single looks that follow each other are judged together, as they are with a state file.
+        // A replay judges successive runs of one look each as a single run, just as a state file would have joined them.
         let joins = !self.runs_on && (self.files.state.is_some() || self.window == Window::None);
         let mark = Mark {
             run: (!joins).then_some(self.run),

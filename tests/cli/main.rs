@@ -11,6 +11,7 @@ mod faults;
 mod gates;
 mod history;
 mod installed;
+mod manual;
 mod mirror;
 mod monitoring;
 mod output;

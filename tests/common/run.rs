@@ -10,7 +10,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_laglens");
+/// `packaging/test.sh` names the binary of a package.
+pub fn binary() -> PathBuf {
+    std::env::var_os("TESTED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_laglens").into()).into()
+}
 
 /// Far beyond any run. It ends a hang, and measures nothing.
 const HANG: Duration = Duration::from_secs(180);
@@ -19,7 +22,7 @@ pub struct Laglens(pub Command);
 
 /// `line` is split at spaces. Other words go through `arg`.
 pub fn laglens(line: &str) -> Laglens {
-    let mut command = Command::new(BINARY);
+    let mut command = Command::new(binary());
     command.args(line.split_whitespace());
     isolate(&mut command);
     Laglens(command)
@@ -27,8 +30,7 @@ pub fn laglens(line: &str) -> Laglens {
 
 pub fn isolate(command: &mut Command) -> &mut Command {
     let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("home");
-    let folder = Path::new(BINARY).parent().unwrap().display();
-    let path = format!("{folder}:{}", std::env::var("PATH").unwrap_or_default());
+    let path = format!("{}:{}", binary().parent().unwrap().display(), std::env::var("PATH").unwrap_or_default());
     command.env_clear().env("HOME", home).env("PATH", path).stdin(Stdio::null())
 }
 

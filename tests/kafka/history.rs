@@ -53,7 +53,7 @@ fn nothing_is_claimed_of_the_time_that_compaction_has_thinned() {
     eventually("compaction", || time(&history()["groups"][0]["covered_since"]) > commits[5].0.end);
 
     let document = history();
-    assert!(document["notes"][0].as_str().unwrap().contains("is whole only from"), "{document:#}");
+    assert!(document["notes"][0].as_str().unwrap().contains("is known only from"), "{document:#}");
     assert_eq!(events(&document), [""; 0]);
     for (at, commit) in points(&document, "at").iter().map(time).zip(points(&document, "committed_offset")) {
         let least = commits.iter().rfind(|(when, _)| when.end < at).unwrap().1;
@@ -67,8 +67,8 @@ fn nothing_is_claimed_of_the_time_that_compaction_has_thinned() {
     let last = time(&kafka.laglens("groups left-alone --since 7d").json(0)["groups"][0]["last_commit_at"]);
     assert!(left_alone.contains(&last), "{last}");
     let gate = kafka.laglens("check thinned --since 1h --fail-on rewound --json").spawn();
-    kafka.laglens("diagnose thinned --since 1h").run().exits(0).says("the past of thinned is whole only from");
-    gate.finish().exits(3).says("--fail-on cannot be judged: the past is whole only from");
+    kafka.laglens("diagnose thinned --since 1h").run().exits(0).says("the past of thinned is known only from");
+    gate.finish().exits(3).says("--fail-on cannot be judged: the past is known only from");
 }
 
 #[test]

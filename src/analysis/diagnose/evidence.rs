@@ -132,8 +132,9 @@ impl Finding {
             (Some(interval), _) => {
                 self.seen([interval]).because("A restart or one slow poll looks the same, and ends by itself.")
             }
-            (None, _) => self
-                .because("No habit of long gaps between commits was seen, but a job that seldom runs looks the same."),
+            (None, _) => self.because(
+                "A job that seldom runs looks the same, but no long gaps were seen between its earlier commits.",
+            ),
         };
         finding.seen(shared_silence(case))
     }
@@ -147,7 +148,7 @@ impl Finding {
         let age = waits.flatten().fold(0.0, f64::max);
         let mut usual = [15, 60, 6 * 60, 26 * 60, 8 * 24 * 60].map(Duration::from_mins).into_iter();
         let limit = usual.find(|limit| limit.as_secs_f64() > 1.05 * age).unwrap_or(Duration::from_hours(32 * 24));
-        self = self.say(format!("If {when}, add its longest harmless wait to the file of --limits:"));
+        self = self.say(format!("If {when}, add its longest harmless wait to the --limits file:"));
         self.next_steps.push(Step::Declare(limit));
         self
     }

@@ -27,8 +27,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         let finding = Finding::new(Code::OverLimit, Severity::Critical, &rows, summary).seen(evidence);
         match case.found.iter().find(|other| other.code.is_about_a_wait() || other.severity > Severity::Info) {
             Some(other) => finding.because(&format!("See the finding {}.", other.code.name())),
-            None => finding
-                .because("Nothing else was found to be wrong, so the limit may be tighter than the group's habit."),
+            None => finding.because(
+                "Nothing else was found to be wrong, so the limit may be too tight for how often the group commits.",
+            ),
         }
         .say("Mend the cause. If this is harmless, raise the limit.")
     });

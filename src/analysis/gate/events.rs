@@ -21,7 +21,7 @@ impl Conditions {
             }
             if activity.since > since + 1.0 {
                 let why = format!(
-                    "--fail-on cannot be judged: the past is whole only from {:.0}. Use a shorter --since.",
+                    "--fail-on cannot be judged: the past is known only from {:.0}. Use a shorter --since.",
                     time::timestamp(activity.since)
                 );
                 let known = coverage::problems(history).into_iter().find(|it| it.group.as_ref() == Some(&group.name));

@@ -11,14 +11,14 @@ use crate::analysis::time::{self, Time};
 use crate::analysis::{abandoned, progress, reading, trend};
 use crate::snapshot::{Group, Reach, TopicPartition};
 
-/// A silence of this length settles a verdict, unless the group has a habit of longer ones.
+/// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
 const SETTLING_SECONDS: f64 = 300.0;
-/// A job's habit shows only over a few of its runs.
+/// It takes a few runs of a job to learn how often it runs.
 const JOB_SECONDS: f64 = 3600.0;
 const JOB_RUNS: f64 = 4.0;
 /// For a partition that nobody has read for long, so much of the past shows a nightly job, or that it is abandoned.
 const DAYS_SECONDS: f64 = 8.0 * 86_400.0;
-/// Whether records waited through a member's earlier gaps is asked of this many of its partitions.
+/// So many of a member's partitions are searched, to see whether records waited during its earlier long gaps.
 const PARTITIONS_OF_A_GAP: usize = 8;
 
 /// Says how much of a group's past is needed. It is `None` unless the group is in doubt. `is_patient` says that nobody
@@ -158,7 +158,7 @@ impl Wanted {
         }
     }
 
-    /// These show since when each record waits, and whether records waited through the earlier long gaps.
+    /// Adds the searches that tell since when each record has waited, and whether records waited during earlier long gaps.
     fn add_for_waits(&mut self, member: &MemberCommits) {
         let latest_long =
             |gaps: Vec<habit::Gap>| gaps.into_iter().rev().filter(habit::Gap::is_long).take(JOB_RUNS as usize);

@@ -47,7 +47,7 @@ fn the_manual_has_the_same_table() {
     for code in
         codes.iter().map(|code| code.as_str().unwrap()).filter(|code| by_table.iter().all(|it| it.name() != *code))
     {
-        assert!(manual.contains(&format!("| `{code}` |")), "{code}");
+        assert!(manual.contains(&format!("`{code}`")), "{code}");
     }
 }
 

@@ -7,7 +7,7 @@ use crate::commands::Exit;
 use crate::commands::selection::{Groups, require_groups};
 use crate::commands::spelling::Spelling;
 
-/// Delete groups that have no members, with a plan, a backup and an undo
+/// Delete groups that have no members. It needs --execute
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -7,7 +7,7 @@ use crate::commands::Exit;
 use crate::commands::selection::{Groups, require_groups};
 use crate::commands::spelling::Spelling;
 
-/// Delete a group's commits on topics that it has left, with a plan, a backup and an undo
+/// Delete a group's commits on topics that it has left. It needs --execute
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -23,7 +23,7 @@ pub struct Writing {
     #[arg(long, conflicts_with = "dry_run", overrides_with = "execute")]
     pub execute: bool,
 
-    /// Go ahead although something without membership still commits, or commits may be hidden
+    /// Go ahead although a job such as Flink's still commits, or the backup may lack commits
     #[arg(long, overrides_with = "force")]
     pub force: bool,
 

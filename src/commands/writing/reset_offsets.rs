@@ -30,7 +30,7 @@ enum Only {
     Expired,
 }
 
-/// Move a group's commits: show the plan, and with --execute apply it, with a backup and an undo
+/// Move a group's commits. It only shows a plan, unless you add --execute
 #[derive(clap::Args)]
 #[command(
     group(ArgGroup::new("target").required(true)),

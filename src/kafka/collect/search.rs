@@ -22,7 +22,7 @@ pub fn search(dispatcher: &mut Dispatcher, known: &mut ByTopic, wanted: &[(Times
         names.retain(|name| retries > 0 || !known.get(*name).is_some_and(Result::is_ok));
         known.extend(metadata::describe(dispatcher, names.into_iter().cloned().collect()));
         open = search_leaders(dispatcher, known, &open, false, &mut found);
-        // Other questions follow, and one partition must not take their time.
+        // More requests follow within the same deadline, so one partition whose leader has moved is retried only briefly.
         Unfinished { retry: if open.is_empty() { Retry::Never } else { Retry::Briefly }, others_wait: true }
     });
     found

@@ -35,8 +35,7 @@ impl Collector {
         self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
-        let why =
-            "a share group's progress is not in __consumer_offsets. To have a past of it, keep watch --record running.";
+        let why = "Kafka does not store a share group's progress in __consumer_offsets. To get a history of it, keep watch --record running.";
         let mut of_shares: Pasts = unknown(&shares, Fault::new(FaultKind::Unsupported, why));
         of_shares.append(&mut pasts.unwrap_or_else(|fault| unknown(&groups, fault)));
         of_shares
@@ -172,6 +171,6 @@ fn denied() -> Fault {
 fn absent() -> Fault {
     Fault::new(
         FaultKind::Unsupported,
-        "this cluster does not show __consumer_offsets. To have a past on it, keep watch --record running.",
+        "this cluster does not show __consumer_offsets. To get a history there, keep watch --record running.",
     )
 }

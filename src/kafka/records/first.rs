@@ -113,7 +113,7 @@ impl Reader<'_> {
             }
             Err(error) => (Read::Failed(fault(error)), i64::MAX),
         };
-        // An end settles the first position whatever its offset, so that every fetch gains.
+        // Anything but a record answers the first position, whatever its offset. Otherwise the same fetch could repeat for ever.
         let mut first = !matches!(read, Read::Record(_));
         while let Some(offset) = offsets.pop_front_if(|offset| *offset <= reached || first) {
             let position = Position { topic: key.0.clone(), partition: key.1, offset, isolation: self.isolation };

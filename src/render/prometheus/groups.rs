@@ -30,7 +30,7 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
         let labels = group.entry.iter().flat_map(|entry| &entry.labels).map(|(name, value)| label(name, value));
         (Vec::from_iter([of(group)].into_iter().chain(labels)).join(","), 1)
     });
-    family(out, "laglens_group_info", "1, with the labels that the file of limits gives the group.", info)?;
+    family(out, "laglens_group_info", "1, with the labels that the limits file gives the group.", info)?;
     let members = all().filter_map(|it| Some((of(it), it.member_count()?)));
     family(out, "kafka_consumergroup_members", "The group's members.", members)?;
     for (name, help, value) in MEASURES {
