@@ -13,7 +13,7 @@ stage mirror "$target" 500 60
 # row NAME ALIAS STATUS TOTAL_LAG COMMAND... It checks each answer, and prints the median of five runs.
 row() {
   for _ in 1 2 3 4 5; do
-    /usr/bin/time -f '%e %M' -o "$work/peak" "$work/laglens" "${@:5}" "mirror:$2" --mirror-to "$target" -b "$near" --no-profile --json >"$work/out"
+    /usr/bin/time -f '%e %M' -o "$work/peak" "$work/laglens" "${@:5}" "mirror:$2" --mirror-to "$target" -b "$near" --no-profile --json >"$work/out" 2>"$work/notes"
     jq -e --arg status "$3" --argjson lag "$4" '.groups[0] | .status == $status and .total_lag == $lag' "$work/out" >/dev/null ||
       { say "$1 has a wrong answer" && exit 1; }
     cat "$work/peak"
