@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::violation::Value;
-use super::{Flag, GroupReport, Row, Trend};
+use super::{Flag, GroupReport, Report, Row, Trend};
 use crate::config::Limits;
 use crate::snapshot::{Membership, Name, TopicPartition};
 
@@ -37,6 +37,9 @@ pub struct Counting {
     pub ignore_uncommitted: bool,
     /// On each of these partitions, the offsets from this one on do not count.
     pub until: BTreeMap<TopicPartition, i64>,
+    /// These commits were seen beyond the log end, and are kept by group and partition. Once the log has grown past
+    /// one, it looks like progress, although the records below it were never read.
+    pub once_negative: BTreeMap<(Name, TopicPartition), i64>,
     /// What is abandoned counts only if it is named.
     pub named_groups: BTreeSet<Name>,
     pub named_topics: BTreeSet<Name>,
@@ -49,7 +52,12 @@ impl Counting {
         let counts = |row: &&Row| !row.flags.contains(Flag::Unknown) && !self.ignores(row) && !self.excuses(group, row);
         for row in group.rows.iter().filter(counts) {
             if let Some(limit) = limits.max_lag {
-                hear("max-lag", Some(Value::Count(limit)), Some(row), lag(&[row], self.left(row), limit));
+                hear(
+                    "max-lag",
+                    Some(Value::Count(limit)),
+                    Some(row),
+                    self.missed(group, row).unwrap_or_else(|| lag(&[row], self.left(row), limit)),
+                );
             }
             if let Some(limit) = limits.max_age {
                 hear("max-age", seconds(limit), Some(row), age(row, limit.as_secs_f64()));
@@ -68,6 +76,33 @@ impl Counting {
         {
             hear("min-members", Some(Value::Count(least as i64)), None, members(group, least));
         }
+    }
+
+    /// A commit is remembered until it goes back, which shows that it was reset.
+    pub fn note_negative_lag(&mut self, report: &Report) {
+        for (group, row) in report.rows().filter(|(_, row)| !row.flags.contains(Flag::Unknown)) {
+            let place = (group.name.clone(), row.partition_id());
+            match (row.committed(), self.once_negative.get(&place)) {
+                (Some(commit), _) if row.flags.contains(Flag::Negative) => _ = self.once_negative.insert(place, commit),
+                (Some(commit), Some(negative)) if commit >= *negative => {}
+                _ => _ = self.once_negative.remove(&place),
+            }
+        }
+    }
+
+    /// Finds records that are no backlog, and yet were not handled.
+    fn missed(&self, group: &GroupReport, row: &Row) -> Option<Answer> {
+        if self.once_negative.contains_key(&(group.name.clone(), row.partition_id()))
+            && !row.flags.contains(Flag::Negative)
+        {
+            let why = "the commit was beyond the log end during this run, so the records below it were not read";
+            return Some(Answer::Violated(Value::Word(Flag::Negative.name()), Some(why)));
+        }
+        // The gate for a cut-over must not pass because retention has deleted what was not copied.
+        let is_lost = group.external.is_some() && row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker();
+        is_lost.then(|| {
+            Answer::Violated(Value::Word(Flag::Expired.name()), Some("records left the log before they were read"))
+        })
     }
 
     pub fn ignores(&self, row: &Row) -> bool {

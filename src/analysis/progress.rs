@@ -172,7 +172,7 @@ fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
 }
 
 fn backlog(row: &Reading) -> Option<Backlog> {
-    let count = row.backlog().filter(|count| *count > 0 && (row.committed().is_some() || row.owner.is_some()))?;
+    let count = row.backlog().filter(|count| *count > 0 && row.is_expected_to_be_read())?;
     let first = row.record().map(|record| record.offset).or(row.committed()).unwrap_or(0).max(row.log()?.start);
     // A record that a search finds before some time is older than that, if only by a moment.
     let age = row.age_seconds().or(row.age_at_least().or(row.searched_age().at_least).map(|bound| bound + 0.001));

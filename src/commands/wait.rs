@@ -81,6 +81,7 @@ pub fn run(args: Args) -> Result<Exit> {
         };
         let ends = if args.until_current { &mut conditions.counting.until } else { &mut first_ends };
         session.log_ends().for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
+        conditions.counting.note_negative_lag(&report);
         // To give up on two samples a second apart would be to give up on every slow committer.
         let takes_time =
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
@@ -110,8 +111,11 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     drop(progress);
-    let until_current =
-        Conditions { counting: Counting { until: first_ends, ..counting }, fail_on: args.fail_on, ..conditions };
+    let until_current = Conditions {
+        counting: Counting { until: first_ends, ..conditions.counting.clone() },
+        fail_on: args.fail_on,
+        ..conditions
+    };
     report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))

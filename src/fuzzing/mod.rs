@@ -220,7 +220,7 @@ fn mirror(bytes: &[u8]) -> bool {
     use crate::external::mirror::record::{Value, parse_key, parse_value};
     let mut parts = bytes.splitn(2, |byte| *byte == b'\t');
     let (source, value) = (parts.next().and_then(parse_key), parse_value(parts.next()));
-    assert!(source.as_ref().is_none_or(|it| it.partition >= 0) && !matches!(value, Value::Position(..=0)));
+    assert!(source.as_ref().is_none_or(|it| it.source.partition >= 0) && !matches!(value, Value::Position(..=0)));
     source.is_some() && value != Value::Unreadable
 }
 

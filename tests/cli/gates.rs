@@ -86,3 +86,16 @@ fn a_gate_that_passes_owns_up_to_a_finding_and_suggestions_keep_the_limit() {
         assert_eq!(run.suggestion(), format!("laglens diagnose orders-service --since {since} --demo"));
     }
 }
+
+#[test]
+fn a_log_that_grows_past_a_commit_does_not_end_a_wait() {
+    let (mock, recording) = (Mock::with(1, &[50], &[100]), tempfile::NamedTempFile::new().unwrap());
+    let line = "wait g --topic t --until-current --no-age --interval 100ms --record";
+    let mut waiting = mock.laglens(line).arg(recording.path()).spawn();
+    await_samples(recording.path(), 2);
+    mock.fill("t", &[60]);
+    await_samples(recording.path(), 3);
+    assert!(waiting.is_running());
+    mock.commit("g", "t", &[50]);
+    waiting.finish().exits(0);
+}

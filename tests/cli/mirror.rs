@@ -106,7 +106,8 @@ fn on_connect_the_topic_is_shared_and_a_mirror_must_be_named() {
     for (key, value, age) in [
         (key("east", 0).replace("MirrorSourceConnector", "new"), r#"{"offset":49}"#, 1),
         (key("east", 0).replace("MirrorSourceConnector", "old"), r#"{"offset":9}"#, 900),
-        (key("east", 1), "garbled", 1),
+        (key("east", 2).replace("MirrorSourceConnector", "old"), r#"{"offset":99}"#, 900),
+        (key("east", 1).replace("MirrorSourceConnector", "new"), "garbled", 1),
         (key("north", 0), r#"{"offset":99}"#, 1),
         (r#"["files",{"filename":"t"}]"#.to_owned(), r#"{"position":7}"#, 1),
         ("no JSON".to_owned(), "at all", 1),
@@ -119,6 +120,15 @@ fn on_connect_the_topic_is_shared_and_a_mirror_must_be_named() {
     let run = describe("mirror:east --json").run().exits(3).says("holds no offset");
     assert_eq!(column(&run.json(), "lag"), json!([50, null, null]));
     describe("mirror:south").run().exits(3).says("holds no offsets of this mirror");
+}
+
+#[test]
+fn a_mirror_without_offsets_may_be_the_one_that_is_meant() {
+    let clusters = Clusters::new(0);
+    (0..3).for_each(|partition| clusters.store(partition, 99, 0));
+    clusters.target.cluster.create_topic("mm2-offsets.north.internal", 1, 1).unwrap();
+    clusters.run("check --max-lag 0").run().exits(3).says("several mirrors (mirror:east and mirror:north)");
+    clusters.run("check mirror:east --max-lag 0").run().exits(0);
 }
 
 #[test]
@@ -167,7 +177,7 @@ fn a_topic_of_offsets_that_is_read_only_in_part_never_passes_for_whole() {
         clusters.target.cluster.request_errors(RDKafkaApiKey::Fetch, &errors);
         clusters.run(&format!("describe {line} --no-age --json --mirror-offsets-topic long")).run().exits(3)
     };
-    describe("").says("which may be mirror:east");
+    describe("").says("Name the mirror as the group");
     let document = describe("mirror:east").says("topics may be missing").json();
     assert_eq!(column(&document, "lag"), json!([0, null, null]));
     assert_eq!(rows(&document)[1]["flags"], json!(["unknown"]));

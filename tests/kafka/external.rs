@@ -166,6 +166,28 @@ fn a_mirrors_failed_task_is_told_from_tasks_that_flush_in_turn() {
     target.delete("tasks-offsets");
 }
 
+#[test]
+fn no_gate_passes_on_records_that_were_never_copied() {
+    let (source, target) = (shared(), &secure().cluster);
+    target.create("gate-offsets", 1, &[]);
+    for (topic, age) in [("just-made", 0), ("never-copied", 3600), ("uncopied-and-gone", 0)] {
+        source.create(topic, 1, &[]);
+        source.producer(&[]).write_aged(topic, 0, 50, Duration::from_secs(age));
+    }
+    source.await_searches("just-made");
+    let key = r#"["copy",{"cluster":"east","partition":0,"topic":"uncopied-and-gone"}]"#;
+    target.producer(&[]).send([BaseRecord::to("gate-offsets").key(key).payload(r#"{"offset":9}"#)]);
+    source.delete_records("uncopied-and-gone", 0, 50);
+    let run = |line: &str| {
+        source.laglens(&format!("{line} --mirror-offsets-topic gate-offsets --mirror-to {}", target.bootstrap)).run()
+    };
+    run("describe --topic just-made").exits(0).says("mirror:east: ok.");
+    run("check --topic never-copied").exits(3).says("records and no commit");
+    run("diagnose --topic never-copied").says("never-commits (warning): No offset has been stored");
+    run("wait --until-current --for 1s").exits(1).says("records left the log before they were read");
+    target.delete("gate-offsets");
+}
+
 /// The records are staged. Only a real broker has ACLs, searches by time and transactions.
 #[test]
 fn a_mirrors_target_has_its_own_login_and_rights() {

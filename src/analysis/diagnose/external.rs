@@ -77,6 +77,25 @@ pub(super) fn too_slow(case: &Case) -> Vec<Finding> {
     advice.replace_in(case, under_capacity::find(case))
 }
 
+pub(super) fn never_begun(case: &Case) -> Vec<Finding> {
+    let rows = case.by_rule(&[Rule::NeverCommitted]);
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let advice = Advice {
+        spark: [
+            "The job is assigned only some partitions of the topic, or has finished no batch since these were added.",
+            "Check the job's subscription. If it is meant so, give a gate --uncommitted ignore.",
+        ],
+        mirror: [
+            "The mirror's topics setting leaves the topic out, or it has not run since the partition was added. It looks for new ones every 10 minutes by default.",
+            "Check that setting and refresh.topics.interval.seconds, and read the mirror's log.",
+        ],
+    };
+    let summary = format!("No offset has been stored for {}, although records wait there.", places(&rows));
+    advice.replace_in(case, vec![start(case, Code::NeverCommits, &rows, summary)])
+}
+
 pub(super) fn leapt(case: &Case) -> Vec<Finding> {
     let advice = Advice {
         spark: [

@@ -86,7 +86,7 @@ const SHARE_FINDERS: [Finder; 11] = [
     share_group::undecided,
 ];
 
-const EXTERNAL_FINDERS: [Finder; 13] = [
+const EXTERNAL_FINDERS: [Finder; 14] = [
     unreplicated::find,
     log_shrank::find,
     external::beyond_the_log,
@@ -94,6 +94,7 @@ const EXTERNAL_FINDERS: [Finder; 13] = [
     external::damaged,
     external::halted,
     open_transaction::find,
+    external::never_begun,
     external::too_slow,
     retention_risk::find,
     external::leapt,

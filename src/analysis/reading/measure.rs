@@ -15,6 +15,9 @@ const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only
 pub fn of_group(history: &History, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
     let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
     series::for_each(history, group, |series| rows.push(Reading::measure(history, &series, criteria)));
+    if group.external.is_some() {
+        rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
+    }
     believe_searches(&mut rows, criteria);
     rows
 }

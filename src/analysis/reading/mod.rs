@@ -67,6 +67,8 @@ struct Detail {
     /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
     unreplicated: Option<Result<i64, Fault>>,
     share: Option<Share>,
+    /// It is set where a Spark job or a mirror has no commit. They own no partition, and read all of their topics.
+    awaits_external: bool,
 }
 
 /// What only the row of a share group has. Its commit is the start offset, and its record is that at its position.
@@ -104,6 +106,11 @@ impl Reading {
 
     pub fn owner_count(&self) -> usize {
         self.share().map_or(self.owner.is_some().into(), |share| share.members)
+    }
+
+    /// Whether the group has read the partition, or is meant to. Only then do records wait there.
+    pub fn is_expected_to_be_read(&self) -> bool {
+        self.committed.is_some() || self.owner.is_some() || self.detail.as_ref().is_some_and(|it| it.awaits_external)
     }
 
     pub fn lag(&self) -> Option<i64> {

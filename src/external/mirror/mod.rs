@@ -41,7 +41,7 @@ impl Mirror {
     /// It fails only while the group's name is not known.
     pub fn group(&mut self, scope: &Scope, limit: Limit) -> Result<Group, Fault> {
         self.target.limit = Some(limit);
-        let commits = self.read().and_then(|()| self.find_source(scope)).and_then(|()| self.commits(scope));
+        let commits = self.read().and_then(|()| self.find_source()).and_then(|()| self.commits(scope));
         match self.name() {
             Some(name) => Ok(External { kind: ExternalKind::Mirror, unfinished_batch: None }.group(name, commits)),
             None => Err(commits.err().unwrap_or_else(nothing_copied)),
@@ -94,15 +94,22 @@ impl Mirror {
     }
 
     /// The records give the source's alias, and nothing that ties it to a cluster. So only one may be in question.
-    fn find_source(&mut self, scope: &Scope) -> Result<(), Fault> {
+    fn find_source(&mut self) -> Result<(), Fault> {
         if self.choice.alias.is_some() {
             return Ok(());
         }
-        let in_use = self.topics.iter().flat_map(|(name, topic)| topic.aliases().map(move |alias| (&**alias, name)));
-        let mut found: BTreeSet<_> = in_use.collect();
-        if found.is_empty() && !scope.topics.is_empty() {
-            let alias_in = |topic| str::strip_prefix(topic, TOPIC_PREFIX)?.strip_suffix(TOPIC_SUFFIX);
-            found.extend(self.topics.keys().filter_map(|name| Some((alias_in(name)?, name))));
+        let mut found = BTreeSet::new();
+        for (name, topic) in &self.topics {
+            // A mirror that has stored nothing yet counts too, since it may be the one that reads -b.
+            match name.strip_prefix(TOPIC_PREFIX).and_then(|rest| rest.strip_suffix(TOPIC_SUFFIX)) {
+                Some(alias) => _ = found.insert((alias, name)),
+                None if topic.is_read_whole() => found.extend(topic.aliases().map(|alias| (&**alias, name))),
+                None => {
+                    let why =
+                        format!("{TOO_LONG} Name the mirror as the group, as in mirror:ALIAS, or raise --timeout.");
+                    return Err(Fault::new(FaultKind::Timeout, why));
+                }
+            }
         }
         let (alias, topic) = match Vec::from_iter(found)[..] {
             [] => return Err(nothing_copied()),
@@ -115,12 +122,7 @@ impl Mirror {
                 return Err(Fault::new(FaultKind::Unmeasured, why));
             }
         };
-        // An alias that is further back in the topic may be the right one.
-        if !self.topics.values().all(OffsetsTopic::is_read_whole) {
-            let why =
-                format!("{TOO_LONG} Name the mirror as the group, which may be mirror:{alias}, or raise --timeout.");
-            return Err(Fault::new(FaultKind::Timeout, why));
-        }
+
         (self.choice.alias, self.choice.offsets_topic) = (Some(alias), Some(topic));
         Ok(())
     }
@@ -129,7 +131,7 @@ impl Mirror {
         let (topic, alias) = self.known().ok_or_else(nothing_copied)?;
         // Only its name shows that a topic is the mirror's work before anything of it has been copied.
         let mut by_topic: BTreeMap<_, _> = scope.topics.iter().map(|name| (name, Vec::new())).collect();
-        for ((name, partition), records) in topic.records_of(alias) {
+        for (name, partition, records) in topic.records_of(alias) {
             let commit = match records.last().map(|last| last.value) {
                 Some(Value::Position(offset)) => Ok(offset),
                 Some(Value::Removed) | None => continue,
@@ -142,7 +144,12 @@ impl Mirror {
         }
         let mut commits = Commits::default();
         by_topic.into_iter().for_each(|(name, partitions)| commits.extend(name, partitions));
-        if commits.topics().next().is_some() { Ok(commits) } else { Err(nothing_copied()) }
+        match commits.topics().next() {
+            Some(_) => {}
+            None if topic.is_read_whole() => return Err(nothing_copied()),
+            None => return Err(not_read_whole()),
+        }
+        Ok(commits)
     }
 
     /// Adds to a look what can be said only once the source has been seen.
@@ -165,10 +172,7 @@ impl Mirror {
         if topic.is_read_whole() {
             return;
         }
-        let unread = Fault::new(
-            FaultKind::Timeout,
-            format!("{TOO_LONG} Raise --timeout, or lower that topic's segment.ms, so that Kafka compacts it."),
-        );
+        let unread = not_read_whole();
         for name in Vec::from_iter(commits.topics().cloned()) {
             let partitions = look.topics.get(&name).into_iter().flat_map(|topic| topic.partitions.iter().flatten());
             let numbers = (0..).zip(partitions).map(|(number, _)| number);
@@ -182,7 +186,7 @@ impl Mirror {
 
     pub fn past(&self, reach: &Reach) -> Option<GroupPast> {
         let (topic, alias) = self.known()?;
-        let partitions = topic.records_of(alias).into_iter().map(|((name, partition), records)| {
+        let partitions = topic.records_of(alias).into_iter().map(|(name, partition, records)| {
             let positions = records.iter().filter_map(|record| match record.value {
                 Value::Position(offset) => Some((record.at, Some(offset))),
                 Value::Removed => Some((record.at, None)),
@@ -195,6 +199,11 @@ impl Mirror {
 }
 
 const TOO_LONG: &str = "the mirror's topic of offsets is too long to read whole in time.";
+
+fn not_read_whole() -> Fault {
+    let why = format!("{TOO_LONG} Raise --timeout, or lower that topic's segment.ms, so that Kafka compacts it.");
+    Fault::new(FaultKind::Timeout, why)
+}
 
 fn nothing_copied() -> Fault {
     let why = "the target holds no offsets of this mirror. Check that -b is the source and --mirror-to the target. A mirror writes its first offsets a minute after it has copied something.";

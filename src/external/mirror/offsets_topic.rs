@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::record::{self, SourcePartition, Value};
+use super::record::{self, Key, Value};
 use crate::kafka::Collector;
 use crate::kafka::commit_log::wholeness::{Run, Wholeness};
 use crate::snapshot::{Cutoff, Fault, FaultKind, Name, Topic};
@@ -36,7 +36,7 @@ pub struct OffsetsTopic {
     /// It gives each key's place in `sources`.
     places: HashMap<Vec<u8>, usize>,
     /// Each has its records, oldest first.
-    sources: Vec<(SourcePartition, Vec<Written>)>,
+    sources: Vec<(Key, Vec<Written>)>,
     /// Of the records up to this time, only the last of each key is kept.
     thinned_until: Option<Timestamp>,
 }
@@ -84,7 +84,7 @@ impl OffsetsTopic {
             let older = |it: &Progress| it.read.start.saturating_sub(length).max(it.log_start)..it.read.start;
             let ranges: Vec<_> = self.partitions.iter().map(older).collect();
             let (runs, count) = match self.read_round(collector, name, &ranges) {
-                Err(fault) if fault.kind == FaultKind::Timeout && !self.sources.is_empty() => break,
+                Err(fault) if fault.kind == FaultKind::Timeout => break,
                 outcome => outcome?,
             };
             for ((known, run), range) in self.partitions.iter_mut().zip(runs).zip(ranges) {
@@ -174,22 +174,21 @@ impl OffsetsTopic {
     /// Gives the aliases of the clusters from which anything is copied.
     pub fn aliases(&self) -> impl Iterator<Item = &Name> {
         let is_in_use = |records: &[Written]| records.last().is_some_and(|last| last.value != Value::Removed);
-        self.sources.iter().filter(move |(_, records)| is_in_use(records)).map(|(source, _)| &source.cluster)
+        self.sources.iter().filter(move |(_, records)| is_in_use(records)).map(|(key, _)| &key.source.cluster)
     }
 
-    /// Gives the records of each partition of one source cluster. A connector that was renamed has left its old ones
-    /// behind, so the connector that wrote an offset last counts.
-    pub fn records_of(&self, alias: &str) -> BTreeMap<(&Name, i32), &[Written]> {
-        let rank = |records: &[Written]| records.last().map(|last| (last.value != Value::Removed, last.at));
-        let mut newest = BTreeMap::<_, &[Written]>::new();
-        for (source, records) in
-            self.sources.iter().filter(|(it, records)| *it.cluster == *alias && !records.is_empty())
-        {
-            let known = newest.entry((&source.topic, source.partition)).or_insert(records);
-            if rank(records) > rank(known) {
-                *known = records;
-            }
+    /// Gives the records of each partition of one source cluster. A connector that was replaced has left its offsets
+    /// behind, so each topic has only those of the connector that copied from it last.
+    pub fn records_of(&self, alias: &str) -> Vec<(&Name, i32, &[Written])> {
+        let all = || self.sources.iter().filter(|(key, _)| *key.source.cluster == *alias);
+        let mut newest = BTreeMap::new();
+        for (key, records) in all() {
+            let copied_at = records.iter().rfind(|record| record.value != Value::Removed).map(|record| record.at);
+            let known = newest.entry(&key.source.topic).or_insert((copied_at, &key.connector));
+            *known = (*known).max((copied_at, &key.connector));
         }
-        newest
+        let current =
+            all().filter(|(key, records)| !records.is_empty() && *newest[&key.source.topic].1 == key.connector);
+        current.map(|(key, records)| (&key.source.topic, key.source.partition, &records[..])).collect()
     }
 }

@@ -15,6 +15,11 @@ pub struct SourcePartition {
     pub partition: i32,
 }
 
+pub struct Key {
+    pub connector: Name,
+    pub source: SourcePartition,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Value {
     /// This is the next offset to copy.
@@ -23,10 +28,10 @@ pub enum Value {
     Unreadable,
 }
 
-/// It gives `None` for a key of any other connector.
-pub fn parse_key(key: &[u8]) -> Option<SourcePartition> {
-    let (_connector, source): (String, SourcePartition) = serde_json::from_slice(key).ok()?;
-    (is_topic_name(&source.topic) && source.partition >= 0).then_some(source)
+/// It gives `None` for a key of any other kind of connector.
+pub fn parse_key(key: &[u8]) -> Option<Key> {
+    let (connector, source): (Name, SourcePartition) = serde_json::from_slice(key).ok()?;
+    (is_topic_name(&source.topic) && source.partition >= 0).then_some(Key { connector, source })
 }
 
 pub fn parse_value(value: Option<&[u8]>) -> Value {

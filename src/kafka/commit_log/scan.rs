@@ -195,7 +195,7 @@ pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan
         if wait.is_zero() {
             break;
         }
-        let ended = fetcher.next_raw(wait, |partition, fetched| {
+        let ended = fetcher.next_raw(wait, |partition, _, fetched| {
             let scan = scans.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
             match fetched {
                 Ok(record) if scan.note(&record, &mut cost) => return None,

@@ -28,7 +28,7 @@ impl Collector {
                 let late = Fault::new(FaultKind::Timeout, "its records did not come in time. Raise --timeout.");
                 return Err(self.deadline.interruption().unwrap_or(late));
             }
-            let ended = fetcher.next_raw(wait, |partition, fetched| {
+            let ended = fetcher.next_raw(wait, |partition, offset, fetched| {
                 let index = usize::try_from(partition).ok()?;
                 let end = ranges.get(index)?.end;
                 match fetched {
@@ -36,6 +36,8 @@ impl Collector {
                         visit(index, &record);
                         (record.offset + 1 == end).then_some(Ok(partition))
                     }
+                    // A new leader's log can seem to end early for a moment.
+                    Err(ErrorCode::PARTITION_EOF) if offset < end => None,
                     Ok(_) | Err(ErrorCode::PARTITION_EOF) => Some(Ok(partition)),
                     Err(error) => Some(Err(error.fault())),
                 }

@@ -48,7 +48,7 @@ impl Drop for Fetcher<'_> {
             self.stop(&partition);
         }
         // What was fetched ahead holds its buffers until the queue is read.
-        while self.next_raw(Duration::ZERO, |_, _| {}).is_some() {}
+        while self.next_raw(Duration::ZERO, |_, _, _| {}).is_some() {}
     }
 }
 
@@ -110,23 +110,23 @@ impl<'a> Fetcher<'a> {
         self.start(&place, wanted).err().map(|error| Fetched { outcome: Err(error), ..fetched })
     }
 
-    /// Like `next` for one topic, and copies nothing. `visit` gets the partition and its record or error.
+    /// Like `next` for one topic, and copies nothing. `visit` gets the partition, the offset, and the record or error there.
     pub fn next_raw<T>(
         &self,
         timeout: Duration,
-        visit: impl FnOnce(i32, Result<RawRecord, ErrorCode>) -> T,
+        visit: impl FnOnce(i32, i64, Result<RawRecord, ErrorCode>) -> T,
     ) -> Option<T> {
         let owner = self.message(timeout)?;
         let message = owner.get();
         // SAFETY: the message is live until after the visit, and its key and value have the stated sizes.
-        let (partition, record) = unsafe {
+        let (partition, offset, record) = unsafe {
             let record = check_field(&raw const (*message).err).map(|()| {
                 let (key, value) = key_and_value(message);
                 RawRecord { offset: (*message).offset, timestamp: timestamp(message).map(|(time, _)| time), key, value }
             });
-            ((*message).partition, record)
+            ((*message).partition, (*message).offset, record)
         };
-        Some(visit(partition, record))
+        Some(visit(partition, offset, record))
     }
 
     /// Like `next` for one partition, and copies everything.
