@@ -64,6 +64,7 @@ build_deb() {
   mkdir -p "$root/DEBIAN"
   cp -r "$tree" "$root/usr"
   mv "$root/usr/share/doc/laglens/LICENSE" "$root/usr/share/doc/laglens/copyright"
+  gzip -9n <CHANGELOG.md >"$root/usr/share/doc/laglens/changelog.gz"
   mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
   install -Dm 644 deploy/laglens.service "$root/lib/systemd/system/laglens.service"
   install -Dm 600 deploy/laglens.default "$root/etc/default/laglens"
