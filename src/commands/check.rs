@@ -12,8 +12,9 @@ use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::thresholds::RECENT;
 use crate::config::{Limits, Scope, duration};
 use crate::sampling::Asked;
+use crate::words;
 
-/// Fail if a group breaks a limit, or by default if it is critical
+/// Fail if a condition is broken. Without any, fail if a group is critical
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,7 +23,7 @@ Examples:
   laglens check --all-groups --limits limits.toml --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
-It usually answers at once. If a group's past commits cannot tell, it watches for up to 30s.")]
+It usually answers at once. If a group's past commits leave the answer open, it watches for up to 30s.")]
 pub struct Args {
     /// Fail if more offsets are left to read on any partition
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
@@ -44,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "COUNT")]
     min_members: Option<u32>,
 
-    /// Fail if a partition has one of these flags, or is growing or critical; comma-separated
+    /// Fail if a partition has one of these flags, such as frozen,stale,negative, or is growing or critical
     #[arg(long, value_name = "FLAG", value_delimiter = ',', value_parser = gate::fail_on)]
     fail_on: Vec<FailOn>,
 
@@ -84,6 +85,12 @@ pub fn run(args: Args) -> Result<Exit> {
         report = session.observe_while(DEFAULT_WINDOW, &|report| conditions.needs_more_looks(report))?;
     }
     conditions.judge(&mut report, &session.scope);
+    // A mistyped pattern would otherwise let a group pass in silence.
+    let unlimited = report.groups.iter().filter(|it| it.entry.is_none() && session.scope.named.contains(&it.name));
+    let unlimited = words::some_of(unlimited.map(|group| &group.name));
+    if args.sampling.ages.limits.is_some() && !unlimited.is_empty() {
+        report.add_notes([format!("no entry of the limits file matches {unlimited}. Check its patterns.")]);
+    }
     if args.sampling.window.is_none() && (args.sampling.since.is_some() || session.is_replay()) {
         session.histories().for_each(|history| conditions.judge_events(&mut report, history));
     }

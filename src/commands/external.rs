@@ -13,24 +13,25 @@ use crate::snapshot::{ExternalKind, Name};
 /// These are the ids of the options.
 pub const OPTIONS: [&str; 4] = ["spark_checkpoint", "mirror_to", "mirror_to_profile", "mirror_offsets_topic"];
 
+const HEADING: &str = "Spark and MirrorMaker 2";
+
 #[derive(clap::Args)]
-#[command(next_help_heading = "Spark and MirrorMaker 2")]
 #[command(group = clap::ArgGroup::new("mirror").multiple(true))]
 pub struct ExternalOptions {
     /// A Spark Structured Streaming job, by its checkpoint folder; repeatable
-    #[arg(long, value_name = "[NAME=]DIR")]
+    #[arg(long, help_heading = HEADING, value_name = "[NAME=]DIR")]
     spark_checkpoint: Vec<String>,
 
     /// The MirrorMaker 2 that copies this cluster to that one
-    #[arg(long, value_name = "HOST:PORT", group = "mirror")]
+    #[arg(long, help_heading = HEADING, value_name = "HOST:PORT", group = "mirror")]
     mirror_to: Option<String>,
 
     /// The MirrorMaker 2 that copies this cluster to the cluster of this profile
-    #[arg(long, value_name = "NAME", group = "mirror")]
+    #[arg(long, help_heading = HEADING, value_name = "NAME", group = "mirror")]
     mirror_to_profile: Option<String>,
 
     /// The topic with the mirror's offsets [default: mm2-offsets.ALIAS.internal]
-    #[arg(long, value_name = "TOPIC", requires = "mirror", value_parser = name)]
+    #[arg(long, help_heading = HEADING, value_name = "TOPIC", requires = "mirror", value_parser = name)]
     mirror_offsets_topic: Option<Name>,
 }
 

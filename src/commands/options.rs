@@ -52,7 +52,7 @@ pub struct Sampling {
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Ages {
-    /// Read the oldest unread record of each lagging partition [default: for named groups]
+    /// Read the exact age on every lagging partition. It is on by default for groups that you name
     #[arg(long, overrides_with = "no_age")]
     age: bool,
 

@@ -45,7 +45,8 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
             let worst =
                 findings.filter(|(_, it)| it.severity > Severity::Info).min_by_key(|(group, _)| group.urgency());
             if let Some((group, finding)) = worst {
-                let text = format!("{} has a finding that no condition covers. {}", group.name, finding.summary);
+                let text =
+                    format!("{} has a problem that your conditions do not check. {}", group.name, finding.summary);
                 screen.paragraph(out, finding.severity.name(), Some(finding.severity.status()), &text)?;
             }
             screen.paragraph(out, "passed", Some(Status::Ok), &format!("{}.", extent(report)))

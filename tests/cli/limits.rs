@@ -106,3 +106,15 @@ fn short_help_has_about_a_dozen_options() {
         assert!((10..=17).contains(&options("-h")) && options("--help") > 25, "{command}: {}", options("-h"));
     }
 }
+
+#[test]
+fn a_gate_says_so_if_no_entry_matches_a_named_group() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        "[[groups]]\nmatch = '^analytcs$'\nmax-lag = 1\n[[groups]]\nmatch = '^billing$'\nmax-lag = 900",
+    )
+    .unwrap();
+    let run = laglens("check analytics billing --demo --limits").arg(file.path()).run();
+    run.exits(0).says("no entry of the limits file matches analytics. ");
+}

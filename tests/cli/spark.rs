@@ -180,3 +180,16 @@ fn the_commands_that_write_refuse_a_job() {
         job.run(&mock, &format!("{line} --execute")).run().exits(2).says("only reads the offsets of Spark jobs");
     }
 }
+
+#[test]
+fn limits_metrics_and_watch_take_a_job_as_any_group() {
+    let (mock, job) = (aged(300), Job::new(&[[10, 10], [20, 20], [30, 30]], 300));
+    let limits = job.0.path().join("limits.toml");
+    std::fs::write(&limits, "[[groups]]\nmatch = '^spark:job$'\nmax-age = '1h'").unwrap();
+    job.run(&mock, "check").run().exits(1);
+    job.run(&mock, "check").arg("--limits").arg(limits).run().exits(0);
+    let metrics = job.run(&mock, "describe -o prometheus").run().exits(0).never_says("kafka_consumergroup_members{");
+    metrics.says(r#"kafka_consumergroup_lag{consumergroup="spark:job",topic="t",partition="0"} 70"#);
+    let samples = job.run(&mock, "watch --count 2 --interval 100ms --json").run().exits(0).stdout;
+    assert_eq!(Vec::from_iter(samples.lines().map(|it| document(it)["groups"][0]["status"].clone())), ["critical"; 2]);
+}

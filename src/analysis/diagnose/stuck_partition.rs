@@ -39,7 +39,7 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
 
 fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
     let (places, seconds) = (places(rows), duration(evidence::stuck_for(rows)));
-    let summary = format!("The commit on {places} has not moved for {seconds}, while the group has gone on elsewhere.");
+    let summary = format!("The commit on {places} has not moved for {seconds}, while other partitions have moved.");
     let suspects = suspects(rows);
     let mut finding = start(case, rows, summary).because(
         "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",

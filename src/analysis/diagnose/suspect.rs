@@ -81,7 +81,7 @@ impl Finding {
             false => format!("offset {} of {}", record.offset, row.place()),
         };
         self.say("The culprit may be a later record of the same poll. A skip would then lose a sound record, and cure nothing.")
-            .plan(&format!("Only if the log names {which} as failing, and that record may be lost"), &[row], Reset::SkipRecord(commit))
+            .plan(&format!("Only if the log names {which} as failing, and you can afford to lose it"), &[row], Reset::SkipRecord(commit))
     }
 }
 

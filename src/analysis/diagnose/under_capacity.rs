@@ -60,7 +60,11 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     ]);
     let finding = Finding { consumers_needed: Some(consumers), ..finding };
     let finding = if needed > partitions {
-        let more = if members < partitions { format!(" Scale the group to {partitions}, too.") } else { String::new() };
+        let more = if members < partitions {
+            format!(" Also scale the group to {partitions}, so that each partition has a consumer.")
+        } else {
+            String::new()
+        };
         finding
             .say(format!("Make handling faster, or parallel within each consumer: no more than {partitions} can be at work, one on each partition.{more}"))
             .say("Add partitions only if that cannot be done. It cannot be undone, moves keys to other partitions, and leaves today's backlog where it is.")

@@ -85,7 +85,7 @@ fn of_expiry(plan: &Plan) -> Vec<String> {
     });
     let unknown = some_of(expiries().filter(|(_, it)| **it == Expiry::Unknown).map(|(group, _)| group));
     near.into_iter()
-        .chain(unknown.map(|names| format!("when the commits of {names} expire is unknown. {RULE}")))
+        .chain(unknown.map(|names| format!("laglens cannot tell when the commits of {names} expire. {RULE}")))
         .collect()
 }
 

@@ -177,7 +177,7 @@ fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> 
     if let Some((kind, _)) = ExternalKind::of_group(group) {
         let option = if kind == ExternalKind::Spark { "--spark-checkpoint" } else { "--mirror-to" };
         let why = format!("Kafka has no such group. To read the offsets, add {option}. laglens never changes them.");
-        return Fault::new(FaultKind::NotConsumerGroup, why);
+        return Fault::new(FaultKind::UnknownGroup, why);
     }
     let near = words::near_names(group, list.groups.keys().map(|name| &**name).filter(|name| *name != &**group));
     let near: Vec<_> = near.iter().map(|name| words::shell(name)).collect();
