@@ -193,12 +193,12 @@ fn no_gate_passes_on_records_that_were_never_copied() {
 fn a_mirrors_target_has_its_own_login_and_rights() {
     const OFFSETS: &str = "mm2-offsets.guarded.internal";
     let (source, target) = (shared(), secure());
-    source.create("mirrored", 2, &[]);
+    source.create("copied", 2, &[]);
     for minutes in (0..10).rev() {
-        source.producer(&[]).write_aged("mirrored", 0, 10, Duration::from_secs(60 * minutes + 30));
+        source.producer(&[]).write_aged("copied", 0, 10, Duration::from_secs(60 * minutes + 30));
     }
     target.cluster.create(OFFSETS, 3, &[]);
-    let key = r#"["MirrorSourceConnector",{"cluster":"guarded","partition":0,"topic":"mirrored"}]"#;
+    let key = r#"["MirrorSourceConnector",{"cluster":"guarded","partition":0,"topic":"copied"}]"#;
     let producer = target.cluster.producer(&[("transactional.id", "mirror")]);
     let store = |last_copied: i64, minutes_ago: i64| {
         let (value, time) =
@@ -228,7 +228,7 @@ fn a_mirrors_target_has_its_own_login_and_rights() {
     assert_has(&document["groups"][0], json!({"group": "mirror:guarded", "status": "critical", "total_lag": 50}));
     let suggested = run("describe --mirror-to-profile admin").run().never_says(SECRET).suggestion();
     paste("sh", &suggested).run().exits(0).says("The mirror has stored no offset").never_says("reset-offsets");
-    run("history --mirror-to-profile admin").run().exits(0).says("The commit on mirrored/0 stopped at 50");
+    run("history --mirror-to-profile admin").run().exits(0).says("The commit on copied/0 stopped at 50");
     run("check --mirror-to-profile stranger").run().exits(3).says("the Describe right");
     run("check mirror:guarded --mirror-to-profile stranger")
         .run()
