@@ -160,6 +160,12 @@ impl Scope {
         had_topics && !group.has_topics()
     }
 
+    /// This is the failure of a chosen group from which `narrow` took the last topic.
+    pub fn no_partition_left() -> Fault {
+        let why = "the topic filters leave the group no partition. Run without them to see its topics.";
+        Fault::new(FaultKind::NoMatch, why)
+    }
+
     /// Why the filters are mistaken about the groups that there are. A typo must not pass for no lag.
     pub fn group_mismatch<'a>(&self, groups: impl Iterator<Item = &'a Name> + Clone) -> Option<Fault> {
         let why = if !self.group_patterns.is_empty() && !groups.clone().any(|it| self.group_patterns.is_match(it)) {

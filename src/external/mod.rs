@@ -44,8 +44,7 @@ impl Sources {
         }
         for group in &mut groups {
             if scope.narrow(group) {
-                let why = "the topic filters leave the group no partition. Run without them to see its topics.";
-                problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, why)));
+                problems.push(Problem::of_group(&group.name, Scope::no_partition_left()));
             }
         }
         let mut look = collector.look_with(scope, &groups);

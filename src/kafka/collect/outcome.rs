@@ -93,8 +93,7 @@ pub fn snapshot(
         }
         let is_left_out = is_emptied || cataloged.is_some() || scope.chooses_topics();
         if is_left_out && is_named && topics_exist {
-            let message = "the topic filters leave the group no partition. Run without them to see its topics.";
-            problems.push(Problem::of_group(&group.name, Fault::new(FaultKind::NoMatch, message)));
+            problems.push(Problem::of_group(&group.name, Scope::no_partition_left()));
         }
         groups.extend((is_named || !is_left_out).then_some(group));
     }
