@@ -34,6 +34,11 @@ impl FaultKind {
     pub fn name(self) -> &'static str {
         self.into()
     }
+
+    /// Whether there was no broker to answer.
+    pub fn is_unavailable(self) -> bool {
+        matches!(self, Self::Connection | Self::Timeout | Self::NoCoordinator | Self::NoLeader)
+    }
 }
 
 /// It narrows a kind down, where the program acts on the difference. Users see only the kind.

@@ -92,7 +92,7 @@ impl State {
             return;
         }
         self.last_problems = Some(report.problems.clone());
-        self.is_outage = report.groups.is_empty() && report.problems.iter().any(|problem| problem.group.is_none());
+        self.is_outage = self.is_spoilt_by_outage(&report);
         if self.is_outage {
             return;
         }
@@ -106,6 +106,14 @@ impl State {
             self.total_lags.insert(group.name.clone(), lags);
         }
         self.shown = Some((report, Instant::now()));
+    }
+
+    /// An outage can begin in the middle of a look. That look then names its groups, but has none of their lags.
+    fn is_spoilt_by_outage(&self, report: &Report) -> bool {
+        let has_lag = |report: &Report| report.rows().any(|(_, row)| row.lag().is_some());
+        let shows_lag = self.shown.as_ref().is_some_and(|(shown, _)| has_lag(shown));
+        let is_blank = if shows_lag { !has_lag(report) } else { report.groups.is_empty() };
+        is_blank && report.problems.iter().any(|it| it.group.is_none() || it.fault.kind.is_unavailable())
     }
 
     /// Gives the groups of the list, and how many abandoned ones it leaves out. A filter searches those too.

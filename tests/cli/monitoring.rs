@@ -4,6 +4,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Stdio;
 
+use rdkafka::types::RDKafkaApiKey as Api;
+use rdkafka::types::RDKafkaRespErr::*;
+
 use crate::common::*;
 use crate::mock::Mock;
 
@@ -75,6 +78,31 @@ fn an_outage_shows_the_age_of_the_data() {
     terminal.shows("Total lag 1");
     terminal.signal("TERM");
     assert!(!terminal.exits(0).alternate_screen());
+}
+
+/// The broker answers the first requests of a look, and hangs up on a later one.
+#[test]
+fn an_outage_in_the_middle_of_a_look_keeps_the_last_lag_on_screen() {
+    for request in [Api::OffsetFetch, Api::ListOffsets] {
+        let mock = Mock::with(1, &[10], &[4]);
+        let terminal = Terminal::run(mock.laglens("watch g --topic t --interval 100ms --timeout 2s"), 80, 24);
+        terminal.shows("Total lag 6");
+        mock.cluster.request_errors(request, &[RD_KAFKA_RESP_ERR__TRANSPORT; 5000]);
+        terminal.shows("cannot measure");
+        terminal.shows("Total lag 6");
+    }
+}
+
+#[test]
+fn the_screen_shows_a_group_without_lag_if_it_has_nothing_better_or_a_right_is_gone() {
+    let mock = Mock::with(1, &[10], &[4]);
+    mock.cluster.request_errors(Api::ListOffsets, &[RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 5000]);
+    let terminal = Terminal::run(mock.laglens("watch g --topic t --interval 100ms --timeout 2s"), 80, 24);
+    terminal.shows("Lag unknown");
+    mock.cluster.clear_request_errors(Api::ListOffsets);
+    terminal.shows("Total lag 6");
+    mock.cluster.request_errors(Api::OffsetFetch, &[RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED; 5000]);
+    terminal.shows("Lag unknown");
 }
 
 #[test]
