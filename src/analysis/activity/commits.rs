@@ -69,6 +69,10 @@ impl CommitList {
     pub fn add_look(&mut self, offset: i64, after: Time, at: Time) {
         if self.moves.last().is_none_or(|last| last.offset != offset) {
             let after = self.moves.last().map_or(after, |last| after.max(last.at));
+            // Many commits never move, and a vector would begin with room for four.
+            if self.moves.is_empty() {
+                self.moves.reserve_exact(1);
+            }
             self.moves.push(TimedCommit { offset, after: after.min(at), at });
         }
     }

@@ -76,19 +76,20 @@ impl Reading {
             row.detail().last_stable = Some(log.stable);
         }
         if let Some(share) = series.share {
-            row.detail().share = Some(Share { lag: share.lag, members: share.members, ..Share::default() });
+            row.detail().share = Some(Box::new(Share { lag: share.lag, members: share.members, ..Share::default() }));
         }
         let fault = series.fault.clone().or_else(|| row.share_fault(series));
         let (Some(log), None) = (series.log, &fault) else {
             row.look_flags |= Flag::Unknown;
-            row.detail().fault = fault;
+            row.detail().fault = fault.map(Box::new);
             return row;
         };
         let stopped = &history.latest().replicas.stopped;
         if !stopped.is_empty()
             && let Some(log_end) = stopped.get(&row.partition_id())
         {
-            row.detail().unreplicated = Some(log_end.clone().map(|end| end.saturating_sub(log.high_watermark).max(0)));
+            let above = log_end.clone().map(|end| end.saturating_sub(log.high_watermark).max(0));
+            row.detail().unreplicated = Some(Box::new(above));
             row.look_flags |= Flag::Unreplicated.only_if(row.unreplicated() > 0);
         }
 
@@ -114,15 +115,17 @@ impl Reading {
         let only_markers = unread.found == Found::MarkersOnly && self.committed() == Some(commit);
         self.look_flags |= Flag::MarkersOnly.only_if(only_markers);
         match unread.found {
-            Found::Record(record) => self.detail().record = Some((age::age(history, series, &record), record)),
+            Found::Record(record) => {
+                self.detail().record = Some(Box::new((age::age(history, series, &record), record)))
+            }
             Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, written)),
             Found::Damaged(damage) => self.detail().damage = Some(damage),
-            Found::Failed(fault) => self.detail().read_fault = Some(fault),
+            Found::Failed(fault) => self.detail().read_fault = Some(Box::new(fault)),
             Found::Needs(_)
                 if let [(_, Err(fault)), ..] = series.searches
                     && series.searches.iter().all(|(_, it)| it.is_err()) =>
             {
-                self.detail().read_fault = Some(fault.clone())
+                self.detail().read_fault = Some(Box::new(fault.clone()))
             }
             _ => {}
         }

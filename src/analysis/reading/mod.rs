@@ -47,15 +47,16 @@ pub struct Reading {
     detail: Option<Box<Detail>>,
 }
 
+/// Every row of a stopped group has this, so the large fields that few of those need are boxed.
 #[derive(Debug, Clone, Default)]
 struct Detail {
-    fault: Option<Fault>,
+    fault: Option<Box<Fault>>,
     /// It is kept only where it is below the high watermark.
     last_stable: Option<i64>,
     /// The age of the oldest unread record, and that record.
-    record: Option<(Option<f64>, Record)>,
+    record: Option<Box<(Option<f64>, Record)>>,
     /// Why that could not be read, or else searched for.
-    read_fault: Option<Fault>,
+    read_fault: Option<Box<Fault>>,
     /// The bounds from several searches, where reading is denied.
     bracket: Option<AgeBounds>,
     /// These are the oldest offsets that searches have found, and the oldest that are more than a marker.
@@ -65,8 +66,8 @@ struct Detail {
     searched_at_least: Option<f64>,
     damage: Option<Damage>,
     /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
-    unreplicated: Option<Result<i64, Fault>>,
-    share: Option<Share>,
+    unreplicated: Option<Box<Result<i64, Fault>>>,
+    share: Option<Box<Share>>,
     /// It is set where a Spark job or a mirror has no commit. They own no partition, and read all of their topics.
     awaits_external: bool,
 }
@@ -97,7 +98,7 @@ impl Reading {
     }
 
     fn share(&self) -> Option<&Share> {
-        self.detail.as_ref()?.share.as_ref()
+        self.detail.as_ref()?.share.as_deref()
     }
 
     pub fn is_share(&self) -> bool {
@@ -215,11 +216,11 @@ impl Reading {
     }
 
     pub fn fault(&self) -> Option<&Fault> {
-        self.detail.as_ref()?.fault.as_ref()
+        self.detail.as_ref()?.fault.as_deref()
     }
 
     pub fn read_fault(&self) -> Option<&Fault> {
-        self.detail.as_ref()?.read_fault.as_ref()
+        self.detail.as_ref()?.read_fault.as_deref()
     }
 
     pub fn damage(&self) -> Option<Damage> {
@@ -228,12 +229,12 @@ impl Reading {
 
     /// How many offsets lie above a high watermark that has stopped. They are no part of the lag.
     pub fn unreplicated(&self) -> i64 {
-        self.detail.as_ref().and_then(|detail| detail.unreplicated.clone()?.ok()).unwrap_or(0)
+        self.detail.as_ref().and_then(|detail| detail.unreplicated.as_deref()?.clone().ok()).unwrap_or(0)
     }
 
     /// Why it is unknown whether the high watermark has stopped, where that is likely.
     pub fn replication_fault(&self) -> Option<&Fault> {
-        self.detail.as_ref()?.unreplicated.as_ref()?.as_ref().err()
+        self.detail.as_ref()?.unreplicated.as_deref()?.as_ref().err()
     }
 
     pub fn partition_id(&self) -> TopicPartition {

@@ -6,9 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::members;
 use super::record::{Entry, Generation, Key, MemberRecord};
-use crate::snapshot::{
-    CLOCK_TOLERANCE, CommitHistory, Cutoff, Fault, FaultKind, Group, GroupPast, Name, Snapshot, TopicPartition,
-};
+use crate::snapshot::{CLOCK_TOLERANCE, CommitHistory, Cutoff, Fault, FaultKind, Group, GroupPast, Name, Snapshot};
 
 /// Of commits that advance more often than this, some are left out.
 const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
@@ -69,6 +67,8 @@ impl<T> Default for Runs<T> {
 
 impl<T> Runs<T> {
     fn complete(&mut self) {
+        // A stopped group has one record for each partition, and a vector would make room for four.
+        self.newest_first.reserve_exact(self.under_way.len());
         self.newest_first.extend(std::mem::take(&mut self.under_way).into_iter().rev());
     }
 
@@ -141,7 +141,7 @@ impl<'a> Gatherer<'a> {
             let why = "it has members, but what was read of __consumer_offsets has no record of it. It has been silent for very long, or a proxy renames groups. To have a past of it, keep watch --record running.";
             return Err(Fault::new(FaultKind::Unmeasured, why));
         }
-        let mut histories = BTreeMap::<TopicPartition, _>::new();
+        let mut histories = Vec::new();
         for (name, all) in self.topics.into_values() {
             for (partition, commits) in (0..).zip(all) {
                 histories.extend(commits.finish(extent, look.taken_at)?.map(|it| ((name.clone(), partition), it)));
@@ -166,7 +166,7 @@ impl<'a> Gatherer<'a> {
             whole_since,
             cutoff,
             whole_until,
-            commits: histories,
+            commits: BTreeMap::from_iter(histories),
             longest_pause,
             members,
             shared_silence,
