@@ -163,10 +163,11 @@ if wants replicas; then
     sleep 1
   done
   for place in "loopback $near" "20 ms away $far"; do
-    lines=("$(line table "${place##* }" triple-0)" "$work/laglens replicas triple-0 --no-profile -b ${place##* }")
+    lines=("$(line table "${place##* }" triple-0)" "$(line default "${place##* }" triple-0)")
+    lines+=("$work/laglens replicas triple-0 --no-profile -b ${place##* }")
     timed 2 20 "${lines[@]}" >/dev/null
     mapfile -t times < <(timed 10 4 "${lines[@]}")
-    echo "| ${place% *} | $(shown "${times[0]}") | $(shown "${times[1]}") |" >>"$work/replicas"
+    echo "| ${place% *} | $(shown "${times[0]}") | $(shown "${times[1]}") | $(shown "${times[2]}") |" >>"$work/replicas"
   done
 fi
 
@@ -187,8 +188,8 @@ $(cat "$work/times")
 |---|---|---|---|
 $(cat "$work/ages")
 
-| 5,000 partitions with three replicas | describe --no-age | replicas |
-|---|---|---|
+| 5,000 partitions with three replicas | describe --no-age | describe | replicas |
+|---|---|---|---|
 $(cat "$work/replicas")
 
 | Input | Seconds | Peak MB |
