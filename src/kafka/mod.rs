@@ -112,7 +112,8 @@ impl Collector {
         self.settings.trace.step(format_args!("records read in bulk: {}", in_bulk.len()));
         let answered: HashSet<_> = in_bulk.iter().map(|(position, _)| position).collect();
         allowed.retain(|position| !answered.contains(position));
-        let mut reads = first::read(clients, &self.deadline, allowed);
+        let leader = |(topic, number): &TopicPartition| collect::leader(&self.cache.topics, topic, *number).ok();
+        let mut reads = first::read(clients, &self.deadline, allowed, &leader);
         reads.extend(in_bulk.into_iter().map(|(position, record)| (position, Read::Record(record))));
         self.settings.trace.step(format_args!("records read: {}", reads.len()));
         for (Position { topic, partition, .. }, read) in &mut reads {

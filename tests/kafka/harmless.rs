@@ -1,5 +1,7 @@
 //! Looking harms nothing, and neither does pasting what it suggests.
 
+use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use rdkafka::producer::BaseRecord;
@@ -34,6 +36,56 @@ fn a_read_from_tiered_storage_breaks_no_other_consumer() {
     kafka.tool(&format!("consumer.ConsoleConsumer --topic cold {options}")).says("a total of 300 messages");
     let log = kafka.log();
     assert!(!log.contains("Interrupt") && !log.contains("ClosedChannel"), "{log}");
+}
+
+/// The broker has room for 60 remote reads, of which a default consumer would take 50.
+fn cluster_with_a_slow_remote_tier(classes: &Path) -> Cluster {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/applications/SlowStore.java");
+    let jars = format!("{}/*", Cluster::newest_jars());
+    Running::start(Command::new("javac").args(["-proc:none", "-cp", &jars, source, "-d"]).arg(classes))
+        .finish()
+        .exits(0);
+    let properties = [
+        "remote.log.storage.system.enable=true",
+        "remote.log.storage.manager.class.name=SlowStore",
+        &format!("remote.log.storage.manager.class.path={}/", classes.display()),
+        "remote.log.reader.max.pending.tasks=50",
+        "inter.broker.listener.name=PLAINTEXT",
+        "remote.log.metadata.manager.listener.name=PLAINTEXT",
+        "rlmm.config.remote.log.metadata.topic.replication.factor=1",
+        "rlmm.config.remote.log.metadata.topic.min.isr=1",
+        "rlmm.config.remote.log.metadata.topic.num.partitions=1",
+        "log.initial.task.delay.ms=1000",
+        "log.retention.check.interval.ms=1000",
+        "remote.log.manager.task.interval.ms=1000",
+    ];
+    Cluster::start(Kind { version: String::new(), ..Kind::chosen() }, |_| properties.join("\n"))
+}
+
+#[test]
+fn no_more_remote_reads_start_at_once_than_a_default_consumer_starts() {
+    let classes = tempfile::tempdir().unwrap();
+    let kafka = cluster_with_a_slow_remote_tier(classes.path());
+    kafka.create(
+        "wide",
+        300,
+        &[("remote.storage.enable", "true"), ("local.retention.ms", "1000"), ("segment.ms", "1000")],
+    );
+    let producer = kafka.producer(&[]);
+    for age in [Duration::from_hours(1), Duration::ZERO] {
+        (0..300).for_each(|partition| producer.write_aged("wide", partition, 3, age));
+    }
+    kafka.commit("wide", "wide", &[1; 300]);
+    let first_segment = |partition| kafka.data().join(format!("wide-{partition}/{:020}.log", 0));
+    eventually("the move to the remote tier", || (0..300).all(|partition| !first_segment(partition).exists()));
+
+    for line in ["describe wide", "describe wide --no-direct"] {
+        let document = kafka.laglens(line).arg("--timeout=1m").json(0);
+        let ages = rows(&document).iter().filter(|row| row["age_seconds"].as_f64() >= Some(3600.0)).count();
+        assert_eq!((ages, &document["notes"]), (300, &json!([])), "{line}");
+    }
+    assert_eq!(kafka.laglens("groups --timeout 1m").json(0)["notes"], json!([]));
+    assert!(!kafka.log().contains("RejectedExecution") && !kafka.log().contains("Unable to fetch data from remote"));
 }
 
 /// A fetch that waited at the end of a log would take longer than this time-out.

@@ -1,6 +1,9 @@
 //! Chooses the client for each request.
 
-use super::{AnyRequest, Delivery, DescribeGroups, ErrorCode, ListOffsets, OffsetFetch, OffsetSpec, Request};
+use super::{
+    AnyRequest, Delivery, DescribeGroups, ErrorCode, ListOffsets, OffsetFetch, OffsetSpec, REMOTE_READS_AT_ONCE,
+    Request,
+};
 use crate::snapshot::Protocol;
 
 /// librdkafka's work on a ListOffsets request grows with the square of its size.
@@ -88,7 +91,9 @@ impl AnyRequest {
                 groups.into_iter().map(single).collect()
             }
             Self::ListOffsets(ListOffsets { spec, partitions }) => {
-                let pieces = partitions.chunks(PARTITIONS_FOR_LIBRDKAFKA);
+                let is_search = matches!(spec, OffsetSpec::Time(_));
+                let pieces =
+                    partitions.chunks(if is_search { REMOTE_READS_AT_ONCE } else { PARTITIONS_FOR_LIBRDKAFKA });
                 pieces.map(|piece| ListOffsets { spec, partitions: piece.to_vec() }.into_any()).collect()
             }
             // librdkafka fetches through a reader, which gets every position that is left without an answer.

@@ -6,12 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::dispatcher::{Answer, Dispatcher};
 use super::metadata::ByTopic;
 use super::search::leader;
-use crate::kafka::api::{Fetch, PARTITIONS_FOR_DIRECT_CLIENT};
+use crate::kafka::api::{Fetch, REMOTE_READS_AT_ONCE};
 use crate::kafka::budget::Patience;
 use crate::snapshot::{Isolation, Position, Record, TopicPartition};
-
-/// A whole share of bytes for each of these fits into one response.
-const PARTITIONS_PER_REQUEST: usize = 250;
 
 /// Gives the first record at those of the positions where that is plain. The rest are left for librdkafka's reader.
 pub fn fetch(dispatcher: &mut Dispatcher, topics: &ByTopic, positions: &[Position]) -> Vec<(Position, Record)> {
@@ -22,13 +19,14 @@ pub fn fetch(dispatcher: &mut Dispatcher, topics: &ByTopic, positions: &[Positio
             partitions.entry((topic.clone(), *partition)).or_default().insert(*offset);
         }
     }
-    by_leader.retain(|_, partitions| partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT);
+    // librdkafka's reader does as well where one fetch is enough.
+    by_leader.retain(|_, partitions| partitions.len() > REMOTE_READS_AT_ONCE);
 
     let mut calls = dispatcher.calls(Patience::new(true));
     for ((leader, isolation), partitions) in by_leader {
         let partitions =
             Vec::from_iter(partitions.into_iter().map(|(place, offsets)| (place, Vec::from_iter(offsets))));
-        for piece in partitions.chunks(PARTITIONS_PER_REQUEST) {
+        for piece in partitions.chunks(REMOTE_READS_AT_ONCE) {
             dispatcher.send(&calls, leader, Fetch { isolation, partitions: piece.to_vec() });
         }
     }

@@ -45,7 +45,7 @@ pub use configs::configs;
 pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use fetch::fetch;
-pub use search::{search, search_backwards};
+pub use search::{leader, search, search_backwards};
 pub use transactions::transactions;
 pub use writes::{send_once, stored_commits};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use crate::kafka::api::ErrorCode;
+use crate::kafka::api::{ErrorCode, REMOTE_READS_AT_ONCE};
 use crate::kafka::budget::Deadline;
 use crate::kafka::clients::Clients;
 use crate::kafka::rdkafka::Connection;
@@ -20,7 +20,21 @@ const MOST_BYTES: usize = 256 << 20;
 /// The offsets still to read in each partition, rising.
 type Wanted = BTreeMap<TopicPartition, VecDeque<i64>>;
 
-pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Position>) -> Vec<(Position, Read)> {
+type LeaderOf<'a> = &'a dyn Fn(&TopicPartition) -> Option<i32>;
+
+/// One leader's partitions. Only so many are started at a time, since librdkafka fetches all of those together.
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<TopicPartition>,
+    started: usize,
+}
+
+pub fn read(
+    clients: &mut Clients,
+    deadline: &Deadline,
+    mut positions: Vec<Position>,
+    leader_of: LeaderOf,
+) -> Vec<(Position, Read)> {
     positions.sort();
     positions.dedup();
     let mut reads = Vec::with_capacity(positions.len());
@@ -31,7 +45,7 @@ pub fn read(clients: &mut Clients, deadline: &Deadline, mut positions: Vec<Posit
         }
         let mut reader = Reader { deadline, isolation, wanted, bytes: 0, reads: &mut reads };
         if !reader.wanted.is_empty()
-            && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection))
+            && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection, leader_of))
         {
             reader.fail_all(&fault);
         }
@@ -48,11 +62,14 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn run(&mut self, connection: &mut Connection) -> Result<(), Fault> {
+    fn run(&mut self, connection: &mut Connection, leader_of: LeaderOf) -> Result<(), Fault> {
         connection.bootstrap(self.deadline)?;
         let client = connection.client.clone();
         let mut fetcher = Fetcher::new(&client);
-        let mut waiting = VecDeque::from_iter(self.wanted.keys().cloned());
+        let mut queues = BTreeMap::<_, Queue>::new();
+        for place in self.wanted.keys() {
+            queues.entry(leader_of(place)).or_default().waiting.push_back(place.clone());
+        }
         while !self.wanted.is_empty() {
             if self.deadline.has_passed() {
                 let late = format!(
@@ -69,10 +86,14 @@ impl Reader<'_> {
             let mut fetched = fetcher.next(Duration::ZERO);
             if fetched.is_none() {
                 // Partitions start together, since each start makes librdkafka go through all of a broker's partitions.
-                while fetcher.count() < PARTITIONS_AT_ONCE
-                    && let Some(place) = waiting.pop_front()
-                {
-                    self.start(&mut fetcher, &place)?;
+                for queue in queues.values_mut() {
+                    while queue.started < REMOTE_READS_AT_ONCE
+                        && fetcher.count() < PARTITIONS_AT_ONCE
+                        && let Some(place) = queue.waiting.pop_front()
+                    {
+                        self.start(&mut fetcher, &place)?;
+                        queue.started += 1;
+                    }
                 }
                 fetched = fetcher.next(self.deadline.slice());
             }
@@ -81,8 +102,10 @@ impl Reader<'_> {
             let place = (topic, partition);
             if fetcher.is_started(&place) && !self.accept(&place, outcome) {
                 fetcher.stop(&place);
+                let queue = queues.entry(leader_of(&place)).or_default();
+                queue.started -= 1;
                 if self.wanted.contains_key(&place) {
-                    waiting.push_back(place);
+                    queue.waiting.push_back(place);
                 }
             }
         }

@@ -45,7 +45,7 @@ impl Cluster {
         static CLASS_PATH: OnceLock<String> = OnceLock::new();
         let class_path = CLASS_PATH.get_or_init(|| {
             let (classes, jars) =
-                (concat!(env!("CARGO_TARGET_TMPDIR"), "/classes"), format!("{}/*", self.newest_jars()));
+                (concat!(env!("CARGO_TARGET_TMPDIR"), "/classes"), format!("{}/*", Self::newest_jars()));
             let sources = std::fs::read_dir(SOURCES).unwrap().map(|entry| entry.unwrap().path());
             let mut compile = Command::new("javac");
             compile.args(["-Xlint:all,-path,-processing", "-Werror", "-cp", &jars, "-d", classes]);

@@ -123,9 +123,14 @@ impl Cluster {
         self.folder.join("1/data")
     }
 
-    /// The folder that holds the jars of the newest Kafka, whatever the cluster runs.
-    pub fn newest_jars(&self) -> String {
-        Running::start(self.command("fetch").env("KAFKA_VERSION", "")).finish().exits(0).stdout.trim().to_owned()
+    /// The folder that holds the jars of the newest Kafka.
+    pub fn newest_jars() -> String {
+        Running::start(Command::new("bash").args([SCRIPT, "fetch"]).env("KAFKA_VERSION", ""))
+            .finish()
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
     }
 
     /// A line for `cluster.sh`, such as `stop-broker 2`.
