@@ -50,7 +50,7 @@ faults() {
     none(is_odd and .last_commit_at == null; "in doubt have no last commit"),
     none((is_odd | not) and .last_commit_at != null; "not in doubt had their past read")' "$work/out"
   [ -s "$work/out" ] || echo "there is no answer: $(tail -n 1 "$work/steps")"
-  if [ "$odd" = 0 ]; then grep 'commit log read' "$work/steps" || true; fi
+  if [ "$odd" = 0 ]; then grep '__consumer_offsets read' "$work/steps" || true; fi
 }
 
 # It prints the most seconds since a group in doubt committed, which shows how far a case has aged while it was staged.
@@ -68,7 +68,7 @@ look() {
   ended=${EPOCHREALTIME/[.,]/}
   faults >>"$work/$1.faults"
   echo "$(((ended - began) / 1000)) $(cat "$work/peak") $(silence)" \
-    "$(awk '/commit log read/ { sum += $NF } END { print sum + 0 }' "$work/steps")" >>"$work/$1.runs"
+    "$(awk '/__consumer_offsets read/ { sum += $NF } END { print sum + 0 }' "$work/steps")" >>"$work/$1.runs"
 }
 
 # row NAME TARGET ARGUMENT... Three looks warm the brokers, and five are timed. All are checked.

@@ -67,19 +67,14 @@ pub fn run(args: Args) -> Result<Exit> {
     let Args { max_lag, max_total_lag, max_age, max_drain_time, .. } = args;
     let min_members = args.min_members.map(|count| count as usize);
     let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, min_members };
-    let has_condition = limits != Limits::default() || !args.fail_on.is_empty();
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let scope = Scope { all_high_watermarks: true, ..scope };
-    let conditions = Conditions {
-        limits,
-        fail_on: if has_condition { args.fail_on } else { vec![FailOn::Critical] },
-        counting: gate::counting(args.uncommitted, &scope),
-        is_check: true,
-    };
     let past = Asked { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
-    let past = (conditions.needs_every_past() && args.sampling.window.is_none()).then_some(past);
+    let past = (args.fail_on.iter().any(|it| it.needs_every_past()) && args.sampling.window.is_none()).then_some(past);
     let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
+    let counting = gate::counting(args.uncommitted, &session.scope);
+    let conditions = Conditions::of_check(limits, args.fail_on, counting, &session.scope);
     let mut report = session.observe(args.sampling.window)?;
     if args.sampling.window.is_none() && !session.is_replay() && conditions.needs_more_looks(&report) {
         report = session.observe_while(DEFAULT_WINDOW, &|report| conditions.needs_more_looks(report))?;

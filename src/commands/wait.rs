@@ -10,9 +10,9 @@ use super::options::{DEFAULT_WINDOW, Output, Sampling};
 use super::progress::StatusLine;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
-use crate::analysis::gate::{Conditions, Counting, FailOn};
-use crate::analysis::{Flag, GroupReport, Report};
-use crate::config::{Limits, Scope, duration};
+use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
+use crate::analysis::{GroupReport, Report};
+use crate::config::{Scope, duration};
 use crate::snapshot::FaultKind;
 use crate::words;
 
@@ -66,9 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
-    let (limits, counting) =
-        (Limits { max_lag: Some(args.max_lag), ..Limits::default() }, gate::counting(args.uncommitted, &session.scope));
-    let mut conditions = Conditions { limits, counting: counting.clone(), ..Conditions::default() };
+    let mut waiting = Waiting::new(args.max_lag, gate::counting(args.uncommitted, &session.scope), args.fail_on);
     let (mut pace, mut progress) = (session.pace(), StatusLine::new());
     let end = started + args.patience;
     session.end_by(end + LAST_LOOK);
@@ -79,43 +77,26 @@ pub fn run(args: Args) -> Result<Exit> {
             Some(report) => report,
             None => session.report()?,
         };
-        let ends = if args.until_current { &mut conditions.counting.until } else { &mut first_ends };
+        let ends = if args.until_current { &mut waiting.conditions.counting.until } else { &mut first_ends };
         session.log_ends().for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
-        conditions.counting.note_negative_lag(&report);
-        // To give up on two samples a second apart would be to give up on every slow committer.
-        let takes_time =
-            [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
-        let is_ripe = |fail_on: &FailOn| !takes_time.contains(fail_on) || started.elapsed() >= window;
-        let fail_on = args.fail_on.iter().copied().filter(is_ripe).collect();
-        let early = Conditions {
-            fail_on,
-            counting: Counting { ignore_uncommitted: false, ..counting.clone() },
-            ..Conditions::default()
+        let is_hopeless = match waiting.judge(&mut report, &session.scope, started.elapsed() >= window) {
+            Waited::Drained => break report,
+            Waited::InVain => true,
+            Waited::NotYet => std::mem::take(&mut is_first) && is_locked_out(&report),
         };
-        let (reasons, _) = early.assess(&report);
-        conditions.judge(&mut report, &session.scope);
-        // A file that cannot be written spoils the exit code, and is nothing to wait for.
-        let is_measured = report.problems.iter().all(|problem| problem.fault.kind == FaultKind::File);
-        if is_measured && !report.is_violated() && reasons.is_empty() {
-            break report;
-        }
-        let is_hopeless = !reasons.is_empty() || (std::mem::take(&mut is_first) && is_locked_out(&report));
-        report.violations.get_or_insert_default().extend(reasons);
         report.waited = (Instant::now() >= end).then_some(args.patience);
         if is_hopeless || report.waited.is_some() {
             break report;
         }
-        progress.show(&status(&report, &conditions, end));
+        progress.show(&status(&report, &waiting.conditions, end));
         if !pace.wait(Some(end), || {}) {
             break report;
         }
     };
     drop(progress);
-    let until_current = Conditions {
-        counting: Counting { until: first_ends, ..conditions.counting.clone() },
-        fail_on: args.fail_on,
-        ..conditions
-    };
+    let Waiting { conditions, fail_on } = waiting;
+    let until_current =
+        Conditions { counting: Counting { until: first_ends, ..conditions.counting.clone() }, fail_on, ..conditions };
     report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))

@@ -40,6 +40,8 @@ pub use budget::Limit;
 pub use collect::Listed;
 pub use rdkafka::ffi::use_one_memory_pool;
 pub use rdkafka::library;
+#[cfg(test)]
+pub use {rdkafka::ffi::RawRecord, records::ranges::RangeReader};
 
 pub struct Collector {
     settings: Settings,

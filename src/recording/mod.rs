@@ -19,6 +19,8 @@ mod transactions;
 
 use crate::analysis::Window;
 
+#[cfg(test)]
+pub use narrow::narrow;
 pub use recorder::Recorder;
 pub use replay::Replay;
 pub use state::StateFile;

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use crate::analysis::LastCommit;
 use crate::kafka::Collector;
+use crate::kafka::commit_log::Budget;
 use crate::snapshot::*;
 use crate::{demo, external};
 
@@ -88,12 +89,11 @@ impl Cluster for Connected {
         look: &Snapshot,
         reaches: &BTreeMap<Name, Reach>,
     ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
-        const MOST_BYTES: usize = 256 << 20;
         match &self.demo {
             Some(demo) => demo.commit_log(look, reaches),
             None => {
                 let mut pasts = self.external.pasts(look, reaches);
-                pasts.append(&mut self.collector.commit_log(look, reaches, MOST_BYTES));
+                pasts.append(&mut self.collector.commit_log(look, reaches, Budget::USUAL));
                 pasts
             }
         }

@@ -5,16 +5,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::cluster::{Cluster, Connected};
-use crate::analysis::{Criteria, History, Idleness, Window, time};
+use crate::analysis::{Criteria, History, Idleness, LastCommit, Window, time};
 use crate::config::Scope;
-use crate::snapshot::{Past, Reach};
+use crate::snapshot::{Name, Past, Reach, Snapshot};
 use crate::words::{count, duration, some_of};
 
 /// Narrows the scope to the idle groups, if it asks for those.
 pub fn narrow_to_idle(cluster: &mut Connected, scope: &mut Scope, criteria: &Criteria) {
     let Some(length) = scope.idle_for else { return };
     // A group is idle only if it is so on every topic.
-    let mut history = History::new(cluster.collector.look(&scope.with_all_topics()), Window::None);
+    let look = cluster.collector.look(&scope.with_all_topics());
+    cluster.idle_groups = choose_idle(cluster, look, length, scope, criteria);
+}
+
+/// Gives the last commit of each group that has been idle for this long, and leaves only those in the scope.
+pub fn choose_idle(
+    cluster: &mut impl Cluster,
+    look: Snapshot,
+    length: Duration,
+    scope: &mut Scope,
+    criteria: &Criteria,
+) -> BTreeMap<Name, LastCommit> {
+    let mut history = History::new(look, Window::None);
     let look = history.latest();
     let ago = |length: Duration| time::timestamp((history.now() - length.as_secs_f64() - 1.0).max(1.0));
     let reaches = look.groups.iter().filter(|group| group.is_known_to_be_empty()).map(|group| {
@@ -51,5 +63,5 @@ pub fn narrow_to_idle(cluster: &mut Connected, scope: &mut Scope, criteria: &Cri
     // A name that was not found stays, so that the next look reports it.
     scope.named.retain(|name| idle.contains_key(name) || history.latest().group(name).is_none());
     (scope.only, scope.notes) = (Some(idle.keys().cloned().collect()), notes);
-    cluster.idle_groups = idle;
+    idle
 }

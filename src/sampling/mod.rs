@@ -9,6 +9,8 @@ mod pace;
 
 pub use ask::{Ages, Asked, Questions, read_records};
 pub use cluster::{Cluster, Connected};
+#[cfg(test)]
+pub use idle::choose_idle;
 pub use idle::narrow_to_idle;
 pub use live::{Files, Live};
 pub use pace::Pace;

@@ -79,13 +79,15 @@ fn no_more_remote_reads_start_at_once_than_a_default_consumer_starts() {
     let first_segment = |partition| kafka.data().join(format!("wide-{partition}/{:020}.log", 0));
     eventually("the move to the remote tier", || (0..300).all(|partition| !first_segment(partition).exists()));
 
-    for line in ["describe wide", "describe wide --no-direct"] {
+    for (line, ages) in [("groups", 0), ("describe wide", 300), ("describe wide --no-direct", 300)] {
         let document = kafka.laglens(line).arg("--timeout=1m").json(0);
-        let ages = rows(&document).iter().filter(|row| row["age_seconds"].as_f64() >= Some(3600.0)).count();
-        assert_eq!((ages, &document["notes"]), (300, &json!([])), "{line}");
+        let rows = document["groups"][0]["partitions"].as_array().into_iter().flatten();
+        assert!(rows.filter(|row| row["age_seconds"].as_f64() >= Some(3600.0)).count() >= ages, "{line}");
+        assert_eq!(document["notes"], json!([]), "{line}");
+        let log = kafka.log();
+        let is_rejection = |line: &&str| line.contains("RejectedExecution") || line.contains("Unable to fetch data");
+        assert_eq!(log.lines().find(is_rejection), None, "{line}");
     }
-    assert_eq!(kafka.laglens("groups --timeout 1m").json(0)["notes"], json!([]));
-    assert!(!kafka.log().contains("RejectedExecution") && !kafka.log().contains("Unable to fetch data from remote"));
 }
 
 /// A fetch that waited at the end of a log would take longer than this time-out.

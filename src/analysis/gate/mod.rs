@@ -2,6 +2,7 @@
 
 mod events;
 mod flags;
+mod waiting;
 
 use super::finding::{Code, Severity};
 pub use super::limits::Counting;
@@ -10,6 +11,8 @@ pub use super::violation::{Value, Violation};
 use super::{Flag, Flags, GroupReport, Report, Row};
 use crate::config::{Limits, Scope};
 use crate::snapshot::{Fault, FaultKind, Problem};
+
+pub use waiting::{Waited, Waiting};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -29,6 +32,11 @@ impl FailOn {
             Self::Growing => "growing",
             Self::Critical => "critical",
         }
+    }
+
+    /// Whether it can also happen to a group that is not in doubt.
+    pub fn needs_every_past(self) -> bool {
+        matches!(self, Self::Growing | Self::Flag(Flag::Rewound | Flag::Skipped))
     }
 
     /// Whether it takes more than one look, or else the past.
@@ -54,9 +62,12 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// Whether it asks about something that can also happen to a group that is not in doubt.
-    pub fn needs_every_past(&self) -> bool {
-        self.fail_on.iter().any(|it| matches!(it, FailOn::Growing | FailOn::Flag(Flag::Rewound | Flag::Skipped)))
+    /// The conditions of `check`, given those that were typed.
+    pub fn of_check(limits: Limits, mut fail_on: Vec<FailOn>, counting: Counting, _scope: &Scope) -> Self {
+        if limits == Limits::default() && fail_on.is_empty() {
+            fail_on.push(FailOn::Critical);
+        }
+        Self { limits, fail_on, counting, is_check: true }
     }
 
     /// Whether nothing is violated so far, and more looks may tell what cannot be judged yet.

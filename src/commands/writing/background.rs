@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use crate::analysis::reset::{Expiry, Operation, Plan, SILENCE, Unseen};
 use crate::analysis::{LastCommit, time};
 use crate::kafka::Collector;
+use crate::kafka::commit_log::Budget;
 use crate::snapshot::{FaultKind, Name, Reach, Snapshot};
 
-const MOST_BYTES: usize = 32 << 20;
+const BUDGET: Budget = Budget { most_bytes: 32 << 20, ..Budget::USUAL };
 
 /// Only a right that covers every topic covers this one.
 const MADE_UP_TOPIC: &str = "laglens-probe-of-rights";
@@ -38,7 +39,7 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let wanted = if plan.operation == Operation::DeleteGroups { Timestamp::UNIX_EPOCH + SILENCE } else { since };
     let reach = Reach { needed: since, wanted, needs_a_record: false };
     let reaches = look.groups.iter().map(|group| (group.name.clone(), reach)).collect();
-    let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, MOST_BYTES));
+    let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, BUDGET));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));

@@ -176,9 +176,12 @@ pub struct Fetch {
 pub const PARTITION_FETCH_BYTES: i32 = 16 << 10;
 pub const FETCH_MAX_BYTES: i32 = 4 << 20;
 
-/// How many partitions one fetch, or one search by time, may name. Each can start a read from tiered storage. A broker
+/// How many partitions one fetch may name. Each can start a read from tiered storage. A broker
 /// has room for 110 of those, and rejects other consumers' reads beyond that. A default consumer starts up to 50.
 pub const REMOTE_READS_AT_ONCE: usize = 50;
+/// The same for librdkafka's fetches and for searches by time, which start such reads too. librdkafka fetches ahead, so
+/// its last fetch can still be under way when the next search comes.
+pub const OVERLAPPING_REMOTE_READS: usize = REMOTE_READS_AT_ONCE / 2;
 
 /// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
 /// interrupt that read closes an index that other consumers need. So it is ten times the default.

@@ -1,7 +1,7 @@
 //! Chooses the client for each request.
 
 use super::{
-    AnyRequest, Delivery, DescribeGroups, ErrorCode, ListOffsets, OffsetFetch, OffsetSpec, REMOTE_READS_AT_ONCE,
+    AnyRequest, Delivery, DescribeGroups, ErrorCode, ListOffsets, OVERLAPPING_REMOTE_READS, OffsetFetch, OffsetSpec,
     Request,
 };
 use crate::snapshot::Protocol;
@@ -93,7 +93,7 @@ impl AnyRequest {
             Self::ListOffsets(ListOffsets { spec, partitions }) => {
                 let is_search = matches!(spec, OffsetSpec::Time(_));
                 let pieces =
-                    partitions.chunks(if is_search { REMOTE_READS_AT_ONCE } else { PARTITIONS_FOR_LIBRDKAFKA });
+                    partitions.chunks(if is_search { OVERLAPPING_REMOTE_READS } else { PARTITIONS_FOR_LIBRDKAFKA });
                 pieces.map(|piece| ListOffsets { spec, partitions: piece.to_vec() }.into_any()).collect()
             }
             // librdkafka fetches through a reader, which gets every position that is left without an answer.

@@ -19,7 +19,7 @@ pub fn fetch(dispatcher: &mut Dispatcher, topics: &ByTopic, positions: &[Positio
             partitions.entry((topic.clone(), *partition)).or_default().insert(*offset);
         }
     }
-    // librdkafka's reader does as well where one fetch is enough.
+    // For fewer partitions, another connection would cost more than it saves.
     by_leader.retain(|_, partitions| partitions.len() > REMOTE_READS_AT_ONCE);
 
     let mut calls = dispatcher.calls(Patience::new(true));

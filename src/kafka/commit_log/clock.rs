@@ -12,8 +12,8 @@ use crate::words;
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// `newest` is the time of the last record that was read.
-pub fn check_brokers(newest: Option<Timestamp>) -> Result<(), Fault> {
-    match newest.map(|it| it.duration_since(Timestamp::now())).filter(|it| *it > CLOCK_TOLERANCE) {
+pub fn check_brokers(newest: Option<Timestamp>, now: Timestamp) -> Result<(), Fault> {
+    match newest.map(|it| it.duration_since(now)).filter(|it| *it > CLOCK_TOLERANCE) {
         Some(ahead) => Err(differ(&format!("at least {} ahead of", words::duration(ahead.as_secs_f64())))),
         None => Ok(()),
     }

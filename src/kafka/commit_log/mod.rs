@@ -1,8 +1,10 @@
 //! Reads groups' past commits and members from the commit log, the topic `__consumer_offsets`.
 
+mod budget;
 mod clock;
 mod group;
 mod members;
+mod pasts;
 pub mod record;
 mod scan;
 mod silence;
@@ -11,101 +13,81 @@ pub mod wholeness;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+
 use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
 use super::rdkafka::Role;
+use super::records::ranges::RangeReader;
 use super::{Collector, Operation, collect};
-use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Log, Name, Partition, Reach, Snapshot};
-use group::Gatherer;
-use scan::{Scan, Span};
+use crate::snapshot::{
+    Fault, FaultKind, Group, GroupPast, Isolation, Log, Name, Partition, Reach, Search, Snapshot, TopicPartition,
+};
 
-/// So many offsets before the span are read too, shared among the partitions.
-const LEAD_IN: i64 = 20_000;
+pub use budget::Budget;
+pub use pasts::{OffsetsTopic, read_pasts};
+
 /// A transaction holds its commits open for milliseconds, unless its producer has died.
 const TRANSACTION_PATIENCE: Duration = Duration::from_millis(400);
 
 type Pasts = BTreeMap<Name, Result<GroupPast, Fault>>;
 
+impl OffsetsTopic for Collector {
+    fn logs(&mut self, groups: &[&Group]) -> Result<Vec<Result<Log, Fault>>, Fault> {
+        let of_groups = |count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect();
+        let logs_of = |partitions: Vec<Partition>| Vec::from_iter(partitions.into_iter().map(|it| it.log));
+        let mut logs = logs_of(self.commit_log_offsets(of_groups)?);
+        // The reader connects only now, since a client that has been refused must not ask for the topic.
+        self.clients
+            .iter_mut()
+            .try_for_each(|clients| clients.fetcher(Role::CommitLog(Isolation::Committed)).map(drop))?;
+        let end = Instant::now() + TRANSACTION_PATIENCE;
+        while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
+            && Instant::now() < end
+            && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
+            && let Ok(later) = self.commit_log_offsets(of_groups)
+        {
+            for (log, later) in logs.iter_mut().zip(logs_of(later)) {
+                if let (Ok(log), Ok(later)) = (log, later) {
+                    log.stable = later.stable.min(log.high_watermark);
+                }
+            }
+        }
+        Ok(logs)
+    }
+
+    fn search_for(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+        self.search_all(wanted)
+    }
+
+    fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], isolation: Isolation) -> Result<(), Fault> {
+        let outcome = self.read_for(reader, &OFFSETS_TOPIC.into(), partitions, isolation);
+        self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog(isolation)));
+        outcome
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+}
+
 impl Collector {
-    /// Gives the past of each group that has a reach, as far back as that says or as `most_bytes` allow.
-    pub fn commit_log(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, most_bytes: usize) -> Pasts {
+    /// Gives the past of each group that has a reach, as far back as that says or as the budget allows.
+    pub fn commit_log(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, budget: Budget) -> Pasts {
         let wanted = look.groups.iter().filter(|group| group.commits.is_ok() && reaches.contains_key(&group.name));
         let (shares, groups): (Vec<_>, Vec<_>) =
             wanted.filter(|group| group.external.is_none()).partition(|group| group.is_share());
-        let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { self.scan(&groups, look, reaches, most_bytes) };
-        self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog));
+        let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { read_pasts(self, &groups, look, reaches, budget) };
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
         let why = "Kafka does not store a share group's progress in __consumer_offsets. To get a history of it, keep watch --record running.";
         let mut of_shares: Pasts = unknown(&shares, Fault::new(FaultKind::Unsupported, why));
-        of_shares.append(&mut pasts.unwrap_or_else(|fault| unknown(&groups, fault)));
-        of_shares
-    }
-
-    fn scan(
-        &mut self,
-        groups: &[&Group],
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-        most_bytes: usize,
-    ) -> Result<Pasts, Fault> {
-        // Only now, since a client that has been refused must not ask for the topic.
-        let partitions =
-            self.commit_log_offsets(|count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect())?;
-        self.clients.iter_mut().try_for_each(|clients| clients.fetcher(Role::CommitLog).map(drop))?;
-        let mut placed = BTreeMap::<i32, Vec<&Group>>::new();
-        for group in groups {
-            let partition = partition_of(&group.name, partitions.len()).ok_or_else(absent)?;
-            placed.entry(partition).or_default().push(group);
-        }
-        let numbers: Vec<_> = placed.keys().copied().collect();
-        let logs = self.await_transactions(partitions.clone(), &numbers);
-        let furthest = |groups: &[&Group]| {
-            let all = || groups.iter().map(|group| reaches[&group.name]);
-            [all().map(|reach| reach.needed).min(), all().map(|reach| reach.wanted).min()]
-                .map(Option::unwrap_or_default)
-        };
-        let mut searches = BTreeMap::<_, BTreeSet<_>>::new();
-        for (number, groups) in &placed {
-            furthest(groups)
-                .into_iter()
-                .for_each(|time| _ = searches.entry(time).or_default().insert((Name::from(OFFSETS_TOPIC), *number)));
-        }
-        let found =
-            self.search_all(&Vec::from_iter(searches.into_iter().map(|(time, places)| (time, Vec::from_iter(places)))));
-
-        let (mut pasts, mut scans) = (Pasts::new(), BTreeMap::new());
-        for ((number, groups), log) in placed.into_iter().zip(logs) {
-            let [needed, wanted] = furthest(&groups);
-            let first_from = |time, log: Log| {
-                let first =
-                    found.get(&(OFFSETS_TOPIC.into(), number, time)).cloned().unwrap_or_else(|| Err(absent()))?;
-                Ok::<_, Fault>(first.map_or(log.stable, |(offset, _)| offset))
-            };
-            match log.and_then(|log| Ok((log, first_from(needed, log)?, first_from(wanted, log)?))) {
-                Ok((log, first_needed, first_wanted)) => {
-                    let span =
-                        Span { since: wanted, first_needed, first_wanted, lead_in: LEAD_IN / numbers.len() as i64 };
-                    let mut scan = Scan::new(number, partitions.len(), log, span);
-                    groups
-                        .into_iter()
-                        .for_each(|group| scan.add(Gatherer::new(group, look, reaches[&group.name].needs_a_record)));
-                    scans.insert(number, scan);
-                }
-                Err(why) => pasts.extend(groups.into_iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
-            }
-        }
-        let connection = self.clients.as_mut().ok_or_else(absent)?.fetcher(Role::CommitLog)?;
-        connection.bootstrap(&self.deadline)?;
-        let cost = scan::read(&connection.client, &self.deadline, &mut scans, most_bytes);
-        self.settings.trace.step(format_args!("commit log read; records: {}, bytes: {}", cost.records, cost.bytes));
-        self.deadline.interruption().map_or(Ok(()), Err)?;
-        clock::check_brokers(scans.values().filter_map(Scan::last_at).max())?;
-        pasts.extend(scans.into_values().flat_map(|scan| scan.finish(look)));
+        let mut pasts = pasts.unwrap_or_else(|fault| unknown(&groups, fault));
         // Each refusal is a line in the broker's audit log, so a run that goes on does not ask again and again.
         if pasts.values().any(|past| past.as_ref().is_err_and(|why| why.kind == FaultKind::Authorization)) {
             self.cache.denials.note(Operation::Read, &OFFSETS_TOPIC.into());
         }
-        Ok(pasts)
+        pasts.append(&mut of_shares);
+        pasts
     }
 
     /// Gives all partitions, and measures those that `choose` takes from so many.
@@ -117,26 +99,6 @@ impl Collector {
         let topic =
             self.follow_up(|dispatcher, _| collect::partitions_of(dispatcher, &name, choose)).ok_or_else(absent)?;
         topic.partitions.map_err(|why| of_commit_log(&why))
-    }
-
-    /// The logs with these numbers. Each keeps an open transaction only if that stays open.
-    fn await_transactions(&mut self, first: Vec<Partition>, numbers: &[i32]) -> Vec<Result<Log, Fault>> {
-        let log_of =
-            |all: &[Partition], number: i32| all.get(number as usize).map_or(Err(absent()), |it| it.log.clone());
-        let mut logs: Vec<_> = numbers.iter().map(|number| log_of(&first, *number)).collect();
-        let end = Instant::now() + TRANSACTION_PATIENCE;
-        while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
-            && Instant::now() < end
-            && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
-            && let Ok(later) = self.commit_log_offsets(|_| numbers.iter().copied().collect())
-        {
-            for (log, number) in logs.iter_mut().zip(numbers) {
-                if let (Ok(log), Ok(later)) = (log, log_of(&later, *number)) {
-                    log.stable = later.stable.min(log.high_watermark);
-                }
-            }
-        }
-        logs
     }
 }
 

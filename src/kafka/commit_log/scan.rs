@@ -5,24 +5,17 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
+use super::budget::Budget;
 use super::group::{Extent, Gatherer, disagreement};
 use super::record::Key;
 use super::silence::Silence;
 use super::wholeness::{Run, Wholeness};
 use super::{OFFSETS_TOPIC, fault};
 use crate::kafka::api::{ErrorCode, partition_of};
-use crate::kafka::budget::Deadline;
-use crate::kafka::rdkafka::ffi::{Client, Fetcher, RawRecord};
+use crate::kafka::rdkafka::ffi::RawRecord;
+use crate::kafka::records::ranges::RangeReader;
 use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Log, Name, Snapshot, TopicPartition};
 
-/// Offsets, shared among all partitions. A run that is cut short is of no use, so none is very long.
-const FIRST_RUN: i64 = 32_000;
-const LONGEST_RUN: i64 = 256_000;
-/// So much is read that is wanted but not needed.
-const CHEAP_BYTES: usize = 12 << 20;
-const MOST_KEPT_BYTES: usize = 24 << 20;
-/// What a record takes in a batch besides its key and value.
-const RECORD_OVERHEAD: usize = 10;
 /// So many records show whether groups are placed as we expect.
 const PLACEMENT_SAMPLE: usize = 200;
 
@@ -59,8 +52,7 @@ pub struct Scan<'a> {
 
 #[derive(Default)]
 pub struct Cost {
-    pub records: usize,
-    pub bytes: usize,
+    bytes: usize,
     kept_bytes: usize,
     unneeded_bytes: usize,
 }
@@ -92,42 +84,34 @@ impl<'a> Scan<'a> {
     }
 
     /// Starts the next older run, if there is one. `scans` is how many share the budget.
-    fn start_run(&mut self, fetcher: &mut Fetcher, scans: i64, cost: &Cost) {
+    fn start_run(&mut self, budget: &Budget, scans: i64, cost: &Cost) {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
         // Where most offsets are gone, the rest is compacted too, and quick to read.
         let is_sparse = self.records_in_run < length / 8;
-        let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(LONGEST_RUN / scans) };
-        let (length, needed) = (length.max(FIRST_RUN / scans).max(1), end - self.span.first_needed);
+        let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(budget.longest_run / scans) };
+        let (length, needed) = (length.max(budget.first_run / scans).max(1), end - self.span.first_needed);
         let lowest_wanted = (self.span.first_wanted - self.span.lead_in).max(self.log.start);
-        let start = if needed > FIRST_RUN / scans {
+        let start = if needed > budget.first_run / scans {
             // Each run costs a fetch beyond its end, so what is needed anyway is read in few of them.
-            end - needed.min(length.max(LONGEST_RUN / scans.min(8)))
+            end - needed.min(length.max(budget.longest_run / scans.min(8)))
         } else if self.groups.values().any(Gatherer::lacks_a_needed_record) && end < self.log.stable {
             end.saturating_sub(length).max(self.log.start)
-        } else if cost.unneeded_bytes < CHEAP_BYTES {
-            end.saturating_sub(if is_sparse { length } else { FIRST_RUN / scans }).max(lowest_wanted)
+        } else if cost.unneeded_bytes < budget.optional_bytes {
+            end.saturating_sub(if is_sparse { length } else { budget.first_run / scans }).max(lowest_wanted)
         } else {
             self.span.first_needed
         };
         self.offsets = start.min(end)..end;
         self.silence.start_run();
         (self.run, self.records_in_run) = (Run::from(self.offsets.start), 0);
-        if !self.offsets.is_empty() {
-            self.fault = fetcher.start(&self.place, self.offsets.start).err().map(fault);
-        }
     }
 
-    /// Whether the run goes on.
-    fn note(&mut self, record: &RawRecord, cost: &mut Cost) -> bool {
+    fn note(&mut self, record: &RawRecord, cost: &mut Cost) {
         let (key, at) = (record.key.unwrap_or_default(), record.timestamp.or(self.last_at).unwrap_or_default());
-        if record.offset >= self.offsets.end {
-            return false;
-        }
         self.run.note(record.offset, at, key);
         self.last_at = self.last_at.max(Some(at));
         (self.records, self.records_in_run) = (self.records + 1, self.records_in_run + 1);
-        cost.records += 1;
-        let bytes = key.len() + record.value.map_or(0, <[u8]>::len) + RECORD_OVERHEAD;
+        let bytes = record.size();
         cost.bytes += bytes;
         cost.unneeded_bytes += if record.offset < self.span.first_needed { bytes } else { 0 };
         if let Some(key) = Key::parse(key) {
@@ -138,7 +122,6 @@ impl<'a> Scan<'a> {
             }
             cost.kept_bytes += self.groups.get_mut(key.group).map_or(0, |group| group.note(at, &key, record.value));
         }
-        record.offset + 1 < self.offsets.end && self.fault.is_none()
     }
 
     fn complete_run(&mut self) {
@@ -186,30 +169,38 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// Reads all at once, until each is done, the deadline has passed or `most_bytes` were read.
-pub fn read(client: &Client, deadline: &Deadline, scans: &mut BTreeMap<i32, Scan>, most_bytes: usize) -> Cost {
-    let (mut fetcher, mut cost, count) = (Fetcher::new(client), Cost::default(), scans.len() as i64);
-    scans.values_mut().for_each(|scan| scan.start_run(&mut fetcher, count, &cost));
-    while fetcher.count() > 0 && cost.bytes < most_bytes && cost.kept_bytes < MOST_KEPT_BYTES {
-        let wait = deadline.slice();
-        if wait.is_zero() {
-            break;
-        }
-        let ended = fetcher.next_raw(wait, |partition, _, fetched| {
-            let scan = scans.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
-            match fetched {
-                Ok(record) if scan.note(&record, &mut cost) => return None,
-                Err(error) if error != ErrorCode::PARTITION_EOF => scan.fault = Some(fault(error)),
-                _ => {}
-            }
-            Some(partition)
-        });
-        let Some(scan) = ended.flatten().and_then(|partition| scans.get_mut(&partition)) else { continue };
-        fetcher.stop(&scan.place);
-        if scan.fault.is_none() {
-            scan.complete_run();
-            scan.start_run(&mut fetcher, count, &cost);
-        }
+pub struct Scans<'a> {
+    pub all: BTreeMap<i32, Scan<'a>>,
+    budget: Budget,
+    cost: Cost,
+}
+
+impl Scans<'_> {
+    pub fn new(budget: Budget) -> Self {
+        Self { all: BTreeMap::new(), budget, cost: Cost::default() }
     }
-    cost
+}
+
+impl RangeReader for Scans<'_> {
+    fn next_range(&mut self, partition: i32) -> Option<Range<i64>> {
+        let count = self.all.len() as i64;
+        let scan = self.all.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
+        if !scan.offsets.is_empty() {
+            scan.complete_run();
+        }
+        scan.start_run(&self.budget, count, &self.cost);
+        Some(scan.offsets.clone()).filter(|offsets| !offsets.is_empty())
+    }
+
+    fn take(&mut self, partition: i32, record: &RawRecord) {
+        self.all.get_mut(&partition).into_iter().for_each(|scan| scan.note(record, &mut self.cost));
+    }
+
+    fn fail(&mut self, partition: i32, error: ErrorCode) {
+        self.all.get_mut(&partition).into_iter().for_each(|scan| scan.fault = Some(fault(error)));
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.cost.bytes >= self.budget.most_bytes || self.cost.kept_bytes >= self.budget.most_kept_bytes
+    }
 }

@@ -29,7 +29,7 @@ const FIRST_BACKOFF_IN_OUTAGE_MS: &str = "300";
 pub enum Role {
     Admin,
     Reader(Isolation),
-    CommitLog,
+    CommitLog(Isolation),
 }
 
 const COMMON: &[(&str, &str)] = &[
@@ -79,13 +79,12 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
     let first_backoff = if settings.had_outage { FIRST_BACKOFF_IN_OUTAGE_MS } else { FIRST_BACKOFF_MS };
     let mut fixed =
         [COMMON, &[("reconnect.backoff.ms", first_backoff), ("reconnect.backoff.max.ms", &backoff)]].concat();
-    if role != Role::Admin {
-        // Commits in aborted transactions are no commits.
-        let level = if role == Role::Reader(Isolation::Uncommitted) { "read_uncommitted" } else { "read_committed" };
+    if let Role::Reader(isolation) | Role::CommitLog(isolation) = role {
+        let level = if isolation == Isolation::Uncommitted { "read_uncommitted" } else { "read_committed" };
         fixed.extend(READER.iter().chain(&[("isolation.level", level)]));
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
         let (of_partition, of_all) = match role {
-            Role::CommitLog => (COMMIT_LOG_FETCH_BYTES, COMMIT_LOG_FETCH_BYTES),
+            Role::CommitLog(_) => (COMMIT_LOG_FETCH_BYTES, COMMIT_LOG_FETCH_BYTES),
             _ => (PARTITION_FETCH_BYTES, FETCH_MAX_BYTES),
         };
         for (key, number) in
@@ -108,7 +107,7 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
         (settings.bootstrap.join(","), Callbacks { anchors, tunnels: settings.tunnels.clone(), throttles });
     match role {
         Role::Admin => Client::admin(conf, &bootstrap, callbacks),
-        Role::Reader(_) | Role::CommitLog => Client::reader(conf, &bootstrap, callbacks),
+        Role::Reader(_) | Role::CommitLog(_) => Client::reader(conf, &bootstrap, callbacks),
     }
     .map_err(failed)
 }

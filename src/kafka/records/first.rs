@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use crate::kafka::api::{ErrorCode, REMOTE_READS_AT_ONCE};
+use crate::kafka::api::{ErrorCode, OVERLAPPING_REMOTE_READS};
 use crate::kafka::budget::Deadline;
 use crate::kafka::clients::Clients;
 use crate::kafka::rdkafka::Connection;
@@ -87,7 +87,7 @@ impl Reader<'_> {
             if fetched.is_none() {
                 // Partitions start together, since each start makes librdkafka go through all of a broker's partitions.
                 for queue in queues.values_mut() {
-                    while queue.started < REMOTE_READS_AT_ONCE
+                    while queue.started < OVERLAPPING_REMOTE_READS
                         && fetcher.count() < PARTITIONS_AT_ONCE
                         && let Some(place) = queue.waiting.pop_front()
                     {

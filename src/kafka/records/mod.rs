@@ -3,6 +3,6 @@
 pub mod damage;
 pub mod first;
 pub mod key_sample;
-mod ranges;
+pub mod ranges;
 pub mod whole;
 pub mod write_time;

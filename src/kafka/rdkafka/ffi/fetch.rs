@@ -34,6 +34,14 @@ pub struct RawRecord<'a> {
     pub value: Option<&'a [u8]>,
 }
 
+impl RawRecord<'_> {
+    /// About how many bytes it takes in a batch.
+    pub fn size(&self) -> usize {
+        const OVERHEAD: usize = 10;
+        self.key.map_or(0, <[u8]>::len) + self.value.map_or(0, <[u8]>::len) + OVERHEAD
+    }
+}
+
 /// The partitions that a client is reading. To drop it stops them all.
 pub struct Fetcher<'a> {
     client: &'a Client,
