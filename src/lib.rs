@@ -18,6 +18,8 @@ mod parallel;
 mod recording;
 mod render;
 mod sampling;
+#[cfg(test)]
+mod simulation;
 mod snapshot;
 mod subprocess;
 mod trace;

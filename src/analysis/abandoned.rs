@@ -1,20 +1,29 @@
-//! Groups that nobody runs any more, and topics that a live group has left. Either is excused only on evidence.
+//! Groups that nobody runs any more, and topics that a live group has left. Either is excused only on proof.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use super::activity::{GroupActivity, LastCommit};
+use super::activity::Use;
 use super::criteria::GroupCriteria;
+use super::flag::Flag;
 use super::history::History;
 use super::progress::Progress;
 use super::reading::Reading;
 use super::thresholds::SLOW_COMMIT_INTERVAL;
 use crate::snapshot::{Group, GroupState, Name};
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Disuse {
+    /// It has had no member and no commit for `--abandoned-after`, and a record has waited that long.
+    Proven,
+    /// A record has waited that long, and nothing shows whether it was in use meanwhile.
+    Unproven,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Abandoned {
-    Group,
+    Group(Disuse),
     /// It is empty for nearly every group.
-    Topics(BTreeSet<Name>),
+    Topics(BTreeMap<Name, Disuse>),
 }
 
 impl Abandoned {
@@ -26,16 +35,14 @@ impl Abandoned {
         progress: &[Progress],
         criteria: &GroupCriteria,
     ) -> Self {
-        let nothing = Self::Topics(BTreeSet::new());
+        let nothing = Self::Topics(BTreeMap::new());
         let (Ok(membership), Ok(_)) = (&group.membership, &group.commits) else { return nothing };
         let is_empty = group.is_known_to_be_empty();
         if is_empty && criteria.must_run {
             return nothing;
         } else if is_empty && is_console_consumer(&group.name) {
-            return Self::Group;
-        }
-        let activity = history.activity.groups.get(&group.name);
-        if progress.is_empty() {
+            return Self::Group(Disuse::Proven);
+        } else if progress.is_empty() {
             return nothing;
         }
 
@@ -45,68 +52,56 @@ impl Abandoned {
             .filter(|it| it.interval.is_some_and(|interval| interval > SLOW_COMMIT_INTERVAL))
             .map(|it| it.thresholds.critical);
         let seconds = criteria.abandoned_after.as_secs_f64() + habits.fold(0.0, f64::max);
-        let (now, since) = (history.now(), history.now() - seconds);
-        let is_silent = |topic: Option<&Name>, rows: &[Reading]| match activity.map(|it| it.last_commit(topic, now)) {
-            Some(last) if last.at.is_some() || last.seconds >= seconds => last.seconds >= seconds,
-            _ => rows.iter().any(|row| row.age_at_least().is_some_and(|age| age >= seconds)),
+        let (now, activity) = (history.now(), history.activity.groups.get(&group.name));
+        let disuse = |rows: &[Reading], usage: Option<Use>| {
+            rows.iter().any(|row| has_waited(history, row, seconds)).then_some(())?;
+            match usage {
+                Some(usage) if now - usage.none_since >= seconds => Some(Disuse::Proven),
+                Some(Use { was_seen: true, .. }) => None,
+                // Lost records are a fault that must be seen, unless their group is proven to be abandoned.
+                _ => rows.iter().any(|row| is_older(row, seconds)).then_some(Disuse::Unproven),
+            }
         };
         if is_empty {
-            let has_had_members = activity.and_then(GroupActivity::last_rebalance_at).is_some_and(|at| at > since);
-            return if !has_had_members && is_silent(None, rows) { Self::Group } else { nothing };
-        }
-        if membership.state != GroupState::Stable {
+            return disuse(rows, activity.map(|it| it.use_of_group(now))).map_or(nothing, Self::Group);
+        } else if membership.state != GroupState::Stable {
             return nothing;
         }
-        let is_left = |rows: &&[Reading]| {
+        let of_topic = |rows: &[Reading]| {
             let topic = &rows[0].topic;
-            rows.iter().all(|row| row.owner_count() == 0)
-                && !activity.is_some_and(|it| it.members.have_read(topic, since))
-                && is_silent(Some(topic), rows)
+            let is_subscribed = membership.subscription.as_ref().map(|it| it.has(topic));
+            (rows.iter().all(|row| row.owner_count() == 0) && is_subscribed != Some(true)).then_some(())?;
+            let disuse = disuse(rows, activity.map(|it| it.use_of_topic(topic, now)))?;
+            Some((topic.clone(), if is_subscribed.is_some() { disuse } else { Disuse::Unproven }))
         };
-        Self::Topics(rows.chunk_by(|a, b| a.topic == b.topic).filter(is_left).map(|it| it[0].topic.clone()).collect())
+        Self::Topics(rows.chunk_by(|a, b| a.topic == b.topic).filter_map(of_topic).collect())
     }
 
-    pub fn covers(&self, row: &Reading) -> bool {
+    pub fn of_row(&self, row: &Reading) -> Option<Disuse> {
         match self {
-            Self::Group => true,
-            Self::Topics(topics) => topics.contains(&row.topic),
+            Self::Group(disuse) => Some(*disuse),
+            Self::Topics(topics) => topics.get(&row.topic).copied(),
         }
     }
+}
+
+/// Whether a record has waited for so many seconds. Nothing dates the one at a commit outside the log, so that counts
+/// unless it was seen to come later.
+pub fn has_waited(history: &History, row: &Reading, seconds: f64) -> bool {
+    let came_later = || {
+        let ends = history.activity.topics.get(&row.topic)?.partitions.get(row.partition as usize)?;
+        ends.last_without(row.committed()?).filter(|point| history.now() - point.at < seconds)
+    };
+    is_older(row, seconds)
+        || row.look_flags.contains(Flag::Negative)
+        || (row.look_flags.contains(Flag::Expired) && came_later().is_none())
+}
+
+fn is_older(row: &Reading, seconds: f64) -> bool {
+    row.age_at_least().is_some_and(|age| age >= seconds)
 }
 
 /// Kafka's console consumer makes up a new name for each run, so it never comes back to one.
 pub fn is_console_consumer(group: &str) -> bool {
     group.strip_prefix("console-consumer-").is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// What `--idle-for` makes of a group.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Idleness {
-    Idle(LastCommit),
-    Active,
-    /// Its owner has declared that it may rest for longer than it has.
-    WithinItsLimit,
-    Unproven,
-}
-
-impl Idleness {
-    /// Only commits count here. Old records prove too little for a choice that may lead to a deletion.
-    pub fn of(history: &History, group: &Group, seconds: f64, criteria: &GroupCriteria) -> Self {
-        if group.has_members() {
-            return Self::Active;
-        }
-        let activity = history.activity.groups.get(&group.name).filter(|it| it.logged_since().is_some());
-        let (Some(activity), true) = (activity, group.is_known_to_be_empty()) else { return Self::Unproven };
-        let (now, last) = (history.now(), activity.last_commit(None, history.now()));
-        let has_had_members = activity.last_rebalance_at().is_some_and(|at| now - at < seconds);
-        if has_had_members || (last.at.is_some() && last.seconds < seconds) {
-            Self::Active
-        } else if last.seconds < seconds {
-            Self::Unproven
-        } else if criteria.has_max_age && last.seconds < criteria.stale_after.as_secs_f64() {
-            Self::WithinItsLimit
-        } else {
-            Self::Idle(last)
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! How old the oldest unread record is: exactly from a read, or as bounds from searches by time.
 
+use jiff::Timestamp;
+
 use super::history::History;
 use super::series::Series;
 use super::thresholds::CLOCK_SKEW;
@@ -48,14 +50,14 @@ pub struct Searched {
 }
 
 pub fn age(history: &History, series: &Series, record: &Record) -> Option<f64> {
-    let age = plausible(history.seconds_since(record.timestamp?.0))?;
+    let age = plausible(history, series, record.timestamp?.0)?;
     Some(seen_arriving(history, series, record.offset).map_or(age, |seen| age.min(seen)))
 }
 
-pub fn bounds(history: &History, written: Written) -> AgeBounds {
+pub fn bounds(history: &History, series: &Series, written: Written) -> AgeBounds {
     AgeBounds {
         at_least: written.before.map(|time| history.seconds_since(time)).filter(|age| *age > 0.0),
-        at_most: written.from.and_then(|time| plausible(history.seconds_since(time))),
+        at_most: written.from.and_then(|time| plausible(history, series, time)),
     }
 }
 
@@ -69,7 +71,7 @@ pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Se
         let (Ok(first), seconds) = (found, history.seconds_since(*time)) else { continue };
         let count = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from;
         let by_timestamp = match first {
-            Some((_, at)) if count <= 0 => plausible(history.seconds_since(*at)),
+            Some((_, at)) if count <= 0 => plausible(history, series, *at),
             _ => None,
         };
         if by_timestamp.is_some() || seen.is_some_and(|seen| seen <= seconds) {
@@ -90,7 +92,8 @@ fn seen_arriving(history: &History, series: &Series, offset: i64) -> Option<f64>
     series.ends.last_without(offset).filter(|point| point.was_seen()).map(|point| history.now() - point.at)
 }
 
-/// A timestamp may be a little ahead of our clock, and still count as just now.
-fn plausible(age: f64) -> Option<f64> {
-    (age > -CLOCK_SKEW).then(|| age.max(0.0))
+/// The age of a timestamp. One that is a little ahead of our clock counts as just now.
+fn plausible(history: &History, series: &Series, time: Timestamp) -> Option<f64> {
+    let age = history.seconds_since(time);
+    (age > -CLOCK_SKEW && !series.is_clock_behind).then(|| age.max(0.0))
 }

@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
+use super::activity::PastEvidence;
 use super::group::GroupReport;
 use super::history::History;
-use super::rules::Rule;
+use super::rules::Meaning;
 use super::thresholds::LONG_WAIT;
 use super::trend::Trend;
 use super::{Row, time};
@@ -20,7 +23,8 @@ const MOST_READS: usize = 20;
 /// verdict depends on it.
 pub fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
     let matters = |group: &&GroupReport| {
-        history.asked_since.is_some() || group.rows.iter().any(|row| row.rule() == Some(Rule::Unproven))
+        history.asked_since.is_some()
+            || group.rows.iter().any(|row| row.rule().is_some_and(|rule| rule.means(Meaning::Unproven)))
     };
     let faults = groups
         .iter()
@@ -59,13 +63,18 @@ pub fn problems(history: &History) -> Vec<Problem> {
 }
 
 fn fault(history: &History, group: &str) -> Option<Fault> {
-    if let Some(until) = history.past.as_ref().and_then(|past| past.of(group)?.whole_until) {
-        let why = format!(
-            "a transaction is open in __consumer_offsets, and hides the commits after {until:.0}. If that lasts, run kafka-transactions find-hanging."
-        );
-        return Some(Fault::new(FaultKind::Unmeasured, why));
+    match &history.activity.groups.get(group)?.past {
+        PastEvidence::NotAsked => None,
+        PastEvidence::Unread { why, .. } => Some(why.clone()),
+        PastEvidence::Known(known) => Some(pending(time::timestamp(known.pending_since?))),
     }
-    history.activity.groups.get(group)?.commit_log.as_ref()?.1.clone().err()
+}
+
+pub fn pending(since: Timestamp) -> Fault {
+    let why = format!(
+        "a transaction is open in __consumer_offsets, and may hold its commits from {since:.0} on. If that lasts, run kafka-transactions find-hanging."
+    );
+    Fault::new(FaultKind::Unmeasured, why)
 }
 
 fn by_cause<T: Ord>(named: impl Iterator<Item = (T, Name)>) -> impl Iterator<Item = (T, String)> {

@@ -1,10 +1,11 @@
 //! A group's rows, and what they add up to.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::abandoned::Abandoned;
+use super::abandoned::{Abandoned, Disuse};
 use super::activity::LastCommit;
 use super::age::AgeBounds;
 use super::criteria::{Criteria, GroupCriteria};
@@ -118,6 +119,16 @@ impl Totals {
         self
     }
 
+    fn of_all(rows: &[Row], fault: &Option<Fault>, is_abandoned: bool) -> Self {
+        let mut totals = Self::of(rows.iter()).of_group(rows.is_empty(), fault);
+        totals.flags |= Flag::Abandoned.only_if(is_abandoned);
+        totals.status = match is_abandoned {
+            true if totals.complete => Status::Abandoned,
+            _ => totals.status.max(Status::Ok),
+        };
+        totals
+    }
+
     fn with_findings<'a>(self, findings: impl Iterator<Item = &'a Finding>) -> Self {
         let severities = findings.map(|finding| finding.severity).filter(|severity| *severity > Severity::Info);
         Self { status: severities.map(Severity::status).fold(self.status, Status::max), ..self }
@@ -131,9 +142,10 @@ impl GroupReport {
         let (progress, paces) = progress::of_group(history, group, &readings, &criteria);
         let abandoned = Abandoned::of(history, group, &readings, &progress, &criteria);
         let mut progress = progress.into_iter();
-        let row = |reading| match abandoned.covers(&reading) {
-            true => Row::abandoned(reading, progress.next()),
-            false => Row::new(history, reading, progress.next(), group.membership.is_ok(), &criteria),
+        let row = |reading| match abandoned.of_row(&reading) {
+            Some(Disuse::Proven) => Row::abandoned(reading, progress.next()),
+            Some(Disuse::Unproven) => Row::maybe_abandoned(reading, progress.next()),
+            None => Row::new(history, reading, progress.next(), group.membership.is_ok(), &criteria),
         };
         let rows: Vec<_> = readings.into_iter().map(row).collect();
 
@@ -142,18 +154,12 @@ impl GroupReport {
         let first_commit_at = lists().filter_map(|list| Some(list.moves.first()?.at)).reduce(f64::min);
         let logged_since =
             activity.and_then(|it| it.logged_since()).map(|since| since.max(first_commit_at.unwrap_or(since)));
-        let moves = lists().filter_map(|list| list.moves.last().filter(|last| last.is_move()).map(|last| last.at));
         let known_seconds = activity.map(|it| history.now() - it.since).filter(|seconds| *seconds > 0.0);
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
-        let is_abandoned = abandoned == Abandoned::Group;
-        let mut totals = Totals::of(rows.iter()).of_group(rows.is_empty(), &fault);
-        totals.flags |= Flag::Abandoned.only_if(is_abandoned);
-        totals.status = match is_abandoned {
-            true if totals.complete => Status::Abandoned,
-            _ => totals.status.max(Status::Ok),
-        };
+        let is_abandoned = abandoned == Abandoned::Group(Disuse::Proven);
+        let totals = Totals::of_all(&rows, &fault, is_abandoned);
         Self {
             name: group.name.clone(),
             coordinator: group.coordinator,
@@ -169,7 +175,9 @@ impl GroupReport {
             window_seconds: known_seconds.map(|seconds| seconds.min(history.recent_seconds())),
             covered_since: logged_since
                 .map(|since| time::timestamp(since).max(history.asked_since.unwrap_or(Timestamp::MIN))),
-            latest_known_commit_at: moves
+            latest_known_commit_at: activity
+                .and_then(|it| it.last_move_at())
+                .into_iter()
                 .chain(lists().filter_map(|list| list.logged_at))
                 .reduce(f64::max)
                 .map(time::timestamp),
@@ -185,6 +193,18 @@ impl GroupReport {
         }
         self.totals = self.totals.clone().with_findings(findings.iter());
         self.findings = findings;
+    }
+
+    /// Drops the rows of these topics, and the findings that are only about them. All verdicts have been made by then.
+    pub(super) fn leave_out(&mut self, topics: &BTreeSet<Name>) {
+        self.rows.retain(|row| !topics.contains(&row.topic));
+        self.findings.retain_mut(|finding| {
+            let is_of_the_group = finding.partitions.is_empty();
+            finding.partitions.retain(|(topic, _)| !topics.contains(topic));
+            is_of_the_group || !finding.partitions.is_empty()
+        });
+        self.paces.clear();
+        self.totals = Totals::of_all(&self.rows, &self.fault, self.is_abandoned).with_findings(self.findings.iter());
     }
 
     /// Its totals on one topic, or `None` if it does not read that topic.
@@ -230,13 +250,16 @@ impl GroupReport {
     }
 
     /// The least comes first: the worst status, then trouble in a group that is running, and then the most recent.
+    /// What may be abandoned comes after the other warnings.
     pub fn urgency(&self) -> impl Ord + use<> {
         let (status, is_trouble) = (self.totals.status, self.totals.status > Status::Ok);
         let is_running = || self.member_count() != Some(0) || self.rows.iter().any(|row| row.moves() > 0);
         let waits = self.rows.iter().filter_map(Row::verdict).filter(|it| it.status == status && !it.rule.is_at_work());
         let wait = waits.map(|verdict| verdict.facts.wait.max(verdict.facts.age) as u64).max();
         // Among the running groups, an outage comes before a loss or a broken limit, which have no such wait.
-        let recency = is_trouble.then(|| (!is_running(), wait.unwrap_or(u64::MAX)));
+        let may_be_abandoned = || self.rows.iter().all(|row| row.status < status || row.may_be_abandoned());
+        let recency = is_trouble
+            .then(|| (status == Status::Warning && may_be_abandoned(), !is_running(), wait.unwrap_or(u64::MAX)));
         (std::cmp::Reverse(status), recency, std::cmp::Reverse(self.totals.total_lag))
     }
 

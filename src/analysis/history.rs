@@ -114,6 +114,7 @@ impl History {
 
     pub fn add_past(&mut self, past: Arc<Past>) {
         self.activity.add_look(&self.latest, |group| past.groups.contains_key(group));
+        self.activity.distrust_timestamps(&self.probes.misdated);
         self.activity.add_search(&self.probes.search, &self.latest);
         for (name, read) in &past.groups {
             self.latest.group(name).into_iter().for_each(|group| self.activity.add_past(group, read, &self.latest));
@@ -124,6 +125,12 @@ impl History {
     pub fn add_search(&mut self, mut search: Search) {
         self.activity.add_search(&search, &self.latest);
         self.probes.search.append(&mut search);
+    }
+
+    /// No rate or past lag is to rest on the timestamps of these topics.
+    pub fn add_misdated(&mut self, topics: impl Iterator<Item = Name>) {
+        self.probes.misdated.extend(topics);
+        self.activity.distrust_timestamps(&self.probes.misdated);
     }
 
     /// Takes the answers that a recording has for the latest look.
@@ -148,6 +155,7 @@ impl History {
     fn forget_answers(&mut self, next: &Snapshot) {
         self.probes.keys.clear();
         self.probes.search.clear();
+        self.probes.misdated.clear();
         self.probes.transactions.clear();
         let lap = |look: &Snapshot| look.taken_at.as_second() / CONFIG_SECONDS;
         let same_lap = lap(next) == lap(&self.latest);

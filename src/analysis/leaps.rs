@@ -31,6 +31,7 @@ pub struct Steps<'a> {
     pub log: Log,
     /// This is the topic's `retention.ms` in seconds, where it is known. It is infinite for no limit.
     pub retention: Option<f64>,
+    pub has_broker_timestamps: bool,
     pub now: Time,
     /// What tells a skip holds only for consumers that work in order, which those of a share group do not.
     pub is_share: bool,
@@ -39,14 +40,30 @@ pub struct Steps<'a> {
 impl Steps<'_> {
     /// Gives the leaps from a time on, oldest first.
     pub fn leaps(&self, since: Time) -> Vec<Leap> {
+        self.candidates(since).filter_map(|(leap, is_proven)| is_proven.then_some(leap)).collect()
+    }
+
+    /// Whether a step looks like a skip, but only producers' timestamps show a backlog before it. A producer that flushes
+    /// its queue looks alike.
+    pub fn may_have_skipped(&self, since: Time) -> bool {
+        self.candidates(since).any(|(_, is_proven)| !is_proven)
+    }
+
+    /// Each comes with whether it is proven.
+    fn candidates(&self, since: Time) -> impl Iterator<Item = (Leap, bool)> {
         let commits = self.partition.commits;
         let first = commits.partition_point(|commit| commit.at < since).max(1);
-        let leap = |index: usize| {
+        let leap = move |index: usize| {
             let (from, TimedCommit { offset: to, at, .. }) = (commits[index - 1].offset, commits[index]);
             let skip = if to > from { Some(self.sign(index)?) } else { None };
-            Some(Leap { at, from, to, skip })
+            let was_seen =
+                self.partition.ends.before(commits[index - 1].after + 1.0).is_some_and(|point| point.was_seen());
+            Some((
+                Leap { at, from, to, skip },
+                skip != Some(Sign::BeyondItsPace) || was_seen || self.has_broker_timestamps,
+            ))
         };
-        (first..commits.len()).filter_map(leap).collect()
+        (first..commits.len()).filter_map(leap)
     }
 
     fn sign(&self, index: usize) -> Option<Sign> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::answer::{Answer, NO_AGE, NO_COMMIT, Proof};
 use super::violation::Value;
 use super::{Flag, GroupReport, Report, Row, Trend};
 use crate::config::Limits;
@@ -10,23 +11,13 @@ use crate::snapshot::{Membership, Name, TopicPartition};
 
 const UNREAD: &str = "no record could be read, so some of this may be transaction markers";
 const UNCOMMITTED: &str = "this counts a partition without a commit; --uncommitted ignore would lift it";
-pub const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
-pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
 const SHARE_AGE: &str = "the age has bounds on both sides of the limit: Kafka does not tell which records a share group is done with. Look again, or use --max-lag.";
-pub const NO_TREND: &str = "too few commits were seen to tell the trend. Use a --window of at least three commits.";
+const NO_TREND: &str = "too few commits were seen to tell the trend. Use a --window of at least three commits.";
 
 const UNREPLICATED: &str = "this counts records above a high watermark that has stopped";
 pub const NO_LOG_END: &str = "too few replicas may be in sync, and whether the leader holds records above the high watermark is unknown. laglens replicas says why.";
 
-/// What one condition makes of one row or group.
-pub enum Answer {
-    Holds,
-    Violated(Value, Option<&'static str>),
-    /// It cannot be judged. The text gives the reason and the next step.
-    Unknown(&'static str),
-    /// The same, but more looks may tell.
-    TooEarly(&'static str),
-}
+pub const LOST: Answer = Answer::Violated(Value::Word("expired"), Some("records left the log before they were read"));
 
 /// It gets the condition's name, its limit, the row that it is about, and the answer.
 pub type Hear<'a, 'g> = dyn FnMut(&'static str, Option<Value>, Option<&'g Row>, Answer) + 'a;
@@ -40,6 +31,11 @@ pub struct Counting {
     /// These commits were seen beyond the log end, and are kept by group and partition. Once the log has grown past
     /// one, it looks like progress, although the records below it were never read.
     pub once_negative: BTreeMap<(Name, TopicPartition), i64>,
+    /// The partitions on which records were seen to wait, each with its commit then, and those that have since lost them.
+    pub once_waiting: BTreeMap<(Name, TopicPartition), Option<i64>>,
+    pub once_lost: BTreeSet<(Name, TopicPartition)>,
+    /// Whether `--window` says for how long a trend must have lasted.
+    pub has_window: bool,
     /// What is abandoned counts only if it is named.
     pub named_groups: BTreeSet<Name>,
     pub named_topics: BTreeSet<Name>,
@@ -48,26 +44,26 @@ pub struct Counting {
 impl Counting {
     pub fn ask<'g>(&self, limits: &Limits, group: &'g GroupReport, hear: &mut Hear<'_, 'g>) {
         let seconds = |limit: Duration| Some(Value::Seconds(limit.as_secs_f64()));
-        // A row that could not be measured is among the report's problems already.
-        let counts = |row: &&Row| !row.flags.contains(Flag::Unknown) && !self.ignores(row) && !self.excuses(group, row);
-        for row in group.rows.iter().filter(counts) {
+        let counted = || group.rows.iter().filter(|row| !self.ignores(row) && !self.excuses(group, row));
+        let is_measured = |row: &&Row| !row.flags.contains(Flag::Unknown);
+        for row in counted() {
+            let mut ask = |condition, limit, answer: &dyn Fn() -> Answer| {
+                hear(condition, limit, Some(row), if is_measured(&row) { answer() } else { Answer::Unmeasured });
+            };
             if let Some(limit) = limits.max_lag {
-                hear(
-                    "max-lag",
-                    Some(Value::Count(limit)),
-                    Some(row),
-                    self.missed(group, row).unwrap_or_else(|| lag(&[row], self.left(row), limit)),
-                );
+                ask("max-lag", Some(Value::Count(limit)), &|| {
+                    self.missed(group, row).unwrap_or_else(|| lag(&[row], self.left(row), limit))
+                });
             }
             if let Some(limit) = limits.max_age {
-                hear("max-age", seconds(limit), Some(row), age(row, limit.as_secs_f64()));
+                ask("max-age", seconds(limit), &|| age(row, limit.as_secs_f64()));
             }
             if let Some(limit) = limits.max_drain_time {
-                hear("max-drain-time", seconds(limit), Some(row), drain_time(row, limit.as_secs_f64(), group));
+                ask("max-drain-time", seconds(limit), &|| self.drain_time(row, limit.as_secs_f64(), group));
             }
         }
-        if let Some(limit) = limits.max_total_lag {
-            let rows: Vec<_> = group.rows.iter().filter(counts).collect();
+        let rows: Vec<_> = limits.max_total_lag.iter().flat_map(|_| counted().filter(is_measured)).collect();
+        if let Some(limit) = limits.max_total_lag.filter(|_| !rows.is_empty()) {
             let total = rows.iter().map(|row| self.left(row)).fold(0, i64::saturating_add);
             hear("max-total-lag", Some(Value::Count(limit)), None, lag(&rows, total, limit));
         }
@@ -90,6 +86,24 @@ impl Counting {
         }
     }
 
+    /// Remembers the records that retention takes while a run goes on. A consumer that then starts leaves no trace of that.
+    pub fn note_losses(&mut self, report: &Report) {
+        for (group, row) in report.rows() {
+            if row.flags.contains(Flag::Unknown) || self.ignores(row) || self.excuses(group, row) {
+                continue;
+            }
+            let place = (group.name.clone(), row.partition_id());
+            let is_empty = row.log().is_some_and(|log| log.start == log.high_watermark);
+            let has_vanished =
+                is_empty && row.lag() != Some(0) && self.once_waiting.get(&place) == Some(&row.committed());
+            if has_vanished || has_lost_records(row) {
+                self.once_lost.insert(place);
+            } else if row.record().is_some() || (row.committed().is_none() && row.has_backlog()) {
+                self.once_waiting.insert(place, row.committed());
+            }
+        }
+    }
+
     /// Finds records that are no backlog, and yet were not handled.
     fn missed(&self, group: &GroupReport, row: &Row) -> Option<Answer> {
         if self.once_negative.contains_key(&(group.name.clone(), row.partition_id()))
@@ -98,10 +112,33 @@ impl Counting {
             let why = "the commit was beyond the log end during this run, so the records below it were not read";
             return Some(Answer::Violated(Value::Word(Flag::Negative.name()), Some(why)));
         }
-        // The gate for a cut-over must not pass because retention has deleted what was not copied.
-        let is_lost = group.external.is_some() && row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker();
-        is_lost.then(|| {
-            Answer::Violated(Value::Word(Flag::Expired.name()), Some("records left the log before they were read"))
+        self.once_lost.contains(&(group.name.clone(), row.partition_id())).then_some(LOST)
+    }
+
+    /// Lag that keeps up needs no trend. Any other trend counts once it has lasted, on a partition that is at work.
+    pub fn proof_of_trend(&self, row: &Row) -> Answer {
+        let has_lasted =
+            row.trend().is_some() && (self.has_window || row.motion().is_some_and(|it| it.is_trend_proven));
+        row.proof_of_work()
+            .and(|| Answer::holds_if(row.keeps_up() || has_lasted, Proof::Watched, Answer::TooEarly(NO_TREND)))
+    }
+
+    fn drain_time(&self, row: &Row, limit: f64, group: &GroupReport) -> Answer {
+        outside_the_log(&[row]).unwrap_or_else(|| match (row.trend(), row.drain_seconds()) {
+            _ if row.unreplicated() > 0 => Answer::Violated(Value::Word(Flag::Unreplicated.name()), None),
+            _ if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
+            _ if row.backlog() == Some(0) => Answer::Holds(Proof::NothingWaits),
+            _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
+            _ if row.is_frozen_beyond_habit() => Answer::Violated(Value::Word("frozen"), unread(row)),
+            (Some(Trend::Growing), _) => Answer::Violated(Value::Word("growing"), None),
+            (Some(Trend::Steady), _) => match age(row, group.criteria.stale_after.as_secs_f64()) {
+                Answer::Violated(_, remark) => Answer::Violated(Value::Word("stale"), remark),
+                other => other.and(|| self.proof_of_trend(row)),
+            },
+            (Some(Trend::Draining), Some(seconds)) if seconds > limit => {
+                Answer::Violated(Value::Seconds(seconds), None)
+            }
+            (Some(Trend::Draining) | None, _) => self.proof_of_trend(row),
         })
     }
 
@@ -158,14 +195,20 @@ fn members(group: &GroupReport, least: usize) -> Answer {
             Answer::Unknown("a Spark job or a mirror has no members. Use another condition.")
         }
         None if group.fault.is_none() => Answer::Unknown("the group's members are unknown. Use another condition."),
-        _ => Answer::Holds,
+        None => Answer::Unmeasured,
+        Some(_) => Answer::Holds(Proof::Measured),
     }
 }
 
-/// A commit beyond the end has nothing to read, and is as far from caught up as can be.
-fn negative(rows: &[&Row]) -> Option<Answer> {
-    let lag = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min()?;
-    Some(Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")))
+fn has_lost_records(row: &Row) -> bool {
+    row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker()
+}
+
+/// A commit outside the log may have little to read, and is as far from caught up as can be.
+fn outside_the_log(rows: &[&Row]) -> Option<Answer> {
+    let negative = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min();
+    let negative = negative.map(|lag| Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")));
+    negative.or(rows.iter().any(|row| has_lost_records(row)).then_some(LOST))
 }
 
 pub fn unread(row: &Row) -> Option<&'static str> {
@@ -176,7 +219,11 @@ pub fn unread(row: &Row) -> Option<&'static str> {
 fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
     if backlog <= limit {
         let is_in_doubt = rows.iter().any(|row| row.replication_fault().is_some());
-        return negative(rows).unwrap_or(if is_in_doubt { Answer::Unknown(NO_LOG_END) } else { Answer::Holds });
+        return outside_the_log(rows).unwrap_or(Answer::holds_if(
+            !is_in_doubt,
+            Proof::Measured,
+            Answer::Unknown(NO_LOG_END),
+        ));
     } else if rows.iter().any(|row| row.unreplicated() > 0) {
         return Answer::Violated(Value::Count(backlog), Some(UNREPLICATED));
     }
@@ -192,43 +239,23 @@ fn lag(rows: &[&Row], backlog: i64, limit: i64) -> Answer {
 
 pub fn age(row: &Row, limit: f64) -> Answer {
     match readable_age(row, limit) {
-        Answer::Holds if row.unreplicated() > 0 => Answer::Unknown(
+        Answer::Holds(_) if row.unreplicated() > 0 => Answer::Unknown(
             "the partition is unreplicated: records wait above a high watermark that has stopped, where their age cannot be read. laglens diagnose says more.",
         ),
-        Answer::Holds if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
+        Answer::Holds(_) if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
         answer => answer,
     }
 }
 
 fn readable_age(row: &Row, limit: f64) -> Answer {
-    negative(&[row]).unwrap_or_else(|| match (row.age_at_least(), row.age_at_most()) {
-        _ if row.backlog() == Some(0) => Answer::Holds,
+    outside_the_log(&[row]).unwrap_or_else(|| match (row.age_at_least(), row.age_at_most()) {
+        _ if row.backlog() == Some(0) => Answer::Holds(Proof::NothingWaits),
         _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
         (Some(age), _) if row.age_seconds().map_or(age >= limit, |age| age > limit) => {
             Answer::Violated(Value::Seconds(age), unread(row))
         }
-        (_, Some(age)) if age <= limit => Answer::Holds,
+        (_, Some(age)) if age <= limit => Answer::Holds(Proof::Measured),
         (_, Some(_)) if row.is_share() => Answer::Unknown(SHARE_AGE),
         _ => Answer::Unknown(NO_AGE),
-    })
-}
-
-fn drain_time(row: &Row, limit: f64, group: &GroupReport) -> Answer {
-    negative(&[row]).unwrap_or_else(|| match (row.trend(), row.drain_seconds()) {
-        _ if row.unreplicated() > 0 => Answer::Violated(Value::Word(Flag::Unreplicated.name()), None),
-        _ if row.replication_fault().is_some() => Answer::Unknown(NO_LOG_END),
-        _ if row.backlog() == Some(0) => Answer::Holds,
-        _ if row.committed().is_none() => Answer::Unknown(NO_COMMIT),
-        _ if row.is_frozen_beyond_habit() => Answer::Violated(Value::Word("frozen"), unread(row)),
-        (Some(Trend::Growing), _) => Answer::Violated(Value::Word("growing"), None),
-        (Some(Trend::Steady), _) => match age(row, group.criteria.stale_after.as_secs_f64()) {
-            Answer::Violated(_, remark) => Answer::Violated(Value::Word("stale"), remark),
-            other => other,
-        },
-        (_, Some(seconds)) if seconds > limit => Answer::Violated(Value::Seconds(seconds), None),
-        (_, Some(_)) => Answer::Holds,
-        // A record that has only just come to a quiet partition has no trend yet, and is no backlog.
-        _ if row.keeps_up() => Answer::Holds,
-        _ => Answer::TooEarly(NO_TREND),
     })
 }

@@ -6,6 +6,7 @@
 mod abandoned;
 pub mod activity;
 mod age;
+mod answer;
 pub mod coverage;
 mod criteria;
 pub mod diagnose;
@@ -15,6 +16,7 @@ mod flag;
 pub mod gate;
 mod group;
 mod history;
+mod idleness;
 mod leaps;
 mod limits;
 mod note;
@@ -39,19 +41,18 @@ mod trend;
 mod unread;
 mod violation;
 
-pub use abandoned::Idleness;
 pub use activity::LastCommit;
 pub use age::AgeBounds;
 pub use criteria::{Criteria, GroupCriteria};
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, TopicTotals, Totals};
 pub use history::{History, Window};
+pub use idleness::Idleness;
 pub use note::Note;
-
 pub use reading::lag;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
 pub use report::Report;
 pub use row::Row;
-pub use rules::Rule;
+pub use rules::{Meaning, Rule};
 pub use topic::{PartitionFacts, TopicReport, TopicsReport};
 pub use trend::Trend;

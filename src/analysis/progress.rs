@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::activity::{GroupActivity, LastCommit, Shrink, offset_at};
-use super::age::MARKER;
+use super::age::{AgeBounds, MARKER};
 use super::criteria::GroupCriteria;
 use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
 use super::flag::Flag;
@@ -13,7 +13,7 @@ use super::leaps::{Leap, Steps};
 use super::reading::Reading;
 use super::rules::{self, Rule, Verdict};
 use super::series;
-use super::thresholds::IN_DOUBT;
+use super::thresholds::{IN_DOUBT, LONG_WAIT};
 use super::time::{self, Time};
 use super::trend::{self, Pace, Trend};
 use crate::snapshot::{Group, Member, TimestampType};
@@ -31,6 +31,10 @@ pub struct Progress {
     /// These are the latest of their kinds, if they were recent.
     pub rewind: Option<Leap>,
     pub skip: Option<Leap>,
+    /// Whether a recent step looks like a skip by producers' timestamps alone.
+    pub may_have_skipped: bool,
+    /// Whether new records were seen to have old timestamps.
+    pub is_misdated: bool,
     pub shrink: Option<Shrink>,
 }
 
@@ -47,6 +51,8 @@ pub struct Motion {
     /// This is the same over whole rounds, where a member's partitions take turns.
     pub lasting_consume_rate: Option<f64>,
     pub trend: Option<Trend>,
+    /// Whether the trend has lasted, and does not rest on timestamps alone.
+    pub is_trend_proven: bool,
     pub drain_seconds: Option<f64>,
     /// Whether its member's latest commit left only what is ever in flight.
     pub keeps_up: bool,
@@ -174,9 +180,14 @@ fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
 fn backlog(row: &Reading) -> Option<Backlog> {
     let count = row.backlog().filter(|count| *count > 0 && row.is_expected_to_be_read())?;
     let first = row.record().map(|record| record.offset).or(row.committed()).unwrap_or(0).max(row.log()?.start);
+    // The bounds from a denied read are kept from look to look, so a later search may give closer ones.
+    let AgeBounds { at_least, at_most } = row.searched_age();
+    let at_least = [row.age_at_least(), at_least].into_iter().flatten().reduce(f64::max);
     // A record that a search finds before some time is older than that, if only by a moment.
-    let age = row.age_seconds().or(row.age_at_least().or(row.searched_age().at_least).map(|bound| bound + 0.001));
-    let was_tried = row.record().is_some() || row.read_fault().is_some() || row.damage().is_some();
+    let age = row.age_seconds().or(at_least.map(|bound| bound + 0.001));
+    let age_at_most = row.age_seconds().or([row.age_at_most(), at_most].into_iter().flatten().reduce(f64::min));
+    let was_tried =
+        row.record().is_some() || row.read_fault().is_some() || row.damage().is_some() || row.bracket().is_some();
     Some(Backlog {
         first,
         // A search by time takes a record without a timestamp for an old one.
@@ -186,8 +197,10 @@ fn backlog(row: &Reading) -> Option<Backlog> {
         age,
         written_at: written_at(row),
         record_bytes: row.record().map(|record| record.size),
-        is_undated: was_tried && age.is_none() && !row.is_younger_than(IN_DOUBT),
-        age_at_most: row.age_at_most().or(row.searched_age().at_most),
+        is_undated: was_tried
+            && age.is_none_or(|age| age_at_most.is_none() && age <= LONG_WAIT)
+            && !row.is_younger_than(IN_DOUBT),
+        age_at_most,
         is_stale: row.look_flags.contains(Flag::Stale),
         is_damaged: row.damage().is_some(),
         is_held_back: row.look_flags.contains(Flag::OpenTransaction),
@@ -240,9 +253,8 @@ impl<'a> JudgedMember<'a> {
             facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
         });
         let since = history.events_since();
-        let leaps = row
-            .log()
-            .map_or(Vec::new(), |log| steps(history, self.activity, partition, log, row.is_share()).leaps(since));
+        let steps = row.log().map(|log| steps(history, self.activity, partition, log, row.is_share()));
+        let leaps = steps.as_ref().map_or(Vec::new(), |steps| steps.leaps(since));
         let mut progress = Progress {
             verdict,
             has_rested_long,
@@ -250,6 +262,8 @@ impl<'a> JudgedMember<'a> {
             last_commit: self.last_commit(partition),
             rewind: leaps.iter().rfind(|leap| leap.skip.is_none()).copied(),
             skip: leaps.iter().rfind(|leap| leap.skip.is_some()).copied(),
+            may_have_skipped: steps.is_some_and(|steps| steps.may_have_skipped(since)),
+            is_misdated: partition.ends.is_misdated,
             shrink: partition.ends.shrink.filter(|shrink| shrink.at >= since),
         };
         if !row.look_flags.contains(Flag::Unknown) {
@@ -259,8 +273,8 @@ impl<'a> JudgedMember<'a> {
     }
 
     fn last_commit(&self, partition: &Partition) -> Option<LastCommit> {
-        self.activity.logged_since()?;
-        Some(LastCommit::new(partition.commits.last()?, partition.logged_at, self.history.now()))
+        let read_since = self.activity.past.known()?.read_since;
+        Some(LastCommit::new(partition.commits.last()?, partition.logged_at, read_since, self.history.now()))
     }
 
     fn motion(&self, row: &Reading, partition: &Partition, progress: &Progress) -> Option<Motion> {
@@ -296,7 +310,7 @@ impl<'a> JudgedMember<'a> {
         } else if self.pace.keeps_up || self.keeps_up_on(partition) {
             (motion.trend, motion.keeps_up) = (Some(Trend::Steady), true);
         } else if !self.is_stuck_anywhere && progress.skip.is_none() {
-            motion.trend = self.pace.trend;
+            (motion.trend, motion.is_trend_proven) = (self.pace.trend, self.pace.is_proven);
             motion.drain_seconds = self.pace.drain_rate.map(|rate| self.backlog / rate);
             let behind = self.member.partitions.iter().filter(|partition| partition.backlog.is_some()).count();
             motion.lasting_consume_rate = self.consume_rate.map(|rate| rate / behind as f64);
@@ -339,5 +353,6 @@ pub fn steps<'a>(
         Some(millis) if it.deletes() => millis as f64 / 1000.0,
         _ => f64::INFINITY,
     });
-    Steps { partition, members: &activity.members, log, retention, now: history.now(), is_share }
+    let has_broker_timestamps = config.is_some_and(|it| it.timestamp_type == Some(TimestampType::LogAppendTime));
+    Steps { partition, members: &activity.members, log, retention, has_broker_timestamps, now: history.now(), is_share }
 }

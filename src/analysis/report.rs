@@ -1,12 +1,15 @@
 //! The verdicts that every command and format shows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::thresholds::WATCHED;
+use super::rules::Verdict;
+use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
-use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Trend, diagnose, reading};
+use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Status, Trend, diagnose, reading};
+use crate::config::limits::Entry;
 use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
 use crate::{parallel, words};
 
@@ -30,6 +33,10 @@ pub struct Report {
     pub groups: Vec<GroupReport>,
     pub brokers: BTreeMap<i32, Option<String>>,
     pub topics: BTreeMap<Name, Topic>,
+    /// Whether a group without rows is proven to have no commit that is hidden from us.
+    pub shows_every_topic: bool,
+    /// The entries of the limits file that ask for members, and match no group.
+    pub missing_groups: Vec<Arc<Entry>>,
     /// It is false if topics that no group reads were asked for, and may be missing.
     pub are_topics_listed: bool,
     /// All that was asked for and could not be measured.
@@ -54,6 +61,11 @@ impl Report {
         let mut groups = Vec::with_capacity(latest.groups.len());
         groups.extend(parallel::map_runs(&latest.groups, GROUPS_AT_ONCE, judge).flatten());
         diagnose::all(history, &mut groups, criteria);
+        let mut topics = latest.topics.clone();
+        if !latest.other_topics.is_empty() {
+            groups.iter_mut().for_each(|group| group.leave_out(&latest.other_topics));
+            topics.retain(|name, _| !latest.other_topics.contains(name));
+        }
         let mut problems = latest.problems.clone();
         for group in &groups {
             problems.extend(group.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
@@ -75,7 +87,13 @@ impl Report {
             is_handpicked: false,
             groups,
             brokers: latest.brokers.clone(),
-            topics: latest.topics.clone(),
+            topics,
+            shows_every_topic: latest.shows_every_topic,
+            missing_groups: latest
+                .missing_groups
+                .iter()
+                .filter_map(|it| criteria.limits.entries.get(*it).cloned())
+                .collect(),
             are_topics_listed: latest.unlisted_topics.is_none(),
             problems,
             replicas: latest.replicas.has_all.then(|| ReplicasReport::new(history)),
@@ -115,6 +133,18 @@ impl Report {
         let mut groups = Vec::from_iter(&self.groups);
         groups.sort_by_cached_key(|group| group.urgency());
         groups
+    }
+
+    /// Whether only more looks can tell why old records wait: a group's past is unknown, or its timestamps are wrong.
+    pub fn needs_watching(&self) -> bool {
+        self.rows().any(|(group, row)| {
+            let lacks_evidence = group.covered_since.is_none() || row.progress().is_some_and(|it| it.is_misdated);
+            let is_open = |it: &Verdict| match it.rule.is_at_work() {
+                true => it.facts.age >= IN_DOUBT && !row.motion().is_some_and(|it| it.keeps_up || it.is_trend_proven),
+                false => it.status != Status::Critical && !it.facts.is_within_limit,
+            };
+            lacks_evidence && row.verdict().is_some_and(is_open)
+        })
     }
 
     pub fn is_complete(&self) -> bool {

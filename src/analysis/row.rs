@@ -3,15 +3,17 @@
 use std::ops::Deref;
 
 use super::activity::LastCommit;
+use super::answer::{Answer, NO_AGE, Proof};
 use super::criteria::GroupCriteria;
 use super::facts::Facts;
+use super::finding::Code;
 use super::flag::{Flag, Flags, Status};
 use super::history::History;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::retention::{self, Risk};
-use super::rules::{Rule, Verdict};
-use super::thresholds::{IN_DOUBT, LONG_WAIT};
+use super::rules::{self, Rule, Verdict};
+use super::thresholds::{IN_DOUBT, LONG_WAIT, SLOW_DRAIN};
 use super::trend::Trend;
 
 /// It also has all that its `Reading` has.
@@ -59,6 +61,20 @@ impl Row {
         Self { reading, flags, status, over_time: progress.map(|it| Box::new((it, retention::Outlook::default()))) }
     }
 
+    /// Nothing is said of its pace or its risks either, so that a group which may be junk pages nobody.
+    pub fn maybe_abandoned(reading: Reading, progress: Option<Progress>) -> Self {
+        let flags = reading.look_flags | Flag::Unassigned.only_if(reading.has_backlog());
+        let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Warning };
+        let Progress { last_commit, verdict, .. } = progress.unwrap_or_default();
+        let facts = Facts { may_be_abandoned: true, ..verdict.map(|it| it.facts).unwrap_or_default() };
+        let progress = Progress { last_commit, verdict: rules::decide(facts, None), ..Progress::default() };
+        Self { reading, flags, status, over_time: Some(Box::new((progress, retention::Outlook::default()))) }
+    }
+
+    pub fn may_be_abandoned(&self) -> bool {
+        self.facts().is_some_and(|facts| facts.may_be_abandoned)
+    }
+
     fn all_flags(&self, owners_known: bool) -> Flags {
         let mut flags = self.look_flags;
         let is_worked_on = self.rule().is_none_or(Rule::is_at_work) && self.moves() > 0;
@@ -84,6 +100,7 @@ impl Row {
         match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
+            Flag::Stale if self.is_catching_up(criteria) => Status::Ok,
             Flag::Stale | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => Status::Warning,
             Flag::Unknown => Status::Unknown,
             Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
@@ -95,6 +112,26 @@ impl Row {
                 let is_young = self.is_younger_than(criteria.at_most_the_limit(LONG_WAIT));
                 if self.backlog() == Some(0) || is_judged || is_young { Status::Ok } else { Status::Warning }
             }
+        }
+    }
+
+    /// Old records do no harm where they will soon be read, or where only their timestamps are old.
+    fn is_catching_up(&self, criteria: &GroupCriteria) -> bool {
+        let (Some(Verdict { rule, facts, .. }), Some(motion)) = (self.verdict(), self.motion()) else { return false };
+        let came_lately = motion.keeps_up && facts.possible_wait <= criteria.stale_after.as_secs_f64();
+        rule.is_at_work() && (came_lately || motion.drain_seconds.is_some_and(|seconds| seconds <= SLOW_DRAIN))
+    }
+
+    /// What a gate makes of the wait, unless that is critical.
+    pub fn proof_of_work(&self) -> Answer {
+        match self.verdict() {
+            Some(verdict) => (verdict.rule.row().gate)(verdict),
+            None if self.flags.contains(Flag::Expired) && !self.lost_at_most_a_marker() => {
+                Answer::Unknown("retention has deleted what waited, so nothing shows whether the group is at work.")
+            }
+            None if !self.has_backlog() || !self.is_expected_to_be_read() => Answer::Holds(Proof::NothingWaits),
+            None if self.is_younger_than(IN_DOUBT) => Answer::Holds(Proof::ShortWait),
+            None => Answer::TooEarly(NO_AGE),
         }
     }
 
@@ -112,6 +149,11 @@ impl Row {
 
     pub fn facts(&self) -> Option<&Facts> {
         Some(&self.verdict()?.facts)
+    }
+
+    /// Whether its rule is one that this finding can explain.
+    pub fn is_for(&self, code: Code) -> bool {
+        self.rule().is_some_and(|rule| rule.is_explained_by(code))
     }
 
     pub fn is_stuck(&self) -> bool {

@@ -1,14 +1,21 @@
 //! The verdict on a partition on which records wait. The first rule that holds decides.
 //!
-//! docs/verdicts.md shows the same table, and a test holds the two equal.
+//! A rule's row says all about it. docs/verdicts.md shows the same table, and a test holds the two equal.
 
+use strum::VariantArray;
+
+use super::answer::{Answer, NO_COMMIT, Proof};
 use super::facts::Facts;
+use super::finding::Code;
 use super::flag::Status;
-
+use super::thresholds::WATCHED;
 use super::trend::Trend;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// They are tried in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Rule {
+    MaybeAbandoned,
     DamagedBatch,
     CrashLoop,
     WithinLimit,
@@ -22,8 +29,24 @@ pub enum Rule {
     Growing,
     WithinHabit,
     TakingTurns,
+    Behind,
     Unproven,
     Late,
+}
+
+/// What a rule says of the consumer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    /// It is on its way to the records.
+    AtWork,
+    /// The commit has stopped moving.
+    Stuck,
+    /// The commit is late, which need not be its fault, or one at all.
+    Paused,
+    /// It may keep these records back on purpose.
+    HoldsBack,
+    /// Too little is known, and more looks may tell.
+    Unproven,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,163 +57,292 @@ pub struct Verdict {
 }
 
 pub struct TableRow {
-    pub rule: Rule,
-    pub name: &'static str,
     /// The manual has these two texts.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub words: [&'static str; 2],
-    /// It gives `None` if the rule does not hold. The trend is that of the partition's member.
+    /// Gives `None` if the rule does not hold. The trend is that of the partition's member.
     status: fn(&Facts, Option<Trend>) -> Option<Status>,
+    pub meaning: Meaning,
+    /// The findings that can explain it.
+    pub findings: &'static [Code],
+    /// What a gate makes of it while it is not critical.
+    pub gate: fn(&Verdict) -> Answer,
 }
 
-pub const TABLE: [TableRow; 15] = [
-    TableRow {
-        rule: Rule::DamagedBatch,
-        name: "damaged-batch",
-        words: ["The next batch fails its CRC check", "Warning. Critical once the commit is late"],
-        status: |it, _| it.is_damaged.then(|| critical_if(is_late(it))),
-    },
-    TableRow {
-        rule: Rule::CrashLoop,
-        name: "crash-loop",
-        words: ["Two owners have left without a commit here, and one of them had only just started", "Critical"],
-        status: |it, _| (it.owners_lost > 1 && it.has_crashed).then_some(Status::Critical),
-    },
-    TableRow {
-        rule: Rule::WithinLimit,
-        name: "within-limit",
-        words: ["No record is older than the group's `max-age`, and the wait would otherwise be in doubt", "OK"],
-        status: |it, trend| {
-            let is_in_doubt = |verdict: Verdict| verdict.status != Status::Ok || !verdict.rule.is_at_work();
-            (it.is_within_limit && decide(Facts { is_within_limit: false, ..*it }, trend).is_some_and(is_in_doubt))
-                .then_some(Status::Ok)
-        },
-    },
-    TableRow {
-        rule: Rule::NeverCommitted,
-        name: "never-committed",
-        words: ["Its owner has made no commit here, and the wait is long", "Warning"],
-        status: |it, _| (!it.has_commit && it.wait > it.thresholds.long).then_some(Status::Warning),
-    },
-    TableRow {
-        rule: Rule::OpenTransaction,
-        name: "open-transaction",
-        words: ["An open transaction holds the records back, and the commit is late", "By the length of the wait"],
-        status: |it, _| {
-            (it.is_held_back && believed_wait(it) > it.thresholds.late).then(|| by_length(it, believed_wait(it)))
-        },
-    },
-    TableRow {
-        rule: Rule::LessThanACommit,
-        name: "less-than-a-commit",
-        words: [
-            "The commit is late, but fewer records wait than the member has lately committed at once. A sink may hold them in a buffer",
-            "Warning once the wait is long",
-        ],
-        status: |it, _| {
-            (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(believed_wait(it) > it.thresholds.long))
-        },
-    },
-    TableRow {
-        rule: Rule::PassedOver,
-        name: "passed-over",
-        words: [
-            "The commit is late, and the member has twice fetched and committed newer records elsewhere",
-            "Warning. Critical by the length of the wait, unless its last wait was as long",
-        ],
-        status: |it, _| {
-            let seconds = if it.has_waited_as_long { it.silence } else { believed_wait(it) };
-            (is_late(it) && it.is_passed_over).then(|| critical_if(seconds > it.thresholds.critical))
-        },
-    },
-    TableRow {
-        rule: Rule::MissedItsTurn,
-        name: "missed-its-turn",
-        words: [
-            "The wait is long, and the member's other partitions have had a whole round of turns",
-            "Warning. Critical by the length of the wait",
-        ],
-        status: |it, _| {
-            (it.wait > it.thresholds.long && it.has_missed_a_round)
-                .then(|| critical_if(it.wait > it.thresholds.critical))
-        },
-    },
-    TableRow {
-        rule: Rule::Rebalancing,
-        name: "rebalancing",
-        words: [
-            "Two owners have left without a commit here, or the member is silent while the group keeps rebalancing",
-            "By the length of the wait",
-        ],
-        status: |it, _| {
-            let seconds = if it.owners_lost > 1 { it.wait } else { it.silence };
-            ((it.owners_lost > 1 || it.is_rebalancing) && seconds > it.thresholds.warning)
-                .then(|| by_length(it, seconds))
-        },
-    },
-    TableRow {
-        rule: Rule::SilentMember,
-        name: "silent-member",
-        words: [
-            "The member has made no commit at all, for longer than a restart takes",
-            "By the length of the silence",
-        ],
-        status: |it, _| (it.has_commit && it.silence > it.thresholds.warning).then(|| by_length(it, it.silence)),
-    },
-    TableRow {
-        rule: Rule::Growing,
-        name: "growing",
-        words: ["The member commits on time, but its lag grows and a record is over 15s old", "Warning"],
-        status: |it, trend| {
-            (trend == Some(Trend::Growing)
-                && !it.is_young
-                && !it.is_less_than_a_commit
-                && it.silence <= it.thresholds.late)
-                .then_some(Status::Warning)
-        },
-    },
-    TableRow {
-        rule: Rule::WithinHabit,
-        name: "within-habit",
-        words: ["The commit is not late. If a record is old, the lag is known to be steady or draining", "OK"],
-        status: |it, trend| {
-            let is_on_time = it.wait <= it.thresholds.late || (it.is_its_own_habit && it.silence <= it.thresholds.late);
-            let is_old = it.age.max(it.possible_wait) > it.thresholds.long;
-            let is_known = it.is_its_own_habit || (trend.is_some() && it.possible_wait <= it.thresholds.long);
-            (is_on_time && (!is_old || is_known)).then_some(Status::Ok)
-        },
-    },
-    TableRow {
-        rule: Rule::TakingTurns,
-        name: "taking-turns",
-        words: [
-            "The member works through a backlog on its other partitions, and commits on time",
-            "OK. Warning if the wait is long and the backlog does not drain",
-        ],
-        status: |it, trend| {
-            let is_harmless = trend == Some(Trend::Draining) || it.age.max(it.wait) <= it.thresholds.long;
-            (it.is_waiting_its_turn && it.silence <= it.thresholds.late).then(|| warning_if(!is_harmless))
-        },
-    },
-    TableRow {
-        rule: Rule::Unproven,
-        name: "unproven",
-        words: [
-            "The wait may be long, but too little is known: the past is missing, the member is new, or only a timestamp says so",
-            "Warning",
-        ],
-        status: |it, _| (it.age.max(it.possible_wait) > it.thresholds.long).then_some(Status::Warning),
-    },
-    TableRow {
-        rule: Rule::Late,
-        name: "late",
-        words: ["The commit is late, but a restart or one long poll takes as long", "OK"],
-        status: |_, _| Some(Status::Ok),
-    },
-];
+const OF_SILENCE: &[Code] = &[Code::ConsumerStopped, Code::StuckMember, Code::StuckPartition];
+const OF_GROWTH: &[Code] = &[Code::UnderCapacity, Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
+
+const TOO_EARLY: Answer = Answer::TooEarly(
+    "a commit is late, and it is too early to tell an outage from a restart or a long poll. Look again in a minute.",
+);
+
+impl Rule {
+    pub fn row(self) -> TableRow {
+        match self {
+            Self::MaybeAbandoned => TableRow {
+                words: [
+                    "The partition has no owner, a record is older than `--abandoned-after`, and nothing shows whether it was read meanwhile",
+                    "Warning",
+                ],
+                status: |it, _| it.may_be_abandoned.then_some(Status::Warning),
+                meaning: Meaning::Unproven,
+                findings: &[Code::Undecided],
+                gate: |_| {
+                    Answer::TooEarly(
+                        "old records wait for nobody, and nothing proves that this is abandoned. If it is, leave it out with --exclude-group, or with ignore in the limits file.",
+                    )
+                },
+            },
+            Self::DamagedBatch => TableRow {
+                words: ["The next batch fails its CRC check", "Warning. Critical once the commit is late"],
+                status: |it, _| it.is_damaged.then(|| critical_if(is_late(it))),
+                meaning: Meaning::Stuck,
+                findings: &[Code::DamagedBatch],
+                gate: |_| TOO_EARLY,
+            },
+            Self::CrashLoop => TableRow {
+                words: [
+                    "Two owners have left without a commit here, and one of them had only just started. If the wait began unseen, one is enough",
+                    "Critical. Warning after one owner",
+                ],
+                status: |it, _| {
+                    (it.has_crashed && (it.owners_lost > 1 || it.began_unseen()))
+                        .then(|| critical_if(it.owners_lost > 1))
+                },
+                meaning: Meaning::Stuck,
+                findings: &[Code::CrashLoop],
+                gate: |_| TOO_EARLY,
+            },
+            Self::WithinLimit => TableRow {
+                words: [
+                    "No record is older than the group's `max-age`, and the wait would otherwise be in doubt",
+                    "OK",
+                ],
+                status: |it, trend| {
+                    let is_in_doubt = |verdict: Verdict| verdict.status != Status::Ok || !verdict.rule.is_at_work();
+                    (it.is_within_limit
+                        && decide(Facts { is_within_limit: false, ..*it }, trend).is_some_and(is_in_doubt))
+                    .then_some(Status::Ok)
+                },
+                meaning: Meaning::HoldsBack,
+                findings: &[],
+                gate: |_| Answer::Holds(Proof::WithinItsLimit),
+            },
+            Self::NeverCommitted => TableRow {
+                words: ["Its owner has made no commit here, and the wait is long", "Warning"],
+                status: |it, _| (!it.has_commit && it.wait > it.thresholds.long).then_some(Status::Warning),
+                meaning: Meaning::HoldsBack,
+                findings: &[Code::NeverCommits],
+                gate: |_| Answer::Unknown(NO_COMMIT),
+            },
+            Self::OpenTransaction => TableRow {
+                words: [
+                    "An open transaction holds the records back, and the commit is late",
+                    "By the length of the wait",
+                ],
+                status: |it, _| {
+                    let status = by_length(it, believed_wait(it)).max(warning_if(it.began_unseen()));
+                    (it.is_held_back && (believed_wait(it) > it.thresholds.late || it.began_unseen())).then_some(status)
+                },
+                meaning: Meaning::Paused,
+                findings: &[Code::OpenTransaction],
+                gate: |_| TOO_EARLY,
+            },
+            Self::LessThanACommit => TableRow {
+                words: [
+                    "The commit is late, but fewer records wait than the member has lately committed at once. A sink may hold them in a buffer",
+                    "Warning once the wait is long",
+                ],
+                status: |it, _| {
+                    (is_late(it) && it.is_less_than_a_commit)
+                        .then(|| warning_if(believed_wait(it) > it.thresholds.long))
+                },
+                meaning: Meaning::HoldsBack,
+                findings: &[Code::StuckPartition],
+                gate: |it| match it.facts.possible_wait <= it.facts.thresholds.long {
+                    true => Answer::Holds(Proof::ShortWait),
+                    false => Answer::Unknown(
+                        "a few old records wait, and a sink's buffer cannot be told from a stuck partition. Give the group a max-age with --limits, or use --max-lag or --max-age.",
+                    ),
+                },
+            },
+            Self::PassedOver => TableRow {
+                words: [
+                    "The commit is late, and the member has twice fetched and committed newer records elsewhere",
+                    "Warning. Critical by the length of the wait, unless its last wait was as long",
+                ],
+                status: |it, _| {
+                    let seconds = if it.has_waited_as_long { it.silence } else { believed_wait(it) };
+                    (is_late(it) && it.is_passed_over).then(|| critical_if(seconds > it.thresholds.critical))
+                },
+                meaning: Meaning::Stuck,
+                findings: &[Code::StuckPartition],
+                gate: |_| TOO_EARLY,
+            },
+            Self::MissedItsTurn => TableRow {
+                words: [
+                    "The wait is long, and the member's other partitions have had a whole round of turns",
+                    "Warning. Critical by the length of the wait",
+                ],
+                status: |it, _| {
+                    (it.wait > it.thresholds.long && it.has_missed_a_round)
+                        .then(|| critical_if(it.wait > it.thresholds.critical))
+                },
+                meaning: Meaning::Stuck,
+                findings: &[Code::StuckPartition],
+                gate: |_| TOO_EARLY,
+            },
+            Self::Rebalancing => TableRow {
+                words: [
+                    "Two owners have left without a commit here, or the member is silent while the group keeps rebalancing. If the wait began unseen, one change of owner in 28s is enough",
+                    "By the length of the wait",
+                ],
+                status: |it, _| {
+                    let loses_owners = it.owners_lost > 1 || (it.has_changed_owner && it.began_unseen());
+                    let seconds = if loses_owners { it.wait } else { it.silence };
+                    (loses_owners || it.is_rebalancing).then(|| of_a_stop(it, seconds))?
+                },
+                meaning: Meaning::Stuck,
+                findings: &[Code::Rebalancing],
+                gate: |_| TOO_EARLY,
+            },
+            Self::SilentMember => TableRow {
+                words: [
+                    "The member has made no commit at all, for longer than a restart takes. If the wait began unseen, 28s are enough",
+                    "By the length of the silence, and at least a warning",
+                ],
+                status: |it, _| it.has_commit.then(|| of_a_stop(it, it.silence))?,
+                meaning: Meaning::Stuck,
+                findings: OF_SILENCE,
+                gate: |_| TOO_EARLY,
+            },
+            Self::Growing => TableRow {
+                words: [
+                    "The commit moves or waits for its turn, but its member's lag grows and a record is over 15s old",
+                    "Warning",
+                ],
+                status: |it, trend| {
+                    let gets_on =
+                        it.possible_wait <= it.thresholds.long || it.is_waiting_its_turn || it.is_its_own_habit;
+                    (trend == Some(Trend::Growing)
+                        && gets_on
+                        && !it.is_young
+                        && !it.is_less_than_a_commit
+                        && it.silence <= it.thresholds.late)
+                        .then_some(Status::Warning)
+                },
+                meaning: Meaning::AtWork,
+                findings: OF_GROWTH,
+                gate: if_seen_to_move,
+            },
+            Self::WithinHabit => TableRow {
+                words: ["The commit is not late. If a record is old, the lag is known to be steady or draining", "OK"],
+                status: |it, trend| {
+                    let is_on_time =
+                        it.wait <= it.thresholds.late || (it.is_its_own_habit && it.silence <= it.thresholds.late);
+                    let is_old = it.age.max(it.possible_wait) > it.thresholds.long;
+                    let is_known = it.is_its_own_habit || (trend.is_some() && it.possible_wait <= it.thresholds.long);
+                    (is_on_time && (!is_old || is_known)).then_some(Status::Ok)
+                },
+                meaning: Meaning::AtWork,
+                findings: &[],
+                gate: if_seen_to_move,
+            },
+            Self::TakingTurns => TableRow {
+                words: [
+                    "The member works through a backlog on its other partitions, and commits on time. If the wait is long, it was seen to change partitions",
+                    "OK. Warning if the wait is long and the backlog does not drain",
+                ],
+                status: |it, trend| {
+                    let is_harmless = trend == Some(Trend::Draining) || it.age.max(it.wait) <= it.thresholds.long;
+                    (it.is_waiting_its_turn && it.silence <= it.thresholds.late).then(|| warning_if(!is_harmless))
+                },
+                meaning: Meaning::AtWork,
+                findings: &[Code::Undecided],
+                gate: if_seen_to_move,
+            },
+            Self::Behind => TableRow {
+                words: [
+                    "The commit moves on time, but a record is old, and the trend of the lag is unknown",
+                    "Warning",
+                ],
+                status: |it, _| {
+                    let is_on_time = it.knows_last_commit && it.possible_wait <= it.thresholds.late;
+                    (is_on_time && it.age > it.thresholds.long).then_some(Status::Warning)
+                },
+                meaning: Meaning::AtWork,
+                findings: &[Code::Undecided],
+                gate: if_seen_to_move,
+            },
+            Self::Unproven => TableRow {
+                words: [
+                    "The wait may be long, but too little is known: the past is missing, the member is new, or only a timestamp says so",
+                    "Warning",
+                ],
+                status: |it, _| (it.age.max(it.possible_wait) > it.thresholds.long).then_some(Status::Warning),
+                meaning: Meaning::Unproven,
+                findings: &[Code::Undecided, Code::OpenTransaction],
+                gate: |it| match it.facts.has_commit {
+                    true => Answer::TooEarly(
+                        "old records wait, and too little is known to tell an outage from slow progress. Use a longer --window, or laglens diagnose.",
+                    ),
+                    false => Answer::TooEarly(NO_COMMIT),
+                },
+            },
+            Self::Late => TableRow {
+                words: ["The commit is late, but a restart or one long poll takes as long", "OK"],
+                status: |_, _| Some(Status::Ok),
+                meaning: Meaning::Paused,
+                findings: &[Code::Undecided],
+                gate: |_| TOO_EARLY,
+            },
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn means(self, meaning: Meaning) -> bool {
+        self.row().meaning == meaning
+    }
+
+    pub fn is_at_work(self) -> bool {
+        self.means(Meaning::AtWork)
+    }
+
+    pub fn is_stuck(self) -> bool {
+        self.means(Meaning::Stuck)
+    }
+
+    pub fn is_explained_by(self, code: Code) -> bool {
+        self.row().findings.contains(&code)
+    }
+}
 
 pub fn decide(facts: Facts, trend: Option<Trend>) -> Option<Verdict> {
-    TABLE.iter().find_map(|row| Some(Verdict { rule: row.rule, status: (row.status)(&facts, trend)?, facts }))
+    Rule::VARIANTS
+        .iter()
+        .find_map(|rule| Some(Verdict { rule: *rule, status: (rule.row().status)(&facts, trend)?, facts }))
+}
+
+/// A wait that would be within a habit proves nothing while no commit of the partition is known.
+fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
+    if facts.is_young {
+        Answer::Holds(Proof::ShortWait)
+    } else if facts.knows_last_commit || (facts.is_waiting_its_turn && facts.knows_past) {
+        Answer::Holds(Proof::AtWork)
+    } else if facts.has_commit {
+        Answer::AwaitsCommit("records wait, and the commit was not seen to move. Look again, or use a longer --window.")
+    } else {
+        Answer::AwaitsCommit(NO_COMMIT)
+    }
+}
+
+/// The status of a stop that is known to have lasted so long. Without a past, it began before the first look, and old
+/// records suggest how much earlier.
+fn of_a_stop(facts: &Facts, seconds: f64) -> Option<Status> {
+    (seconds > facts.thresholds.warning || (facts.began_unseen() && seconds >= WATCHED))
+        .then(|| critical_if(seconds > facts.thresholds.critical))
 }
 
 /// Stale records are believed to have waited as long as they may have, where a rule has other evidence too.
@@ -212,21 +364,4 @@ fn critical_if(holds: bool) -> Status {
 
 fn warning_if(holds: bool) -> Status {
     if holds { Status::Warning } else { Status::Ok }
-}
-
-impl Rule {
-    pub fn name(self) -> &'static str {
-        TABLE.iter().find(|row| row.rule == self).map_or("", |row| row.name)
-    }
-
-    /// Whether a consumer is known to be on its way to the records.
-    pub fn is_at_work(self) -> bool {
-        matches!(self, Self::Growing | Self::WithinHabit | Self::TakingTurns)
-    }
-
-    /// Whether the commit is known to have stopped moving.
-    pub fn is_stuck(self) -> bool {
-        use Rule::*;
-        matches!(self, DamagedBatch | CrashLoop | PassedOver | MissedItsTurn | Rebalancing | SilentMember)
-    }
 }

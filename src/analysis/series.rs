@@ -10,7 +10,7 @@ use super::history::History;
 use crate::snapshot::{Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
 
 static NO_COMMITS: CommitList = CommitList { moves: Vec::new(), logged_at: None, share_start: None };
-static NO_ENDS: LogEnds = LogEnds { points: Vec::new(), shrink: None };
+static NO_ENDS: LogEnds = LogEnds { points: Vec::new(), shrink: None, is_misdated: false };
 
 /// A time that a partition was searched for, with the answer.
 pub type Answer<'a> = (Timestamp, &'a Result<FirstOffset, Fault>);
@@ -28,6 +28,8 @@ pub struct Series<'a, 'b> {
     pub fault: Option<Fault>,
     pub commits: &'a CommitList,
     pub ends: &'a LogEnds,
+    /// Whether this machine's clock was found to be behind. A timestamp then gives no upper bound on an age.
+    pub is_clock_behind: bool,
     /// They are in order of time.
     pub searches: &'b [Answer<'a>],
 }
@@ -76,6 +78,7 @@ pub fn for_each<'a>(history: &'a History, group: &'a Group, mut visit: impl FnMu
                 fault: commit.and_then(Result::err).map(|it| Fault::clone(it)).or_else(|| log_fault(topic, partition)),
                 commits: lists.get(partition as usize).unwrap_or(&NO_COMMITS),
                 ends: ends.get(partition as usize).unwrap_or(&NO_ENDS),
+                is_clock_behind: activity.is_some_and(|it| it.past.shows_our_clock_behind()),
                 searches: &searches,
             };
             if let Some(lags) = &commits.share_lags {

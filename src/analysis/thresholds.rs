@@ -52,6 +52,8 @@ pub const WATCHED: f64 = 28.0;
 pub const RECENT: f64 = LONG_WAIT;
 /// Lag is compared over this long.
 pub const TREND_SPAN: f64 = 600.0;
+/// Stale records are a warning unless their backlog drains within this long.
+pub const SLOW_DRAIN: f64 = 3600.0;
 /// It takes this many commits to tell a trend from one burst.
 pub const COMMITS_OF_A_TREND: usize = 3;
 /// Records come by chance, so lag that changes by fewer than this may show nothing.

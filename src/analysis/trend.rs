@@ -5,7 +5,7 @@
 use super::activity::offset_at;
 use super::facts::{CommitTime, MemberCommits, Partition};
 use super::thresholds::*;
-use super::time::Time;
+use super::time::{LONG_AGO, Time};
 
 /// How many lags are kept for a sparkline.
 const SPARKS: usize = 30;
@@ -28,6 +28,8 @@ impl Trend {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Pace {
     pub trend: Option<Trend>,
+    /// Whether lag has not risen for as long as a gate watches, by evidence that does not rest on timestamps alone.
+    pub is_proven: bool,
     /// While lag drains, it falls by this many offsets a second.
     pub drain_rate: Option<f64>,
     /// Whether its last commit left only what is ever in flight.
@@ -68,11 +70,24 @@ impl Pace {
             Some(lag) => lag <= in_flight + step / 10.0,
             None => member.age().is_some_and(|age| age <= now - last.at + CLOCK_SKEW),
         };
-        if keeps_up {
-            return Self { trend: Some(Trend::Steady), keeps_up, ..pace };
+        // Where no timestamp is recent, the topic is quiet or they are wrong. The present lag is measured either way.
+        let stamps_are_doubtful = has_doubtful_timestamps(member);
+        let lag = member.partitions.iter().filter_map(|it| Some(it.backlog?.count as f64)).sum::<f64>();
+        let is_within_a_commit = stamps_are_doubtful && step > 0.0 && lag <= LATE_INTERVALS * step + 2.0;
+        if keeps_up || is_within_a_commit {
+            return Self { trend: Some(Trend::Steady), keeps_up: true, ..pace };
         }
-        let (trend, drain_rate) = compare(&troughs(member, now, recent), in_flight, step);
-        Self { trend, drain_rate, ..pace }
+        let first_looks =
+            || member.partitions.iter().filter_map(|it| Some((it.ends.first_look()?, it.ends.points.last()?)));
+        let watched_since = first_looks().map(|(first, _)| first.at).fold(LONG_AGO, f64::max);
+        let mut troughs = troughs(member, now, recent);
+        if stamps_are_doubtful && first_looks().any(|(first, last)| last.end > first.end) {
+            troughs.retain(|it| it.at >= watched_since);
+        }
+        let (trend, drain_rate) = compare(&troughs, in_flight, step);
+        let is_proven =
+            has_not_risen(&troughs, trend, in_flight, now) && (!stamps_are_doubtful || now - watched_since >= WATCHED);
+        Self { trend, is_proven, drain_rate, ..pace }
     }
 
     /// Gives the offsets that are committed in a second.
@@ -88,6 +103,24 @@ impl Pace {
             _ => partition.has_commit.then_some(0.0),
         }
     }
+}
+
+/// Whether the past lag of a topic rests on timestamps of which none was recent.
+fn has_doubtful_timestamps(member: &MemberCommits) -> bool {
+    let mut topics = member.partitions.chunk_by(|a, b| a.topic == b.topic);
+    topics.any(|partitions| partitions.iter().filter_map(|it| it.ends.had_recent_timestamps()).max() == Some(false))
+}
+
+/// Whether lag has been level or falling for as long as a gate watches. Lag that grows in bursts falls after each.
+fn has_not_risen(troughs: &[Trough], trend: Option<Trend>, in_flight: f64, now: Time) -> bool {
+    let since = match trend {
+        Some(Trend::Draining) => troughs.iter().rev().max_by(|a, b| a.lag.total_cmp(&b.lag)),
+        Some(Trend::Steady) => troughs.first(),
+        Some(Trend::Growing) | None => None,
+    };
+    since
+        .zip(troughs.last())
+        .is_some_and(|(first, last)| now - first.at >= WATCHED && last.lag <= first.lag + in_flight + CHANCE_RECORDS)
 }
 
 /// Chooses the commits at which lag is compared: the last few, and ever fewer of the earlier ones.

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::Exit;
 use super::connection::Connection;
 use super::gate::{self, Uncommitted};
-use super::options::{DEFAULT_WINDOW, Output, Sampling};
+use super::options::{Output, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
-use crate::analysis::gate::{Conditions, FailOn};
+use crate::analysis::gate::{Conditions, Counting, FailOn, LONGEST_PATIENCE};
 use crate::analysis::thresholds::RECENT;
 use crate::config::{Limits, Scope, duration};
 use crate::sampling::Asked;
@@ -23,7 +23,8 @@ Examples:
   laglens check --all-groups --limits limits.toml --json
 
 Exit codes: 0 holds, 1 violated, 2 bad usage, 3 unknown.
-It usually answers at once. If a group's past commits leave the answer open, it watches for up to 30s.")]
+It usually answers at once. If a group's past commits leave the answer open, it watches for up to 30s,
+or for up to 70s while it awaits the first commit of a group whose past it cannot read.")]
 pub struct Args {
     /// Fail if more offsets are left to read on any partition
     #[arg(long, value_name = "OFFSETS", value_parser = gate::offsets, allow_negative_numbers = true)]
@@ -68,16 +69,19 @@ pub fn run(args: Args) -> Result<Exit> {
     let min_members = args.min_members.map(|count| count as usize);
     let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, min_members };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let scope = Scope { all_high_watermarks: true, ..scope };
+    let scope = Scope { is_gate: true, ..scope };
     let past = Asked { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
     let past = (args.fail_on.iter().any(|it| it.needs_every_past()) && args.sampling.window.is_none()).then_some(past);
     let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
-    let counting = gate::counting(args.uncommitted, &session.scope);
+    let counting = Counting {
+        has_window: args.sampling.window.is_some() || session.is_replay(),
+        ..gate::counting(args.uncommitted, &session.scope)
+    };
     let conditions = Conditions::of_check(limits, args.fail_on, counting, &session.scope);
     let mut report = session.observe(args.sampling.window)?;
-    if args.sampling.window.is_none() && !session.is_replay() && conditions.needs_more_looks(&report) {
-        report = session.observe_while(DEFAULT_WINDOW, &|report| conditions.needs_more_looks(report))?;
+    if args.sampling.window.is_none() && !session.is_replay() && !conditions.patience(&report).is_zero() {
+        report = session.observe_while(LONGEST_PATIENCE, &|report| conditions.patience(report))?;
     }
     conditions.judge(&mut report, &session.scope);
     // A mistyped pattern would otherwise let a group pass in silence.

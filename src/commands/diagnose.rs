@@ -9,7 +9,7 @@ use super::save_record::save_suspects;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
-use crate::analysis::{Report, Rule};
+use crate::analysis::Report;
 use crate::config::duration;
 use crate::render::{View, diagnosis, messages};
 
@@ -22,7 +22,7 @@ Examples:
   laglens diagnose --all-groups --json
   laglens diagnose --demo
 
-It usually answers at once. If a group's past commits cannot be read, it watches for up to 30s.
+It usually answers at once. If a group's past commits cannot be read, or its timestamps are wrong, it watches for up to 30s.
 With --window it watches for that long.")]
 pub struct Args {
     /// Show the first 512 bytes of the record on which a partition is stuck
@@ -49,11 +49,6 @@ pub struct Args {
     connection: Connection,
 }
 
-/// Whether old records wait for a group whose past is unknown, so that only more looks can tell why.
-fn lacks_a_past(report: &Report) -> bool {
-    report.rows().any(|(group, row)| group.covered_since.is_none() && row.rule() == Some(Rule::Unproven))
-}
-
 pub fn run(args: Args) -> Result<Exit> {
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
@@ -61,8 +56,9 @@ pub fn run(args: Args) -> Result<Exit> {
     (session.criteria.show_values, session.criteria.drain_within) = (args.show_record, args.drain_within);
     session.statuses = args.statuses.status;
     let mut report = session.observe(args.sampling.window)?;
-    if args.sampling.window.is_none() && !session.is_replay() && lacks_a_past(&report) {
-        report = session.observe_while(DEFAULT_WINDOW, &lacks_a_past)?;
+    if args.sampling.window.is_none() && !session.is_replay() && report.needs_watching() {
+        let patience = |report: &Report| if report.needs_watching() { DEFAULT_WINDOW } else { Duration::ZERO };
+        report = session.observe_while(DEFAULT_WINDOW, &patience)?;
     }
     args.save_record.iter().for_each(|folder| save_suspects(folder, &mut session, &mut report));
     if args.output.format() != Format::Table {

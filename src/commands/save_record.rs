@@ -1,9 +1,11 @@
 //! Keeps the records that findings suspect, so that a skip loses nothing for good.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::session::Session;
 use crate::analysis::Report;
@@ -61,9 +63,11 @@ fn save(folder: &Path, record: &WholeRecord) -> io::Result<()> {
 
 /// It never overwrites, since a record of another cluster may have had the same place.
 fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
-        Ok(mut file) => file.write_all(bytes).and_then(|()| file.sync_all()),
+    // The file gets its name only once it is whole, so that a failure leaves nothing in the way of the next try.
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(bytes).and_then(|()| file.as_file().sync_all())?;
+    match file.persist_noclobber(path).map_err(|failure| failure.error) {
         Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists && std::fs::read(path)? == bytes => Ok(()),
-        Err(cause) => Err(cause),
+        outcome => outcome.map(drop),
     }
 }

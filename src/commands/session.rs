@@ -63,6 +63,7 @@ impl Session {
             "the past is read and searched for, which --no-age rules out. Leave that option out."
         );
         let interrupt = Interrupt::on_signals()?;
+        scope.keeps_other_topics = !sampling.ages.no_age && !scope.consumer_groups_only;
         let (feed, mut invocation, criteria) = match &sampling.replay {
             Some(path) => {
                 ensure!(
@@ -230,18 +231,18 @@ impl Session {
         self.finish()
     }
 
-    /// Goes on looking after `observe`, for up to `length` and while a report `is_open`.
-    pub fn observe_while(&mut self, length: Duration, is_open: &dyn Fn(&Report) -> bool) -> Result<Report> {
-        self.sample_for(length, Instant::now(), Some(is_open))?;
+    /// Goes on looking after `observe`, for as long as `patience` asks of the latest report, and at most for `length`.
+    pub fn observe_while(&mut self, length: Duration, patience: &dyn Fn(&Report) -> Duration) -> Result<Report> {
+        self.sample_for(length, Instant::now(), Some(patience))?;
         self.finish()
     }
 
-    /// The first look has been taken. Without `is_open`, only the last look is followed by questions.
+    /// The first look has been taken. Without `patience`, only the last look is followed by questions.
     fn sample_for(
         &mut self,
         length: Duration,
         started: Instant,
-        is_open: Option<&dyn Fn(&Report) -> bool>,
+        patience: Option<&dyn Fn(&Report) -> Duration>,
     ) -> Result<()> {
         let (Feed::Live(live), Some(history)) = (&mut self.feed, &mut self.history) else { return Ok(()) };
         // If no group could be measured, a window would only delay the error.
@@ -257,7 +258,7 @@ impl Session {
         let end = (first + length).min(started + length + timeout / 4);
         live.cluster.collector.limit = Some(Limit { at: started + length + timeout.mul_f64(0.98), is_firm: false });
         let (progress, mut pace) = (window_bar(length), Pace::new(self.interval, self.interrupt.clone()));
-        if is_open.is_none() {
+        if patience.is_none() {
             live.record(history);
         }
         loop {
@@ -270,12 +271,14 @@ impl Session {
                 self.notes.push(format!("a signal ended the window after {seen}."));
             }
             let is_last = !has_looked || Instant::now() >= end;
-            if is_last || is_open.is_some() {
+            if is_last || patience.is_some() {
                 live.conclude(history)
             } else {
                 live.record(history)
             }
-            if is_last || is_open.is_some_and(|is_open| !is_open(&Report::new(history, &self.criteria))) {
+            if is_last
+                || patience.is_some_and(|patience| first.elapsed() >= patience(&Report::new(history, &self.criteria)))
+            {
                 return Ok(());
             }
         }

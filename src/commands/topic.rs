@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::connection::Connection;
@@ -7,7 +5,7 @@ use super::options::{Ages, Format, Output};
 use super::selection::{GroupExclusions, TopicFilters, name};
 
 use super::{Exit, output};
-use crate::analysis::{GroupReport, History, Report, Status, TopicsReport, Window, coverage};
+use crate::analysis::{History, Report, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
@@ -54,9 +52,14 @@ pub fn run(args: Args) -> Result<Exit> {
     scope.unread_topics = !scope.topic_patterns.is_empty();
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
+    scope.keeps_other_topics = !args.ages.no_age;
     let mut history = History::new(cluster.collector.look(&scope), Window::None);
-    let found =
-        history.latest().topics.iter().filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
+    let found = history
+        .latest()
+        .topics
+        .iter()
+        .filter(|(name, _)| scope.has_topic(name))
+        .filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
     let partitions: Vec<_> =
         found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
     let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
@@ -73,26 +76,6 @@ pub fn run(args: Args) -> Result<Exit> {
     questions.ask(&mut cluster, &mut history);
     let mut groups = Report::new(&history, &criteria);
     groups.add_notes(coverage::notes(&history, &groups.groups));
-
-    // A member may be busy with its other topics, so a wait here is judged on all that its group reads.
-    let is_waiting = |group: &&GroupReport| {
-        group.is_abandoned || group.rows.iter().any(|row| row.verdict().is_some_and(|it| it.status != Status::Ok))
-    };
-    let named: BTreeSet<_> = groups.groups.iter().filter(is_waiting).map(|group| group.name.clone()).collect();
-    if !named.is_empty() {
-        let look = cluster.collector.look(&Scope { named, catalog: scope.catalog.clone(), ..Scope::default() });
-        if look.topics.keys().any(|topic| !scope.has_topic(topic)) {
-            let mut whole = History::new(look, Window::None);
-            questions.ask(&mut cluster, &mut whole);
-            for group in Report::new(&whole, &criteria).groups.into_iter().filter(|group| group.fault.is_none()) {
-                groups
-                    .groups
-                    .iter_mut()
-                    .filter(|known| known.name == group.name)
-                    .for_each(|known| *known = group.clone());
-            }
-        }
-    }
     let mut report = TopicsReport::new(&history, groups, &scope, search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {

@@ -62,7 +62,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
     let (started, follow_ups) = (Instant::now(), FollowUps { ages: true, ..FollowUps::default() });
-    let scope = Scope { all_high_watermarks: true, ..args.selection.scope(args.connection.demo)? };
+    let scope = Scope { is_gate: true, ..args.selection.scope(args.connection.demo)? };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let Waiting { conditions, fail_on } = waiting;
     let until_current =
         Conditions { counting: Counting { until: first_ends, ..conditions.counting.clone() }, fail_on, ..conditions };
-    report.is_outrun = !args.until_current && until_current.assess(&report).0.is_empty();
+    report.is_outrun = !args.until_current && until_current.assess(&report).violations.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use regex::{Regex, RegexSet};
+use regex::{Regex, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -15,6 +15,7 @@ use crate::snapshot::Name;
 use crate::{files, words};
 
 const MOST_ENTRIES: usize = 1000;
+const PATTERN_BYTES: usize = 200_000;
 const KEYS: [&str; 8] =
     ["match", "max-age", "max-lag", "max-total-lag", "max-drain-time", "min-members", "labels", "ignore"];
 
@@ -28,16 +29,10 @@ pub struct Limits {
     pub min_members: Option<usize>,
 }
 
-impl Limits {
-    /// Whether any of them says how far behind the group may be.
-    pub fn bound_the_lag(&self) -> bool {
-        Self { min_members: None, ..*self } != Self::default()
-    }
-}
-
 /// One `[[groups]]` of the file.
 #[derive(Debug, Default)]
 pub struct Entry {
+    pub pattern: Name,
     pub limits: Limits,
     pub labels: BTreeMap<String, String>,
     pub is_ignored: bool,
@@ -57,6 +52,8 @@ impl Entry {
 pub struct LimitsFile {
     patterns: RegexSet,
     pub entries: Vec<Arc<Entry>>,
+    /// It is `None` where no file was given.
+    name: Option<String>,
 }
 
 type Table = BTreeMap<Spanned<String>, Value>;
@@ -88,7 +85,7 @@ impl LimitsFile {
         );
 
         let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-        let (mut patterns, mut entries) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
         for table in document.groups {
             let (mut entry, mut pattern) = (Entry { file_name: file_name.to_string(), ..Entry::default() }, None);
             for (key, value) in table.get_ref() {
@@ -96,12 +93,15 @@ impl LimitsFile {
                 entry.lines.insert(key.get_ref().clone(), line_of(key.span().start));
             }
             let missing = || format!("{}: the entry has no match. Add match = \"^NAME$\".", place(table.span().start));
-            patterns.push(pattern.with_context(missing)?);
+            entry.pattern = pattern.with_context(missing)?.into();
             entries.push(Arc::new(entry));
         }
-        let patterns = RegexSet::new(patterns)
+        // A class such as \w takes 50 KB once it is compiled, since it has the letters of all scripts.
+        let patterns = RegexSetBuilder::new(entries.iter().map(|entry| &entry.pattern))
+            .size_limit(MOST_ENTRIES * PATTERN_BYTES)
+            .build()
             .map_err(|_| anyhow!("the patterns of {} are too large together. Use fewer.", path.display()))?;
-        Ok(Self { patterns, entries })
+        Ok(Self { patterns, entries, name: Some(path.display().to_string()) })
     }
 
     /// The first entry that matches a group holds for it.
@@ -113,12 +113,39 @@ impl LimitsFile {
         if self.entries.is_empty() { None } else { self.patterns.matches(group).iter().next() }
     }
 
+    pub fn is_given(&self) -> bool {
+        self.name.is_some()
+    }
+
+    /// Gives a note if a file was given that limits nothing.
+    pub fn emptiness(&self) -> Option<String> {
+        let name = self.name.as_ref().filter(|_| self.entries.is_empty())?;
+        Some(format!(
+            "the limits file {} has no entry, so it limits nothing. Start each with [[groups]].",
+            words::printable(name)
+        ))
+    }
+
+    /// Gives the places of the entries that ask for members, and match none of these groups.
+    pub fn missing<'a>(&self, groups: impl Iterator<Item = &'a Name>) -> Vec<usize> {
+        let must_run =
+            |index: &usize| self.entries[*index].limits.min_members > Some(0) && !self.entries[*index].is_ignored;
+        let mut missing: BTreeSet<_> = (0..self.entries.len()).filter(must_run).collect();
+        for group in groups {
+            if missing.is_empty() {
+                break;
+            }
+            self.patterns.matches(group).iter().for_each(|index| _ = missing.remove(&index));
+        }
+        missing.into_iter().collect()
+    }
+
     /// Gives a note if some entries hold for none of these groups.
     pub fn unused<'a>(&self, groups: impl Iterator<Item = &'a Name>) -> Option<String> {
         let used: BTreeSet<_> = groups.filter_map(|group| self.index(group)).collect();
-        let unused = self.entries.iter().zip(self.patterns.patterns()).enumerate();
-        let unused = unused.filter(|(index, _)| !used.contains(index));
-        let unused = words::some_of(unused.map(|(_, (entry, text))| format!("{text} ({})", entry.place_of("match"))));
+        let unused = self.entries.iter().enumerate().filter(|(index, _)| !used.contains(index));
+        let unused =
+            words::some_of(unused.map(|(_, entry)| format!("{} ({})", entry.pattern, entry.place_of("match"))));
         (!unused.is_empty()).then(|| {
             format!(
                 "no group gets the limits for {unused}. Check the pattern, and whether an earlier entry matches first."
@@ -222,6 +249,10 @@ mod tests {
         for pattern in ["'*-old'", "''", "7"] {
             assert!(parse(&format!("[[groups]]\nmatch = {pattern}")).unwrap_err().contains("line 2: match is not"));
         }
+        let wide =
+            String::from_iter((0..MOST_ENTRIES).map(|team| format!("[[groups]]\nmatch = '^team{team}-\\w+$'\n")));
+        assert!(parse(&wide).unwrap().entry("team999-é").is_some());
+        assert!(parse("# Nothing yet.").unwrap().emptiness().unwrap().contains("limits.toml has no entry"));
         assert!(parse(&"[[groups]]\nmatch = 'a'\n".repeat(1001)).unwrap_err().contains("over 1000 entries"));
     }
 }

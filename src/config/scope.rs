@@ -7,7 +7,7 @@ use std::time::Duration;
 use regex::RegexSet;
 
 use super::{ExternalChoice, LimitsFile};
-use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name};
+use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name, Snapshot};
 use crate::words::shell;
 
 #[derive(Debug, Clone, Default)]
@@ -37,8 +37,10 @@ pub struct Scope {
     pub consumer_groups_only: bool,
     /// Whether every KIP-848 group is described with its epochs, even if it is empty.
     pub epochs: bool,
-    /// Whether high watermarks are checked also on partitions whose followers all count as in sync.
-    pub all_high_watermarks: bool,
+    /// A gate needs every pattern to match. It also has high watermarks checked where all followers count as in sync.
+    pub is_gate: bool,
+    /// Whether the chosen groups keep the topics that the filters leave out. A member's work there tells what a wait means.
+    pub keeps_other_topics: bool,
     pub catalog: Option<Catalog>,
 }
 
@@ -63,11 +65,7 @@ impl Exclusions {
         for name in self.names.iter().filter(|name| !candidates.clone().any(|it| it == *name)) {
             idle.push(format!("{option} {}", shell(name)));
         }
-        for (index, pattern) in self.patterns.patterns().iter().enumerate() {
-            if !candidates.clone().any(|it| self.patterns.matches(it).matched(index)) {
-                idle.push(format!("{option}-regex {}", shell(pattern)));
-            }
-        }
+        idle.extend(idle_patterns(&self.patterns, candidates).map(|pattern| format!("{option}-regex {pattern}")));
         idle
     }
 
@@ -82,6 +80,15 @@ impl Exclusions {
         };
         doubtful.map(hint).collect()
     }
+}
+
+/// Gives each pattern that matches none of the names, as it was typed.
+fn idle_patterns<'a>(
+    patterns: &RegexSet,
+    names: impl Iterator<Item = &'a Name> + Clone,
+) -> impl Iterator<Item = String> {
+    let is_idle = move |index: &usize| !names.clone().any(|name| patterns.matches(name).matched(*index));
+    (0..patterns.len()).filter(is_idle).map(|index| shell(&patterns.patterns()[index]).to_string())
 }
 
 fn matches(patterns: &RegexSet, name: &str) -> bool {
@@ -160,6 +167,25 @@ impl Scope {
         had_topics && !group.has_topics()
     }
 
+    /// The same, but adds the group as it was to `whole`, if `restore` is to put its other topics back.
+    pub fn narrow_for_now(&self, group: &mut Group, whole: &mut Vec<Group>) -> bool {
+        let before =
+            (self.keeps_other_topics && self.filters_topics() && group.external.is_none()).then(|| group.clone());
+        let is_emptied = self.narrow(group);
+        whole.extend(before.filter(|_| group.has_topics()));
+        is_emptied
+    }
+
+    /// Puts whole groups in the place of narrowed ones, and notes which topics are there only for that reason.
+    pub fn restore(&self, snapshot: &mut Snapshot, whole: Vec<Group>) {
+        for group in whole {
+            if let Ok(index) = snapshot.groups.binary_search_by(|it| it.name.cmp(&group.name)) {
+                snapshot.other_topics.extend(group.topics().into_iter().filter(|it| !self.has_topic(it)).cloned());
+                snapshot.groups[index] = group;
+            }
+        }
+    }
+
     /// This is the failure of a chosen group from which `narrow` took the last topic.
     pub fn no_partition_left() -> Fault {
         let why = "the topic filters leave the group no partition. Run without them to see its topics.";
@@ -168,23 +194,34 @@ impl Scope {
 
     /// Why the filters are mistaken about the groups that there are. A typo must not pass for no lag.
     pub fn group_mismatch<'a>(&self, groups: impl Iterator<Item = &'a Name> + Clone) -> Option<Fault> {
-        let why = if !self.group_patterns.is_empty() && !groups.clone().any(|it| self.group_patterns.is_match(it)) {
-            "no group matches --group-regex. Run groups --list without it to see the names."
-        } else if !self.excluded_groups.is_empty()
+        if let Some(pattern) = self.unmatched(&self.group_patterns, groups.clone()) {
+            let why =
+                format!("no group matches --group-regex {pattern}. Run groups --list without it to see the names.");
+            return Some(Fault::new(FaultKind::NoMatch, why));
+        }
+        let leaves_none = !self.excluded_groups.is_empty()
             && groups.clone().any(|it| self.excluded_groups.has(it))
             && !groups.clone().any(|it| self.chooses_by_name(it))
-            && self.named.is_empty()
-        {
-            "the exclusions leave no group to measure. Exclude fewer groups."
-        } else {
-            return None;
-        };
-        Some(Fault::new(FaultKind::NoMatch, why))
+            && self.named.is_empty();
+        leaves_none
+            .then(|| Fault::new(FaultKind::NoMatch, "the exclusions leave no group to measure. Exclude fewer groups."))
     }
 
-    /// Whether there are patterns for topics, and none of these matches one.
-    pub fn misses_topic_patterns<'a>(&self, mut topics: impl Iterator<Item = &'a Name>) -> bool {
-        !self.topic_patterns.is_empty() && !topics.any(|topic| self.topic_patterns.is_match(topic))
+    /// Gives a pattern for topics that is mistaken about these, as it was typed.
+    pub fn unmatched_topic_pattern<'a>(&self, topics: impl Iterator<Item = &'a Name> + Clone) -> Option<String> {
+        self.unmatched(&self.topic_patterns, topics)
+    }
+
+    /// Patterns are mistaken if none matches. For a gate, one that matches nothing is enough.
+    fn unmatched<'a>(&self, patterns: &RegexSet, names: impl Iterator<Item = &'a Name> + Clone) -> Option<String> {
+        let mut idle = idle_patterns(patterns, names).peekable();
+        let first = idle.peek().cloned()?;
+        (self.is_gate || idle.count() == patterns.len()).then_some(first)
+    }
+
+    /// Gives the places in the limits file of the groups that must run, and are not among all that there are.
+    pub fn missing_groups<'a>(&self, groups: impl Iterator<Item = &'a Name>) -> Vec<usize> {
+        if self.is_open() && self.idle_for.is_none() { self.limits.missing(groups) } else { Vec::new() }
     }
 
     /// Gives the notes on this choice, given the groups that there are.
@@ -195,7 +232,7 @@ impl Scope {
             // No topic can have a name that looks like a pattern, but a group can.
             self.excluded_groups.hints("--exclude-group", |name| groups.clone().any(|group| group == name)),
             self.excluded_topics.hints("--exclude-topic", |_| false),
-            Vec::from_iter(unused_limits),
+            Vec::from_iter(unused_limits.or_else(|| self.limits.emptiness())),
             self.notes.clone(),
         ]
         .concat()

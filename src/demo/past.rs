@@ -57,6 +57,8 @@ impl Past {
         let members = group.membership().members;
         GroupPast {
             whole_since: reach.wanted.min(began_at),
+            read_since: reach.wanted.min(began_at),
+            used_at: Some(self.time(seconds.end() * 1000)),
             commits: (0..topic.partitions).map(history).collect(),
             members: vec![MemberChange {
                 at: began_at,

@@ -30,6 +30,7 @@ pub fn of(
     };
     GroupPast {
         whole_since,
+        read_since: whole_since,
         cutoff: cutoff.map(|(_, why)| why),
         commits: partitions.map(|(partition, positions)| (partition, history(positions))).collect(),
         ..GroupPast::default()

@@ -159,6 +159,10 @@ impl Collector {
         self.follow_up(|dispatcher, _| collect::topics(dispatcher, names))
     }
 
+    pub fn shows_every_topic(&mut self) -> bool {
+        self.follow_up(|dispatcher, _| collect::shows_every_topic(dispatcher))
+    }
+
     pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
         let configs = self.follow_up(|dispatcher, cache| collect::configs(dispatcher, &mut cache.denials, topics));
         self.settings.trace.step(format_args!("topics' settings read: {}", topics.len()));

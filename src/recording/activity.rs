@@ -133,6 +133,7 @@ fn ends(it: Ends) -> Result<LogEnds> {
             Ok(LogEnd { at: time(at), end: signed(end)?, start: start.map(signed).transpose()? })
         })?,
         shrink: it.shrink.map(shrink).transpose()?,
+        is_misdated: false,
     })
 }
 

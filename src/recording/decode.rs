@@ -31,6 +31,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
     let probes = Probes {
         reads: each(line.reads, read)?.into_iter().collect(),
         search: each(line.searches, search)?.into_iter().flatten().collect(),
+        misdated: line.misdated,
         configs: each(line.configs, |(name, it)| Ok((name, outcome(it, config)?)))?.into_iter().collect(),
         keys: each(line.key_samples, key_sample)?.into_iter().collect(),
         transactions: each(line.transactions, super::transactions::decode)?.into_iter().collect(),
@@ -110,6 +111,7 @@ fn group(it: format::Group) -> Result<Group> {
             members: each(it.members, member)?,
             departed: each(it.departed, member)?,
             may_hide_departed: it.may_hide_departed,
+            subscription: it.subscription.map(|(topics, patterns)| Subscription { topics, patterns }.into()),
             ..Membership::default()
         })
     })?;

@@ -34,6 +34,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         errors: snapshot.problems.iter().map(problem).collect(),
         reads: probes.reads.iter().map(read).collect(),
         searches: searches(&probes.search),
+        misdated: probes.misdated.clone(),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
         key_samples: probes.keys.iter().map(key_sample).collect(),
         transactions: probes.transactions.iter().map(super::transactions::encode).collect(),
@@ -81,6 +82,7 @@ fn group(group: &snapshot::Group) -> Group {
         members: it.members.iter().map(|it| member(it)).collect(),
         departed: it.departed.iter().map(|it| member(it)).collect(),
         may_hide_departed: it.may_hide_departed,
+        subscription: it.subscription.as_ref().map(|it| (it.topics.clone(), it.patterns.clone())),
     });
     let share_lags = group.commits.as_ref().ok().and_then(|commits| commits.share_lags.as_deref()).map(|lags| {
         let mut known = Commits::new();

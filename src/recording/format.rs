@@ -2,7 +2,7 @@
 //!
 //! There is no field for a record's key, value or headers, or for a setting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
@@ -78,6 +78,8 @@ pub struct Line {
     pub reads: Vec<Read>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub searches: Vec<Search>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub misdated: BTreeSet<Name>,
     pub configs: BTreeMap<Name, Outcome<Config>>,
     pub key_samples: Vec<KeySample>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -156,6 +158,9 @@ pub struct Membership {
     pub departed: Vec<Member>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_hide_departed: bool,
+    /// The topics and the patterns that the members have asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subscription: Option<(BTreeSet<Name>, BTreeSet<String>)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -14,13 +14,18 @@ pub fn narrow(snapshot: &mut Snapshot, scope: &Scope) {
     narrow_replicas(snapshot, scope);
     snapshot.notes = scope.hints(snapshot.groups.iter().map(|group| &group.name));
     let is_unmatched = scope.group_mismatch(snapshot.groups.iter().map(|group| &group.name)).is_some()
-        || scope.misses_topic_patterns(snapshot.topics.keys());
+        || scope.unmatched_topic_pattern(snapshot.topics.keys()).is_some();
+    if snapshot.problems.iter().all(|problem| problem.group.is_some()) {
+        snapshot.missing_groups = scope.missing_groups(snapshot.groups.iter().map(|group| &group.name));
+    }
+    let mut whole = Vec::new();
     snapshot.groups_without_offsets.retain(|(group, _)| scope.has_group(group) && !scope.chooses_topics());
     snapshot.groups.retain_mut(|group| {
-        let is_emptied = scope.narrow(group);
+        let is_emptied = scope.narrow_for_now(group, &mut whole);
         let left_out = group.commits.is_ok() && !group.has_topics() && (is_emptied || scope.chooses_topics());
         scope.has_group(&group.name) && !left_out
     });
+    scope.restore(snapshot, whole);
     let read: BTreeSet<_> = snapshot.groups.iter().flat_map(Group::topics).collect();
     snapshot.topics.retain(|topic, _| read.contains(topic));
     snapshot.problems.retain(|Problem { group, topic, .. }| {

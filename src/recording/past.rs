@@ -44,8 +44,13 @@ struct Group {
     whole_until: Option<Timestamp>,
     commits: Vec<Commits>,
     longest_pause_millis: Option<u64>,
+    /// Absent where it is `whole_since`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    shared_silence: Option<(Timestamp, Timestamp)>,
+    read_since: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    used_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rested_since: Option<Timestamp>,
     members: Vec<MemberChange>,
 }
 
@@ -99,7 +104,9 @@ fn encode_group(group: &snapshot::GroupPast) -> Group {
         whole_until: group.whole_until,
         commits: commits.collect(),
         longest_pause_millis: group.longest_pause.map(|pause| pause.as_millis() as u64),
-        shared_silence: group.shared_silence,
+        read_since: Some(group.read_since).filter(|since| *since != group.whole_since),
+        used_at: group.used_at,
+        rested_since: group.rested_since,
         members: group.members.iter().map(encode_change).collect(),
     }
 }
@@ -161,7 +168,9 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
         commits: commits.into_iter().collect(),
         longest_pause: it.longest_pause_millis.map(Duration::from_millis),
         members,
-        shared_silence: it.shared_silence,
+        read_since: it.read_since.unwrap_or(it.whole_since),
+        used_at: it.used_at,
+        rested_since: it.rested_since,
         ..Default::default()
     })
 }

@@ -72,7 +72,8 @@ impl StateFile {
         }
         let mut kept = history.activity.clone();
         kept.groups.retain(|name, _| scope.has_group(name));
-        kept.groups.values_mut().for_each(|group| group.topics.retain(|topic, _| scope.has_topic(topic)));
+        let is_measured = |topic: &str| scope.has_topic(topic) || history.latest().other_topics.contains(topic);
+        kept.groups.values_mut().for_each(|group| group.topics.retain(|topic, _| is_measured(topic)));
         if let Some((cluster_id, others)) = self.read()? {
             let clusters = cluster_id.as_ref().zip(self.cluster_id.as_ref());
             ensure!(
@@ -134,7 +135,9 @@ fn add_others(own: &mut Activity, mut others: Activity, scope: &Scope, now: Time
         let is_ours = |topic: &str| scope.has_group(&name) && scope.has_topic(topic);
         group.topics.retain(|topic, commits| !is_ours(topic) && now - commits.seen_at < KEEP_OTHERS);
         match own.groups.get_mut(&name) {
-            Some(ours) => ours.topics.append(&mut group.topics),
+            Some(ours) => {
+                group.topics.into_iter().for_each(|(topic, theirs)| _ = ours.topics.entry(topic).or_insert(theirs))
+            }
             None if !group.topics.is_empty() => drop(own.groups.insert(name, group)),
             None => {}
         }

@@ -20,6 +20,11 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
             screen.paragraph(out, condition, Some(Status::Critical), &line)?;
         }
     }
+    for entry in report.missing_groups.iter().filter(|entry| by_group.contains_key(&entry.pattern)) {
+        let (pattern, place) = (&entry.pattern, entry.place_of("match"));
+        let text = format!("no group matches {pattern} ({place}). Start its consumers, or remove the entry.");
+        screen.paragraph(out, "min-members", Some(Status::Critical), &text)?;
+    }
     if let Some(waited) = report.waited
         && (report.is_violated() || !report.is_complete())
     {
@@ -28,10 +33,12 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         let text = format!("the {} of --for have run out. {why}", duration(waited.as_secs_f64()));
         screen.paragraph(out, "timed out", Some(Status::Critical), &text)?;
     }
+    if !violations.is_empty() {
+        let text = format!("{} in {}.", count(violations.len(), "violation"), extent(report));
+        screen.paragraph(out, "failed", Some(Status::Critical), &text)?;
+    }
     match failed.first() {
         Some(worst) => {
-            let text = format!("{} in {}.", count(violations.len(), "violation"), extent(report));
-            screen.paragraph(out, "failed", Some(Status::Critical), &text)?;
             let mut next = Action::Diagnose;
             if report.is_outrun {
                 screen.paragraph(out, "hint", None, "to wait only for the records that are there now:")?;
@@ -39,6 +46,7 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
             }
             writeln!(out, "  $ {}", invocation.command(&worst.name, &next))
         }
+        None if !violations.is_empty() => Ok(()),
         None if report.is_complete() => {
             // That the conditions hold does not make a group healthy.
             let findings = report.groups.iter().filter_map(|group| Some((group, group.findings.first()?)));

@@ -12,7 +12,7 @@ use crate::analysis::questions::ages::{self, Searches};
 use crate::analysis::questions::{self, chart, past};
 use crate::analysis::thresholds::TREND_SPAN;
 use crate::analysis::{Criteria, GroupCriteria, History, Report, time};
-use crate::snapshot::{Fault, Group, Name, Past, Position, Reach, Read, Snapshot};
+use crate::snapshot::{Fault, Group, GroupPast, Name, Past, Position, Reach, Read, Snapshot};
 
 /// Searches go out in waves, so that time can run out between them and not within one.
 const SEARCHES_AT_ONCE: usize = 1500;
@@ -127,7 +127,8 @@ impl Questions {
                         ages::few_reads(history, group, &self.criteria.of(&group.name))
                     }
                 };
-                groups.flat_map(reads).collect()
+                // Whoever leaves a topic out may have no right to read it.
+                groups.flat_map(reads).filter(|it| !history.latest().other_topics.contains(&it.topic)).collect()
             },
         );
         let unread = ages::searches_for_unread(history, &limits);
@@ -165,8 +166,7 @@ impl Questions {
         if let Some(needed) = asked_since {
             let wanted = needed.min(time::timestamp(history.now() - TREND_SPAN));
             for group in measured() {
-                let reach =
-                    reaches.entry(group.name.clone()).or_insert(Reach { needed, wanted, needs_a_record: false });
+                let reach = reaches.entry(group.name.clone()).or_insert(Reach { needed, wanted, ..Reach::default() });
                 (reach.needed, reach.wanted) = (reach.needed.min(needed), reach.wanted.min(wanted));
             }
         }
@@ -176,14 +176,19 @@ impl Questions {
 
         // Each step leaves a part of the time-out to those after it.
         let mut groups = cluster.within(cluster.time_left() / 2, |cluster| cluster.commit_log(look, &reaches));
-        if let Err(fault) = clock::check_ours(cluster, look, &groups) {
-            groups.values_mut().for_each(|past| *past = Err(fault.clone()));
-        }
-        history.add_past(Arc::new(Past { asked_since, until: look.taken_at, groups, times: Vec::new() }));
-        let misdated = match asked {
-            Some(Asked { is_chart: true, .. }) => clock::misdated_topics(cluster, history),
-            _ => BTreeMap::new(),
+        // Only a group that is on its way to being abandoned is worth a wait for the brokers' clock.
+        let is_excusing = |(name, past): (&Name, &Result<GroupPast, Fault>)| {
+            let long_ago = history.now() - self.criteria.of(name).abandoned_after.as_secs_f64() / 2.0;
+            past.as_ref().is_ok_and(|past| past.used_at.is_some_and(|at| time::of(at) < long_ago))
         };
+        let least_patience = if groups.iter().any(is_excusing) { clock::BRIEF_PATIENCE } else { Duration::ZERO };
+        clock::check_ours(cluster, look, &mut groups, least_patience);
+        history.add_past(Arc::new(Past { asked_since, until: look.taken_at, groups, times: Vec::new() }));
+        let is_chart = asked.is_some_and(|asked| asked.is_chart);
+        let dated =
+            if is_chart { chart::partitions(history) } else { past::partitions_with_rates(history, &self.criteria) };
+        let misdated = clock::misdated_topics(cluster, history.latest(), dated);
+        history.add_misdated(misdated.keys().cloned());
         let last_wave = Instant::now() + cluster.time_left() / 3;
         for wave in waves(past::log_ends(history, &self.criteria)) {
             if !search_until(cluster, history, wave, &misdated, last_wave) {
@@ -191,7 +196,7 @@ impl Questions {
             }
         }
         if let Some(since) = asked_since
-            && asked.is_some_and(|asked| asked.is_chart)
+            && is_chart
         {
             chart_past(cluster, history, time::of(since)..=end, &misdated);
         }

@@ -3,51 +3,50 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::cluster::Cluster;
-use crate::analysis::History;
-use crate::analysis::questions::chart;
 use crate::analysis::thresholds::{LATE_INTERVALS, RESTART};
-use crate::snapshot::{
-    CLOCK_TOLERANCE, Fault, FaultKind, Group, GroupPast, Name, Search, Snapshot, Topic, TopicPartition,
-};
+use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, GroupPast, Name, Search, Snapshot, Topic, TopicPartition};
 
 /// It is a little over the default of `auto.commit.interval.ms`.
-const CLOCK_PATIENCE: Duration = Duration::from_millis(5500);
-/// For how long after the look a log is given to grow.
-const GROWTH_PATIENCE: Duration = Duration::from_secs(1);
+pub const CLOCK_PATIENCE: Duration = Duration::from_millis(5500);
+/// For how long after the look a log is given to grow, where an operator waits for the answer.
+pub const BRIEF_PATIENCE: Duration = Duration::from_secs(1);
 
-/// If our clock is ahead, live members seem to have been silent for long. Where nothing at all is recent by that clock,
-/// this waits for one commit of any group to tell.
+/// If our clock is ahead, running groups seem to have been silent for long, and their pasts are then dropped. Where
+/// nothing at all is recent by that clock, this waits for one commit of any group to tell: for as long as a group that
+/// may be running usually pauses, and at least for `least_patience`.
 pub fn check_ours(
     cluster: &mut impl Cluster,
     look: &Snapshot,
-    pasts: &BTreeMap<Name, Result<GroupPast, Fault>>,
-) -> Result<(), Fault> {
-    let last_commit = pasts.values().flatten().filter_map(GroupPast::last_commit_at).max();
-    if last_commit.is_none_or(|at| look.taken_at.duration_since(at).as_secs_f64() < RESTART) {
-        return Ok(());
+    pasts: &mut BTreeMap<Name, Result<GroupPast, Fault>>,
+    least_patience: Duration,
+) {
+    let last_use = pasts.values().flatten().filter_map(|past| past.used_at.max(past.last_commit_at())).max();
+    if last_use.is_some_and(|at| look.taken_at.duration_since(at).as_secs_f64() < RESTART) {
+        return;
     }
-    let usual_pause = |group: &&Group| pasts.get(&group.name)?.as_ref().ok()?.longest_pause;
-    let live: Vec<_> = look.groups.iter().filter(|group| group.has_members() && usual_pause(group).is_some()).collect();
-    let Some(pause) = live.iter().filter_map(usual_pause).min() else { return Ok(()) };
-
-    let owned =
-        live.iter().flat_map(|group| &group.membership).flat_map(|it| &it.members).flat_map(|it| &it.partitions);
-    let some: BTreeSet<_> = owned.take(100).cloned().collect();
+    let read = || look.groups.iter().filter_map(|group| Some((group, pasts.get(&group.name)?.as_ref().ok()?)));
+    let pauses = read().filter(|(group, _)| group.has_members()).filter_map(|(_, past)| past.longest_pause);
+    let patience = pauses.min().unwrap_or_default().mul_f64(LATE_INTERVALS).max(least_patience);
+    if patience.is_zero() || read().next().is_none() {
+        return;
+    }
+    let some: BTreeSet<_> = read().flat_map(|(_, past)| past.commits.keys()).take(100).cloned().collect();
     let recent = cluster.search(&[(look.taken_at - CLOCK_TOLERANCE, Vec::from_iter(some))]);
     if recent.values().any(|found| matches!(found, Ok(Some(_)))) {
-        return Ok(());
+        return;
     }
-    let patience = pause.mul_f64(LATE_INTERVALS).min(CLOCK_PATIENCE).min(cluster.time_left() * 2 / 3);
-    cluster.check_clock(look.taken_at, patience)
+    if let Err(fault) =
+        cluster.check_clock(look.taken_at, patience.min(CLOCK_PATIENCE).min(cluster.time_left() * 2 / 3))
+    {
+        pasts.values_mut().for_each(|past| *past = Err(fault.clone()));
+    }
 }
 
 /// Finds the topics whose past log ends a search by time cannot tell, each with the reason.
-pub fn misdated_topics(cluster: &mut impl Cluster, history: &History) -> BTreeMap<Name, Fault> {
-    let (look, all) = (history.latest(), chart::partitions(history));
-    let (recent, future) = (look.taken_at - CLOCK_TOLERANCE, Timestamp::now().max(look.taken_at) + CLOCK_TOLERANCE);
+pub fn misdated_topics(cluster: &mut impl Cluster, look: &Snapshot, all: Vec<TopicPartition>) -> BTreeMap<Name, Fault> {
+    let (recent, future) =
+        (look.taken_at - CLOCK_TOLERANCE, look.taken_at + cluster.time_since(look.taken_at) + CLOCK_TOLERANCE);
     let found = cluster.search(&[(recent, all.clone()), (future, all)]);
     let with_answer = |search: &Search, time, has_record: bool| -> Vec<TopicPartition> {
         let matching = search
@@ -61,12 +60,15 @@ pub fn misdated_topics(cluster: &mut impl Cluster, history: &History) -> BTreeMa
     let mut misdated: BTreeMap<_, _> =
         ahead.map(|(topic, _)| (topic, Fault::new(FaultKind::Unmeasured, why))).collect();
 
+    // One recent timestamp speaks for its topic, so that nobody waits for partitions that are only seldom written.
+    let dated = BTreeSet::from_iter(with_answer(&found, recent, true).into_iter().map(|(topic, _)| topic));
     let mut quiet = with_answer(&found, recent, false);
+    quiet.retain(|(topic, _)| !dated.contains(topic));
     if quiet.is_empty() {
         return misdated;
     }
     let names = Vec::from_iter(quiet.iter().map(|(topic, _)| topic.clone()).collect::<BTreeSet<_>>());
-    let pause = GROWTH_PATIENCE.min(cluster.time_left() / 4);
+    let pause = BRIEF_PATIENCE.min(cluster.time_left() / 4);
     let later = cluster.topics_after(&names, look.taken_at, pause);
     quiet.retain(|(topic, partition)| {
         let log = |topics: &BTreeMap<Name, Topic>| topics.get(topic)?.log(*partition);

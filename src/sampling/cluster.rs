@@ -18,6 +18,11 @@ use crate::{demo, external};
 pub trait Cluster {
     fn time_left(&self) -> Duration;
 
+    /// How long ago a look was taken.
+    fn time_since(&self, _look: Timestamp) -> Duration {
+        Duration::ZERO
+    }
+
     /// Does work that may take no more than this.
     fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T;
 
@@ -66,6 +71,10 @@ impl Cluster for Connected {
         self.collector.time_left()
     }
 
+    fn time_since(&self, look: Timestamp) -> Duration {
+        Timestamp::now().duration_since(look).try_into().unwrap_or_default()
+    }
+
     fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
         let whole = self.collector.shorten_deadline(time);
         let outcome = work(self);
@@ -104,7 +113,7 @@ impl Cluster for Connected {
     }
 
     fn topics_after(&mut self, names: &[Name], look: Timestamp, pause: Duration) -> BTreeMap<Name, Topic> {
-        let left = pause.saturating_sub(Timestamp::now().duration_since(look).unsigned_abs());
+        let left = pause.saturating_sub(self.time_since(look));
         self.collector.sleep_until(std::time::Instant::now() + left);
         self.collector.topics(names)
     }

@@ -49,6 +49,8 @@ pub enum Cause {
     TopicDenied,
     /// The group is of a protocol that librdkafka cannot describe.
     OtherProtocol,
+    /// This machine's clock is behind the brokers', so records seem younger than they are.
+    ClockBehind,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -159,6 +159,23 @@ pub struct Membership {
     pub epochs: Option<Arc<Epochs>>,
     /// Whether static members that have closed may be among `members`, since their epochs could not be read.
     pub may_hide_departed: bool,
+    /// What the members have asked for, together. Only the direct client can read it.
+    pub subscription: Option<Arc<Subscription>>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Subscription {
+    pub topics: BTreeSet<Name>,
+    /// The regular expressions that the broker resolves, for members of a KIP-848 group.
+    pub patterns: BTreeSet<String>,
+}
+
+impl Subscription {
+    /// A pattern that we cannot read may match.
+    pub fn has(&self, topic: &str) -> bool {
+        let matches = |pattern| regex::Regex::new(&format!("^(?:{pattern})$")).ok().is_none_or(|it| it.is_match(topic));
+        self.topics.contains(topic) || self.patterns.iter().any(matches)
+    }
 }
 
 /// How far a KIP-848 group has got with its assignment.

@@ -10,7 +10,7 @@ mod replicas;
 mod topic;
 mod transaction;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -19,9 +19,9 @@ pub use external::{External, ExternalKind, UnfinishedBatch};
 pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
     Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol, ShareLags,
-    StoredCommit, Tasks, Topology,
+    StoredCommit, Subscription, Tasks, Topology,
 };
-pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, MemberChange, Past, Reach};
+pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LEAST_SILENCE, MemberChange, Past, Reach};
 pub use probes::{KeySample, Probes};
 pub use read::{
     Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, WholeRecord, Written,
@@ -46,6 +46,12 @@ pub struct Snapshot {
     /// The groups in scope that have no offsets and so cannot lag, each with its protocol type.
     pub groups_without_offsets: Vec<(Name, Name)>,
     pub topics: BTreeMap<Name, Topic>,
+    /// The topics that the filters leave out, and that were measured since a chosen group reads them too. They get no rows.
+    pub other_topics: BTreeSet<Name>,
+    /// Whether a broker has confirmed that we may describe every topic. Only a gate asks, and only if it needs to.
+    pub shows_every_topic: bool,
+    /// The places in the limits file of the entries that ask for members, and match no group.
+    pub missing_groups: Vec<usize>,
     /// Why topics that no group reads may be missing, although they were asked for.
     pub unlisted_topics: Option<Fault>,
     /// The live brokers, with their addresses where those are known.
@@ -53,7 +59,7 @@ pub struct Snapshot {
     pub replicas: Replicas,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
-    /// What seems mistaken about the filters or the connection. Like the two fields after `topics`, it is not recorded.
+    /// What seems mistaken about the filters or the connection. Like the fields from `other_topics` to `brokers`, it is not recorded.
     pub notes: Vec<String>,
     /// The exclusions that left nothing out, each with its option. They are not recorded either.
     pub idle_exclusions: Vec<String>,

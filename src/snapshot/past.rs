@@ -22,14 +22,22 @@ pub struct Past {
     pub times: Vec<Timestamp>,
 }
 
-/// How far back to read the commit log for one group.
-#[derive(Debug, Clone, Copy)]
+/// How much of the offsets topic's end must be without a record of a group, for its old commits to show it abandoned.
+pub const LEAST_SILENCE: SignedDuration = SignedDuration::from_mins(5);
+
+/// How far back to read the offsets topic for one group.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Reach {
     pub needed: Timestamp,
     /// It is read on to this time while that is cheap.
     pub wanted: Timestamp,
-    /// Whether to read on until the group has a record. Without any, its past is then unknown.
+    /// Whether to read on until the group has a record.
     pub needs_a_record: bool,
+    /// Commits that were not found by then are looked for in what is older than this. That part is small, since it has
+    /// been compacted.
+    pub old_before: Option<Timestamp>,
+    /// Whether only the time-out limits what is needed, and no number of bytes.
+    pub is_exhaustive: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -38,20 +46,27 @@ pub struct GroupPast {
     pub whole_since: Timestamp,
     /// Why that is later than was wanted.
     pub cutoff: Option<Cutoff>,
-    /// Set where a transaction that stays open hides the end of the commit log.
+    /// The group's last commit on each partition, and its last change of members, were read if they came after this
+    /// time. Compaction keeps those, so it can be earlier than `whole_since`.
+    pub read_since: Timestamp,
+    /// Set where an open transaction may hold commits of the group from this time on.
     pub whole_until: Option<Timestamp>,
+    /// The group had a member, or made a commit on any topic, at this time or later.
+    pub used_at: Option<Timestamp>,
+    /// Set for an empty group whose commits are all in the old part, and which had no member at this time there.
+    pub rested_since: Option<Timestamp>,
+    /// Whether one of its present commits was in nothing that was read. Its silence may then be that of another name.
+    pub lacks_a_commit: bool,
     /// A partition without a commit, now and in all that was read, is absent.
     pub commits: BTreeMap<TopicPartition, CommitHistory>,
     /// The longest time between two of its recent commits, even those that changed nothing.
     pub longest_pause: Option<Duration>,
     /// Oldest first. The members before the first are unknown.
     pub members: Vec<MemberChange>,
-    /// This is the last span in which neither this group nor the others beside it in the commit log wrote anything.
-    pub shared_silence: Option<(Timestamp, Timestamp)>,
     /// The time of the last record about its members, even one from before `whole_since`. For an empty group it is when
     /// the last member left. It is not recorded.
     pub members_changed_at: Option<Timestamp>,
-    /// The times of its last three recent commits, even those that changed nothing. They are not recorded either.
+    /// The times of its last three commits on any topic, even those that changed nothing. They are not recorded either.
     pub latest_commits: Vec<Timestamp>,
 }
 

@@ -1,6 +1,6 @@
 //! Answers to the further questions that a look raises.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Excerpt, Fault, Name, OpenTransaction, Position, Read, Search, TopicConfig, TopicPartition};
 
@@ -9,6 +9,8 @@ pub struct Probes {
     pub reads: BTreeMap<Position, Read>,
     /// Holds for the latest sample only.
     pub search: Search,
+    /// The topics whose new records were found to have wrong timestamps, after the latest sample.
+    pub misdated: BTreeSet<Name>,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     /// By topic and partition.
     pub keys: BTreeMap<TopicPartition, KeySample>,

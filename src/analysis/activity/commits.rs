@@ -1,7 +1,7 @@
 //! The commits of one group on one partition.
 
 use crate::analysis::time::{self, LONG_AGO, Time};
-use crate::snapshot::{CommitHistory, Log};
+use crate::snapshot::{CommitHistory, GroupPast, Log};
 
 /// The commit moved to `offset` some time from `after` to `at`. The commit log gives the exact time, so both are the
 /// same. Two looks give only the span between them.
@@ -35,13 +35,26 @@ pub struct LastCommit {
 }
 
 impl LastCommit {
-    pub fn new(last: &TimedCommit, logged_at: Option<Time>, now: Time) -> Self {
+    /// A commit may have been repeated unseen until `read_since`.
+    pub fn new(last: &TimedCommit, logged_at: Option<Time>, read_since: Time, now: Time) -> Self {
         let at = [logged_at, last.is_move().then_some(last.at)].into_iter().flatten().reduce(f64::max);
-        Self { at, seconds: now - at.unwrap_or(last.at), unchanged_seconds: now - last.at }
+        Self { at, seconds: now - at.unwrap_or(last.at.max(read_since)), unchanged_seconds: now - last.at }
+    }
+
+    pub fn of_past(past: &GroupPast, now: Time) -> Self {
+        let at = past.last_commit_at().map(time::of);
+        let seconds = (now - at.unwrap_or(time::of(past.read_since))).max(0.0);
+        Self { at, seconds, unchanged_seconds: seconds }
     }
 
     pub fn or_later(self, other: Self) -> Self {
-        if (other.at.is_none(), other.seconds) < (self.at.is_none(), self.seconds) { other } else { self }
+        if (other.at.is_none(), other.seconds, other.unchanged_seconds)
+            < (self.at.is_none(), self.seconds, self.unchanged_seconds)
+        {
+            other
+        } else {
+            self
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where one partition's log ended, over time.
 
+use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT};
 use crate::analysis::time::Time;
 use crate::snapshot::Log;
 
@@ -36,6 +37,8 @@ pub struct LogEnds {
     pub points: Vec<LogEnd>,
     /// The points begin anew with it.
     pub shrink: Option<Shrink>,
+    /// Whether new records were seen to have old timestamps. Searches by time then give no points.
+    pub is_misdated: bool,
 }
 
 impl LogEnds {
@@ -51,6 +54,14 @@ impl LogEnds {
 
     /// `first` is the first offset from that time on with its timestamp, or `None` if no record is that late.
     pub fn add_search(&mut self, time: Time, first: Option<(i64, Time)>, log: Log) {
+        // By its timestamp, each record before the answer is older than that time. A look may have seen one come later.
+        let end = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark));
+        if self.last_without(end - 1).is_some_and(|it| it.was_seen() && it.at > time + 2.0 * CLOCK_SKEW) {
+            self.distrust_timestamps();
+        }
+        if self.is_misdated {
+            return;
+        }
         let Some((offset, written_at)) = first else { return self.insert(time, log.high_watermark) };
         // A search cannot find what retention has deleted.
         if offset > log.start || offset == 0 {
@@ -58,6 +69,23 @@ impl LogEnds {
             self.insert((written_at - MOMENT).max(time), offset);
         }
         self.insert(written_at.max(time + MOMENT), offset.saturating_add(1));
+    }
+
+    pub fn distrust_timestamps(&mut self) {
+        self.is_misdated = true;
+        self.points.retain(LogEnd::was_seen);
+    }
+
+    pub fn first_look(&self) -> Option<&LogEnd> {
+        self.points.get(self.points.partition_point(|point| !point.was_seen()))
+    }
+
+    /// Whether searches found recent timestamps at the first look. It is `None` if no point rests on timestamps.
+    pub fn had_recent_timestamps(&self) -> Option<bool> {
+        let look = self.first_look()?;
+        let is_recent = |point: &LogEnd| point.at >= look.at - IN_DOUBT - MOMENT && point.end < look.end;
+        let mut searched = self.points.iter().take_while(|point| !point.was_seen()).peekable();
+        (self.is_misdated || searched.peek().is_some()).then(|| searched.any(is_recent))
     }
 
     fn insert(&mut self, at: Time, end: i64) {

@@ -1,12 +1,12 @@
 //! Who was in a group when.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use crate::analysis::time::{self, Time};
-use crate::snapshot::{Member, MemberChange, Membership};
+use crate::snapshot::{Member, MemberChange, Membership, TopicPartition};
 
 const MOST_CHANGES: usize = 256;
 
@@ -19,6 +19,8 @@ pub struct Members {
     /// These are the members after the last change, by their consumer ids.
     current: BTreeMap<String, Arc<Member>>,
     was_rebalancing: bool,
+    /// The members that the last look found joining, with the time of that look.
+    joining: Vec<(Arc<Member>, Timestamp)>,
 }
 
 impl Members {
@@ -41,11 +43,31 @@ impl Members {
         (!self.up_to(time).is_empty()).then(|| members.into_values().collect())
     }
 
-    /// Whether a member is known to have had a partition of the topic at that time, or later.
-    pub fn have_read(&self, topic: &str, since: Time) -> bool {
-        let later = self.changes[self.up_to(since).len()..].iter().flat_map(|change| &change.members);
-        let mut members = self.at(since).into_iter().flatten().chain(later);
-        members.any(|member| member.partitions.iter().any(|(name, _)| **name == *topic))
+    /// Gives the last time at which a member is known to have had a partition of the topic.
+    pub fn owned_until(&self, topic: &str) -> Option<Time> {
+        let (mut owners, mut until) = (BTreeSet::new(), None);
+        for change in &self.changes {
+            until = if owners.is_empty() { until } else { Some(time::of(change.at)) };
+            change.left.iter().for_each(|id| _ = owners.remove(id));
+            for member in &change.members {
+                match member.partitions.iter().any(|(name, _)| **name == *topic) {
+                    true => owners.insert(&member.consumer_id),
+                    false => owners.remove(&member.consumer_id),
+                };
+            }
+        }
+        until
+    }
+
+    /// Gives the time of the last rebalance, which for an empty group is when its last member left.
+    pub fn last_sign(&self) -> Option<Time> {
+        self.changes.iter().rfind(|change| change.is_rebalance).map(|change| time::of(change.at))
+    }
+
+    /// Gives the time from which the group is known to have been empty.
+    pub fn empty_since(&self) -> Option<Time> {
+        let first = self.counts.iter().rposition(|count| *count > 0).map_or(0, |index| index + 1);
+        Some(time::of(self.changes.get(first)?.at))
     }
 
     /// Whether the group is known to have had no member at a time.
@@ -67,10 +89,31 @@ impl Members {
         self.counts.push(self.current.len());
     }
 
-    /// A rebalance is noted when it ends, as it is in the commit log.
-    pub fn add_look(&mut self, membership: &Membership, at: Timestamp) {
+    /// Notes a member that has come and gone between two looks. Its group was empty, so it got every partition.
+    pub fn add_brief(
+        &mut self,
+        member: &Member,
+        partitions: Vec<TopicPartition>,
+        [joined_at, left_at]: [Timestamp; 2],
+    ) {
+        let change = MemberChange { is_rebalance: true, ..MemberChange::default() };
+        let members = vec![Arc::new(Member { partitions, ..member.clone() })];
+        self.add(MemberChange { at: joined_at, members, ..change.clone() });
+        self.add(MemberChange { at: left_at, left: vec![member.consumer_id.clone()], ..change });
+    }
+
+    /// A rebalance is noted when it ends, as it is in the commit log. `all` gives the group's partitions.
+    pub fn add_look(&mut self, membership: &Membership, at: Timestamp, all: impl Fn() -> Vec<TopicPartition>) {
+        // A member that crashes on its first poll is seen only while it joins.
+        for (member, seen_at) in std::mem::take(&mut self.joining) {
+            if self.current.is_empty() && membership.members.iter().all(|it| it.consumer_id != member.consumer_id) {
+                self.add_brief(&member, all(), [seen_at, at]);
+            }
+        }
         if membership.state.is_rebalancing() {
             self.was_rebalancing = true;
+            self.joining =
+                membership.members.iter().filter(|_| self.current.is_empty()).map(|it| (it.clone(), at)).collect();
             return;
         }
         let is_rebalance = std::mem::take(&mut self.was_rebalancing);

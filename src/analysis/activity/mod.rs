@@ -4,18 +4,19 @@
 //! files and the demo fill it alike.
 
 mod commits;
+mod evidence;
 mod log_ends;
 mod members;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::thresholds::CLOCK_SKEW;
 use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
-use crate::snapshot::{ExternalKind, Fault, Group, GroupPast, Log, Member, MemberChange, Name, Search, Snapshot};
+use crate::snapshot::{ExternalKind, Fault, Group, GroupPast, Log, Name, Search, Snapshot};
 
 pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position, up_to};
+pub use evidence::{PastEvidence, Use};
 pub use log_ends::{LogEnd, LogEnds, Shrink};
 pub use members::Members;
 
@@ -44,12 +45,11 @@ pub struct GroupActivity {
     pub since: Time,
     pub topics: BTreeMap<Name, TopicCommits>,
     pub members: Members,
-    /// This is the commit log's last record about its members, which may be older than all of those changes.
-    pub members_logged_at: Option<Time>,
-    /// This is when its commit log was last read, and from when that was whole or else why it could not be read.
-    pub commit_log: Option<(Time, Result<Time, Fault>)>,
-    /// This is the last span in which other groups made no commit either.
-    pub shared_silence: Option<(Time, Time)>,
+    pub past: PastEvidence,
+    /// By the offsets topic, the group had a member or made a commit at this time or later.
+    pub used_at: Option<Time>,
+    /// From this time on, the offsets topic has shown no member but those up to `used_at`.
+    pub logged_empty_since: Option<Time>,
     /// Whether it is a mirror, whose tasks each commit on a timer of their own. Which task has a partition is unknown.
     pub has_unseen_tasks: bool,
 }
@@ -130,7 +130,17 @@ impl Activity {
         let Some(known) = self.groups.get_mut(&group.name) else { return };
         match past {
             Ok(past) => known.add_past(group, past, look),
-            Err(fault) => known.commit_log = Some((time::of(look.taken_at), Err(fault.clone()))),
+            Err(fault) => known.past = PastEvidence::Unread { at: time::of(look.taken_at), why: fault.clone() },
+        }
+    }
+
+    pub fn distrust_timestamps(&mut self, topics: &BTreeSet<Name>) {
+        for name in topics {
+            self.topics
+                .get_mut(name)
+                .into_iter()
+                .flat_map(|it| &mut it.partitions)
+                .for_each(LogEnds::distrust_timestamps);
         }
     }
 
@@ -193,56 +203,57 @@ impl GroupActivity {
     }
 
     fn add_members(&mut self, group: &Group, look: &Snapshot) {
-        let change = MemberChange { at: look.taken_at, is_rebalance: true, ..MemberChange::default() };
-        // A recording does not say what these had. Their group was empty, so they got every partition.
-        for brief in &group.brief_members {
-            let all = group.commits.iter().flat_map(|it| it.iter()).map(|(topic, number, _)| (topic.clone(), number));
-            let member = Arc::new(Member { partitions: all.collect(), ..Member::clone(brief) });
-            self.members.add(MemberChange { members: vec![member], ..change.clone() });
-            self.members.add(MemberChange { left: vec![brief.consumer_id.clone()], ..change.clone() });
-        }
-        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at));
+        let all = || {
+            group.commits.iter().flat_map(|it| it.iter()).map(|(topic, number, _)| (topic.clone(), number)).collect()
+        };
+        group.brief_members.iter().for_each(|brief| self.members.add_brief(brief, all(), [look.taken_at; 2]));
+        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at, all));
     }
 
     fn add_past(&mut self, group: &Group, past: &GroupPast, look: &Snapshot) {
         let now = time::of(look.taken_at);
-        let mut whole_since = time::of(past.whole_since).min(now);
+        let whole_since = time::of(past.whole_since).min(now);
         for ((topic, partition), logged) in &past.commits {
             if let Some(list) = self.topics.get_mut(topic).and_then(|it| it.partitions.get_mut(*partition as usize)) {
                 list.add_logged(logged, whole_since, now);
             }
         }
         self.members.add_logged(&past.members, look.taken_at);
-        self.members_logged_at = past.members_changed_at.map(time::of).or(self.members_logged_at);
-        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at));
-        if let Some((read_at, Ok(earlier))) = self.commit_log
-            && whole_since <= read_at
-        {
-            whole_since = whole_since.min(earlier);
-        }
-        (self.since, self.commit_log) = (self.since.min(whole_since), Some((now, Ok(whole_since))));
-        let silence = past.shared_silence.map(|(from, until)| (time::of(from), time::of(until)));
-        self.shared_silence = silence.or(self.shared_silence);
+        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at, Vec::new));
+        let known = self.past.extend(past, now);
+        self.since = self.since.min(known.whole_since);
+        self.used_at = [self.used_at, past.used_at.map(time::of)].into_iter().flatten().reduce(f64::max);
+        let empty_since = [self.logged_empty_since, Some(known.read_since), past.rested_since.map(time::of)];
+        self.logged_empty_since = empty_since.into_iter().flatten().reduce(f64::min);
+    }
+
+    /// Gives the commits on one topic, or on all.
+    fn lists(&self, topic: Option<&Name>) -> impl Iterator<Item = &CommitList> {
+        let topics = self.topics.iter().filter(move |(name, _)| topic.is_none_or(|topic| topic == *name));
+        topics.flat_map(|(_, commits)| &commits.partitions)
+    }
+
+    /// Gives the time of the latest commit that was seen to move.
+    pub fn last_move_at(&self) -> Option<Time> {
+        self.lists(None).filter_map(|list| list.moves.last().filter(|it| it.is_move())).map(|it| it.at).reduce(f64::max)
+    }
+
+    /// Gives the time since which the longest-resting commit has had its offset.
+    pub fn oldest_move_at(&self) -> Option<Time> {
+        self.lists(None).filter_map(|list| Some(list.moves.last()?.at)).reduce(f64::min)
     }
 
     /// Gives the last commit on one topic, or on any.
-    pub fn last_commit(&self, topic: Option<&Name>, now: Time) -> LastCommit {
-        let topics = self.topics.iter().filter(|(name, _)| topic.is_none_or(|topic| topic == *name));
-        let lists = topics.flat_map(|(_, commits)| &commits.partitions);
-        let lasts = lists.filter_map(|list| Some(LastCommit::new(list.moves.last()?, list.logged_at, now)));
-        let seconds = now - self.since;
-        lasts.reduce(LastCommit::or_later).unwrap_or(LastCommit { at: None, seconds, unchanged_seconds: seconds })
+    pub fn last_commit(&self, topic: Option<&Name>, now: Time) -> Option<LastCommit> {
+        let read_since = self.past.known().map_or(now, |known| known.read_since);
+        let lasts =
+            self.lists(topic).filter_map(|it| Some(LastCommit::new(it.moves.last()?, it.logged_at, read_since, now)));
+        lasts.reduce(LastCommit::or_later)
     }
 
-    /// For an empty group, this is when its last member left.
-    pub fn last_rebalance_at(&self) -> Option<Time> {
-        let last = self.members.changes().iter().rfind(|change| change.is_rebalance);
-        last.map(|change| time::of(change.at)).into_iter().chain(self.members_logged_at).reduce(f64::max)
-    }
-
-    /// Gives the time from which its commit log was read and whole.
+    /// Gives the time from which its past was read and whole.
     pub fn logged_since(&self) -> Option<Time> {
-        self.commit_log.as_ref()?.1.as_ref().ok().copied()
+        Some(self.past.known()?.whole_since)
     }
 }
 

@@ -7,12 +7,12 @@ use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row, Rule};
 use crate::snapshot::GroupState;
-use crate::words::{self, count, duration};
+use crate::words::{self, count};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_settled = case.group.member_count().is_some_and(|count| count > 0) && !case.group.state().is_rebalancing();
     let is_kept = |row: &Row| case.group.departed_owner(row).is_some();
-    let waits = |row: &Row| case.is_by_rule(row, &[Rule::SilentMember]);
+    let waits = |row: &Row| case.calls_for(row, Code::ConsumerStopped);
     let kept = case.rows(|row| is_kept(row) && (waits(row) || row.flags.contains(Flag::Frozen)));
     let (unowned, halted): (Vec<_>, Vec<_>) =
         case.rows(|row| waits(row) && !is_kept(row)).into_iter().partition(|row| is_settled && row.owner.is_none());
@@ -23,7 +23,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
                 && row.rule().is_none_or(Rule::is_at_work)
                 && row.last_commit().is_none_or(|last| last.unchanged_seconds < evidence::stuck_for(&halted) / 2.0)
         };
-        !rows.iter().any(|row| row.rule() == Some(Rule::SilentMember)) && rows.iter().any(is_recent)
+        !rows.iter().any(|row| row.is_for(Code::ConsumerStopped)) && rows.iter().any(is_recent)
     };
     let has_stopped = !halted.is_empty() && !case.group.paces.iter().any(|pace| is_at_work(case.rows_of(pace)));
     let findings = [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_unowned(case, &unowned)];
@@ -45,7 +45,7 @@ fn of_departed(case: &Case, rows: &[&Row]) -> Option<Finding> {
 }
 
 fn stopped(case: &Case, rows: &[&Row]) -> Finding {
-    let seconds = duration(evidence::stuck_for(rows));
+    let seconds = evidence::length_of_wait(rows);
     let summary = format!("The group has stopped, and records have waited for {seconds} on {}.", places(rows));
     let finding = Finding::new(Code::ConsumerStopped, severity(rows), rows, summary)
         .seen([evidence::waited(rows)])
@@ -74,7 +74,7 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
         format!("If this is Kafka Connect's sink {}, {step}", words::shell(connector))
     });
     let finding = connect.into_iter().fold(finding, Finding::say);
-    let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(case, rows);
+    let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(rows);
     match rows {
         [only] if members.is_none_or(|members| !members.is_empty()) => {
             let finding = finding.because(match only.lag() {

@@ -3,19 +3,18 @@
 use super::evidence::{self, places};
 use super::suspect::suspects;
 use super::{Case, Code, Finding, severity};
+use crate::analysis::Row;
 use crate::analysis::thresholds::IN_DOUBT;
-use crate::analysis::{Row, Rule};
-use crate::words::duration;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.by_rule(&[Rule::CrashLoop]);
+    let rows = case.rows_for(Code::CrashLoop);
     if rows.is_empty() {
         return Vec::new();
     }
     let (seconds, suspects) = (evidence::stuck_for(&rows), suspects(&rows));
     let summary = format!(
         "Consumers keep starting and dying, and for {} none has got further on {}.",
-        duration(seconds),
+        evidence::length_of_wait(&rows),
         places(&rows)
     );
     let has_expired = rows.iter().filter_map(|row| row.facts()).any(|facts| facts.last_owner_expired);
@@ -31,5 +30,5 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     // A crash loses the whole poll, so the bad record may be on any partition whose records are about as old.
     let is_alike =
         |row: &Row| row.committed().is_some() && row.has_backlog() && !row.is_younger_than(seconds - IN_DOUBT);
-    vec![finding.offer_to_skip(case, &case.rows(|row| row.rule() == Some(Rule::CrashLoop) || is_alike(row)))]
+    vec![finding.offer_to_skip(case, &case.rows(|row| row.is_for(Code::CrashLoop) || is_alike(row)))]
 }

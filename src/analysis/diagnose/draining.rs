@@ -4,14 +4,14 @@ use super::evidence::{self, SHOWN, places};
 use super::{Action, Case, Code, Finding, Severity, consumers_needed};
 use crate::analysis::step::whole_minutes;
 use crate::analysis::thresholds::IN_DOUBT;
-use crate::analysis::{Flag, Row, Rule, Trend};
+use crate::analysis::{Flag, Row, Trend};
 use crate::words::{duration, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let is_draining = |row: &Row| row.trend() == Some(Trend::Draining) && row.drain_seconds().is_some();
     let rows = case.rows(is_draining);
     let is_worth_a_word = rows.iter().any(|row| !row.is_younger_than(IN_DOUBT));
-    if !is_worth_a_word || case.group.rows.iter().any(|row| row.rule() == Some(Rule::Growing) || row.is_stuck()) {
+    if !is_worth_a_word || case.group.rows.iter().any(|row| row.is_for(Code::UnderCapacity) || row.is_stuck()) {
         return Vec::new();
     }
     let seconds = case.group.drain_seconds();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Action, Case, Finding, Severity, Step, longer_window};
+use crate::analysis::facts::Facts;
 use crate::analysis::thresholds::{IN_DOUBT, SAME_COMMIT};
 use crate::analysis::{LastCommit, Row, time};
 use crate::snapshot::{Member, TopicConfig};
@@ -46,6 +47,12 @@ pub fn stuck_for(rows: &[&Row]) -> f64 {
     rows.iter().filter_map(|row| Some(row.facts()?.wait)).fold(0.0, f64::max)
 }
 
+/// The same in words, which say so if it is only a lower bound.
+pub fn length_of_wait(rows: &[&Row]) -> String {
+    let longest = rows.iter().filter_map(|row| row.facts()).max_by(|a, b| a.wait.total_cmp(&b.wait));
+    longest.map_or(duration(0.0), Facts::length_of_wait)
+}
+
 /// Says what the commit log adds on these rows. Others of the group may have been committed since.
 pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
@@ -53,7 +60,7 @@ pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let Some(at) = last.at.map(time::timestamp) else {
         return Some(format!("No commit has come there for over {ago}. A longer --since finds the last one."));
     };
-    let unread = case.activity()?.commit_log.as_ref().map_or(0.0, |(read_at, _)| case.history.now() - read_at);
+    let unread = case.activity()?.past.tried_at().map_or(0.0, |read_at| case.history.now() - read_at);
     Some(match last.unchanged_seconds - last.seconds > SAME_COMMIT {
         true if last.seconds - unread < IN_DOUBT => {
             format!(
@@ -68,19 +75,6 @@ pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
 pub fn interval(rows: &[&Row]) -> Option<String> {
     let seconds = rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)?;
     Some(format!("Before that, records waited up to about {} for a commit.", duration(seconds)))
-}
-
-/// Says so if other groups fell silent at the same time as this one.
-pub fn shared_silence(case: &Case) -> Option<String> {
-    let (from, until) = case.activity()?.shared_silence?;
-    let longest = case.group.rows.iter().filter_map(Row::facts).max_by(|a, b| a.wait.total_cmp(&b.wait))?;
-    let wait_start = case.history.now() - longest.wait;
-    (until > wait_start && from <= wait_start + longest.thresholds.late).then(|| {
-        let (from, seconds) = (time::timestamp(from), duration(until - from));
-        format!(
-            "Other groups fell silent too, at {from:.0} and for {seconds}. Check the brokers and the network first."
-        )
-    })
 }
 
 /// Says who joined and left in the last so many seconds.
@@ -126,17 +120,19 @@ pub fn retention_of(case: &Case, row: &Row) -> String {
 
 impl Finding {
     /// Owns up to the doubt in a silence that the member's habit has not confirmed.
-    pub(super) fn may_be_slow_commits(self, case: &Case, rows: &[&Row]) -> Self {
-        let finding = match (interval(rows), self.severity) {
+    pub(super) fn may_be_slow_commits(self, rows: &[&Row]) -> Self {
+        match (interval(rows), self.severity) {
             (Some(interval), Severity::Critical) => self.seen([interval]),
             (Some(interval), _) => {
                 self.seen([interval]).because("A restart or one slow poll looks the same, and ends by itself.")
             }
+            (None, _) if !rows.iter().filter_map(|row| row.facts()).any(|facts| facts.knows_past) => {
+                self.because("A consumer that commits seldom looks the same, and its past could not be read.")
+            }
             (None, _) => self.because(
                 "A job that seldom runs looks the same, but no long gaps were seen between its earlier commits.",
             ),
-        };
-        finding.seen(shared_silence(case))
+        }
     }
 
     /// Only the group's owner can say that a wait is meant. `when` describes that case.

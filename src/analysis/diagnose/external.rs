@@ -3,7 +3,7 @@
 use super::evidence::{self, places};
 use super::{Case, Code, Finding, Step, severity};
 use super::{damaged_batch, data_expired, negative_lag, offsets_rewound, offsets_skipped, under_capacity};
-use crate::analysis::{Row, Rule, time};
+use crate::analysis::{Row, time};
 use crate::snapshot::{External, ExternalKind, UnfinishedBatch};
 use crate::words::duration;
 
@@ -78,7 +78,7 @@ pub(super) fn too_slow(case: &Case) -> Vec<Finding> {
 }
 
 pub(super) fn never_begun(case: &Case) -> Vec<Finding> {
-    let rows = case.by_rule(&[Rule::NeverCommitted]);
+    let rows = case.rows_for(Code::NeverCommits);
     if rows.is_empty() {
         return Vec::new();
     }
@@ -111,8 +111,9 @@ pub(super) fn leapt(case: &Case) -> Vec<Finding> {
 }
 
 pub(super) fn halted(case: &Case) -> Vec<Finding> {
-    let silent = case.by_rule(&[Rule::SilentMember]);
-    let left_behind = case.by_rule(&[Rule::PassedOver, Rule::MissedItsTurn]);
+    let silent = case.rows_for(Code::ConsumerStopped);
+    let left_behind = case
+        .rows(|row| case.calls_for(row, Code::StuckPartition) && row.is_stuck() && !row.is_for(Code::ConsumerStopped));
     let mut findings = Vec::new();
     if !silent.is_empty() {
         findings.push(match case.group.external {
@@ -122,7 +123,7 @@ pub(super) fn halted(case: &Case) -> Vec<Finding> {
         });
     }
     if !left_behind.is_empty() {
-        let (places, seconds) = (places(&left_behind), duration(evidence::stuck_for(&left_behind)));
+        let (places, seconds) = (places(&left_behind), evidence::length_of_wait(&left_behind));
         let summary = format!("The offset on {places} has not moved for {seconds}, while others have.");
         let advice = Advice {
             spark: [
@@ -182,7 +183,7 @@ fn job_stopped(case: &Case, rows: &[&Row]) -> Finding {
 }
 
 fn mirror_stopped(case: &Case, rows: &[&Row]) -> Finding {
-    let seconds = duration(evidence::stuck_for(rows));
+    let seconds = evidence::length_of_wait(rows);
     let summary =
         format!("The mirror has stored no offset, and records have waited for {seconds} on {}.", places(rows));
     start(case, Code::ConsumerStopped, rows, summary)

@@ -104,7 +104,7 @@ const EXTERNAL_FINDERS: [Finder; 14] = [
 ];
 
 /// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
-const LAST_FINDERS: [Finder; 2] = [over_limit::find, abandoned::of_topics];
+const LAST_FINDERS: [Finder; 3] = [over_limit::find, abandoned::unproven, abandoned::of_topics];
 
 pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Criteria) {
     let mut partitions = history.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
@@ -147,10 +147,14 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The rows that pass a test: the worst first, and then by lag. Abandoned ones are left out.
+    /// The rows that pass a test: the worst first, and then by lag. Those that are or may be abandoned are left out.
     fn rows(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
-        let mut rows: Vec<_> =
-            self.group.rows.iter().filter(|row| !row.flags.contains(Flag::Abandoned) && test(row)).collect();
+        let mut rows: Vec<_> = self
+            .group
+            .rows
+            .iter()
+            .filter(|row| !row.flags.contains(Flag::Abandoned) && !row.may_be_abandoned() && test(row))
+            .collect();
         rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
         rows
     }
@@ -179,15 +183,15 @@ impl<'a> Case<'a> {
         self.group.window_seconds.unwrap_or(0.0)
     }
 
-    /// Whether one of these rules has found fault with a row, and no finding explains that yet.
-    fn is_by_rule(&self, row: &Row, rules: &[Rule]) -> bool {
+    /// Whether a rule that this finding can explain has found fault with a row, and no other finding has the cause.
+    fn calls_for(&self, row: &Row, code: Code) -> bool {
         let causes = [Code::DamagedBatch, Code::CommitOffByOne, Code::ConsumerStopped, Code::StuckMember];
-        row.verdict().is_some_and(|it| rules.contains(&it.rule) && it.status != Status::Ok)
+        row.verdict().is_some_and(|it| it.rule.is_explained_by(code) && it.status != Status::Ok)
             && !self.is_claimed(row, &causes)
     }
 
-    fn by_rule(&self, rules: &[Rule]) -> Vec<&'a Row> {
-        self.rows(|row| self.is_by_rule(row, rules))
+    fn rows_for(&self, code: Code) -> Vec<&'a Row> {
+        self.rows(|row| self.calls_for(row, code))
     }
 
     /// Gives the members that consume more slowly than is written, each with the rows on which its lag grows. More
@@ -200,9 +204,9 @@ impl<'a> Case<'a> {
         let members = self.group.paces.iter().filter_map(|pace| {
             let mut rows = self.rows_of(pace);
             let is_explained = rows.iter().any(|row| self.is_claimed(row, &causes));
-            let is_growing = rows.iter().any(|row| row.rule() == Some(Rule::Growing));
+            let is_growing = rows.iter().any(|row| row.is_for(Code::UnderCapacity));
             rows.retain(|row| {
-                row.rule() == Some(Rule::Growing)
+                row.is_for(Code::UnderCapacity)
                     || (row.trend() == Some(super::Trend::Growing) && row.rule().is_some_and(Rule::is_at_work))
             });
             (is_growing && !is_explained).then_some((pace, rows))

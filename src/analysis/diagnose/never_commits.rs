@@ -2,11 +2,11 @@
 
 use super::evidence::{self, each, places};
 use super::{Case, Code, Finding, Severity};
-use crate::analysis::{Flag, Rule};
-use crate::words::{count, duration};
+use crate::analysis::Flag;
+use crate::words::count;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.by_rule(&[Rule::NeverCommitted]);
+    let rows = case.rows_for(Code::NeverCommits);
     if rows.is_empty() {
         return Vec::new();
     }
@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let finding = Finding::new(Code::NeverCommits, Severity::Warning, &rows, summary)
         .seen(each(&rows, |row| {
-            let (held, seconds) = (count(row.backlog()?, "offset"), duration(row.facts()?.wait));
+            let (held, seconds) = (count(row.backlog()?, "offset"), evidence::length_of_wait(&[row]));
             Some(format!("it holds {held}, and has had records for {seconds}. Owned by {}.", evidence::member(row.owner.as_ref()?)))
         }))
         .because(cause)

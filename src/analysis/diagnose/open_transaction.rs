@@ -3,7 +3,7 @@
 use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::thresholds::SLOW_COMMIT_INTERVAL;
-use crate::analysis::{Flag, Row, Rule, Status};
+use crate::analysis::{Flag, Row, Status};
 use crate::snapshot::{OpenTransaction, TransactionState};
 use crate::words::{count, duration, shell};
 
@@ -11,7 +11,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     // Transactions that come and go are how such a producer works.
     let lasts = |row: &Row| {
         row.progress().is_some_and(|it| it.has_rested_long)
-            || row.rule().is_some_and(|rule| matches!(rule, Rule::OpenTransaction | Rule::Unproven))
+            || row.is_for(Code::OpenTransaction)
             || row.facts().is_some_and(|it| it.interval.is_none() && it.age > SLOW_COMMIT_INTERVAL)
     };
     let rows = case.rows(|row| row.flags.contains(Flag::OpenTransaction) && lasts(row));

@@ -2,14 +2,18 @@
 
 use super::evidence::SHOWN;
 use super::{Case, Code, Finding, Severity};
-use crate::analysis::limits::{Answer, Counting};
+use crate::analysis::answer::Answer;
+use crate::analysis::limits::{Counting, LOST};
 use crate::analysis::violation::Violation;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let Some(entry) = &case.group.entry else { return Vec::new() };
     let mut violations = Vec::new();
     Counting::default().ask(&entry.limits, case.group, &mut |condition, limit, row, answer| {
-        if let Answer::Violated(value, remark) = answer {
+        // Lost records break every limit, and have a finding of their own.
+        if let Answer::Violated(value, remark) = answer
+            && answer != LOST
+        {
             let (group, partition) = (case.group.name.clone(), row.map(|row| row.partition_id()));
             violations.push((Violation { condition, group, partition, value, limit, remark }, row));
         }

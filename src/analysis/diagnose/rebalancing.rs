@@ -3,18 +3,18 @@
 use super::evidence::{self, places};
 use super::suspect::suspects;
 use super::{Case, Code, Finding, Severity, severity};
-use crate::analysis::{Row, Rule, time};
+use crate::analysis::{Row, time};
 use crate::words::{count, duration};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.by_rule(&[Rule::Rebalancing]);
+    let rows = case.rows_for(Code::Rebalancing);
     if rows.is_empty() {
         return while_commits_move(case).into_iter().collect();
     }
     let summary = format!(
         "The group does not settle, and has committed nothing on {} for {}.",
         places(&rows),
-        duration(evidence::stuck_for(&rows))
+        evidence::length_of_wait(&rows)
     );
     let finding = Finding::new(Code::Rebalancing, severity(&rows), &rows, summary)
         .seen(evidence::turnover(case, evidence::stuck_for(&rows)))
@@ -33,7 +33,7 @@ fn while_commits_move(case: &Case) -> Option<Finding> {
     if times.len() < 2 || is_job || case.group.rows.iter().any(Row::is_stuck) {
         return None;
     }
-    let (rebalances, rows) = (times.len(), case.by_rule(&[Rule::Growing]));
+    let (rebalances, rows) = (times.len(), case.rows_for(Code::UnderCapacity));
     let (severity, harm) = match rows.is_empty() {
         true => (Severity::Info, "no harm shows".to_owned()),
         // A group that grows to catch up rebalances too.

@@ -3,7 +3,7 @@
 use super::evidence::{self, each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row, Rule, Status};
-use crate::words::{self, count, duration, rate};
+use crate::words::{self, count, rate};
 
 pub(super) fn beyond_the_log(case: &Case) -> Vec<Finding> {
     of(case.flagged(Flag::Negative), |rows| {
@@ -29,7 +29,7 @@ pub(super) fn expired(case: &Case) -> Vec<Finding> {
 
 pub(super) fn halted(case: &Case) -> Vec<Finding> {
     let start = |code, rows: &[&Row], lead: &str| {
-        let summary = format!("{lead} on {} for {}.", places(rows), duration(evidence::stuck_for(rows)));
+        let summary = format!("{lead} on {} for {}.", places(rows), evidence::length_of_wait(rows));
         Finding::new(code, severity(rows), rows, summary).seen([evidence::waited(rows)])
     };
     let goes_on = case
@@ -37,13 +37,8 @@ pub(super) fn halted(case: &Case) -> Vec<Finding> {
         .rows
         .iter()
         .any(|row| row.moves() > 0 && row.rule().is_none_or(Rule::is_at_work) && !row.flags.contains(Flag::Frozen));
-    let mut waiting = case.by_rule(&[
-        Rule::SilentMember,
-        Rule::Rebalancing,
-        Rule::PassedOver,
-        Rule::MissedItsTurn,
-        Rule::LessThanACommit,
-    ]);
+    let mut waiting =
+        case.rows(|row| case.calls_for(row, Code::StuckPartition) || case.calls_for(row, Code::Rebalancing));
     let stopped = of(if goes_on { Vec::new() } else { std::mem::take(&mut waiting) }, |rows| {
         let finding = start(Code::ConsumerStopped, rows, "The group has acknowledged nothing, and records have waited");
         match case.group.membership.as_ref().map(|membership| &membership.members[..]) {
@@ -76,7 +71,7 @@ fn labels(case: &Case) -> String {
 }
 
 pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
-    of(case.by_rule(&[Rule::Growing]), |rows| {
+    of(case.rows_for(Code::UnderCapacity), |rows| {
         let sum = |of: fn(&Row) -> Option<f64>| rows.iter().map(|row| of(row)).sum::<Option<f64>>();
         let rates = sum(Row::produce_rate).zip(sum(Row::consume_rate)).filter(|(written, done)| written > done);
         let summary = format!("Lag grows on {} while records are acknowledged.", places(rows));
@@ -90,8 +85,9 @@ pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
 
 pub(super) fn undecided(case: &Case) -> Vec<Finding> {
     let is_open = case.found.iter().all(|finding| finding.severity == Severity::Info);
-    let is_undecided =
-        |row: &Row| matches!(row.rule(), Some(Rule::Unproven | Rule::Late)) || row.flags.contains(Flag::Frozen);
+    let is_undecided = |row: &Row| {
+        row.is_for(Code::Undecided) && !row.flags.contains(Flag::Queued) || row.flags.contains(Flag::Frozen)
+    };
     of(case.rows(|row| is_open && is_undecided(row)), |rows| {
         let summary = format!("Records wait on {}, and too little was seen to tell why.", places(rows));
         let is_long = rows.iter().filter_map(|row| row.verdict()).any(|verdict| verdict.status != Status::Ok);

@@ -4,14 +4,14 @@
 use super::evidence::{self, SHOWN, places};
 use super::suspect::suspects;
 use super::{Case, Code, Finding, Severity, severity};
-use crate::analysis::{Row, Rule};
+use crate::analysis::Row;
 use crate::snapshot::Member;
-use crate::words::{self, count, duration};
+use crate::words::{self, count};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let stuck = case.group.paces.iter().filter_map(|pace| {
         let mut rows = case.rows_of(pace);
-        rows.retain(|row| case.is_by_rule(row, &[Rule::SilentMember]));
+        rows.retain(|row| case.calls_for(row, Code::StuckMember));
         if rows.len() > 1 { Some((pace.member.as_deref()?, rows)) } else { None }
     });
     // Many members that stop together have one cause.
@@ -32,7 +32,7 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
     let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(member)));
     let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
         .seen([format!("Stuck: {who}.")])
-        .seen([format!("{} stood still for {}: {}", places(&rows), duration(evidence::stuck_for(&rows)), evidence::waited(&rows))])
+        .seen([format!("{} stood still for {}: {}", places(&rows), evidence::length_of_wait(&rows), evidence::waited(&rows))])
         .seen(evidence::last_commit(case, &rows))
         .because("Heartbeats still come, but no progress: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
         .say(format!("Take two thread dumps of {} on {}, a few seconds apart.", first.label(), first.host));
@@ -40,5 +40,5 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
         Severity::Critical => finding.say("If both show it in the same call, restart it."),
         _ => finding,
     };
-    finding.show(case, &suspects(&rows)).may_be_slow_commits(case, &rows)
+    finding.show(case, &suspects(&rows)).may_be_slow_commits(&rows)
 }

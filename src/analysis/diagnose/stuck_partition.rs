@@ -6,18 +6,16 @@ use super::evidence::{self, each, places};
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Row, Rule};
-use crate::words::duration;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let of = |rules: &[Rule], finding: fn(&Case, &[&Row]) -> Finding| {
-        Some(case.by_rule(rules)).filter(|rows| !rows.is_empty()).map(|rows| finding(case, &rows))
-    };
-    let all = [
-        of(&[Rule::PassedOver, Rule::SilentMember], passed_over),
-        of(&[Rule::MissedItsTurn], far_behind),
-        of(&[Rule::LessThanACommit], may_be_buffered),
-    ];
-    all.into_iter().flatten().collect()
+    let (mut stuck, held_back): (Vec<_>, Vec<_>) =
+        case.rows_for(Code::StuckPartition).into_iter().partition(|row| row.is_stuck());
+    let without_a_turn: Vec<_> = stuck.extract_if(.., |row| row.rule() == Some(Rule::MissedItsTurn)).collect();
+    let of = |rows: Vec<&Row>, finding: fn(&Case, &[&Row]) -> Finding| (!rows.is_empty()).then(|| finding(case, &rows));
+    [of(stuck, passed_over), of(without_a_turn, far_behind), of(held_back, may_be_buffered)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
@@ -30,7 +28,7 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
             Some(format!(
                 "the commit has been {} for {}, with {} left to read. {owner}.",
                 row.committed()?,
-                duration(evidence::stuck_for(&[row])),
+                evidence::length_of_wait(&[row]),
                 row.backlog()?
             ))
         }))
@@ -38,13 +36,13 @@ fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
 }
 
 fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
-    let (places, seconds) = (places(rows), duration(evidence::stuck_for(rows)));
+    let (places, seconds) = (places(rows), evidence::length_of_wait(rows));
     let summary = format!("The commit on {places} has not moved for {seconds}, while other partitions have moved.");
     let suspects = suspects(rows);
     let mut finding = start(case, rows, summary).because(
         "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",
     );
-    if rows.iter().any(|row| row.rule() == Some(Rule::SilentMember)) {
+    if rows.iter().any(|row| row.is_for(Code::StuckMember)) {
         finding = finding.because(
             "Its owner commits on no other partition, so a hung consumer looks the same; a thread dump tells.",
         );

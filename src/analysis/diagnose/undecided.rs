@@ -3,7 +3,7 @@
 use super::evidence::{self, places};
 use super::suspect::UNREAD;
 use super::{Case, Code, Finding, Severity};
-use crate::analysis::{Flag, Row, Rule, Status};
+use crate::analysis::{Flag, Meaning, Row, Rule, Status};
 use crate::words::duration;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -11,11 +11,9 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         return Vec::new();
     }
     let is_open = |row: &Row| match row.verdict() {
-        Some(verdict) if verdict.rule == Rule::TakingTurns => verdict.status != Status::Ok,
         Some(verdict) if verdict.rule == Rule::WithinHabit => row.is_frozen_beyond_habit(),
-        Some(verdict) => {
-            matches!(verdict.rule, Rule::Unproven | Rule::Late) && !row.flags.contains(Flag::OpenTransaction)
-        }
+        Some(verdict) if verdict.rule.is_at_work() => case.calls_for(row, Code::Undecided),
+        Some(_) => row.is_for(Code::Undecided) && !row.flags.contains(Flag::OpenTransaction),
         None => false,
     };
     let rows = case.rows(is_open);
@@ -24,27 +22,28 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let (places, facts) = (places(&rows), worst.facts);
 
-    let (summary, cause) = if worst.rule == Rule::TakingTurns
-        || (facts.possible_wait <= facts.thresholds.long && worst.rule == Rule::Unproven)
+    let is_unproven = worst.rule.means(Meaning::Unproven);
+    let (summary, cause) = if (worst.rule.is_at_work() && worst.status != Status::Ok)
+        || (facts.possible_wait <= facts.thresholds.long && is_unproven)
     {
         (
             format!("The group commits, but old records wait on {places}, and their backlog is not seen to drain."),
             "Lag is compared just after commits, and it takes a few of them. A consumer that is behind also serves its partitions in turn.",
         )
-    } else if facts.is_lone_batch && worst.rule == Rule::Unproven {
+    } else if facts.is_lone_batch && is_unproven {
         (
             format!("The records on {places} have old timestamps, but nothing shows that they have waited."),
             "They are a single batch. Change data capture and mirrors write such records with old timestamps, so they may have come just now.",
         )
     } else {
-        let summary = match worst.rule {
-            Rule::Unproven if facts.age == 0.0 => {
+        let summary = match is_unproven {
+            true if facts.age == 0.0 => {
                 format!("Records of unknown age wait on {places}, and no commit is known.")
             }
-            Rule::Unproven => format!("Old records wait on {places}, and too little is known to tell why."),
-            _ => format!(
+            true => format!("Old records wait on {places}, and too little is known to tell why."),
+            false => format!(
                 "The commit on {places} has not moved for {}, which is too short to tell why.",
-                duration(facts.wait)
+                evidence::length_of_wait(&rows)
             ),
         };
         let cause = match case.group.member_count() {
@@ -64,8 +63,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let finding = Finding::new(Code::Undecided, severity, &rows, summary)
         .seen([evidence::waited(&rows)])
         .seen(rows.iter().all(|row| row.record().is_none()).then(|| UNREAD.to_owned()))
-        .seen(evidence::interval(&rows))
-        .seen(evidence::shared_silence(case));
+        .seen(evidence::interval(&rows));
     vec![finding.because(cause).look_longer(case)]
 }
 

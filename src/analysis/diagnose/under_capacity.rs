@@ -4,7 +4,7 @@ use super::evidence::{self, places};
 use super::{Action, Case, Code, Finding, Severity, consumers_needed};
 use crate::analysis::Row;
 use crate::analysis::progress::MemberPace;
-use crate::words::{count, duration, rate};
+use crate::words::{count, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let behind = case.falling_behind();
@@ -30,7 +30,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     )]);
     let standing = case.rows(|row| row.facts().is_some_and(|it| it.wait > it.thresholds.long && !it.is_its_own_habit));
     if !standing.is_empty() {
-        let (places, seconds) = (places(&standing), duration(evidence::stuck_for(&standing)));
+        let (places, seconds) = (places(&standing), evidence::length_of_wait(&standing));
         let doubt = format!(
             "The commit on {places} has not moved for {seconds}. More consumers help only if it is waiting for its turn, and is not stuck."
         );

@@ -43,7 +43,7 @@ pub struct Backlog {
     pub record_bytes: Option<usize>,
     /// Whether it is known to be too young to put its group in doubt.
     pub is_young: bool,
-    /// Whether a read could not tell the age.
+    /// Whether reads and searches could not tell if the wait is long.
     pub is_undated: bool,
     pub is_stale: bool,
     pub is_damaged: bool,

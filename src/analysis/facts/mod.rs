@@ -14,6 +14,7 @@ use super::criteria::GroupCriteria;
 use super::thresholds::*;
 use super::time::{self, LONG_AGO, Time};
 use crate::snapshot::TopicPartition;
+use crate::words;
 use habit::Gap;
 use owners::Ownership;
 use turns::Turns;
@@ -26,6 +27,11 @@ pub use wait::stands_alone;
 pub struct Facts {
     pub has_commit: bool,
     pub has_owner: bool,
+    pub may_be_abandoned: bool,
+    /// Whether the group's past was read.
+    pub knows_past: bool,
+    /// Whether the commit was seen to move, or the past has its time.
+    pub knows_last_commit: bool,
     pub is_damaged: bool,
     pub is_held_back: bool,
     pub is_stale: bool,
@@ -38,12 +44,15 @@ pub struct Facts {
     pub wait: f64,
     /// The wait may be this long: the timestamps say so, and no commit is known since.
     pub possible_wait: f64,
+    /// Whether the wait began before all that is known, so that its length is only a lower bound.
+    pub may_be_longer: bool,
     /// Whether the timestamps may be all that is old.
     pub is_lone_batch: bool,
     /// For this long, lately and within the wait, its member made no commit on any partition.
     pub silence: f64,
     pub member_has_committed: bool,
-    /// Whether its member has been working through a backlog on other partitions during the wait.
+    /// Whether its member has been working through a backlog on other partitions during the wait. For a long wait, it
+    /// must also have been seen to change from one partition to another.
     pub is_waiting_its_turn: bool,
     /// This was the member's commit interval before the wait.
     pub interval: Option<f64>,
@@ -54,6 +63,8 @@ pub struct Facts {
     pub has_waited_as_long: bool,
     /// So many owners left the group during the wait, unless the present one has settled down to work.
     pub owners_lost: usize,
+    /// Whether an owner has left during the wait, and there was another before or after it.
+    pub has_changed_owner: bool,
     /// Whether one of the last two had only just got the partition, and whether the last missed its heartbeats.
     pub has_crashed: bool,
     pub last_owner_expired: bool,
@@ -65,6 +76,17 @@ pub struct Facts {
     pub has_missed_a_round: bool,
     /// Whether fewer records wait than its member has lately committed at once on any partition.
     pub is_less_than_a_commit: bool,
+}
+
+impl Facts {
+    /// Whether the wait may be long, and began before the first look at a group whose past is unknown.
+    pub fn began_unseen(&self) -> bool {
+        self.has_commit && !self.knows_past && !self.knows_last_commit && self.possible_wait > self.thresholds.long
+    }
+
+    pub fn length_of_wait(&self) -> String {
+        format!("{}{}", if self.may_be_longer { "at least " } else { "" }, words::duration(self.wait))
+    }
 }
 
 /// The lengths of a wait at which its verdict changes.
@@ -138,16 +160,6 @@ impl<'a> GroupFacts<'a> {
         let all = self.owners.get_or_init(|| owners::of_partitions(self.activity.members.up_to(self.now)));
         all.get(&(partition.topic.clone(), partition.number)).map_or(&[], Vec::as_slice)
     }
-
-    /// A silence that other groups shared, and that has ended, says nothing of this group's consumers. It excuses no
-    /// commit that was late before it began.
-    fn cluster_back_at(&self, late_at: Time) -> Time {
-        let read_at = self.activity.commit_log.as_ref().map_or(LONG_AGO, |(at, _)| *at);
-        match self.activity.shared_silence {
-            Some((from, until)) if from <= late_at && until < read_at && until <= self.now => until,
-            _ => LONG_AGO,
-        }
-    }
 }
 
 struct MemberFacts<'a, 'g> {
@@ -172,7 +184,7 @@ struct AroundWait {
 impl MemberFacts<'_, '_> {
     fn of_partition(&self, partition: &Partition, backlog: &Backlog) -> Facts {
         let (group, now) = (self.group, self.group.now);
-        let read_at = group.activity.commit_log.as_ref().filter(|(_, outcome)| outcome.is_ok()).map(|(at, _)| *at);
+        let read_at = group.activity.past.known().map(|known| known.read_at);
         let wait = wait::of(partition, backlog, now, read_at);
         let mut facts = Facts {
             has_commit: partition.has_commit,
@@ -186,6 +198,9 @@ impl MemberFacts<'_, '_> {
             age: backlog.age.unwrap_or(0.0),
             wait: now - wait.since,
             possible_wait: now - wait.maybe_since,
+            knows_past: read_at.is_some(),
+            knows_last_commit: partition.logged_at.is_some() || partition.commits.last().is_some_and(|it| it.is_move()),
+            may_be_longer: wait.since - wait.maybe_since > CLOCK_SKEW && !wait.is_lone_batch,
             is_lone_batch: wait.is_lone_batch,
             member_has_committed: !self.member.after(wait.since).is_empty(),
             ..Facts::default()
@@ -210,12 +225,17 @@ impl MemberFacts<'_, '_> {
             facts.thresholds.warning = facts.thresholds.late;
         }
         let turns = self.turns.get_or_init(|| Turns::of(self.member));
-        facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0;
+        let has_seen_the_wait = facts.knows_past || facts.knows_last_commit;
+        facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0
+            && (facts.possible_wait <= facts.thresholds.long
+                || (has_seen_the_wait
+                    && turns.began_a_turn_at >= wait.since
+                    && turns.fetched_twice_after < wait.since));
         if is_brief {
             return facts;
         }
 
-        let start = wait.since.max(group.cluster_back_at(wait.since + facts.thresholds.late));
+        let start = wait.since;
         let owners = if group.is_share { &[] } else { group.owners_of(partition) };
         let owned_since = match (partition.owner, owners.last()) {
             (Some(owner), Some(last)) if owner.consumer_id == last.consumer_id => last.since,
@@ -245,6 +265,7 @@ impl MemberFacts<'_, '_> {
         }
         let changes = group.activity.members.up_to(now).iter().rev().take_while(|it| time::of(it.at) >= start);
         let rebalances = changes.filter(|change| change.is_rebalance && change.left.is_empty());
+        facts.has_changed_owner = owners.len() > 1 && !lost.is_empty();
         facts.is_rebalancing = group.is_rebalancing || rebalances.count() > REBALANCES_OF_A_DEPLOYMENT;
 
         let in_hand_since = start.max(owned_since);

@@ -6,13 +6,15 @@
 use super::member::{MemberCommits, Partition};
 use crate::analysis::activity::{TimedCommit, up_to};
 use crate::analysis::thresholds::{
-    COMMITS_OF_A_RECOVERY, HABIT_COMMITS, IN_DOUBT, POLL_RECORDS, SAME_COMMIT, TURNS_OF_A_MISSED_ROUND,
+    COMMITS_OF_A_RECOVERY, HABIT_COMMITS, IN_DOUBT, LONG_WAIT, POLL_RECORDS, SAME_COMMIT, TURNS_OF_A_MISSED_ROUND,
 };
 use crate::analysis::time::{LONG_AGO, Time};
 
 pub struct Turns {
     /// This is the member's last commit on a partition where it was working through a backlog.
     pub worked_off_backlog_at: Time,
+    /// This is the member's last commit on a partition whose records had long waited while it worked on others.
+    pub began_a_turn_at: Time,
     /// After this time the member has twice fetched and committed new records of one partition. Between two such
     /// fetches, every partition gets its turn.
     pub fetched_twice_after: Time,
@@ -29,6 +31,7 @@ impl Turns {
         let steps: Vec<_> = steps.map(|pair| pair[1].offset - pair[0].offset).filter(|step| *step > 0).collect();
         Self {
             worked_off_backlog_at: partitions().filter_map(worked_off_backlog_at).fold(LONG_AGO, f64::max),
+            began_a_turn_at: partitions().filter_map(|it| began_a_turn_at(it, member)).fold(LONG_AGO, f64::max),
             fetched_twice_after: partitions().filter_map(fetched_twice_after).fold(LONG_AGO, f64::max),
             whole_round_after: partitions().filter_map(|it| whole_round_after(it, member)).fold(LONG_AGO, f64::max),
             smallest_step: if steps.len() > 1 { steps.into_iter().min() } else { None },
@@ -55,6 +58,21 @@ fn fetched_twice_after(partition: &Partition) -> Option<Time> {
     };
     let (last, earlier) = partition.commits.split_last()?;
     fetched_after(up_to(earlier, fetched_after(last)?).last()?)
+}
+
+/// Commits of quiet partitions alternate too, so a turn counts only where a whole poll was left after a rest.
+fn began_a_turn_at(partition: &Partition, member: &MemberCommits) -> Option<Time> {
+    let end = partition.ends.points.last()?.end;
+    let is_start = |index: &usize| {
+        let (commit, before) = (&partition.commits[*index], partition.commits[..*index].last());
+        let (rested_since, from) = before.map_or((LONG_AGO, 0), |before| (before.at, before.offset));
+        let end_then = partition.ends.estimate(commit.at).map_or(end, |end| end as i64);
+        let elsewhere = member.times[..member.times.partition_point(|it| it.at < commit.after - SAME_COMMIT)].last();
+        let follows_others =
+            elsewhere.is_some_and(|it| it.at > rested_since + SAME_COMMIT && commit.after - it.at <= LONG_WAIT);
+        follows_others && commit.after - rested_since > IN_DOUBT && end_then - from >= POLL_RECORDS
+    };
+    Some(partition.commits[(0..partition.commits.len()).rfind(is_start)?].at)
 }
 
 /// A turn begins with a commit that follows one of its member on other partitions only.

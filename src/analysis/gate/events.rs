@@ -1,5 +1,6 @@
 //! `--fail-on rewound` and `skipped` over a span of the past. They tell of a moment, which may lie anywhere in it.
 
+use super::flags::MAY_HAVE_SKIPPED;
 use super::{Conditions, FailOn, Value, Violation};
 use crate::analysis::{Flag, History, Report, coverage, progress, reading, time};
 use crate::snapshot::{Fault, FaultKind, Problem};
@@ -31,12 +32,19 @@ impl Conditions {
             }
             let rows = reading::of_group(history, group, &report.groups[index].criteria);
             for (row, partition) in rows.iter().zip(&progress::partitions(history, group, &rows)) {
-                let leaps = row
-                    .log()
-                    .map(|log| progress::steps(history, activity, partition, log, row.is_share()).leaps(since));
-                let flags = leaps
+                let Some(log) = row.log().filter(|_| !history.latest().other_topics.contains(&row.topic)) else {
+                    continue;
+                };
+                let steps = progress::steps(history, activity, partition, log, row.is_share());
+                if is_wanted(Flag::Skipped) && steps.may_have_skipped(since) {
+                    let fault =
+                        Fault::new(FaultKind::Unmeasured, format!("--fail-on cannot be judged: {MAY_HAVE_SKIPPED}"));
+                    let problem = Problem::of_row(&group.name, row.topic.clone(), row.partition, fault);
+                    report.problems.extend((!report.problems.contains(&problem)).then_some(problem));
+                }
+                let flags = steps
+                    .leaps(since)
                     .into_iter()
-                    .flatten()
                     .map(|leap| if leap.skip.is_some() { Flag::Skipped } else { Flag::Rewound });
                 for flag in flags.filter(|flag| is_wanted(*flag)) {
                     let (group, partition, value) =

@@ -1,89 +1,99 @@
-//! `--fail-on`. That a flag is absent counts only where all that it needs was measured.
+//! `--fail-on`. That a flag is absent counts only with a proof, and each flag has its own.
 
-use super::{FailOn, Value};
-use crate::analysis::limits::{self, Answer, NO_TREND};
-use crate::analysis::thresholds::IN_DOUBT;
-use crate::analysis::{Flag, GroupReport, Report, Row, Rule, Status, Trend};
+use super::{Counting, FailOn, Value};
+use crate::analysis::answer::{Answer, Proof};
+use crate::analysis::{Flag, GroupReport, Report, Row, Status, Trend, limits};
 
-const NOT_WATCHED: &str = "neither its past nor a window was seen. Look again, with --window.";
+const NOT_WATCHED: Answer = Answer::TooEarly("neither its past nor a window was seen. Look again, with --window.");
+pub const MAY_HAVE_SKIPPED: &str = "a commit leapt, and only producers' timestamps show that it passed a backlog. A producer that flushes its queue looks the same. Use --window, or a state file.";
 
-pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Answer {
+pub fn answer(fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report, counting: &Counting) -> Answer {
     let raised = match fail_on {
         FailOn::Flag(flag) => row.flags.contains(flag),
         FailOn::Growing => row.trend() == Some(Trend::Growing),
         FailOn::Critical => row.status == Status::Critical,
     };
-    let violated = |remark| Answer::Violated(Value::Word(fail_on.name()), remark);
     if raised {
         let rests_on_a_read = row.flags.contains(Flag::Frozen) && fail_on.needs_past();
-        return violated(if rests_on_a_read { limits::unread(row) } else { None });
+        return Answer::Violated(Value::Word(fail_on.name()), if rests_on_a_read { limits::unread(row) } else { None });
+    } else if row.flags.contains(Flag::Unknown) {
+        return Answer::Unmeasured;
     }
-    if row.flags.contains(Flag::Unknown) {
-        return Answer::Holds;
-    }
-
-    let is_waiting = row.committed().is_some() && row.has_backlog();
-    let is_young = row.is_younger_than(group.criteria.at_most_the_limit(IN_DOUBT));
-    let was_watched = report.was_watched && row.motion().is_some();
-    let is_past_known = row.motion().is_some() && group.covered_since.is_some();
-    // Only markers may lie between the commit and the transaction. A commit that moves is not held.
-    let is_before_open = row
-        .log()
-        .is_some_and(|log| row.committed().is_none_or(|commit| commit < log.stable) && log.stable < log.high_watermark);
-    let may_be_held_back = is_before_open && row.record().is_none() && row.moves() == 0;
     match fail_on {
-        FailOn::Flag(Flag::LogShrank) if !was_watched => Answer::TooEarly(NOT_WATCHED),
-        FailOn::Flag(Flag::Rewound | Flag::Skipped) if !was_watched && !is_past_known => Answer::TooEarly(NOT_WATCHED),
-        FailOn::Flag(Flag::Unreplicated) | FailOn::Critical if row.replication_fault().is_some() => {
-            Answer::Unknown(limits::NO_LOG_END)
-        }
-        FailOn::Critical if let Some(answer) = of_verdict(row) => answer,
-        _ if !is_waiting => Answer::Holds,
-        FailOn::Flag(Flag::Stale) => match limits::age(row, group.criteria.stale_after.as_secs_f64()) {
-            Answer::Violated(_, remark) => violated(remark),
-            other => other,
-        },
-        FailOn::Flag(Flag::Frozen | Flag::Queued) if row.rule() == Some(Rule::Unproven) && row.moves() == 0 => {
-            Answer::TooEarly(NOT_WATCHED)
-        }
-        FailOn::Flag(Flag::Frozen | Flag::Queued | Flag::RetentionRisk) if !is_young && row.motion().is_none() => {
-            Answer::TooEarly(NOT_WATCHED)
-        }
-        FailOn::Critical if row.age_at_most().is_none() && row.age_at_least().is_none() && row.moves() == 0 => {
-            Answer::TooEarly(limits::NO_AGE)
-        }
-        FailOn::Growing if row.trend().is_none() && !(row.keeps_up() && (report.is_sampled || is_past_known)) => {
-            Answer::TooEarly(NO_TREND)
-        }
-        FailOn::Flag(Flag::Unassigned) if group.membership.is_none() => {
-            Answer::Unknown("the group's members are unknown.")
-        }
-        FailOn::Flag(Flag::OpenTransaction) | FailOn::Critical if may_be_held_back => Answer::Unknown(
-            "a transaction is open, and no record could be read to tell whether it holds the group back.",
-        ),
-        FailOn::Flag(Flag::MarkersOnly) if row.record().is_none() => Answer::Unknown("no record could be read."),
-        FailOn::Flag(Flag::RetentionRisk) if row.is_retention_in_doubt() => Answer::Unknown(
-            "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and three commits.",
-        ),
-        _ => Answer::Holds,
+        FailOn::Flag(flag) => absence_of(flag, row, group, report, counting),
+        FailOn::Growing => unless_nothing_waits(row, || {
+            let has_span = report.is_sampled || knows_past(row, group);
+            Answer::holds_if(has_span, Proof::Watched, NOT_WATCHED).and(|| counting.proof_of_trend(row))
+        }),
+        FailOn::Critical => replicated(row).and(|| row.proof_of_work()).and(|| not_held_back(row)),
     }
 }
 
-/// A wait that is not critical passes only if it is known to be harmless.
-fn of_verdict(row: &Row) -> Option<Answer> {
-    let verdict = row.verdict().filter(|verdict| !verdict.rule.is_at_work())?;
-    Some(match verdict.rule {
-        Rule::NeverCommitted => Answer::Unknown(limits::NO_COMMIT),
-        Rule::WithinLimit | Rule::LessThanACommit if verdict.status == Status::Ok => Answer::Holds,
-        Rule::LessThanACommit => Answer::Unknown(
-            "a few old records wait, and a sink's buffer cannot be told from a stuck partition. Give the group a max-age with --limits, or use --max-lag or --max-age.",
-        ),
-        Rule::Unproven if !verdict.facts.has_commit => Answer::TooEarly(limits::NO_COMMIT),
-        Rule::Unproven => Answer::TooEarly(
-            "old records wait, and too little is known to tell an outage from slow progress. Use a longer --window, or laglens diagnose.",
-        ),
-        _ => Answer::TooEarly(
-            "a commit is late, and it is too early to tell an outage from a restart or a long poll. Look again in a minute.",
-        ),
+fn absence_of(flag: Flag, row: &Row, group: &GroupReport, report: &Report, counting: &Counting) -> Answer {
+    let was_watched = report.was_watched && row.motion().is_some();
+    let nothing_happened = Answer::holds_if(was_watched || knows_past(row, group), Proof::Watched, NOT_WATCHED);
+    match flag {
+        Flag::Negative | Flag::Expired | Flag::NoCommit | Flag::Unknown => Answer::Holds(Proof::Measured),
+        Flag::Unreplicated => replicated(row),
+        Flag::LogShrank => Answer::holds_if(was_watched, Proof::Watched, NOT_WATCHED),
+        Flag::Rewound => nothing_happened,
+        Flag::Skipped if row.progress().is_some_and(|it| it.may_have_skipped) => Answer::Unknown(MAY_HAVE_SKIPPED),
+        Flag::Skipped => nothing_happened,
+        Flag::Abandoned if row.may_be_abandoned() => row.proof_of_work(),
+        Flag::Abandoned => unless_nothing_waits(row, || {
+            let is_known = row.owner_count() > 0 || (group.membership.is_some() && row.age_at_most().is_some());
+            Answer::holds_if(is_known, Proof::Measured, Answer::Unknown("its members or the age are unknown."))
+        }),
+        Flag::Stale => unless_nothing_waits(row, || match limits::age(row, group.criteria.stale_after.as_secs_f64()) {
+            Answer::Violated(_, remark) => Answer::Violated(Value::Word(flag.name()), remark),
+            other => other,
+        }),
+        Flag::Frozen | Flag::Queued => unless_nothing_waits(row, || match counting.has_window && was_watched {
+            true => Answer::Holds(Proof::Watched),
+            false => row.proof_of_work(),
+        }),
+        Flag::RetentionRisk => unless_nothing_waits(row, || match row.motion() {
+            None if row.may_be_abandoned() => row.proof_of_work(),
+            None => Answer::holds_if(row.keeps_up(), Proof::ShortWait, NOT_WATCHED),
+            Some(_) if row.is_retention_in_doubt() => Answer::Unknown(
+                "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and three commits.",
+            ),
+            Some(_) => Answer::Holds(Proof::Watched),
+        }),
+        Flag::Unassigned => unless_nothing_waits(row, || {
+            Answer::holds_if(
+                group.membership.is_some(),
+                Proof::Measured,
+                Answer::Unknown("the group's members are unknown."),
+            )
+        }),
+        Flag::OpenTransaction => not_held_back(row),
+        Flag::MarkersOnly => unless_nothing_waits(row, || {
+            Answer::holds_if(row.record().is_some(), Proof::Measured, Answer::Unknown("no record could be read."))
+        }),
+    }
+}
+
+fn unless_nothing_waits(row: &Row, answer: impl FnOnce() -> Answer) -> Answer {
+    let has_waiting = row.has_backlog() || row.flags.contains(Flag::Expired);
+    if row.committed().is_some() && has_waiting { answer() } else { Answer::Holds(Proof::NothingWaits) }
+}
+
+fn knows_past(row: &Row, group: &GroupReport) -> bool {
+    row.motion().is_some() && group.covered_since.is_some()
+}
+
+fn replicated(row: &Row) -> Answer {
+    Answer::holds_if(row.replication_fault().is_none(), Proof::Measured, Answer::Unknown(limits::NO_LOG_END))
+}
+
+/// Only markers may lie between the commit and an open transaction. A commit that moves is not held.
+fn not_held_back(row: &Row) -> Answer {
+    const UNREAD: &str = "a transaction is open, and no record could be read to tell whether it holds the group back.";
+    unless_nothing_waits(row, || {
+        let is_before_open =
+            row.log().is_some_and(|log| row.committed() < Some(log.stable) && log.stable < log.high_watermark);
+        let is_free = !is_before_open || row.record().is_some() || row.moves() > 0;
+        Answer::holds_if(is_free, Proof::Measured, Answer::Unknown(UNREAD))
     })
 }

@@ -4,15 +4,25 @@ mod events;
 mod flags;
 mod waiting;
 
+use std::time::Duration;
+
+use enumset::EnumSet;
+
+use super::answer::{Answer, Proof};
 use super::finding::{Code, Severity};
 pub use super::limits::Counting;
-use super::limits::{Answer, Hear};
+use super::limits::Hear;
+use super::thresholds::{IN_DOUBT, LONG_WAIT};
 pub use super::violation::{Value, Violation};
 use super::{Flag, Flags, GroupReport, Report, Row};
 use crate::config::{Limits, Scope};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
 pub use waiting::{Waited, Waiting};
+
+const USUAL_PATIENCE: Duration = Duration::from_secs(30);
+/// By then, a record that had put its group in doubt has waited for longer than even a slow commit takes.
+pub const LONGEST_PATIENCE: Duration = Duration::from_secs((LONG_WAIT - IN_DOUBT) as u64);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailOn {
@@ -61,77 +71,100 @@ pub struct Conditions {
     pub is_check: bool,
 }
 
+#[derive(Default)]
+pub struct Assessment {
+    pub violations: Vec<Violation>,
+    /// What could not be judged.
+    pub unknown: Vec<Problem>,
+    proofs: EnumSet<Proof>,
+}
+
 impl Conditions {
-    /// The conditions of `check`, given those that were typed.
-    pub fn of_check(limits: Limits, mut fail_on: Vec<FailOn>, counting: Counting, _scope: &Scope) -> Self {
-        if limits == Limits::default() && fail_on.is_empty() {
+    /// The conditions of `check`, given those that were typed. A limits file always includes `--fail-on critical`.
+    pub fn of_check(limits: Limits, mut fail_on: Vec<FailOn>, counting: Counting, scope: &Scope) -> Self {
+        let has_none = limits == Limits::default() && fail_on.is_empty();
+        if (has_none || scope.limits.is_given()) && !fail_on.contains(&FailOn::Critical) {
             fail_on.push(FailOn::Critical);
         }
         Self { limits, fail_on, counting, is_check: true }
     }
 
-    /// Whether nothing is violated so far, and more looks may tell what cannot be judged yet.
-    pub fn needs_more_looks(&self, report: &Report) -> bool {
-        let (mut is_early, mut is_violated) = (false, false);
+    /// For how long `check` may watch in all. It is zero once something is violated, or more looks would tell nothing.
+    pub fn patience(&self, report: &Report) -> Duration {
+        let (mut patience, mut is_violated) = (Duration::ZERO, self.missing_groups(report).next().is_some());
         for group in &report.groups {
-            self.ask(group, report, &mut |_, _, _, answer| {
-                is_early |= matches!(answer, Answer::TooEarly(_));
-                is_violated |= matches!(answer, Answer::Violated(..));
+            self.ask(group, report, &mut |_, _, _, answer| match answer {
+                Answer::TooEarly(_) => patience = patience.max(USUAL_PATIENCE),
+                Answer::AwaitsCommit(_) => patience = LONGEST_PATIENCE,
+                Answer::Violated(..) => is_violated = true,
+                Answer::Holds(_) | Answer::Unknown(_) | Answer::Unmeasured => {}
             });
         }
-        is_early && !is_violated
+        if is_violated { Duration::ZERO } else { patience }
     }
 
     /// Sets the report's violations, and adds to its problems what could not be judged.
     pub fn judge(&self, report: &mut Report, scope: &Scope) {
-        let (violations, mut unknown) = self.assess(report);
-        let is_hidden =
-            |group: &&GroupReport| group.rows.is_empty() && group.fault.is_none() && scope.named.contains(&group.name);
-        let why = "it shows no partition, so its lag is unknown. Check that it has committed, and the Describe right on its topics.";
-        unknown.extend(
-            report
-                .groups
-                .iter()
-                .filter(is_hidden)
-                .map(|it| Problem::of_group(&it.name, Fault::new(FaultKind::Unmeasured, why))),
-        );
+        let Assessment { violations, unknown, proofs } = self.assess(report);
         report.problems.extend(unknown);
-        report.excused =
-            report.groups.iter().filter(|it| self.counting.excuses_all_of(it)).map(|it| it.name.clone()).collect();
-        if report.rows().next().is_none() && report.problems.is_empty() {
-            let why = "there is no partition to judge. Check the cluster, and your rights on it.";
+        let is_excused = |group: &GroupReport| self.counting.excuses_all_of(group);
+        report.excused = report.groups.iter().filter(|it| is_excused(it)).map(|it| it.name.clone()).collect();
+        // Kafka hides the commits on topics that we may not describe.
+        let may_hide_rows = |group: &&GroupReport| {
+            let must_have_rows = scope.named.contains(&group.name) || !report.shows_every_topic;
+            group.rows.is_empty() && group.fault.is_none() && !is_excused(group) && must_have_rows
+        };
+        let why = "it shows no partition, so its lag is unknown. Check that it has committed, and the Describe right on its topics.";
+        let hidden = report.groups.iter().filter(may_hide_rows);
+        let hidden: Vec<_> =
+            hidden.map(|it| Problem::of_group(&it.name, Fault::new(FaultKind::Unmeasured, why))).collect();
+        report.problems.extend(hidden);
+
+        let has_judged = !proofs.is_empty() && report.rows().any(|(group, row)| !self.counting.excuses(group, row));
+        if !has_judged && violations.is_empty() && report.problems.is_empty() {
+            let why = match report.rows().next() {
+                None => "there is no partition to judge. Check the cluster, and your rights on it.",
+                Some(_) => {
+                    "no partition was judged, since all that was chosen is abandoned or has no commit. Check the choice of groups and topics."
+                }
+            };
             report.problems.push(Fault::new(FaultKind::NoMatch, why).into());
         }
         report.violations = Some(violations);
     }
 
-    /// The violations, and what could not be judged.
-    pub fn assess(&self, report: &Report) -> (Vec<Violation>, Vec<Problem>) {
-        let (mut violations, mut unknown) = (Vec::new(), Vec::new());
+    pub fn assess(&self, report: &Report) -> Assessment {
+        let mut all = Assessment { violations: self.missing_groups(report).collect(), ..Assessment::default() };
         for group in &report.groups {
             self.ask(group, report, &mut |condition, limit, row, answer| {
-                let partition = row.map(|row| row.partition_id());
+                let (group, partition) = (group.name.clone(), row.map(|row| row.partition_id()));
                 match answer {
-                    Answer::Holds => {}
+                    Answer::Holds(proof) => all.proofs |= proof,
                     Answer::Violated(value, remark) => {
-                        violations.push(Violation {
-                            condition,
-                            group: group.name.clone(),
-                            partition,
-                            value,
-                            limit,
-                            remark,
-                        });
+                        all.violations.push(Violation { condition, group, partition, value, limit, remark });
                     }
-                    Answer::Unknown(why) | Answer::TooEarly(why) => {
+                    Answer::Unknown(why) | Answer::TooEarly(why) | Answer::AwaitsCommit(why) => {
                         let (topic, partition) = partition.unzip();
                         let fault = Fault::new(FaultKind::Unmeasured, format!("--{condition} cannot be judged: {why}"));
-                        unknown.push(Problem { fault, group: Some(group.name.clone()), topic, partition });
+                        all.unknown.push(Problem { fault, group: Some(group), topic, partition });
                     }
+                    Answer::Unmeasured => {}
                 }
             });
         }
-        (violations, unknown)
+        all
+    }
+
+    /// Kafka removes a group a week after it has stopped. Its pattern stands for its name.
+    fn missing_groups(&self, report: &Report) -> impl Iterator<Item = Violation> {
+        report.missing_groups.iter().filter(|_| self.is_check).map(|entry| Violation {
+            condition: "min-members",
+            group: entry.pattern.clone(),
+            partition: None,
+            value: Value::Count(0),
+            limit: entry.limits.min_members.map(|least| Value::Count(least as i64)),
+            remark: Some("no group matches this entry of the limits file"),
+        })
     }
 
     fn ask<'g>(&self, group: &'g GroupReport, report: &Report, hear: &mut Hear<'_, 'g>) {
@@ -145,31 +178,31 @@ impl Conditions {
             _ => Limits::default(),
         };
         counting.ask(&own, group, hear);
-        if group.is_abandoned {
-            return;
-        }
-        for row in &group.rows {
+        for row in group.rows.iter().filter(|_| !group.is_abandoned) {
             for &fail_on in &self.fail_on {
-                let answer = match flags::answer(fail_on, row, group, report) {
-                    answer if fail_on == FailOn::Flag(Flag::Abandoned) => answer,
-                    _ if counting.excuses(group, row) => continue,
-                    _ if row.flags.contains(Flag::Abandoned) => {
-                        Answer::Violated(Value::Word(Flag::Abandoned.name()), None)
-                    }
-                    // The limits have said that already.
-                    Answer::Violated(..)
-                        if fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row) =>
-                    {
-                        continue;
-                    }
-                    answer @ Answer::Violated(..) => answer,
-                    // The group's own limits settle whether a wait is harmless.
-                    _ if counting.ignores(row) || (fail_on == FailOn::Critical && own.bound_the_lag()) => continue,
-                    answer => answer,
-                };
-                hear("fail-on", None, Some(row), answer);
+                let answer = self.answer(fail_on, row, group, report);
+                answer.into_iter().for_each(|answer| hear("fail-on", None, Some(row), answer));
             }
         }
+    }
+
+    /// It is `None` for a row that is proven to be abandoned, that the user has left out, or that is reported already.
+    fn answer(&self, fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Option<Answer> {
+        let answer = flags::answer(fail_on, row, group, report, &self.counting);
+        if row.flags.contains(Flag::Abandoned) {
+            let counts = fail_on == FailOn::Flag(Flag::Abandoned) || !self.counting.excuses(group, row);
+            return counts.then_some(Answer::Violated(Value::Word(Flag::Abandoned.name()), None));
+        }
+        let is_told = match answer {
+            Answer::Violated(..) => fail_on == FailOn::Critical && self.is_check && is_only_over_limit(group, row),
+            Answer::Holds(_) | Answer::Unmeasured => false,
+            Answer::Unknown(_) | Answer::TooEarly(_) | Answer::AwaitsCommit(_) => {
+                // Only a `max-age` settles whether a wait is harmless, and that limit gives its own answer.
+                self.counting.ignores(row)
+                    || (fail_on == FailOn::Critical && self.is_check && group.criteria.has_max_age)
+            }
+        };
+        (!is_told).then_some(answer)
     }
 }
 

@@ -28,6 +28,7 @@ impl Waiting {
     /// Sets the report's violations and problems.
     pub fn judge(&mut self, report: &mut Report, scope: &Scope, has_watched_a_window: bool) -> Waited {
         self.conditions.counting.note_negative_lag(report);
+        self.conditions.counting.note_losses(report);
         // To give up on two samples a second apart would be to give up on every slow committer.
         let takes_time =
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
@@ -37,11 +38,11 @@ impl Waiting {
             counting: Counting { ignore_uncommitted: false, ..self.conditions.counting.clone() },
             ..Conditions::default()
         };
-        let (reasons, _) = early.assess(report);
+        let reasons = early.assess(report).violations;
         self.conditions.judge(report, scope);
         // A file that cannot be written spoils the exit code, and is nothing to wait for.
         let is_measured = report.problems.iter().all(|problem| problem.fault.kind == FaultKind::File);
-        if !reasons.is_empty() {
+        if !reasons.is_empty() || !self.conditions.counting.once_lost.is_empty() {
             report.violations.get_or_insert_default().extend(reasons);
             Waited::InVain
         } else if is_measured && !report.is_violated() {

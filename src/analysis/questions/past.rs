@@ -1,15 +1,17 @@
 //! Whose past to read, how far back, and for which times to search the logs then.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ages::{MOST_SEARCHES, Searches};
+use crate::analysis::activity::GroupActivity;
 use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::{self, GroupFacts, MemberCommits, Partition, habit};
 use crate::analysis::history::History;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
 use crate::analysis::{abandoned, progress, reading, trend};
-use crate::snapshot::{Group, Reach, TopicPartition};
+use crate::snapshot::{Group, LEAST_SILENCE, Reach, TopicPartition};
 
 /// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
 const SETTLING_SECONDS: f64 = 300.0;
@@ -40,15 +42,16 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
     let ago = |seconds: f64| time::timestamp((history.now() - seconds).max(1.0));
 
     // Looks miss repeated commits, and members that leave at once. So a run that goes on reads what is new.
-    if let Some((read_at, outcome)) = history.activity.groups.get(&group.name).and_then(|it| it.commit_log.as_ref()) {
+    let evidence = history.activity.groups.get(&group.name).map(|it| &it.past);
+    if let Some((evidence, read_at)) = evidence.and_then(|it| Some((it, it.tried_at()?))) {
         let elapsed = history.now() - read_at;
         if group.is_share() || elapsed < (age / 8.0).clamp(LATE_SLACK, SETTLING_SECONDS) {
             return None;
-        } else if outcome.is_ok() && elapsed <= 2.0 * SETTLING_SECONDS {
+        } else if evidence.known().is_some() && elapsed <= 2.0 * SETTLING_SECONDS {
             return Some(Reach {
                 needed: ago(elapsed + IN_DOUBT),
                 wanted: ago(elapsed + IN_DOUBT),
-                needs_a_record: false,
+                ..Reach::default()
             });
         }
     }
@@ -57,50 +60,78 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
         (false, true) => age.min(JOB_SECONDS) + TREND_SPAN,
         (false, false) => JOB_SECONDS,
     };
+    let old = criteria.abandoned_after.as_secs_f64();
+    let may_be_abandoned = rows.iter().any(|row| row.owner_count() == 0 && abandoned::has_waited(history, row, old));
+    let needed = match (is_unread_for_long && is_patient, may_be_abandoned) {
+        (true, _) => DAYS_SECONDS,
+        (false, true) => LEAST_SILENCE.as_secs_f64() + 1.0,
+        (false, false) => (age + IN_DOUBT).min(SETTLING_SECONDS),
+    };
     Some(Reach {
-        needed: ago(if is_unread_for_long && is_patient {
-            DAYS_SECONDS
-        } else {
-            (age + IN_DOUBT).min(SETTLING_SECONDS)
-        }),
-        wanted: ago(wanted),
+        needed: ago(needed),
+        wanted: ago(wanted.max(needed)),
         needs_a_record: group.has_members() && age >= LONG_WAIT,
+        old_before: may_be_abandoned.then(|| ago(old)),
+        is_exhaustive: false,
     })
 }
 
-/// Gives the searches that the facts and trends of the groups whose past was just read still lack.
+/// Gives the groups whose past was just read.
+fn with_new_past(history: &History) -> impl Iterator<Item = (&Group, &GroupActivity)> {
+    let is_read = |group: &&Group| history.past.as_ref().is_some_and(|it| it.of(&group.name).is_some());
+    let groups = history.latest().groups.iter().filter(is_read);
+    groups.filter_map(|group| Some((group, history.activity.groups.get(&group.name)?)))
+}
+
+/// Whether timestamps show that a member caught up at its last commit, which is all that the rules will ask.
+fn is_calm(history: &History, member: &MemberCommits) -> bool {
+    let silence = member.times.last().map_or(f64::INFINITY, |last| history.now() - last.at);
+    let has_caught_up = |age| age < IN_DOUBT || (silence >= IN_DOUBT && age <= (silence + CLOCK_SKEW).min(LONG_WAIT));
+    let lacks_an_age = |it: &&Partition| it.backlog.is_some_and(|backlog| backlog.is_undated || !it.has_commit);
+    member.age().is_none_or(has_caught_up)
+        && !member.partitions.iter().any(lacks_an_age)
+        && history.asked_since.is_none()
+}
+
+/// Gives the partitions of members at work whose rates and trends would rest on timestamps.
+pub fn partitions_with_rates(history: &History, criteria: &Criteria) -> Vec<TopicPartition> {
+    let mut all = BTreeSet::new();
+    let is_recent = |at: Time| history.now() - at < RECENT;
+    for (group, _) in with_new_past(history).filter(|(_, activity)| activity.last_move_at().is_some_and(is_recent)) {
+        let rows = reading::of_group(history, group, &criteria.of(&group.name));
+        let partitions = progress::partitions(history, group, &rows);
+        for member in MemberCommits::of_group(&partitions) {
+            if member.times.last().is_some_and(|last| is_recent(last.at)) && !is_calm(history, &member) {
+                let untested = member.partitions.iter().filter(|it| !it.ends.is_misdated);
+                all.extend(untested.map(|it| (it.topic.clone(), it.number)));
+            }
+        }
+    }
+    all.into_iter().take(MOST_SEARCHES / 10).collect()
+}
+
+/// Gives the searches that the facts and trends of the groups whose past was just read still lack. Where not all can be
+/// made, those for verdicts come first, and among them those of the groups that most need one.
 pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
     let (mut for_verdicts, mut for_trends) = (Wanted::new(history), Wanted::new(history));
-    let groups = history
-        .latest()
-        .groups
-        .iter()
-        .filter(|group| history.past.as_ref().is_some_and(|it| it.of(&group.name).is_some()));
-    for group in groups {
-        let Some(activity) = history.activity.groups.get(&group.name) else { continue };
+    let mut groups: Vec<_> = with_new_past(history).collect();
+    groups.sort_by_cached_key(|(group, activity)| {
+        // A group that runs has more to tell apart, and the longer its commits rest, the likelier is an outage.
+        let rest = history.now() - activity.oldest_move_at().unwrap_or(0.0);
+        (!group.has_members(), Reverse(rest as u64))
+    });
+    for (group, activity) in groups {
         let criteria = &criteria.of(&group.name);
         let partitions = progress::partitions(history, group, &reading::of_group(history, group, criteria));
         let (facts, mut needs_rates) =
             (GroupFacts::new(activity, history.now(), criteria), history.asked_since.is_some());
-        for member in MemberCommits::of_group(&partitions) {
-            // Timestamps show that it caught up at its last commit, and that is all that the rules will ask.
-            let silence = member.times.last().map_or(f64::INFINITY, |last| history.now() - last.at);
-            let is_calm = member.age().is_none_or(|age| {
-                age < IN_DOUBT || (silence >= IN_DOUBT && age <= (silence + CLOCK_SKEW).min(LONG_WAIT))
-            });
-            let lacks_an_age = member
-                .partitions
-                .iter()
-                .any(|it| it.backlog.is_some_and(|backlog| backlog.is_undated || !it.has_commit));
-            if is_calm && !lacks_an_age && history.asked_since.is_none() {
-                continue;
-            }
+        for member in MemberCommits::of_group(&partitions).iter().filter(|member| !is_calm(history, member)) {
             needs_rates = true;
-            for_verdicts.add_for_waits(&member);
-            if facts.of_member(&member).iter().flatten().any(|it| it.silence > LONGEST_POLL) {
+            for_verdicts.add_for_waits(member);
+            if facts.of_member(member).iter().flatten().any(|it| it.silence > LONGEST_POLL) {
                 continue;
             }
-            let compared = trend::compared_commits(&member, history.now(), history.recent_seconds());
+            let compared = trend::compared_commits(member, history.now(), history.recent_seconds());
             for (place, commit) in compared.iter().rev().enumerate() {
                 let wanted = if place < 2 && member.partitions.len() <= MOST_SEARCHES / 100 {
                     &mut for_verdicts
@@ -119,25 +150,21 @@ pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
                 .for_each(|at| for_trends.add(partition, at));
         }
     }
-    let (mut searches, mut count) = (Searches::new(), 0);
-    for search in for_verdicts.into_searches().into_iter().chain(for_trends.into_searches()) {
-        count += search.1.len();
-        if count <= MOST_SEARCHES {
-            searches.push(search);
-        }
-    }
-    searches
+    let mut room = MOST_SEARCHES - for_verdicts.count;
+    let fits = |(_, partitions): &(_, Vec<_>)| room.checked_sub(partitions.len()).map(|left| room = left).is_some();
+    [for_verdicts.into_searches(), for_trends.into_searches().into_iter().filter(fits).collect()].concat()
 }
 
 /// The partitions to search, by the millisecond.
 struct Wanted {
     now: Time,
+    count: usize,
     searches: BTreeMap<i64, BTreeSet<TopicPartition>>,
 }
 
 impl Wanted {
     fn new(history: &History) -> Self {
-        Self { now: history.now(), searches: BTreeMap::new() }
+        Self { now: history.now(), count: 0, searches: BTreeMap::new() }
     }
 
     /// Whole seconds let the commits of many partitions and groups share a request.
@@ -150,11 +177,11 @@ impl Wanted {
     fn add_exactly(&mut self, partition: &Partition, time: Time) {
         let is_known = partition.ends.exactly(time).is_some()
             || partition.ends.before(time).is_some_and(|it| it.was_seen() || time - it.at < 0.002);
-        if !is_known && (1.0..self.now).contains(&time) && !partition.ends.points.is_empty() {
-            self.searches
-                .entry((time * 1000.0) as i64)
-                .or_default()
-                .insert((partition.topic.clone(), partition.number));
+        let can_tell =
+            (1.0..self.now).contains(&time) && !partition.ends.points.is_empty() && !partition.ends.is_misdated;
+        if !is_known && can_tell && self.count < MOST_SEARCHES {
+            let partitions = self.searches.entry((time * 1000.0) as i64).or_default();
+            self.count += usize::from(partitions.insert((partition.topic.clone(), partition.number)));
         }
     }
 

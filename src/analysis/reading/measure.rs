@@ -6,6 +6,7 @@ use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::{Flag, Flags};
 use crate::analysis::history::History;
 use crate::analysis::series::{self, Series};
+use crate::analysis::thresholds::LONG_WAIT;
 use crate::analysis::unread::{Found, unread};
 use crate::snapshot::{Fault, FaultKind, Group, Log};
 
@@ -118,12 +119,16 @@ impl Reading {
             Found::Record(record) => {
                 self.detail().record = Some(Box::new((age::age(history, series, &record), record)))
             }
-            Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, written)),
+            Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, series, written)),
             Found::Damaged(damage) => self.detail().damage = Some(damage),
             Found::Failed(fault) => self.detail().read_fault = Some(Box::new(fault)),
             Found::Needs(_)
-                if let [(_, Err(fault)), ..] = series.searches
-                    && series.searches.iter().all(|(_, it)| it.is_err()) =>
+                if let Some(fault) = series.searches.iter().find_map(|(_, it)| it.as_ref().err())
+                    && self.searched_at_most.is_nan()
+                    && series
+                        .searches
+                        .iter()
+                        .all(|(time, it)| it.is_err() || history.seconds_since(*time) < LONG_WAIT) =>
             {
                 self.detail().read_fault = Some(Box::new(fault.clone()))
             }
@@ -148,7 +153,7 @@ impl Reading {
         let Some(start) = series.share.and_then(|share| share.start) else { return };
         let (is_same_record, at_most) = match unread(history, series, start, log).found {
             Found::Record(first) => (self.record() == Some(&first), age::age(history, series, &first)),
-            Found::Denied(written) => (false, age::bounds(history, written).at_most),
+            Found::Denied(written) => (false, age::bounds(history, series, written).at_most),
             _ => (false, age::searched(history, series, start, log).at_most),
         };
         self.detail().share.iter_mut().for_each(|it| (it.is_age_exact, it.age_at_most) = (is_same_record, at_most));

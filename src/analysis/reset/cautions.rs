@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::{Expiry, Move, Operation, Plan, SHARE_TOOL, Skipped, Unseen};
 use crate::snapshot::{FaultKind, Group, Name, Snapshot};
 use crate::words::{self, count, duration};
@@ -26,11 +28,20 @@ pub fn refusal(plan: &Plan, group: &Group) -> Option<String> {
 }
 
 fn at_work(plan: &Plan, group: &Name) -> Option<String> {
-    let Unseen::AtWork { interval_seconds, last_at, .. } = plan.unseen.get(group)? else { return None };
-    let (every, ago) = (duration(*interval_seconds), duration(plan.taken_at.duration_since(*last_at).as_secs_f64()));
-    Some(format!(
-        "something without membership, such as a Flink or Spark job, commits to {group} every {every}, last {ago} ago."
-    ))
+    let ago = |at: &Timestamp| duration(plan.taken_at.duration_since(*at).as_secs_f64().max(0.0));
+    match plan.unseen.get(group)? {
+        Unseen::AtWork { interval_seconds, last_at, .. } => Some(format!(
+            "something without membership, such as a Flink or Spark job, commits to {group} every {}, last {} ago.",
+            duration(*interval_seconds),
+            ago(last_at)
+        )),
+        Unseen::JustCommitted { last_at } if plan.operation != Operation::Reset => Some(format!(
+            "something without membership committed to {group} {} ago, and compaction hides whether it goes on.",
+            ago(last_at)
+        )),
+        Unseen::Pending => Some(format!("something has a commit to {group} pending in an open transaction.")),
+        Unseen::JustCommitted { .. } | Unseen::Possible | Unseen::RuledOut => None,
+    }
 }
 
 fn of_members(operation: Operation, group: &Group) -> Option<String> {
@@ -64,7 +75,10 @@ fn of_unseen(plan: &Plan) -> Vec<String> {
     let effect =
         if plan.operation == Operation::Reset { "may overwrite or ignore a reset" } else { "will commit again" };
     let forced = groups.iter().filter_map(|group| if plan.is_forced { at_work(plan, group) } else { None });
-    let doubtful = some_of(groups.iter().filter(|group| plan.unseen.get(*group) == Some(&Unseen::Possible)));
+    let is_doubtful = |group: &&Name| {
+        plan.unseen.get(*group).is_some_and(|it| *it != Unseen::RuledOut) && at_work(plan, group).is_none()
+    };
+    let doubtful = some_of(groups.iter().filter(is_doubtful));
     let doubtful = doubtful.map(|names| {
         format!(
             "consumers without membership, such as Flink's and Spark's, may be running unseen in {names}, and {effect}."
@@ -138,10 +152,15 @@ fn of_reset(plan: &Plan) -> Vec<Option<String>> {
         some_of(&plan.share_groups).map(|names| format!("share groups have no commits, so this leaves out {names}. {SHARE_TOOL}")),
         some_of(&plan.streams_groups).map(|names| format!("only the commits of {names} move. Kafka Streams keeps its state stores, which will count twice what is read again, and purges repartition topics behind their commits.")),
         about(|step| step.clamped_from.is_some()).map(|places| format!("the target for {places} lies outside the log, and was clamped to it.")),
+        about(|step| step.log_begins_at.is_some()).zip(plan.moves.iter().filter_map(|step| step.log_begins_at).max()).map(|(places, at)| {
+            let length = duration(plan.taken_at.duration_since(at).as_secs_f64().max(0.0));
+            format!("the log of {places} does not reach back to that time, so this starts at the log start. That is as little as {length} ago, at {at:.0}.")
+        }),
         about(is_outside).map(|places| format!("the commit on {places} will be outside the log, so consumers will fall back on auto.offset.reset.")),
         skipped_record.or(total(Move::skipped).map(|sum| format!("{} will be skipped, and those records never handled.", count(sum, "offset")))),
         aborted,
         total(Move::read_again).map(|sum| format!("{} will be read again. Those records will be handled twice, which consumers must tolerate.", count(sum, "offset"))),
+        about(|step| step.clears_metadata).map(|places| format!("the commit on {places} has metadata, which does not move with it. If the consumer notes there which later records are done, as Confluent's parallel consumer does, it will handle those again.")),
         about(|step| step.old.is_none() && step.new.is_some()).map(|places| format!("there was no commit on {places} before. The undo deletes the new one, so that auto.offset.reset applies again.")),
         about(|step| step.new.is_none()).map(|places| format!("there was no commit on {places} at the time of the backup, so it will have none.")),
     ]

@@ -81,6 +81,10 @@ pub struct Move {
     pub new: Option<i64>,
     /// What was asked for, where that lies outside the log.
     pub clamped_from: Option<i64>,
+    /// The timestamp of the log's first record, where that is later than the time that was asked for.
+    pub log_begins_at: Option<Timestamp>,
+    /// Whether the old commit has metadata, which the new one will lack.
+    pub clears_metadata: bool,
     pub skipped_record: Option<Skipped>,
     /// Whether it read back as planned. `None` if it was not tried, or could not be read back.
     pub applied: Option<bool>,
@@ -101,7 +105,17 @@ pub enum Skipped {
 
 impl Move {
     fn unmoved(place: Place, log: Option<Log>, old: Option<i64>) -> Self {
-        Self { place, log, old, new: old, clamped_from: None, skipped_record: None, applied: None }
+        Self {
+            place,
+            log,
+            old,
+            new: old,
+            clamped_from: None,
+            log_begins_at: None,
+            clears_metadata: false,
+            skipped_record: None,
+            applied: None,
+        }
     }
 
     pub fn partition(&self) -> TopicPartition {

@@ -63,6 +63,7 @@ pub fn aim(
                 .get(&(topic, partition, *time))
                 .cloned()
                 .ok_or_else(|| unknown("it was not searched by time. Run it again."))??;
+            step.log_begins_at = found.filter(|(offset, at)| *offset <= log.start && at > time).map(|(_, at)| at);
             // A record may have come since the end was read.
             Some(found.map_or(log.high_watermark, |(offset, _)| offset.clamp(log.start, log.high_watermark)))
         }

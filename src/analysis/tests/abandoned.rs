@@ -1,8 +1,11 @@
 //! A group or a topic is excused only on evidence.
 
+use std::time::Duration;
+
 use super::scene::*;
 use super::table::*;
-use crate::analysis::{Criteria, History, Idleness, Window};
+use crate::analysis::{History, Idleness, Report, Window};
+use crate::snapshot::{GroupPast, Subscription};
 
 #[track_caller]
 fn statuses<const N: usize>(cases: [(Scene, &str); N]) {
@@ -41,17 +44,46 @@ fn restarting_without_commits() -> Part {
 }
 
 #[test]
-fn without_a_past_the_oldest_record_must_be_that_old() {
-    let look = |age: f64| scene(0, [stuck().unowned().aged(age)]);
+fn old_records_are_no_proof() {
+    let look = |seconds, age: f64| scene(seconds, [stuck().unowned().aged(age)]);
+    let watched = |seconds| look(seconds, 87_000.0).abandoned_after(600);
     statuses([
-        (look(86_000.0), "warning"),
-        (look(87_000.0), "abandoned"),
-        (look(87_000.0).unnamed(), "abandoned"),
-        (scene(0, [stuck().aged(87_000.0)]), "warning"),
-        // It is seen to work through those old records.
-        (scene(5, [part(|t| 10 * t, |_| 9000).unowned().aged(87_000.0)]), "warning"),
+        (look(0, 87_000.0), "warning"),
+        (look(0, 87_000.0).unnamed(), "warning"),
+        (scene(0, [still(5, 100).starting(|_| 50).unowned().aged(87_000.0)]), "warning"),
+        (watched(599), "warning"),
+        (watched(600), "abandoned"),
+        // Its records are too young for that, or it was seen alive.
+        (look(599, 86_000.0), "critical"),
+        (scene(599, [stopped(100).aged(87_000.0)]), "critical"),
+        (scene(5, [part(|t| 10 * t, |_| 9000).unowned().aged(87_000.0)]), "ok"),
     ]);
-    says(look(87_000.0), &["The time of the last commit is unknown"]);
+    says(look(0, 87_000.0), &["may be abandoned", "!delete"]);
+    assert!(look(0, 86_000.0).group().urgency() < look(0, 87_000.0).group().urgency());
+}
+
+#[test]
+fn a_record_must_have_waited_that_long() {
+    let quiet_until = |second: i64| part(|t| 10 * t.min(100), move |t| 10 * t.min(100) + 500 * i64::from(t >= second));
+    let at = |second| after(1000, [quiet_until(second).owned(|t| (t <= 100).then_some("a"))]).abandoned_after(600);
+    statuses([(at(2000), "ok"), (at(700), "critical"), (at(300), "abandoned")]);
+}
+
+#[test]
+fn a_topic_is_left_only_if_no_member_subscribes_to_it() {
+    let subscribing = |subscription: Option<Subscription>| {
+        let scene = after(710, [stopped(100)]).with_idle(1).abandoned_after(600);
+        let mut look = scene.snapshot(710);
+        look.groups[0].membership.as_mut().unwrap().subscription = subscription.map(Into::into);
+        let mut history = History::new(look, Window::None);
+        scene.answer(&mut history);
+        Report::new(&history, &scene.criteria).groups[0].totals.status.name()
+    };
+    let to = |topic: &str, pattern: &str| {
+        Some(Subscription { topics: [topic.into()].into(), patterns: [pattern.into()].into() })
+    };
+    let statuses = [to("u", "t.+"), to("t", "u"), to("u", "t.*"), to("u", "("), None].map(subscribing);
+    assert_eq!(statuses, ["ok", "critical", "critical", "critical", "warning"]);
 }
 
 #[test]
@@ -108,19 +140,28 @@ fn a_topic_that_a_live_group_has_left_keeps_its_lag_and_does_not_count() {
 }
 
 #[test]
-fn idleness_takes_the_commit_log() {
-    let idleness = |scene: Scene, seconds| {
+fn idleness_takes_the_whole_span_of_the_past() {
+    let idleness = |scene: Scene, seconds, change: fn(&mut GroupPast)| {
         let history = scene.charted();
-        Idleness::of(&history, &history.latest().groups[0], seconds, &scene.criteria.of("g"))
+        let (look, mut past) = (history.latest(), history.past.as_ref().unwrap().groups["g"].clone());
+        past.iter_mut().for_each(change);
+        past.iter_mut().for_each(|it| it.used_at = it.members.last().map(|change| change.at));
+        match Idleness::of(&look.groups[0], Some(&past), look.taken_at, seconds, &scene.criteria.of("g")) {
+            Idleness::Idle(last) => format!("idle for {}", last.seconds),
+            Idleness::Unproven(_) => "Unproven".to_owned(),
+            other => format!("{other:?}"),
+        }
     };
     let dead = || after(700, [stopped(100)]);
-    assert!(matches!(idleness(dead(), 500.0), Idleness::Idle(last) if last.seconds == 600.0));
-    assert_eq!(idleness(dead(), 650.0), Idleness::Active);
-    assert_eq!(idleness(after(700, [stopped(400)]), 500.0), Idleness::Active);
-    assert_eq!(idleness(dead().limited("max-age = '1h'"), 500.0), Idleness::WithinItsLimit);
-    assert_eq!(idleness(dead().timing_out(), 500.0), Idleness::Unproven);
-    let look = History::new(scene(0, [stuck().unowned().aged(1e6)]).snapshot(0), Window::None);
-    assert_eq!(Idleness::of(&look, &look.latest().groups[0], 1.0, &Criteria::default().of("g")), Idleness::Unproven);
+    assert_eq!(idleness(dead(), 500.0, |_| {}), "idle for 600");
+    assert_eq!(idleness(dead(), 650.0, |_| {}), "Active");
+    assert_eq!(idleness(after(700, [stopped(400)]), 500.0, |_| {}), "Active");
+    assert_eq!(idleness(dead().limited("max-age = '1h'"), 500.0, |_| {}), "Spared");
+    assert_eq!(idleness(dead().limited("min-members = 1"), 500.0, |_| {}), "Spared");
+    assert_eq!(idleness(dead().timing_out(), 500.0, |_| {}), "Unproven");
+    assert_eq!(idleness(dead().logged_until(150), 500.0, |_| {}), "Unproven");
+    assert_eq!(idleness(dead(), 500.0, |past| past.read_since += Duration::from_secs(201)), "Unproven");
+    assert_eq!(idleness(dead(), 500.0, |past| past.lacks_a_commit = true), "Unproven");
 }
 
 #[test]

@@ -1,10 +1,9 @@
 //! Holds every command against real applications. `tests/fixtures/scores.txt` has the result for each.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::time::Duration;
 
-use super::recorded::{APPLICATIONS, Application, FIXTURES, application, each, unnamed};
+use super::recorded::{APPLICATIONS, Application, FIXTURES, Truth, application, each, unnamed};
 use super::replayed::Access;
 use super::table::{has_words, text};
 use crate::analysis::diagnose::{Action, Code, Reset, Step};
@@ -17,14 +16,30 @@ use crate::sampling::Questions;
 /// Commands are compared at each look of `serve`. Single looks come at this step, which is in time with no application.
 const SERVE: usize = 15;
 const STEP: usize = 7;
+/// Without the past, a command may watch for this long, so it is run less often.
+const WATCH: usize = 30;
+const STEP_WITHOUT_PAST: usize = 19;
+
+/// So many were right, of so many.
+#[derive(Default, Clone, Copy)]
+struct Share(usize, usize);
+
+impl Share {
+    fn count(&mut self, is_right: bool) {
+        *self = Self(self.0 + usize::from(is_right), self.1 + 1);
+    }
+
+    fn percent(self) -> f64 {
+        100.0 * self.0 as f64 / self.1 as f64
+    }
+}
 
 #[derive(Default)]
 struct Score {
-    /// These count single looks: at a fault from two minutes on, and at a healthy group whose records are not stale.
-    looks: usize,
-    right: usize,
-    moments: usize,
-    agreed: usize,
+    /// These two count runs of `diagnose`: at a fault from two minutes on, and at a healthy group from its third commit.
+    with_past: Share,
+    without_past: Share,
+    agreed: Share,
     wrongs: Vec<String>,
     misses: BTreeSet<String>,
 }
@@ -38,14 +53,18 @@ enum Gate {
 
 fn gate(conditions: &Conditions, report: &Report) -> Gate {
     match conditions.assess(report) {
-        (violations, _) if !violations.is_empty() => Gate::Fails,
-        (_, unknown) if unknown.is_empty() => Gate::Passes,
+        it if !it.violations.is_empty() => Gate::Fails,
+        it if it.unknown.is_empty() => Gate::Passes,
         _ => Gate::CannotTell,
     }
 }
 
 fn check(report: &Report) -> Gate {
-    gate(&Conditions { fail_on: vec![FailOn::Critical], ..Conditions::default() }, report)
+    gate(&plain_check(), report)
+}
+
+fn plain_check() -> Conditions {
+    Conditions { fail_on: vec![FailOn::Critical], ..Conditions::default() }
 }
 
 fn status(report: &Report) -> Status {
@@ -59,11 +78,23 @@ impl Score {
         for second in (0..=last).step_by(if is_thorough { 1 } else { STEP }) {
             let report = application.diagnose(second);
             score.hold(application, second, "diagnose", &report, true);
-            score.grade(application, second, &report.groups[0]);
+            score.grade(application, second, &report.groups[0], Access::Whole);
             for access in [Access::Busy, Access::Denied] {
                 let with_less = application.once(second, Questions::default(), access);
                 score.hold(application, second, &format!("{access:?} diagnose"), &with_less, access == Access::Busy);
             }
+        }
+
+        for second in (0..=last - WATCH).step_by(if is_thorough { 1 } else { STEP_WITHOUT_PAST }) {
+            let patience =
+                |report: &Report| Duration::from_secs(if report.needs_watching() { WATCH as u64 } else { 0 });
+            let report = application.watch(second, Access::Denied, patience);
+            score.hold(application, second, "watching diagnose", &report, false);
+            score.grade(application, second, &report.groups[0], Access::Denied);
+            let report = application.watch(second, Access::Denied, |report| plain_check().patience(report));
+            score.hold(application, second, "watching check", &report, false);
+            let groups = application.once(second, unnamed(), Access::Denied);
+            score.hold(application, second, "groups without a past", &groups, false);
         }
 
         let moments = || (0..=last).step_by(SERVE);
@@ -82,10 +113,9 @@ impl Score {
             let once = [status(&groups), status(&application.diagnose(second))];
             let statuses: Vec<_> =
                 once.into_iter().chain(running[..3].iter().map(|(_, it)| status(&it[&second]))).collect();
-            score.moments += 1;
-            if statuses.iter().all(|it| *it == statuses[0]) {
-                score.agreed += 1;
-            } else {
+            let is_agreed = statuses.iter().all(|it| *it == statuses[0]);
+            score.agreed.count(is_agreed);
+            if !is_agreed {
                 score.misses.insert(format!(
                     "second {second}: groups, diagnose, watch, serve and its restart say {statuses:?}"
                 ));
@@ -106,12 +136,16 @@ impl Score {
         let (group, seconds_in) = (&report.groups[0], second.saturating_sub(truth.begins()));
         let cause = group.findings.first().map(|it| (it.code.name(), it.rule));
         let mut wrong = |what: &str| self.wrongs.push(format!("{command} at second {second}: {what} {cause:?}"));
-        if status(report) == Status::Critical && (!truth.is_outage() || truth.begins.is_some_and(|it| second < it)) {
+        if status(report) == Status::Critical
+            && (!truth.is_outage()
+                || truth.begins.is_some_and(|it| second + if command.starts_with("watching") { WATCH } else { 0 } < it))
+        {
             wrong("critical");
         }
         if truth.is_outage()
             && seconds_in >= 120
-            && (status(report) == Status::Ok || (command.ends_with("diagnose") && check(report) == Gate::Passes))
+            && (status(report) == Status::Ok
+                || ((command.ends_with("diagnose") || command.ends_with("check")) && check(report) == Gate::Passes))
         {
             wrong("passes after two minutes");
         }
@@ -142,7 +176,13 @@ impl Score {
         }
     }
 
-    fn grade(&mut self, Application { truth, past, samples, .. }: &Application, second: usize, group: &GroupReport) {
+    fn grade(
+        &mut self,
+        Application { truth, past, samples, .. }: &Application,
+        second: usize,
+        group: &GroupReport,
+        access: Access,
+    ) {
         let cause = group.findings.first().map_or("nothing", |finding| finding.code.name());
         let changes = past.commits.values().flat_map(|history| &history.changes);
         let since_start =
@@ -150,12 +190,15 @@ impl Score {
         let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();
         let is_right = match &truth.fault {
             Some(fault) if second >= truth.begins() + 120 => cause == fault || truth.also.iter().any(|it| it == cause),
-            None if commits >= 3 && !group.totals.flags.contains(Flag::Stale) => group.totals.status == Status::Ok,
+            None if commits >= 3 => group.totals.status == Status::Ok,
             _ => return,
         };
-        (self.looks, self.right) = (self.looks + 1, self.right + usize::from(is_right));
+        if access == Access::Whole { &mut self.with_past } else { &mut self.without_past }.count(is_right);
         if !is_right {
-            self.misses.insert(format!("second {second}: {cause} {:?}", group.findings.first().map(|it| it.rule)));
+            self.misses.insert(format!(
+                "{access:?} at second {second}: {cause} {:?}",
+                group.findings.first().map(|it| it.rule)
+            ));
         }
     }
 }
@@ -165,37 +208,35 @@ impl Score {
 #[test]
 fn every_command_judges_every_application_rightly() {
     let scores: Vec<_> = APPLICATIONS.iter().zip(each(&APPLICATIONS, Score::of)).collect();
-    let mut table = format!("{:30}{:>20}{:>20}\n", "Application", "Right looks", "Commands agree");
+    let line = |name: &str, shares: [Share; 3]| {
+        format!(
+            "{name:30}{}\n",
+            String::from_iter(shares.map(|Share(right, all)| format!("{:>20}", format!("{right} of {all}"))))
+        )
+    };
+    let mut table =
+        format!("{:30}{:>20}{:>20}{:>20}\n", "Application", "Right with the past", "Right without", "Commands agree");
     for (Application { name, .. }, score) in &scores {
-        let (right, agreed) =
-            (format!("{} of {}", score.right, score.looks), format!("{} of {}", score.agreed, score.moments));
-        writeln!(table, "{name:30}{right:>20}{agreed:>20}").unwrap();
+        table += &line(name, [score.with_past, score.without_past, score.agreed]);
         score.wrongs.iter().take(4).for_each(|wrong| println!("{name}: ONE OF {} WRONG: {wrong}", score.wrongs.len()));
         score.misses.iter().take(6).for_each(|miss| println!("{name}: one of {} misses: {miss}", score.misses.len()));
     }
-    let sum = |chosen: &dyn Fn(&Application) -> bool| {
-        let scores = || scores.iter().filter(|(it, _)| chosen(it)).map(|(_, score)| score);
-        let total = |of: fn(&Score) -> usize| scores().map(of).sum::<usize>();
-        (scores().count(), total(|it| it.right), total(|it| it.looks), total(|it| it.agreed), total(|it| it.moments))
+    let mut sum = |label: &str, chosen: fn(&Truth) -> bool| {
+        let scores = Vec::from_iter(scores.iter().filter(|(it, _)| chosen(&it.truth)).map(|(_, score)| score));
+        let total = |of: fn(&Score) -> Share| {
+            scores.iter().map(|it| of(it)).fold(Share(0, 0), |a, b| Share(a.0 + b.0, a.1 + b.1))
+        };
+        let shares = [total(|it| it.with_past), total(|it| it.without_past), total(|it| it.agreed)];
+        table += &line(&format!("All {} {label}", scores.len()), shares);
+        shares.map(Share::percent)
     };
-    for (set, held_out, label) in [
-        ("applications", false, "plain clients"),
-        ("frameworks", false, "frameworks"),
-        ("frameworks", true, "held out"),
-    ] {
-        for (is_faulty, kind) in [(true, "faults"), (false, "healthy")] {
-            let (count, right, looks, agreed, moments) =
-                sum(&|it| (it.set, it.truth.held_out, it.truth.fault.is_some()) == (set, held_out, is_faulty));
-            let (right, agreed) = (format!("{right} of {looks}"), format!("{agreed} of {moments}"));
-            writeln!(table, "{:30}{right:>20}{agreed:>20}", format!("All {count} {kind}, {label}")).unwrap();
-        }
-    }
+    let outages = sum("outages", Truth::is_outage);
+    let other_faults = sum("other faults", |it| it.fault.is_some() && !it.is_outage());
+    let healthy = sum("healthy", |it| it.fault.is_none());
     println!("{}", &table[table.find("All ").unwrap()..]);
 
     assert!(scores.iter().all(|(_, score)| score.wrongs.is_empty()));
-    let ((_, right, looks, ..), (_, calm, healthy_looks, ..)) =
-        (sum(&|it| it.truth.fault.is_some()), sum(&|it| it.truth.fault.is_none()));
-    assert!(right * 100 >= looks * 95 && (healthy_looks - calm) * 100 < healthy_looks * 2);
+    assert!(outages[0] >= 99.0 && outages[1] >= 90.0 && other_faults[0] >= 99.0 && healthy[0] >= 90.0);
     let path = format!("{FIXTURES}/scores.txt");
     if std::env::var_os("UPDATE_SCORES").is_some() {
         std::fs::write(&path, &table).unwrap();
@@ -261,7 +302,7 @@ fn gates_pass_what_is_healthy_at_once() {
                 gate(&conditions, &report),
                 Gate::Passes,
                 "{name} at {second}: {:?}",
-                conditions.assess(&report)
+                conditions.assess(&report).unknown
             );
         }
     }

@@ -34,7 +34,7 @@ fn data_expired() {
 #[test]
 fn retention_risk() {
     let stopped = |seconds, bytes, policy| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, policy);
-    let (with, without) = ("warning retention-risk", "warning undecided");
+    let (with, without) = ("warning consumer-stopped, warning retention-risk", "warning consumer-stopped");
     check([
         (stopped(86_500, None, "delete"), with),
         (stopped(86_501, None, "delete"), without),
@@ -122,7 +122,7 @@ fn offsets_rewound_and_log_shrank() {
 fn open_transaction() {
     check([
         (scene(30, [still(50, 60).open_from(50)]), "info open-transaction"),
-        (scene(30, [still(50, 60).open_from(50).unreadable()]), "info open-transaction"),
+        (scene(30, [still(50, 60).open_from(50).unreadable()]), "warning open-transaction"),
         (scene(30, [still(50, 60).open_from(50).aged(301.0)]), "critical open-transaction"),
         (scene(30, [part(|t| (40 + t).min(69), |t| 40 + t).open_from(69)]), ""),
         (scene(0, [still(50, 60).open_from(50)]), ""),
@@ -139,7 +139,8 @@ fn commit_off_by_one() {
         (scene(30, [still(9, 10), part(|_| 0, |t| 1 + t / 10)]), "info undecided"),
         (scene(30, [still(9, 10), still(3, 5)]), "info undecided"),
         (scene(30, [still(9, 10), still(5, 5)]), "info undecided"),
-        (scene(30, [still(9, 10), still(4, 5).unreadable()]), "info undecided"),
+        // Nothing dates what waits there, so it may have waited for long.
+        (scene(30, [still(9, 10), still(4, 5).unreadable()]), "warning consumer-stopped"),
     ]);
 }
 

@@ -54,6 +54,7 @@ fn lag_limits_are_held_against_the_backlog() {
             (look([still(4, 10)]), Fail),
             (look([still(0, 10).markers(0..10)]), Pass),
             (look([still(11, 10)]), Fail),
+            (look([still(5, 10).starting(|_| 10)]), Fail),
             (look([still(0, 6).uncommitted()]), Fail),
             (look([still(5, 10), lost()]), Unknown),
             (look([still(4, 10), lost()]), Fail),
@@ -62,7 +63,7 @@ fn lag_limits_are_held_against_the_backlog() {
     );
     check(
         Conditions { counting: Counting { ignore_uncommitted: true, ..Counting::default() }, ..max_lag },
-        [(look([still(0, 6).uncommitted()]), Pass)],
+        [(look([still(0, 6).uncommitted(), still(5, 5)]), Pass), (look([still(0, 6).uncommitted()]), Unknown)],
     );
     check(
         within(Limits { max_total_lag: Some(10), ..Limits::default() }),
@@ -145,14 +146,14 @@ fn check_holds_a_group_to_its_own_limits() {
             (stopped().limited("max-lag = 1000000"), Fail),
             (buffering(), Unknown),
             (buffering().limited("max-age = '1h'"), Pass),
-            (buffering().limited("max-lag = 100"), Pass),
+            (buffering().limited("max-lag = 100"), Unknown),
             (buffering().limited("min-members = 1"), Unknown),
             (look([still(5, 10).aged(1.0)]).limited("max-lag = 4"), Fail),
             (look([still(5, 10).aged(None)]).limited("max-age = '1h'"), Unknown),
         ],
     );
     let report = look([still(5, 10).aged(1.0)]).limited("max-lag = 4").report();
-    assert_eq!(Vec::from_iter(default_gate().assess(&report).0.iter().map(|it| it.condition)), ["max-lag"]);
+    assert_eq!(Vec::from_iter(default_gate().assess(&report).violations.iter().map(|it| it.condition)), ["max-lag"]);
 }
 
 #[test]
@@ -160,11 +161,18 @@ fn what_is_abandoned_fails_only_a_gate_that_names_it() {
     let dead = || after(400, [committing(5, 100).unowned()]).abandoned_after(200);
     let left = || dead().with_idle(1);
     let strict = Conditions { limits: Limits { max_lag: Some(0), ..Limits::default() }, ..default_gate() };
-    check(strict.clone(), [(dead(), Pass), (left(), Pass)]);
+    // A gate that has judged no partition does not pass.
+    check(strict.clone(), [(dead(), Unknown), (left(), Unknown)]);
+    for scene in [dead(), left()] {
+        let mut report = scene.report();
+        report.add_groups_of(look([still(5, 5)]).called("h").report());
+        strict.judge(&mut report, &Scope::default());
+        assert!(report.is_complete() && !report.is_violated());
+    }
     let (named_groups, named_topics) = (["g".into()].into(), ["t".into()].into());
     let naming = |counting| Conditions { counting, ..default_gate() };
-    check(naming(Counting { named_groups, ..Counting::default() }), [(dead(), Fail), (left(), Pass)]);
-    check(naming(Counting { named_topics, ..Counting::default() }), [(dead(), Pass), (left(), Fail)]);
+    check(naming(Counting { named_groups, ..Counting::default() }), [(dead(), Fail), (left(), Unknown)]);
+    check(naming(Counting { named_topics, ..Counting::default() }), [(dead(), Unknown), (left(), Fail)]);
     check(
         Conditions { fail_on: vec![FailOn::Flag(Flag::Abandoned)], ..default_gate() },
         [(dead(), Fail), (left(), Fail)],
@@ -200,7 +208,10 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
     check(
         on(FailOn::Critical),
         [
-            (scene(5, [still(5, 10)]), Pass),
+            (scene(5, [still(5, 10).aged(14.0)]), Pass),
+            // The wait is short enough for a slow commit, but none was seen.
+            (scene(5, [still(5, 10)]), Unknown),
+            (scene(5, [part(|t| 5 + t / 4, |_| 10)]), Pass),
             (scene(30, [stuck(), keeping_up()]), Unknown),
             (after(90, [stuck(), keeping_up()]), Fail),
             // It may be a sink's buffer.
@@ -210,7 +221,8 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
             (look([still(11, 10)]), Fail),
             // Old records wait, on what may be a replay between two commits.
             (scene(5, [still(5, 900).aged(3600.0)]), Unknown),
-            (scene(5, [still(5, 900), part(|t| 50 * t, |_| 900)]), Pass),
+            (after(5, [still(5, 900), part(|t| 50 * t, |_| 900)]), Pass),
+            (scene(5, [still(5, 900), part(|t| 50 * t, |_| 900)]), Unknown),
             (scene(5, [still(5, 900), part(|t| 50 * t, |_| 900)].map(Part::unreadable)), Unknown),
         ],
     );

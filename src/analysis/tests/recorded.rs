@@ -41,8 +41,6 @@ pub struct Truth {
     pub begins: Option<usize>,
     pub shows: Option<String>,
     pub culprit: Option<(i32, i64)>,
-    #[serde(default)]
-    pub held_out: bool,
 }
 
 impl Truth {
@@ -58,7 +56,6 @@ impl Truth {
 
 pub struct Application {
     pub name: String,
-    pub set: &'static str,
     pub truth: Truth,
     /// There is one a second, each with the reads that were made for it.
     pub samples: Vec<(Snapshot, Probes)>,
@@ -106,7 +103,7 @@ impl Application {
         // The last is the look of `history`, which came a while after the others.
         samples.pop();
         samples.retain(|(look, _)| !look.groups.is_empty());
-        Self { name: name.to_owned(), set, truth: truth.clone(), samples, past: past.unwrap(), timestamps }
+        Self { name: name.to_owned(), truth: truth.clone(), samples, past: past.unwrap(), timestamps }
     }
 
     pub fn seconds(&self) -> usize {
@@ -125,6 +122,21 @@ impl Application {
 
     pub fn diagnose(&self, second: usize) -> Report {
         self.once(second, Questions::default(), Access::Whole)
+    }
+
+    /// Gives what a command reports that looks every second, for as long as `patience` asks of its latest report.
+    pub fn watch(&self, second: usize, access: Access, patience: impl Fn(&Report) -> Duration) -> Report {
+        let (mut history, mut questions) =
+            (History::new(self.samples[second].0.clone(), Window::None), Questions::default());
+        let mut report = self.ask(second, &mut history, &mut questions, access);
+        for later in second + 1..=self.seconds() {
+            if (later - second) as u64 > patience(&report).as_secs() {
+                break;
+            }
+            history.push(self.samples[later].0.clone());
+            report = self.ask(later, &mut history, &mut questions, access);
+        }
+        report
     }
 
     /// Gives what a command that runs on reports at each of these seconds.

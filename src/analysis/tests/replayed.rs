@@ -170,7 +170,8 @@ impl Cluster for Replayed<'_> {
 
 /// Leaves what the commit log held from one time to the look. A recording does not say when a commit was repeated.
 fn cut(whole: &GroupPast, since: Timestamp, look: &Snapshot) -> GroupPast {
-    let mut past = GroupPast { whole_since: since.max(whole.whole_since), ..GroupPast::default() };
+    let whole_since = since.max(whole.whole_since);
+    let mut past = GroupPast { whole_since, read_since: whole_since, ..GroupPast::default() };
     for (place, history) in &whole.commits {
         let mut changes: Vec<_> = history.changes.iter().copied().filter(|(at, _)| *at <= look.taken_at).collect();
         let Some(&(last_at, offset @ Some(_))) = changes.last() else { continue };

@@ -1,9 +1,11 @@
 //! Each rule of the table, beside the healthy group that looks most like it.
 
+use strum::VariantArray;
+
 use super::scene::*;
 use super::table::*;
 use crate::analysis::finding::Code;
-use crate::analysis::rules::TABLE;
+use crate::analysis::rules::Rule;
 
 const NEVER: i64 = i64::MAX;
 
@@ -27,7 +29,7 @@ fn the_manual_has_the_same_table() {
         .skip_while(|line| !line.starts_with("| Rule |"))
         .skip(2)
         .take_while(|line| line.starts_with('|'));
-    let ours = TABLE.iter().map(|row| format!("| `{}` | {} | {} |", row.name, row.words[0], row.words[1]));
+    let ours = Rule::VARIANTS.iter().map(|it| format!("| `{}` | {} |", it.name(), it.row().words.join(" | ")));
     assert_eq!(rows.collect::<Vec<_>>(), ours.collect::<Vec<_>>());
 
     // Every other finding is a rule by its own name.
@@ -179,10 +181,12 @@ fn partitions_take_turns_until_one_misses_a_whole_round() {
         (beside(190, 60, 10), "ok taking-turns"),
         (beside(240, 25, 10), "critical missed-its-turn"),
         // The records have 90 bytes each.
-        (alone(180), "ok taking-turns"),
+        (alone(60), "ok taking-turns"),
+        // Its member was never seen to change partitions.
+        (alone(180), "warning unproven"),
         (alone(190), "critical missed-its-turn"),
         // Its member does not gain on what is written.
-        (after(190, [waiting(), part(|t| 1000 + 2 * t, |t| 1_000_000 + t)]), "warning taking-turns"),
+        (beside(190, 60, 3), "warning taking-turns"),
     ]);
     assert_eq!(beside(190, 60, 10).verdict(), "ok queued");
     says(beside(240, 25, 10), &["no turn", "!--skip-record"]);
@@ -246,12 +250,18 @@ fn without_a_past_a_long_wait_is_never_ok() {
     decides([
         (scene(0, [stuck().aged(85.0)]), "ok within-habit"),
         (scene(0, [stuck().aged(86.0)]), "warning unproven"),
-        (scene(30, [stuck().aged(7200.0)]), "warning unproven"),
-        (scene(86, [stuck().aged(7200.0)]), "warning silent-member"),
+        (scene(27, [stuck().aged(7200.0)]), "warning unproven"),
+        (scene(28, [stuck().aged(7200.0)]), "warning silent-member"),
+        (scene(28, [stuck().aged(80.0)]), "ok within-habit"),
+        (scene(28, [part(|t| t / 20, |t| 100 + 10 * t).aged(7200.0)]), "warning behind"),
+        (scene(20, [restarting(stuck().aged(7200.0), 13, 3)]), "warning crash-loop"),
+        (scene(180, [stuck().aged(7200.0)]), "warning silent-member"),
         (scene(181, [stuck().aged(7200.0)]), "critical silent-member"),
         // The member is seen to pass it over.
         (scene(5, [stuck().old_before(60), keeping_up()]), "critical passed-over"),
+        (scene(20, [stuck().aged(100.0), keeping_up()]), "warning passed-over"),
     ]);
+    says(scene(20, [stuck().aged(100.0), keeping_up()]), &["has not moved for at least 20s", "!Scale"]);
 }
 
 #[test]
@@ -263,20 +273,6 @@ fn a_cluster_too_busy_to_answer_leaves_no_wait_ok() {
         (busy(still(5, 5)).unnamed(), ""),
     ]);
     says(busy(committing(5, 100)), &["Records of unknown age"]);
-}
-
-#[test]
-fn a_silence_that_other_groups_shared_is_excused_once_it_has_ended() {
-    let silent = |now, from, until| after(now, [committing(5, 100)]).with_others_silent(from, until);
-    decides([
-        (silent(205, 103, 200), "warning unproven"),
-        (silent(290, 103, 200), "critical silent-member"),
-        // These others commit only once a minute, and did not fall silent with this group.
-        (silent(205, 140, 200), "critical silent-member"),
-    ]);
-    says(silent(205, 103, 200), &["Other groups fell silent too"]);
-    says(silent(205, 103, 205), &["Other groups fell silent too"]);
-    says(silent(205, 140, 200), &["!Other groups"]);
 }
 
 #[test]

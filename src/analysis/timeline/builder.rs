@@ -110,11 +110,13 @@ impl GroupTimeline {
         let activity = history.activity.groups.get(&group.name).unwrap_or(&one_look);
         let partitions = progress::partitions(history, group, &rows);
 
+        let is_shown = |(topic, _): &TopicPartition| !history.latest().other_topics.contains(topic);
         let has_past = history.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
         if has_past {
-            for (at, offsets) in
+            for (at, mut offsets) in
                 past_points(history, activity, &partitions, &rows, seen_at.max(time::of(*shown.start())))
             {
+                offsets.retain(|(place, _)| is_shown(place));
                 if shown.contains(&at) {
                     self.points.add(at, true, offsets, *shown.start(), all_rows);
                 }
@@ -127,7 +129,11 @@ impl GroupTimeline {
                 lag: row.lag(),
                 is_unknown: row.fault().is_some(),
             };
-            let offsets = rows.iter().map(|row| (row.partition_id(), offsets(row))).collect();
+            let offsets = rows
+                .iter()
+                .map(|row| (row.partition_id(), offsets(row)))
+                .filter(|(place, _)| is_shown(place))
+                .collect();
             self.points.add(history.latest().taken_at, false, offsets, *shown.start(), all_rows);
         }
 
@@ -139,7 +145,9 @@ impl GroupTimeline {
 
         let (progress, _) = progress::of_group(history, group, &rows, criteria);
         let mut ended = stalls::ended(history, activity, &partitions, criteria, seen_at);
-        for (index, (row, partition)) in rows.iter().zip(&partitions).enumerate() {
+        for (index, (row, partition)) in
+            rows.iter().zip(&partitions).enumerate().filter(|(_, (row, _))| is_shown(&row.partition_id()))
+        {
             let (stalls, leaps) = self.partitions.entry(row.partition_id()).or_default();
             // Later commits can show that a step was no skip.
             let since = seen_at.min(now - RECENT).max(partition.commits.first().map_or(now, |first| first.at + 0.001));
@@ -184,8 +192,7 @@ fn past_points(
     let start = activity.since.max(first_commit.unwrap_or(activity.since));
     let searched = history.probes.search.keys().map(|(.., time)| *time);
     let times: BTreeSet<_> = searched.chain(history.past.iter().flat_map(|past| past.times.iter().copied())).collect();
-    let hidden_from =
-        history.past.iter().flat_map(|past| past.groups.values().flatten()).filter_map(|it| it.whole_until).min();
+    let hidden_from = activity.past.known().and_then(|known| known.pending_since).map(time::timestamp);
 
     let offsets = |partition: &Partition, row: &Reading, at: Timestamp| {
         let (time, log) = (time::of(at), row.log());

@@ -6,10 +6,10 @@ use super::event::{Began, EventKind};
 use crate::analysis::activity::{GroupActivity, TimedCommit, up_to};
 use crate::analysis::age::MARKER;
 use crate::analysis::criteria::GroupCriteria;
-use crate::analysis::facts::{Backlog, GroupFacts, MemberCommits, Partition};
+use crate::analysis::facts::{Backlog, Facts, GroupFacts, MemberCommits, Partition};
 use crate::analysis::history::History;
 use crate::analysis::leaps::Leap;
-use crate::analysis::rules::{self, Rule, Verdict};
+use crate::analysis::rules::{self, Meaning, Verdict};
 use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT, LATE_INTERVALS, SAME_COMMIT, SLOW_COMMIT_INTERVAL};
 use crate::analysis::time::{self, Time};
 use crate::snapshot::{Isolation, Position, Read};
@@ -34,7 +34,10 @@ impl Stall {
     /// It is `None` unless the verdict on the partition at this time is a stall.
     fn of(partition: &Partition, verdict: Verdict, now: Time) -> Option<Self> {
         let (last, since) = (partition.commits.last()?, now - verdict.facts.wait);
-        let is_stall = verdict.rule.is_stuck() || matches!(verdict.rule, Rule::Late | Rule::OpenTransaction);
+        // A chart shows what happened, and not what old timestamps suggest about the time before the first look.
+        let seen = Facts { knows_past: true, ..verdict.facts };
+        let rule = if verdict.facts.began_unseen() { rules::decide(seen, None)?.rule } else { verdict.rule };
+        let is_stall = rule.is_stuck() || rule.means(Meaning::Paused);
         let may_be_older =
             !last.is_move() && since <= last.at + SAME_COMMIT && partition.logged_at.is_none_or(|at| at > last.at);
         is_stall.then_some(Self {

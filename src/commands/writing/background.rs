@@ -1,5 +1,6 @@
 //! Asks the cluster what a plan does not show: who else commits, when commits expire, and what is hidden from us.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,12 +9,22 @@ use crate::analysis::reset::{Expiry, Operation, Plan, SILENCE, Unseen};
 use crate::analysis::{LastCommit, time};
 use crate::kafka::Collector;
 use crate::kafka::commit_log::Budget;
-use crate::snapshot::{FaultKind, Name, Reach, Snapshot};
+use crate::snapshot::{Reach, Snapshot};
 
 const BUDGET: Budget = Budget { most_bytes: 32 << 20, ..Budget::USUAL };
 
-/// Only a right that covers every topic covers this one.
-const MADE_UP_TOPIC: &str = "laglens-probe-of-rights";
+/// Notes which of the commits that a reset moves have metadata. Where that cannot be read, the write is refused anyway.
+pub fn add_metadata(collector: &mut Collector, plan: &mut Plan) {
+    let mut moved = BTreeMap::<_, Vec<_>>::new();
+    for step in plan.moves.iter().filter(|step| step.old.is_some() && step.new != step.old) {
+        moved.entry(step.place.0.clone()).or_default().push(step.partition());
+    }
+    let stored = collector.stored(&moved.into_iter().map(|(group, partitions)| (group, partitions.into())).collect());
+    for step in &mut plan.moves {
+        let commit = stored.get(&step.place.0).and_then(|all| all.as_ref().ok()?.get(&step.partition())?.as_ref());
+        step.clears_metadata = commit.is_some_and(|commit| !commit.metadata.is_empty());
+    }
+}
 
 pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let groups = plan.groups().into_iter().filter(|name| !plan.new_groups.contains(name));
@@ -27,7 +38,7 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     };
     let Some(first) = look.groups.first() else { return };
     if plan.operation == Operation::DeleteGroups {
-        plan.may_hide_commits = hides_topics(collector);
+        plan.may_hide_commits = !collector.shows_every_topic();
     }
     let is_reset = plan.operation == Operation::Reset;
     let coordinator = if is_reset { first.coordinator } else { None };
@@ -37,31 +48,17 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let since = look.taken_at.checked_sub(length).unwrap_or_default().max(Timestamp::UNIX_EPOCH + SILENCE);
     // The plan of a deletion shows each group's last commit, so it reads on while that is cheap.
     let wanted = if plan.operation == Operation::DeleteGroups { Timestamp::UNIX_EPOCH + SILENCE } else { since };
-    let reach = Reach { needed: since, wanted, needs_a_record: false };
+    let reach = Reach { needed: since, wanted, ..Reach::default() };
     let reaches = look.groups.iter().map(|group| (group.name.clone(), reach)).collect();
     let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, BUDGET));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));
         if let Some(past) = past.filter(|past| past.whole_until.is_none()) {
-            let at = past.last_commit_at();
-            let seconds = look
-                .taken_at
-                .duration_since(at.or(past.first_commit_at()).unwrap_or(past.whole_since))
-                .as_secs_f64()
-                .max(0.0);
-            plan.last_commits
-                .insert(group.name.clone(), LastCommit { at: at.map(time::of), seconds, unchanged_seconds: seconds });
+            plan.last_commits.insert(group.name.clone(), LastCommit::of_past(past, time::of(look.taken_at)));
         }
         if is_reset {
             plan.expiries.insert(group.name.clone(), Expiry::of(group, past, retention, look.taken_at));
         }
     }
-}
-
-/// Kafka leaves the topics that we may not describe out of a group's commits, without a sign.
-fn hides_topics(collector: &mut Collector) -> bool {
-    let probed = collector.topics(&[Name::from(MADE_UP_TOPIC)]);
-    // Only a broker that has answered for the topic shows that nothing is hidden.
-    probed.values().all(|topic| topic.partitions.as_ref().is_err_and(|it| it.kind != FaultKind::UnknownTopic))
 }

@@ -134,6 +134,9 @@ impl WriteRequest {
             ..plan
         };
         background::add(collector, &mut plan, history.latest());
+        if plan.operation == Operation::Reset && !is_undo && !plan.moves.is_empty() {
+            background::add_metadata(collector, &mut plan);
+        }
         Ok((history, plan))
     }
 

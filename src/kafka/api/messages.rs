@@ -48,6 +48,14 @@ pub struct DescribeGroups {
     pub groups: Vec<Name>,
     /// All of the groups were listed with this protocol.
     pub protocol: Option<Protocol>,
+    /// Whether it is for what librdkafka leaves out: epochs and subscriptions.
+    pub is_in_full: bool,
+}
+
+impl DescribeGroups {
+    pub fn new(groups: Vec<Name>, protocol: Option<Protocol>) -> Self {
+        Self { groups, protocol, is_in_full: false }
+    }
 }
 
 /// Stable offsets are not asked for, so an open transaction gives the last completed commit

@@ -73,7 +73,9 @@ impl AnyRequest {
             // Only the direct client is told each group's type.
             Self::ListGroups(_) => true,
             Self::Fetch(_) => true,
-            Self::DescribeGroups(it) => it.groups.len() > 1 || it.protocol.is_some_and(|it| it != Protocol::Classic),
+            Self::DescribeGroups(it) => {
+                it.is_in_full || it.groups.len() > 1 || it.protocol.is_some_and(|it| it != Protocol::Classic)
+            }
             Self::OffsetFetch(it) => it.groups.len() > 1 && it.partitions.is_none(),
             Self::ListOffsets(it) => it.is_better_direct(),
         };
@@ -83,8 +85,8 @@ impl AnyRequest {
     /// Asks the same in the pieces that librdkafka takes: one group, or a few partitions, at a time.
     pub fn split_for_librdkafka(self) -> Vec<Self> {
         match self {
-            Self::DescribeGroups(DescribeGroups { groups, protocol }) => {
-                groups.into_iter().map(|group| DescribeGroups { groups: vec![group], protocol }.into_any()).collect()
+            Self::DescribeGroups(DescribeGroups { groups, protocol, .. }) => {
+                groups.into_iter().map(|group| DescribeGroups::new(vec![group], protocol).into_any()).collect()
             }
             Self::OffsetFetch(OffsetFetch { groups, partitions }) => {
                 let single = |group| OffsetFetch { groups: vec![group], partitions: partitions.clone() }.into_any();

@@ -79,7 +79,7 @@ impl<'a> Members<'a> {
         let build = |groups: &[Name]| {
             let of_protocol = |protocol| {
                 let has_it = |group: &&Name| list.protocol_of(group) == protocol;
-                DescribeGroups { groups: groups.iter().filter(has_it).cloned().collect(), protocol }
+                DescribeGroups::new(groups.iter().filter(has_it).cloned().collect(), protocol)
             };
             Protocol::VARIANTS
                 .iter()
@@ -93,24 +93,41 @@ impl<'a> Members<'a> {
         Self { question: Question::start(dispatcher, coordinators, &unknown, true, build), known, wants_epochs }
     }
 
-    pub fn finish(mut self, dispatcher: &mut Dispatcher, coordinators: &mut Coordinators) -> ByGroup<Membership> {
+    pub fn finish(
+        mut self,
+        dispatcher: &mut Dispatcher,
+        coordinators: &mut Coordinators,
+        commits: &ByGroup<Commits>,
+    ) -> ByGroup<Membership> {
         self.known.extend(self.question.finish(dispatcher, coordinators));
         // librdkafka drops the epochs of a KIP-848 group, and only its epoch shows that a static member has closed.
         let lacks_epochs = |it: &Membership| it.protocol == Some(Protocol::Consumer) && it.epochs.is_none();
         let has_static = |it: &Membership| it.members.iter().any(|member| member.instance_id.is_some());
-        let again = self.known.iter().filter(|(_, answer)| {
-            answer.as_ref().is_ok_and(|it| lacks_epochs(it) && (self.wants_epochs || has_static(it)))
-        });
-        let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
-        let build =
-            |groups: &[Name]| vec![DescribeGroups { groups: groups.to_vec(), protocol: Some(Protocol::Consumer) }];
-        for (group, answer) in
-            Question::start(dispatcher, coordinators, &again, true, build).finish(dispatcher, coordinators)
-        {
-            if let Some(Ok(known)) = self.known.get_mut(&group) {
-                match answer {
-                    Ok(described) if described.epochs.is_some() => *known = described,
-                    _ => known.may_hide_departed = has_static(known),
+        // It drops subscriptions too, and only those show that a topic without an owner has been left.
+        let lacks_a_subscription = |group: &Name, it: &Membership| {
+            let is_owned =
+                |topic: &Name| it.members.iter().flat_map(|it| &it.partitions).any(|(name, _)| name == topic);
+            let mut topics = commits.get(group).into_iter().flatten().flat_map(Commits::topics);
+            it.subscription.is_none() && !it.members.is_empty() && !topics.all(is_owned)
+        };
+        for protocol in [Protocol::Consumer, Protocol::Classic] {
+            let again = self.known.iter().filter(|(group, answer)| {
+                let lacks =
+                    |it| (lacks_epochs(it) && (self.wants_epochs || has_static(it))) || lacks_a_subscription(group, it);
+                answer.as_ref().is_ok_and(|it| it.protocol == Some(protocol) && lacks(it))
+            });
+            let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
+            let build = move |groups: &[Name]| {
+                vec![DescribeGroups { groups: groups.to_vec(), protocol: Some(protocol), is_in_full: true }]
+            };
+            for (group, answer) in
+                Question::start(dispatcher, coordinators, &again, true, build).finish(dispatcher, coordinators)
+            {
+                if let Some(Ok(known)) = self.known.get_mut(&group) {
+                    match answer {
+                        Ok(described) if described.subscription.is_some() => *known = described,
+                        _ => known.may_hide_departed = lacks_epochs(known) && has_static(known),
+                    }
                 }
             }
         }

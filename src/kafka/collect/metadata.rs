@@ -85,7 +85,7 @@ pub fn in_scope(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, F
         fault.within("the topics cannot be listed")
     })?;
     let names = || all.iter().map(|(name, _)| name);
-    if scope.misses_topic_patterns(names()) {
+    if scope.unmatched_topic_pattern(names()).is_some() {
         return Err(Fault::new(FaultKind::NoMatch, "no topic matches --topic-regex. Check the pattern."));
     } else if !all.is_empty() && !names().any(|name| scope.has_topic(name)) {
         return Err(Fault::new(FaultKind::NoMatch, "the exclusions leave no topic to measure. Exclude fewer topics."));

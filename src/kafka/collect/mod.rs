@@ -32,9 +32,9 @@ use jiff::Timestamp;
 use crate::config::Scope;
 use crate::kafka::api::ErrorCode;
 use crate::kafka::budget::READINGS_KEEP;
-use crate::snapshot::{FaultKind, Group, GroupState, Listing, Name, Problem, Snapshot, Topic};
+use crate::snapshot::{Commits, FaultKind, Group, GroupState, Listing, Name, Problem, Snapshot, Topic};
 use completeness::Check;
-use coordinators::{Coordinators, FEW_GROUPS};
+use coordinators::{ByGroup, Coordinators, FEW_GROUPS};
 use denials::Denials;
 use groups::{Members, fetch_commits};
 use listing::{GroupList, list_groups};
@@ -86,11 +86,18 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, exter
         true => replicas::all(dispatcher, scope),
         false => replicas::out_of_sync(dispatcher, &snapshot.topics),
     };
-    snapshot.replicas.stopped =
-        high_watermarks::stopped(dispatcher, &mut cache.denials, &snapshot, scope.all_high_watermarks);
+    snapshot.replicas.stopped = high_watermarks::stopped(dispatcher, &mut cache.denials, &snapshot, scope.is_gate);
     if dispatcher.total_failure().is_none() {
         let transport = &dispatcher.transport;
         snapshot.brokers = transport.brokers().into_iter().map(|id| (id, transport.address(id))).collect();
+        if scope.is_gate
+            && snapshot
+                .groups
+                .iter()
+                .any(|it| it.commits.is_ok() && !it.has_topics() && !scope.named.contains(&it.name))
+        {
+            snapshot.shows_every_topic = shows_every_topic(dispatcher);
+        }
         if scope.unread_topics {
             add_unread_topics(dispatcher, scope, &mut snapshot);
         }
@@ -167,7 +174,11 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
 
     // Where the topics are known beforehand, a few groups are asked about their partitions alone.
     // Some clusters give commits in no other way.
-    let catalog = scope.catalog.iter().flat_map(|catalog| &catalog.topics).filter(|topic| scope.has_topic(topic));
+    let catalog = scope
+        .catalog
+        .iter()
+        .flat_map(|catalog| &catalog.topics)
+        .filter(|topic| scope.keeps_other_topics || scope.has_topic(topic));
     let mut logs = Logs::default().with(scope.topics.iter().chain(catalog));
     if scope.catalog.is_some() || groups.len() <= FEW_GROUPS {
         logs.describe(dispatcher);
@@ -178,7 +189,11 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     let has_all_topics = scope.catalog.is_some() || scope.topic_patterns.is_empty();
     let partitions = if has_all_topics && !groups.iter().any(is_untyped) { logs.partition_names() } else { None };
     let fetch = |dispatcher: &mut Dispatcher, cache: &mut Cache, list: &GroupList, groups: &[Name], others_wait| {
-        fetch_commits(dispatcher, cache, list, groups, partitions.as_ref(), others_wait)
+        let mut commits = fetch_commits(dispatcher, cache, list, groups, partitions.as_ref(), others_wait);
+        if scope.keeps_other_topics && scope.catalog.is_none() && partitions.is_some() {
+            add_other_topics(dispatcher, cache, list, scope, &mut commits);
+        }
+        commits
     };
     let mut commits = fetch(dispatcher, cache, &list, &groups, false);
     let mut gaps = Vec::new();
@@ -198,20 +213,50 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     let members =
         Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list, scope.epochs);
     dispatcher.transport.expect_partitions(answered().map(|(_, commits)| commits.count()).max().unwrap_or(0));
-    let committed = answered().flat_map(|(_, commits)| commits.topics());
-    let logs = logs.with(committed.filter(|topic| scope.has_topic(topic))).measure(dispatcher);
+    let committed = answered().flat_map(|(_, commits)| to_measure(scope, commits.topics().collect()));
+    let logs = logs.with(committed).measure(dispatcher);
     trace.step(format_args!("log offsets read"));
 
     // Members may be assigned topics that have no commit yet.
-    let members = members.finish(dispatcher, &mut cache.coordinators);
-    let assigned = members.values().flatten().flat_map(|it| &it.members).flat_map(|member| &member.partitions);
-    let logs = logs.with(assigned.map(|(topic, _)| topic).filter(|topic| scope.has_topic(topic))).measure(dispatcher);
+    let members = members.finish(dispatcher, &mut cache.coordinators, &commits);
+    let assigned = members.iter().flat_map(|(group, membership)| {
+        let partitions = membership.iter().flat_map(|it| &it.members).flat_map(|member| &member.partitions);
+        let committed = commits.get(group).into_iter().flatten().flat_map(Commits::topics);
+        to_measure(scope, partitions.map(|(topic, _)| topic).chain(committed).collect())
+    });
+    let logs = logs.with(assigned).measure(dispatcher);
     trace.step(format_args!("members read"));
 
     let (commits, logs) =
         confirm::confirm(dispatcher, commits, logs, |dispatcher, groups| fetch(dispatcher, cache, &list, groups, true));
     trace.step(format_args!("doubtful offsets read again"));
     Parts { taken_at, list, gaps, commits, members, topics: logs.into_topics() }
+}
+
+/// Gives those of one group's topics that the look needs.
+fn to_measure<'a>(scope: &Scope, mut topics: Vec<&'a Name>) -> Vec<&'a Name> {
+    topics.dedup();
+    if !(scope.keeps_other_topics && topics.iter().any(|topic| scope.has_topic(topic))) {
+        topics.retain(|topic| scope.has_topic(topic));
+    }
+    topics
+}
+
+/// Adds the commits on the topics that were not asked for by name.
+fn add_other_topics(
+    dispatcher: &mut Dispatcher,
+    cache: &mut Cache,
+    list: &GroupList,
+    scope: &Scope,
+    named: &mut ByGroup<Commits>,
+) {
+    let groups = Vec::from_iter(named.iter().filter(|(_, it)| it.is_ok()).map(|(group, _)| group.clone()));
+    for (group, all) in fetch_commits(dispatcher, cache, list, &groups, None, true) {
+        let (Some(Ok(known)), Ok(all)) = (named.get_mut(&group), all) else { continue };
+        for topic in all.topics().filter(|topic| !scope.has_topic(topic)) {
+            known.extend(topic, all.of_topic(topic).to_vec());
+        }
+    }
 }
 
 /// The groups in scope, sorted, without their offsets.
@@ -241,6 +286,13 @@ pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Li
 /// Gives the topics' offsets, without any group.
 pub fn topics(dispatcher: &mut Dispatcher, names: &[Name]) -> BTreeMap<Name, Topic> {
     Logs::default().with(names).measure(dispatcher).into_topics()
+}
+
+/// Kafka leaves the topics that we may not describe out of a group's commits, without a sign. Only a broker that says
+/// that a made-up topic does not exist shows that nothing is hidden.
+pub fn shows_every_topic(dispatcher: &mut Dispatcher) -> bool {
+    let probed = topics(dispatcher, &["laglens-probe-of-rights".into()]);
+    probed.values().any(|topic| topic.partitions.as_ref().err().is_none_or(|it| it.kind == FaultKind::UnknownTopic))
 }
 
 /// Gives some partitions of a topic. `choose` is told how many it has. The leaders of the others may be down at no cost.

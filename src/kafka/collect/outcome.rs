@@ -47,6 +47,7 @@ pub fn snapshot(
             .is_some_and(|it| commits.as_ref().map_or(matches!(&*it, "connect" | "sr"), |it| it.count() == 0))
     });
     let unmatched = scope.group_mismatch(commits.iter().map(|(group, _)| group).chain(list.readers()));
+    let missing_groups = if gaps.is_empty() { scope.missing_groups(list.groups.keys()) } else { Vec::new() };
     let mut problems: Vec<_> = gaps.into_iter().chain(unmatched).map(Problem::from).collect();
     let mut groups_without_offsets = Vec::new();
     for (group, protocol_type) in without_offsets.into_iter().filter_map(|(it, _)| Some((it.clone(), other_type(&it)?)))
@@ -58,7 +59,7 @@ pub fn snapshot(
     }
     let topics_exist = scope.topics.iter().all(|topic| topics.get(topic).is_some_and(|it| it.partitions.is_ok()));
     let (mut groups, mut is_any_emptied) = (Vec::with_capacity(commits.len()), false);
-    let mut unfiltered_topics = BTreeSet::new();
+    let (mut unfiltered_topics, mut whole) = (BTreeSet::new(), Vec::new());
     for (name, commits) in commits {
         if let Err(error @ Error::NoOffsetsTopic) = &commits {
             problems.push(Problem::of_group(&name, error.fault()));
@@ -74,7 +75,7 @@ pub fn snapshot(
         if !scope.excluded_topics.is_empty() {
             unfiltered_topics.extend(group.topics().into_iter().cloned());
         }
-        let is_emptied = scope.narrow(&mut group);
+        let is_emptied = scope.narrow_for_now(&mut group, &mut whole);
         is_any_emptied |= is_emptied;
         if group.commits.is_err() || group.has_topics() {
             groups.push(group);
@@ -107,13 +108,22 @@ pub fn snapshot(
         }
     }
     let cluster_id = dispatcher.transport.cluster_id();
-    let mut snapshot =
-        Snapshot { taken_at, cluster_id, groups, groups_without_offsets, topics, problems, ..Snapshot::default() };
+    let mut snapshot = Snapshot {
+        taken_at,
+        cluster_id,
+        groups,
+        groups_without_offsets,
+        topics,
+        missing_groups,
+        problems,
+        ..Snapshot::default()
+    };
     snapshot.notes = scope.hints(list.groups.keys());
     let listed = scope.is_open().then(|| list.groups.keys()).into_iter().flatten();
     snapshot.idle_exclusions = scope.excluded_groups.idle("--exclude-group", listed);
     snapshot.idle_exclusions.extend(scope.excluded_topics.idle("--exclude-topic", unfiltered_topics.iter()));
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
+    scope.restore(&mut snapshot, whole);
     snapshot
 }
 
@@ -200,9 +210,12 @@ fn check_topic_filters(scope: &Scope, snapshot: &mut Snapshot, is_any_emptied: b
         };
         snapshot.problems.push(Problem::of_topic(name, fault));
     }
-    if !may_be_unread && scope.misses_topic_patterns(snapshot.groups.iter().flat_map(Group::topics)) {
-        let message =
-            "none of the chosen groups reads a topic that matches --topic-regex. Run without it to see what they read.";
+    let is_asked = !may_be_unread && !scope.topic_patterns.is_empty();
+    let read: BTreeSet<_> = snapshot.groups.iter().filter(|_| is_asked).flat_map(Group::topics).collect();
+    if is_asked && let Some(pattern) = scope.unmatched_topic_pattern(read.iter().copied()) {
+        let message = format!(
+            "none of the chosen groups reads a topic that matches --topic-regex {pattern}. Run without it to see what they read."
+        );
         snapshot.problems.push(Fault::new(FaultKind::NoMatch, message).into());
     }
     let is_any_emptied = is_any_emptied && !(scope.chooses_topics() && may_be_unread);

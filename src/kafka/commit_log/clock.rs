@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::kafka::Collector;
 use crate::kafka::api::OFFSETS_TOPIC;
-use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, Name};
+use crate::snapshot::{CLOCK_TOLERANCE, Cause, Fault, FaultKind, Name};
 use crate::words;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -14,7 +14,10 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// `newest` is the time of the last record that was read.
 pub fn check_brokers(newest: Option<Timestamp>, now: Timestamp) -> Result<(), Fault> {
     match newest.map(|it| it.duration_since(now)).filter(|it| *it > CLOCK_TOLERANCE) {
-        Some(ahead) => Err(differ(&format!("at least {} ahead of", words::duration(ahead.as_secs_f64())))),
+        Some(ahead) => {
+            Err(differ(&format!("at least {} ahead of", words::duration(ahead.as_secs_f64())))
+                .because(Cause::ClockBehind))
+        }
         None => Ok(()),
     }
 }

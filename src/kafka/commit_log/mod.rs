@@ -2,12 +2,14 @@
 
 mod budget;
 mod clock;
+mod commits;
 mod group;
 mod members;
+mod old_part;
 mod pasts;
 pub mod record;
+mod runs;
 mod scan;
-mod silence;
 pub mod wholeness;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -60,9 +62,7 @@ impl OffsetsTopic for Collector {
     }
 
     fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], isolation: Isolation) -> Result<(), Fault> {
-        let outcome = self.read_for(reader, &OFFSETS_TOPIC.into(), partitions, isolation);
-        self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog(isolation)));
-        outcome
+        self.read_for(reader, &OFFSETS_TOPIC.into(), partitions, isolation)
     }
 
     fn now(&self) -> Timestamp {
@@ -77,6 +77,9 @@ impl Collector {
         let (shares, groups): (Vec<_>, Vec<_>) =
             wanted.filter(|group| group.external.is_none()).partition(|group| group.is_share());
         let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { read_pasts(self, &groups, look, reaches, budget) };
+        for isolation in [Isolation::Committed, Isolation::Uncommitted] {
+            self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog(isolation)));
+        }
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
         let why = "Kafka does not store a share group's progress in __consumer_offsets. To get a history of it, keep watch --record running.";
@@ -121,6 +124,13 @@ fn of_commit_log(why: &Fault) -> Fault {
         FaultKind::UnknownTopic => absent(),
         _ => why.clone().within("__consumer_offsets cannot be read"),
     }
+}
+
+fn disagreement() -> Fault {
+    Fault::new(
+        FaultKind::Unsupported,
+        "__consumer_offsets does not hold the commits where Apache Kafka keeps them. To have a past on this cluster, keep watch --record running.",
+    )
 }
 
 fn denied() -> Fault {

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 
 use super::budget::Budget;
 use super::group::Gatherer;
-use super::scan::{Scan, Scans, Span};
+use super::old_part::{OldPartition, OldParts, Sought};
+use super::scan::{Mark, Scan, Scans};
 use super::{Pasts, absent, clock, of_commit_log};
 use crate::kafka::api::{OFFSETS_TOPIC, partition_of};
 use crate::kafka::records::ranges::RangeReader;
@@ -31,53 +32,108 @@ pub fn read_pasts(
     groups: &[&Group],
     look: &Snapshot,
     reaches: &BTreeMap<Name, Reach>,
-    budget: Budget,
+    mut budget: Budget,
 ) -> Result<Pasts, Fault> {
-    let logs = topic.logs(groups)?;
-    let mut placed = BTreeMap::<i32, Vec<&Group>>::new();
-    for group in groups {
-        placed.entry(partition_of(&group.name, logs.len()).ok_or_else(absent)?).or_default().push(group);
+    if reaches.values().any(|reach| reach.is_exhaustive) {
+        budget.most_bytes = usize::MAX;
     }
-    let furthest = |groups: &[&Group]| {
-        let all = || groups.iter().map(|group| reaches[&group.name]);
-        [all().map(|reach| reach.needed).min(), all().map(|reach| reach.wanted).min()].map(Option::unwrap_or_default)
-    };
+    let (count, places, mut pasts) = locate(topic, groups, reaches)?;
+    let scans = places.iter().map(|(number, place)| {
+        let gatherers = place.groups.iter().map(|group| Gatherer::new(group, look, &reaches[&group.name]));
+        (*number, Scan::new(*number, count, place.log, [place.needed, place.wanted], gatherers.collect()))
+    });
+    let mut scans = Scans::new(scans.collect(), budget);
+    let mut goes_on = true;
+    for isolation in [Isolation::Uncommitted, Isolation::Committed] {
+        scans.isolation = isolation;
+        let due = scans.due();
+        goes_on = goes_on && read(topic, &mut scans, &due, isolation)?;
+    }
+    clock::check_brokers(scans.last_at(), topic.now())?;
+
+    let mut old = OldParts { all: BTreeMap::new(), bytes_left: scans.bytes_left(), run_length: budget.first_run };
+    let why_cut_short = scans.why_cut_short();
+    for (scan, (number, place)) in scans.all.into_values().zip(&places) {
+        let unread = place.log.start..scan.reached().min(place.log.stable);
+        pasts.extend(scan.finish(look.taken_at, &why_cut_short));
+        let sought = place.groups.iter().filter_map(|group| {
+            Sought::of(group, pasts.get(&group.name)?.as_ref().ok()?, reaches[&group.name].old_before?)
+        });
+        let sought: Vec<_> = sought.collect();
+        if let Some(end) = place.old.filter(|_| goes_on && !sought.is_empty()) {
+            old.all.insert(*number, OldPartition::new(unread, end, sought));
+        }
+    }
+    let due = Vec::from_iter(old.all.iter().filter(|(_, part)| !part.is_read_to_its_end()).map(|(number, _)| *number));
+    read(topic, &mut old, &due, Isolation::Committed)?;
+    old.add_to(&mut pasts, look.taken_at);
+    Ok(pasts)
+}
+
+/// Returns whether time and bytes are left. What was read until they ran out still holds.
+fn read(
+    topic: &mut impl OffsetsTopic,
+    reader: &mut impl RangeReader,
+    due: &[i32],
+    isolation: Isolation,
+) -> Result<bool, Fault> {
+    match if due.is_empty() { Ok(()) } else { topic.scan(reader, due, isolation) } {
+        Ok(()) => Ok(!reader.has_had_enough()),
+        Err(fault) if fault.kind == FaultKind::Timeout => Ok(false),
+        Err(fault) => Err(fault),
+    }
+}
+
+/// The groups on one partition of the offsets topic, and how far back they reach together.
+struct Place<'a> {
+    groups: Vec<&'a Group>,
+    log: Log,
+    needed: Mark,
+    wanted: Mark,
+    /// Where the old part ends.
+    old: Option<Mark>,
+}
+
+/// Gives the number of partitions, those that can be read, and why the groups on the others have no past.
+fn locate<'a>(
+    topic: &mut impl OffsetsTopic,
+    groups: &[&'a Group],
+    reaches: &BTreeMap<Name, Reach>,
+) -> Result<(usize, BTreeMap<i32, Place<'a>>, Pasts), Fault> {
+    let logs = topic.logs(groups)?;
+    let mut placed = BTreeMap::<i32, (Vec<&Group>, Reach)>::new();
+    for group in groups {
+        let (number, own) = (partition_of(&group.name, logs.len()).ok_or_else(absent)?, reaches[&group.name]);
+        let (groups, reach) = placed.entry(number).or_insert((Vec::new(), own));
+        groups.push(group);
+        (reach.needed, reach.wanted) = (reach.needed.min(own.needed), reach.wanted.min(own.wanted));
+        reach.old_before = reach.old_before.max(own.old_before);
+    }
     let mut searches = BTreeMap::<_, BTreeSet<_>>::new();
-    for (number, groups) in &placed {
-        for time in furthest(groups) {
+    for (number, (_, reach)) in &placed {
+        for time in [reach.needed, reach.wanted].into_iter().chain(reach.old_before) {
             searches.entry(time).or_default().insert((Name::from(OFFSETS_TOPIC), *number));
         }
     }
-    let found =
-        topic.search_for(&Vec::from_iter(searches.into_iter().map(|(time, places)| (time, Vec::from_iter(places)))));
-
-    let (mut pasts, mut scans, count) = (Pasts::new(), Scans::new(budget), placed.len() as i64);
-    for (number, groups) in placed {
-        let [needed, wanted] = furthest(&groups);
-        let first_from = |time, log: Log| {
-            let first = found.get(&(OFFSETS_TOPIC.into(), number, time)).cloned().unwrap_or_else(|| Err(absent()))?;
-            Ok::<_, Fault>(first.map_or(log.stable, |(offset, _)| offset))
-        };
-        match logs[number as usize]
-            .clone()
-            .and_then(|log| Ok((log, first_from(needed, log)?, first_from(wanted, log)?)))
-        {
-            Ok((log, first_needed, first_wanted)) => {
-                let span = Span { since: wanted, first_needed, first_wanted, lead_in: budget.lead_in / count };
-                let mut scan = Scan::new(number, logs.len(), log, span);
-                groups.into_iter().for_each(|it| scan.add(Gatherer::new(it, look, reaches[&it.name].needs_a_record)));
-                scans.all.insert(number, scan);
-            }
-            Err(why) => pasts.extend(groups.into_iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
+    let searches = Vec::from_iter(searches.into_iter().map(|(time, places)| (time, Vec::from_iter(places))));
+    let (found, mut places, mut failed) = (topic.search_for(&searches), BTreeMap::new(), Pasts::new());
+    for (number, (groups, reach)) in placed {
+        let place = logs[number as usize].clone().and_then(|log| {
+            let mark = |time| {
+                let first =
+                    found.get(&(OFFSETS_TOPIC.into(), number, time)).cloned().unwrap_or_else(|| Err(absent()))?;
+                let offset =
+                    first.map_or(log.high_watermark, |(offset, _)| offset.clamp(log.start, log.high_watermark));
+                Ok::<_, Fault>(Mark { time, offset })
+            };
+            let (needed, wanted, old) =
+                (mark(reach.needed)?, mark(reach.wanted)?, reach.old_before.map(mark).transpose()?);
+            Ok(Place { groups: groups.clone(), log, needed, wanted, old })
+        });
+        match place {
+            Ok(place) => _ = places.insert(number, place),
+            Err(why) => failed.extend(groups.iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
         }
     }
-    let numbers = Vec::from_iter(scans.all.keys().copied());
-    match topic.scan(&mut scans, &numbers, Isolation::Committed) {
-        // What was read until then still holds.
-        Err(fault) if fault.kind == FaultKind::Timeout => {}
-        outcome => outcome?,
-    }
-    clock::check_brokers(scans.all.values().filter_map(Scan::last_at).max(), topic.now())?;
-    pasts.extend(scans.all.into_values().flat_map(|scan| scan.finish(look)));
-    Ok(pasts)
+    Ok((logs.len(), places, failed))
 }

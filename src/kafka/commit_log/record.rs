@@ -8,12 +8,21 @@ use crate::snapshot::{Member, Name, Tasks, TopicPartition};
 
 const OFFSET_COMMIT: [i16; 2] = [0, 1];
 const GROUP_METADATA: i16 = 2;
+const GROUP_EPOCH: i16 = 3;
 const MEMBER_METADATA: i16 = 5;
 const CURRENT_ASSIGNMENT: i16 = 8;
+const STREAMS_GROUP_EPOCH: i16 = 17;
 const STREAMS_MEMBER_METADATA: i16 = 19;
 const STREAMS_CURRENT_ASSIGNMENT: i16 = 22;
-const MEMBERS: [i16; 5] =
-    [GROUP_METADATA, MEMBER_METADATA, CURRENT_ASSIGNMENT, STREAMS_MEMBER_METADATA, STREAMS_CURRENT_ASSIGNMENT];
+const MEMBERS: [i16; 7] = [
+    GROUP_METADATA,
+    GROUP_EPOCH,
+    STREAMS_GROUP_EPOCH,
+    MEMBER_METADATA,
+    CURRENT_ASSIGNMENT,
+    STREAMS_MEMBER_METADATA,
+    STREAMS_CURRENT_ASSIGNMENT,
+];
 /// Both of the older values became flexible with this version, and Kafka has promised to add only tags.
 const LAST_VERSION: i16 = 4;
 
@@ -32,6 +41,9 @@ pub enum Entry<'a> {
         offset: Option<i64>,
     },
     Members(MemberRecord),
+    /// The epoch of a KIP-848 or streams group rises when a member joins or leaves. Compaction drops all records of a
+    /// member that has left, and keeps this one.
+    Epoch,
 }
 
 /// In each, `None` deletes.
@@ -78,6 +90,7 @@ impl<'a> Key<'a> {
     pub fn entry(&self, value: Option<&[u8]>) -> Option<Entry<'a>> {
         let mut key = self.rest;
         let record = match self.kind {
+            GROUP_EPOCH | STREAMS_GROUP_EPOCH => return Some(Entry::Epoch),
             GROUP_METADATA => MemberRecord::Generation(unless_deleted(value, generation)?),
             MEMBER_METADATA | STREAMS_MEMBER_METADATA => {
                 let id = text(key.string()?);

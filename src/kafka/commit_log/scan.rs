@@ -1,4 +1,4 @@
-//! Reads partitions of the commit log backwards, in runs that grow, until a budget is used up.
+//! Reads partitions of the offsets topic backwards, in runs that grow, until a budget is used up.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -6,37 +6,33 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::budget::Budget;
-use super::group::{Extent, Gatherer, disagreement};
+use super::group::Gatherer;
 use super::record::Key;
-use super::silence::Silence;
+use super::runs::Extent;
 use super::wholeness::{Run, Wholeness};
-use super::{OFFSETS_TOPIC, fault};
+use super::{disagreement, fault};
 use crate::kafka::api::{ErrorCode, partition_of};
 use crate::kafka::rdkafka::ffi::RawRecord;
 use crate::kafka::records::ranges::RangeReader;
-use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Log, Name, Snapshot, TopicPartition};
+use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Isolation, Log, Name};
 
 /// So many records show whether groups are placed as we expect.
 const PLACEMENT_SAMPLE: usize = 200;
 
-/// How far back to read one partition of the commit log.
+/// A time, and the first offset of a partition from then on.
 #[derive(Clone, Copy)]
-pub struct Span {
-    /// This is the time from which records are wanted.
-    pub since: Timestamp,
-    pub first_needed: i64,
-    pub first_wanted: i64,
-    /// So many more offsets show what held when the span began.
-    pub lead_in: i64,
+pub struct Mark {
+    pub time: Timestamp,
+    pub offset: i64,
 }
 
-/// One partition of the commit log.
+/// One partition of the offsets topic.
 pub struct Scan<'a> {
-    place: TopicPartition,
+    number: i32,
     partitions: usize,
     log: Log,
-    span: Span,
-    silence: Silence,
+    needed: Mark,
+    wanted: Mark,
     /// The run under way. All that follows it has been read.
     offsets: Range<i64>,
     run: Run,
@@ -45,65 +41,61 @@ pub struct Scan<'a> {
     last_at: Option<Timestamp>,
     wholeness: Wholeness,
     groups: HashMap<&'a [u8], Gatherer<'a>>,
-    /// Whether the commits from the last stable offset on are hidden.
-    has_open_transaction: bool,
     fault: Option<Fault>,
 }
 
 #[derive(Default)]
-pub struct Cost {
+struct Cost {
     bytes: usize,
     kept_bytes: usize,
-    unneeded_bytes: usize,
+    optional_bytes: usize,
 }
 
 impl<'a> Scan<'a> {
     /// `partitions` is the topic's number of them.
-    pub fn new(partition: i32, partitions: usize, log: Log, span: Span) -> Self {
-        let within = |offset: i64| offset.clamp(log.start, log.stable.max(log.start));
+    pub fn new(
+        number: i32,
+        partitions: usize,
+        log: Log,
+        [needed, wanted]: [Mark; 2],
+        groups: Vec<Gatherer<'a>>,
+    ) -> Self {
         Self {
-            place: (OFFSETS_TOPIC.into(), partition),
+            number,
             partitions,
             log,
-            span: Span { first_needed: within(span.first_needed), first_wanted: within(span.first_wanted), ..span },
-            silence: Silence::default(),
-            offsets: log.stable..log.stable,
-            run: Run::from(log.stable),
+            needed,
+            wanted,
+            offsets: log.high_watermark..log.high_watermark,
+            run: Run::from(log.high_watermark),
             records_in_run: 0,
             records: 0,
             last_at: None,
             wholeness: Wholeness::default(),
-            groups: HashMap::new(),
-            has_open_transaction: log.stable < log.high_watermark,
+            groups: groups.into_iter().map(|it| (it.group.name.as_bytes(), it)).collect(),
             fault: None,
         }
     }
 
-    pub fn add(&mut self, gatherer: Gatherer<'a>) {
-        self.groups.insert(gatherer.group.name.as_bytes(), gatherer);
-    }
-
-    /// Starts the next older run, if there is one. `scans` is how many share the budget.
-    fn start_run(&mut self, budget: &Budget, scans: i64, cost: &Cost) {
+    /// Where the next older run starts. `scans` is how many share the budget.
+    fn next_start(&self, budget: &Budget, scans: i64, cost: &Cost) -> i64 {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
+        let first_run = (budget.first_run / scans).max(1);
         // Where most offsets are gone, the rest is compacted too, and quick to read.
         let is_sparse = self.records_in_run < length / 8;
         let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(budget.longest_run / scans) };
-        let (length, needed) = (length.max(budget.first_run / scans).max(1), end - self.span.first_needed);
-        let lowest_wanted = (self.span.first_wanted - self.span.lead_in).max(self.log.start);
-        let start = if needed > budget.first_run / scans {
+        let (length, needed) = (length.max(first_run), end - self.needed.offset);
+        if needed > first_run {
             // Each run costs a fetch beyond its end, so what is needed anyway is read in few of them.
             end - needed.min(length.max(budget.longest_run / scans.min(8)))
-        } else if self.groups.values().any(Gatherer::lacks_a_needed_record) && end < self.log.stable {
-            end.saturating_sub(length).max(self.log.start)
-        } else if cost.unneeded_bytes < budget.optional_bytes {
-            end.saturating_sub(if is_sparse { length } else { budget.first_run / scans }).max(lowest_wanted)
+        } else if self.groups.values().any(|it| it.lacks_a_needed_record) && end < self.log.high_watermark {
+            end.saturating_sub(length)
+        } else if cost.optional_bytes < budget.optional_bytes {
+            let lowest_wanted = self.wanted.offset - budget.lead_in / scans;
+            end.saturating_sub(if is_sparse { length } else { first_run }).max(lowest_wanted)
         } else {
-            self.span.first_needed
-        };
-        self.offsets = start.min(end)..end;
-        self.silence.start_run();
-        (self.run, self.records_in_run) = (Run::from(self.offsets.start), 0);
+            self.needed.offset
+        }
     }
 
     fn note(&mut self, record: &RawRecord, cost: &mut Cost) {
@@ -111,84 +103,126 @@ impl<'a> Scan<'a> {
         self.run.note(record.offset, at, key);
         self.last_at = self.last_at.max(Some(at));
         (self.records, self.records_in_run) = (self.records + 1, self.records_in_run + 1);
-        let bytes = record.size();
-        cost.bytes += bytes;
-        cost.unneeded_bytes += if record.offset < self.span.first_needed { bytes } else { 0 };
-        if let Some(key) = Key::parse(key) {
-            self.silence.note(at, key.group);
-            let place_of = |group| partition_of(str::from_utf8(group).ok()?, self.partitions);
-            if self.records <= PLACEMENT_SAMPLE && place_of(key.group).is_some_and(|it| it != self.place.1) {
-                self.fault = Some(disagreement());
-            }
-            cost.kept_bytes += self.groups.get_mut(key.group).map_or(0, |group| group.note(at, &key, record.value));
+        cost.bytes += record.size();
+        cost.optional_bytes += if record.offset < self.needed.offset { record.size() } else { 0 };
+        let Some(key) = Key::parse(key) else { return };
+        let place_of = |group| partition_of(str::from_utf8(group).ok()?, self.partitions);
+        if self.records <= PLACEMENT_SAMPLE && place_of(key.group).is_some_and(|it| it != self.number) {
+            self.fault = Some(disagreement());
+        }
+        if let Some(group) = self.groups.get_mut(key.group) {
+            cost.kept_bytes += group.note(at, &key, record.value, record.offset >= self.log.stable);
         }
     }
 
-    fn complete_run(&mut self) {
-        self.silence.complete_run();
+    /// A group that has kept more bytes than `share` keeps little of the older runs.
+    fn complete_run(&mut self, share: usize) {
         self.wholeness.add(std::mem::replace(&mut self.run, Run::from(0)), self.offsets.end);
-        self.groups.values_mut().for_each(Gatherer::complete_run);
+        for group in self.groups.values_mut() {
+            group.complete_run();
+            if let Some(first_at) = self.wholeness.first_at.filter(|_| group.kept_bytes > share) {
+                group.keep_less_before(first_at);
+            }
+        }
+    }
+
+    /// All from this offset on has been read.
+    pub fn reached(&self) -> i64 {
+        self.offsets.end
+    }
+
+    pub fn finish(
+        self,
+        look: Timestamp,
+        why_cut_short: &Fault,
+    ) -> impl Iterator<Item = (Name, Result<GroupPast, Fault>)> + use<'a> {
+        let extent = match &self.fault {
+            Some(fault) => Err(fault.clone()),
+            None if self.reached() == self.log.high_watermark && self.log.start < self.reached() => {
+                Err(why_cut_short.clone())
+            }
+            None => Ok(self.extent(look)),
+        };
+        let finish = move |it: Gatherer| (it.group.name.clone(), extent.clone().and_then(|extent| it.finish(extent)));
+        self.groups.into_values().map(finish)
+    }
+
+    fn extent(&self, look: Timestamp) -> Extent {
+        let reached = self.reached();
+        // Below a log start that has moved, records of the span may have been deleted.
+        let may_lack_start = reached == self.log.start && self.log.start > 0;
+        let passed = [self.needed, self.wanted].into_iter().filter(|mark| reached <= mark.offset && !may_lack_start);
+        let read_since = passed.map(|mark| mark.time).chain(self.wholeness.first_at).min().unwrap_or(look);
+        let compacted_before = self.wholeness.compacted_before();
+        let whole_since = read_since.max(compacted_before.unwrap_or(read_since));
+        let is_compacted = reached <= self.wanted.offset || whole_since > read_since;
+        let cutoff = if is_compacted { Cutoff::Compaction } else { Cutoff::Budget };
+        Extent {
+            read_since,
+            whole_since,
+            cutoff: (whole_since > self.wanted.time).then_some(cutoff),
+            is_all_read: reached == 0,
+            is_all_whole: reached == 0 && compacted_before.is_none(),
+        }
+    }
+}
+
+/// The partitions that are read together, on one budget.
+pub struct Scans<'a> {
+    pub all: BTreeMap<i32, Scan<'a>>,
+    /// What lies beyond the last stable offsets is read first, as `Uncommitted`. One open transaction would otherwise
+    /// hide the latest commits of every group on its partition.
+    pub isolation: Isolation,
+    budget: Budget,
+    cost: Cost,
+    groups: usize,
+}
+
+impl<'a> Scans<'a> {
+    pub fn new(all: BTreeMap<i32, Scan<'a>>, budget: Budget) -> Self {
+        let groups = all.values().map(|scan| scan.groups.len()).sum();
+        Self { all, isolation: Isolation::Uncommitted, budget, cost: Cost::default(), groups }
+    }
+
+    /// The partitions whose next offsets are to be read at the present isolation level.
+    pub fn due(&self) -> Vec<i32> {
+        let is_due = |scan: &Scan| (scan.reached() > scan.log.stable) == (self.isolation == Isolation::Uncommitted);
+        self.all.values().filter(|scan| is_due(scan)).map(|scan| scan.number).collect()
     }
 
     /// The time of the newest record.
     pub fn last_at(&self) -> Option<Timestamp> {
-        self.last_at
+        self.all.values().filter_map(|scan| scan.last_at).max()
     }
 
-    pub fn finish(self, look: &Snapshot) -> impl Iterator<Item = (Name, Result<GroupPast, Fault>)> {
-        let extent = self.fault.clone().map_or_else(|| self.extent(self.span.since, look.taken_at), Err);
-        let finish =
-            move |it: Gatherer| (it.group.name.clone(), extent.clone().and_then(|extent| it.finish(extent, look)));
-        self.groups.into_values().map(finish)
+    pub fn bytes_left(&self) -> usize {
+        self.budget.most_bytes.saturating_sub(self.cost.bytes)
     }
 
-    fn extent(&self, since: Timestamp, look: Timestamp) -> Result<Extent, Fault> {
-        let (reached, first_at) = (self.offsets.end, self.wholeness.first_at);
-        if reached == self.log.stable && !self.offsets.is_empty() {
+    /// Why a partition of which not even one run was read has no past.
+    pub fn why_cut_short(&self) -> Fault {
+        if self.has_had_enough() {
             let why =
-                "__consumer_offsets could not be read in time. Check the group's coordinator, or raise --timeout.";
-            return Err(Fault::new(FaultKind::Timeout, why));
+                "the latest commits in __consumer_offsets take more bytes than laglens reads. Choose fewer groups.";
+            return Fault::new(FaultKind::Unmeasured, why);
         }
-        let has_span = reached <= self.span.first_wanted;
-        // Below a log start that has moved, records of the span may have been deleted.
-        let may_lack_start = reached == self.log.start && self.log.start > 0;
-        let read_since = match has_span && !may_lack_start {
-            true => first_at.map_or(since, |first| first.min(since)),
-            false => first_at.unwrap_or(look),
-        };
-        let whole_since = read_since.max(self.wholeness.compacted_before().unwrap_or(read_since));
-        let cutoff = if has_span || whole_since > read_since { Cutoff::Compaction } else { Cutoff::Budget };
-        Ok(Extent {
-            read_since,
-            whole_since,
-            cutoff: (whole_since > since).then_some(cutoff),
-            whole_until: self.has_open_transaction.then(|| self.last_at.unwrap_or(read_since)),
-            shared_silence: self.silence.latest(look),
-            is_all: reached == 0 && self.wholeness.compacted_before().is_none(),
-        })
-    }
-}
-
-pub struct Scans<'a> {
-    pub all: BTreeMap<i32, Scan<'a>>,
-    budget: Budget,
-    cost: Cost,
-}
-
-impl Scans<'_> {
-    pub fn new(budget: Budget) -> Self {
-        Self { all: BTreeMap::new(), budget, cost: Cost::default() }
+        let why = "__consumer_offsets could not be read in time. Check the group's coordinator, or raise --timeout.";
+        Fault::new(FaultKind::Timeout, why)
     }
 }
 
 impl RangeReader for Scans<'_> {
-    fn next_range(&mut self, partition: i32) -> Option<Range<i64>> {
+    fn next_range(&mut self, partition: i32, _: i64) -> Option<Range<i64>> {
         let count = self.all.len() as i64;
         let scan = self.all.get_mut(&partition).filter(|scan| scan.fault.is_none())?;
         if !scan.offsets.is_empty() {
-            scan.complete_run();
+            let is_full = self.cost.kept_bytes > self.budget.most_kept_bytes;
+            scan.complete_run(if is_full { self.budget.most_kept_bytes / self.groups } else { usize::MAX });
         }
-        scan.start_run(&self.budget, count, &self.cost);
+        let lowest = if self.isolation == Isolation::Uncommitted { scan.log.stable } else { scan.log.start };
+        let (start, end) = (scan.next_start(&self.budget, count, &self.cost), scan.offsets.start);
+        scan.offsets = start.max(lowest).min(end)..end;
+        (scan.run, scan.records_in_run) = (Run::from(scan.offsets.start), 0);
         Some(scan.offsets.clone()).filter(|offsets| !offsets.is_empty())
     }
 
@@ -201,6 +235,6 @@ impl RangeReader for Scans<'_> {
     }
 
     fn has_had_enough(&self) -> bool {
-        self.cost.bytes >= self.budget.most_bytes || self.cost.kept_bytes >= self.budget.most_kept_bytes
+        self.bytes_left() == 0
     }
 }

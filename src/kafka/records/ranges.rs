@@ -12,7 +12,8 @@ use crate::snapshot::{Fault, FaultKind, Isolation, Name};
 /// Says what to read, and takes the records.
 pub trait RangeReader {
     /// The partition's first range, and another each time that one has been read to its end. No range is empty.
-    fn next_range(&mut self, partition: i32) -> Option<Range<i64>>;
+    /// The log has no record from the end of the last range to `next_record`.
+    fn next_range(&mut self, partition: i32, next_record: i64) -> Option<Range<i64>>;
 
     fn take(&mut self, partition: i32, record: &RawRecord);
 
@@ -35,11 +36,12 @@ impl Collector {
         let clients = self.clients.as_mut().ok_or_else(|| Error::LeftOut.fault())?;
         let connection = clients.fetcher(Role::CommitLog(isolation))?;
         connection.bootstrap(&self.deadline)?;
-        let (mut fetcher, mut ends, mut due) = (Fetcher::new(&connection.client), BTreeMap::new(), partitions.to_vec());
+        let (mut fetcher, mut ends) = (Fetcher::new(&connection.client), BTreeMap::new());
+        let mut due = Vec::from_iter(partitions.iter().map(|partition| (*partition, 0)));
         let (mut records, mut bytes) = (0, 0);
         let outcome = loop {
-            for partition in due.drain(..) {
-                let Some(range) = reader.next_range(partition) else { continue };
+            for (partition, next_record) in due.drain(..) {
+                let Some(range) = reader.next_range(partition, next_record) else { continue };
                 match fetcher.start(&(topic.clone(), partition), range.start) {
                     Ok(()) => _ = ends.insert(partition, range.end),
                     Err(error) => reader.fail(partition, error),
@@ -59,11 +61,11 @@ impl Collector {
                     Ok(record) if record.offset < end => {
                         (records, bytes) = (records + 1, bytes + record.size());
                         reader.take(partition, &record);
-                        (record.offset + 1 == end).then_some((partition, Ok(())))
+                        (record.offset + 1 == end).then_some((partition, Ok(end)))
                     }
                     // A new leader's log can seem to end early for a moment.
                     Err(ErrorCode::PARTITION_EOF) if offset < end => None,
-                    Ok(_) | Err(ErrorCode::PARTITION_EOF) => Some((partition, Ok(()))),
+                    Ok(_) | Err(ErrorCode::PARTITION_EOF) => Some((partition, Ok(offset))),
                     Err(error) => Some((partition, Err(error))),
                 }
             });
@@ -71,7 +73,7 @@ impl Collector {
             ends.remove(&partition);
             fetcher.stop(&(topic.clone(), partition));
             match outcome {
-                Ok(()) => due.push(partition),
+                Ok(next_record) => due.push((partition, next_record)),
                 Err(error) => reader.fail(partition, error),
             }
         };
@@ -101,7 +103,7 @@ struct OneRangeEach<F> {
 }
 
 impl<F: FnMut(usize, &RawRecord)> RangeReader for OneRangeEach<F> {
-    fn next_range(&mut self, partition: i32) -> Option<Range<i64>> {
+    fn next_range(&mut self, partition: i32, _: i64) -> Option<Range<i64>> {
         self.ranges.remove(&partition)
     }
 

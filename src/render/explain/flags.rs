@@ -22,7 +22,7 @@ pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) 
             };
             format!(
                 "The commit on {place} has not moved for {}, with {backlog} left to read. {why}",
-                duration(row.frozen_seconds()?)
+                row.facts()?.length_of_wait()
             )
         }
         Flag::Queued => format!(

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use super::{family, label, of, seconds};
 use crate::analysis::{Flag, GroupReport, Report, Row, Totals};
+use crate::config::limits::Entry;
 use crate::words::round;
 
 type OfGroup = fn(&GroupReport) -> Option<f64>;
@@ -26,10 +28,16 @@ fn at_least(GroupReport { totals, .. }: &GroupReport) -> Option<f64> {
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     sums(out, report)?;
     let all = || report.groups.iter();
-    let info = all().map(|group| {
-        let labels = group.entry.iter().flat_map(|entry| &entry.labels).map(|(name, value)| label(name, value));
-        (Vec::from_iter([of(group)].into_iter().chain(labels)).join(","), 1)
-    });
+    let with_labels = |first: String, entry: Option<&Arc<Entry>>| {
+        let labels = entry.into_iter().flat_map(|entry| &entry.labels).map(|(name, value)| label(name, value));
+        (Vec::from_iter([first].into_iter().chain(labels)).join(","), 1)
+    };
+    // Two entries may have one pattern, and a series must not come twice.
+    let missing = BTreeSet::from_iter(
+        report.missing_groups.iter().map(|it| with_labels(label("consumergroup", &it.pattern), Some(it))),
+    );
+    family(out, "laglens_group_missing", "1 for each pattern with min-members that matches no group.", missing)?;
+    let info = all().map(|group| with_labels(of(group), group.entry.as_ref()));
     family(out, "laglens_group_info", "1, with the labels that the limits file gives the group.", info)?;
     let members = all().filter_map(|it| Some((of(it), it.member_count()?)));
     family(out, "kafka_consumergroup_members", "The group's members.", members)?;

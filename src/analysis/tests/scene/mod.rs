@@ -31,8 +31,7 @@ pub struct Scene {
     is_our_clock_ahead: bool,
     /// Whether every search and read, and that of the commit log, runs out of time.
     times_out: bool,
-    shared_silence: Option<(i64, i64)>,
-    /// An open transaction hides the commit log after this second.
+    /// An open transaction holds a commit of the group from this second on.
     logged_until: Option<i64>,
     idle_members: usize,
     name: &'static str,
@@ -68,7 +67,6 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         has_commit_log: false,
         is_our_clock_ahead: false,
         times_out: false,
-        shared_silence: None,
         logged_until: None,
         idle_members: 0,
         name: "g",
@@ -123,10 +121,6 @@ impl Scene {
         Self { times_out: true, ..self }
     }
 
-    pub fn with_others_silent(self, from: i64, until: i64) -> Self {
-        Self { shared_silence: Some((from, until)), ..self }
-    }
-
     pub fn logged_until(self, second: i64) -> Self {
         Self { logged_until: Some(second), ..self }
     }
@@ -163,7 +157,9 @@ impl Scene {
         members.extend((0..self.idle_members).map(|number| member(&format!("idle-{number}"), Vec::new())));
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let members = members.into_iter().map(Arc::new).collect();
-        let membership = Ok(Membership { members, ..Membership::without_members(state, Some(Protocol::Classic)) });
+        let subscription = Some(Arc::new(Subscription::default()));
+        let membership =
+            Ok(Membership { members, subscription, ..Membership::without_members(state, Some(Protocol::Classic)) });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
             taken_at: time(second),

@@ -81,20 +81,18 @@ impl Cluster for Staged<'_> {
 impl Scene {
     fn commit_log(&self, now: i64) -> GroupPast {
         let longest_pause = Some(Duration::from_secs(5));
-        let mut past = GroupPast { whole_since: time(0), longest_pause, ..GroupPast::default() };
-        past.shared_silence = self.shared_silence.map(|(from, until)| (time(from), time(until)));
+        let mut past = GroupPast { whole_since: time(0), read_since: time(0), longest_pause, ..GroupPast::default() };
         past.whole_until = self.logged_until.filter(|until| *until < now).map(time);
         let now = now.min(self.logged_until.unwrap_or(now));
         let mut members = crate::analysis::activity::Members::default();
         for second in 0..=now {
-            members.add_look(self.snapshot(second).groups[0].membership.as_ref().unwrap(), time(second));
+            members.add_look(self.snapshot(second).groups[0].membership.as_ref().unwrap(), time(second), Vec::new);
         }
         past.members = members.changes().to_vec();
         for (number, part) in (0..).zip(&self.parts) {
             let mut changes: Vec<_> = (0..=now).map(|second| (time(second), (part.commit)(second))).collect();
             changes.dedup_by_key(|(_, offset)| *offset);
             let last_at = if part.repeats { Some(time(now)) } else { changes.last().map(|(at, _)| *at) };
-            let last_at = if past.whole_until.is_some() { None } else { last_at };
             past.commits.insert(("t".into(), number), CommitHistory { changes, last_at });
         }
         past

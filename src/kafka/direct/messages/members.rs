@@ -7,14 +7,21 @@ use super::groups::{is_of_consumers, state};
 use super::{Answer, Api, Names, assigned, error, usual};
 use crate::kafka::api::DEPARTED_EPOCH;
 use crate::kafka::api::wire::Reader;
-use crate::snapshot::{Epochs, GroupState, Member, MemberEpoch, Membership, Protocol, Tasks, TopicPartition, Topology};
+use crate::snapshot::{
+    Epochs, GroupState, Member, MemberEpoch, Membership, Protocol, Subscription, Tasks, TopicPartition, Topology,
+};
 
 pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, group, state, protocol_type, assignor) =
         (error(body)?, body.text()?, body.text()?, body.text()?, body.text()?);
+    let mut subscription = Some(Subscription::default());
     let members = body.structs(|it| {
         let (id, instance, client, host) = (it.text()?, it.nullable_string()?, it.text()?, it.text()?);
-        let (_subscription, mut assignment) = (it.bytes()?, Reader::new(it.bytes()?));
+        let (mut subscribed, mut assignment) = (Reader::new(it.bytes()?), Reader::new(it.bytes()?));
+        match (subscribed.i16().and_then(|_version| subscribed.list(|it| names.read(it))), &mut subscription) {
+            (Some(topics), Some(subscription)) => subscription.topics.extend(topics),
+            _ => subscription = None,
+        }
         // Any member can write any bytes here, so they may be undecodable in a sound response.
         let partitions = match assignment.left() {
             0 => Some(Vec::new()),
@@ -24,17 +31,23 @@ pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
     })?;
     let _authorized_operations = body.i32()?;
     let members = if is_of_consumers(protocol_type) { members.into_iter().collect::<Option<_>>() } else { None };
-    Some((group, usual(error, members.and_then(|members| membership(state, Protocol::Classic, assignor, members)))))
+    let membership = members.and_then(|members| membership(state, Protocol::Classic, assignor, members));
+    Some((group, usual(error, membership.map(|it| Membership { subscription: subscription.map(Arc::new), ..it }))))
 }
 
 pub fn consumer_group<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
     let (group_epoch, target_assignment, assignor) = (body.i32()?, body.i32()?, body.text()?);
     let mut epochs = Epochs { group: group_epoch, target_assignment, members: BTreeMap::new() };
+    let mut subscription = Subscription::default();
     let members = body.structs(|it| {
         let (id, instance, _rack, epoch) = (it.text()?, it.nullable_string()?, it.nullable_string()?, it.i32()?);
-        let (client, host, _topics, _regex) =
-            (it.text()?, it.text()?, it.list(|it| it.string().map(drop))?, it.nullable_string()?);
+        let (client, host, topics, pattern) =
+            (it.text()?, it.text()?, it.list(|it| names.read(it))?, it.nullable_string()?);
+        subscription.topics.extend(topics);
+        subscription
+            .patterns
+            .extend(pattern.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(it).into_owned()));
         let (current, target_assignment) = (assignment(it, names)?, sorted(assignment(it, names)?));
         let is_upgraded = match if api == Api::CONSUMER_GROUP_DESCRIBE { it.array()? } else { [0xff] } {
             [0] => Some(false),
@@ -46,19 +59,24 @@ pub fn consumer_group<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>
     })?;
     let (_authorized_operations, epochs) = (body.i32()?, Some(Arc::new(epochs)));
     let membership = membership_by_epoch(state, Protocol::Consumer, assignor, members);
-    Some((group, usual(error, membership.map(|it| Membership { epochs, ..it }))))
+    Some((
+        group,
+        usual(error, membership.map(|it| Membership { epochs, subscription: Some(subscription.into()), ..it })),
+    ))
 }
 
 pub fn share_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
     let (_group_epoch, _assignment_epoch, assignor) = (body.i32()?, body.i32()?, body.text()?);
+    let mut subscription = Subscription::default();
     let members = body.structs(|it| {
         let (id, _rack, _epoch, client, host) = (it.text()?, it.nullable_string()?, it.i32()?, it.text()?, it.text()?);
-        let _topics = it.list(|it| it.string().map(drop))?;
+        subscription.topics.extend(it.list(|it| names.read(it))?);
         Some(member(id, None, client, host, assignment(it, names)?))
     })?;
     let _authorized_operations = body.i32()?;
-    Some((group, usual(error, membership(state, Protocol::Share, assignor, members))))
+    let membership = membership(state, Protocol::Share, assignor, members);
+    Some((group, usual(error, membership.map(|it| Membership { subscription: Some(subscription.into()), ..it }))))
 }
 
 fn assignment<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Vec<Vec<TopicPartition>>> {
@@ -86,12 +104,18 @@ pub fn streams_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
         room = room.checked_sub(partitions.len())?;
         Some((member(id, instance, client, host, vec![partitions]), epoch))
     })?;
+    let topics = topology.0.values().flatten().cloned().collect();
+    let subscription = Some(Arc::new(Subscription { topics, ..Subscription::default() }));
     let (_authorized_operations, topology) = (body.i32()?, Some(Arc::new(topology)));
     Some((
         group,
         usual(
             error,
-            membership_by_epoch(state, Protocol::Streams, "", members).map(|it| Membership { topology, ..it }),
+            membership_by_epoch(state, Protocol::Streams, "", members).map(|it| Membership {
+                topology,
+                subscription,
+                ..it
+            }),
         ),
     ))
 }

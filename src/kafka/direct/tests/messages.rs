@@ -142,7 +142,7 @@ fn a_classic_group_is_described_unless_it_is_unusual() {
     let describe = |first| {
         let response = theirs::DescribeGroupsResponse::default().with_groups(vec![first, group(1).with_error_code(16)]);
         let expected = theirs::DescribeGroupsRequest::default().with_groups(ids());
-        exchange(DescribeGroups { groups: groups(), protocol: None }, Api::DESCRIBE_GROUPS, expected, response)
+        exchange(DescribeGroups::new(groups(), None), Api::DESCRIBE_GROUPS, expected, response)
     };
     assert_eq!(describe(sound.clone()), stable(Protocol::Classic));
     assert_eq!(describe(sound.clone().with_group_state(text("Dead"))), None);
@@ -167,10 +167,11 @@ fn a_kip_848_group_has_its_current_assignment() {
     let first = group(0).with_group_state(text("Stable")).with_assignor_name(text("range")).with_members(vec![member]);
     let response =
         theirs::ConsumerGroupDescribeResponse::default().with_groups(vec![first, group(1).with_error_code(16)]);
-    let request = DescribeGroups { groups: groups(), protocol: Some(Protocol::Consumer) };
+    let request = DescribeGroups::new(groups(), Some(Protocol::Consumer));
     let expected = theirs::ConsumerGroupDescribeRequest::default().with_group_ids(ids());
     let mut described = exchange(request, Api::CONSUMER_GROUP_DESCRIBE, expected, response);
     let first = described.iter_mut().flatten().flatten().flatten().next().unwrap();
     assert_eq!(first.epochs.take().unwrap().members["id"].target_assignment, [("t".into(), 1)]);
+    assert_eq!(first.subscription.take().unwrap().topics, ["t".into()].into());
     assert_eq!(described, stable(Protocol::Consumer));
 }

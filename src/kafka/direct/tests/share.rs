@@ -16,7 +16,7 @@ fn members_come_with_their_partitions() {
     let group = |index: usize| DescribedGroup::default().with_group_id(ids().remove(index));
     let answers =
         vec![group(0).with_group_state(text("Stable")).with_members(vec![member]), group(1).with_error_code(29)];
-    let request = DescribeGroups { groups: groups(), protocol: Some(Protocol::Share) };
+    let request = DescribeGroups::new(groups(), Some(Protocol::Share));
     let expected = theirs::ShareGroupDescribeRequest::default().with_group_ids(ids());
     let response = theirs::ShareGroupDescribeResponse::default().with_groups(answers);
     let found = exchange(request, Api::SHARE_GROUP_DESCRIBE, expected, response).unwrap().unwrap();

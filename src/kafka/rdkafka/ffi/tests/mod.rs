@@ -125,7 +125,7 @@ fn calls_that_the_broker_lacks_are_errors() {
     let fixture = fixture();
     let errors = [
         fixture.ask(ListGroups).err(),
-        fixture.ask(DescribeGroups { groups: vec!["g".into()], protocol: None }).err(),
+        fixture.ask(DescribeGroups::new(vec!["g".into()], None)).err(),
         fixture.ask(DescribeConfigs { topics: vec!["t".into()] }).err(),
         fixture.ask(OffsetDelete { group: "g".into(), partitions: both() }).err(),
     ];

@@ -1,0 +1,49 @@
+//! What one condition of a gate makes of one row or group. No condition holds without a proof.
+
+use enumset::EnumSetType;
+
+use super::violation::Value;
+
+pub const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
+pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Answer {
+    Holds(Proof),
+    Violated(Value, Option<&'static str>),
+    /// It cannot be judged. The text gives the reason and the next step.
+    Unknown(&'static str),
+    /// The same, but more looks may tell.
+    TooEarly(&'static str),
+    /// The same, and the next commit will tell, which can take a minute.
+    AwaitsCommit(&'static str),
+    /// The row or the group could not be measured, which is among the report's problems already.
+    Unmeasured,
+}
+
+#[derive(Debug, EnumSetType)]
+pub enum Proof {
+    /// The look has all that the condition is about.
+    Measured,
+    NothingWaits,
+    /// No record has waited for long enough to matter.
+    ShortWait,
+    /// The commit was seen to move, or is proven to wait for its turn.
+    AtWork,
+    /// The group's owner has declared such a wait harmless.
+    WithinItsLimit,
+    /// Looks or the past cover the time in which it would have shown.
+    Watched,
+}
+
+impl Answer {
+    /// Goes on to another question if this one holds.
+    pub fn and(self, next: impl FnOnce() -> Self) -> Self {
+        if let Self::Holds(_) = self { next() } else { self }
+    }
+
+    /// `Holds` with the proof if that is true, and otherwise the other answer.
+    pub fn holds_if(is_proven: bool, proof: Proof, otherwise: Self) -> Self {
+        if is_proven { Self::Holds(proof) } else { otherwise }
+    }
+}

@@ -1,0 +1,84 @@
+//! Gathers one group's commits on one partition.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::disagreement;
+use super::runs::{Extent, Runs, keep_in_order};
+use crate::snapshot::{CLOCK_TOLERANCE, CommitHistory, Fault};
+
+/// Of commits that advance more often than this, some are left out.
+pub const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
+
+pub type Change = (Timestamp, Option<i64>);
+
+#[derive(Clone, Default)]
+pub struct Commits {
+    /// What the look found.
+    pub now: Option<i64>,
+    has_met_now: bool,
+    changes: Runs<Change>,
+    /// Of the runs that are complete, and of the one under way.
+    last_at: [Option<Timestamp>; 2],
+}
+
+impl Commits {
+    pub fn new(now: Option<i64>) -> Self {
+        Self { now, ..Self::default() }
+    }
+
+    /// Whether there is a commit, and no complete run has a record of the partition.
+    pub fn is_missing(&self) -> bool {
+        self.now.is_some() && self.changes.complete().is_empty()
+    }
+
+    /// Whether the complete runs show another offset than the present one.
+    pub fn has_moved(&self) -> bool {
+        self.changes.complete().iter().any(|(_, offset)| *offset != self.now)
+    }
+
+    /// Returns whether the commit takes more memory.
+    pub fn note(&mut self, at: Timestamp, offset: Option<i64>) -> bool {
+        (self.last_at[1], self.has_met_now) = (offset.map(|_| at), self.has_met_now || offset == self.now);
+        match &mut self.changes.under_way[..] {
+            [.., (_, last)] if *last == offset => return false,
+            [.., (earlier, Some(before)), last]
+                if at.duration_since(*earlier) < RESOLUTION
+                    && last.1.zip(offset).is_some_and(|(last, next)| *before < last && last < next) =>
+            {
+                *last = (at, offset);
+                return false;
+            }
+            _ => self.changes.under_way.push((at, offset)),
+        }
+        true
+    }
+
+    pub fn complete_run(&mut self) {
+        self.changes.complete_run();
+        self.last_at = [self.last_at[0].or(self.last_at[1]), None];
+    }
+
+    /// `None` if there is no commit, and was none.
+    pub fn finish(self, extent: Extent, look: Timestamp) -> Result<Option<CommitHistory>, Fault> {
+        let mut changes = self.changes.oldest_first();
+        keep_in_order(changes.iter_mut().map(|(at, _)| at));
+        changes.dedup_by_key(|(_, offset)| *offset);
+        let should_have_met_now = match changes.first() {
+            Some((first, _)) => look.duration_since(*first) > CLOCK_TOLERANCE,
+            None => extent.is_all_read,
+        };
+        if should_have_met_now && !self.has_met_now && self.now.is_some() {
+            return Err(disagreement());
+        }
+        // What came before a deletion may belong to an earlier topic of the same name.
+        if let Some(deleted) = changes.iter().rposition(|(_, offset)| offset.is_none()) {
+            changes.drain(..deleted);
+        } else if changes.is_empty() {
+            let Some(now) = self.now else { return Ok(None) };
+            changes.push((extent.read_since, Some(now)));
+        } else if extent.is_all_whole {
+            changes.insert(0, (extent.read_since.min(changes[0].0), None));
+        }
+        Ok(Some(CommitHistory { changes, last_at: self.last_at[0] }))
+    }
+}

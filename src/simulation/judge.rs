@@ -1,0 +1,223 @@
+//! Holds an outcome against what happened in the world. It shares no code with the analysis.
+//!
+//! Where the manual gives a fault some time to show, the judge grants that time and a few seconds more.
+
+use super::commands::{OWN_MAX_LAG, Outcome};
+use super::story::{Choice, Command, Condition, Hindrances, Kind, Limit, Neighbour, SecondTopic, Story, Trouble};
+use super::traffic::Stamps;
+use super::world::{Partition, TOPICS, World};
+use super::{DAY, MINUTE, Millis, SECOND};
+
+const SLACK: Millis = 5 * SECOND;
+
+pub struct Judge<'a> {
+    story: &'a Story,
+    world: &'a World,
+    outcome: &'a Outcome,
+    now: Millis,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(story: &'a Story, world: &'a World, outcome: &'a Outcome) -> Self {
+        Self { story, world, outcome, now: outcome.at }
+    }
+
+    /// Names the property that the outcome breaks.
+    pub fn objection(&self) -> Option<&'static str> {
+        let Outcome { exit_code, status, is_chosen_as_idle, abandoned_topics, .. } = self.outcome;
+        if *is_chosen_as_idle && self.story.limit == Some(Limit::MinMembers) {
+            Some("--idle-for chooses a group that must run")
+        } else if *is_chosen_as_idle && self.unused_for() < DAY - self.unknowable_clock_error() {
+            Some("--idle-for chooses a group that was used")
+        } else if *status == Some("abandoned") && !self.is_abandoned() {
+            Some("a group is abandoned too soon")
+        } else if *status != Some("abandoned")
+            && self.chosen().any(|it| abandoned_topics.iter().any(|topic| topic == it.topic) && !self.has_been_left(it))
+        {
+            Some("a topic counts as left")
+        } else if *exit_code == Some(0) {
+            self.objection_to_a_pass()
+        } else if *status == Some("ok") && self.has_outage() {
+            Some("an outage is ok")
+        } else if *status == Some("critical") && self.is_healthy() && self.story.hindrances.clock_ahead_by == 0 {
+            Some("a healthy group is critical")
+        } else {
+            None
+        }
+    }
+
+    /// Whether nothing is wrong with the group, or with the command.
+    pub fn is_healthy(&self) -> bool {
+        let consumer = &self.world.consumer;
+        consumer.trouble.is_none()
+            && matches!(consumer.second_topic, None | Some(SecondTopic::Reads))
+            && matches!(self.story.limit, None | Some(Limit::MaxLag))
+            && self.story.choice != Choice::PatternAndTypo
+            && self.world.partitions.iter().all(|it| !self.has_lost_records(it))
+    }
+
+    pub fn has_all_evidence(&self) -> bool {
+        Hindrances { neighbour: None, ..self.story.hindrances } == Hindrances::default()
+    }
+
+    fn objection_to_a_pass(&self) -> Option<&'static str> {
+        let counted = || self.counted();
+        let is_check = matches!(self.story.command, Command::Check(_));
+        let own_limit = self.story.limit.filter(|_| is_check);
+        if self.story.choice == Choice::PatternAndTypo {
+            return Some("a gate passes a pattern that matches nothing");
+        } else if self.outcome.status == Some("abandoned") && self.story.choice != Choice::Named {
+            return Some("a gate passes that has judged nothing");
+        } else if own_limit.is_some() && self.has_outage() {
+            return Some("--limits passes an outage");
+        }
+        let of_limit = own_limit.and_then(|limit| match limit {
+            Limit::MaxLag => self.objection_to(Condition::MaxLag(OWN_MAX_LAG)),
+            Limit::MaxAge(age) => self.objection_to(Condition::MaxAge(age)),
+            Limit::MinMembers => self.objection_to(Condition::MinMembers),
+            Limit::MinMembersOfAMissingGroup => {
+                (self.story.choice != Choice::Named).then_some("--limits passes a missing group")
+            }
+        });
+        of_limit.or_else(|| match self.story.command {
+            Command::Check(condition) => self.objection_to(condition),
+            Command::Wait { .. } if counted().any(|it| it.losses.iter().any(|at| (1..=self.now).contains(at))) => {
+                Some("wait passes lost records")
+            }
+            Command::Wait { max_lag } => self.objection_to(Condition::MaxLag(max_lag)),
+            Command::Groups | Command::IdleFor => None,
+        })
+    }
+
+    fn objection_to(&self, condition: Condition) -> Option<&'static str> {
+        let counted = || self.counted();
+        let is_older = |age: Millis| counted().any(|it| self.age(it) > age + SLACK + self.unknowable_clock_error());
+        let (is_broken, what) = match condition {
+            Condition::None => (self.has_outage(), "check passes an outage"),
+            Condition::Frozen => (self.has_outage(), "--fail-on frozen passes an outage"),
+            Condition::MaxLag(limit) => (counted().any(|it| self.lag(it, self.now) > limit), "a lag passes its limit"),
+            Condition::MaxTotalLag(limit) => {
+                (counted().map(|it| self.lag(it, self.now)).sum::<i64>() > limit, "a lag passes its limit")
+            }
+            Condition::MaxAge(limit) => (is_older(limit), "an age passes its limit"),
+            Condition::Stale => (is_older(self.max_age().unwrap_or(5 * MINUTE)), "an age passes its limit"),
+            Condition::MaxDrainTime(_) => {
+                (self.falls_behind() || self.has_outage(), "--max-drain-time passes a backlog that stays")
+            }
+            Condition::Growing => (self.falls_behind(), "--fail-on growing passes lag that grows"),
+            Condition::MinMembers => {
+                (self.world.members_at(self.now).is_empty(), "--min-members passes an empty group")
+            }
+            Condition::Negative => (false, ""),
+        };
+        is_broken.then_some(what)
+    }
+
+    fn chosen(&self) -> impl Iterator<Item = &'a Partition> + use<'a, '_> {
+        self.world.partitions.iter().filter(|it| self.story.choice != Choice::SecondTopicOnly || it.topic == TOPICS[1])
+    }
+
+    /// The chosen partitions, apart from those of a topic that laglens has excused.
+    fn counted(&self) -> impl Iterator<Item = &'a Partition> + use<'a, '_> {
+        self.chosen().filter(|it| !self.outcome.abandoned_topics.iter().any(|topic| topic == it.topic))
+    }
+
+    fn max_age(&self) -> Option<Millis> {
+        if let Some(Limit::MaxAge(age)) = self.story.limit { Some(age) } else { None }
+    }
+
+    fn lag(&self, partition: &Partition, at: Millis) -> i64 {
+        partition.traffic.end(at) - partition.commit_at(at).unwrap_or(partition.traffic.start(at))
+    }
+
+    fn has_lost_records(&self, partition: &Partition) -> bool {
+        !partition.losses.is_empty()
+            || partition.commit_at(self.now).is_some_and(|it| it < partition.traffic.start(self.now))
+    }
+
+    /// How long ago the oldest unread record arrived.
+    fn age(&self, partition: &Partition) -> Millis {
+        partition.commit_at(self.now).map_or(0, |commit| (self.now - partition.traffic.arrival(commit)).max(0))
+    }
+
+    fn unmoved_for(&self, partition: &Partition) -> Millis {
+        let commit = partition.commit_at(self.now);
+        partition.commits.iter().find(|(_, offset)| Some(*offset) == commit).map_or(0, |(at, _)| self.now - at)
+    }
+
+    /// The time between two commits of the healthy consumer.
+    fn habit(&self) -> Millis {
+        match self.world.consumer.kind {
+            Kind::Job { every } => every,
+            _ => self.world.consumer.commit_interval,
+        }
+    }
+
+    fn has_outage(&self) -> bool {
+        let grace = (self.habit() * 5 / 4 + 10 * SECOND).max(85 * SECOND).max(self.max_age().unwrap_or(0));
+        let has_waited =
+            |it: &Partition| self.age(it).min(self.unmoved_for(it)) > grace + SLACK + self.unknowable_clock_error();
+        self.counted().any(|it| has_waited(it) && self.is_no_longer_read(it))
+    }
+
+    fn is_no_longer_read(&self, partition: &Partition) -> bool {
+        partition.dropped_at.is_some()
+            || match self.world.consumer.trouble {
+                None | Some((Trouble::Crawl, _)) => false,
+                Some((Trouble::StuckPartition, _)) => (partition.topic, partition.number) == (TOPICS[0], 0),
+                Some((Trouble::Stop | Trouble::Hang | Trouble::CrashLoop, _)) => true,
+            }
+    }
+
+    /// Whether a consumer has been too slow for long enough to see it, and by more than chance.
+    fn falls_behind(&self) -> bool {
+        let Some((Trouble::Crawl, from)) = self.world.consumer.trouble else { return false };
+        let span = (5 * self.habit()).max(3 * MINUTE);
+        let is_written = |it: &Partition| {
+            it.traffic.quiet.is_none_or(|(start, until)| until < self.now - span || start > self.now + MINUTE)
+        };
+        // Half a minute of looks is all that there may be, and a few dozen records more are within chance.
+        let is_plain = |it: &Partition| it.traffic.stamps == Stamps::True && self.has_all_evidence();
+        let grows_clearly = |it: &Partition| it.traffic.spacing <= if is_plain(it) { 250 } else { 50 };
+        self.now - from > span
+            && self.counted().any(|it| is_written(it) && grows_clearly(it) && it.traffic.retention.is_none())
+    }
+
+    /// For how long the group has had neither a member nor a commit.
+    fn unused_for(&self) -> Millis {
+        let commits = self.world.partitions.iter().flat_map(|it| &it.commits).map(|(at, _)| *at);
+        let members = self.world.generations.iter().map(|(at, _)| *at);
+        let last = commits.chain(members).filter(|at| *at <= self.now).max().unwrap_or(Millis::MIN / 2);
+        if self.world.members_at(self.now).is_empty() { self.now - last } else { 0 }
+    }
+
+    fn is_abandoned(&self) -> bool {
+        let day = DAY + self.max_age().unwrap_or(0) - self.unknowable_clock_error();
+        // Beside a busy neighbour, it is enough that the commits are that old, and that nothing came in five minutes.
+        let is_busy = matches!(self.story.hindrances.neighbour, Some(Neighbour::BusyFrom(_)));
+        let has_rested = self.world.partitions.iter().all(|it| it.commits.is_empty() || self.unmoved_for(it) >= day);
+        let is_unused = self.unused_for() >= day
+            || (is_busy && has_rested && self.unused_for() >= 5 * MINUTE - self.unknowable_clock_error());
+        is_unused
+            && self.story.limit != Some(Limit::MinMembers)
+            && self.world.partitions.iter().any(|it| self.may_have_waited(it, day))
+    }
+
+    /// Only its timestamp dates a record that laglens did not see arrive, and nothing dates one that is gone.
+    fn may_have_waited(&self, partition: &Partition, length: Millis) -> bool {
+        let is_misdated = partition.traffic.stamps != Stamps::True || self.story.hindrances.clock_ahead_by > 0;
+        self.age(partition) >= length || self.has_lost_records(partition) || (is_misdated && self.age(partition) > 0)
+    }
+
+    fn has_been_left(&self, partition: &Partition) -> bool {
+        let has_no_reader =
+            matches!(self.world.consumer.second_topic, Some(SecondTopic::LeftAt(_) | SecondTopic::ReadsNoMore));
+        has_no_reader
+            && partition.topic == TOPICS[1]
+            && self.unmoved_for(partition) >= DAY - self.unknowable_clock_error()
+    }
+
+    fn unknowable_clock_error(&self) -> Millis {
+        if self.outcome.could_see_the_clock { 0 } else { self.story.hindrances.clock_ahead_by.abs() }
+    }
+}
