@@ -1,6 +1,11 @@
-/// See wide_commits.rs and short_assignment.rs in src/kafka/rdkafka/ffi.
-const WRAPPED: [&str; 3] =
-    ["rd_kafka_handle_OffsetFetch", "rd_kafka_topic_partition_list_find", "rd_kafka_buf_new_shadow"];
+/// See wide_commits.rs, short_assignment.rs and large_batches.rs in src/kafka/rdkafka/ffi.
+const WRAPPED: [&str; 5] = [
+    "rd_kafka_handle_OffsetFetch",
+    "rd_kafka_topic_partition_list_find",
+    "rd_kafka_buf_new_shadow",
+    "rd_gz_decompress",
+    "rd_kafka_lz4_decompress",
+];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -66,6 +66,18 @@ tests:
         values: 1x20
       - series: laglens_partition_trend{consumergroup="junk", topic="t", partition="0", trend="growing"}
         values: 1x20
+      - series: laglens_group_info{consumergroup="unproven"}
+        values: 1x20
+      - series: laglens_group_status{consumergroup="unproven", status="warning"}
+        values: 1x20
+      - series: laglens_group_finding{consumergroup="unproven", code="undecided", severity="warning"}
+        values: 1x20
+      - series: kafka_consumergroup_members{consumergroup="unproven"}
+        values: 0x20
+      - series: laglens_partition_flag{consumergroup="unproven", topic="t", partition="0", flag="retention-risk"}
+        values: 1x20
+      - series: laglens_partition_trend{consumergroup="unproven", topic="t", partition="0", trend="growing"}
+        values: 1x20
       - series: laglens_complete
         values: 1x10 0x10
     alert_rule_test:
@@ -105,9 +117,9 @@ tests:
         values: 1x20
       - series: laglens_group_status{instance="a", cluster="east", consumergroup="down", status="critical"}
         values: 1x20
-      - series: laglens_group_info{instance="b", cluster="east", consumergroup="down", tier="1"}
+      - series: laglens_group_info{instance="b", pod="laglens-b", cluster="east", consumergroup="down", tier="1"}
         values: 1x20
-      - series: laglens_group_status{instance="b", cluster="east", consumergroup="down", status="critical"}
+      - series: laglens_group_status{instance="b", pod="laglens-b", cluster="east", consumergroup="down", status="critical"}
         values: 1x20
       - series: laglens_group_info{instance="c", cluster="west", consumergroup="down", tier="1"}
         values: 1x20
@@ -132,3 +144,41 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: c}
             exp_annotations: {summary: "laglens is down, or cannot measure everything."}
+
+  # An outage is not mended, junk was never critical, a group that must run is gone, and a cron job stops at minute 5.
+  - interval: 1m
+    input_series:
+      - series: laglens_group_info{consumergroup="down", team="a"}
+        values: 1x30
+      - series: laglens_group_status{consumergroup="down", status="critical"}
+        values: 1x10 stale
+      - series: laglens_group_status{consumergroup="down", status="abandoned"}
+        values: _x11 1x20
+      - series: laglens_group_info{consumergroup="junk"}
+        values: 1x30
+      - series: laglens_group_status{consumergroup="junk", status="abandoned"}
+        values: 1x30
+      - series: laglens_group_missing{consumergroup="^billing$", team="b"}
+        values: 1x30
+      - series: laglens_complete
+        values: 1x30
+      - series: laglens_last_success_timestamp_seconds
+        values: 0+60x5 300x25
+    alert_rule_test:
+      - {eval_time: 10m, alertname: KafkaOutageAbandoned}
+      - eval_time: 25m
+        alertname: KafkaOutageAbandoned
+        exp_alerts:
+          - exp_labels: {severity: warning, consumergroup: down, team: a}
+            exp_annotations: {summary: "down was critical, and is now abandoned. Start it, or delete it."}
+      - eval_time: 3m
+        alertname: KafkaGroupMissing
+        exp_alerts:
+          - exp_labels: {severity: critical, consumergroup: ^billing$, team: b}
+            exp_annotations: {summary: "The limits file asks for members of ^billing$, but Kafka has no such group."}
+      - {eval_time: 19m, alertname: KafkaLagOutOfDate}
+      - eval_time: 22m
+        alertname: KafkaLagOutOfDate
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "laglens has measured nothing for 15 minutes, so its figures are out of date."}

@@ -1,13 +1,23 @@
 # Alerts on movement rather than on a number of offsets, which means little across topics.
 #
-# Every alert keeps the labels of serve --label. The first also has all labels from the limits file. The others take
-# only team from it: name any more beside team in group_left. They drop instance, so that two exporters page once.
+# Every alert keeps the labels of serve --label. The first three also have all labels from the limits file. The others take
+# only team from it: name any more beside team in group_left.
+#
+# So that two exporters page once, the alerts drop the labels in which those differ. If your scrape adds others, name them
+# beside instance.
 groups:
   - name: laglens
     rules:
+      # Old records wait for a group without members, and laglens cannot tell yet whether anybody uses it. It raises no alert.
+      - record: laglens:group_maybe_abandoned
+        expr: |
+          laglens_group_status{status="warning"}
+          and on (job, instance, consumergroup) laglens_group_finding{code="undecided"}
+          and on (job, instance, consumergroup) kafka_consumergroup_members == 0
+
       - alert: KafkaGroupCritical
         expr: |
-          max without (instance) (
+          max without (instance, pod, node, pod_template_hash) (
             laglens_group_info and on (job, instance, consumergroup) laglens_group_status{status="critical"}
           )
         for: 30s
@@ -16,14 +26,36 @@ groups:
         annotations:
           summary: "{{ $labels.consumergroup }} has stopped, has lost records or is over its limit. Run laglens diagnose."
 
+      - alert: KafkaGroupMissing
+        expr: max without (instance, pod, node, pod_template_hash) (laglens_group_missing)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The limits file asks for members of {{ $labels.consumergroup }}, but Kafka has no such group."
+
+      # The page for an outage ends once the group is abandoned. This alert keeps that from passing for a recovery.
+      - alert: KafkaOutageAbandoned
+        expr: |
+          max without (instance, pod, node, pod_template_hash) (
+            laglens_group_info and on (job, instance, consumergroup) laglens_group_status{status="abandoned"}
+          )
+          and ignoring (alertname, alertstate, severity)
+          max_over_time(ALERTS{alertname="KafkaGroupCritical", alertstate="firing"}[1d])
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.consumergroup }} was critical, and is now abandoned. Start it, or delete it."
+
       # A sink that buffers records looks frozen too. Give it a max-age in the limits file.
       - alert: KafkaPartitionFrozen
         expr: |
-          max without (instance) (
+          max without (instance, pod, node, pod_template_hash) (
             (
               laglens_partition_frozen_seconds > 300
               and ignoring (status) laglens_partition_status{status="warning"}
               and on (job, instance, consumergroup) laglens_group_finding{severity!="info"}
+              unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
           )
         labels:
@@ -34,11 +66,12 @@ groups:
       # A frozen partition grows too, and has its own alert. So does a job between its runs, which is no fault.
       - alert: KafkaLagGrowing
         expr: |
-          max without (instance, partition, trend) (
+          max without (instance, pod, node, pod_template_hash, partition, trend) (
             (
               laglens_partition_trend{trend="growing"}
               unless ignoring (trend) laglens_partition_frozen_seconds
               unless on (job, instance, consumergroup) laglens_group_status{status=~"ok|abandoned"}
+              unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
               unless ignoring (trend, flag) laglens_partition_flag{flag="abandoned"}
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
           )
@@ -50,7 +83,7 @@ groups:
 
       - alert: KafkaLagDrainsSlowly
         expr: |
-          max without (instance, partition) (
+          max without (instance, pod, node, pod_template_hash, partition) (
             laglens_partition_drain_seconds * on (job, instance, consumergroup) group_left (team) laglens_group_info
           ) > 3600
         for: 15m
@@ -61,10 +94,11 @@ groups:
 
       - alert: KafkaRecordsAtRisk
         expr: |
-          max without (instance, partition) (
+          max without (instance, pod, node, pod_template_hash, partition) (
             (
               laglens_partition_flag{flag=~"negative|retention-risk"}
               unless ignoring (flag) laglens_partition_flag{flag="abandoned"}
+              unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
           )
         for: 5m
@@ -84,3 +118,13 @@ groups:
           severity: warning
         annotations:
           summary: laglens is down, or cannot measure everything.
+
+      # A file for the textfile collector stays as it is when its cron job stops or fails.
+      - alert: KafkaLagOutOfDate
+        expr: |
+          time() - laglens_last_success_timestamp_seconds > 900
+          unless laglens_complete == 0
+        labels:
+          severity: warning
+        annotations:
+          summary: laglens has measured nothing for 15 minutes, so its figures are out of date.

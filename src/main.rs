@@ -1,4 +1,7 @@
 #[cfg(target_os = "linux")]
+#[path = "kafka/rdkafka/ffi/large_batches.rs"]
+mod large_batches;
+#[cfg(target_os = "linux")]
 #[path = "kafka/rdkafka/ffi/short_assignment.rs"]
 mod short_assignment;
 #[cfg(target_os = "linux")]

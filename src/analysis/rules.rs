@@ -266,7 +266,9 @@ impl Rule {
                     "Warning",
                 ],
                 status: |it, _| {
-                    let is_on_time = it.knows_last_commit && it.possible_wait <= it.thresholds.late;
+                    // One commit without a member may have been a reset.
+                    let is_consumed = it.knows_last_commit && (it.has_owner || it.interval.is_some());
+                    let is_on_time = is_consumed && it.possible_wait <= it.thresholds.late;
                     (is_on_time && it.age > it.thresholds.long).then_some(Status::Warning)
                 },
                 meaning: Meaning::AtWork,

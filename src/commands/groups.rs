@@ -84,7 +84,7 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     narrow_to_idle(&mut cluster, &mut scope, &criteria);
-    let Listed { groups: mut listings, mut problems, notes } = cluster.collector.list(&scope);
+    let Listed { groups: mut listings, release, mut problems, notes } = cluster.collector.list(&scope);
 
     let others = listings.extract_if(.., |listing| listing.other_protocol_type.is_some());
     let others: Vec<_> = others.filter_map(|listing| Some((listing.name, listing.other_protocol_type?))).collect();
@@ -100,7 +100,9 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
     let (with_state, with_type) = (args.state.is_some(), args.protocol.is_some());
     let written = output::to_stdout(|out, screen| match problems.first() {
         Some(problem) if is_kafkas => kafka_tool::failure(out, problem),
-        None if is_kafkas && (with_state || with_type) => kafka_tool::list(out, &listings, with_state, with_type),
+        None if is_kafkas && (with_state || with_type) => {
+            kafka_tool::list(out, &listings, release, with_state, with_type)
+        }
         _ => table::listings(out, screen, &listings, with_state, with_type),
     });
     Note::without_offsets(&others).iter().chain(&notes).for_each(|note| output::note(note));

@@ -12,7 +12,7 @@ use super::world::{TOPICS, World};
 use super::{DAY, Millis, SECOND, duration};
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
 use crate::analysis::thresholds::RECENT;
-use crate::analysis::{Criteria, Flag, History, Report, Window};
+use crate::analysis::{Criteria, Flag, GroupReport, History, Report, Window};
 use crate::config::{Limits, LimitsFile, Scope};
 use crate::recording::narrow;
 use crate::sampling::{Ages, Asked, Questions, choose_idle};
@@ -36,6 +36,8 @@ pub struct Outcome {
     pub rules: Vec<&'static str>,
     pub requests: Requests,
     pub could_see_the_clock: bool,
+    /// All that was reported of the group. The judge does not look at this.
+    pub group: Option<GroupReport>,
 }
 
 struct Run<'a> {
@@ -146,6 +148,7 @@ pub fn run(story: &Story, world: &World) -> Outcome {
         rules: rows().map(|row| row.rule().map_or("-", |rule| rule.name())).collect(),
         requests: run.cluster.requests,
         could_see_the_clock,
+        group: report.groups.first().cloned(),
     }
 }
 

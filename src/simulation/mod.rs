@@ -5,6 +5,7 @@
 
 mod cluster;
 mod commands;
+mod examples;
 mod judge;
 mod offsets_topic;
 mod story;

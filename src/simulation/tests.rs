@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::cluster::Requests;
 use super::commands::{self, Outcome};
 use super::judge::Judge;
-use super::story::{Command, Condition, Story};
+use super::story::{Choice, Command, Condition, Hindrances, Neighbour, Story};
 use super::world::World;
+use super::{MINUTE, SECOND};
 use crate::parallel;
 
 const USUAL_CASES: u64 = 6000;
@@ -91,4 +93,36 @@ fn no_good_answer_is_false_and_healthy_groups_pass() {
     assert!(failures.is_empty(), "{failures}");
     // Never to give a good answer would break no property.
     assert!(cases < USUAL_CASES || good_answers.values().filter(|count| **count as u64 > cases / 500).count() == 3);
+}
+
+/// Gives single looks at a named group, with nothing hidden.
+fn plain_looks() -> impl Iterator<Item = (u64, Story)> {
+    let (command, choice, hindrances) = (Command::Groups, Choice::Named, Hindrances::default());
+    (0..1000).map(move |seed| (seed, Story { command, choice, hindrances, ..Story::of(seed) }))
+}
+
+#[test]
+fn a_neighbours_commits_and_transactions_make_no_status_milder() {
+    let gravity =
+        |status| ["abandoned", "ok", "warning", "unknown", "critical"].iter().position(|it| Some(*it) == status);
+    for (seed, story) in plain_looks() {
+        let alone = play(&story).0.status;
+        for neighbour in [Neighbour::CommitsEvery(40 * SECOND), Neighbour::HasTransactionOpenFrom(-3 * MINUTE)] {
+            let hindrances = Hindrances { neighbour: Some(neighbour), ..story.hindrances };
+            let story = Story { hindrances, ..story.clone() };
+            let beside = play(&story).0.status;
+            assert!(gravity(beside) >= gravity(alone), "seed {seed} is {beside:?}, and {alone:?} alone: {story}");
+        }
+    }
+}
+
+#[test]
+fn a_look_takes_few_requests_and_explains_what_is_not_ok() {
+    for (seed, story) in plain_looks() {
+        let Outcome { requests, status, group, .. } = play(&story).0;
+        assert!(status == Some("ok") || !group.unwrap().findings.is_empty(), "seed {seed} is {status:?}: {story}");
+        // Most rounds read the offsets topic, in runs that the simulation keeps very short.
+        let Requests { rounds, searches, reads } = requests;
+        assert!(rounds <= 60 && searches <= 100 && reads <= 5, "seed {seed} takes {requests:?}: {story}");
+    }
 }

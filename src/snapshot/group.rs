@@ -236,6 +236,17 @@ pub struct Listing {
     pub other_protocol_type: Option<Name>,
 }
 
+/// How old the brokers are, as far as their list of groups shows. The oldest comes first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KafkaRelease {
+    /// Its list has no types, and it has no streams or share groups.
+    Before3_8,
+    /// It describes an unknown group as dead, where later releases give an error.
+    Before4,
+    #[default]
+    Recent,
+}
+
 impl Listing {
     pub fn new(name: Name, state: GroupState, protocol: Option<Protocol>) -> Self {
         Self { name, state, protocol, other_protocol_type: None }

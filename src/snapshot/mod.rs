@@ -18,8 +18,8 @@ use jiff::Timestamp;
 pub use external::{External, ExternalKind, UnfinishedBatch};
 pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
-    Commits, Epochs, Group, GroupCommits, GroupState, Listing, Member, MemberEpoch, Membership, Protocol, ShareLags,
-    StoredCommit, Subscription, Tasks, Topology,
+    Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership, Protocol,
+    ShareLags, StoredCommit, Subscription, Tasks, Topology,
 };
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LEAST_SILENCE, MemberChange, Past, Reach};
 pub use probes::{KeySample, Probes};
@@ -52,6 +52,7 @@ pub struct Snapshot {
     pub shows_every_topic: bool,
     /// The places in the limits file of the entries that ask for members, and match no group.
     pub missing_groups: Vec<usize>,
+    pub release: KafkaRelease,
     /// Why topics that no group reads may be missing, although they were asked for.
     pub unlisted_topics: Option<Fault>,
     /// The live brokers, with their addresses where those are known.

@@ -118,3 +118,41 @@ fn a_gate_says_so_if_no_entry_matches_a_named_group() {
     let run = laglens("check analytics billing --demo --limits").arg(file.path()).run();
     run.exits(0).says("no entry of the limits file matches analytics. ");
 }
+
+#[test]
+fn a_limits_file_always_fails_a_critical_group() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "[[groups]]\nmatch = '.'\nmax-lag = 1000000\n").unwrap();
+    let check = |group: &str| laglens("check --demo --fail-on negative --limits").arg(file.path()).arg(group).run();
+    check("orders-service").exits(1).says("critical");
+    check("billing").exits(0);
+}
+
+#[test]
+fn each_pattern_of_a_gate_must_match() {
+    for gate in ["check", "wait --for 1s --max-lag 1000"] {
+        let run = |line: &str| laglens(&format!("{gate} --demo --group-regex ^bill {line}")).run();
+        run("--group-regex ing$").exits(0);
+        run("--group-regex ^ordres").exits(3).says("^ordres");
+    }
+}
+
+#[test]
+fn a_group_that_must_run_is_missed_once_it_is_gone() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let entries = "[[groups]]\nmatch = '^billing$'\nmin-members = 1\n[[groups]]\nmatch = '^gone$'\nmin-members = 1\n";
+    std::fs::write(&file, format!("{entries}labels = {{ team = 'a' }}\n[[groups]]\nmatch = '.'\nignore = true\n"))
+        .unwrap();
+    let run = |line: &str| laglens(line).arg("--demo").arg("--limits").arg(file.path()).run();
+    run("check --all-groups").exits(1).says("^gone$");
+    run("check billing").exits(0);
+    let series =
+        run("groups -o prometheus").exits(0).says(r#"laglens_group_missing{consumergroup="^gone$",team="a"} 1"#);
+    series.never_says(r#"laglens_group_missing{consumergroup="^billing$""#);
+}
+
+#[test]
+fn an_empty_file_gets_a_note() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    laglens("groups --demo --limits").arg(file.path()).run().exits(0).says("has no entry");
+}

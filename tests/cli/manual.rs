@@ -24,10 +24,10 @@ fn words(text: &str) -> Vec<String> {
     times.replace_all(&chart.replace_all(text, ""), "#").split_whitespace().map(str::to_owned).collect()
 }
 
-/// The demo's traffic is live, so an offset or a lag may have moved on a little.
+/// The demo's traffic is live, so an offset or a large lag may have moved on a little. Small numbers must be equal.
 fn is_alike(shown: &str, printed: &str) -> bool {
     let number = |word: &str| word.trim_end_matches([',', '.']).parse::<f64>().ok();
-    let is_near = |(shown, printed): (f64, f64)| (shown - printed).abs() <= (shown.abs() / 5.0).max(20.0);
+    let is_near = |(shown, printed): (f64, f64)| shown >= 100.0 && (shown - printed).abs() <= shown / 10.0;
     shown == printed || number(shown).zip(number(printed)).is_some_and(is_near)
 }
 

@@ -1,5 +1,9 @@
 //! What stops a write, and what must not.
 
+use std::time::Duration;
+
+use rdkafka::consumer::{CommitMode, Consumer};
+use rdkafka::{Offset, TopicPartitionList};
 use serde_json::json;
 
 use crate::common::*;
@@ -90,4 +94,37 @@ fn a_plan_warns_of_an_expiry_that_a_reset_does_not_put_off() {
     let plan = |group: &str| kafka.laglens("reset-offsets --all-topics --to-earliest").arg(group).run().exits(0);
     plan("brief").says("the commits of brief may expire in ");
     plan("never-joined").never_says("expire");
+}
+
+#[test]
+fn a_plan_warns_that_it_clears_metadata_and_does_not_move_it() {
+    let kafka = shared();
+    kafka.stage("noted", &[10, 10], &[3, 3]);
+    let (consumer, mut list) = (kafka.consumer("noted", &[]), TopicPartitionList::new());
+    list.add_partition_offset("noted", 0, Offset::Offset(3)).unwrap();
+    list.find_partition("noted", 0).unwrap().set_metadata("done: 5 to 9");
+    consumer.commit(&list, CommitMode::Sync).unwrap();
+    let metadata = || consumer.committed_offsets(list.clone(), PATIENCE).unwrap().elements()[0].metadata().to_owned();
+
+    kafka.laglens("reset-offsets noted --topic noted:1 --to-latest").run().exits(0).never_says("metadata");
+    kafka.laglens("reset-offsets noted --all-topics --to-latest").run().exits(0).says("metadata");
+    let skip = kafka.laglens("reset-offsets noted --topic noted:0 --skip-record --execute").run();
+    let undo = skip.exits(0).says("metadata").suggestion();
+    assert_eq!(metadata(), "");
+    paste("sh", &undo).run().exits(0);
+    assert_eq!(metadata(), "done: 5 to 9");
+}
+
+#[test]
+fn a_plan_says_how_far_back_a_short_log_reaches() {
+    let kafka = shared();
+    kafka.create("short-log", 1, &[]);
+    for minutes in [180, 30, 10] {
+        kafka.producer(&[]).write_aged("short-log", 0, 5, Duration::from_mins(minutes));
+    }
+    kafka.commit("short-log", "short-log", &[15]);
+    kafka.delete_records("short-log", 0, 5);
+    let plan = |length: &str| kafka.laglens("reset-offsets short-log --all-topics --by-duration").arg(length).run();
+    plan("2h").exits(0).says("does not reach back").says("30m");
+    plan("20m").exits(0).never_says("reach back");
 }

@@ -87,3 +87,24 @@ fn a_search_that_ends_in_a_damaged_batch_costs_the_past_only_that_point() {
     assert_eq!(lags.pop(), Some(Some(30)));
     kafka.laglens("history damaged-for-long").run().exits(3).says("a compressed batch is damaged");
 }
+
+#[test]
+fn a_batch_that_unpacks_past_the_limit_is_refused_in_every_format() {
+    let kafka = shared();
+    for compression in ["gzip", "lz4", "zstd"] {
+        let name = &format!("unpacks-{compression}");
+        kafka.create(name, 2, &[("max.message.bytes", "200000000")]);
+        let config = kafka.config(&[("compression.type", compression), ("message.max.bytes", "200000000")]);
+        let producer: rdkafka::producer::BaseProducer = config.create().unwrap();
+        for (partition, bytes) in [(0, 101_000_000), (1, 20_000_000)] {
+            producer.send(BaseRecord::<str, [u8]>::to(name).partition(partition).payload(&vec![0; bytes])).unwrap();
+        }
+        producer.flush(PATIENCE).unwrap();
+        kafka.commit(name, name, &[0, 0]);
+        let document = kafka.laglens("describe").arg(name).json(0);
+        assert_eq!((rows(&document)[0]["age_seconds"].as_f64(), &rows(&document)[0]["lag"]), (None, &json!(1)));
+        assert!(rows(&document)[1]["age_seconds"].is_number(), "{document}");
+        kafka.laglens("describe").arg(name).run().says("unpacks to over 100 MB").never_says("damaged");
+        kafka.delete(name);
+    }
+}

@@ -72,6 +72,9 @@ fn stuck_partition_shows_the_record_but_not_its_value() {
     let folder = tempfile::tempdir().unwrap();
     let save = || kafka.laglens("diagnose pill --window 2s --stale-after 3s --save-record").arg(folder.path());
     let saved = folder.path().join("pill-1-5");
+    let line = format!("diagnose pill --window 2s --stale-after 3s -b {} --save-record", kafka.bootstrap);
+    let on_a_full_disk = format!("trap '' XFSZ; ulimit -f 100; laglens {line} {}", folder.path().display());
+    paste("bash", &on_a_full_disk).run().exits(3).says("cannot save the record");
     assert_has(&save().json(0)["groups"][0]["findings"][0]["record"], json!({"offset": 5, "saved_in": saved}));
     for (name, content) in
         [("key", "order-7"), ("value", &value), ("header-1.name", "trace-id"), ("header-1.value", "private")]

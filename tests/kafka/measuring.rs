@@ -138,3 +138,13 @@ fn a_commit_in_a_compacted_gap_takes_the_next_record() {
     eventually("compaction", || hours() == 2);
     kafka.laglens("describe compacted").run().says("41 offsets past the commit").says("lag is an upper bound");
 }
+
+#[test]
+fn records_that_were_deleted_unread_have_not_drained() {
+    let kafka = shared();
+    kafka.stage("overtaken", &[10], &[2]);
+    let waiting = kafka.laglens("wait overtaken").spawn();
+    kafka.delete_records("overtaken", 0, 10);
+    waiting.finish().exits(1);
+    kafka.laglens("check overtaken --max-lag 100").run().exits(1);
+}

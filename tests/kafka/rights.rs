@@ -37,7 +37,7 @@ fn as_user(user: &str, line: &str) -> Laglens {
     logged_in(user, line)
 }
 
-fn logged_in(user: &str, line: &str) -> Laglens {
+pub fn logged_in(user: &str, line: &str) -> Laglens {
     let settings =
         format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username={user}\nsasl.password={SECRET}");
     secure().laglens(line, Listener::Sasl, settings)

@@ -78,7 +78,7 @@ fn one_timestamp_in_the_future_hides_nothing() {
 }
 
 #[test]
-fn a_group_that_died_long_ago_is_listed_after_one_that_has_just_stopped() {
+fn a_group_that_may_have_died_long_ago_is_listed_after_one_that_has_just_stopped() {
     let kafka = shared();
     for (name, records, age) in [("ranked-dead", 900, 48 * HOUR), ("ranked-down", 9, HOUR)] {
         kafka.create(name, 1, &[]);
@@ -89,5 +89,5 @@ fn a_group_that_died_long_ago_is_listed_after_one_that_has_just_stopped() {
     let run = kafka.laglens("groups --group-regex ^ranked- --since 0 --window 2s --stale-after 1s").run().exits(0);
     let rows: Vec<Vec<_>> = run.stdout.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
     let statuses: Vec<_> = rows.iter().map(|row| (row[0], row[7])).collect();
-    assert_eq!(statuses, [("ranked-down", "critical"), ("ranked-dead", "abandoned")], "{run}");
+    assert_eq!(statuses, [("ranked-down", "critical"), ("ranked-dead", "warning")], "{run}");
 }

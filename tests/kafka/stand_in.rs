@@ -109,10 +109,24 @@ fn descriptions_and_lists_are_the_same() {
 }
 
 #[test]
+fn what_depends_on_the_brokers_version_is_the_same() {
+    let kafka = &Cluster::start(Kind::chosen(), |_| String::new());
+    ["first", "third"].into_iter().for_each(|name| kafka.stage(name, &[10, 20], &[4, 5]));
+    for subject in ["", "--members", "--members --verbose", "--state"] {
+        compare(kafka, &format!("--describe --group first --group second --group third {subject}"), 3);
+    }
+    compare(kafka, "--describe --group second", 3);
+    compare(kafka, "--describe --all-groups", 0);
+    compare(kafka, "--list --type --state", 0);
+    compare(kafka, "--reset-offsets --group first --all-topics --to-earliest --dry-run", 0);
+}
+
+#[test]
 fn plans_and_exports_are_the_same() {
     let kafka = &staged().kafka;
     for (line, code) in [
         ("--group stopped --all-topics --to-earliest", 0),
+        ("--group live --group stopped --all-topics --topic stopped:1 --to-earliest --dry-run", 1),
         ("--group stopped --topic stopped --to-latest --dry-run --export", 0),
         ("--group stopped --topic stopped:1 --to-datetime 2099-01-01T00:00:00.000 --dry-run", 0),
         (

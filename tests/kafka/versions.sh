@@ -6,7 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 core=(differential:: measuring:: members:: stale:: resetting::the_undo resetting::skip_record history:: transactions::
-  harmless::a_new_cluster harmless::no_fetch housekeeping::a_running housekeeping::a_deleted)
+  harmless::a_new_cluster harmless::no_fetch housekeeping::a_running housekeeping::a_deleted
+  stand_in::what_depends)
 # These take long, and depend little on the broker. So only the oldest version gets them too.
 verdicts=(frozen:: diagnosing:: damaged:: witness::classic)
 

@@ -18,7 +18,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let rows = case.rows(is_open);
     let Some(worst) = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status) else {
-        return Vec::from_iter(stale_between_runs(case));
+        return Vec::from_iter(stale_between_runs(case).or_else(|| stays_behind(case)));
     };
     let (places, facts) = (places(&rows), worst.facts);
 
@@ -83,4 +83,19 @@ fn stale_between_runs(case: &Case) -> Option<Finding> {
         .seen(evidence::interval(&rows))
         .because("It looks like a job between its runs. Only its owner can say whether so long a wait is harmless.");
     Some(finding.offer_a_limit(case, &rows, "it is meant to run so seldom"))
+}
+
+/// The commits come on time and lag does not grow, but stale records are not worked off.
+fn stays_behind(case: &Case) -> Option<Finding> {
+    let is_behind = |row: &Row| row.flags.contains(Flag::Stale) && row.status != Status::Ok;
+    let rows = case.rows(|row| row.rule().is_some_and(Rule::is_at_work) && is_behind(row));
+    if rows.is_empty() || case.group.criteria.has_max_age {
+        return None;
+    }
+    let summary = format!("The group commits on time, but it is not seen to catch up on {}.", places(&rows));
+    let finding = Finding::new(Code::Undecided, Severity::Warning, &rows, summary)
+        .seen([evidence::waited(&rows)])
+        .seen(evidence::interval(&rows))
+        .because("It may handle little more than is written, or delay its records on purpose.");
+    Some(finding.look_longer(case))
 }

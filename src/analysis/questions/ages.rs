@@ -167,7 +167,7 @@ pub fn few_reads(history: &History, group: &Group, criteria: &GroupCriteria) -> 
     let old = rows
         .iter()
         .enumerate()
-        .filter(|(_, row)| row.committed().is_some())
+        .filter(|(_, row)| row.committed().is_some() && !history.latest().other_topics.contains(&row.topic))
         .filter_map(|(index, row)| Some((index, row.old_offsets()?)));
     let oldest =
         old.reduce(|best, next| if (next.1.count > 1, next.1) > (best.1.count > 1, best.1) { next } else { best });

@@ -27,7 +27,7 @@ pub struct Writing {
     #[arg(long, overrides_with = "force")]
     pub force: bool,
 
-    /// With --idle-for: spare the groups whose max-age in this file allows their rest [default: that of the profile]
+    /// With --idle-for: spare the groups that this file gives min-members, or a max-age that allows their rest [default: that of the profile]
     #[arg(long, value_name = "FILE", requires = "idle_for")]
     pub limits: Option<PathBuf>,
     /// The new file for the old commits [default: in ~/.local/state/laglens/backups]

@@ -50,7 +50,7 @@ pub struct Args {
     topics: Topics,
 
     /// Every partition that the group has a commit on
-    #[arg(long, conflicts_with = "topic")]
+    #[arg(long)]
     all_topics: bool,
 
     /// Create a named group if it does not exist
@@ -129,9 +129,15 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
 
 impl Args {
     fn request(&self, spelling: Spelling) -> Result<WriteRequest> {
-        let (mut scope, topics) = self.topics.apply(self.group_choice.scope_to_write(spelling)?)?;
+        let (mut scope, mut topics) = self.topics.apply(self.group_choice.scope_to_write(spelling)?)?;
         let names_one_group = scope.named.len() == 1 && !scope.is_open();
         let mut notes = Vec::from_iter(self.to_datetime.and_then(Moment::note));
+        if self.all_topics && !topics.is_empty() {
+            ensure!(spelling == Spelling::Kafka, "--all-topics cannot be used with --topic. Remove one of the two.");
+            notes.push("--all-topics overrides --topic, as in Kafka's tool. Every topic is reset.".to_owned());
+            topics.clear();
+            scope.topics.clear();
+        }
         let restoring = self.undo.as_deref().map(Backup::read).transpose()?;
         let mut target = self.target(&scope.named, restoring.as_ref())?;
         if let Some(source) = &self.from_group {

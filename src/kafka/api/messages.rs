@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::ErrorCode;
 use crate::snapshot::{
-    Isolation, Listing, Membership, Name, Placement, Position, Protocol, Record, ShareLags, StoredCommit, TopicConfig,
-    TopicPartition,
+    Isolation, KafkaRelease, Listing, Membership, Name, Placement, Position, Protocol, Record, ShareLags, StoredCommit,
+    TopicConfig, TopicPartition,
 };
 
 #[derive(Debug, Clone)]
@@ -31,8 +31,7 @@ pub struct ListedGroups {
     pub groups: Vec<Listing>,
     /// librdkafka leaves out all but consumer groups, without a word.
     pub is_of_consumers_only: bool,
-    /// The broker gave no types, so it is too old for streams and share groups.
-    pub is_of_old_broker: bool,
+    pub release: KafkaRelease,
 }
 
 /// This is librdkafka's older listing. It has every name with its coordinator, but tells only classic groups' types.

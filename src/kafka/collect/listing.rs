@@ -8,7 +8,7 @@ use super::retry::{Unfinished, retrying};
 use crate::config::Scope;
 use crate::kafka::api::{Error, ErrorCode, ListAllGroups, ListGroups};
 use crate::kafka::budget::Patience;
-use crate::snapshot::{GroupState, Listing, Name, Protocol};
+use crate::snapshot::{GroupState, KafkaRelease, Listing, Name, Protocol};
 
 #[derive(Default)]
 pub struct GroupList {
@@ -17,6 +17,7 @@ pub struct GroupList {
     pub errors: BTreeMap<i32, Error>,
     /// Why streams and share groups may be missing, although the consumer groups were listed.
     pub others_error: Option<Error>,
+    pub release: KafkaRelease,
 }
 
 impl GroupList {
@@ -44,7 +45,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
         return list;
     }
     // Each broker whose list lacks the other kinds of group comes with whether it has any consumer group.
-    let (mut partial, mut is_old) = (BTreeMap::new(), false);
+    let mut partial = BTreeMap::new();
     // Each attempt asks all brokers, since what one has lost, another has gained.
     retrying(dispatcher, |dispatcher, _| {
         let (brokers, mut calls) =
@@ -55,7 +56,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
             match result {
                 Ok(listed) => {
                     let listings = listed.groups;
-                    is_old |= listed.is_of_old_broker;
+                    list.release = list.release.min(listed.release);
                     partial.extend(listed.is_of_consumers_only.then_some((broker, !listings.is_empty())));
                     coordinators.extend(listings.iter().map(|listing| (listing.name.clone(), broker)));
                     list.groups
@@ -70,7 +71,7 @@ pub fn list_groups(dispatcher: &mut Dispatcher, coordinators: &mut Coordinators,
     });
     if !partial.is_empty() {
         add_other_kinds(dispatcher, coordinators, &mut list, &partial);
-        list.others_error.take_if(|_| is_old);
+        list.others_error.take_if(|_| list.release == KafkaRelease::Before3_8);
     }
     list
 }

@@ -32,7 +32,7 @@ use jiff::Timestamp;
 use crate::config::Scope;
 use crate::kafka::api::ErrorCode;
 use crate::kafka::budget::READINGS_KEEP;
-use crate::snapshot::{Commits, FaultKind, Group, GroupState, Listing, Name, Problem, Snapshot, Topic};
+use crate::snapshot::{Commits, FaultKind, Group, GroupState, KafkaRelease, Listing, Name, Problem, Snapshot, Topic};
 use completeness::Check;
 use coordinators::{ByGroup, Coordinators, FEW_GROUPS};
 use denials::Denials;
@@ -263,6 +263,7 @@ fn add_other_topics(
 #[derive(Default)]
 pub struct Listed {
     pub groups: Vec<Listing>,
+    pub release: KafkaRelease,
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
 }
@@ -277,6 +278,7 @@ pub fn list(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope) -> Li
     let (list, mut faults) = Check::start(dispatcher, cache, scope).finish(dispatcher, cache, scope, list);
     faults.extend(scope.group_mismatch(list.readers()));
     Listed {
+        release: list.release,
         notes: scope.hints(list.groups.keys()),
         groups: list.groups.into_values().filter(|listing| scope.has_listing(listing)).collect(),
         problems: faults.into_iter().map(Problem::from).collect(),

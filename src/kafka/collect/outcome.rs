@@ -115,6 +115,7 @@ pub fn snapshot(
         groups_without_offsets,
         topics,
         missing_groups,
+        release: list.release,
         problems,
         ..Snapshot::default()
     };

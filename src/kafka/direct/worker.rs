@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::connection::{Connection, Connector};
 use super::failure::Failure;
 use super::{Host, messages};
-use crate::kafka::api::{AnyRequest, Delivery, ErrorCode, Ticket};
+use crate::kafka::api::{AnyRequest, AnyResponse, Delivery, ErrorCode, Ticket};
 
 /// This is the Java client's `max.in.flight.requests.per.connection`.
 const IN_FLIGHT: usize = 5;
@@ -96,10 +96,13 @@ impl Worker {
             written?;
         }
         let (ticket, request) = self.sent.front().ok_or(Failure::Silent)?;
-        let delivery = connection.receive(|api, body| {
+        let mut delivery = connection.receive(|api, body| {
             self.connector.throttles.note(self.broker, messages::throttle_time_ms(body)?);
             messages::decode(request, api, body)
         })?;
+        if let Delivery::Response(Ok(AnyResponse::ListGroups(listed))) = &mut delivery {
+            listed.release = messages::release(&connection.versions);
+        }
         let outcome = (*ticket, delivery);
         self.sent.pop_front();
         self.connection = Some(connection);

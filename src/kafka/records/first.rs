@@ -166,6 +166,10 @@ fn fault(error: ErrorCode) -> Fault {
         ErrorCode::AUTO_OFFSET_RESET => {
             Fault::new(FaultKind::Broker, "the record left the log while it was being read. Look again.")
         }
+        ErrorCode::BAD_COMPRESSION => Fault::new(
+            FaultKind::Client,
+            "the batch of records at the commit unpacks to over 100 MB, which is laglens's limit, or its producer packed it wrongly. Inspect the segment with kafka-dump-log.",
+        ),
         code if code.is_undecodable() => Fault::new(
             FaultKind::Client,
             "laglens cannot decode the batch of records at the commit, which may be damaged. Consumers may fail on it too: check their logs, and the segment with kafka-dump-log.",

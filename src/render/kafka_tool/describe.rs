@@ -8,7 +8,8 @@ use super::{Table, failure, or_dash, state_name};
 use crate::analysis::lag;
 use crate::render::Subject;
 use crate::snapshot::{
-    Fault, FaultKind, Group, GroupCommits, GroupState, Member, Membership, Name, Problem, Snapshot, TopicPartition,
+    Fault, FaultKind, Group, GroupCommits, GroupState, KafkaRelease, Member, Membership, Name, Problem, Snapshot,
+    TopicPartition,
 };
 use crate::words::identifying;
 
@@ -47,13 +48,24 @@ impl Described<'_> {
         // Kafka's tool shows a partition without a leader, and fails on anything else that it cannot measure.
         let is_shown = |it: &Problem| match it.fault.kind {
             FaultKind::NoLeader | FaultKind::UnknownTopic => it.partition.is_some(),
+            FaultKind::UnknownGroup => self.look.release < KafkaRelease::Recent,
             kind => kind == FaultKind::File,
         };
         if let Some(problem) = problems.iter().find(|problem| !is_shown(problem)) {
             return failure(out, problem);
         }
         let unknown = Membership::default();
-        for group in &self.look.groups {
+        let missing = problems.iter().filter(|it| it.fault.kind == FaultKind::UnknownGroup);
+        let mut groups = BTreeMap::from_iter(self.look.groups.iter().map(|it| (&it.name, Some(it))));
+        groups.extend(missing.filter_map(|it| Some((it.group.as_ref()?, None))));
+        for (name, group) in groups {
+            let Some(group) = group else {
+                writeln!(out, "\nError: Consumer group '{}' does not exist.", identifying(name))?;
+                if self.subject == Subject::Members {
+                    self.members(out, name, &unknown)?;
+                }
+                continue;
+            };
             let membership = group.membership.as_ref().unwrap_or(&unknown);
             if let Some(notice) = notice(&group.name, membership.state) {
                 // With 2>&1, the notice must come just before its own group's table.
@@ -62,7 +74,7 @@ impl Described<'_> {
             }
             match self.subject {
                 Subject::Partitions | Subject::Topics => self.offsets(out, group, membership)?,
-                Subject::Members => self.members(out, group, membership)?,
+                Subject::Members => self.members(out, name, membership)?,
                 Subject::States | Subject::Groups => self.state(out, group, membership)?,
             }
         }
@@ -116,7 +128,7 @@ impl Described<'_> {
         table.write(out)
     }
 
-    fn members(&self, out: &mut impl Write, group: &Group, membership: &Membership) -> io::Result<()> {
+    fn members(&self, out: &mut impl Write, group: &str, membership: &Membership) -> io::Result<()> {
         let epochs = membership.epochs.as_deref();
         let has_any =
             |is_upgraded| epochs.is_some_and(|it| it.members.values().any(|it| it.is_upgraded == Some(is_upgraded)));
@@ -136,7 +148,7 @@ impl Described<'_> {
         for member in membership.with_departed() {
             let own = epochs.and_then(|epochs| epochs.members.get(&member.consumer_id));
             table.add([
-                &group.name,
+                group,
                 &member.consumer_id,
                 member.instance_id.as_deref().unwrap_or_default(),
                 &member.host,

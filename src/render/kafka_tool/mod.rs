@@ -5,7 +5,7 @@ mod writes;
 
 use std::io::{self, Write};
 
-use crate::snapshot::{Cause, Fault, FaultKind, GroupState, Listing, Problem, Protocol};
+use crate::snapshot::{Cause, Fault, FaultKind, GroupState, KafkaRelease, Listing, Problem, Protocol};
 use crate::words::{identifying, width_of};
 
 pub use describe::Described;
@@ -14,10 +14,20 @@ pub use writes::{Asked, NO_ACTION, write};
 const ERRORS: &str = "org.apache.kafka.common.errors";
 
 /// It is for `--state` or `--type`. Without those, Kafka's list is bare names, as ours is.
-pub fn list(out: &mut impl Write, listings: &[Listing], with_state: bool, with_type: bool) -> io::Result<()> {
+pub fn list(
+    out: &mut impl Write,
+    listings: &[Listing],
+    release: KafkaRelease,
+    with_state: bool,
+    with_type: bool,
+) -> io::Result<()> {
     let mut table = Table::new([("GROUP", true), ("TYPE", with_type), ("STATE", with_state)]);
     for listing in listings {
-        let kind = if listing.protocol == Some(Protocol::Consumer) { "Consumer" } else { "Classic" };
+        let kind = match listing.protocol {
+            _ if release == KafkaRelease::Before3_8 => "Unknown",
+            Some(Protocol::Consumer) => "Consumer",
+            _ => "Classic",
+        };
         table.add([&listing.name, kind, state_name(listing.state)]);
     }
     table.write(out)

@@ -29,7 +29,20 @@ fn int(number: usize) -> Vec<u8> {
 impl Cluster {
     /// Becomes the group's only member. The one broker must be the coordinator already.
     pub fn join(&self, group: &str, protocol_type: &str, assignment: &[u8]) {
-        let protocols = [text(protocol_type), int(1), text("range"), int(0)].concat();
+        self.join_with(group, protocol_type, &[], assignment);
+    }
+
+    /// Joins as a consumer of several topics, whose assignor gives out only partition 0 of the first.
+    pub fn join_for_one_of(&self, group: &str, topics: &[&str]) {
+        let (version, no_user_data) = (vec![0, 0], int(0));
+        let subscription = [version.clone(), int(topics.len()), topics.iter().flat_map(text).collect(), int(0)];
+        let assignment = [version, int(1), text(topics[0]), int(1), int(0), no_user_data];
+        self.join_with(group, "consumer", &subscription.concat(), &assignment.concat());
+    }
+
+    fn join_with(&self, group: &str, protocol_type: &str, subscription: &[u8], assignment: &[u8]) {
+        let subscription = [int(subscription.len()), subscription.to_vec()].concat();
+        let protocols = [text(protocol_type), int(1), text("range"), subscription].concat();
         let joined = self.exchange(JOIN_GROUP, [text(group), int(300_000), int(300_000), text(""), protocols].concat());
         // The generation comes first, then the protocol's name, and then the leader's id, which is ours.
         let (generation, leader) = (joined[..4].to_vec(), &joined[4 + text("range").len()..]);
@@ -106,7 +119,14 @@ pub struct PastCommit<'a> {
 impl Cluster {
     /// A broker stamps each commit with its own clock, so these are written to `__consumer_offsets` as records. The
     /// topic must have one partition. The broker is restarted, since it reads that topic only when it starts.
-    pub fn back_date(&self, mut commits: Vec<PastCommit>) {
+    pub fn back_date(&self, commits: Vec<PastCommit>) {
+        self.write_commits(commits, "");
+        self.control("stop-broker 1");
+        self.control("start-broker 1");
+    }
+
+    /// Only writes the records, each with this metadata.
+    pub fn write_commits(&self, mut commits: Vec<PastCommit>, metadata: &str) {
         // Asking for a commit makes the broker create the topic.
         let mut any = TopicPartitionList::new();
         any.add_partition(commits[0].topic, 0);
@@ -120,12 +140,11 @@ impl Cluster {
             let (key_version, value_version, no_epoch) = (vec![0, 1], vec![0, 3], vec![0xff; 4]);
             let key = [key_version, text(group), text(topic), int(0)].concat();
             let value =
-                [value_version, offset.to_be_bytes().into(), no_epoch, text(""), millis.to_be_bytes().into()].concat();
+                [value_version, offset.to_be_bytes().into(), no_epoch, text(metadata), millis.to_be_bytes().into()]
+                    .concat();
             let record = BaseRecord::to("__consumer_offsets").partition(0).key(&key).payload(&value).timestamp(millis);
             producer.send(record).map_err(|(error, _)| error).unwrap();
-            producer.flush(PATIENCE).unwrap();
         }
-        self.control("stop-broker 1");
-        self.control("start-broker 1");
+        producer.flush(PATIENCE).unwrap();
     }
 }

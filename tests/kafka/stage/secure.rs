@@ -120,6 +120,7 @@ fn properties(port: u16, folder: &str) -> String {
     let module = "org.apache.kafka.common.security";
     let users = [
         "admin", "viewer", "reader", "blind", "fixer", "watcher", "lister", "sharer", "stranger", "auditor", "deleter",
+        "tenant",
     ]
     .map(|user| format!("user_{user}=\"{SECRET}\""))
     .join(" ");

@@ -15,7 +15,7 @@ use std::ops::RangeInclusive;
 
 use crate::kafka::api::wire::{Reader, Writer};
 use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, OffsetSpec, only_for_librdkafka};
-use crate::snapshot::{Name, Protocol, TopicPartition};
+use crate::snapshot::{KafkaRelease, Name, Protocol, TopicPartition};
 
 #[cfg(any(test, fuzzing))]
 pub use batch::Batch;
@@ -58,6 +58,17 @@ pub type Versions = BTreeMap<i16, RangeInclusive<i16>>;
 pub fn versions(body: &mut Reader) -> Option<Versions> {
     let (error, all) = (body.i16()?, body.list(|it| Some((it.i16()?, it.i16()?..=it.i16()?)))?);
     (error == 0).then(|| Versions::from_iter(all))
+}
+
+pub fn release(versions: &Versions) -> KafkaRelease {
+    let newest = |api: Api| versions.get(&api.key).map_or(0, |range| *range.end());
+    if newest(Api::LIST_GROUPS) < Api::LIST_GROUPS.version {
+        KafkaRelease::Before3_8
+    } else if newest(Api::DESCRIBE_GROUPS) <= Api::DESCRIBE_GROUPS.version {
+        KafkaRelease::Before4
+    } else {
+        KafkaRelease::Recent
+    }
 }
 
 /// It gives `None` where the broker is too old.

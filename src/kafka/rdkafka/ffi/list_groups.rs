@@ -12,7 +12,7 @@ use super::error::check_borrowed;
 use super::owned::{items, millis, text};
 use super::request::Call;
 use crate::kafka::api::{AnyResponse, ErrorCode, ListedGroups};
-use crate::snapshot::{GroupState, Listing, Protocol};
+use crate::snapshot::{GroupState, KafkaRelease, Listing, Protocol};
 
 unsafe extern "C" {
     // Declared again to return the code as an integer.
@@ -71,8 +71,9 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
             Listing::new(name, state(rd::rd_kafka_ConsumerGroupListing_state(group), protocol), protocol)
         };
         let groups = items(result, rd::rd_kafka_ListConsumerGroups_result_valid);
+        let lacks_types = groups.iter().any(|it| protocol(rd::rd_kafka_ConsumerGroupListing_type(*it)).is_none());
         Ok(AnyResponse::ListGroups(ListedGroups {
-            is_of_old_broker: groups.iter().any(|it| protocol(rd::rd_kafka_ConsumerGroupListing_type(*it)).is_none()),
+            release: if lacks_types { KafkaRelease::Before3_8 } else { KafkaRelease::Recent },
             groups: groups.into_iter().map(listing).collect(),
             is_of_consumers_only: true,
         }))

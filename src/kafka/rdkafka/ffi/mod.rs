@@ -12,6 +12,7 @@
 //! | `Client::admin` | A consumer that was closed still serves admin requests | A crash on NOT_COORDINATOR, or requests for a group that is not ours |
 //! | `Client::reader` | `fetch.min.bytes` is read at each fetch, and not checked again | A fetch at the end of a log waits for seconds |
 //! | `short_assignment.rs` | Assignments are parsed through `rd_kafka_buf_new_shadow` | Any member can crash laglens |
+//! | `large_batches.rs` | The signatures of `rd_gz_decompress` and `rd_kafka_lz4_decompress` | A batch may unpack to any size |
 //! | `wide_commits.rs` | The signature of `rd_kafka_handle_OffsetFetch`, and that it searches its list only for duplicates | A wide group takes twice as long |
 #![allow(unsafe_code)]
 
