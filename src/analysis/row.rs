@@ -125,10 +125,10 @@ impl Row {
     /// What a gate makes of the wait, unless that is critical.
     pub fn proof_of_work(&self) -> Answer {
         match self.verdict() {
-            Some(verdict) => (verdict.rule.row().gate)(verdict),
-            None if self.flags.contains(Flag::Expired) && !self.lost_at_most_a_marker() => {
+            _ if self.flags.contains(Flag::Expired) && !self.lost_at_most_a_marker() => {
                 Answer::Unknown("retention has deleted what waited, so nothing shows whether the group is at work.")
             }
+            Some(verdict) => (verdict.rule.row().gate)(verdict),
             None if !self.has_backlog() || !self.is_expected_to_be_read() => Answer::Holds(Proof::NothingWaits),
             None if self.is_younger_than(IN_DOUBT) => Answer::Holds(Proof::ShortWait),
             None => Answer::TooEarly(NO_AGE),

@@ -158,7 +158,7 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
     let climb = since(&|it| it.lag <= least + noise / 2.0);
     if let [low, between @ .., _] = climb
         && last.lag - least > noise
-        && last.lag >= greatest - if last.lag - low.lag > 2.0 * step { step } else { 0.0 }
+        && last.lag >= level_to_pass(climb, greatest) - if last.lag - low.lag > 2.0 * step { step } else { 0.0 }
     {
         // One burst raises lag too. Growth is a rise in both halves of the time, or many small rises in a row.
         let middle = nearest(between.iter(), (low.at + last.at) / 2.0);
@@ -188,6 +188,14 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
         greatest - least <= noise
     };
     (is_level.then_some(Trend::Steady), None)
+}
+
+/// A short rise below an earlier peak may be one more burst. A rise that lasts is growth, however high lag once was.
+fn level_to_pass(climb: &[Trough], greatest: f64) -> f64 {
+    match climb {
+        [low, .., last] if last.at - low.at > LONG_WAIT => climb.iter().map(|it| it.lag).fold(0.0, f64::max),
+        _ => greatest,
+    }
 }
 
 fn nearest<'a>(troughs: impl Iterator<Item = &'a Trough>, time: Time) -> Option<&'a Trough> {

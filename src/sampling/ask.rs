@@ -179,7 +179,7 @@ impl Questions {
         // Only a group that is on its way to being abandoned is worth a wait for the brokers' clock.
         let is_excusing = |(name, past): (&Name, &Result<GroupPast, Fault>)| {
             let long_ago = history.now() - self.criteria.of(name).abandoned_after.as_secs_f64() / 2.0;
-            past.as_ref().is_ok_and(|past| past.used_at.is_some_and(|at| time::of(at) < long_ago))
+            past.as_ref().is_ok_and(|past| time::of(past.used_at.unwrap_or(past.read_since)) < long_ago)
         };
         let least_patience = if groups.iter().any(is_excusing) { clock::BRIEF_PATIENCE } else { Duration::ZERO };
         clock::check_ours(cluster, look, &mut groups, least_patience);

@@ -179,7 +179,12 @@ impl<'a> Judge<'a> {
         // Half a minute of looks is all that there may be, and a few dozen records more are within chance.
         let is_plain = |it: &Partition| it.traffic.stamps == Stamps::True && self.has_all_evidence();
         let grows_clearly = |it: &Partition| it.traffic.spacing <= if is_plain(it) { 250 } else { 50 };
+        // In so short a time, bursts hide any trend.
+        let sees_past = self.story.hindrances.times_out_after.is_none()
+            && !matches!(self.story.hindrances.neighbour, Some(Neighbour::BusyFrom(_)));
+        let grows_clearly = |it: &Partition| grows_clearly(it) && (sees_past || it.traffic.bursts < 10 * SECOND);
         self.now - from > span
+            && self.unknowable_clock_error() == 0
             && self.counted().any(|it| is_written(it) && grows_clearly(it) && it.traffic.retention.is_none())
     }
 
@@ -218,6 +223,13 @@ impl<'a> Judge<'a> {
     }
 
     fn unknowable_clock_error(&self) -> Millis {
-        if self.outcome.could_see_the_clock { 0 } else { self.story.hindrances.clock_ahead_by.abs() }
+        let Hindrances { clock_ahead_by, times_out_after, .. } = self.story.hindrances;
+        // A clock that is behind makes a record of just that age look fresh, and nothing is asked about a fresh one.
+        let looks_fresh = |it: &Partition| (-10 * SECOND..=20 * SECOND).contains(&(self.age(it) + clock_ahead_by));
+        // Once such a clock is noticed, ages are unknown. That stops a gate, but a status gets only a note.
+        let is_status = self.outcome.exit_code != Some(0);
+        let is_unasked =
+            clock_ahead_by < 0 && (is_status || times_out_after.is_some() || self.chosen().any(looks_fresh));
+        if self.outcome.could_see_the_clock && !is_unasked { 0 } else { clock_ahead_by.abs() }
     }
 }

@@ -60,16 +60,17 @@ fn fetched_twice_after(partition: &Partition) -> Option<Time> {
     fetched_after(up_to(earlier, fetched_after(last)?).last()?)
 }
 
-/// Commits of quiet partitions alternate too, so a turn counts only where a whole poll was left after a rest.
+/// Commits of quiet partitions alternate too, so a turn counts only where a whole poll waited while the member
+/// was busy elsewhere.
 fn began_a_turn_at(partition: &Partition, member: &MemberCommits) -> Option<Time> {
     let end = partition.ends.points.last()?.end;
     let is_start = |index: &usize| {
         let (commit, before) = (&partition.commits[*index], partition.commits[..*index].last());
         let (rested_since, from) = before.map_or((LONG_AGO, 0), |before| (before.at, before.offset));
-        let end_then = partition.ends.estimate(commit.at).map_or(end, |end| end as i64);
         let elsewhere = member.times[..member.times.partition_point(|it| it.at < commit.after - SAME_COMMIT)].last();
         let follows_others =
             elsewhere.is_some_and(|it| it.at > rested_since + SAME_COMMIT && commit.after - it.at <= LONG_WAIT);
+        let end_then = elsewhere.and_then(|it| partition.ends.estimate(it.at)).map_or(end, |end| end as i64);
         follows_others && commit.after - rested_since > IN_DOUBT && end_then - from >= POLL_RECORDS
     };
     Some(partition.commits[(0..partition.commits.len()).rfind(is_start)?].at)

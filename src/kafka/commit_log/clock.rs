@@ -27,7 +27,8 @@ impl Collector {
     /// this waits for one. `look` is a time that has passed.
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
-        while let Ok(partitions) = self.commit_log_offsets(|count| (0..).take(count).collect()) {
+        loop {
+            let partitions = self.commit_log_offsets(|count| (0..).take(count).collect())?;
             let ends: Vec<_> = partitions.iter().map(|it| Some(it.log.as_ref().ok()?.high_watermark)).collect();
             let grown = |before: &[Option<i64>], index: usize| {
                 before.get(index).is_some_and(|before| before.is_some() && ends[index] > *before)
