@@ -13,9 +13,9 @@ use crate::snapshot::{Group, GroupState, Name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Disuse {
-    /// It has had no member and no commit for `--abandoned-after`, and a record has waited that long.
+    /// The group or topic has had no member and no commit for `--abandoned-after`, and a record has waited that long.
     Proven,
-    /// A record has waited that long, and nothing shows whether it was in use meanwhile.
+    /// A record has waited that long, and nothing shows whether anybody read meanwhile.
     Unproven,
 }
 

@@ -11,7 +11,7 @@ pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records w
 pub enum Answer {
     Holds(Proof),
     Violated(Value, Option<&'static str>),
-    /// It cannot be judged. The text gives the reason and the next step.
+    /// The condition cannot be judged. The text gives the reason and the next step.
     Unknown(&'static str),
     /// The same, but more looks may tell.
     TooEarly(&'static str),

@@ -12,7 +12,7 @@ use crate::snapshot::{Fault, FaultKind, Group, GroupPast};
 pub enum Idleness {
     Idle(LastCommit),
     Active,
-    /// Its owner has declared that it must run, or that it may rest for longer than it has.
+    /// The group's owner has declared that it must run, or that it may rest for longer than it has.
     Spared,
     Unproven(Fault),
 }

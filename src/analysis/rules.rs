@@ -11,7 +11,7 @@ use super::flag::Status;
 use super::thresholds::WATCHED;
 use super::trend::Trend;
 
-/// They are tried in this order.
+/// The rules are tried in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Rule {
@@ -37,13 +37,13 @@ pub enum Rule {
 /// What a rule says of the consumer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
-    /// It is on its way to the records.
+    /// The consumer is on its way to the records.
     AtWork,
     /// The commit has stopped moving.
     Stuck,
     /// The commit is late, which need not be its fault, or one at all.
     Paused,
-    /// It may keep these records back on purpose.
+    /// The consumer may keep these records back on purpose.
     HoldsBack,
     /// Too little is known, and more looks may tell.
     Unproven,
@@ -150,11 +150,10 @@ impl Rule {
             Self::LessThanACommit => TableRow {
                 words: [
                     "The commit is late, but fewer records wait than the member has lately committed at once. A sink may hold them in a buffer",
-                    "Warning once the wait is long",
+                    "Warning once the wait may be long",
                 ],
                 status: |it, _| {
-                    (is_late(it) && it.is_less_than_a_commit)
-                        .then(|| warning_if(believed_wait(it) > it.thresholds.long))
+                    (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(it.possible_wait > it.thresholds.long))
                 },
                 meaning: Meaning::HoldsBack,
                 findings: &[Code::StuckPartition],

@@ -30,7 +30,7 @@ const BUDGET: Budget = Budget {
 pub struct Requests {
     /// Each is a wait for the brokers.
     pub rounds: usize,
-    /// These two count partitions.
+    /// Searches and reads are counted by partition.
     pub searches: usize,
     pub reads: usize,
 }

@@ -157,11 +157,13 @@ impl<'a> Judge<'a> {
         let grace = (self.habit() * 5 / 4 + 10 * SECOND).max(85 * SECOND).max(self.max_age().unwrap_or(0));
         let has_waited =
             |it: &Partition| self.age(it).min(self.unmoved_for(it)) > grace + SLACK + self.unknowable_clock_error();
-        self.counted().any(|it| has_waited(it) && self.is_no_longer_read(it))
+        // One offset below an empty log may have been a marker.
+        let may_be_a_marker = |it: &Partition| self.lag(it, self.now) == 1 && self.has_lost_records(it);
+        self.counted().any(|it| has_waited(it) && self.is_no_longer_read(it) && !may_be_a_marker(it))
     }
 
     fn is_no_longer_read(&self, partition: &Partition) -> bool {
-        partition.dropped_at.is_some()
+        partition.dropped_at.is_some_and(|at| self.now - at > MINUTE)
             || match self.world.consumer.trouble {
                 None | Some((Trouble::Crawl, _)) => false,
                 Some((Trouble::StuckPartition, _)) => (partition.topic, partition.number) == (TOPICS[0], 0),

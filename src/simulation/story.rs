@@ -22,13 +22,13 @@ pub enum Kind {
 pub enum Trouble {
     /// The consumers end.
     Stop,
-    /// They stay in the group, and commit nothing.
+    /// The consumers stay in the group, and commit nothing.
     Hang,
     /// Partition 0 gets no further.
     StuckPartition,
-    /// They handle 0.6 of what is written.
+    /// The consumers handle 0.6 of what is written.
     Crawl,
-    /// They join for three seconds in every ten, and commit nothing.
+    /// The consumers join for three seconds in every ten, and commit nothing.
     CrashLoop,
 }
 
@@ -67,7 +67,7 @@ pub struct Consumer {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Neighbour {
     CommitsEvery(Millis),
-    /// It has written more than laglens reads by default, from this time on.
+    /// The neighbour has written more than laglens reads by default, from this time on.
     BusyFrom(Millis),
     HasTransactionOpenFrom(Millis),
 }

@@ -239,9 +239,9 @@ pub struct Listing {
 /// How old the brokers are, as far as their list of groups shows. The oldest comes first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KafkaRelease {
-    /// Its list has no types, and it has no streams or share groups.
+    /// The list has no types, and there are no streams or share groups.
     Before3_8,
-    /// It describes an unknown group as dead, where later releases give an error.
+    /// An unknown group is described as dead, where later releases give an error.
     Before4,
     #[default]
     Recent,

@@ -13,7 +13,7 @@ use crate::analysis::time::{LONG_AGO, Time};
 pub struct Turns {
     /// This is the member's last commit on a partition where it was working through a backlog.
     pub worked_off_backlog_at: Time,
-    /// This is the member's last commit on a partition whose records had long waited while it worked on others.
+    /// The member's last commit on a partition whose records had long waited while it worked on others.
     pub began_a_turn_at: Time,
     /// After this time the member has twice fetched and committed new records of one partition. Between two such
     /// fetches, every partition gets its turn.

@@ -186,7 +186,7 @@ impl Conditions {
         }
     }
 
-    /// It is `None` for a row that is proven to be abandoned, that the user has left out, or that is reported already.
+    /// Gives no answer for a row that is proven to be abandoned, that the user has left out, or that is reported already.
     fn answer(&self, fail_on: FailOn, row: &Row, group: &GroupReport, report: &Report) -> Option<Answer> {
         let answer = flags::answer(fail_on, row, group, report, &self.counting);
         if row.flags.contains(Flag::Abandoned) {

@@ -21,7 +21,7 @@ const JITTER_SECONDS: f64 = 0.5;
 pub enum Unseen {
     RuledOut,
     Possible,
-    /// It committed a moment ago, and compaction has removed what would show whether it does so regularly.
+    /// The group committed a moment ago, and compaction has removed what would show whether it does so regularly.
     JustCommitted {
         last_at: Timestamp,
     },

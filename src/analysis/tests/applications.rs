@@ -20,7 +20,7 @@ const STEP: usize = 7;
 const WATCH: usize = 30;
 const STEP_WITHOUT_PAST: usize = 19;
 
-/// So many were right, of so many.
+/// How many runs were right, and how many there were.
 #[derive(Default, Clone, Copy)]
 struct Share(usize, usize);
 
@@ -36,7 +36,7 @@ impl Share {
 
 #[derive(Default)]
 struct Score {
-    /// These two count runs of `diagnose`: at a fault from two minutes on, and at a healthy group from its third commit.
+    /// The first two count runs of `diagnose`: at a fault from two minutes on, and at a healthy group from its third commit.
     with_past: Share,
     without_past: Share,
     agreed: Share,

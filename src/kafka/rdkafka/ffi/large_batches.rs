@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 use std::io::{self, Read};
 use std::{ptr, slice};
 
-/// This is librdkafka's default for `receive.message.max.bytes`, which is its bound for zstd.
+/// librdkafka's default for `receive.message.max.bytes`, which is its bound for zstd.
 const MOST_UNPACKED_BYTES: u64 = 100_000_000;
 /// No format of the two packs tighter than gzip's best, so a small batch needs no trial.
 const BEST_RATIO: u64 = 1032;
