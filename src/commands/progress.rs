@@ -14,9 +14,10 @@ fn styled(length: u64, template: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(style.progress_chars("=> "))
 }
 
-/// Its position is in milliseconds.
-pub fn window_bar(window: Duration) -> ProgressBar {
-    let message = format!("sampling for {}; Ctrl-C ends it early", words::duration(window.as_secs_f64()));
+/// The bar's position is in milliseconds. `may_end_sooner` is for a command that stops once it has its answer.
+pub fn window_bar(window: Duration, may_end_sooner: bool) -> ProgressBar {
+    let up_to = if may_end_sooner { "up to " } else { "" };
+    let message = format!("sampling for {up_to}{}; Ctrl-C ends it early", words::duration(window.as_secs_f64()));
     let bar = styled(window.as_millis() as u64, "{msg} [{bar:24}] {elapsed}");
     if bar.is_hidden() {
         output::progress(&message);

@@ -257,7 +257,8 @@ impl Session {
         let (timeout, first) = (live.cluster.collector.timeout(), Instant::now());
         let end = (first + length).min(started + length + timeout / 4);
         live.cluster.collector.limit = Some(Limit { at: started + length + timeout.mul_f64(0.98), is_firm: false });
-        let (progress, mut pace) = (window_bar(length), Pace::new(self.interval, self.interrupt.clone()));
+        let (progress, mut pace) =
+            (window_bar(length, patience.is_some()), Pace::new(self.interval, self.interrupt.clone()));
         if patience.is_none() {
             live.record(history);
         }

@@ -26,7 +26,7 @@ fn events(document: &Value) -> Vec<&str> {
 /// Ends `diagnose` as soon as it has begun to sample.
 fn falls_back(diagnose: Laglens) -> Run {
     let running = diagnose.spawn();
-    eventually("a window", || running.stderr().contains("sampling for 30s"));
+    eventually("a window", || running.stderr().contains("sampling for up to 30s"));
     let run = running.signal("INT").finish().exits(0);
     assert_eq!(run.stderr.lines().filter(|line| line.contains("the past")).count(), 1, "{run}");
     run
