@@ -3,7 +3,7 @@
 # Every alert keeps the labels of serve --label. The first three also have all labels from the limits file. The others take
 # only team from it: name any more beside team in group_left.
 #
-# So that two exporters page once, the alerts drop the labels in which those differ. If your scrape adds others, name them
+# So that two exporters page once, the alerts about groups drop the labels in which those differ. If your scrape adds others, name them
 # beside instance.
 groups:
   - name: laglens

@@ -94,11 +94,13 @@ impl Counting {
             }
             let place = (group.name.clone(), row.partition_id());
             let is_empty = row.log().is_some_and(|log| log.start == log.high_watermark);
-            let has_vanished =
-                is_empty && row.lag() != Some(0) && self.once_waiting.get(&place) == Some(&row.committed());
-            if has_vanished || has_lost_records(row) {
+            let is_gone = row.flags.contains(Flag::Expired) || (is_empty && row.lag() != Some(0));
+            let has_vanished = is_gone && self.once_waiting.get(&place) == Some(&row.committed());
+            // One offset may have been a marker, which the consumer's next commit passes.
+            let has_lost_several = row.log().zip(row.committed()).is_some_and(|(log, commit)| commit < log.start - 1);
+            if has_vanished || (has_lost_records(row) && has_lost_several) {
                 self.once_lost.insert(place);
-            } else if row.record().is_some() || (row.committed().is_none() && row.has_backlog()) {
+            } else if !is_gone && (row.record().is_some() || (row.committed().is_none() && row.has_backlog())) {
                 self.once_waiting.insert(place, row.committed());
             }
         }

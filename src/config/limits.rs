@@ -131,7 +131,7 @@ impl LimitsFile {
         let must_run =
             |index: &usize| self.entries[*index].limits.min_members > Some(0) && !self.entries[*index].is_ignored;
         let mut missing: BTreeSet<_> = (0..self.entries.len()).filter(must_run).collect();
-        for group in groups {
+        for group in groups.filter(|group| self.entry(group).is_none_or(|entry| !entry.is_ignored)) {
             if missing.is_empty() {
                 break;
             }

@@ -6,7 +6,7 @@ use rdkafka::producer::BaseRecord;
 use serde_json::json;
 
 use crate::common::*;
-use crate::stage::shared;
+use crate::stage::{Pace, shared};
 
 #[test]
 fn no_commit_is_not_zero() {
@@ -147,4 +147,40 @@ fn records_that_were_deleted_unread_have_not_drained() {
     kafka.delete_records("overtaken", 0, 10);
     waiting.finish().exits(1);
     kafka.laglens("check overtaken --max-lag 100").run().exits(1);
+}
+
+#[test]
+fn a_marker_that_was_deleted_does_not_end_a_wait() {
+    let kafka = shared();
+    kafka.stage("last-marker", &[10], &[8]);
+    kafka.delete_records("last-marker", 0, 9);
+    let waiting = kafka.laglens("wait last-marker").spawn();
+    eventually("a first look", || waiting.stderr().contains("last-marker") || waiting.stderr().contains("left"));
+    kafka.commit("last-marker", "last-marker", &[10]);
+    waiting.finish().exits(0);
+}
+
+#[test]
+fn a_topic_filter_does_not_hide_that_a_group_is_over_its_total() {
+    let kafka = shared();
+    kafka.stage("total", &[10], &[10]);
+    kafka.create("total-other", 1, &[]);
+    kafka.fill("total-other", &[10]);
+    kafka.commit("total", "total-other", &[0]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (limit, code) in [(5, 1), (10, 0)] {
+        std::fs::write(&file, format!("[[groups]]\nmatch = '.'\nmax-total-lag = {limit}\n")).unwrap();
+        kafka.laglens("check total --topic total --limits").arg(file.path()).run().exits(code);
+    }
+}
+
+#[test]
+fn a_member_that_never_commits_is_not_proven_to_be_at_work() {
+    let kafka = shared();
+    kafka.create("mute", 1, &[]);
+    kafka.producer(&[]).write_aged("mute", 0, 10, Duration::from_hours(1));
+    let _member = kafka.member("mute", &[], Pace { rate: 0.0, ..Pace::QUICK });
+    kafka.await_members("mute", 1);
+    let check = || kafka.laglens("check mute --fail-on growing --window 1s");
+    check().run().exits(3).says("--uncommitted ignore");
 }

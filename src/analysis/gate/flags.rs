@@ -76,7 +76,7 @@ fn absence_of(flag: Flag, row: &Row, group: &GroupReport, report: &Report, count
 
 fn unless_nothing_waits(row: &Row, answer: impl FnOnce() -> Answer) -> Answer {
     let has_waiting = row.has_backlog() || row.flags.contains(Flag::Expired);
-    if row.committed().is_some() && has_waiting { answer() } else { Answer::Holds(Proof::NothingWaits) }
+    if row.is_expected_to_be_read() && has_waiting { answer() } else { Answer::Holds(Proof::NothingWaits) }
 }
 
 fn knows_past(row: &Row, group: &GroupReport) -> bool {

@@ -177,7 +177,17 @@ impl Conditions {
             Some(entry) if self.is_check => entry.limits,
             _ => Limits::default(),
         };
-        counting.ask(&own, group, hear);
+        let mut is_over_own_limit = false;
+        counting.ask(&own, group, &mut |condition, limit, row, answer| {
+            is_over_own_limit |= matches!(answer, Answer::Violated(..));
+            hear(condition, limit, row, answer);
+        });
+        // A limit on the whole group may be broken on topics that have no rows here.
+        let is_critical = group.findings.iter().any(|it| it.severity == Severity::Critical && it.partitions.is_empty());
+        if is_critical && !is_over_own_limit && !counting.ignore_uncommitted && self.fail_on.contains(&FailOn::Critical)
+        {
+            hear("fail-on", None, None, Answer::Violated(Value::Word(FailOn::Critical.name()), None));
+        }
         for row in group.rows.iter().filter(|_| !group.is_abandoned) {
             for &fail_on in &self.fail_on {
                 let answer = self.answer(fail_on, row, group, report);

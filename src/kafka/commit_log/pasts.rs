@@ -54,13 +54,14 @@ pub fn read_pasts(
     let mut old = OldParts { all: BTreeMap::new(), bytes_left: scans.bytes_left(), run_length: budget.first_run };
     let why_cut_short = scans.why_cut_short();
     for (scan, (number, place)) in scans.all.into_values().zip(&places) {
-        let unread = place.log.start..scan.reached().min(place.log.stable);
+        let unread = place.log.start..scan.reached();
         pasts.extend(scan.finish(look.taken_at, &why_cut_short));
         let sought = place.groups.iter().filter_map(|group| {
             Sought::of(group, pasts.get(&group.name)?.as_ref().ok()?, reaches[&group.name].old_before?)
         });
         let sought: Vec<_> = sought.collect();
         if let Some(end) = place.old.filter(|_| goes_on && !sought.is_empty()) {
+            let end = Mark { offset: end.offset.min(place.log.stable), ..end };
             old.all.insert(*number, OldPartition::new(unread, end, sought));
         }
     }
