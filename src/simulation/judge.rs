@@ -81,7 +81,7 @@ impl<'a> Judge<'a> {
         });
         of_limit.or_else(|| match self.story.command {
             Command::Check(condition) => self.objection_to(condition),
-            Command::Wait { .. } if counted().any(|it| it.losses.iter().any(|at| (1..=self.now).contains(at))) => {
+            Command::Wait { .. } if counted().any(|it| self.has_lost_several_meanwhile(it)) => {
                 Some("wait passes lost records")
             }
             Command::Wait { max_lag } => self.objection_to(Condition::MaxLag(max_lag)),
@@ -133,6 +133,12 @@ impl<'a> Judge<'a> {
     fn has_lost_records(&self, partition: &Partition) -> bool {
         !partition.losses.is_empty()
             || partition.commit_at(self.now).is_some_and(|it| it < partition.traffic.start(self.now))
+    }
+
+    /// Whether the consumer leapt over deleted records while the command ran. A single one may have been a marker.
+    fn has_lost_several_meanwhile(&self, partition: &Partition) -> bool {
+        let lost = |at: Millis| partition.commit_at(at - 1).map(|commit| partition.traffic.start(at) - commit);
+        partition.losses.iter().any(|at| (1..=self.now).contains(at) && lost(*at) != Some(1))
     }
 
     /// How long ago the oldest unread record arrived.
