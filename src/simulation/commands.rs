@@ -20,7 +20,7 @@ use crate::sampling::{Ages, Asked, Questions, choose_idle};
 /// How long `wait` is given.
 const WINDOW: Millis = 30 * SECOND;
 /// The real commands look every second. Fewer looks make room for more cases.
-const BETWEEN_LOOKS: Millis = 2 * SECOND;
+pub const BETWEEN_LOOKS: Millis = 2 * SECOND;
 pub const OWN_MAX_LAG: i64 = 1_000_000;
 
 /// What the user gets, in the user's words.

@@ -2,7 +2,7 @@
 //!
 //! Where the manual gives a fault some time to show, the judge grants that time and a few seconds more.
 
-use super::commands::{OWN_MAX_LAG, Outcome};
+use super::commands::{BETWEEN_LOOKS, OWN_MAX_LAG, Outcome};
 use super::story::{Choice, Command, Condition, Hindrances, Kind, Limit, Neighbour, SecondTopic, Story, Trouble};
 use super::traffic::Stamps;
 use super::world::{Partition, TOPICS, World};
@@ -135,9 +135,11 @@ impl<'a> Judge<'a> {
             || partition.commit_at(self.now).is_some_and(|it| it < partition.traffic.start(self.now))
     }
 
-    /// Whether the consumer leapt over deleted records while the command ran. A single one may have been a marker.
+    /// Whether the consumer leapt over deleted records while the command ran. Where the look before showed a
+    /// single one, that may have been a marker.
     fn has_lost_several_meanwhile(&self, partition: &Partition) -> bool {
-        let lost = |at: Millis| partition.commit_at(at - 1).map(|commit| partition.traffic.start(at) - commit);
+        let lost =
+            |at: Millis| partition.commit_at(at - 1).map(|commit| partition.traffic.start(at - BETWEEN_LOOKS) - commit);
         partition.losses.iter().any(|at| (1..=self.now).contains(at) && lost(*at) != Some(1))
     }
 

@@ -28,7 +28,12 @@ impl Collector {
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
         loop {
-            let partitions = self.commit_log_offsets(|count| (0..).take(count).collect())?;
+            let partitions = match self.commit_log_offsets(|count| (0..).take(count).collect()) {
+                Ok(partitions) => partitions,
+                Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
+                // The past of a Spark job or a mirror holds also where the topic is hidden.
+                Err(_) => break,
+            };
             let ends: Vec<_> = partitions.iter().map(|it| Some(it.log.as_ref().ok()?.high_watermark)).collect();
             let grown = |before: &[Option<i64>], index: usize| {
                 before.get(index).is_some_and(|before| before.is_some() && ends[index] > *before)
