@@ -98,7 +98,7 @@ impl Counting {
             let has_vanished = is_gone && self.once_waiting.get(&place) == Some(&row.committed());
             // One offset may have been a marker, which the consumer's next commit passes.
             let has_lost_several = row.log().zip(row.committed()).is_some_and(|(log, commit)| commit < log.start - 1);
-            if has_vanished || (has_lost_records(row) && has_lost_several) {
+            if has_vanished || (row.has_lost_records() && has_lost_several) {
                 self.once_lost.insert(place);
             } else if !is_gone && (row.record().is_some() || (row.committed().is_none() && row.has_backlog())) {
                 self.once_waiting.insert(place, row.committed());
@@ -202,15 +202,11 @@ fn members(group: &GroupReport, least: usize) -> Answer {
     }
 }
 
-fn has_lost_records(row: &Row) -> bool {
-    row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker()
-}
-
 /// A commit outside the log may have little to read, and is as far from caught up as can be.
 fn outside_the_log(rows: &[&Row]) -> Option<Answer> {
     let negative = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min();
     let negative = negative.map(|lag| Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")));
-    negative.or(rows.iter().any(|row| has_lost_records(row)).then_some(LOST))
+    negative.or(rows.iter().any(|row| row.has_lost_records()).then_some(LOST))
 }
 
 pub fn unread(row: &Row) -> Option<&'static str> {

@@ -125,7 +125,7 @@ impl Row {
     /// What a gate makes of the wait, unless that is critical.
     pub fn proof_of_work(&self) -> Answer {
         match self.verdict() {
-            _ if self.flags.contains(Flag::Expired) && !self.lost_at_most_a_marker() => {
+            _ if self.has_lost_records() => {
                 Answer::Unknown("retention has deleted what waited, so nothing shows whether the group is at work.")
             }
             Some(verdict) => (verdict.rule.row().gate)(verdict),

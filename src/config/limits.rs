@@ -52,7 +52,7 @@ impl Entry {
 pub struct LimitsFile {
     patterns: RegexSet,
     pub entries: Vec<Arc<Entry>>,
-    /// It is `None` where no file was given.
+    /// The file's name, or `None` where no file was given.
     name: Option<String>,
 }
 

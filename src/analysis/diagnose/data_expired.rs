@@ -2,11 +2,11 @@
 
 use super::evidence::{self, each, places};
 use super::{Case, Code, Finding, Reset, Severity};
-use crate::analysis::{Flag, Row};
+use crate::analysis::Row;
 use crate::words::count;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.rows(|row| row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker());
+    let rows = case.rows(|row| row.has_lost_records());
     let Some(worst) = rows.first() else { return Vec::new() };
     let lost = |row: &Row| Some(row.log()?.start - row.committed()?);
     let total = rows.iter().filter_map(|row| lost(row)).fold(0, i64::saturating_add);

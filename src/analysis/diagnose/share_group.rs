@@ -17,7 +17,7 @@ pub(super) fn beyond_the_log(case: &Case) -> Vec<Finding> {
 
 pub(super) fn expired(case: &Case) -> Vec<Finding> {
     let lost = |row: &Row| Some(row.lag()? - row.backlog()?);
-    of(case.rows(|row| row.flags.contains(Flag::Expired) && !row.lost_at_most_a_marker()), |rows| {
+    of(case.rows(|row| row.has_lost_records()), |rows| {
         let summary = format!("Records on {} left the log before the group had acknowledged them.", places(rows));
         Finding::new(Code::DataExpired, Severity::Critical, rows, summary)
             .seen(each(rows, |row| Some(format!("the lag is {}, and {} of that is no longer in the log.", row.lag()?, lost(row)?))))

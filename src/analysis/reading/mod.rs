@@ -87,6 +87,10 @@ impl Reading {
         self.log().is_some_and(|log| log.start == log.high_watermark) && self.lag() == Some(1)
     }
 
+    pub fn has_lost_records(&self) -> bool {
+        self.look_flags.contains(Flag::Expired) && !self.lost_at_most_a_marker()
+    }
+
     pub fn committed(&self) -> Option<i64> {
         self.committed.map(Offset::get)
     }

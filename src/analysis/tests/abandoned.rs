@@ -53,7 +53,7 @@ fn old_records_are_no_proof() {
         (scene(0, [still(5, 100).starting(|_| 50).unowned().aged(87_000.0)]), "warning"),
         (watched(599), "warning"),
         (watched(600), "abandoned"),
-        // Its records are too young for that, or it was seen alive.
+        // Not abandoned: the records are under a day old, or the group was seen alive.
         (look(599, 86_000.0), "critical"),
         (scene(599, [stopped(100).aged(87_000.0)]), "critical"),
         (scene(5, [part(|t| 10 * t, |_| 9000).unowned().aged(87_000.0)]), "ok"),

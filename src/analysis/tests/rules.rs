@@ -182,7 +182,7 @@ fn partitions_take_turns_until_one_misses_a_whole_round() {
         (beside(240, 25, 10), "critical missed-its-turn"),
         // The records have 90 bytes each.
         (alone(60), "ok taking-turns"),
-        // Its member was never seen to change partitions.
+        // The member was never seen to change partitions.
         (alone(180), "warning unproven"),
         (alone(190), "critical missed-its-turn"),
         // Its member does not gain on what is written.

@@ -103,7 +103,7 @@ impl<'a> Members<'a> {
         // librdkafka drops the epochs of a KIP-848 group, and only its epoch shows that a static member has closed.
         let lacks_epochs = |it: &Membership| it.protocol == Some(Protocol::Consumer) && it.epochs.is_none();
         let has_static = |it: &Membership| it.members.iter().any(|member| member.instance_id.is_some());
-        // It drops subscriptions too, and only those show that a topic without an owner has been left.
+        // librdkafka drops subscriptions too, and only those show that a topic without an owner has been left.
         let lacks_a_subscription = |group: &Name, it: &Membership| {
             let is_owned =
                 |topic: &Name| it.members.iter().flat_map(|it| &it.partitions).any(|(name, _)| name == topic);
