@@ -24,7 +24,7 @@ build
 scaled() { jq -n "$1 * $scale | ceil"; }
 
 # prepare SECONDS GROUPS PARTITIONS KIND COUNT
-# Each case has a new cluster, since a commit log can be back-dated only while it holds nothing newer.
+# Each case has a new cluster, since an offsets topic can be back-dated only while it holds nothing newer.
 prepare() {
   groups=$2 partitions=$3 kind=$4 odd=$5
   cluster stop
@@ -59,7 +59,7 @@ silence() {
     (.taken_at | seconds) as $now | [.groups[].last_commit_at // empty | $now - seconds] | max // 0' "$work/out"
 }
 
-# look LABEL BINARY ARGUMENT... It notes the milliseconds, the peak kilobytes, the silence and the bytes of commit log.
+# look LABEL BINARY ARGUMENT... It notes the milliseconds, the peak kilobytes, the silence and the bytes of offsets topic.
 look() {
   catch_up
   local began=${EPOCHREALTIME/[.,]/} ended
@@ -109,7 +109,7 @@ for number in ${cases//,/ }; do
       row "One is stuck" "300 ms" describe stuck-0
       ;;
     4)
-      # More groups have fewer partitions each, so that the commit log stays at about 300 MB.
+      # More groups have fewer partitions each, so that the offsets topic stays at about 300 MB.
       prepare 360 "$(scaled 1000)" "$(jq -n "[50, 50 / $scale] | min | ceil")" stopped "$(scaled 10)"
       row "$odd stopped" "3 s, 150 MB" groups
       ;;
@@ -127,7 +127,7 @@ done
 cat <<TEXT
 Milliseconds are the median (and range) of five runs, and peak MB the most of any. Groups share up to 20 topics.
 
-| Case | Groups of partitions | Command | Answer | Milliseconds | Peak MB | Seconds since the commit | Commit log read, MB | Target at scale 1 |
+| Case | Groups of partitions | Command | Answer | Milliseconds | Peak MB | Seconds since the commit | Offsets topic read, MB | Target at scale 1 |
 |---|---|---|---|---|---|---|---|---|
 $(cat "$work/rows")
 TEXT

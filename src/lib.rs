@@ -3,6 +3,7 @@
 //! The command line is the interface. This library exists to serve the `laglens` binary.
 
 mod analysis;
+mod budget;
 mod commands;
 mod config;
 mod demo;

@@ -54,7 +54,7 @@ func doubt(ctx context.Context, bootstrap string, seconds, count, partitions int
 		topics = append(topics, fmt.Sprintf("events-%d", index))
 		ids = append(ids, must(admin.CreateTopic(ctx, int32(partitions), 1, nil, topics[index])).ID)
 	}
-	// This creates the commit log. A commit would too, but its record would be out of order with the older ones.
+	// This creates the offsets topic. A commit would too, but its record would be out of order with the older ones.
 	persist(func() error { return admin.FindGroupCoordinators(ctx, "any").Error() })
 	persist(func() error {
 		ends, err := admin.ListEndOffsets(ctx, append(topics, offsetsTopic)...)

@@ -18,7 +18,7 @@ const (
 )
 
 // past makes up the last hour of a topic and a group of this name, beside other groups that share
-// its part of the commit log. Partition 7 stalls from minute 20 to 35. It prints the end of the hour.
+// its part of the offsets topic. Partition 7 stalls from minute 20 to 35. It prints the end of the hour.
 func past(ctx context.Context, bootstrap, name string, others int) {
 	client, write := backdater(ctx, bootstrap)
 	admin := kadm.NewClient(client)
@@ -60,7 +60,7 @@ func past(ctx context.Context, bootstrap, name string, others int) {
 	fmt.Println(end.UnixMilli())
 }
 
-// backdater gives a client that may write to the commit log, and a function that queues a record on it.
+// backdater gives a client that may write to the offsets topic, and a function that queues a record on it.
 func backdater(ctx context.Context, bootstrap string, options ...kgo.Opt) (*kgo.Client, func(kgo.Record)) {
 	// Only this client id may write to an internal topic. Batches are of the size of one request to commit.
 	client := connect(bootstrap, append([]kgo.Opt{kgo.ClientID("__admin_client"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -74,7 +74,7 @@ func commitRecord(group, topic string, partition int32, offset int, at time.Time
 	return kgo.Record{Topic: offsetsTopic, Partition: placeOf(group), Key: key.AppendTo(nil), Value: value.AppendTo(nil), Timestamp: at}
 }
 
-// placeOf gives the partition of the commit log, for a name in ASCII.
+// placeOf gives the partition of the offsets topic, for a name in ASCII.
 func placeOf(group string) int32 {
 	var hash int32
 	for _, letter := range group {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::activity::Use;
 use super::criteria::GroupCriteria;
 use super::flag::Flag;
-use super::history::History;
+use super::observations::Observations;
 use super::progress::Progress;
 use super::reading::Reading;
 use super::thresholds::SLOW_COMMIT_INTERVAL;
@@ -29,7 +29,7 @@ pub enum Abandoned {
 impl Abandoned {
     /// `progress` is that of the rows, or empty.
     pub fn of(
-        history: &History,
+        observed: &Observations,
         group: &Group,
         rows: &[Reading],
         progress: &[Progress],
@@ -52,9 +52,9 @@ impl Abandoned {
             .filter(|it| it.interval.is_some_and(|interval| interval > SLOW_COMMIT_INTERVAL))
             .map(|it| it.thresholds.critical);
         let seconds = criteria.abandoned_after.as_secs_f64() + habits.fold(0.0, f64::max);
-        let (now, activity) = (history.now(), history.activity.groups.get(&group.name));
+        let (now, activity) = (observed.now(), observed.activity.groups.get(&group.name));
         let disuse = |rows: &[Reading], usage: Option<Use>| {
-            rows.iter().any(|row| has_waited(history, row, seconds)).then_some(())?;
+            rows.iter().any(|row| has_waited(observed, row, seconds)).then_some(())?;
             match usage {
                 Some(usage) if now - usage.none_since >= seconds => Some(Disuse::Proven),
                 Some(Use { was_seen: true, .. }) => None,
@@ -87,10 +87,10 @@ impl Abandoned {
 
 /// Whether a record has waited for so many seconds. Nothing dates the one at a commit outside the log, so that counts
 /// unless it was seen to come later.
-pub fn has_waited(history: &History, row: &Reading, seconds: f64) -> bool {
+pub fn has_waited(observed: &Observations, row: &Reading, seconds: f64) -> bool {
     let came_later = || {
-        let ends = history.activity.topics.get(&row.topic)?.partitions.get(row.partition as usize)?;
-        ends.last_without(row.committed()?).filter(|point| history.now() - point.at < seconds)
+        let ends = observed.activity.topics.get(&row.topic)?.partitions.get(row.partition as usize)?;
+        ends.last_without(row.committed()?).filter(|point| observed.now() - point.at < seconds)
     };
     is_older(row, seconds)
         || row.look_flags.contains(Flag::Negative)

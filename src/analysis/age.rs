@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::history::History;
-use super::series::Series;
+use super::observations::Observations;
+use super::row_inputs::RowInputs;
 use super::thresholds::CLOCK_SKEW;
 use crate::snapshot::{Log, Record, Written};
 
@@ -49,29 +49,29 @@ pub struct Searched {
     pub oldest_run: Option<OldOffsets>,
 }
 
-pub fn age(history: &History, series: &Series, record: &Record) -> Option<f64> {
-    let age = plausible(history, series, record.timestamp?.0)?;
-    Some(seen_arriving(history, series, record.offset).map_or(age, |seen| age.min(seen)))
+pub fn age(observed: &Observations, inputs: &RowInputs, record: &Record) -> Option<f64> {
+    let age = plausible(observed, inputs, record.timestamp?.0)?;
+    Some(seen_arriving(observed, inputs, record.offset).map_or(age, |seen| age.min(seen)))
 }
 
-pub fn bounds(history: &History, series: &Series, written: Written) -> AgeBounds {
+pub fn bounds(observed: &Observations, inputs: &RowInputs, written: Written) -> AgeBounds {
     AgeBounds {
-        at_least: written.before.map(|time| history.seconds_since(time)).filter(|age| *age > 0.0),
-        at_most: written.from.and_then(|time| plausible(history, series, time)),
+        at_least: written.before.map(|time| observed.seconds_since(time)).filter(|age| *age > 0.0),
+        at_most: written.from.and_then(|time| plausible(observed, inputs, time)),
     }
 }
 
-pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Searched {
+pub fn searched(observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) -> Searched {
     let (from, mut searched) = (commit.max(log.start), Searched::default());
-    if series.searches.is_empty() || from >= log.high_watermark {
+    if inputs.searches.is_empty() || from >= log.high_watermark {
         return searched;
     }
-    let seen = seen_arriving(history, series, from);
-    for (time, found) in series.searches {
-        let (Ok(first), seconds) = (found, history.seconds_since(*time)) else { continue };
+    let seen = seen_arriving(observed, inputs, from);
+    for (time, found) in inputs.searches {
+        let (Ok(first), seconds) = (found, observed.seconds_since(*time)) else { continue };
         let count = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark)) - from;
         let by_timestamp = match first {
-            Some((_, at)) if count <= 0 => plausible(history, series, *at),
+            Some((_, at)) if count <= 0 => plausible(observed, inputs, *at),
             _ => None,
         };
         if by_timestamp.is_some() || seen.is_some_and(|seen| seen <= seconds) {
@@ -88,12 +88,12 @@ pub fn searched(history: &History, series: &Series, commit: i64, log: Log) -> Se
 }
 
 /// Producers may set old timestamps, but a record that we saw arrive is no older than that.
-fn seen_arriving(history: &History, series: &Series, offset: i64) -> Option<f64> {
-    series.ends.last_without(offset).filter(|point| point.was_seen()).map(|point| history.now() - point.at)
+fn seen_arriving(observed: &Observations, inputs: &RowInputs, offset: i64) -> Option<f64> {
+    inputs.ends.last_without(offset).filter(|point| point.was_seen()).map(|point| observed.now() - point.at)
 }
 
 /// The age of a timestamp. One that is a little ahead of our clock counts as just now.
-fn plausible(history: &History, series: &Series, time: Timestamp) -> Option<f64> {
-    let age = history.seconds_since(time);
-    (age > -CLOCK_SKEW && !series.is_clock_behind).then(|| age.max(0.0))
+fn plausible(observed: &Observations, inputs: &RowInputs, time: Timestamp) -> Option<f64> {
+    let age = observed.seconds_since(time);
+    (age > -CLOCK_SKEW && !inputs.is_clock_behind).then(|| age.max(0.0))
 }

@@ -6,13 +6,14 @@ use jiff::Timestamp;
 
 use super::activity::PastEvidence;
 use super::group::GroupReport;
-use super::history::History;
+use super::observations::Observations;
 use super::rules::Meaning;
 use super::thresholds::LONG_WAIT;
 use super::trend::Trend;
 use super::{Row, time};
 use crate::snapshot::{
-    Cutoff, Fault, FaultKind, Group, GroupPast, Name, Past, Position, Problem, Read, Record, TimestampType, TopicConfig,
+    Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Name, Position, Problem, Read, Record, TimestampType,
+    TopicConfig,
 };
 use crate::words::some_of;
 
@@ -21,38 +22,38 @@ const MOST_READS: usize = 20;
 
 /// These are for a command that can do without the past. It mentions a past that nobody asked for only where the
 /// verdict depends on it.
-pub fn notes(history: &History, groups: &[GroupReport]) -> Vec<String> {
+pub fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<String> {
     let matters = |group: &&GroupReport| {
-        history.asked_since.is_some()
+        observed.asked_since.is_some()
             || group.rows.iter().any(|row| row.rule().is_some_and(|rule| rule.means(Meaning::Unproven)))
     };
     let faults = groups
         .iter()
         .filter(matters)
-        .filter_map(|group| Some((fault(history, &group.name)?.message, group.name.clone())));
+        .filter_map(|group| Some((fault(observed, &group.name)?.message, group.name.clone())));
     let mut notes: Vec<_> =
         by_cause(faults).map(|(why, names)| format!("the past of {names} is not known: {why}")).collect();
-    if let Some(past) = history.past.as_deref() {
+    if let Some(past) = observed.past.as_deref() {
         notes.extend(cutoffs(past));
         // Old timestamps make up a backlog that then seems to have come in a burst.
-        if history.asked_since.is_some() {
+        if observed.asked_since.is_some() {
             let is_changing =
                 |row: &&Row| matches!(row.trend(), Some(Trend::Draining | Trend::Growing)) && !row.is_stuck();
             let rows = groups.iter().flat_map(|group| &group.rows).filter(is_changing);
-            notes.extend(on_timestamps(history, rows.map(|row| &row.topic).collect()));
+            notes.extend(on_timestamps(observed, rows.map(|row| &row.topic).collect()));
         }
     }
     notes
 }
 
 /// Gives what was asked of the past of these groups, and is unknown.
-pub fn problems(history: &History) -> Vec<Problem> {
-    let groups = &history.latest().groups;
+pub fn problems(observed: &Observations) -> Vec<Problem> {
+    let groups = &observed.latest().groups;
     let of_groups =
-        groups.iter().filter_map(|group| Some(Problem::of_group(&group.name, fault(history, &group.name)?)));
+        groups.iter().filter_map(|group| Some(Problem::of_group(&group.name, fault(observed, &group.name)?)));
     // A search that ends in a damaged batch fails, which costs only that point. One that ran out of time costs no more.
     let mut failures = BTreeMap::<_, Vec<_>>::new();
-    for ((topic, partition, _), found) in &history.probes.search {
+    for ((topic, partition, _), found) in &observed.probes.search {
         let fault = found.as_ref().err().filter(|it| !matches!(it.kind, FaultKind::Timeout | FaultKind::Interrupted));
         failures.entry((topic, partition)).or_default().extend(fault);
     }
@@ -62,8 +63,8 @@ pub fn problems(history: &History) -> Vec<Problem> {
     of_groups.chain(topics.into_iter().map(|(topic, fault)| Problem::of_topic(topic, fault))).collect()
 }
 
-fn fault(history: &History, group: &str) -> Option<Fault> {
-    match &history.activity.groups.get(group)?.past {
+fn fault(observed: &Observations, group: &str) -> Option<Fault> {
+    match &observed.activity.groups.get(group)?.past {
         PastEvidence::NotAsked => None,
         PastEvidence::Unread { why, .. } => Some(why.clone()),
         PastEvidence::Known(known) => Some(pending(time::timestamp(known.pending_since?))),
@@ -84,7 +85,7 @@ fn by_cause<T: Ord>(named: impl Iterator<Item = (T, Name)>) -> impl Iterator<Ite
 }
 
 /// Says where the past starts later than was asked for.
-pub fn cutoffs(past: &Past) -> Vec<String> {
+pub fn cutoffs(past: &GroupPasts) -> Vec<String> {
     let Some(asked_since) = past.asked_since else { return Vec::new() };
     let of_group = |name: &Name| {
         let known = past.of(name).filter(|known| known.whole_since > asked_since)?;
@@ -103,10 +104,10 @@ pub fn cutoffs(past: &Past) -> Vec<String> {
 }
 
 /// Says what else a reader of past lags must know.
-pub fn cautions(past: &Past, history: &History) -> Vec<String> {
-    let look = history.latest();
+pub fn cautions(past: &GroupPasts, observed: &Observations) -> Vec<String> {
+    let look = observed.latest();
     let starts_late = |known: &GroupPast| {
-        let is_new = known.commits.values().all(|history| matches!(history.changes[..], [(_, None), ..]));
+        let is_new = known.commits.values().all(|observed| matches!(observed.changes[..], [(_, None), ..]));
         let start = past.asked_since.map(|asked| time::of(asked.max(known.whole_since)));
         !is_new && known.first_commit_at().zip(start).is_some_and(|(first, start)| time::of(first) - start > LONG_WAIT)
     };
@@ -116,30 +117,30 @@ pub fn cautions(past: &Past, history: &History) -> Vec<String> {
     });
     let read: BTreeSet<_> =
         look.groups.iter().filter(|it| past.of(&it.name).is_some()).flat_map(Group::topics).collect();
-    let answered = history.probes.search.iter().filter(|((topic, ..), found)| found.is_ok() && read.contains(topic));
+    let answered = observed.probes.search.iter().filter(|((topic, ..), found)| found.is_ok() && read.contains(topic));
     let searched: BTreeSet<_> = answered.map(|((topic, ..), _)| topic).collect();
-    let is_compacted = |topic: &&&Name| config(history, topic).is_some_and(|it| it.cleanup_policy.contains("compact"));
+    let is_compacted = |topic: &&&Name| config(observed, topic).is_some_and(|it| it.cleanup_policy.contains("compact"));
     let compacted = some_of(searched.iter().filter(is_compacted));
     let compacted = (!compacted.is_empty())
         .then(|| format!("past lags on {compacted} are upper bounds, since compaction removes records."));
-    [late, on_timestamps(history, searched), compacted].into_iter().flatten().collect()
+    [late, on_timestamps(observed, searched), compacted].into_iter().flatten().collect()
 }
 
 /// Warns that past lag may be false, if a record's timestamp is from long before the commit at which it waited. That is
 /// how records with old timestamps look, and a real backlog too.
-fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<String> {
+fn on_timestamps(observed: &Observations, mut topics: BTreeSet<&Name>) -> Option<String> {
     let is_older_than_its_commit = |(position, read): &(&Position, &Read)| {
         let Read::Record(Record { timestamp: Some((written_at, TimestampType::CreateTime)), .. }) = read else {
             return false;
         };
-        let of_groups = history.activity.groups.values().filter_map(|group| group.topics.get(&position.topic));
+        let of_groups = observed.activity.groups.values().filter_map(|group| group.topics.get(&position.topic));
         let lists = of_groups.filter_map(|topic| topic.partitions.get(position.partition as usize));
         lists.flat_map(|list| &list.moves).any(|commit| {
             commit.offset == position.offset && commit.is_exact() && commit.at - time::of(*written_at) > LONG_WAIT
         })
     };
     topics.retain(|topic| {
-        history
+        observed
             .probes
             .reads
             .iter()
@@ -153,6 +154,6 @@ fn on_timestamps(history: &History, mut topics: BTreeSet<&Name>) -> Option<Strin
     })
 }
 
-fn config<'a>(history: &'a History, topic: &str) -> Option<&'a TopicConfig> {
-    history.probes.configs.get(topic)?.as_ref().ok()
+fn config<'a>(observed: &'a Observations, topic: &str) -> Option<&'a TopicConfig> {
+    observed.probes.configs.get(topic)?.as_ref().ok()
 }

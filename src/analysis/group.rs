@@ -11,7 +11,7 @@ use super::age::AgeBounds;
 use super::criteria::{Criteria, GroupCriteria};
 use super::finding::{Code, Finding, Severity};
 use super::flag::{Flag, Flags, Status};
-use super::history::History;
+use super::observations::Observations;
 use super::progress::{self, MemberPace};
 use super::row::Row;
 use super::trend::Trend;
@@ -136,25 +136,25 @@ impl Totals {
 }
 
 impl GroupReport {
-    pub(super) fn new(history: &History, group: &Group, criteria: &Criteria) -> Self {
+    pub(super) fn new(observed: &Observations, group: &Group, criteria: &Criteria) -> Self {
         let (entry, criteria) = (criteria.limits.entry(&group.name).cloned(), criteria.of(&group.name));
-        let readings = reading::of_group(history, group, &criteria);
-        let (progress, paces) = progress::of_group(history, group, &readings, &criteria);
-        let abandoned = Abandoned::of(history, group, &readings, &progress, &criteria);
+        let readings = reading::of_group(observed, group, &criteria);
+        let (progress, paces) = progress::of_group(observed, group, &readings, &criteria);
+        let abandoned = Abandoned::of(observed, group, &readings, &progress, &criteria);
         let mut progress = progress.into_iter();
         let row = |reading| match abandoned.of_row(&reading) {
             Some(Disuse::Proven) => Row::abandoned(reading, progress.next()),
             Some(Disuse::Unproven) => Row::maybe_abandoned(reading, progress.next()),
-            None => Row::new(history, reading, progress.next(), group.membership.is_ok(), &criteria),
+            None => Row::new(observed, reading, progress.next(), group.membership.is_ok(), &criteria),
         };
         let rows: Vec<_> = readings.into_iter().map(row).collect();
 
-        let activity = history.activity.groups.get(&group.name);
+        let activity = observed.activity.groups.get(&group.name);
         let lists = || activity.into_iter().flat_map(|it| it.topics.values()).flat_map(|topic| &topic.partitions);
         let first_commit_at = lists().filter_map(|list| Some(list.moves.first()?.at)).reduce(f64::min);
         let logged_since =
             activity.and_then(|it| it.logged_since()).map(|since| since.max(first_commit_at.unwrap_or(since)));
-        let known_seconds = activity.map(|it| history.now() - it.since).filter(|seconds| *seconds > 0.0);
+        let known_seconds = activity.map(|it| observed.now() - it.since).filter(|seconds| *seconds > 0.0);
         // A cluster that never describes its groups has still given all that it can.
         let undescribed = group.membership.as_ref().err().filter(|fault| fault.kind != FaultKind::Unsupported);
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
@@ -172,9 +172,9 @@ impl GroupReport {
             fault,
             rows,
             totals,
-            window_seconds: known_seconds.map(|seconds| seconds.min(history.recent_seconds())),
+            window_seconds: known_seconds.map(|seconds| seconds.min(observed.recent_seconds())),
             covered_since: logged_since
-                .map(|since| time::timestamp(since).max(history.asked_since.unwrap_or(Timestamp::MIN))),
+                .map(|since| time::timestamp(since).max(observed.asked_since.unwrap_or(Timestamp::MIN))),
             latest_known_commit_at: activity
                 .and_then(|it| it.last_move_at())
                 .into_iter()

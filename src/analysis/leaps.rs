@@ -112,7 +112,7 @@ impl Steps<'_> {
         self.partition.ends.estimate(commit.at).map_or(commit.offset, |end| commit.offset.max(end as i64))
     }
 
-    /// The commit log has every member, so a few steps after the last one left were made by hand. So were a few steps
+    /// The offsets topic has every member, so a few steps after the last one left were made by hand. So were a few steps
     /// in a group without members that a rewind then took back.
     fn is_logged_reset(&self, index: usize) -> bool {
         let (commits, commit) = (self.partition.commits, self.partition.commits[index]);

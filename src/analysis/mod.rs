@@ -1,6 +1,6 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
 //!
-//! Each step imports only those before it: `activity` and `history`, `reading`, `facts`, `trend` and `rules`,
+//! Each step imports only those before it: `activity` and `observations`, `reading`, `facts`, `trend` and `rules`,
 //! `progress`, `abandoned`, `row`, `group`, `limits`, `diagnose`, `report`, `gate`.
 
 mod abandoned;
@@ -15,11 +15,11 @@ mod finding;
 mod flag;
 pub mod gate;
 mod group;
-mod history;
 mod idleness;
 mod leaps;
 mod limits;
 mod note;
+mod observations;
 mod progress;
 pub mod questions;
 mod reading;
@@ -28,8 +28,8 @@ mod report;
 pub mod reset;
 mod retention;
 mod row;
+mod row_inputs;
 mod rules;
-mod series;
 mod step;
 #[cfg(test)]
 pub mod tests;
@@ -46,9 +46,9 @@ pub use age::AgeBounds;
 pub use criteria::{Criteria, GroupCriteria};
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, TopicTotals, Totals};
-pub use history::{History, Window};
 pub use idleness::Idleness;
 pub use note::Note;
+pub use observations::{Observations, Window};
 pub use reading::lag;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
 pub use report::Report;

@@ -8,14 +8,14 @@ use super::age::{AgeBounds, MARKER};
 use super::criteria::GroupCriteria;
 use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
 use super::flag::Flag;
-use super::history::History;
 use super::leaps::{Leap, Steps};
+use super::observations::Observations;
 use super::reading::Reading;
+use super::row_inputs;
 use super::rules::{self, Rule, Verdict};
-use super::series;
 use super::thresholds::{IN_DOUBT, LONG_WAIT};
 use super::time::{self, Time};
-use super::trend::{self, Pace, Trend};
+use super::trend::{self, MemberTrend, Trend};
 use crate::snapshot::{Group, Member, TimestampType};
 
 /// How one partition gets on.
@@ -71,27 +71,27 @@ pub struct MemberPace {
 
 /// Gives the progress of each row, or of none where one look shows that no record has waited for long.
 pub fn of_group(
-    history: &History,
+    observed: &Observations,
     group: &Group,
     rows: &[Reading],
     criteria: &GroupCriteria,
 ) -> (Vec<Progress>, Vec<MemberPace>) {
-    let known = history.activity.groups.get(&group.name);
+    let known = observed.activity.groups.get(&group.name);
     if known.is_none() && !rows.iter().any(|row| is_in_doubt(row, criteria) || row.damage().is_some()) {
         return (Vec::new(), Vec::new());
     }
-    let one_look = GroupActivity::of_one_look(group, history.latest());
+    let one_look = GroupActivity::of_one_look(group, observed.latest());
     let activity = known.unwrap_or(&one_look);
-    let (now, partitions) = (history.now(), partitions(history, group, rows));
+    let (now, partitions) = (observed.now(), partitions(observed, group, rows));
     let mut facts = GroupFacts::new(activity, now, criteria);
     facts.is_share = group.is_share();
     facts.is_rebalancing = group.membership.as_ref().is_ok_and(|it| it.state.is_rebalancing());
 
     let (mut progress, mut paces) = (vec![Progress::default(); rows.len()], Vec::new());
     for member in MemberCommits::of_group(&partitions) {
-        let pace = Pace::of(&member, now, history.recent_seconds());
+        let pace = MemberTrend::of(&member, now, observed.recent_seconds());
         let verdicts: Vec<_> = facts.of_member(&member).into_iter().map(|it| rules::decide(it?, pace.trend)).collect();
-        let judged = JudgedMember::new(history, activity, &member, pace, &verdicts);
+        let judged = JudgedMember::new(observed, activity, &member, pace, &verdicts);
         for ((index, partition), verdict) in member.indices.iter().zip(&member.partitions).zip(&verdicts) {
             progress[*index] = judged.progress(&rows[*index], partition, *verdict);
         }
@@ -120,31 +120,31 @@ pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
 }
 
 /// Gives the group's partitions as the facts need them, in the order of its rows.
-pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
+pub fn partitions<'a>(observed: &'a Observations, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
     let has_markers = rows.iter().any(|row| row.gap().is_some_and(|gap| gap > 0));
     let oldest_read = rows.iter().filter_map(written_at).reduce(f64::min);
-    let assumed_owners = if group.is_share() { share_teams(group) } else { owners_before_rebalance(history, group) };
+    let assumed_owners = if group.is_share() { share_teams(group) } else { owners_before_rebalance(observed, group) };
     let (mut partitions, mut rows) = (Vec::with_capacity(rows.len()), rows.iter());
-    series::for_each(history, group, |series| {
+    row_inputs::for_each(observed, group, |inputs| {
         let Some(row) = rows.next() else { return };
         let mut backlog = backlog(row);
         if let Some(backlog) = backlog.as_mut()
             && row.record().is_none()
         {
-            backlog.first = series.commit.unwrap_or(0).max(backlog.first);
+            backlog.first = inputs.commit.unwrap_or(0).max(backlog.first);
             let may_be_a_marker = has_markers || backlog.age.is_none();
             backlog.first_sure = backlog.first.saturating_add(if may_be_a_marker { MARKER } else { 0 });
             backlog.written_at = oldest_read;
         }
         partitions.push(Partition {
-            topic: series.topic,
-            number: series.partition,
-            owner: if series.share.is_none() { series.owner } else { None }
-                .or_else(|| assumed_owners.get(&(&**series.topic, series.partition)).copied()),
-            has_commit: series.commit.is_some() && !row.look_flags.contains(Flag::Unknown),
-            commits: &series.commits.moves,
-            logged_at: series.commits.logged_at,
-            ends: series.ends,
+            topic: inputs.topic,
+            number: inputs.partition,
+            owner: if inputs.share.is_none() { inputs.owner } else { None }
+                .or_else(|| assumed_owners.get(&(&**inputs.topic, inputs.partition)).copied()),
+            has_commit: inputs.commit.is_some() && !row.look_flags.contains(Flag::Unknown),
+            commits: &inputs.commits.moves,
+            logged_at: inputs.commits.logged_at,
+            ends: inputs.ends,
             backlog,
         });
     });
@@ -152,10 +152,10 @@ pub fn partitions<'a>(history: &'a History, group: &'a Group, rows: &[Reading]) 
 }
 
 /// A partition that is on its way from one member to another has not been left alone. It is judged with the last.
-fn owners_before_rebalance<'a>(history: &'a History, group: &Group) -> HashMap<(&'a str, i32), &'a Arc<Member>> {
-    let changes = history.activity.groups.get(&group.name).map_or(&[][..], |it| it.members.changes());
+fn owners_before_rebalance<'a>(observed: &'a Observations, group: &Group) -> HashMap<(&'a str, i32), &'a Arc<Member>> {
+    let changes = observed.activity.groups.get(&group.name).map_or(&[][..], |it| it.members.changes());
     let has_just_changed =
-        changes.last().is_some_and(|last| last.is_rebalance && history.seconds_since(last.at) < IN_DOUBT);
+        changes.last().is_some_and(|last| last.is_rebalance && observed.seconds_since(last.at) < IN_DOUBT);
     let is_under_way = group
         .membership
         .as_ref()
@@ -214,10 +214,10 @@ fn written_at(row: &Reading) -> Option<Time> {
 }
 
 struct JudgedMember<'a> {
-    history: &'a History,
+    observed: &'a Observations,
     activity: &'a GroupActivity,
     member: &'a MemberCommits<'a>,
-    pace: Pace,
+    pace: MemberTrend,
     is_stuck_anywhere: bool,
     backlog: f64,
     consume_rate: Option<f64>,
@@ -225,15 +225,15 @@ struct JudgedMember<'a> {
 
 impl<'a> JudgedMember<'a> {
     fn new(
-        history: &'a History,
+        observed: &'a Observations,
         activity: &'a GroupActivity,
         member: &'a MemberCommits,
-        pace: Pace,
+        pace: MemberTrend,
         verdicts: &[Option<Verdict>],
     ) -> Self {
         let committed = || member.partitions.iter().filter(|partition| partition.has_commit);
         Self {
-            history,
+            observed,
             activity,
             member,
             pace,
@@ -244,16 +244,16 @@ impl<'a> JudgedMember<'a> {
     }
 
     fn progress(&self, row: &Reading, partition: &Partition, verdict: Option<Verdict>) -> Progress {
-        let history = self.history;
+        let observed = self.observed;
         let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
-            let is_long = match history.asked_window() {
+            let is_long = match observed.asked_window() {
                 Some(window) => facts.wait >= window - 0.001,
                 None => facts.wait > facts.thresholds.late,
             };
             facts.has_commit && (is_long || (rule.is_stuck() && facts.wait > 0.0))
         });
-        let since = history.events_since();
-        let steps = row.log().map(|log| steps(history, self.activity, partition, log, row.is_share()));
+        let since = observed.events_since();
+        let steps = row.log().map(|log| steps(observed, self.activity, partition, log, row.is_share()));
         let leaps = steps.as_ref().map_or(Vec::new(), |steps| steps.leaps(since));
         let mut progress = Progress {
             verdict,
@@ -274,11 +274,11 @@ impl<'a> JudgedMember<'a> {
 
     fn last_commit(&self, partition: &Partition) -> Option<LastCommit> {
         let read_since = self.activity.past.known()?.read_since;
-        Some(LastCommit::new(partition.commits.last()?, partition.logged_at, read_since, self.history.now()))
+        Some(LastCommit::new(partition.commits.last()?, partition.logged_at, read_since, self.observed.now()))
     }
 
     fn motion(&self, row: &Reading, partition: &Partition, progress: &Progress) -> Option<Motion> {
-        let (now, recent) = (self.history.now(), self.history.recent_seconds());
+        let (now, recent) = (self.observed.now(), self.observed.recent_seconds());
         if self.activity.since >= now {
             return None;
         }
@@ -342,17 +342,25 @@ fn goes_on(Verdict { rule, facts, .. }: Verdict, partition: &Partition) -> bool 
 
 /// Gives what is needed to find a partition's rewinds and skips.
 pub fn steps<'a>(
-    history: &History,
+    observed: &Observations,
     activity: &'a GroupActivity,
     partition: &'a Partition,
     log: crate::snapshot::Log,
     is_share: bool,
 ) -> Steps<'a> {
-    let config = history.probes.configs.get(partition.topic).and_then(|config| config.as_ref().ok());
+    let config = observed.probes.configs.get(partition.topic).and_then(|config| config.as_ref().ok());
     let retention = config.map(|it| match it.retention_ms {
         Some(millis) if it.deletes() => millis as f64 / 1000.0,
         _ => f64::INFINITY,
     });
     let has_broker_timestamps = config.is_some_and(|it| it.timestamp_type == Some(TimestampType::LogAppendTime));
-    Steps { partition, members: &activity.members, log, retention, has_broker_timestamps, now: history.now(), is_share }
+    Steps {
+        partition,
+        members: &activity.members,
+        log,
+        retention,
+        has_broker_timestamps,
+        now: observed.now(),
+        is_share,
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::facts::{MemberCommits, Partition};
 use super::thresholds::SAME_COMMIT;
-use super::trend::{self, Pace};
-use super::{History, Status, Trend};
+use super::trend::{self, MemberTrend};
+use super::{Observations, Status, Trend};
 use crate::snapshot::{Follower, Problem};
 
 #[derive(Debug, Clone)]
@@ -49,9 +49,9 @@ pub fn lag(follower: &Follower) -> Option<i64> {
 }
 
 impl ReplicasReport {
-    pub(super) fn new(history: &History) -> Self {
-        let replicas = &history.latest().replicas;
-        let followers: Vec<_> = replicas.followers.iter().map(|it| FollowerReport::new(history, it)).collect();
+    pub(super) fn new(observed: &Observations) -> Self {
+        let replicas = &observed.latest().replicas;
+        let followers: Vec<_> = replicas.followers.iter().map(|it| FollowerReport::new(observed, it)).collect();
         let (mut problems, mut brokers) = (replicas.problems.clone(), BTreeMap::<_, Vec<_>>::new());
         for report @ FollowerReport { follower, .. } in &followers {
             brokers.entry(follower.broker).or_default().push(report);
@@ -65,10 +65,10 @@ impl ReplicasReport {
 }
 
 impl FollowerReport {
-    fn new(history: &History, follower: &Follower) -> Self {
+    fn new(observed: &Observations, follower: &Follower) -> Self {
         let lag = lag(follower);
         let (trend, catch_up_seconds, is_stalled) =
-            lag.and_then(|lag| follow(history, follower, lag)).unwrap_or_default();
+            lag.and_then(|lag| follow(observed, follower, lag)).unwrap_or_default();
         Self { follower: follower.clone(), lag, trend, catch_up_seconds, is_stalled }
     }
 
@@ -90,9 +90,9 @@ impl FollowerReport {
 
 /// A follower advances fetch by fetch, as a consumer does commit by commit, so its trend is judged in the same way.
 /// It gives the trend, the seconds until it has caught up, and whether it is stalled.
-fn follow(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>, bool)> {
-    let (now, seconds) = (history.now(), history.sampled_seconds()?);
-    let known = history.activity.followers.get(&(follower.topic.clone(), follower.partition, follower.broker))?;
+fn follow(observed: &Observations, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>, bool)> {
+    let (now, seconds) = (observed.now(), observed.sampled_seconds()?);
+    let known = observed.activity.followers.get(&(follower.topic.clone(), follower.partition, follower.broker))?;
     let (commits, ends) = (&known.copied.moves[..], &known.leader_ends);
     let partitions = [Partition {
         topic: &follower.topic,
@@ -113,7 +113,7 @@ fn follow(history: &History, follower: &Follower, lag: i64) -> Option<(Option<Tr
     if (!last.is_move() || last.at <= start) && ends.first_seen(last.offset)? <= start.max(ends.points.first()?.at) {
         return Some((Some(if written > 0.0 { Trend::Growing } else { Trend::Steady }), None, true));
     }
-    let pace = Pace::of(&MemberCommits::new(&partitions, vec![0]), now, seconds);
+    let pace = MemberTrend::of(&MemberCommits::new(&partitions, vec![0]), now, seconds);
     Some((pace.trend, pace.drain_rate.map(|rate| lag as f64 / rate), false))
 }
 

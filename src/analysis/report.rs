@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::rules::Verdict;
 use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
-use super::{Criteria, Flag, GroupReport, History, Note, ReplicasReport, Row, Status, Trend, diagnose, reading};
+use super::{Criteria, Flag, GroupReport, Note, Observations, ReplicasReport, Row, Status, Trend, diagnose, reading};
 use crate::config::limits::Entry;
 use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
 use crate::{parallel, words};
@@ -55,12 +55,12 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(history: &History, criteria: &Criteria) -> Self {
-        let latest = history.latest();
-        let judge = |run: &[Group]| Vec::from_iter(run.iter().map(|group| GroupReport::new(history, group, criteria)));
+    pub fn new(observed: &Observations, criteria: &Criteria) -> Self {
+        let latest = observed.latest();
+        let judge = |run: &[Group]| Vec::from_iter(run.iter().map(|group| GroupReport::new(observed, group, criteria)));
         let mut groups = Vec::with_capacity(latest.groups.len());
         groups.extend(parallel::map_runs(&latest.groups, GROUPS_AT_ONCE, judge).flatten());
-        diagnose::all(history, &mut groups, criteria);
+        diagnose::all(observed, &mut groups, criteria);
         let mut topics = latest.topics.clone();
         if !latest.other_topics.is_empty() {
             groups.iter_mut().for_each(|group| group.leave_out(&latest.other_topics));
@@ -73,17 +73,19 @@ impl Report {
                 row.fault().map(|fault| Problem::of_row(&group.name, row.topic.clone(), row.partition, fault.clone()))
             }));
         }
-        let notes = notes(history, &groups);
-        let covered_since = history.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
+        let notes = notes(observed, &groups);
+        let covered_since = observed.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
         Self {
             taken_at: latest.taken_at,
-            window_seconds: history.sampled_seconds().or(covered_since.map(|since| history.seconds_since(since))),
-            is_sampled: history.sampled_seconds().is_some(),
-            was_watched: history.sampled_seconds().is_some_and(|it| history.asked_window().is_some() || it >= WATCHED),
-            lacks_ages: history.sampled_seconds().is_none()
-                && history.probes.reads.is_empty()
-                && history.probes.search.is_empty(),
-            has_past: history.asked_since.is_some(),
+            window_seconds: observed.sampled_seconds().or(covered_since.map(|since| observed.seconds_since(since))),
+            is_sampled: observed.sampled_seconds().is_some(),
+            was_watched: observed
+                .sampled_seconds()
+                .is_some_and(|it| observed.asked_window().is_some() || it >= WATCHED),
+            lacks_ages: observed.sampled_seconds().is_none()
+                && observed.probes.reads.is_empty()
+                && observed.probes.search.is_empty(),
+            has_past: observed.asked_since.is_some(),
             is_handpicked: false,
             groups,
             brokers: latest.brokers.clone(),
@@ -96,7 +98,7 @@ impl Report {
                 .collect(),
             are_topics_listed: latest.unlisted_topics.is_none(),
             problems,
-            replicas: latest.replicas.has_all.then(|| ReplicasReport::new(history)),
+            replicas: latest.replicas.has_all.then(|| ReplicasReport::new(observed)),
             notes,
             violations: None,
             excused: BTreeSet::new(),
@@ -168,13 +170,13 @@ impl Report {
     }
 }
 
-fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
+fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<Note> {
     // Every note on a row is about a read, a search that failed or a window.
-    let has_detail = !history.probes.reads.is_empty()
-        || history.probes.search.values().any(Result::is_err)
-        || !history.activity.groups.is_empty();
+    let has_detail = !observed.probes.reads.is_empty()
+        || observed.probes.search.values().any(Result::is_err)
+        || !observed.activity.groups.is_empty();
     let rows = || groups.iter().take_while(|_| has_detail).flat_map(|group| &group.rows);
-    let undescribed = history
+    let undescribed = observed
         .latest()
         .groups
         .iter()
@@ -215,14 +217,14 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
     }
 
     let losing = rows().filter(|row| row.flags.contains(Flag::Frozen) || row.trend() == Some(Trend::Growing));
-    let unknown = losing.filter_map(|row| Some((&row.topic, history.probes.configs.get(&row.topic)?.as_ref().err()?)));
+    let unknown = losing.filter_map(|row| Some((&row.topic, observed.probes.configs.get(&row.topic)?.as_ref().err()?)));
     let unknown: BTreeMap<_, _> = unknown.filter(|(_, fault)| fault.kind != FaultKind::Unsupported).collect();
     if let Some(fault) = unknown.values().next() {
         notes.push(format!("retention-risk is not judged on {}: {}", words::some_of(unknown.keys()), fault.message));
     }
 
     let mut unnamed = BTreeMap::<_, Vec<_>>::new();
-    for ((topic, partition), found) in &history.probes.transactions {
+    for ((topic, partition), found) in &observed.probes.transactions {
         if let Err(fault) = found {
             unnamed.entry(&fault.message).or_default().push(format!("{topic}/{partition}"));
         }
@@ -231,11 +233,11 @@ fn notes(history: &History, groups: &[GroupReport]) -> Vec<Note> {
         notes.push(format!("who holds the transaction on {} open is unknown: {why}", words::some_of(places)));
     }
 
-    notes.extend(history.latest().notes.iter().cloned());
-    notes.extend(Note::without_offsets(&history.latest().groups_without_offsets));
+    notes.extend(observed.latest().notes.iter().cloned());
+    notes.extend(Note::without_offsets(&observed.latest().groups_without_offsets));
 
-    let failed = history.failures();
-    let failed = (failed > 0 && !history.latest().is_failure()).then_some(Note::FailedSamples(failed));
-    let unlisted = history.latest().unlisted_topics.clone().map(Note::UnlistedTopics);
+    let failed = observed.failures();
+    let failed = (failed > 0 && !observed.latest().is_failure()).then_some(Note::FailedSamples(failed));
+    let unlisted = observed.latest().unlisted_topics.clone().map(Note::UnlistedTopics);
     notes.into_iter().map(Note::Text).chain(unlisted).chain(failed).collect()
 }

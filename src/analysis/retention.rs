@@ -1,7 +1,7 @@
 //! When retention will reach a commit, at the measured pace.
 
 use super::flag::Flag;
-use super::history::History;
+use super::observations::Observations;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::thresholds::RETENTION_HORIZON;
@@ -24,17 +24,17 @@ pub struct Outlook {
     pub is_in_doubt: bool,
 }
 
-pub fn outlook(history: &History, row: &Reading, progress: &Progress) -> Outlook {
+pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress) -> Outlook {
     let matters = row.committed().is_some() && row.has_backlog() && !row.look_flags.contains(Flag::Expired);
     let (Some(motion), true) = (&progress.motion, matters) else { return Outlook::default() };
-    let Some(Ok(config)) = history.probes.configs.get(&row.topic) else {
+    let Some(Ok(config)) = observed.probes.configs.get(&row.topic) else {
         return Outlook { risk: None, is_in_doubt: true };
     };
     if !config.deletes() {
         return Outlook::default();
     }
     // The broker goes by a record's timestamp, however lately it came.
-    let by_timestamp = row.record().and_then(|record| record.timestamp).map(|(at, _)| history.seconds_since(at));
+    let by_timestamp = row.record().and_then(|record| record.timestamp).map(|(at, _)| observed.seconds_since(at));
     let age = by_timestamp.filter(|age| *age >= 0.0);
     let (age_at_least, age_at_most) = (age.or(row.age_at_least()), age.or(row.age_at_most()));
 

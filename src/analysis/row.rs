@@ -8,7 +8,7 @@ use super::criteria::GroupCriteria;
 use super::facts::Facts;
 use super::finding::Code;
 use super::flag::{Flag, Flags, Status};
-use super::history::History;
+use super::observations::Observations;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::retention::{self, Risk};
@@ -36,14 +36,14 @@ impl Deref for Row {
 
 impl Row {
     pub fn new(
-        history: &History,
+        observed: &Observations,
         reading: Reading,
         progress: Option<Progress>,
         owners_known: bool,
         criteria: &GroupCriteria,
     ) -> Self {
         let over_time = progress.map(|progress| {
-            let outlook = retention::outlook(history, &reading, &progress);
+            let outlook = retention::outlook(observed, &reading, &progress);
             Box::new((progress, outlook))
         });
         let mut row = Self { flags: reading.look_flags, reading, status: Status::Ok, over_time };

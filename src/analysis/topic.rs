@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{History, Note, Report, Totals};
+use super::{Note, Observations, Report, Totals};
 use crate::config::Scope;
 use crate::snapshot::{FaultKind, GroupState, Name, Partition, Problem, Search, TopicConfig};
 
@@ -31,16 +31,16 @@ pub struct PartitionFacts {
 }
 
 impl TopicsReport {
-    pub fn new(history: &History, report: Report, scope: &Scope, search: Option<(Timestamp, Search)>) -> Self {
+    pub fn new(observed: &Observations, report: Report, scope: &Scope, search: Option<(Timestamp, Search)>) -> Self {
         // That no group reads a topic is an answer here. A partition's fault is given once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
         // Topics that cannot be listed are an error here, and no mere note.
         let notes = report.notes.iter().filter(|note| !matches!(note, Note::UnlistedTopics(_)));
         let mut notes: Vec<_> = notes.map(Note::to_string).collect();
         let mut problems: Vec<_> = report.problems.into_iter().filter(is_news).collect();
-        problems.extend(history.latest().unlisted_topics.clone().map(Problem::from));
+        problems.extend(observed.latest().unlisted_topics.clone().map(Problem::from));
         let mut topics = Vec::new();
-        for (name, topic) in history.latest().topics.iter().filter(|(name, _)| scope.has_topic(name)) {
+        for (name, topic) in observed.latest().topics.iter().filter(|(name, _)| scope.has_topic(name)) {
             let Ok(found) =
                 topic.partitions.as_ref().map_err(|fault| problems.push(Problem::of_topic(name, fault.clone())))
             else {
@@ -57,7 +57,7 @@ impl TopicsReport {
                 });
                 partitions.push(PartitionFacts { number, partition: partition.clone(), offset_at });
             }
-            let config = history.probes.configs.get(name);
+            let config = observed.probes.configs.get(name);
             if let Some(Err(fault)) = config {
                 notes.push(format!("the retention of {name} is unknown: {}", fault.message));
             }

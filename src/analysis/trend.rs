@@ -26,7 +26,7 @@ impl Trend {
 
 /// How a member gets on with all its partitions together.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Pace {
+pub struct MemberTrend {
     pub trend: Option<Trend>,
     /// Whether lag has not risen for as long as a gate watches, by evidence that does not rest on timestamps alone.
     pub is_proven: bool,
@@ -46,7 +46,7 @@ struct Trough {
     lag: f64,
 }
 
-impl Pace {
+impl MemberTrend {
     /// Rates are measured over the `recent` seconds.
     pub fn of(member: &MemberCommits, now: Time, recent: f64) -> Self {
         let Some(last) = member.times.last() else { return Self::default() };

@@ -1,7 +1,7 @@
 //! What lies between a commit and the log end: which read tells, and what its answer means.
 
-use super::history::History;
-use super::series::Series;
+use super::observations::Observations;
+use super::row_inputs::RowInputs;
 use crate::snapshot::{Damage, Fault, Isolation, Log, Position, Read, Record, Written};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,10 +24,10 @@ pub struct Unread {
     pub held_back: bool,
 }
 
-pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unread {
+pub fn unread(observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) -> Unread {
     let read = |offset, isolation, limit| {
-        let position = Position { topic: series.topic.clone(), partition: series.partition, offset, isolation };
-        match history.probes.reads.get(&position) {
+        let position = Position { topic: inputs.topic.clone(), partition: inputs.partition, offset, isolation };
+        match observed.probes.reads.get(&position) {
             Some(Read::Record(record)) if record.offset < log.high_watermark => Found::Record(record.clone()),
             // A record that came after the end was measured is no part of this lag.
             Some(Read::Record(_)) => Found::MarkersOnly,
@@ -50,7 +50,7 @@ pub fn unread(history: &History, series: &Series, commit: i64, log: Log) -> Unre
         };
     }
     match read(from, Isolation::Committed, log.stable) {
-        Found::MarkersOnly if log.stable < log.high_watermark => unread(history, series, log.stable, log),
+        Found::MarkersOnly if log.stable < log.high_watermark => unread(observed, inputs, log.stable, log),
         Found::Record(record) => Unread { held_back: record.offset >= log.stable, found: Found::Record(record) },
         found => Unread { found, held_back: false },
     }

@@ -11,7 +11,7 @@ use super::session::{FollowUps, Session};
 use crate::analysis::gate::{Conditions, Counting, FailOn, LONGEST_PATIENCE};
 use crate::analysis::thresholds::RECENT;
 use crate::config::{Limits, Scope, duration};
-use crate::sampling::Asked;
+use crate::sampling::AskedSpan;
 use crate::words;
 
 /// Fail if a condition is broken. Without any, fail if a group is critical
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, min_members };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let scope = Scope { is_gate: true, ..scope };
-    let past = Asked { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
+    let past = AskedSpan { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
     let past = (args.fail_on.iter().any(|it| it.needs_every_past()) && args.sampling.window.is_none()).then_some(past);
     let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
@@ -91,7 +91,7 @@ pub fn run(args: Args) -> Result<Exit> {
         report.add_notes([format!("no entry of the limits file matches {unlimited}. Check its patterns.")]);
     }
     if args.sampling.window.is_none() && (args.sampling.since.is_some() || session.is_replay()) {
-        session.histories().for_each(|history| conditions.judge_events(&mut report, history));
+        session.all_observed().for_each(|observed| conditions.judge_events(&mut report, observed));
     }
     Ok(gate::finish(report, args.output.format(), &session))
 }

@@ -98,7 +98,7 @@ fn as_kafkas_tool(mut args: Args, scope: Scope, subject: Subject) -> Result<Exit
     } else {
         Default::default()
     };
-    let look = session.history().context("no look was taken")?.latest();
+    let look = session.observed().context("no look was taken")?.latest();
     let why = "another run recorded it, and Kafka's output shows one look. Describe it alone, or add -o table.";
     let of_other_runs = groups.iter().filter(|group| look.group(&group.name).is_none());
     problems.extend(of_other_runs.map(|group| Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::connection::Connection;
-use super::options::{Ages, Sampling};
+use super::options::{AgeOptions, Sampling};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
@@ -76,7 +76,7 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
-    ages: Ages,
+    ages: AgeOptions,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]

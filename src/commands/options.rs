@@ -30,7 +30,7 @@ pub struct Sampling {
     pub interval: Option<Duration>,
 
     #[command(flatten)]
-    pub ages: Ages,
+    pub ages: AgeOptions,
 
     /// Append each sample to this recording
     #[arg(long, value_name = "FILE")]
@@ -51,7 +51,7 @@ pub struct Sampling {
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Measuring")]
-pub struct Ages {
+pub struct AgeOptions {
     /// Read the exact age on every lagging partition. It is on by default for groups that you name
     #[arg(long, overrides_with = "no_age")]
     age: bool,
@@ -73,7 +73,7 @@ pub struct Ages {
     pub limits: Option<PathBuf>,
 }
 
-impl Ages {
+impl AgeOptions {
     /// This is for a command that has no groups.
     pub fn none() -> Self {
         let Criteria { stale_after, abandoned_after, .. } = Criteria::default();
@@ -81,11 +81,11 @@ impl Ages {
     }
 
     /// `for_all` says that the command needs the exact ages of every group, and not only of those that are named.
-    pub fn choice(&self, for_all: bool, scope: &Scope) -> sampling::Ages {
+    pub fn choice(&self, for_all: bool, scope: &Scope) -> sampling::ExactAges {
         match self.age || for_all {
-            _ if self.no_age => sampling::Ages::Never,
-            true => sampling::Ages::All,
-            false => sampling::Ages::Of(scope.named.clone()),
+            _ if self.no_age => sampling::ExactAges::Never,
+            true => sampling::ExactAges::All,
+            false => sampling::ExactAges::Of(scope.named.clone()),
         }
     }
 

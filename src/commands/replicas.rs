@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Ages, Format, Output, Sampling};
+use super::options::{AgeOptions, Format, Output, Sampling};
 use super::selection::{TopicFilters, name};
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Result<Exit> {
         window,
         since: None,
         interval,
-        ages: Ages::none(),
+        ages: AgeOptions::none(),
         record,
         record_whole: false,
         replay,

@@ -1,4 +1,4 @@
-//! The samples that a command takes, from a cluster or a recording, and the history they make.
+//! The samples that a command takes, from a cluster or a recording, and what they add up to.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -9,13 +9,13 @@ use super::connection::Connection;
 use super::options::Sampling;
 use super::progress::window_bar;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Report, Status, Window, coverage};
+use crate::analysis::{Criteria, Observations, Report, Status, Window, coverage};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Limit;
 use crate::recording::Replay;
 use crate::render::Invocation;
-use crate::sampling::{Ages, Asked, Files, Live, Pace, Questions, narrow_to_idle};
+use crate::sampling::{AskedSpan, ExactAges, Files, Live, Questions, Schedule, narrow_to_idle};
 use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, Problem, TopicPartition, WholeRecord};
 use crate::words;
 
@@ -33,7 +33,7 @@ pub struct FollowUps {
     /// An age that a verdict turns on.
     pub age_limit: Option<Duration>,
     /// This much is read of every group's past, unless `--since` says otherwise.
-    pub past: Option<Asked>,
+    pub past: Option<AskedSpan>,
     /// It is set for `serve`, where no person waits for the answer. A look may then read days of the past.
     pub is_patient: bool,
 }
@@ -45,7 +45,7 @@ enum Feed {
 
 pub struct Session {
     feed: Feed,
-    history: Option<History>,
+    observed: Option<Observations>,
     pub scope: Scope,
     pub criteria: Criteria,
     pub interrupt: Interrupt,
@@ -87,11 +87,11 @@ impl Session {
 
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
-                cluster.collector.expects_reads = matches!(ages, Ages::All)
-                    || matches!(&ages, Ages::Of(named) if !named.is_empty() || !scope.external.is_empty());
+                cluster.collector.expects_reads = matches!(ages, ExactAges::All)
+                    || matches!(&ages, ExactAges::Of(named) if !named.is_empty() || !scope.external.is_empty());
                 // The reader will want to see the last commits of groups that were chosen by them.
                 let since = sampling.since.or(scope.idle_for);
-                let since = since.map(|length| Asked { length, until: None, is_chart: false });
+                let since = since.map(|length| AskedSpan { length, until: None, is_chart: false });
                 let questions = Questions {
                     criteria: criteria.clone(),
                     is_patient: follow_ups.is_patient,
@@ -111,7 +111,7 @@ impl Session {
         let interval = sampling.interval.unwrap_or(INTERVAL);
         Ok(Self {
             feed,
-            history: None,
+            observed: None,
             scope,
             criteria,
             interrupt,
@@ -122,21 +122,21 @@ impl Session {
         })
     }
 
-    pub fn history(&self) -> Option<&History> {
-        self.history.as_ref()
+    pub fn observed(&self) -> Option<&Observations> {
+        self.observed.as_ref()
     }
 
     /// Gives its own, and then those of the other runs in a recording.
-    pub fn histories(&self) -> impl Iterator<Item = &History> {
+    pub fn all_observed(&self) -> impl Iterator<Item = &Observations> {
         let replay = if let Feed::Replay(replay) = &self.feed { Some(replay) } else { None };
-        self.history.iter().chain(replay.into_iter().flat_map(|replay| replay.other_runs(&self.scope)))
+        self.observed.iter().chain(replay.into_iter().flat_map(|replay| replay.other_runs(&self.scope)))
     }
 
     /// Reads the latest look's commits again, with their leader epochs. A recording has none of those.
     pub fn stored_commits(&mut self, problems: &mut Vec<Problem>) -> BTreeMap<Name, GroupCommits> {
-        let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) else { return BTreeMap::new() };
+        let (Feed::Live(live), Some(observed)) = (&mut self.feed, &self.observed) else { return BTreeMap::new() };
         let mut wanted = BTreeMap::new();
-        for group in history.latest().groups.iter().filter(|group| !group.is_share()) {
+        for group in observed.latest().groups.iter().filter(|group| !group.is_share()) {
             if let Some(commits) = group.commits.iter().find(|commits| commits.count() > 0) {
                 wanted.insert(
                     group.name.clone(),
@@ -173,30 +173,30 @@ impl Session {
         }
     }
 
-    pub fn pace(&self) -> Pace {
-        Pace::new(self.interval, self.interrupt.clone())
+    pub fn schedule(&self) -> Schedule {
+        Schedule::new(self.interval, self.interrupt.clone())
     }
 
     /// One more sample, with all the questions that it raises. `None` at the end of a recording,
     /// or if a signal cut the look short.
     pub fn next(&mut self) -> Result<Option<Report>> {
         let more = match &mut self.feed {
-            Feed::Replay(replay) => replay.advance(&mut self.history, &self.scope)?,
-            Feed::Live(live) => live.look(&mut self.history, &self.scope)?,
+            Feed::Replay(replay) => replay.advance(&mut self.observed, &self.scope)?,
+            Feed::Live(live) => live.look(&mut self.observed, &self.scope)?,
         };
-        if let (true, Feed::Live(live), Some(history)) = (more, &mut self.feed, &mut self.history) {
-            live.conclude(history);
-            live.save(history, &self.scope, SAVE_EVERY);
+        if let (true, Feed::Live(live), Some(observed)) = (more, &mut self.feed, &mut self.observed) {
+            live.conclude(observed);
+            live.save(observed, &self.scope, SAVE_EVERY);
         }
         if more { self.report().map(Some) } else { Ok(None) }
     }
 
     /// Hands on up to `count` reports, until `deliver` declines or a signal comes.
     pub fn follow(&mut self, count: u64, is_paced: bool, mut deliver: impl FnMut(Report) -> bool) -> Result<()> {
-        let mut pace = self.pace();
+        let mut schedule = self.schedule();
         for left in (0..count).rev() {
             let goes_on = self.next()?.is_some_and(&mut deliver) && left > 0;
-            if !goes_on || self.interrupt.is_raised() || (is_paced && !pace.wait(None, || {})) {
+            if !goes_on || self.interrupt.is_raised() || (is_paced && !schedule.wait(None, || {})) {
                 break;
             }
         }
@@ -224,7 +224,7 @@ impl Session {
             (Feed::Live(live), Some(window)) => {
                 live.window = Window::WholeRun;
                 let started = Instant::now();
-                live.look(&mut self.history, &self.scope)?;
+                live.look(&mut self.observed, &self.scope)?;
                 self.sample_for(window, started, None)?;
             }
         }
@@ -244,12 +244,12 @@ impl Session {
         started: Instant,
         patience: Option<&dyn Fn(&Report) -> Duration>,
     ) -> Result<()> {
-        let (Feed::Live(live), Some(history)) = (&mut self.feed, &mut self.history) else { return Ok(()) };
+        let (Feed::Live(live), Some(observed)) = (&mut self.feed, &mut self.observed) else { return Ok(()) };
         // If no group could be measured, a window would only delay the error.
-        let look = history.latest();
+        let look = observed.latest();
         let has_followers = look.replicas.has_all && !look.replicas.followers.is_empty();
         if !has_followers && look.groups.iter().all(|it| it.commits.is_err()) {
-            live.conclude(history);
+            live.conclude(observed);
             return Ok(());
         }
         // The window starts when the first look has measured, unless that would leave the last look too little of the
@@ -257,28 +257,28 @@ impl Session {
         let (timeout, first) = (live.cluster.collector.timeout(), Instant::now());
         let end = (first + length).min(started + length + timeout / 4);
         live.cluster.collector.limit = Some(Limit { at: started + length + timeout.mul_f64(0.98), is_firm: false });
-        let (progress, mut pace) =
-            (window_bar(length, patience.is_some()), Pace::new(self.interval, self.interrupt.clone()));
+        let (progress, mut schedule) =
+            (window_bar(length, patience.is_some()), Schedule::new(self.interval, self.interrupt.clone()));
         if patience.is_none() {
-            live.record(history);
+            live.record(observed);
         }
         loop {
-            let is_on_time = pace.wait(Some(end), || progress.set_position(first.elapsed().as_millis() as u64));
-            let has_looked = is_on_time && live.look(&mut self.history, &self.scope)?;
-            let history = self.history.as_mut().context("no look was taken")?;
+            let is_on_time = schedule.wait(Some(end), || progress.set_position(first.elapsed().as_millis() as u64));
+            let has_looked = is_on_time && live.look(&mut self.observed, &self.scope)?;
+            let observed = self.observed.as_mut().context("no look was taken")?;
             if !has_looked {
                 live.cluster.collector.wind_down();
-                let seen = words::duration(history.sampled_seconds().unwrap_or(0.0));
+                let seen = words::duration(observed.sampled_seconds().unwrap_or(0.0));
                 self.notes.push(format!("a signal ended the window after {seen}."));
             }
             let is_last = !has_looked || Instant::now() >= end;
             if is_last || patience.is_some() {
-                live.conclude(history)
+                live.conclude(observed)
             } else {
-                live.record(history)
+                live.record(observed)
             }
             if is_last
-                || patience.is_some_and(|patience| first.elapsed() >= patience(&Report::new(history, &self.criteria)))
+                || patience.is_some_and(|patience| first.elapsed() >= patience(&Report::new(observed, &self.criteria)))
             {
                 return Ok(());
             }
@@ -291,23 +291,23 @@ impl Session {
         match &mut self.feed {
             Feed::Replay(replay) => {
                 replay.skip_failures();
-                self.replay_all(|history| builder.add_latest(history))?;
+                self.replay_all(|observed| builder.add_latest(observed))?;
             }
             Feed::Live(live) => {
                 let times = span.times(jiff::Timestamp::now());
                 let length = times.end().duration_since(*times.start()).unsigned_abs();
-                live.questions.asked = Some(Asked { length, until: span.until, is_chart: true });
+                live.questions.asked = Some(AskedSpan { length, until: span.until, is_chart: true });
                 self.next()?;
-                self.history.iter().for_each(|history| builder.add_latest(history));
+                self.observed.iter().for_each(|observed| builder.add_latest(observed));
             }
         }
         let report = self.judge()?;
-        Ok(HistoryReport::new(self.history.as_ref().context("no look was taken")?, report, builder, self.is_replay()))
+        Ok(HistoryReport::new(self.observed.as_ref().context("no look was taken")?, report, builder, self.is_replay()))
     }
 
     fn finish(&mut self) -> Result<Report> {
         self.close();
-        if let Some(seconds) = self.history.as_mut().and_then(History::drop_failed_end) {
+        if let Some(seconds) = self.observed.as_mut().and_then(Observations::drop_failed_end) {
             self.notes.push(format!(
                 "the end of the window could not be measured, so this is from {} earlier.",
                 words::duration(seconds)
@@ -316,11 +316,11 @@ impl Session {
         self.report()
     }
 
-    fn replay_all(&mut self, mut visit: impl FnMut(&History)) -> Result<()> {
+    fn replay_all(&mut self, mut visit: impl FnMut(&Observations)) -> Result<()> {
         while let Feed::Replay(replay) = &mut self.feed
-            && replay.advance(&mut self.history, &self.scope)?
+            && replay.advance(&mut self.observed, &self.scope)?
         {
-            self.history.iter().for_each(&mut visit);
+            self.observed.iter().for_each(&mut visit);
             if self.interrupt.is_raised() {
                 self.notes.push("a signal ended the replay early.".to_owned());
                 break;
@@ -331,14 +331,14 @@ impl Session {
 
     /// Saves the state file, which a command that runs on does only now and then.
     pub fn close(&mut self) {
-        if let (Feed::Live(live), Some(history)) = (&mut self.feed, &self.history) {
-            live.save(history, &self.scope, Duration::ZERO);
+        if let (Feed::Live(live), Some(observed)) = (&mut self.feed, &self.observed) {
+            live.save(observed, &self.scope, Duration::ZERO);
         }
     }
 
     /// Of the latest sample, by topic and partition. They include records above a high watermark that has stopped.
     pub fn log_ends(&self) -> impl Iterator<Item = (TopicPartition, i64)> {
-        let looks = self.history.iter().map(History::latest);
+        let looks = self.observed.iter().map(Observations::latest);
         looks.flat_map(|look| look.topics.iter().map(move |topic| (look, topic))).flat_map(|(look, (name, topic))| {
             (0..).zip(topic.partitions.iter().flatten()).filter_map(|(number, partition)| {
                 let place = (name.clone(), number);
@@ -351,8 +351,8 @@ impl Session {
 
     pub fn report(&self) -> Result<Report> {
         let mut report = self.judge()?;
-        if let Some(history) = &self.history {
-            report.add_notes(coverage::notes(history, &report.groups));
+        if let Some(observed) = &self.observed {
+            report.add_notes(coverage::notes(observed, &report.groups));
         }
         if !self.statuses.is_empty() {
             let had_groups = !report.groups.is_empty();
@@ -365,10 +365,10 @@ impl Session {
     /// Makes the report, without the notes on gaps in the past.
     fn judge(&self) -> Result<Report> {
         ensure!(
-            !self.is_replay() || self.history.is_some(),
+            !self.is_replay() || self.observed.is_some(),
             "the recording holds no whole sample. Make one with --record."
         );
-        let mut report = Report::new(self.history.as_ref().context("no look was taken")?, &self.criteria);
+        let mut report = Report::new(self.observed.as_ref().context("no look was taken")?, &self.criteria);
         report.add_notes(self.notes.iter().cloned());
         report.is_handpicked = !self.scope.is_open() || self.scope.idle_for.is_some() || !self.statuses.is_empty();
         match &self.feed {
@@ -376,7 +376,7 @@ impl Session {
             Feed::Replay(replay) => {
                 replay
                     .other_runs(&self.scope)
-                    .for_each(|history| report.add_groups_of(Report::new(history, &self.criteria)));
+                    .for_each(|observed| report.add_groups_of(Report::new(observed, &self.criteria)));
                 report.notes.extend(replay.notes());
             }
         }

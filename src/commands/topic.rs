@@ -1,11 +1,11 @@
 use anyhow::Result;
 
 use super::connection::Connection;
-use super::options::{Ages, Format, Output};
+use super::options::{AgeOptions, Format, Output};
 use super::selection::{GroupExclusions, TopicFilters, name};
 
 use super::{Exit, output};
-use crate::analysis::{History, Report, TopicsReport, Window, coverage};
+use crate::analysis::{Observations, Report, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
@@ -34,7 +34,7 @@ pub struct Args {
     at: Option<Moment>,
 
     #[command(flatten)]
-    ages: Ages,
+    ages: AgeOptions,
     #[command(flatten)]
     topic_filters: TopicFilters,
     #[command(flatten)]
@@ -53,8 +53,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     scope.keeps_other_topics = !args.ages.no_age;
-    let mut history = History::new(cluster.collector.look(&scope), Window::None);
-    let found = history
+    let mut observed = Observations::new(cluster.collector.look(&scope), Window::None);
+    let found = observed
         .latest()
         .topics
         .iter()
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
     let mut search = None;
     if !found.is_empty() {
-        history.probes.configs = cluster.configs(&found);
+        observed.probes.configs = cluster.configs(&found);
         search = args.at.map(|at| (at.time, cluster.search(&[(at.time, partitions)])));
     }
     let mut questions = Questions {
@@ -73,10 +73,10 @@ pub fn run(args: Args) -> Result<Exit> {
         ages: args.ages.choice(args.connection.demo, &scope),
         ..Questions::default()
     };
-    questions.ask(&mut cluster, &mut history);
-    let mut groups = Report::new(&history, &criteria);
-    groups.add_notes(coverage::notes(&history, &groups.groups));
-    let mut report = TopicsReport::new(&history, groups, &scope, search);
+    questions.ask(&mut cluster, &mut observed);
+    let mut groups = Report::new(&observed, &criteria);
+    groups.add_notes(coverage::notes(&observed, &groups.groups));
+    let mut report = TopicsReport::new(&observed, groups, &scope, search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {
         Format::Json => json::write_topics(out, screen, &report),

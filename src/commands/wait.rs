@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
     let mut waiting = Waiting::new(args.max_lag, gate::counting(args.uncommitted, &session.scope), args.fail_on);
-    let (mut pace, mut progress) = (session.pace(), StatusLine::new());
+    let (mut schedule, mut progress) = (session.schedule(), StatusLine::new());
     let end = started + args.patience;
     session.end_by(end + LAST_LOOK);
 
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<Exit> {
             break report;
         }
         progress.show(&status(&report, &waiting.conditions, end));
-        if !pace.wait(Some(end), || {}) {
+        if !schedule.wait(Some(end), || {}) {
             break report;
         }
     };

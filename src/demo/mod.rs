@@ -15,10 +15,10 @@ use crate::config::Catalog;
 use script::{GROUPS, TOPICS};
 use traffic::Traffic;
 
-pub use past::Past;
+pub use past::ScriptedPast;
 
 pub struct Demo {
-    pub past: Past,
+    pub past: ScriptedPast,
     pub bootstrap: String,
     pub catalog: Catalog,
 }
@@ -37,5 +37,5 @@ pub fn start() -> Result<Demo> {
     let (bootstrap, started_millis) = outcome.recv().context("its thread ended")??;
     let groups = GROUPS.iter().map(|group| (group.name.into(), group.membership())).collect();
     let topics = TOPICS.iter().map(|topic| topic.name.into()).collect();
-    Ok(Demo { past: Past { started_millis }, bootstrap, catalog: Catalog { groups, topics } })
+    Ok(Demo { past: ScriptedPast { started_millis }, bootstrap, catalog: Catalog { groups, topics } })
 }

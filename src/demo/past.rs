@@ -1,4 +1,4 @@
-//! What the demo's groups did before it started, as the commit log and searches by time would tell it.
+//! What the demo's groups did before it started, as the offsets topic and searches by time would tell it.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,11 @@ use super::script::{GROUPS, Group, TOPICS};
 use crate::snapshot::*;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Past {
+pub struct ScriptedPast {
     pub(super) started_millis: i64,
 }
 
-impl Past {
+impl ScriptedPast {
     pub fn search(&self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
         let mut search = Search::new();
         for (time, partitions) in wanted {
@@ -29,11 +29,7 @@ impl Past {
         search
     }
 
-    pub fn commit_log(
-        &self,
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+    pub fn pasts(&self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let wanted = GROUPS.iter().filter_map(|group| Some((group, reaches.get_key_value(group.name)?)));
         wanted.map(|(group, (name, reach))| (name.clone(), Ok(self.of_group(group, look, reach)))).collect()
     }

@@ -10,14 +10,14 @@ use std::path::Path;
 use crate::analysis::activity::LogEnds;
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Report, Window};
+use crate::analysis::{Criteria, Observations, Report, Window};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Limits, LimitsFile};
 use crate::config::{Property, Scope, address, properties};
 use crate::exporter::http;
 use crate::kafka::api::*;
-use crate::kafka::commit_log::record::Key;
 use crate::kafka::direct::messages::{self, Api};
+use crate::kafka::offsets_topic::record::Key;
 use crate::offsets::backup::Backup;
 use crate::offsets::import;
 use crate::recording::{self, Replay};
@@ -39,7 +39,7 @@ pub const PARSERS: [(&str, Parser); 15] = [
     ("backup", backup),
     ("addresses", addresses),
     ("http", http),
-    ("commit-log", commit_log),
+    ("offsets-topic", offsets_topic),
     ("responses", response),
     ("batch", batch),
     ("spark", spark),
@@ -88,19 +88,19 @@ fn csv(bytes: &[u8]) -> bool {
 
 fn recording(bytes: &[u8]) -> bool {
     let mut replay = Replay::of(Cursor::new(bytes.to_vec()), Path::new("file"), None, true);
-    let (scope, mut history) = (Scope { all_groups: true, replicas: true, ..Scope::default() }, None);
+    let (scope, mut observed) = (Scope { all_groups: true, replicas: true, ..Scope::default() }, None);
     let mut timelines = TimelineBuilder::new(Span::default(), Criteria::default());
     loop {
-        match replay.advance(&mut history, &scope) {
-            Ok(true) => history.iter().for_each(|history| timelines.add_latest(history)),
-            Ok(false) => return history.inspect(judge_and_show).inspect(|it| draw(it, timelines)).is_some(),
+        match replay.advance(&mut observed, &scope) {
+            Ok(true) => observed.iter().for_each(|observed| timelines.add_latest(observed)),
+            Ok(false) => return observed.inspect(judge_and_show).inspect(|it| draw(it, timelines)).is_some(),
             Err(_) => return false,
         }
     }
 }
 
-fn draw(history: &History, timelines: TimelineBuilder) {
-    let shown = HistoryReport::new(history, Report::new(history, &Criteria::default()), timelines, true);
+fn draw(observed: &Observations, timelines: TimelineBuilder) {
+    let shown = HistoryReport::new(observed, Report::new(observed, &Criteria::default()), timelines, true);
     let (mut out, invocation) = (Vec::new(), Invocation::default());
     let written = render::history::write(&mut out, Screen { width: Some(40), colour: false }, &shown, &invocation)
         .and(render::history::html::write(&mut out, &shown, &invocation))
@@ -145,13 +145,13 @@ fn state(bytes: &[u8]) -> bool {
             external: None,
         });
     }
-    judge_and_show(&History::resume(activity, look, Window::None));
+    judge_and_show(&Observations::resume(activity, look, Window::None));
     true
 }
 
 /// Whatever a file may hold must pass through every verdict and format.
-fn judge_and_show(history: &History) {
-    let mut report = Report::new(history, &Criteria::default());
+fn judge_and_show(observed: &Observations) {
+    let mut report = Report::new(observed, &Criteria::default());
     let limit = Some(std::time::Duration::from_secs(1));
     let conditions = Conditions {
         limits: Limits {
@@ -201,7 +201,7 @@ fn http(bytes: &[u8]) -> bool {
 }
 
 /// A record as a byte for the length of its key, the key, and the value.
-fn commit_log(bytes: &[u8]) -> bool {
+fn offsets_topic(bytes: &[u8]) -> bool {
     let parts = bytes.split_first().and_then(|(length, rest)| rest.split_at_checked(usize::from(*length)));
     parts.and_then(|(key, value)| Key::parse(key)?.entry(Some(value))).is_some()
 }

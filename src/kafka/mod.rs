@@ -2,12 +2,12 @@
 //! only `writer` commits.
 
 pub mod api;
-mod budget;
 mod clients;
 mod collect;
-pub mod commit_log;
 mod connect;
+mod deadline;
 pub mod direct;
+pub mod offsets_topic;
 mod rdkafka;
 mod records;
 mod throttles;
@@ -28,16 +28,16 @@ use crate::snapshot::{
     Fault, FaultKind, Group, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
     TopicConfig, TopicPartition, WholeRecord,
 };
-use budget::Deadline;
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
 use connect::Outage;
+use deadline::Deadline;
 use rdkafka::KerberosTicket;
 use records::{damage, first, key_sample, whole, write_time};
 use throttles::QUOTA_ADVICE;
 
-pub use budget::Limit;
 pub use collect::Listed;
+pub use deadline::Limit;
 pub use rdkafka::ffi::use_one_memory_pool;
 pub use rdkafka::library;
 #[cfg(test)]

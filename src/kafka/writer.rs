@@ -9,8 +9,8 @@ use super::api::{
     COORDINATOR, DeleteGroup, DescribeOffsetsRetention, Error, ErrorCode, GroupOffsets, OffsetCommit, OffsetDelete,
     OffsetFetch,
 };
-use super::budget::Deadline;
 use super::collect::{self, Cache, Dispatcher};
+use super::deadline::Deadline;
 use crate::config::Timeout;
 use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, StoredCommit, TopicPartition};
 

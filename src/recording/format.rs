@@ -86,7 +86,7 @@ pub struct Line {
     pub transactions: Vec<super::transactions::Entry>,
     /// On the sample after which it was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub past: Option<super::past::Past>,
+    pub past: Option<super::past::StoredPasts>,
 }
 
 #[derive(Serialize, Deserialize)]

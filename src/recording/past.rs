@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::decode::{self, each, signed};
 use super::encode;
 use super::format::{self, Outcome};
-use crate::analysis::History;
+use crate::analysis::Observations;
 use crate::snapshot::{self, CommitHistory, Cutoff, Name, Probes};
 
 /// No release searches for nearly so many.
 const MOST_TIMES: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
-pub struct Past {
+pub struct StoredPasts {
     since: Timestamp,
     /// Absent where it is the same.
     asked_since: Option<Timestamp>,
@@ -76,9 +76,9 @@ const CUTOFFS: [(Cutoff, &str); 3] =
     [(Cutoff::Compaction, "compaction"), (Cutoff::Budget, "budget"), (Cutoff::Batches, "batches")];
 
 /// `None` unless the latest sample is the one that the past leads up to.
-pub fn encode(history: &History) -> Option<Past> {
-    let past = history.past.as_deref()?;
-    Some(Past {
+pub fn encode(observed: &Observations) -> Option<StoredPasts> {
+    let past = observed.past.as_deref()?;
+    Some(StoredPasts {
         since: past.asked_since.unwrap_or(past.until),
         asked_since: None,
         window_millis: past.asked_since.map(|_| 0),
@@ -91,11 +91,11 @@ pub fn encode(history: &History) -> Option<Past> {
 }
 
 fn encode_group(group: &snapshot::GroupPast) -> Group {
-    let commits = group.commits.iter().map(|((topic, partition), history)| Commits {
+    let commits = group.commits.iter().map(|((topic, partition), observed)| Commits {
         topic: topic.clone(),
         partition: *partition as u32,
-        changes: history.changes.iter().map(|(at, it)| (at.as_millisecond(), it.map(i64::cast_unsigned))).collect(),
-        last_at: history.last_at,
+        changes: observed.changes.iter().map(|(at, it)| (at.as_millisecond(), it.map(i64::cast_unsigned))).collect(),
+        last_at: observed.last_at,
     });
 
     Group {
@@ -129,7 +129,7 @@ pub fn decode_change(
 }
 
 /// `until` is the time of its sample. Its searches and reads are added to that sample's `probes`.
-pub fn decode(it: Past, until: Timestamp, probes: &mut Probes) -> Result<snapshot::Past> {
+pub fn decode(it: StoredPasts, until: Timestamp, probes: &mut Probes) -> Result<snapshot::GroupPasts> {
     ensure!(it.ages.len() + it.times.len() <= MOST_TIMES, "its past has too many times");
     ensure!(it.ages.is_sorted_by(|a, b| a > b) && it.ages.last() != Some(&0), "the times of its past are out of order");
     let before = |age: u32| until.checked_sub(Duration::from_secs(age.into())).context("a time is out of range");
@@ -150,7 +150,7 @@ pub fn decode(it: Past, until: Timestamp, probes: &mut Probes) -> Result<snapsho
     }
     let groups = each(it.groups, |(name, group)| Ok((name, decode::outcome(group, decode_group)?)))?;
     let asked_since = it.window_millis.map(|_| it.asked_since.unwrap_or(it.since));
-    Ok(snapshot::Past { asked_since, until, groups: groups.into_iter().collect(), times })
+    Ok(snapshot::GroupPasts { asked_since, until, groups: groups.into_iter().collect(), times })
 }
 
 fn decode_group(it: Group) -> Result<snapshot::GroupPast> {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::changes::Base;
 use super::{Mark, encode, format, lines, past};
-use crate::analysis::History;
+use crate::analysis::Observations;
 use crate::files;
 
 /// How every line that we write begins.
@@ -49,10 +49,10 @@ impl Recorder {
         Ok(Self { file, path: path.to_owned(), is_always_whole, last: None })
     }
 
-    /// The history's latest sample. It waits for another run's append no longer than `patience`.
-    pub fn append(&mut self, history: &History, mark: Mark, patience: Duration) -> Result<()> {
+    /// Appends the latest sample. It waits for another run's append no longer than `patience`.
+    pub fn append(&mut self, observed: &Observations, mark: Mark, patience: Duration) -> Result<()> {
         let line =
-            format::Line { past: past::encode(history), ..encode::line(history.latest(), &history.probes, mark) };
+            format::Line { past: past::encode(observed), ..encode::line(observed.latest(), &observed.probes, mark) };
         let text = serde_json::to_vec(&line)?;
         let is_worth_it =
             |(base, count): &(Base, usize)| *count < MOST_CHANGES && base.text.len().min(text.len()) >= WORTH_CHANGES;

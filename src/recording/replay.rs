@@ -13,10 +13,10 @@ use super::narrow::narrow;
 use super::recorder::{WORTH_CHANGES, is_cut};
 use super::runs::{MOST_RUNS, Runs};
 use super::{Mark, decode, format, lines, past};
-use crate::analysis::{History, Note, Window};
+use crate::analysis::{Note, Observations, Window};
 use crate::config::Scope;
 use crate::files;
-use crate::snapshot::{Past, Probes, Snapshot};
+use crate::snapshot::{GroupPasts, Probes, Snapshot};
 use crate::words::count;
 
 pub struct Replay {
@@ -41,7 +41,7 @@ struct Sample {
     snapshot: Snapshot,
     probes: Probes,
     mark: Mark,
-    past: Option<Past>,
+    past: Option<GroupPasts>,
 }
 
 impl Replay {
@@ -67,13 +67,13 @@ impl Replay {
         }
     }
 
-    /// The history then ends with the last sample that measured anything.
+    /// The observations then end with the last sample that measured anything.
     pub fn skip_failures(&mut self) {
         self.skipped = Some(0);
     }
 
-    /// Makes `history` that of the run with the next sample, up to that sample. Whether there was one.
-    pub fn advance(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
+    /// Makes `observed` those of the run with the next sample, up to that sample. Whether there was one.
+    pub fn advance(&mut self, observed: &mut Option<Observations>, scope: &Scope) -> Result<bool> {
         let mut passed_over = None;
         while let Some(mut sample) = self.next()? {
             if let Some(span) = self.window {
@@ -86,7 +86,7 @@ impl Replay {
             let groups = sample.snapshot.groups.iter().map(|group| group.name.clone()).collect();
             narrow(&mut sample.snapshot, scope);
             if let Some(skipped) = self.skipped.as_mut()
-                && history.is_some()
+                && observed.is_some()
                 && sample.snapshot.is_failure()
             {
                 *skipped += usize::from(!had_groups);
@@ -102,38 +102,38 @@ impl Replay {
                 passed_over = Some(sample);
                 continue;
             }
-            let earlier = self.runs.switch_to(run, history.take());
-            *history = Some(self.extend(earlier, sample));
+            let earlier = self.runs.switch_to(run, observed.take());
+            *observed = Some(self.extend(earlier, sample));
             return Ok(true);
         }
         self.is_finished = true;
         // Where nothing is chosen, the last sample says so.
-        let last = if history.is_none() { passed_over } else { None };
-        Ok(last.map(|sample| *history = Some(self.extend(None, sample))).is_some())
+        let last = if observed.is_none() { passed_over } else { None };
+        Ok(last.map(|sample| *observed = Some(self.extend(None, sample))).is_some())
     }
 
     /// Once all is read, it gives what other runs last saw of the chosen groups. The latest run comes first.
-    pub fn other_runs<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a History> {
-        self.is_finished.then(|| self.runs.histories(&scope.named)).into_iter().flatten()
+    pub fn other_runs<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Observations> {
+        self.is_finished.then(|| self.runs.all_observed(&scope.named)).into_iter().flatten()
     }
 
-    fn extend(&self, earlier: Option<History>, Sample { snapshot, probes, mark, past }: Sample) -> History {
-        let is_elsewhere = |history: &History| {
-            history.cluster_id.as_ref().zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
+    fn extend(&self, earlier: Option<Observations>, Sample { snapshot, probes, mark, past }: Sample) -> Observations {
+        let is_elsewhere = |observed: &Observations| {
+            observed.cluster_id.as_ref().zip(snapshot.cluster_id.as_ref()).is_some_and(|(before, now)| before != now)
         };
-        let mut history = match earlier.filter(|history| !is_elsewhere(history)) {
-            Some(mut history) => {
-                history.window = mark.window;
-                history.push(snapshot);
-                history
+        let mut observed = match earlier.filter(|observed| !is_elsewhere(observed)) {
+            Some(mut observed) => {
+                observed.window = mark.window;
+                observed.push(snapshot);
+                observed
             }
-            None => History::new(snapshot, mark.window),
+            None => Observations::new(snapshot, mark.window),
         };
-        history.set_probes(probes);
+        observed.set_probes(probes);
         if let Some(past) = past {
-            history.add_past(past.into());
+            observed.add_past(past.into());
         }
-        history
+        observed
     }
 
     fn next(&mut self) -> Result<Option<Sample>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::Mark;
-use crate::analysis::History;
+use crate::analysis::Observations;
 use crate::snapshot::Name;
 
 /// So many runs may write to one file at a time.
@@ -19,9 +19,9 @@ pub struct Run {
     last_at: Timestamp,
     /// Whether any of its samples had something that is chosen. It is `None` while none had anything at all.
     pub is_chosen: Option<bool>,
-    /// The caller holds the history of one run at a time.
+    /// The caller holds the observations of one run at a time.
     is_lent: bool,
-    history: Option<History>,
+    observed: Option<Observations>,
 }
 
 /// The run with the latest sample comes last.
@@ -39,7 +39,7 @@ impl Runs {
             Some(run) if groups.is_empty() => Run { last_at: at, ..run },
             Some(run) => Run { groups, last_at: at, ..run },
             None => {
-                Run { id: mark.run, groups, first_at: at, last_at: at, is_chosen: None, is_lent: false, history: None }
+                Run { id: mark.run, groups, first_at: at, last_at: at, is_chosen: None, is_lent: false, observed: None }
             }
         }
     }
@@ -53,23 +53,23 @@ impl Runs {
         }
     }
 
-    /// Takes back the history that the caller holds, and lends it that of `run`.
-    pub fn switch_to(&mut self, mut run: Run, held: Option<History>) -> Option<History> {
+    /// Takes back the observations that the caller holds, and lends it those of `run`.
+    pub fn switch_to(&mut self, mut run: Run, held: Option<Observations>) -> Option<Observations> {
         if let Some(lender) = self.0.iter_mut().chain([&mut run]).find(|it| it.is_lent) {
-            (lender.is_lent, lender.history) = (false, held);
+            (lender.is_lent, lender.observed) = (false, held);
         }
-        let history = run.history.take();
+        let observed = run.observed.take();
         self.put(Run { is_lent: true, ..run });
-        history
+        observed
     }
 
     /// Gives the histories that are not lent, the latest first. A run counts until a later one on any of its groups has
     /// begun, and after that only if it was the last to see one of the `named` groups.
-    pub fn histories<'a>(&'a self, named: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a History> {
+    pub fn all_observed<'a>(&'a self, named: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a Observations> {
         let last_to_see = |group| self.0.iter().rfind(|run| run.groups.contains(group));
         let is_needed = move |run: &Run| named.iter().filter_map(last_to_see).any(|last| std::ptr::eq(last, run));
         let chosen = self.0.iter().rev().filter(|run| run.is_chosen == Some(true));
-        chosen.filter(move |run| !self.is_superseded(run) || is_needed(run)).filter_map(|run| run.history.as_ref())
+        chosen.filter(move |run| !self.is_superseded(run) || is_needed(run)).filter_map(|run| run.observed.as_ref())
     }
 
     fn is_superseded(&self, run: &Run) -> bool {

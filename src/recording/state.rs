@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::format::{self, STATE};
 use super::{activity, state_v1};
-use crate::analysis::History;
+use crate::analysis::Observations;
 use crate::analysis::activity::Activity;
 use crate::analysis::time::Time;
 use crate::config::Scope;
@@ -60,7 +60,7 @@ impl StateFile {
 
     /// Replaces the file whole. What other runs know of other groups and topics is kept. It waits for
     /// another run's save no longer than `patience`.
-    pub fn save(&self, history: &History, scope: &Scope, patience: Duration) -> Result<()> {
+    pub fn save(&self, observed: &Observations, scope: &Scope, patience: Duration) -> Result<()> {
         // The file itself is replaced, so its folder carries the lock. Without locks, the last
         // run to end wins, and the file is still whole.
         let folder = File::open(self.folder());
@@ -70,9 +70,9 @@ impl StateFile {
         if is_locked {
             files::remove_leftovers(self.folder());
         }
-        let mut kept = history.activity.clone();
+        let mut kept = observed.activity.clone();
         kept.groups.retain(|name, _| scope.has_group(name));
-        let is_measured = |topic: &str| scope.has_topic(topic) || history.latest().other_topics.contains(topic);
+        let is_measured = |topic: &str| scope.has_topic(topic) || observed.latest().other_topics.contains(topic);
         kept.groups.values_mut().for_each(|group| group.topics.retain(|topic, _| is_measured(topic)));
         if let Some((cluster_id, others)) = self.read()? {
             let clusters = cluster_id.as_ref().zip(self.cluster_id.as_ref());
@@ -81,7 +81,7 @@ impl StateFile {
                 "{} was taken by a run on another cluster. Give each its own.",
                 self.path.display()
             );
-            add_others(&mut kept, others, scope, history.now());
+            add_others(&mut kept, others, scope, observed.now());
         }
         let json = serde_json::to_vec(&activity::encode(&kept, self.cluster_id.clone()))?;
         ensure!(json.len() as u64 <= LIMIT, "the state would exceed 512 MB, and was not saved. Choose fewer groups.");

@@ -9,8 +9,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::analysis::LastCommit;
+use crate::budget::ReadBudget;
 use crate::kafka::Collector;
-use crate::kafka::commit_log::Budget;
 use crate::snapshot::*;
 use crate::{demo, external};
 
@@ -31,11 +31,7 @@ pub trait Cluster {
     /// Where reading is denied, the record's time is bracketed, exactly so at each of these ages.
     fn read(&mut self, positions: Vec<Position>, look: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)>;
 
-    fn commit_log(
-        &mut self,
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-    ) -> BTreeMap<Name, Result<GroupPast, Fault>>;
+    fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>>;
 
     /// Fails if this machine's clock is seen to be ahead of the brokers' within that time.
     fn check_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault>;
@@ -58,8 +54,8 @@ pub struct Connected {
     /// It is left for the end of the process to close, since closing takes longer than a look.
     pub collector: ManuallyDrop<Collector>,
     pub external: external::Sources,
-    /// The demo's mock keeps no commit log and cannot search by time, so its script answers.
-    pub demo: Option<demo::Past>,
+    /// The demo's mock keeps no offsets topic and cannot search by time, so its script answers.
+    pub demo: Option<demo::ScriptedPast>,
     /// This is the limits file that the profile names.
     pub limits_of_profile: Option<PathBuf>,
     /// These are the groups that `--idle-for` has chosen.
@@ -93,16 +89,12 @@ impl Cluster for Connected {
         self.collector.read(positions, look, ages)
     }
 
-    fn commit_log(
-        &mut self,
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+    fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         match &self.demo {
-            Some(demo) => demo.commit_log(look, reaches),
+            Some(demo) => demo.pasts(look, reaches),
             None => {
                 let mut pasts = self.external.pasts(look, reaches);
-                pasts.append(&mut self.collector.commit_log(look, reaches, Budget::USUAL));
+                pasts.append(&mut self.collector.pasts(look, reaches, ReadBudget::USUAL));
                 pasts
             }
         }

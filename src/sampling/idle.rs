@@ -40,7 +40,7 @@ pub fn choose_idle(
         };
         (group.name.clone(), reach)
     });
-    let mut pasts = cluster.commit_log(&look, &reaches.collect());
+    let mut pasts = cluster.pasts(&look, &reaches.collect());
     clock::check_ours(cluster, &look, &mut pasts, clock::CLOCK_PATIENCE);
 
     let (mut idle, mut unproven, mut spared) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::ask::Questions;
 use super::cluster::Connected;
 use crate::analysis::activity::Activity;
-use crate::analysis::{History, Window};
+use crate::analysis::{Observations, Window};
 use crate::config::Scope;
 use crate::kafka::Limit;
 use crate::recording::{Mark, Recorder, StateFile};
@@ -86,30 +86,31 @@ impl Live {
     }
 
     /// Returns whether the look was added. A look that a signal cut short is dropped, unless it is the first.
-    pub fn look(&mut self, history: &mut Option<History>, scope: &Scope) -> Result<bool> {
+    pub fn look(&mut self, observed: &mut Option<Observations>, scope: &Scope) -> Result<bool> {
         let look = self.cluster.external.look(&mut self.cluster.collector, scope);
         if let Some(state) = &mut self.files.state {
             state.check_cluster(look.cluster_id.as_deref())?;
         }
-        match history {
+        match observed {
             Some(_) if self.cluster.collector.is_interrupted() => return Ok(false),
-            Some(history) => history.push(look),
+            Some(observed) => observed.push(look),
             None if self.files.state.is_some() => {
-                *history = Some(History::resume(self.files.resumed.take().unwrap_or_default(), look, self.window));
+                *observed =
+                    Some(Observations::resume(self.files.resumed.take().unwrap_or_default(), look, self.window));
             }
-            None => *history = Some(History::new(look, self.window)),
+            None => *observed = Some(Observations::new(look, self.window)),
         }
         Ok(true)
     }
 
     /// Asks what the latest look leaves open, and records it with the answers.
-    pub fn conclude(&mut self, history: &mut History) {
-        self.questions.ask(&mut self.cluster, history);
-        self.record(history);
+    pub fn conclude(&mut self, observed: &mut Observations) {
+        self.questions.ask(&mut self.cluster, observed);
+        self.record(observed);
     }
 
     /// A look that is in the recording already is written again, with the answers that came since.
-    pub fn record(&mut self, history: &History) {
+    pub fn record(&mut self, observed: &Observations) {
         let patience = self.patience();
         let Some(recorder) = &mut self.files.recorder else { return };
         // A replay judges successive runs of one look each as a single run, just as a state file would have joined them.
@@ -121,16 +122,16 @@ impl Live {
         };
         // A run that reports once must own up to any look that was lost.
         let earlier = if self.runs_on { None } else { self.file_faults[0].take() };
-        self.file_faults[0] = recorder.append(history, mark, patience).err().map(file_fault).or(earlier);
+        self.file_faults[0] = recorder.append(observed, mark, patience).err().map(file_fault).or(earlier);
         self.has_recorded = true;
     }
 
-    pub fn save(&mut self, history: &History, scope: &Scope, at_most_every: Duration) {
+    pub fn save(&mut self, observed: &Observations, scope: &Scope, at_most_every: Duration) {
         if let Some(state) = &self.files.state
             && self.saved_at.is_none_or(|last| last.elapsed() >= at_most_every)
         {
             let started = Instant::now();
-            let saved = state.save(history, scope, self.patience());
+            let saved = state.save(observed, scope, self.patience());
             self.files.state_work = if saved.is_ok() { started.elapsed() } else { self.files.state_work };
             (self.file_faults[1], self.saved_at) = (saved.err().map(file_fault), Some(Instant::now()));
             self.end.into_iter().for_each(|end| self.end_by(end));

@@ -5,12 +5,12 @@ mod clock;
 mod cluster;
 mod idle;
 mod live;
-mod pace;
+mod schedule;
 
-pub use ask::{Ages, Asked, Questions, read_records};
+pub use ask::{AskedSpan, ExactAges, Questions, read_records};
 pub use cluster::{Cluster, Connected};
 #[cfg(test)]
 pub use idle::choose_idle;
 pub use idle::narrow_to_idle;
 pub use live::{Files, Live};
-pub use pace::Pace;
+pub use schedule::Schedule;

@@ -11,13 +11,14 @@ use super::offsets_topic::{self, BUSY_BYTES, Entry, GROUP, topic_id};
 use super::story::Hindrances;
 use super::world::World;
 use super::{Millis, SECOND, millis, timestamp};
-use crate::kafka::commit_log::{Budget, OffsetsTopic, read_pasts};
+use crate::budget::ReadBudget;
+use crate::kafka::offsets_topic::{OffsetsTopic, read_pasts};
 use crate::kafka::{RangeReader, RawRecord};
 use crate::sampling::Cluster;
 use crate::snapshot::*;
 
 /// In proportion to the real one, for an offsets topic that is a hundredth of the size.
-const BUDGET: Budget = Budget {
+const BUDGET: ReadBudget = ReadBudget {
     first_run: 100,
     longest_run: 1000,
     lead_in: 60,
@@ -220,11 +221,7 @@ impl Cluster for Simulated<'_> {
         positions.iter().map(|position| (position.clone(), read(position))).collect()
     }
 
-    fn commit_log(
-        &mut self,
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+    fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let groups = Vec::from_iter(look.groups.iter().filter(|group| reaches.contains_key(&group.name)));
         read_pasts(self, &groups, look, reaches, BUDGET).unwrap_or_else(|fault| [(GROUP.into(), Err(fault))].into())
     }

@@ -12,10 +12,10 @@ use super::world::{TOPICS, World};
 use super::{DAY, Millis, SECOND, duration};
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
 use crate::analysis::thresholds::RECENT;
-use crate::analysis::{Criteria, Flag, GroupReport, History, Report, Window};
+use crate::analysis::{Criteria, Flag, GroupReport, Observations, Report, Window};
 use crate::config::{Limits, LimitsFile, Scope};
 use crate::recording::narrow;
-use crate::sampling::{Ages, Asked, Questions, choose_idle};
+use crate::sampling::{AskedSpan, ExactAges, Questions, choose_idle};
 
 /// How long `wait` is given.
 const WINDOW: Millis = 30 * SECOND;
@@ -44,25 +44,25 @@ struct Run<'a> {
     cluster: Simulated<'a>,
     scope: Scope,
     questions: Questions,
-    history: Option<History>,
+    observed: Option<Observations>,
     looked_at: Millis,
 }
 
 impl Run<'_> {
     fn next(&mut self, window: Window) -> Report {
-        if self.history.is_some() {
+        if self.observed.is_some() {
             self.cluster.now = self.cluster.now.max(self.looked_at + BETWEEN_LOOKS);
         }
         self.looked_at = self.cluster.now;
         let mut look = self.cluster.look();
         narrow(&mut look, &self.scope);
-        match &mut self.history {
-            Some(history) => history.push(look),
-            None => self.history = Some(History::new(look, window)),
+        match &mut self.observed {
+            Some(observed) => observed.push(look),
+            None => self.observed = Some(Observations::new(look, window)),
         }
-        let history = self.history.as_mut().unwrap();
-        self.questions.ask(&mut self.cluster, history);
-        Report::new(history, &self.questions.criteria)
+        let observed = self.observed.as_mut().unwrap();
+        self.questions.ask(&mut self.cluster, observed);
+        Report::new(observed, &self.questions.criteria)
     }
 
     fn counting(&self) -> Counting {
@@ -87,7 +87,7 @@ impl Run<'_> {
             Condition::Negative => fail_on.push(FailOn::Flag(Flag::Negative)),
             Condition::Growing => fail_on.push(FailOn::Growing),
         }
-        let past = Asked { length: duration(RECENT as Millis * SECOND), until: None, is_chart: false };
+        let past = AskedSpan { length: duration(RECENT as Millis * SECOND), until: None, is_chart: false };
         self.questions.asked = fail_on.iter().any(|it| it.needs_every_past()).then_some(past);
         self.questions.age_limit = limits.max_age;
         let conditions = Conditions::of_check(limits, fail_on, self.counting(), &self.scope);
@@ -113,10 +113,10 @@ impl Run<'_> {
 pub fn run(story: &Story, world: &World) -> Outcome {
     let scope = scope(story);
     let criteria = Criteria { abandoned_after: duration(DAY), limits: scope.limits.clone(), ..Criteria::default() };
-    let ages = if story.command == Command::Groups { Ages::Of(scope.named.clone()) } else { Ages::All };
+    let ages = if story.command == Command::Groups { ExactAges::Of(scope.named.clone()) } else { ExactAges::All };
     let questions = Questions { criteria, ages, ..Questions::default() };
     let mut run =
-        Run { cluster: Simulated::new(world, story.hindrances), scope, questions, history: None, looked_at: 0 };
+        Run { cluster: Simulated::new(world, story.hindrances), scope, questions, observed: None, looked_at: 0 };
     let could_see_the_clock = run.cluster.shows_its_clock();
     let report = match story.command {
         Command::Groups => run.next(Window::None),

@@ -10,9 +10,10 @@ use super::traffic::{Stamps, Traffic};
 use super::world::World;
 use super::{MINUTE, SECOND, timestamp};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, Flag, History, Report, Trend, Window};
-use crate::kafka::commit_log::{Budget, read_pasts};
-use crate::sampling::{Asked, Questions};
+use crate::analysis::{Criteria, Flag, Observations, Report, Trend, Window};
+use crate::budget::ReadBudget;
+use crate::kafka::offsets_topic::read_pasts;
+use crate::sampling::{AskedSpan, Questions};
 use crate::snapshot::Reach;
 
 /// One member keeps up with 20 records a second on each of two partitions, and commits every 5s.
@@ -55,8 +56,8 @@ fn check(consumer: &Consumer, condition: Condition) -> Outcome {
 fn history(consumer: &Consumer, hindrances: Hindrances) -> (Vec<&'static str>, usize) {
     let world = World::of(consumer);
     let mut cluster = Simulated::new(&world, hindrances);
-    let mut history = History::new(cluster.look(), Window::None);
-    let asked = Some(Asked { length: super::duration(20 * MINUTE), until: None, is_chart: true });
+    let mut history = Observations::new(cluster.look(), Window::None);
+    let asked = Some(AskedSpan { length: super::duration(20 * MINUTE), until: None, is_chart: true });
     Questions { asked, ..Questions::default() }.ask(&mut cluster, &mut history);
     let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
     builder.add_latest(&history);
@@ -141,7 +142,7 @@ fn a_past_that_outgrows_its_memory_is_thinned_and_not_lost() {
     let (look, since) = (cluster.look(), timestamp(-30 * MINUTE));
     let reaches = BTreeMap::from([(GROUP.into(), Reach { needed: since, wanted: since, ..Reach::default() })]);
     let [whole, thinned] = [usize::MAX, 100].map(|most_kept_bytes| {
-        let budget = Budget { first_run: 20, longest_run: 40, most_kept_bytes, ..Budget::USUAL };
+        let budget = ReadBudget { first_run: 20, longest_run: 40, most_kept_bytes, ..ReadBudget::USUAL };
         let mut pasts = read_pasts(&mut cluster, &[&look.groups[0]], &look, &reaches, budget).unwrap();
         let past = pasts.remove(GROUP).unwrap().unwrap();
         (past.last_commit_at(), past.commits.values().map(|it| it.changes.len()).sum::<usize>())

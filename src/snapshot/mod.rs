@@ -21,7 +21,7 @@ pub use group::{
     Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership, Protocol,
     ShareLags, StoredCommit, Subscription, Tasks, Topology,
 };
-pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, LEAST_SILENCE, MemberChange, Past, Reach};
+pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach};
 pub use probes::{KeySample, Probes};
 pub use read::{
     Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, WholeRecord, Written,

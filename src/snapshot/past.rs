@@ -1,4 +1,4 @@
-//! The commits and members before a look, from the commit log. That is the topic `__consumer_offsets`.
+//! The commits and members before a look, from the offsets topic. That is the topic `__consumer_offsets`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::{Fault, Member, Name, TopicPartition};
 pub const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, Clone, Default)]
-pub struct Past {
+pub struct GroupPasts {
     /// It is set where the past of every group was asked for, from this time on.
     pub asked_since: Option<Timestamp>,
     /// The time of the look that it leads up to.
@@ -96,11 +96,11 @@ pub struct MemberChange {
     pub left: Vec<String>,
     /// False where partitions only follow an earlier change, and for members that were there all along.
     pub is_rebalance: bool,
-    /// The longest among the members, where the commit log gives it.
+    /// The longest among the members, where the offsets topic gives it.
     pub session_timeout: Option<Duration>,
 }
 
-impl Past {
+impl GroupPasts {
     pub fn of(&self, group: &str) -> Option<&GroupPast> {
         self.groups.get(group)?.as_ref().ok()
     }

@@ -98,7 +98,7 @@ fn the_page_fetches_nothing_and_names_stay_text() {
 }
 
 #[test]
-fn a_cluster_without_a_commit_log_has_no_past() {
+fn a_cluster_without_an_offsets_topic_has_no_past() {
     let mock = Mock::mixed();
     let document = mock.laglens("history g --topic t").json(3);
     assert_has(&document["errors"][0], json!({"kind": "unsupported", "group": "g"}));

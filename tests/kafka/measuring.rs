@@ -22,7 +22,7 @@ fn deleted_records_are_expired_and_never_frozen() {
     let kafka = shared();
     kafka.stage("cut", &[100], &[10]);
     kafka.delete_records("cut", 0, 60);
-    // The commit log shows that something has just committed here, so the partition is not `unassigned`.
+    // The offsets topic shows that something has just committed here, so the partition is not `unassigned`.
     let expected = json!({"lag": 90, "backlog": 40, "flags": ["expired"], "status": "critical"});
     assert_has(&rows(&kafka.laglens("describe cut").json(0))[0], expected);
     kafka.laglens("describe cut").run().says("Up to 50 records on cut/0 left the log");

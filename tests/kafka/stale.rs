@@ -85,7 +85,7 @@ fn a_group_that_may_have_died_long_ago_is_listed_after_one_that_has_just_stopped
         kafka.producer(&[]).write_aged(name, 0, records, age);
         kafka.commit(name, name, &[1]);
     }
-    // The commit log would show that both commits were staged a moment ago.
+    // The offsets topic would show that both commits were staged a moment ago.
     let run = kafka.laglens("groups --group-regex ^ranked- --since 0 --window 2s --stale-after 1s").run().exits(0);
     let rows: Vec<Vec<_>> = run.stdout.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
     let statuses: Vec<_> = rows.iter().map(|row| (row[0], row[7])).collect();

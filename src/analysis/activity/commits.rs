@@ -3,7 +3,7 @@
 use crate::analysis::time::{self, LONG_AGO, Time};
 use crate::snapshot::{CommitHistory, GroupPast, Log};
 
-/// The commit moved to `offset` some time from `after` to `at`. The commit log gives the exact time, so both are the
+/// The commit moved to `offset` some time from `after` to `at`. The offsets topic gives the exact time, so both are the
 /// same. Two looks give only the span between them.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TimedCommit {
@@ -71,7 +71,7 @@ pub fn offset_at(commits: &[TimedCommit], time: Time) -> Option<i64> {
 pub struct CommitList {
     /// They are in order of time, and each differs from the one before.
     pub moves: Vec<TimedCommit>,
-    /// This is the last commit in the commit log, even if it only repeated the offset.
+    /// This is the last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
     /// A share group's list holds its positions. This is the start offset in the latest look.
     pub share_start: Option<i64>,
@@ -115,25 +115,25 @@ impl CommitList {
         self.add_look(position, span.0, span.1);
     }
 
-    /// Puts the commit log's exact times in place of those from looks. The list must end with the latest look's commit.
+    /// Puts the offsets topic's exact times in place of those from looks. The list must end with the latest look's commit.
     pub fn add_logged(&mut self, logged: &CommitHistory, whole_since: Time, now: Time) {
         let Some(&looked) = self.moves.last() else { return };
         self.logged_at = logged.last_at.map(|at| time::of(at).min(now)).or(self.logged_at);
         let mut exact = exact_commits(logged, whole_since);
-        // The commit log is read after the look, so it may go on beyond it.
+        // The offsets topic is read after the look, so it may go on beyond it.
         match exact.iter().rposition(|it| it.offset == looked.offset) {
             Some(index) => exact.truncate(index + 1),
             None => exact.retain(|it| it.at <= now && it.offset < looked.offset),
         }
         exact.iter_mut().for_each(|it| (it.after, it.at) = (it.after.min(now), it.at.min(now)));
         let Some(&first) = exact.first() else { return };
-        // What was seen to move outweighs a commit log that has no record of it.
+        // What was seen to move outweighs an offsets topic that has no record of it.
         if logged.last_at.is_none() && looked.after >= first.at {
             return;
         }
 
         let seen = self.moves.iter().find(|it| it.offset == first.offset && it.at >= first.at).copied();
-        // An open transaction can hide the end of the commit log. What looks have seen since then still holds.
+        // An open transaction can hide the end of the offsets topic. What looks have seen since then still holds.
         let last = exact[exact.len() - 1];
         let unlogged =
             self.moves.iter().filter(|it| last.offset != looked.offset && it.at > last.at && it.offset > last.offset);
@@ -142,7 +142,7 @@ impl CommitList {
         match self.moves.last() {
             Some(older) if older.offset == first.offset => drop(exact.remove(0)),
             Some(older) if !first.is_move() => {
-                // The older offset was last seen then. If the commit log is whole from there on, this is the move itself.
+                // The older offset was last seen then. If the offsets topic is whole from there on, this is the move itself.
                 let after = seen.map_or(older.at, |seen| seen.after.clamp(older.at, first.at));
                 exact[0].after = if after >= whole_since { first.at } else { after };
             }
@@ -180,7 +180,7 @@ pub fn share_position(start: i64, lag: i64, log: Log) -> i64 {
     start.max(log.high_watermark - lag)
 }
 
-/// The first of them is a move only if the commit log shows that there was no commit before it.
+/// The first of them is a move only if the offsets topic shows that there was no commit before it.
 fn exact_commits(logged: &CommitHistory, whole_since: Time) -> Vec<TimedCommit> {
     // Before the log is whole, compaction has left only the last commit.
     let first = logged.changes.partition_point(|(at, _)| time::of(*at) <= whole_since).saturating_sub(1);

@@ -102,7 +102,7 @@ impl Members {
         self.add(MemberChange { at: left_at, left: vec![member.consumer_id.clone()], ..change });
     }
 
-    /// A rebalance is noted when it ends, as it is in the commit log. `all` gives the group's partitions.
+    /// A rebalance is noted when it ends, as it is in the offsets topic. `all` gives the group's partitions.
     pub fn add_look(&mut self, membership: &Membership, at: Timestamp, all: impl Fn() -> Vec<TopicPartition>) {
         // A member that crashes on its first poll is seen only while it joins.
         for (member, seen_at) in std::mem::take(&mut self.joining) {
@@ -120,7 +120,7 @@ impl Members {
         self.add_listing(MemberChange { at, members: membership.members.clone(), is_rebalance, ..Default::default() });
     }
 
-    /// Takes the commit log's changes in place of those from looks, which miss a member that leaves at once.
+    /// Takes the offsets topic's changes in place of those from looks, which miss a member that leaves at once.
     pub fn add_logged(&mut self, logged: &[MemberChange], now: Timestamp) {
         let Some((first, later)) = logged.split_first() else { return };
         let older = std::mem::take(self).changes.into_iter().filter(|change| change.at < first.at);

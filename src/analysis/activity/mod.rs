@@ -1,6 +1,6 @@
 //! What groups and logs did over time: commits, log ends and changes of members.
 //!
-//! This is all that the rules know of any time but now. Looks, the commit log, searches by time, recordings, state
+//! This is all that the rules know of any time but now. Looks, the offsets topic, searches by time, recordings, state
 //! files and the demo fill it alike.
 
 mod commits;

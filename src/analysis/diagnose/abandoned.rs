@@ -68,7 +68,7 @@ pub(super) fn unproven(case: &Case) -> Vec<Finding> {
 }
 
 fn silence(case: &Case, topic: Option<&Name>) -> String {
-    match case.activity().and_then(|activity| activity.last_commit(topic, case.history.now())) {
+    match case.activity().and_then(|activity| activity.last_commit(topic, case.observed.now())) {
         Some(last) if let Some(at) = last.at => {
             format!("its last commit came {} ago, at {:.0}", duration(last.seconds), time::timestamp(at))
         }

@@ -53,14 +53,14 @@ pub fn length_of_wait(rows: &[&Row]) -> String {
     longest.map_or(duration(0.0), Facts::length_of_wait)
 }
 
-/// Says what the commit log adds on these rows. Others of the group may have been committed since.
+/// Says what the offsets topic adds on these rows. Others of the group may have been committed since.
 pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
     let (ago, unchanged) = (duration(last.seconds), duration(last.unchanged_seconds));
     let Some(at) = last.at.map(time::timestamp) else {
         return Some(format!("No commit has come there for over {ago}. A longer --since finds the last one."));
     };
-    let unread = case.activity()?.past.tried_at().map_or(0.0, |read_at| case.history.now() - read_at);
+    let unread = case.activity()?.past.tried_at().map_or(0.0, |read_at| case.observed.now() - read_at);
     Some(match last.unchanged_seconds - last.seconds > SAME_COMMIT {
         true if last.seconds - unread < IN_DOUBT => {
             format!(
@@ -80,7 +80,7 @@ pub fn interval(rows: &[&Row]) -> Option<String> {
 /// Says who joined and left in the last so many seconds.
 pub fn turnover(case: &Case, seconds: f64) -> Option<String> {
     let members = &case.activity()?.members;
-    let earlier = members.up_to(case.history.now() - seconds).len().max(1);
+    let earlier = members.up_to(case.observed.now() - seconds).len().max(1);
     let mut known: BTreeSet<_> =
         members.changes().iter().take(earlier).flat_map(|it| &it.members).map(|it| &it.consumer_id).collect();
     let changes = members.changes().get(earlier..)?;
@@ -111,7 +111,7 @@ pub fn retention(config: &TopicConfig) -> String {
 }
 
 pub fn retention_of(case: &Case, row: &Row) -> String {
-    match case.history.probes.configs.get(&row.topic) {
+    match case.observed.probes.configs.get(&row.topic) {
         Some(Ok(config)) => format!("The retention of {} is {}.", row.topic, retention(config)),
         Some(Err(fault)) => format!("The retention of {} is unknown: {}", row.topic, fault.message),
         None => format!("The retention of {} was not read; laglens topic shows it.", row.topic),
@@ -150,7 +150,7 @@ impl Finding {
     }
 
     pub(super) fn look_longer(self, case: &Case) -> Self {
-        let window = longer_window(case.history.sampled_seconds(), case.group.commit_interval());
+        let window = longer_window(case.observed.sampled_seconds(), case.group.commit_interval());
         self.say(format!("Look for {}:", duration(window.as_secs_f64()))).run(Action::DiagnoseFor(window))
     }
 }

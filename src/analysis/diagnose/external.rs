@@ -142,7 +142,7 @@ pub(super) fn halted(case: &Case) -> Vec<Finding> {
 
 fn start(case: &Case, code: Code, rows: &[&Row], summary: String) -> Finding {
     let last = case.group.latest_known_commit_at.map(|at| {
-        format!("Its offsets were last stored at {at:.0}, {} ago.", duration(case.history.seconds_since(at)))
+        format!("Its offsets were last stored at {at:.0}, {} ago.", duration(case.observed.seconds_since(at)))
     });
     let last = if code == Code::ConsumerStopped { last } else { None };
     Finding::new(code, severity(rows), rows, summary)
@@ -155,7 +155,7 @@ fn start(case: &Case, code: Code, rows: &[&Row], summary: String) -> Finding {
 const IF_A_COPY: &str = "If the folder is a copy, the job may have gone on since.";
 
 fn unfinished(case: &Case, rows: &[&Row], UnfinishedBatch { number, began_at }: UnfinishedBatch) -> Finding {
-    let seconds = case.history.now() - time::of(began_at);
+    let seconds = case.observed.now() - time::of(began_at);
     let summary = format!(
         "Batch {number} began {} ago and has not finished, so records wait on {}. {IF_A_COPY}",
         duration(seconds),

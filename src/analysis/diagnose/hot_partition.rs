@@ -57,7 +57,7 @@ fn shares_its_owner(case: &Case, hot: &Row) -> Option<bool> {
 }
 
 fn keys(case: &Case, row: &Row) -> String {
-    let Some(sample) = case.history.probes.keys.get(&row.partition_id()).filter(|it| it.records > 0) else {
+    let Some(sample) = case.observed.probes.keys.get(&row.partition_id()).filter(|it| it.records > 0) else {
         return "its keys were not sampled. That takes laglens diagnose, and the Read right.".to_owned();
     };
     let of = |part: usize| format!("{part} of its latest {}", count(sample.records, "record"));

@@ -7,7 +7,7 @@ use crate::analysis::{Flag, Row};
 pub(super) fn find(case: &Case) -> Vec<Finding> {
     let (rows, shrink) = (case.flagged(Flag::LogShrank), |row: &Row| row.progress()?.shrink);
     let Some(worst) = rows.first() else { return Vec::new() };
-    let has_id = case.history.latest().topics.get(&worst.topic).is_some_and(|topic| topic.id.is_some());
+    let has_id = case.observed.latest().topics.get(&worst.topic).is_some_and(|topic| topic.id.is_some());
     let (what, cause) = match (shrink(worst).is_some_and(|it| it.is_new_topic), has_id) {
         (true, _) => ("is that of a new topic", "The topic was deleted and made again: its id changed."),
         (false, true) => (

@@ -34,7 +34,7 @@ mod unreplicated;
 use std::cmp::Reverse;
 
 use super::progress::MemberPace;
-use super::{Criteria, Flag, GroupReport, History, Row, Rule, Status};
+use super::{Criteria, Flag, GroupReport, Observations, Row, Rule, Status};
 use crate::snapshot::{Placement, Read};
 
 pub use super::finding::{Code, Finding, Severity, Suspect};
@@ -106,10 +106,10 @@ const EXTERNAL_FINDERS: [Finder; 14] = [
 /// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
 const LAST_FINDERS: [Finder; 3] = [over_limit::find, abandoned::unproven, abandoned::of_topics];
 
-pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Criteria) {
-    let mut partitions = history.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
+pub(super) fn all(observed: &Observations, groups: &mut [GroupReport], criteria: &Criteria) {
+    let mut partitions = observed.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
     let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
-    let batches_sound = !history.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
+    let batches_sound = !observed.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
     for group in groups {
         // One look at ten thousand groups should not pay for findings that cannot hold.
         let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
@@ -118,7 +118,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Crit
         if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
             continue;
         }
-        let mut case = Case { history, group, criteria, found: Vec::new() };
+        let mut case = Case { observed, group, criteria, found: Vec::new() };
         if group.is_abandoned {
             case.found.push(abandoned::of_group(&case));
         } else {
@@ -140,7 +140,7 @@ pub(super) fn all(history: &History, groups: &mut [GroupReport], criteria: &Crit
 
 /// One group, with what has been found so far.
 struct Case<'a> {
-    history: &'a History,
+    observed: &'a Observations,
     group: &'a GroupReport,
     criteria: &'a Criteria,
     found: Vec<Finding>,
@@ -164,11 +164,11 @@ impl<'a> Case<'a> {
     }
 
     fn placement(&self, row: &Row) -> Option<&'a Placement> {
-        Some(&self.history.latest().topics.get(&row.topic)?.partition(row.partition)?.placement)
+        Some(&self.observed.latest().topics.get(&row.topic)?.partition(row.partition)?.placement)
     }
 
     fn activity(&self) -> Option<&'a super::activity::GroupActivity> {
-        self.history.activity.groups.get(&self.group.name)
+        self.observed.activity.groups.get(&self.group.name)
     }
 
     fn flagged(&self, flag: Flag) -> Vec<&'a Row> {

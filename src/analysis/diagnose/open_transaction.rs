@@ -41,7 +41,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 
 /// Gives the transaction that holds the row back. One that began later than the look is another.
 fn holder<'a>(case: &Case<'a>, row: &Row) -> Option<&'a OpenTransaction> {
-    let found = case.history.probes.transactions.get(&row.partition_id())?.as_ref().ok()?;
+    let found = case.observed.probes.transactions.get(&row.partition_id())?.as_ref().ok()?;
     Some(found).filter(|it| row.log().is_some_and(|log| it.first_offset <= log.stable))
 }
 
@@ -52,7 +52,7 @@ fn told(case: &Case, OpenTransaction { producer_id, transactional_id, state, .. 
     };
     match *state {
         TransactionState::Ongoing { started_at, times_out_at } => {
-            let end = match times_out_at.map(|time| (time, -case.history.seconds_since(time))) {
+            let end = match times_out_at.map(|time| (time, -case.observed.seconds_since(time))) {
                 Some((time, left)) if left > 0.0 => {
                     format!("The broker times it out at {time:.0}, in {}.", duration(left))
                 }

@@ -25,7 +25,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 }
 
 fn while_commits_move(case: &Case) -> Option<Finding> {
-    let (members, since) = (&case.activity()?.members, case.history.now() - case.window());
+    let (members, since) = (&case.activity()?.members, case.observed.now() - case.window());
     let changes = members.changes()[members.up_to(since).len()..].iter().filter(|change| change.is_rebalance);
     let times: Vec<_> = changes.map(|change| time::of(change.at)).collect();
     // A job is without members between its runs, and a stuck partition has a finding of its own.

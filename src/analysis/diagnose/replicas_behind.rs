@@ -42,7 +42,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 
 /// Says how far a follower is behind, if it was asked.
 fn size(case: &Case, row: &Row, broker: i32) -> String {
-    match case.history.latest().replicas.get((&row.topic, row.partition, broker)).map(replicas::lag) {
+    match case.observed.latest().replicas.get((&row.topic, row.partition, broker)).map(replicas::lag) {
         Some(Some(lag @ 0..)) => format!(" ({} behind)", words::count(lag, "offset")),
         Some(Some(lag)) => format!(" ({} ahead)", words::count(-lag, "offset")),
         Some(None) => " (lag unknown)".to_owned(),

@@ -14,8 +14,8 @@ pub struct Wait {
     pub is_lone_batch: bool,
 }
 
-/// `commit_log_at` is when the commit log was last read.
-pub fn of(partition: &Partition, backlog: &Backlog, now: Time, commit_log_at: Option<Time>) -> Wait {
+/// `past_read_at` is when the offsets topic was last read.
+pub fn of(partition: &Partition, backlog: &Backlog, now: Time, past_read_at: Option<Time>) -> Wait {
     let (committed_after, committed_at) = match partition.commits.last() {
         Some(last) => (last.after, last.at),
         None if partition.has_commit => (LONG_AGO, now),
@@ -27,8 +27,8 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, commit_log_at: Op
 
     // Java's consumer repeats its commit on a timer for as long as it polls.
     let repeated_at = partition.logged_at.filter(|at| *at > committed_at);
-    let is_repeating = repeated_at.zip(commit_log_at).is_some_and(|(at, read_at)| read_at - at <= IN_DOUBT);
-    let is_lone_batch = commit_log_at.and(backlog.written_at).is_some_and(|written_at| {
+    let is_repeating = repeated_at.zip(past_read_at).is_some_and(|(at, read_at)| read_at - at <= IN_DOUBT);
+    let is_lone_batch = past_read_at.and(backlog.written_at).is_some_and(|written_at| {
         let is_older_than_the_commit = partition.owner.is_some() && written_at < committed_at - CLOCK_SKEW;
         (is_repeating || is_older_than_the_commit) && stands_alone(partition, backlog, written_at)
     });

@@ -2,20 +2,20 @@
 
 use super::flags::MAY_HAVE_SKIPPED;
 use super::{Conditions, FailOn, Value, Violation};
-use crate::analysis::{Flag, History, Report, coverage, progress, reading, time};
+use crate::analysis::{Flag, Observations, Report, coverage, progress, reading, time};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
 impl Conditions {
     /// Adds to a report that `judge` has been through.
-    pub fn judge_events(&self, report: &mut Report, history: &History) {
+    pub fn judge_events(&self, report: &mut Report, observed: &Observations) {
         let is_wanted = |flag| self.fail_on.contains(&FailOn::Flag(flag));
-        let Some(since) = history.asked_since.map(time::of) else { return };
+        let Some(since) = observed.asked_since.map(time::of) else { return };
         if !is_wanted(Flag::Rewound) && !is_wanted(Flag::Skipped) {
             return;
         }
         let violations = report.violations.get_or_insert_default();
-        for group in &history.latest().groups {
-            let Some(activity) = history.activity.groups.get(&group.name) else { continue };
+        for group in &observed.latest().groups {
+            let Some(activity) = observed.activity.groups.get(&group.name) else { continue };
             let Ok(index) = report.groups.binary_search_by(|it| it.name.cmp(&group.name)) else { continue };
             if self.counting.excuses_all_of(&report.groups[index]) {
                 continue;
@@ -25,17 +25,17 @@ impl Conditions {
                     "--fail-on cannot be judged: the past is known only from {:.0}. Use a shorter --since.",
                     time::timestamp(activity.since)
                 );
-                let known = coverage::problems(history).into_iter().find(|it| it.group.as_ref() == Some(&group.name));
+                let known = coverage::problems(observed).into_iter().find(|it| it.group.as_ref() == Some(&group.name));
                 report
                     .problems
                     .push(known.unwrap_or(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));
             }
-            let rows = reading::of_group(history, group, &report.groups[index].criteria);
-            for (row, partition) in rows.iter().zip(&progress::partitions(history, group, &rows)) {
-                let Some(log) = row.log().filter(|_| !history.latest().other_topics.contains(&row.topic)) else {
+            let rows = reading::of_group(observed, group, &report.groups[index].criteria);
+            for (row, partition) in rows.iter().zip(&progress::partitions(observed, group, &rows)) {
+                let Some(log) = row.log().filter(|_| !observed.latest().other_topics.contains(&row.topic)) else {
                     continue;
                 };
-                let steps = progress::steps(history, activity, partition, log, row.is_share());
+                let steps = progress::steps(observed, activity, partition, log, row.is_share());
                 if is_wanted(Flag::Skipped) && steps.may_have_skipped(since) {
                     let fault =
                         Fault::new(FaultKind::Unmeasured, format!("--fail-on cannot be judged: {MAY_HAVE_SKIPPED}"));

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::ages::{MOST_SEARCHES, Searches};
 use crate::analysis::activity::TimedCommit;
 use crate::analysis::facts::Partition;
-use crate::analysis::history::History;
+use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::{IMPOSSIBLE_SPEED_UP, IN_DOUBT, SMALLEST_LEAP};
 use crate::analysis::time::{self, Time};
 use crate::snapshot::{Isolation, Name, Position, TopicPartition};
@@ -18,38 +18,38 @@ const LEAP_WEIGHT: f64 = 300.0;
 const MOST_READS: usize = 200;
 
 /// The most useful come first, so that any start of the list covers the whole span.
-pub fn times(history: &History, span: RangeInclusive<Time>) -> Vec<Time> {
-    let known_since = history.activity.groups.values().filter_map(|group| group.logged_since()).reduce(f64::min);
-    let first_commit = lists(history).filter_map(|(.., commits)| Some(commits.first()?.at)).reduce(f64::min);
+pub fn times(observed: &Observations, span: RangeInclusive<Time>) -> Vec<Time> {
+    let known_since = observed.activity.groups.values().filter_map(|group| group.logged_since()).reduce(f64::min);
+    let first_commit = lists(observed).filter_map(|(.., commits)| Some(commits.first()?.at)).reduce(f64::min);
     let Some(start) = known_since.zip(first_commit).map(|(known, first)| known.max(first).max(*span.start()).ceil())
     else {
         return Vec::new();
     };
-    let count = (MOST_SEARCHES / partitions(history).len().max(1)).clamp(TIMES.0, TIMES.1);
+    let count = (MOST_SEARCHES / partitions(observed).len().max(1)).clamp(TIMES.0, TIMES.1);
     let step = ((span.end() - start) / (count * 2 / 3) as f64).ceil().max(1.0);
     let mut grid: Vec<u32> = (0..=((span.end() - start) / step).max(0.0) as u32).collect();
     grid.sort_by_key(|index| index.reverse_bits());
     let grid = grid.into_iter().map(|index| start + f64::from(index) * step);
 
     let (mut grid, mut moments, mut seen) =
-        (grid.chain([span.end().floor()]), moments(history, start, count / 3).into_iter(), HashSet::new());
+        (grid.chain([span.end().floor()]), moments(observed, start, count / 3).into_iter(), HashSet::new());
     let in_turn = std::iter::from_fn(|| Some([grid.next(), moments.next(), grid.next()]).filter(|it| *it != [None; 3]));
     in_turn
         .flatten()
         .flatten()
-        .filter(|time| (start..history.now()).contains(time) && seen.insert(*time as i64))
+        .filter(|time| (start..observed.now()).contains(time) && seen.insert(*time as i64))
         .collect()
 }
 
 /// Gives the starts and ends of the longest rests, and the commits that lead up to leaps.
-fn moments(history: &History, start: Time, count: usize) -> Vec<Time> {
+fn moments(observed: &Observations, start: Time, count: usize) -> Vec<Time> {
     let mut weights = BTreeMap::<i64, f64>::new();
     let mut add = |time: Time, weight: f64| {
         let known = weights.entry(time as i64).or_default();
         *known = known.max(weight);
     };
-    for (.., commits) in lists(history) {
-        for (from, until) in rests(commits, history.now()).map(|(commit, until)| (commit.at, until)) {
+    for (.., commits) in lists(observed) {
+        for (from, until) in rests(commits, observed.now()).map(|(commit, until)| (commit.at, until)) {
             [from.ceil(), until.floor(), until.ceil()].into_iter().for_each(|time| add(time, until - from));
         }
         leap_times(commits, start).for_each(|time| add(time.ceil(), LEAP_WEIGHT));
@@ -82,11 +82,11 @@ fn leap_times(commits: &[TimedCommit], since: Time) -> impl Iterator<Item = Time
 }
 
 /// Searches, for each time, the partitions whose log end is not known for it yet.
-pub fn searches(history: &History, times: &[Time]) -> Searches {
-    let all = partitions(history);
+pub fn searches(observed: &Observations, times: &[Time]) -> Searches {
+    let all = partitions(observed);
     let open = |time: Time| {
         let is_open = |(topic, number): &&TopicPartition| {
-            history.activity.topics[topic].partitions[*number as usize].exactly(time).is_none()
+            observed.activity.topics[topic].partitions[*number as usize].exactly(time).is_none()
         };
         all.iter().filter(is_open).cloned().collect()
     };
@@ -94,26 +94,26 @@ pub fn searches(history: &History, times: &[Time]) -> Searches {
 }
 
 /// Gives the partitions of the groups whose past is known.
-pub fn partitions(history: &History) -> Vec<TopicPartition> {
-    let groups = history.activity.groups.values().filter(|group| group.logged_since().is_some());
+pub fn partitions(observed: &Observations) -> Vec<TopicPartition> {
+    let groups = observed.activity.groups.values().filter(|group| group.logged_since().is_some());
     let names: BTreeSet<_> = groups.flat_map(|group| group.topics.keys()).collect();
-    let topics = names.into_iter().filter_map(|name| Some((name, history.activity.topics.get(name)?)));
+    let topics = names.into_iter().filter_map(|name| Some((name, observed.activity.topics.get(name)?)));
     let all =
         topics.flat_map(|(name, topic)| (0..).zip(&topic.partitions).map(move |(number, ends)| (name, number, ends)));
     all.filter(|(.., ends)| !ends.points.is_empty()).map(|(name, number, _)| (name.clone(), number)).collect()
 }
 
 /// Gives the reads that tell whether records or only markers waited through the longest rests.
-pub fn reads(history: &History) -> Vec<Position> {
+pub fn reads(observed: &Observations) -> Vec<Position> {
     let mut wanted = Vec::new();
-    for (topic, partition, commits) in lists(history) {
-        let Some(log) = history.latest().topics.get(topic).and_then(|it| it.log(partition)) else { continue };
+    for (topic, partition, commits) in lists(observed) {
+        let Some(log) = observed.latest().topics.get(topic).and_then(|it| it.log(partition)) else { continue };
         for (commit, until) in
-            rests(commits, history.now()).filter(|(it, _)| (log.start..log.stable).contains(&it.offset))
+            rests(commits, observed.now()).filter(|(it, _)| (log.start..log.stable).contains(&it.offset))
         {
             let position =
                 Position { topic: topic.clone(), partition, offset: commit.offset, isolation: Isolation::Committed };
-            wanted.extend((!history.probes.reads.contains_key(&position)).then_some((until - commit.at, position)));
+            wanted.extend((!observed.probes.reads.contains_key(&position)).then_some((until - commit.at, position)));
         }
     }
     wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -121,9 +121,13 @@ pub fn reads(history: &History) -> Vec<Position> {
     longest.into_iter().collect()
 }
 
-fn lists(history: &History) -> impl Iterator<Item = (&Name, i32, &[TimedCommit])> {
-    let topics =
-        history.activity.groups.values().filter(|group| group.logged_since().is_some()).flat_map(|group| &group.topics);
+fn lists(observed: &Observations) -> impl Iterator<Item = (&Name, i32, &[TimedCommit])> {
+    let topics = observed
+        .activity
+        .groups
+        .values()
+        .filter(|group| group.logged_since().is_some())
+        .flat_map(|group| &group.topics);
     topics.flat_map(|(name, topic)| {
         (0..).zip(&topic.partitions).map(move |(number, list)| (name, number, &list.moves[..]))
     })

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::finding::Code;
-use super::history::History;
+use super::observations::Observations;
 use super::report::Report;
 use crate::snapshot::{Name, TopicPartition};
 
@@ -18,14 +18,14 @@ const MOST_KEY_SAMPLES: usize = 3;
 const MOST_TRANSACTIONS: usize = 100;
 
 /// Gives the topics whose retention matters and is not known yet. One look has no pace to hold against it.
-pub fn configs(history: &History) -> Vec<Name> {
+pub fn configs(observed: &Observations) -> Vec<Name> {
     let mut wanted = BTreeSet::new();
-    for (name, commits) in history.activity.groups.values().flat_map(|group| &group.topics) {
-        let Some(topic) = history.latest().topics.get(name) else { continue };
+    for (name, commits) in observed.activity.groups.values().flat_map(|group| &group.topics) {
+        let Some(topic) = observed.latest().topics.get(name) else { continue };
         let lags = (0..).zip(&commits.partitions).any(|(number, list)| {
             list.moves.last().zip(topic.log(number)).is_some_and(|(last, log)| last.offset < log.high_watermark)
         });
-        if (lags || history.asked_since.is_some()) && !history.probes.configs.contains_key(name) {
+        if (lags || observed.asked_since.is_some()) && !observed.probes.configs.contains_key(name) {
             wanted.insert(name.clone());
         }
     }
@@ -33,17 +33,17 @@ pub fn configs(history: &History) -> Vec<Name> {
 }
 
 /// Gives the offsets whose keys would explain a hot partition.
-pub fn key_samples(history: &History, report: &Report) -> Vec<(TopicPartition, Range<i64>)> {
+pub fn key_samples(observed: &Observations, report: &Report) -> Vec<(TopicPartition, Range<i64>)> {
     let latest = |place: TopicPartition| {
-        let log = history.latest().topics.get(&place.0)?.log(place.1)?;
+        let log = observed.latest().topics.get(&place.0)?.log(place.1)?;
         Some((place, (log.stable - KEY_SAMPLE).max(log.start)..log.stable))
     };
     let samples = with_finding(report, Code::HotPartition).filter_map(latest);
     samples.filter(|(_, offsets)| !offsets.is_empty()).take(MOST_KEY_SAMPLES).collect()
 }
 
-pub fn has_open_transactions(history: &History) -> bool {
-    let partitions = history.latest().topics.values().flat_map(|topic| topic.partitions.iter().flatten());
+pub fn has_open_transactions(observed: &Observations) -> bool {
+    let partitions = observed.latest().topics.values().flat_map(|topic| topic.partitions.iter().flatten());
     partitions.flat_map(|partition| &partition.log).any(|log| log.stable < log.high_watermark)
 }
 

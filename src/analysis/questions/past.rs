@@ -7,7 +7,7 @@ use super::ages::{MOST_SEARCHES, Searches};
 use crate::analysis::activity::GroupActivity;
 use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::{self, GroupFacts, MemberCommits, Partition, habit};
-use crate::analysis::history::History;
+use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
 use crate::analysis::{abandoned, progress, reading, trend};
@@ -25,8 +25,8 @@ const PARTITIONS_OF_A_GAP: usize = 8;
 
 /// Says how much of a group's past is needed. It is `None` unless the group is in doubt. `is_patient` says that nobody
 /// waits for the answer, so days of the past may take all the time that there is.
-pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_patient: bool) -> Option<Reach> {
-    let rows = reading::of_group(history, group, criteria);
+pub fn reach(observed: &Observations, group: &Group, criteria: &GroupCriteria, is_patient: bool) -> Option<Reach> {
+    let rows = reading::of_group(observed, group, criteria);
     let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row));
     let is_unread_for_long = in_doubt.clone().any(|row| {
         progress::is_stranded(row)
@@ -39,12 +39,12 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
     let age = in_doubt
         .map(|row| row.age_at_least().or(row.searched_age().at_least).unwrap_or(SETTLING_SECONDS))
         .reduce(f64::max)?;
-    let ago = |seconds: f64| time::timestamp((history.now() - seconds).max(1.0));
+    let ago = |seconds: f64| time::timestamp((observed.now() - seconds).max(1.0));
 
     // Looks miss repeated commits, and members that leave at once. So a run that goes on reads what is new.
-    let evidence = history.activity.groups.get(&group.name).map(|it| &it.past);
+    let evidence = observed.activity.groups.get(&group.name).map(|it| &it.past);
     if let Some((evidence, read_at)) = evidence.and_then(|it| Some((it, it.tried_at()?))) {
-        let elapsed = history.now() - read_at;
+        let elapsed = observed.now() - read_at;
         if group.is_share() || elapsed < (age / 8.0).clamp(LATE_SLACK, SETTLING_SECONDS) {
             return None;
         } else if evidence.known().is_some() && elapsed <= 2.0 * SETTLING_SECONDS {
@@ -61,7 +61,7 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
         (false, false) => JOB_SECONDS,
     };
     let old = criteria.abandoned_after.as_secs_f64();
-    let may_be_abandoned = rows.iter().any(|row| row.owner_count() == 0 && abandoned::has_waited(history, row, old));
+    let may_be_abandoned = rows.iter().any(|row| row.owner_count() == 0 && abandoned::has_waited(observed, row, old));
     let needed = match (is_unread_for_long && is_patient, may_be_abandoned) {
         (true, _) => DAYS_SECONDS,
         (false, true) => LEAST_SILENCE.as_secs_f64() + 1.0,
@@ -77,31 +77,31 @@ pub fn reach(history: &History, group: &Group, criteria: &GroupCriteria, is_pati
 }
 
 /// Gives the groups whose past was just read.
-fn with_new_past(history: &History) -> impl Iterator<Item = (&Group, &GroupActivity)> {
-    let is_read = |group: &&Group| history.past.as_ref().is_some_and(|it| it.of(&group.name).is_some());
-    let groups = history.latest().groups.iter().filter(is_read);
-    groups.filter_map(|group| Some((group, history.activity.groups.get(&group.name)?)))
+fn with_new_past(observed: &Observations) -> impl Iterator<Item = (&Group, &GroupActivity)> {
+    let is_read = |group: &&Group| observed.past.as_ref().is_some_and(|it| it.of(&group.name).is_some());
+    let groups = observed.latest().groups.iter().filter(is_read);
+    groups.filter_map(|group| Some((group, observed.activity.groups.get(&group.name)?)))
 }
 
 /// Whether timestamps show that a member caught up at its last commit, which is all that the rules will ask.
-fn is_calm(history: &History, member: &MemberCommits) -> bool {
-    let silence = member.times.last().map_or(f64::INFINITY, |last| history.now() - last.at);
+fn is_calm(observed: &Observations, member: &MemberCommits) -> bool {
+    let silence = member.times.last().map_or(f64::INFINITY, |last| observed.now() - last.at);
     let has_caught_up = |age| age < IN_DOUBT || (silence >= IN_DOUBT && age <= (silence + CLOCK_SKEW).min(LONG_WAIT));
     let lacks_an_age = |it: &&Partition| it.backlog.is_some_and(|backlog| backlog.is_undated || !it.has_commit);
     member.age().is_none_or(has_caught_up)
         && !member.partitions.iter().any(lacks_an_age)
-        && history.asked_since.is_none()
+        && observed.asked_since.is_none()
 }
 
 /// Gives the partitions of members at work whose rates and trends would rest on timestamps.
-pub fn partitions_with_rates(history: &History, criteria: &Criteria) -> Vec<TopicPartition> {
+pub fn partitions_with_rates(observed: &Observations, criteria: &Criteria) -> Vec<TopicPartition> {
     let mut all = BTreeSet::new();
-    let is_recent = |at: Time| history.now() - at < RECENT;
-    for (group, _) in with_new_past(history).filter(|(_, activity)| activity.last_move_at().is_some_and(is_recent)) {
-        let rows = reading::of_group(history, group, &criteria.of(&group.name));
-        let partitions = progress::partitions(history, group, &rows);
+    let is_recent = |at: Time| observed.now() - at < RECENT;
+    for (group, _) in with_new_past(observed).filter(|(_, activity)| activity.last_move_at().is_some_and(is_recent)) {
+        let rows = reading::of_group(observed, group, &criteria.of(&group.name));
+        let partitions = progress::partitions(observed, group, &rows);
         for member in MemberCommits::of_group(&partitions) {
-            if member.times.last().is_some_and(|last| is_recent(last.at)) && !is_calm(history, &member) {
+            if member.times.last().is_some_and(|last| is_recent(last.at)) && !is_calm(observed, &member) {
                 let untested = member.partitions.iter().filter(|it| !it.ends.is_misdated);
                 all.extend(untested.map(|it| (it.topic.clone(), it.number)));
             }
@@ -112,26 +112,26 @@ pub fn partitions_with_rates(history: &History, criteria: &Criteria) -> Vec<Topi
 
 /// Gives the searches that the facts and trends of the groups whose past was just read still lack. Where not all can be
 /// made, those for verdicts come first, and among them those of the groups that most need one.
-pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
-    let (mut for_verdicts, mut for_trends) = (Wanted::new(history), Wanted::new(history));
-    let mut groups: Vec<_> = with_new_past(history).collect();
+pub fn log_ends(observed: &Observations, criteria: &Criteria) -> Searches {
+    let (mut for_verdicts, mut for_trends) = (Wanted::new(observed), Wanted::new(observed));
+    let mut groups: Vec<_> = with_new_past(observed).collect();
     groups.sort_by_cached_key(|(group, activity)| {
         // A group that runs has more to tell apart, and the longer its commits rest, the likelier is an outage.
-        let rest = history.now() - activity.oldest_move_at().unwrap_or(0.0);
+        let rest = observed.now() - activity.oldest_move_at().unwrap_or(0.0);
         (!group.has_members(), Reverse(rest as u64))
     });
     for (group, activity) in groups {
         let criteria = &criteria.of(&group.name);
-        let partitions = progress::partitions(history, group, &reading::of_group(history, group, criteria));
+        let partitions = progress::partitions(observed, group, &reading::of_group(observed, group, criteria));
         let (facts, mut needs_rates) =
-            (GroupFacts::new(activity, history.now(), criteria), history.asked_since.is_some());
-        for member in MemberCommits::of_group(&partitions).iter().filter(|member| !is_calm(history, member)) {
+            (GroupFacts::new(activity, observed.now(), criteria), observed.asked_since.is_some());
+        for member in MemberCommits::of_group(&partitions).iter().filter(|member| !is_calm(observed, member)) {
             needs_rates = true;
             for_verdicts.add_for_waits(member);
             if facts.of_member(member).iter().flatten().any(|it| it.silence > LONGEST_POLL) {
                 continue;
             }
-            let compared = trend::compared_commits(member, history.now(), history.recent_seconds());
+            let compared = trend::compared_commits(member, observed.now(), observed.recent_seconds());
             for (place, commit) in compared.iter().rev().enumerate() {
                 let wanted = if place < 2 && member.partitions.len() <= MOST_SEARCHES / 100 {
                     &mut for_verdicts
@@ -145,8 +145,8 @@ pub fn log_ends(history: &History, criteria: &Criteria) -> Searches {
             continue;
         }
         for partition in &partitions {
-            for_verdicts.add_exactly(partition, history.now() - history.recent_seconds());
-            super::chart::leaps(partition, history.now() - history.recent_seconds())
+            for_verdicts.add_exactly(partition, observed.now() - observed.recent_seconds());
+            super::chart::leaps(partition, observed.now() - observed.recent_seconds())
                 .for_each(|at| for_trends.add(partition, at));
         }
     }
@@ -163,8 +163,8 @@ struct Wanted {
 }
 
 impl Wanted {
-    fn new(history: &History) -> Self {
-        Self { now: history.now(), count: 0, searches: BTreeMap::new() }
+    fn new(observed: &Observations) -> Self {
+        Self { now: observed.now(), count: 0, searches: BTreeMap::new() }
     }
 
     /// Whole seconds let the commits of many partitions and groups share a request.

@@ -4,8 +4,8 @@ use super::{Detail, Offset, Reading, Share, lag};
 use crate::analysis::age::{self, MARKER};
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::{Flag, Flags};
-use crate::analysis::history::History;
-use crate::analysis::series::{self, Series};
+use crate::analysis::observations::Observations;
+use crate::analysis::row_inputs::{self, RowInputs};
 use crate::analysis::thresholds::LONG_WAIT;
 use crate::analysis::unread::{Found, unread};
 use crate::snapshot::{Fault, FaultKind, Group, Log};
@@ -13,9 +13,9 @@ use crate::snapshot::{Fault, FaultKind, Group, Log};
 const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only an upper bound is known. Kafka gives it from version 4.2 on, unless the start offset is beyond the log end or was stored by an older version.";
 
 /// They are sorted by topic and partition.
-pub fn of_group(history: &History, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
+pub fn of_group(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
     let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
-    series::for_each(history, group, |series| rows.push(Reading::measure(history, &series, criteria)));
+    row_inputs::for_each(observed, group, |inputs| rows.push(Reading::measure(observed, &inputs, criteria)));
     if group.external.is_some() {
         rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
     }
@@ -62,30 +62,30 @@ pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, cr
 }
 
 impl Reading {
-    fn measure(history: &History, series: &Series, criteria: &GroupCriteria) -> Self {
+    fn measure(observed: &Observations, inputs: &RowInputs, criteria: &GroupCriteria) -> Self {
         let mut row = Self {
-            topic: series.topic.clone(),
-            partition: series.partition,
-            committed: series.share.map_or(series.commit, |share| share.start).map(Offset::new),
-            log: series.log.map(|log| (Offset::new(log.start), Offset::new(log.high_watermark))),
-            owner: series.owner.cloned(),
+            topic: inputs.topic.clone(),
+            partition: inputs.partition,
+            committed: inputs.share.map_or(inputs.commit, |share| share.start).map(Offset::new),
+            log: inputs.log.map(|log| (Offset::new(log.start), Offset::new(log.high_watermark))),
+            owner: inputs.owner.cloned(),
             look_flags: Flags::default(),
             searched_at_most: f32::NAN,
             detail: None,
         };
-        if let Some(log) = series.log.filter(|log| log.stable != log.high_watermark) {
+        if let Some(log) = inputs.log.filter(|log| log.stable != log.high_watermark) {
             row.detail().last_stable = Some(log.stable);
         }
-        if let Some(share) = series.share {
+        if let Some(share) = inputs.share {
             row.detail().share = Some(Box::new(Share { lag: share.lag, members: share.members, ..Share::default() }));
         }
-        let fault = series.fault.clone().or_else(|| row.share_fault(series));
-        let (Some(log), None) = (series.log, &fault) else {
+        let fault = inputs.fault.clone().or_else(|| row.share_fault(inputs));
+        let (Some(log), None) = (inputs.log, &fault) else {
             row.look_flags |= Flag::Unknown;
             row.detail().fault = fault.map(Box::new);
             return row;
         };
-        let stopped = &history.latest().replicas.stopped;
+        let stopped = &observed.latest().replicas.stopped;
         if !stopped.is_empty()
             && let Some(log_end) = stopped.get(&row.partition_id())
         {
@@ -94,13 +94,13 @@ impl Reading {
             row.look_flags |= Flag::Unreplicated.only_if(row.unreplicated() > 0);
         }
 
-        let searched = age::searched(history, series, series.commit.unwrap_or(log.start), log);
+        let searched = age::searched(observed, inputs, inputs.commit.unwrap_or(log.start), log);
         row.searched_at_most = searched.at_most.map_or(f32::NAN, |seconds| seconds as f32);
         if searched.oldest.is_some() {
             (row.detail().oldest, row.detail().oldest_run) = (searched.oldest, searched.oldest_run);
         }
-        match series.commit {
-            Some(commit) => row.measure_unread(history, series, commit, log),
+        match inputs.commit {
+            Some(commit) => row.measure_unread(observed, inputs, commit, log),
             None => row.look_flags |= Flag::NoCommit,
         }
         let age = row.age_seconds().or(row.record_age());
@@ -108,8 +108,8 @@ impl Reading {
         row
     }
 
-    fn measure_unread(&mut self, history: &History, series: &Series, commit: i64, log: Log) {
-        let unread = unread(history, series, commit, log);
+    fn measure_unread(&mut self, observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) {
+        let unread = unread(observed, inputs, commit, log);
         self.look_flags |= Flag::Negative.only_if(lag(commit, log) < 0);
         self.look_flags |= Flag::Expired.only_if(commit < log.start);
         self.look_flags |= Flag::OpenTransaction.only_if(unread.held_back);
@@ -117,24 +117,24 @@ impl Reading {
         self.look_flags |= Flag::MarkersOnly.only_if(only_markers);
         match unread.found {
             Found::Record(record) => {
-                self.detail().record = Some(Box::new((age::age(history, series, &record), record)))
+                self.detail().record = Some(Box::new((age::age(observed, inputs, &record), record)))
             }
-            Found::Denied(written) => self.detail().bracket = Some(age::bounds(history, series, written)),
+            Found::Denied(written) => self.detail().bracket = Some(age::bounds(observed, inputs, written)),
             Found::Damaged(damage) => self.detail().damage = Some(damage),
             Found::Failed(fault) => self.detail().read_fault = Some(Box::new(fault)),
             Found::Needs(_)
-                if let Some(fault) = series.searches.iter().find_map(|(_, it)| it.as_ref().err())
+                if let Some(fault) = inputs.searches.iter().find_map(|(_, it)| it.as_ref().err())
                     && self.searched_at_most.is_nan()
-                    && series
+                    && inputs
                         .searches
                         .iter()
-                        .all(|(time, it)| it.is_err() || history.seconds_since(*time) < LONG_WAIT) =>
+                        .all(|(time, it)| it.is_err() || observed.seconds_since(*time) < LONG_WAIT) =>
             {
                 self.detail().read_fault = Some(Box::new(fault.clone()))
             }
             _ => {}
         }
-        self.bound_share_age(history, series, log);
+        self.bound_share_age(observed, inputs, log);
     }
 
     fn detail(&mut self) -> &mut Detail {
@@ -142,19 +142,19 @@ impl Reading {
     }
 
     /// Gives up on the lag where the broker gives none. Its start offset may still be seen to lie beyond the log end.
-    fn share_fault(&mut self, series: &Series) -> Option<Fault> {
-        let start = series.share.filter(|share| share.lag.is_none())?.start?;
-        self.look_flags |= Flag::Negative.only_if(start > series.log?.high_watermark);
+    fn share_fault(&mut self, inputs: &RowInputs) -> Option<Fault> {
+        let start = inputs.share.filter(|share| share.lag.is_none())?.start?;
+        self.look_flags |= Flag::Negative.only_if(start > inputs.log?.high_watermark);
         Some(Fault::new(FaultKind::Unsupported, NO_SHARE_LAG))
     }
 
     /// No record that waits is older than the first from the start offset on.
-    fn bound_share_age(&mut self, history: &History, series: &Series, log: Log) {
-        let Some(start) = series.share.and_then(|share| share.start) else { return };
-        let (is_same_record, at_most) = match unread(history, series, start, log).found {
-            Found::Record(first) => (self.record() == Some(&first), age::age(history, series, &first)),
-            Found::Denied(written) => (false, age::bounds(history, series, written).at_most),
-            _ => (false, age::searched(history, series, start, log).at_most),
+    fn bound_share_age(&mut self, observed: &Observations, inputs: &RowInputs, log: Log) {
+        let Some(start) = inputs.share.and_then(|share| share.start) else { return };
+        let (is_same_record, at_most) = match unread(observed, inputs, start, log).found {
+            Found::Record(first) => (self.record() == Some(&first), age::age(observed, inputs, &first)),
+            Found::Denied(written) => (false, age::bounds(observed, inputs, written).at_most),
+            _ => (false, age::searched(observed, inputs, start, log).at_most),
         };
         self.detail().share.iter_mut().for_each(|it| (it.is_age_exact, it.age_at_most) = (is_same_record, at_most));
     }

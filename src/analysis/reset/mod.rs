@@ -12,7 +12,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::reading::lag;
-use super::{Flag, History, LastCommit, Report};
+use super::{Flag, LastCommit, Observations, Report};
 use crate::snapshot::{
     Commits, Fault, FaultKind, Group, GroupState, Log, Membership, Name, Problem, Record, Search, Snapshot,
     TopicPartition,
@@ -223,8 +223,8 @@ fn may_be_share(group: &Group) -> bool {
 }
 
 impl Request {
-    pub fn plan(&self, history: &History, report: &Report, named: &BTreeSet<Name>, search: &Search) -> Plan {
-        let snapshot = history.latest();
+    pub fn plan(&self, observed: &Observations, report: &Report, named: &BTreeSet<Name>, search: &Search) -> Plan {
+        let snapshot = observed.latest();
         // A group may be pointed at a topic that it has not read before.
         let names_topics = !self.topics.is_empty() || matches!(self.target, Target::Listed(_) | Target::Restored(_));
         let is_moot = |it: &Problem| {
@@ -243,13 +243,13 @@ impl Request {
             plan.streams_groups.extend(group.is_streams().then(|| group.name.clone()));
             plan.problems.extend(judged.fault.clone().map(|fault| Problem::of_group(&group.name, fault)));
             let Ok(commits) = &group.commits else { continue };
-            for (topic, partition) in self.partitions(history, group) {
+            for (topic, partition) in self.partitions(observed, group) {
                 let place = (group.name.clone(), topic.clone(), partition);
                 let row = judged.rows.binary_search_by(|row| (&row.topic, row.partition).cmp(&(&topic, partition)));
                 let row = row.ok().map(|index| &judged.rows[index]);
                 let old = commits.get(&topic, partition).cloned().transpose().map_err(|fault| *fault);
                 let outcome =
-                    old.and_then(|old| Ok((old, log_of(history, &topic, partition)?))).and_then(|(old, log)| {
+                    old.and_then(|old| Ok((old, log_of(observed, &topic, partition)?))).and_then(|(old, log)| {
                         if let Target::SkipRecord { expected: Some(expected) } = self.target && old != Some(expected) {
                             let found = old.map_or("it has no commit".to_owned(), |old| format!("its commit is {old}"));
                             return Ok(Some(Err(format!("{found}, and not {expected} as expected. If the skip was applied before, all is done. Otherwise run diagnose again."))));
@@ -257,7 +257,7 @@ impl Request {
                         if self.only.is_some_and(|flag| !row.is_some_and(|row| row.flags.contains(flag))) {
                             return Ok(None);
                         }
-                        target::aim(&self.target, Move::unmoved(place, Some(log), old), log, row, history, search)
+                        target::aim(&self.target, Move::unmoved(place, Some(log), old), log, row, observed, search)
                             .map(|aimed| Some(aimed.map_err(str::to_owned)))
                     });
                 match outcome {
@@ -288,7 +288,7 @@ impl Request {
     }
 
     /// Those of one group that are in scope.
-    pub fn partitions(&self, history: &History, group: &Group) -> BTreeSet<TopicPartition> {
+    pub fn partitions(&self, observed: &Observations, group: &Group) -> BTreeSet<TopicPartition> {
         if let Target::Listed(offsets) | Target::Restored(offsets) = &self.target {
             let from_group = offsets.range((group.name.clone(), Name::default(), i32::MIN)..).map(|(place, _)| place);
             let own = from_group.take_while(|(name, ..)| *name == group.name);
@@ -302,7 +302,7 @@ impl Request {
             return commits.map(|(topic, partition, _)| (topic.clone(), partition)).collect();
         }
         let numbers = |topic: &Name, chosen: &Option<BTreeSet<i32>>| {
-            let found = history.latest().topics.get(topic).and_then(|topic| topic.partitions.as_ref().ok());
+            let found = observed.latest().topics.get(topic).and_then(|topic| topic.partitions.as_ref().ok());
             chosen.clone().unwrap_or_else(|| (0..).take(found.map_or(0, Vec::len)).collect())
         };
         self.topics
@@ -334,8 +334,8 @@ fn no_such_partition() -> Fault {
     Fault::new(FaultKind::UnknownTopic, "the topic has no such partition. The topic command shows those that it has.")
 }
 
-fn log_of(history: &History, topic: &str, partition: i32) -> Result<Log, Fault> {
-    let topic = history.latest().topics.get(topic).ok_or_else(no_such_partition)?;
+fn log_of(observed: &Observations, topic: &str, partition: i32) -> Result<Log, Fault> {
+    let topic = observed.latest().topics.get(topic).ok_or_else(no_such_partition)?;
     topic.partitions.as_ref().map_err(Fault::clone)?;
     topic.partition(partition).ok_or_else(no_such_partition)?.log.clone()
 }

@@ -2,18 +2,18 @@
 
 use super::{Move, Skipped, Target};
 use crate::analysis::questions::ages;
-use crate::analysis::{Flag, History, Row};
+use crate::analysis::{Flag, Observations, Row};
 use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search, TopicPartition};
 
 /// A group's isolation level is unknown, so the next record on the partition is read at both.
-pub fn reads_for_skip(history: &History, (topic, partition): &TopicPartition) -> Vec<Position> {
-    let latest = history.latest();
-    let mut wanted: Vec<_> = latest.groups.iter().flat_map(|group| ages::all_reads(history, group)).collect();
+pub fn reads_for_skip(observed: &Observations, (topic, partition): &TopicPartition) -> Vec<Position> {
+    let latest = observed.latest();
+    let mut wanted: Vec<_> = latest.groups.iter().flat_map(|group| ages::all_reads(observed, group)).collect();
     wanted.retain(|it| (&it.topic, it.partition) == (topic, *partition));
     let commits = latest.groups.iter().filter_map(|it| it.commits.as_ref().ok()?.get(topic, *partition)?.clone().ok());
     let log = latest.topics.get(topic).and_then(|it| it.log(*partition));
     let next = commits.filter_map(|commit| next_uncommitted(topic, *partition, commit, log?));
-    wanted.extend(next.filter(|position| !history.probes.reads.contains_key(position)));
+    wanted.extend(next.filter(|position| !observed.probes.reads.contains_key(position)));
     wanted
 }
 
@@ -33,7 +33,7 @@ pub fn aim(
     mut step: Move,
     log: Log,
     row: Option<&Row>,
-    history: &History,
+    observed: &Observations,
     search: &Search,
 ) -> Result<Result<Move, &'static str>, Fault> {
     let (_, topic, partition) = step.place.clone();
@@ -74,7 +74,7 @@ pub fn aim(
             const NOTHING: &str = "no record follows the commit, so there is none to skip.";
             let row = row.ok_or_else(|| unknown("it could not be measured. Run it again."))?;
             let Some(position) = next_uncommitted(&topic, partition, commit, log) else { return Ok(Err(NOTHING)) };
-            let record = match history.probes.reads.get(&position) {
+            let record = match observed.probes.reads.get(&position) {
                 Some(Read::Record(record)) if record.offset < log.high_watermark => record.clone(),
                 Some(Read::Record(_) | Read::NothingBefore(_)) => return Ok(Err(NOTHING)),
                 Some(Read::Damaged(Damage { next: None, .. })) => {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::scene::*;
 use super::table::*;
-use crate::analysis::{History, Idleness, Report, Window};
+use crate::analysis::{Idleness, Observations, Report, Window};
 use crate::snapshot::{GroupPast, Subscription};
 
 #[track_caller]
@@ -75,9 +75,9 @@ fn a_topic_is_left_only_if_no_member_subscribes_to_it() {
         let scene = after(710, [stopped(100)]).with_idle(1).abandoned_after(600);
         let mut look = scene.snapshot(710);
         look.groups[0].membership.as_mut().unwrap().subscription = subscription.map(Into::into);
-        let mut history = History::new(look, Window::None);
-        scene.answer(&mut history);
-        Report::new(&history, &scene.criteria).groups[0].totals.status.name()
+        let mut observed = Observations::new(look, Window::None);
+        scene.answer(&mut observed);
+        Report::new(&observed, &scene.criteria).groups[0].totals.status.name()
     };
     let to = |topic: &str, pattern: &str| {
         Some(Subscription { topics: [topic.into()].into(), patterns: [pattern.into()].into() })
@@ -142,8 +142,8 @@ fn a_topic_that_a_live_group_has_left_keeps_its_lag_and_does_not_count() {
 #[test]
 fn idleness_takes_the_whole_span_of_the_past() {
     let idleness = |scene: Scene, seconds, change: fn(&mut GroupPast)| {
-        let history = scene.charted();
-        let (look, mut past) = (history.latest(), history.past.as_ref().unwrap().groups["g"].clone());
+        let observed = scene.charted();
+        let (look, mut past) = (observed.latest(), observed.past.as_ref().unwrap().groups["g"].clone());
         past.iter_mut().for_each(change);
         past.iter_mut().for_each(|it| it.used_at = it.members.last().map(|change| change.at));
         match Idleness::of(&look.groups[0], Some(&past), look.taken_at, seconds, &scene.criteria.of("g")) {

@@ -124,7 +124,7 @@ impl Score {
         score
     }
 
-    /// Notes what must never happen. `has_past` says that the commit log could be read.
+    /// Notes what must never happen. `has_past` says that the offsets topic could be read.
     fn hold(
         &mut self,
         Application { truth, .. }: &Application,
@@ -184,7 +184,7 @@ impl Score {
         access: Access,
     ) {
         let cause = group.findings.first().map_or("nothing", |finding| finding.code.name());
-        let changes = past.commits.values().flat_map(|history| &history.changes);
+        let changes = past.commits.values().flat_map(|observed| &observed.changes);
         let since_start =
             changes.map(|(at, _)| *at).filter(|at| (samples[0].0.taken_at..samples[second].0.taken_at).contains(at));
         let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();
@@ -332,8 +332,8 @@ fn a_backlog_is_draining_throughout_and_its_time_is_true() {
 #[test]
 fn a_static_member_that_restarts_is_replaced_without_a_rebalance() {
     let application = application("static-restart");
-    let history = application.history(application.seconds());
-    let events = &history.timeline(&history.report.groups[0]).unwrap().events;
+    let observed = application.history(application.seconds());
+    let events = &observed.timeline(&observed.report.groups[0]).unwrap().events;
     let kinds = events.iter().map(|event| event.kind.name());
     let after_joining: Vec<_> = kinds.skip_while(|kind| *kind != "replaced").collect();
     assert!(!after_joining.is_empty() && !after_joining.contains(&"rebalanced"), "{events:?}");
@@ -354,8 +354,8 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
     ];
     let wrongs = each(&APPLICATIONS, |it| {
         let wrongs =
-            [("past", it.history(it.seconds())), ("recording", it.replayed_history())].map(|(source, history)| {
-                let events = &history.timeline(&history.report.groups[0]).unwrap().events;
+            [("past", it.history(it.seconds())), ("recording", it.replayed_history())].map(|(source, observed)| {
+                let events = &observed.timeline(&observed.report.groups[0]).unwrap().events;
                 let events: Vec<_> = events.iter().filter_map(|it| Some((it.partition.as_ref()?.1, it.kind))).collect();
                 let are_stalls = events
                     .iter()

@@ -92,8 +92,8 @@ fn ages_are_never_invented() {
 fn only_a_group_in_doubt_has_its_past_read() {
     let has_past = |age: f64| {
         [scene(0, [still(5, 10).aged(age)]), scene(0, [still(5, 10).aged(age)]).unnamed()]
-            .map(|it| it.history().past.is_some())
+            .map(|it| it.observed().past.is_some())
     };
     assert_eq!((has_past(14.9), has_past(15.1)), ([false; 2], [true; 2]));
-    assert!(scene(0, [still(5, 6).markers(5..6).aged(900.0)]).unnamed().history().past.is_none());
+    assert!(scene(0, [still(5, 6).markers(5..6).aged(900.0)]).unnamed().observed().past.is_none());
 }

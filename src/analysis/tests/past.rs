@@ -1,4 +1,4 @@
-//! What one look finds in the commit log, about events that it did not see.
+//! What one look finds in the offsets topic, about events that it did not see.
 
 use super::scene::*;
 use super::table::check;

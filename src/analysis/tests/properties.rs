@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::scene::*;
-use crate::analysis::{Criteria, Flag, History, Report, Status, Trend, Window};
+use crate::analysis::{Criteria, Flag, Observations, Report, Status, Trend, Window};
 
 /// Commit, start and end in each look, with no order among them.
 fn any_samples() -> impl Strategy<Value = Vec<(i64, i64, i64)>> {
@@ -64,15 +64,15 @@ impl Outage {
 
 /// Gives the status after looks at these seconds.
 fn followed(scene: Scene, seconds: impl Iterator<Item = i64>) -> Status {
-    let mut history = None::<History>;
+    let mut observed = None::<Observations>;
     for look in seconds.map(|second| scene.snapshot(second)) {
-        match &mut history {
-            Some(history) => history.push(look),
-            None => history = Some(History::new(look, Window::None)),
+        match &mut observed {
+            Some(observed) => observed.push(look),
+            None => observed = Some(Observations::new(look, Window::None)),
         }
-        scene.answer(history.as_mut().unwrap());
+        scene.answer(observed.as_mut().unwrap());
     }
-    Report::new(&history.unwrap(), &Criteria::default()).groups[0].totals.status
+    Report::new(&observed.unwrap(), &Criteria::default()).groups[0].totals.status
 }
 
 fn config(cases: u32) -> Config {
@@ -133,7 +133,7 @@ proptest! {
     }
 
     #[test]
-    fn a_commit_log_whose_end_is_hidden_takes_nothing_from_the_looks(outage in any_outage(), hidden in 200..STOP) {
+    fn an_offsets_topic_whose_end_is_hidden_takes_nothing_from_the_looks(outage in any_outage(), hidden in 200..STOP) {
         let (now, cluster) = (STOP + 300, after(0, outage.parts(1)).logged_until(hidden));
         prop_assert_eq!(followed(cluster, (STOP - 150..=now).step_by(15)), Status::Critical);
     }

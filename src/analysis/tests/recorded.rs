@@ -1,6 +1,6 @@
 //! Recordings of real applications, each with what is known to be true of it.
 //!
-//! Each has a look a second, and ends with the whole commit log. So it can stand in for its cluster at any second, and
+//! Each has a look a second, and ends with the whole offsets topic. So it can stand in for its cluster at any second, and
 //! every command can be run on it through the real pipeline.
 
 use std::collections::BTreeMap;
@@ -13,11 +13,11 @@ use flate2::read::GzDecoder;
 
 use super::replayed::{Access, Replayed, Timestamps};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, History, Report, Window};
+use crate::analysis::{Criteria, Observations, Report, Window};
 use crate::config::Scope;
 use crate::parallel;
 use crate::recording::{Replay, StateFile};
-use crate::sampling::{Ages, Asked, Questions};
+use crate::sampling::{AskedSpan, ExactAges, Questions};
 use crate::snapshot::{GroupPast, Probes, Snapshot, TopicPartition};
 
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
@@ -86,7 +86,7 @@ pub fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<
 
 /// These are the questions of `groups`, `watch` and `serve`. Those of `describe GROUP` and `check` are the default.
 pub fn unnamed() -> Questions {
-    Questions { ages: Ages::Of(Default::default()), ..Questions::default() }
+    Questions { ages: ExactAges::Of(Default::default()), ..Questions::default() }
 }
 
 impl Application {
@@ -110,14 +110,14 @@ impl Application {
         self.samples.len() - 1
     }
 
-    fn ask(&self, second: usize, history: &mut History, questions: &mut Questions, access: Access) -> Report {
+    fn ask(&self, second: usize, history: &mut Observations, questions: &mut Questions, access: Access) -> Report {
         questions.ask(&mut Replayed { application: self, second, access }, history);
         Report::new(history, &Criteria::default())
     }
 
     /// Gives what a command reports that takes one look, with nothing having run before.
     pub fn once(&self, second: usize, mut questions: Questions, access: Access) -> Report {
-        self.ask(second, &mut History::new(self.samples[second].0.clone(), Window::None), &mut questions, access)
+        self.ask(second, &mut Observations::new(self.samples[second].0.clone(), Window::None), &mut questions, access)
     }
 
     pub fn diagnose(&self, second: usize) -> Report {
@@ -127,7 +127,7 @@ impl Application {
     /// Gives what a command reports that looks every second, for as long as `patience` asks of its latest report.
     pub fn watch(&self, second: usize, access: Access, patience: impl Fn(&Report) -> Duration) -> Report {
         let (mut history, mut questions) =
-            (History::new(self.samples[second].0.clone(), Window::None), Questions::default());
+            (Observations::new(self.samples[second].0.clone(), Window::None), Questions::default());
         let mut report = self.ask(second, &mut history, &mut questions, access);
         for later in second + 1..=self.seconds() {
             if (later - second) as u64 > patience(&report).as_secs() {
@@ -141,12 +141,12 @@ impl Application {
 
     /// Gives what a command that runs on reports at each of these seconds.
     pub fn follow(&self, seconds: impl IntoIterator<Item = usize>, access: Access) -> BTreeMap<usize, Report> {
-        let (mut history, mut questions) = (None::<History>, unnamed());
+        let (mut history, mut questions) = (None::<Observations>, unnamed());
         let report = |second: usize| {
             let look = self.samples[second].0.clone();
             match &mut history {
                 Some(history) => history.push(look),
-                None => history = Some(History::new(look, Window::None)),
+                None => history = Some(Observations::new(look, Window::None)),
             }
             (second, self.ask(second, history.as_mut().unwrap(), &mut questions, access))
         };
@@ -159,7 +159,7 @@ impl Application {
         let report = |second: usize| {
             let mut file = StateFile::new(&folder.path().join("state")).unwrap();
             let known = file.load().unwrap().unwrap_or_default();
-            let mut history = History::resume(known, self.samples[second].0.clone(), Window::None);
+            let mut history = Observations::resume(known, self.samples[second].0.clone(), Window::None);
             let report = self.ask(second, &mut history, &mut unnamed(), access);
             file.save(&history, &all_groups(), Duration::from_secs(60)).unwrap();
             (second, report)
@@ -169,8 +169,8 @@ impl Application {
 
     /// Gives what `history` makes of the cluster's past.
     pub fn history(&self, second: usize) -> HistoryReport {
-        let asked = Some(Asked { length: Duration::from_hours(1), until: None, is_chart: true });
-        let mut history = History::new(self.samples[second].0.clone(), Window::None);
+        let asked = Some(AskedSpan { length: Duration::from_hours(1), until: None, is_chart: true });
+        let mut history = Observations::new(self.samples[second].0.clone(), Window::None);
         let report = self.ask(second, &mut history, &mut Questions { asked, ..Questions::default() }, Access::Whole);
         let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
         builder.add_latest(&history);
@@ -179,7 +179,7 @@ impl Application {
 
     /// Gives what `history` makes of a recording that has no past.
     pub fn replayed_history(&self) -> HistoryReport {
-        let mut history = History::new(self.samples[0].0.clone(), Window::None);
+        let mut history = Observations::new(self.samples[0].0.clone(), Window::None);
         let mut builder = TimelineBuilder::new(Span::default(), Criteria::default());
         for (look, probes) in &self.samples {
             history.push(look.clone());

@@ -11,7 +11,7 @@ use crate::analysis::time::{self, Time};
 use crate::sampling::Cluster;
 use crate::snapshot::*;
 
-/// How much of the commit log can be read.
+/// How much of the offsets topic can be read.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Access {
     Whole,
@@ -132,11 +132,7 @@ impl Cluster for Replayed<'_> {
         positions.into_iter().map(read).collect()
     }
 
-    fn commit_log(
-        &mut self,
-        look: &Snapshot,
-        reaches: &BTreeMap<Name, Reach>,
-    ) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+    fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let past = |reach: &Reach| match self.access {
             Access::Whole => Ok(cut(&self.application.past, reach.wanted, look)),
             Access::Busy => Ok(cut(&self.application.past, reach.needed, look)),
@@ -168,16 +164,16 @@ impl Cluster for Replayed<'_> {
     }
 }
 
-/// Leaves what the commit log held from one time to the look. A recording does not say when a commit was repeated.
+/// Leaves what the offsets topic held from one time to the look. A recording does not say when a commit was repeated.
 fn cut(whole: &GroupPast, since: Timestamp, look: &Snapshot) -> GroupPast {
     let whole_since = since.max(whole.whole_since);
     let mut past = GroupPast { whole_since, read_since: whole_since, ..GroupPast::default() };
-    for (place, history) in &whole.commits {
-        let mut changes: Vec<_> = history.changes.iter().copied().filter(|(at, _)| *at <= look.taken_at).collect();
+    for (place, observed) in &whole.commits {
+        let mut changes: Vec<_> = observed.changes.iter().copied().filter(|(at, _)| *at <= look.taken_at).collect();
         let Some(&(last_at, offset @ Some(_))) = changes.last() else { continue };
         changes.retain(|(at, _)| *at >= since || whole.first_commit_at() >= Some(since));
         let last_at =
-            (!changes.is_empty()).then(|| history.last_at.filter(|at| *at <= look.taken_at).unwrap_or(last_at));
+            (!changes.is_empty()).then(|| observed.last_at.filter(|at| *at <= look.taken_at).unwrap_or(last_at));
         if changes.is_empty() {
             changes.push((since, offset));
         }

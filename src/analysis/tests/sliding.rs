@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use super::scene::*;
 use super::table::committing;
-use crate::analysis::{Criteria, History, Report, Row, Status, Window};
+use crate::analysis::{Criteria, Observations, Report, Row, Status, Window};
 
-/// Gives the history and the first row after looks at these seconds, each with its questions.
-fn follow(scene: Scene, window: Window, seconds: impl IntoIterator<Item = i64>) -> (History, Row) {
+/// Gives the observations and the first row after looks at these seconds, each with its questions.
+fn follow(scene: Scene, window: Window, seconds: impl IntoIterator<Item = i64>) -> (Observations, Row) {
     let mut seconds = seconds.into_iter();
-    let mut history = History::new(scene.snapshot(seconds.next().unwrap()), window);
-    scene.answer(&mut history);
+    let mut observed = Observations::new(scene.snapshot(seconds.next().unwrap()), window);
+    scene.answer(&mut observed);
     for second in seconds {
-        history.push(scene.snapshot(second));
-        scene.answer(&mut history);
+        observed.push(scene.snapshot(second));
+        scene.answer(&mut observed);
     }
-    let row = Report::new(&history, &Criteria::default()).groups.remove(0).rows.remove(0);
-    (history, row)
+    let row = Report::new(&observed, &Criteria::default()).groups.remove(0).rows.remove(0);
+    (observed, row)
 }
 
 fn watch(scene: Scene, last: i64) -> Row {
@@ -29,11 +29,11 @@ fn stops_at(second: i64) -> Part {
 
 #[test]
 fn a_freeze_keeps_its_length_while_the_lists_stay_short() {
-    let (history, row) = follow(scene(0, [stops_at(60), keeping_up()]), Window::None, (0..=20_000).step_by(10));
+    let (observed, row) = follow(scene(0, [stops_at(60), keeping_up()]), Window::None, (0..=20_000).step_by(10));
     assert_eq!((row.frozen_seconds(), row.status), (Some(19_940.0), Status::Critical));
     let (commits, ends) =
-        (&history.activity.groups["g"].topics["t"].partitions[1], &history.activity.topics["t"].partitions[1]);
-    assert!(commits.moves.len() <= 256 && ends.points.len() <= 256 && history.probes.reads.len() <= 2);
+        (&observed.activity.groups["g"].topics["t"].partitions[1], &observed.activity.topics["t"].partitions[1]);
+    assert!(commits.moves.len() <= 256 && ends.points.len() <= 256 && observed.probes.reads.len() <= 2);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn an_outage_does_not_end_a_freeze_but_a_new_topic_does() {
 #[test]
 fn a_long_window_keeps_a_rewind() {
     let scene = scene(2_000, [part(|t| if t == 101 { 0 } else { t }, |t| t)]);
-    assert_eq!((scene.history().sampled_seconds(), &*scene.verdict()), (Some(2_000.0), "warning rewound"));
+    assert_eq!((scene.observed().sampled_seconds(), &*scene.verdict()), (Some(2_000.0), "warning rewound"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::scene::*;
 use crate::analysis::questions::ages;
-use crate::analysis::{AgeBounds, Criteria, Flag, History, Window};
+use crate::analysis::{AgeBounds, Criteria, Flag, Observations, Window};
 use crate::snapshot::{Fault, FaultKind};
 
 /// The partitions that are stale, the number of reads, and whether a note owns up to a doubt.
@@ -11,7 +11,7 @@ fn outcome<const N: usize>(parts: [Part; N]) -> (Vec<i32>, usize, bool) {
     let report = scene.report();
     let stale = report.rows().filter(|(_, row)| row.flags.contains(Flag::Stale)).map(|(_, row)| row.partition);
     let is_in_doubt = report.note_texts().iter().any(|note| note.starts_with("stale is not judged"));
-    (stale.collect(), scene.history().probes.reads.len(), is_in_doubt)
+    (stale.collect(), scene.observed().probes.reads.len(), is_in_doubt)
 }
 
 fn old(commit: i64, end: i64) -> Part {
@@ -94,9 +94,9 @@ fn a_groups_age_is_that_of_its_oldest_row() {
 #[test]
 fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
     for (kind, reads) in [(FaultKind::Broker, 1), (FaultKind::Timeout, 0)] {
-        let mut history = History::new(scene(0, [old(5, 10)]).snapshot(0), Window::None);
-        let now = history.latest().taken_at;
-        history.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
-        assert_eq!(ages::few_reads(&history, &history.latest().groups[0], &Criteria::default().of("g")).len(), reads);
+        let mut observed = Observations::new(scene(0, [old(5, 10)]).snapshot(0), Window::None);
+        let now = observed.latest().taken_at;
+        observed.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
+        assert_eq!(ages::few_reads(&observed, &observed.latest().groups[0], &Criteria::default().of("g")).len(), reads);
     }
 }

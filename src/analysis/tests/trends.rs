@@ -38,7 +38,7 @@ fn a_rewind_is_no_negative_rate() {
 #[test]
 fn a_clock_that_is_set_back_starts_the_history_anew() {
     let scene = scene(5, [still(5, 10)]);
-    let mut history = scene.history();
-    history.push(scene.snapshot(-100));
-    assert_eq!(history.sampled_seconds(), None);
+    let mut observed = scene.observed();
+    observed.push(scene.snapshot(-100));
+    assert_eq!(observed.sampled_seconds(), None);
 }

@@ -12,8 +12,8 @@ use super::stalls::{self, Stalls};
 use crate::analysis::activity::{GroupActivity, offset_at};
 use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::Partition;
-use crate::analysis::history::History;
 use crate::analysis::leaps::Leap;
+use crate::analysis::observations::Observations;
 use crate::analysis::progress;
 use crate::analysis::reading::{self, Reading};
 use crate::analysis::thresholds::RECENT;
@@ -70,11 +70,11 @@ impl TimelineBuilder {
         Self { span, criteria, cluster_id: None, latest: None, groups: BTreeMap::new() }
     }
 
-    /// Adds the history's latest look, and what it knows of the time since the look before.
-    pub fn add_latest(&mut self, history: &History) {
-        let look = history.latest();
+    /// Adds the latest look, and what is known of the time since the look before.
+    pub fn add_latest(&mut self, observed: &Observations) {
+        let look = observed.latest();
         let is_elsewhere = self.cluster_id.as_ref().zip(look.cluster_id.as_ref()).is_some_and(|(a, b)| a != b);
-        if is_elsewhere || self.latest.is_some_and(|latest| time::of(latest) - history.now() > LATE_LINE) {
+        if is_elsewhere || self.latest.is_some_and(|latest| time::of(latest) - observed.now() > LATE_LINE) {
             *self = Self::new(self.span, self.criteria.clone());
         }
         self.cluster_id = look.cluster_id.clone().or(self.cluster_id.take());
@@ -82,8 +82,8 @@ impl TimelineBuilder {
         let rows = look.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
         for group in look.groups.iter().filter(|group| group.commits.is_ok()) {
             let timeline = self.groups.entry(group.name.clone()).or_default();
-            if timeline.seen_at.is_none_or(|seen_at| seen_at <= history.now()) {
-                timeline.add(history, group, &self.criteria.of(&group.name), self.span.times(look.taken_at), rows);
+            if timeline.seen_at.is_none_or(|seen_at| seen_at <= observed.now()) {
+                timeline.add(observed, group, &self.criteria.of(&group.name), self.span.times(look.taken_at), rows);
             }
         }
     }
@@ -98,23 +98,23 @@ impl TimelineBuilder {
 impl GroupTimeline {
     fn add(
         &mut self,
-        history: &History,
+        observed: &Observations,
         group: &Group,
         criteria: &GroupCriteria,
         shown: RangeInclusive<Timestamp>,
         all_rows: usize,
     ) {
-        let (now, rows) = (history.now(), reading::of_group(history, group, criteria));
+        let (now, rows) = (observed.now(), reading::of_group(observed, group, criteria));
         let seen_at = self.seen_at.replace(now).unwrap_or(LONG_AGO);
-        let one_look = GroupActivity::of_one_look(group, history.latest());
-        let activity = history.activity.groups.get(&group.name).unwrap_or(&one_look);
-        let partitions = progress::partitions(history, group, &rows);
+        let one_look = GroupActivity::of_one_look(group, observed.latest());
+        let activity = observed.activity.groups.get(&group.name).unwrap_or(&one_look);
+        let partitions = progress::partitions(observed, group, &rows);
 
-        let is_shown = |(topic, _): &TopicPartition| !history.latest().other_topics.contains(topic);
-        let has_past = history.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
+        let is_shown = |(topic, _): &TopicPartition| !observed.latest().other_topics.contains(topic);
+        let has_past = observed.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
         if has_past {
             for (at, mut offsets) in
-                past_points(history, activity, &partitions, &rows, seen_at.max(time::of(*shown.start())))
+                past_points(observed, activity, &partitions, &rows, seen_at.max(time::of(*shown.start())))
             {
                 offsets.retain(|(place, _)| is_shown(place));
                 if shown.contains(&at) {
@@ -122,7 +122,7 @@ impl GroupTimeline {
                 }
             }
         }
-        if shown.contains(&history.latest().taken_at) {
+        if shown.contains(&observed.latest().taken_at) {
             let offsets = |row: &Reading| Offsets {
                 committed: row.committed(),
                 log_end: row.log().map(|it| it.high_watermark),
@@ -134,17 +134,17 @@ impl GroupTimeline {
                 .map(|row| (row.partition_id(), offsets(row)))
                 .filter(|(place, _)| is_shown(place))
                 .collect();
-            self.points.add(history.latest().taken_at, false, offsets, *shown.start(), all_rows);
+            self.points.add(observed.latest().taken_at, false, offsets, *shown.start(), all_rows);
         }
 
-        // The commit log corrects what looks have shown of the members.
-        let first_logged = history.past.as_ref().and_then(|past| Some(past.of(&group.name)?.members.first()?.at));
+        // The offsets topic corrects what looks have shown of the members.
+        let first_logged = observed.past.as_ref().and_then(|past| Some(past.of(&group.name)?.members.first()?.at));
         let members_since = first_logged.map_or(seen_at, |at| seen_at.min(time::of(at) - 0.001));
         self.member_events.retain(|event| time::of(event.at) <= members_since);
         self.member_events.extend(event::of_members(&activity.members, members_since));
 
-        let (progress, _) = progress::of_group(history, group, &rows, criteria);
-        let mut ended = stalls::ended(history, activity, &partitions, criteria, seen_at);
+        let (progress, _) = progress::of_group(observed, group, &rows, criteria);
+        let mut ended = stalls::ended(observed, activity, &partitions, criteria, seen_at);
         for (index, (row, partition)) in
             rows.iter().zip(&partitions).enumerate().filter(|(_, (row, _))| is_shown(&row.partition_id()))
         {
@@ -153,7 +153,7 @@ impl GroupTimeline {
             let since = seen_at.min(now - RECENT).max(partition.commits.first().map_or(now, |first| first.at + 0.001));
             leaps.retain(|leap| leap.at < since);
             if let Some(log) = row.log() {
-                leaps.extend(progress::steps(history, activity, partition, log, row.is_share()).leaps(since));
+                leaps.extend(progress::steps(observed, activity, partition, log, row.is_share()).leaps(since));
             }
             ended.remove(&index).into_iter().flatten().for_each(|stall| stalls.add(stall));
             let verdict = progress.get(index).and_then(|progress| progress.verdict);
@@ -182,7 +182,7 @@ impl GroupTimeline {
 
 /// Gives the group's offsets at each time for which all its partitions were searched, or did not have to be.
 fn past_points(
-    history: &History,
+    observed: &Observations,
     activity: &GroupActivity,
     partitions: &[Partition],
     rows: &[Reading],
@@ -190,14 +190,14 @@ fn past_points(
 ) -> Vec<(Timestamp, Vec<(TopicPartition, Offsets)>)> {
     let first_commit = partitions.iter().filter_map(|partition| Some(partition.commits.first()?.at)).reduce(f64::min);
     let start = activity.since.max(first_commit.unwrap_or(activity.since));
-    let searched = history.probes.search.keys().map(|(.., time)| *time);
-    let times: BTreeSet<_> = searched.chain(history.past.iter().flat_map(|past| past.times.iter().copied())).collect();
+    let searched = observed.probes.search.keys().map(|(.., time)| *time);
+    let times: BTreeSet<_> = searched.chain(observed.past.iter().flat_map(|past| past.times.iter().copied())).collect();
     let hidden_from = activity.past.known().and_then(|known| known.pending_since).map(time::timestamp);
 
     let offsets = |partition: &Partition, row: &Reading, at: Timestamp| {
         let (time, log) = (time::of(at), row.log());
         let end = partition.ends.exactly(time);
-        let was_searched = history.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
+        let was_searched = observed.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
         (end.is_some() || was_searched || log.is_none()).then_some(())?;
         let committed = offset_at(partition.commits, time);
         // Timestamps are a little out of order, and a commit shows that the log had got that far.
@@ -211,7 +211,8 @@ fn past_points(
             Offsets { committed, log_end: end, lag: end.zip(committed).map(|(end, it)| end - it), is_unknown },
         ))
     };
-    let times = times.into_iter().filter(|at| time::of(*at) > after && (start..history.now()).contains(&time::of(*at)));
+    let times =
+        times.into_iter().filter(|at| time::of(*at) > after && (start..observed.now()).contains(&time::of(*at)));
     let points = times.filter(|at| hidden_from.is_none_or(|hidden| *at <= hidden)).filter_map(|at| {
         Some((
             at,

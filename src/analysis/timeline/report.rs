@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::builder::{Timeline, TimelineBuilder};
-use crate::analysis::{GroupReport, History, Report, coverage};
+use crate::analysis::{GroupReport, Observations, Report, coverage};
 use crate::snapshot::{Fault, FaultKind, Name, Problem};
 use crate::words;
 
@@ -15,15 +15,15 @@ pub struct HistoryReport {
 }
 
 impl HistoryReport {
-    pub fn new(history: &History, mut report: Report, builder: TimelineBuilder, is_replay: bool) -> Self {
+    pub fn new(observed: &Observations, mut report: Report, builder: TimelineBuilder, is_replay: bool) -> Self {
         let mut timelines = builder.finish();
-        if let Some(past) = &history.past {
+        if let Some(past) = &observed.past {
             // A recording also has samples of its own, which a past that failed takes nothing from.
-            if !is_replay || (history.asked_since.is_some() && history.sampled_seconds().is_none()) {
-                report.problems.extend(coverage::problems(history));
+            if !is_replay || (observed.asked_since.is_some() && observed.sampled_seconds().is_none()) {
+                report.problems.extend(coverage::problems(observed));
                 timelines.retain(|name, _| past.of(name).is_some());
             }
-            report.add_notes([coverage::cutoffs(past), coverage::cautions(past, history)].concat());
+            report.add_notes([coverage::cutoffs(past), coverage::cautions(past, observed)].concat());
         }
         let is_gone = |name: &&Name| report.groups.binary_search_by(|group| group.name.cmp(name)).is_err();
         let gone = words::some_of(timelines.keys().filter(is_gone));

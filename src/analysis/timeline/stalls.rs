@@ -7,8 +7,8 @@ use crate::analysis::activity::{GroupActivity, TimedCommit, up_to};
 use crate::analysis::age::MARKER;
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::facts::{Backlog, Facts, GroupFacts, MemberCommits, Partition};
-use crate::analysis::history::History;
 use crate::analysis::leaps::Leap;
+use crate::analysis::observations::Observations;
 use crate::analysis::rules::{self, Meaning, Verdict};
 use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT, LATE_INTERVALS, SAME_COMMIT, SLOW_COMMIT_INTERVAL};
 use crate::analysis::time::{self, Time};
@@ -122,10 +122,10 @@ fn is_as_long(one: f64, other: f64) -> bool {
     one <= other * LATE_INTERVALS && other <= one * LATE_INTERVALS
 }
 
-/// Applies the rules to the last moment of each rest that the commit log shows to have ended after a time. It gives
+/// Applies the rules to the last moment of each rest that the offsets topic shows to have ended after a time. It gives
 /// the stalls by the index of their partition.
 pub fn ended(
-    history: &History,
+    observed: &Observations,
     activity: &GroupActivity,
     partitions: &[Partition],
     criteria: &GroupCriteria,
@@ -137,7 +137,7 @@ pub fn ended(
         for (place, pair) in
             partition.commits.windows(2).enumerate().filter(|(_, pair)| pair[1].at > after && pair[1].is_exact())
         {
-            if let Some(backlog) = backlog(history, partition, place, criteria) {
+            if let Some(backlog) = backlog(observed, partition, place, criteria) {
                 rests.entry((pair[1].at * 1000.0).round() as i64 - 1).or_default().push((index, backlog));
             }
         }
@@ -175,7 +175,7 @@ pub fn ended(
 }
 
 /// Gives what is known to have waited, and for long enough to matter, from the commit at this place to the next.
-fn backlog(history: &History, partition: &Partition, place: usize, criteria: &GroupCriteria) -> Option<Backlog> {
+fn backlog(observed: &Observations, partition: &Partition, place: usize, criteria: &GroupCriteria) -> Option<Backlog> {
     let (commit, until) = (partition.commits[place], partition.commits[place + 1].at);
     let least = criteria.at_most_the_limit(IN_DOUBT);
     // Most long rests are those of a slow timer. They would be dropped as a habit, after much work.
@@ -190,7 +190,7 @@ fn backlog(history: &History, partition: &Partition, place: usize, criteria: &Gr
         offset: commit.offset,
         isolation: Isolation::Committed,
     };
-    let record = match history.probes.reads.get(&position) {
+    let record = match observed.probes.reads.get(&position) {
         Some(Read::Record(record)) => Some(record),
         Some(Read::NothingBefore(_)) => return None,
         _ => None,

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use crate::analysis::reset::{Expiry, Operation, Plan, SILENCE, Unseen};
 use crate::analysis::{LastCommit, time};
+use crate::budget::ReadBudget;
 use crate::kafka::Collector;
-use crate::kafka::commit_log::Budget;
 use crate::snapshot::{Reach, Snapshot};
 
-const BUDGET: Budget = Budget { most_bytes: 32 << 20, ..Budget::USUAL };
+const BUDGET: ReadBudget = ReadBudget { most_bytes: 32 << 20, ..ReadBudget::USUAL };
 
 /// Notes which of the commits that a reset moves have metadata. Where that cannot be read, the write is refused anyway.
 pub fn add_metadata(collector: &mut Collector, plan: &mut Plan) {
@@ -50,7 +50,7 @@ pub fn add(collector: &mut Collector, plan: &mut Plan, look: &Snapshot) {
     let wanted = if plan.operation == Operation::DeleteGroups { Timestamp::UNIX_EPOCH + SILENCE } else { since };
     let reach = Reach { needed: since, wanted, ..Reach::default() };
     let reaches = look.groups.iter().map(|group| (group.name.clone(), reach)).collect();
-    let pasts = collector.within(collector.time_left() / 2, |it| it.commit_log(&look, &reaches, BUDGET));
+    let pasts = collector.within(collector.time_left() / 2, |it| it.pasts(&look, &reaches, BUDGET));
     for group in &look.groups {
         let past = pasts.get(&group.name).and_then(|past| past.as_ref().ok());
         plan.unseen.insert(group.name.clone(), Unseen::of(past, look.taken_at));

@@ -36,10 +36,10 @@ fn run(mut request: WriteRequest, writing: &Writing, format: Format, spelling: S
         narrow_to_idle(&mut cluster, &mut request.scope, &Criteria { limits, ..Criteria::default() });
     }
     let mut collector = cluster.collector;
-    let (history, mut plan) = request.plan(&mut collector, writing.force)?;
+    let (observed, mut plan) = request.plan(&mut collector, writing.force)?;
     // The choice of idle groups has read further back than the plan does.
     plan.last_commits.extend(cluster.idle_groups);
-    let snapshot = history.latest();
+    let snapshot = observed.latest();
     let left_out = leave_out_refused(&mut plan, snapshot, request.leaves_out);
     // It is made before anything is written, since it can fail.
     let csv = (format == Format::Csv).then(|| export::csv(&plan, request.exports_groups, spelling == Spelling::Kafka));

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::background;
 use crate::analysis::reset::{self, Operation, Partitions, Plan, Request, Target, Unseen};
-use crate::analysis::{Criteria, History, Report, Window};
+use crate::analysis::{Criteria, Observations, Report, Window};
 use crate::commands::output;
 use crate::config::Scope;
 use crate::kafka::Collector;
@@ -83,14 +83,14 @@ impl WriteRequest {
         .0
     }
 
-    pub fn plan(&mut self, collector: &mut Collector, force: bool) -> Result<(History, Plan)> {
+    pub fn plan(&mut self, collector: &mut Collector, force: bool) -> Result<(Observations, Plan)> {
         if let Some(Err(problems)) = self.copied_group.clone().map(|source| self.copy(collector, &source)) {
-            let history =
-                History::new(Snapshot { taken_at: jiff::Timestamp::now(), ..Snapshot::default() }, Window::None);
-            let plan = Plan { taken_at: history.latest().taken_at, problems, ..Plan::default() };
-            return Ok((history, plan));
+            let observed =
+                Observations::new(Snapshot { taken_at: jiff::Timestamp::now(), ..Snapshot::default() }, Window::None);
+            let plan = Plan { taken_at: observed.latest().taken_at, problems, ..Plan::default() };
+            return Ok((observed, plan));
         }
-        let (history, plan) = self.plan_once(collector, force)?;
+        let (observed, plan) = self.plan_once(collector, force)?;
         // A script's resets are as regular as a job's commits, but they stop while this one waits.
         let overdue = |unseen: &Unseen| match unseen {
             Unseen::AtWork { overdue_at, .. } => Duration::try_from(overdue_at.duration_since(plan.taken_at)).ok(),
@@ -105,11 +105,11 @@ impl WriteRequest {
                 collector.sleep_until(Instant::now() + wait);
                 self.plan_once(collector, force)
             }
-            _ => Ok((history, plan)),
+            _ => Ok((observed, plan)),
         }
     }
 
-    fn plan_once(&self, collector: &mut Collector, force: bool) -> Result<(History, Plan)> {
+    fn plan_once(&self, collector: &mut Collector, force: bool) -> Result<(Observations, Plan)> {
         let (snapshot, mut new_groups) = self.look(collector, &self.scope);
         let theirs = self.restoring.as_ref().and_then(|backup| backup.cluster_id.as_ref());
         if let Some((theirs, ours)) = theirs.zip(snapshot.cluster_id.as_ref()) {
@@ -118,11 +118,11 @@ impl WriteRequest {
                 "the backup is of cluster {theirs}, and this is cluster {ours}. Connect to that one."
             );
         }
-        let mut history = History::new(snapshot, Window::None);
+        let mut observed = Observations::new(snapshot, Window::None);
         let plan = match &self.change {
-            Change::Reset(request) => plan_reset(collector, request, &mut history, &self.scope),
+            Change::Reset(request) => plan_reset(collector, request, &mut observed, &self.scope),
             Change::Delete(operation, topics) => {
-                reset::plan_deletion(*operation, topics, history.latest(), &self.scope.named)
+                reset::plan_deletion(*operation, topics, observed.latest(), &self.scope.named)
             }
         };
         new_groups.retain(|group| plan.moves[plan.moves_of(group)].iter().any(|step| step.new.is_some()));
@@ -133,11 +133,11 @@ impl WriteRequest {
             may_delete_hidden: force || self.may_delete_hidden,
             ..plan
         };
-        background::add(collector, &mut plan, history.latest());
+        background::add(collector, &mut plan, observed.latest());
         if plan.operation == Operation::Reset && !is_undo && !plan.moves.is_empty() {
             background::add_metadata(collector, &mut plan);
         }
-        Ok((history, plan))
+        Ok((observed, plan))
     }
 
     /// Gives what Kafka's output tells of, besides the plan.
@@ -193,20 +193,20 @@ impl WriteRequest {
     }
 }
 
-fn plan_reset(collector: &mut Collector, request: &Request, history: &mut History, scope: &Scope) -> Plan {
-    let in_scope = |history: &History| {
-        let all = history.latest().groups.iter().flat_map(|group| request.partitions(history, group));
+fn plan_reset(collector: &mut Collector, request: &Request, observed: &mut Observations, scope: &Scope) -> Plan {
+    let in_scope = |observed: &Observations| {
+        let all = observed.latest().groups.iter().flat_map(|group| request.partitions(observed, group));
         Vec::from_iter(all.collect::<BTreeSet<_>>())
     };
     let mut search = Search::new();
     match request.target {
-        Target::Time(time) => search = collector.search(&in_scope(history), time),
-        Target::SkipRecord { .. } if let [partition] = &in_scope(history)[..] => read_records(
-            history,
+        Target::Time(time) => search = collector.search(&in_scope(observed), time),
+        Target::SkipRecord { .. } if let [partition] = &in_scope(observed)[..] => read_records(
+            observed,
             |positions, look| collector.read(positions, look, &[]),
-            |history| reset::reads_for_skip(history, partition),
+            |observed| reset::reads_for_skip(observed, partition),
         ),
         _ => {}
     }
-    request.plan(history, &Report::new(history, &Criteria::default()), &scope.named, &search)
+    request.plan(observed, &Report::new(observed, &Criteria::default()), &scope.named, &search)
 }

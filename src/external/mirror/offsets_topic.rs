@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::record::{self, Key, Value};
 use crate::kafka::Collector;
-use crate::kafka::commit_log::wholeness::{Run, Wholeness};
+use crate::kafka::offsets_topic::wholeness::{Run, Wholeness};
 use crate::snapshot::{Cutoff, Fault, FaultKind, Name, Topic};
 
 /// So many offsets of each partition are read at first. Each later round reads more, until it has about so many records.
@@ -32,7 +32,7 @@ pub struct Written {
 #[derive(Default)]
 pub struct OffsetsTopic {
     id: Option<u128>,
-    partitions: Vec<Progress>,
+    partitions: Vec<ReadSoFar>,
     /// It gives each key's place in `sources`.
     places: HashMap<Vec<u8>, usize>,
     /// Each has its records, oldest first.
@@ -41,13 +41,13 @@ pub struct OffsetsTopic {
     thinned_until: Option<Timestamp>,
 }
 
-struct Progress {
+struct ReadSoFar {
     log_start: i64,
     read: Range<i64>,
     wholeness: Wholeness,
 }
 
-impl Progress {
+impl ReadSoFar {
     fn is_done(&self) -> bool {
         self.read.start <= self.log_start
     }
@@ -62,7 +62,7 @@ impl OffsetsTopic {
             && self.partitions.len() == logs.len()
             && self.partitions.iter().zip(&logs).all(|(known, log)| (log.start..=log.stable).contains(&known.read.end));
         if !goes_on {
-            let fresh = |end| Progress { log_start: 0, read: end..end, wholeness: Wholeness::default() };
+            let fresh = |end| ReadSoFar { log_start: 0, read: end..end, wholeness: Wholeness::default() };
             *self = Self {
                 id: topic.id,
                 partitions: logs.iter().map(|log| fresh(log.stable)).collect(),
@@ -81,7 +81,7 @@ impl OffsetsTopic {
 
         let mut length = FIRST_RUN;
         while !self.is_read_whole() {
-            let older = |it: &Progress| it.read.start.saturating_sub(length).max(it.log_start)..it.read.start;
+            let older = |it: &ReadSoFar| it.read.start.saturating_sub(length).max(it.log_start)..it.read.start;
             let ranges: Vec<_> = self.partitions.iter().map(older).collect();
             let (runs, count) = match self.read_round(collector, name, &ranges) {
                 Err(fault) if fault.kind == FaultKind::Timeout => break,
@@ -156,7 +156,7 @@ impl OffsetsTopic {
     }
 
     pub fn is_read_whole(&self) -> bool {
-        self.partitions.iter().all(Progress::is_done)
+        self.partitions.iter().all(ReadSoFar::is_done)
     }
 
     /// Gives the time before which records may be missing, and why.

@@ -13,7 +13,7 @@ pub use routing::{PARTITIONS_FOR_DIRECT_CLIENT, Route};
 pub(super) use routing::{only_for_direct_client, only_for_librdkafka};
 pub use transport::{COORDINATOR, Delivery, Ticket, Transport};
 
-/// The commit log. The leaders of its partitions are the coordinators.
+/// The offsets topic. The leaders of its partitions are the coordinators.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// A static member of a KIP-848 or streams group has this epoch once it has closed.
@@ -22,7 +22,7 @@ pub const DEPARTED_EPOCH: i32 = -2;
 /// Amazon MSK fails a login with these words when clients log in too often. The credentials may be right.
 pub const TOO_MANY_CONNECTS: &str = "Too many connects";
 
-/// The partition of the commit log that holds a group, by Java's `String.hashCode`.
+/// The partition of the offsets topic that holds a group, by Java's `String.hashCode`.
 pub fn partition_of(group: &str, partitions: usize) -> Option<i32> {
     let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     hash.checked_abs().unwrap_or(0).checked_rem(i32::try_from(partitions).ok()?)

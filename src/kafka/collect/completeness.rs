@@ -16,7 +16,7 @@ use super::listing::{GroupList, list_groups};
 use super::metadata::{self, Topics};
 use crate::config::Scope;
 use crate::kafka::api::{Error, ErrorCode, OFFSETS_TOPIC, OffsetFetch, partition_of};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name};
 
 const PROBE: &str = "laglens-probe-0";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::denials::{Denials, Operation};
 use super::dispatcher::{Answer, Dispatcher};
 use crate::kafka::api::{DescribeConfigs, Error, ErrorCode};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, TopicConfig};
 
 /// Each topic's answer has dozens of settings.

@@ -13,7 +13,7 @@ use crate::config::Scope;
 use crate::kafka::api::{
     DescribeGroups, DescribeShareGroupOffsets, Error, ErrorCode, GroupOffsets, OffsetFetch, Request, Retry,
 };
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Membership, Name};
 
 /// Up to so many groups get a request each, so that the direct client need not start.

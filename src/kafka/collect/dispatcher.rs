@@ -8,7 +8,7 @@ use super::broker_queue::{BrokerQueue, Call};
 use crate::kafka::api::{
     AnyRequest, AnyResponse, Delivery, DescribeCluster, Error, ErrorCode, Request, Route, Transport,
 };
-use crate::kafka::budget::{Deadline, Patience};
+use crate::kafka::deadline::{Deadline, Patience};
 use crate::snapshot::Fault;
 use crate::trace::Trace;
 

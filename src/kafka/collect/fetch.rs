@@ -7,7 +7,7 @@ use super::dispatcher::{Answer, Dispatcher};
 use super::metadata::ByTopic;
 use super::search::leader;
 use crate::kafka::api::{Fetch, REMOTE_READS_AT_ONCE};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Isolation, Position, Record, TopicPartition};
 
 /// Gives the first record at those of the positions where that is plain. The rest are left for librdkafka's reader.

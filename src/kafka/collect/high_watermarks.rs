@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::leaders::{Wanted, list_offsets};
 use super::{Denials, Dispatcher, configs, replicas};
 use crate::kafka::api::OffsetSpec;
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, Snapshot, TopicPartition};
 
 /// A high watermark is read again after each of these many milliseconds. A follower fetches at least twice a second.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::dispatcher::{Answer, Dispatcher};
 use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{FirstOffset, TopicPartition};
 
 /// This bounds the time for which one request keeps a broker's thread.

@@ -7,7 +7,7 @@ use super::dispatcher::{Answer, Dispatcher};
 use super::retry::{Unfinished, retrying};
 use crate::config::Scope;
 use crate::kafka::api::{Error, ErrorCode, ListAllGroups, ListGroups};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{GroupState, KafkaRelease, Listing, Name, Protocol};
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::dispatcher::{Answer, Calls, Dispatcher};
 use crate::config::Scope;
 use crate::kafka::api::{AllMetadata, Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, Topic};
 
 /// librdkafka matches a response's topics to the request's in quadratic time. It also parses one response while

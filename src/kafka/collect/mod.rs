@@ -31,7 +31,7 @@ use jiff::Timestamp;
 
 use crate::config::Scope;
 use crate::kafka::api::ErrorCode;
-use crate::kafka::budget::READINGS_KEEP;
+use crate::kafka::deadline::READINGS_KEEP;
 use crate::snapshot::{Commits, FaultKind, Group, GroupState, KafkaRelease, Listing, Name, Problem, Snapshot, Topic};
 use completeness::Check;
 use coordinators::{ByGroup, Coordinators, FEW_GROUPS};

@@ -8,7 +8,7 @@ use super::metadata;
 use super::retry::{Unfinished, retrying};
 use crate::config::Scope;
 use crate::kafka::api::{Error, ErrorCode, ListReplicaEnds, Retry};
-use crate::kafka::budget::{Patience, READINGS_KEEP};
+use crate::kafka::deadline::{Patience, READINGS_KEEP};
 use crate::snapshot::{Fault, FaultKind, Follower, Name, Placement, Problem, Replicas, Topic, TopicPartition};
 
 const MOST_RETRIES: u32 = 2;

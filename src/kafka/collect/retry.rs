@@ -2,7 +2,7 @@
 
 use super::Dispatcher;
 use crate::kafka::api::Retry;
-use crate::kafka::budget::Backoff;
+use crate::kafka::deadline::Backoff;
 
 /// What an attempt has left open.
 #[derive(Default)]

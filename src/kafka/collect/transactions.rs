@@ -10,7 +10,7 @@ use super::{metadata, search};
 use crate::kafka::api::{
     ActiveProducer, DescribeProducers, DescribeTransactions, DescribedTransaction, Error, ErrorCode, ListTransactions,
 };
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, OpenTransaction, TopicPartition, TransactionState};
 
 const TRANSACTIONS_TOPIC: &str = "__transaction_state";

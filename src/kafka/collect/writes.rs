@@ -7,7 +7,7 @@ use super::Cache;
 use super::coordinators::{ByGroup, Question};
 use super::dispatcher::{Answer, Dispatcher};
 use crate::kafka::api::{Error, ErrorCode, GroupOffsets, OffsetFetch, Request};
-use crate::kafka::budget::Patience;
+use crate::kafka::deadline::Patience;
 use crate::snapshot::{Name, TopicPartition};
 
 /// Reads these commits with their metadata and leader epochs. It follows a coordinator that moves.

@@ -13,7 +13,7 @@ use super::messages::{self, Api, Versions};
 use super::sasl;
 use crate::config::Settings;
 use crate::kafka::api::wire::{Reader, Writer};
-use crate::kafka::budget::DIRECT_SILENCE;
+use crate::kafka::deadline::DIRECT_SILENCE;
 use crate::kafka::throttles::Throttles;
 use crate::kafka::tls;
 use crate::kafka::token::Supply;

@@ -17,7 +17,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::api::{AnyRequest, Broker, Delivery, ErrorCode, Route, Ticket};
-use super::budget::DIRECT_SILENCE;
+use super::deadline::DIRECT_SILENCE;
 use super::throttles::Throttles;
 use super::token::Supply;
 use crate::config::Settings;

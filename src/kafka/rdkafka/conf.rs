@@ -29,7 +29,7 @@ const FIRST_BACKOFF_IN_OUTAGE_MS: &str = "300";
 pub enum Role {
     Admin,
     Reader(Isolation),
-    CommitLog(Isolation),
+    OffsetsTopic(Isolation),
 }
 
 const COMMON: &[(&str, &str)] = &[
@@ -60,8 +60,8 @@ const READER: &[(&str, &str)] = &[
     ("fetch.error.backoff.ms", "100"),
 ];
 
-/// The commit log is read in bulk, with the fetch size of a default consumer.
-const COMMIT_LOG_FETCH_BYTES: i32 = 1 << 20;
+/// The offsets topic is read in bulk, with the fetch size of a default consumer.
+const OFFSETS_TOPIC_FETCH_BYTES: i32 = 1 << 20;
 
 /// The demo's mock cluster has no tiers, and waits whatever the minimum.
 const DEMO_FETCH_WAIT_MS: i32 = 0;
@@ -79,12 +79,12 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
     let first_backoff = if settings.had_outage { FIRST_BACKOFF_IN_OUTAGE_MS } else { FIRST_BACKOFF_MS };
     let mut fixed =
         [COMMON, &[("reconnect.backoff.ms", first_backoff), ("reconnect.backoff.max.ms", &backoff)]].concat();
-    if let Role::Reader(isolation) | Role::CommitLog(isolation) = role {
+    if let Role::Reader(isolation) | Role::OffsetsTopic(isolation) = role {
         let level = if isolation == Isolation::Uncommitted { "read_uncommitted" } else { "read_committed" };
         fixed.extend(READER.iter().chain(&[("isolation.level", level)]));
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
         let (of_partition, of_all) = match role {
-            Role::CommitLog(_) => (COMMIT_LOG_FETCH_BYTES, COMMIT_LOG_FETCH_BYTES),
+            Role::OffsetsTopic(_) => (OFFSETS_TOPIC_FETCH_BYTES, OFFSETS_TOPIC_FETCH_BYTES),
             _ => (PARTITION_FETCH_BYTES, FETCH_MAX_BYTES),
         };
         for (key, number) in
@@ -107,7 +107,7 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
         (settings.bootstrap.join(","), Callbacks { anchors, tunnels: settings.tunnels.clone(), throttles });
     match role {
         Role::Admin => Client::admin(conf, &bootstrap, callbacks),
-        Role::Reader(_) | Role::CommitLog(_) => Client::reader(conf, &bootstrap, callbacks),
+        Role::Reader(_) | Role::OffsetsTopic(_) => Client::reader(conf, &bootstrap, callbacks),
     }
     .map_err(failed)
 }

@@ -11,7 +11,7 @@ use super::connect_error::{self, ConnectError, ConnectErrorKind};
 use super::ffi::{Client, Event, Link, LinkState};
 use crate::config::Settings;
 use crate::kafka::api::{AnyRequest, AnyResponse, Broker, ErrorCode, Ticket};
-use crate::kafka::budget::Deadline;
+use crate::kafka::deadline::Deadline;
 use crate::kafka::throttles::{QUOTA_ADVICE, Throttles};
 use crate::kafka::token::Supply;
 use crate::snapshot::{Fault, FaultKind};

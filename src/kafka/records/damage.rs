@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use crate::kafka::budget::Deadline;
 use crate::kafka::clients::Clients;
+use crate::kafka::deadline::Deadline;
 use crate::kafka::rdkafka::ffi::Fetcher;
 use crate::snapshot::{Isolation, Read, TopicPartition};
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use crate::kafka::api::{ErrorCode, OVERLAPPING_REMOTE_READS};
-use crate::kafka::budget::Deadline;
 use crate::kafka::clients::Clients;
+use crate::kafka::deadline::Deadline;
 use crate::kafka::rdkafka::Connection;
 use crate::kafka::rdkafka::ffi::{Fetched, Fetcher};
 use crate::snapshot::{Fault, FaultKind, Isolation, Position, Read, TopicPartition};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::kafka::budget::Deadline;
+use crate::kafka::deadline::Deadline;
 use crate::kafka::rdkafka::ffi::{Client, Fetcher};
 use crate::snapshot::{KeySample, Read, TopicPartition};
 

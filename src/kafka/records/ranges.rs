@@ -34,7 +34,7 @@ impl Collector {
         isolation: Isolation,
     ) -> Result<(), Fault> {
         let clients = self.clients.as_mut().ok_or_else(|| Error::LeftOut.fault())?;
-        let connection = clients.fetcher(Role::CommitLog(isolation))?;
+        let connection = clients.fetcher(Role::OffsetsTopic(isolation))?;
         connection.bootstrap(&self.deadline)?;
         let (mut fetcher, mut ends) = (Fetcher::new(&connection.client), BTreeMap::new());
         let mut due = Vec::from_iter(partitions.iter().map(|partition| (*partition, 0)));

@@ -1,6 +1,6 @@
 //! One record with all its bytes.
 
-use crate::kafka::budget::Deadline;
+use crate::kafka::deadline::Deadline;
 use crate::kafka::rdkafka::ffi::{Client, Fetcher};
 use crate::snapshot::{Fault, FaultKind, TopicPartition, WholeRecord};
 

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 
 use crate::analysis::diagnose::Finding;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, Flag, GroupReport, History, Report, Window};
+use crate::analysis::{Criteria, Flag, GroupReport, Observations, Report, Window};
 use crate::config::LimitsFile;
-use crate::sampling::{Ages, Asked, Questions};
+use crate::sampling::{AskedSpan, ExactAges, Questions};
 use crate::snapshot::*;
 use staged::Staged;
 
@@ -27,9 +27,9 @@ pub struct Scene {
     config: TopicConfig,
     topic_id: Over<u128>,
     is_named: bool,
-    has_commit_log: bool,
+    has_past: bool,
     is_our_clock_ahead: bool,
-    /// Whether every search and read, and that of the commit log, runs out of time.
+    /// Whether every search and read, and that of the offsets topic, runs out of time.
     times_out: bool,
     /// An open transaction holds a commit of the group from this second on.
     logged_until: Option<i64>,
@@ -42,12 +42,12 @@ fn time(second: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000 + second).unwrap()
 }
 
-/// Gives one look at this second, at a cluster whose commit log has every second before it.
+/// Gives one look at this second, at a cluster whose offsets topic has every second before it.
 pub fn after(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
-    Scene { has_commit_log: true, ..scene(seconds, parts) }
+    Scene { has_past: true, ..scene(seconds, parts) }
 }
 
-/// Gives a window with a look a second, at a cluster that shows no commit log. With 0 seconds it is one look.
+/// Gives a window with a look a second, at a cluster that shows no offsets topic. With 0 seconds it is one look.
 pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
     let config = TopicConfig {
         min_insync_replicas: None,
@@ -64,7 +64,7 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         config,
         topic_id: Box::new(|_| 1),
         is_named: true,
-        has_commit_log: false,
+        has_past: false,
         is_our_clock_ahead: false,
         times_out: false,
         logged_until: None,
@@ -176,44 +176,44 @@ impl Scene {
         }
     }
 
-    pub fn history(&self) -> History {
-        let first = if self.has_commit_log { self.seconds } else { 0 };
-        let mut history =
-            History::new(self.snapshot(first), if first < self.seconds { Window::WholeRun } else { Window::None });
-        (first + 1..=self.seconds).for_each(|second| history.push(self.snapshot(second)));
-        self.answer(&mut history);
-        history
+    pub fn observed(&self) -> Observations {
+        let first = if self.has_past { self.seconds } else { 0 };
+        let mut observed =
+            Observations::new(self.snapshot(first), if first < self.seconds { Window::WholeRun } else { Window::None });
+        (first + 1..=self.seconds).for_each(|second| observed.push(self.snapshot(second)));
+        self.answer(&mut observed);
+        observed
     }
 
     /// Asks what every command asks after a look.
-    pub fn answer(&self, history: &mut History) {
-        let ages = if self.is_named { Ages::All } else { Ages::Of(Default::default()) };
-        let mut cluster = Staged { scene: self, now: history.latest().taken_at.duration_since(time(0)).as_secs() };
-        Questions { ages, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut cluster, history);
-        history.probes.configs.insert("t".into(), Ok(self.config.clone()));
+    pub fn answer(&self, observed: &mut Observations) {
+        let ages = if self.is_named { ExactAges::All } else { ExactAges::Of(Default::default()) };
+        let mut cluster = Staged { scene: self, now: observed.latest().taken_at.duration_since(time(0)).as_secs() };
+        Questions { ages, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut cluster, observed);
+        observed.probes.configs.insert("t".into(), Ok(self.config.clone()));
     }
 
     /// Asks what `history` asks about the whole scene.
-    pub fn charted(&self) -> History {
-        let mut history = History::new(self.snapshot(self.seconds), Window::None);
-        let asked = Some(Asked { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
+    pub fn charted(&self) -> Observations {
+        let mut observed = Observations::new(self.snapshot(self.seconds), Window::None);
+        let asked = Some(AskedSpan { length: Duration::from_secs(self.seconds as u64), until: None, is_chart: true });
         Questions { asked, criteria: self.criteria.clone(), ..Questions::default() }
-            .ask(&mut Staged { scene: self, now: self.seconds }, &mut history);
-        history
+            .ask(&mut Staged { scene: self, now: self.seconds }, &mut observed);
+        observed
     }
 
     /// Gives the events that `history` shows, each as its second and its name.
     pub fn events(&self) -> Vec<(i64, &'static str)> {
-        let history = self.charted();
+        let observed = self.charted();
         let mut builder = TimelineBuilder::new(Span::default(), self.criteria.clone());
-        builder.add_latest(&history);
-        let past = HistoryReport::new(&history, Report::new(&history, &Criteria::default()), builder, false);
+        builder.add_latest(&observed);
+        let past = HistoryReport::new(&observed, Report::new(&observed, &Criteria::default()), builder, false);
         let events = past.timeline(&past.report.groups[0]).unwrap().events.iter().filter(|it| it.partition.is_some());
         events.map(|it| (it.at.duration_since(time(0)).as_secs(), it.kind.name())).collect()
     }
 
     pub fn report(&self) -> Report {
-        Report::new(&self.history(), &self.criteria)
+        Report::new(&self.observed(), &self.criteria)
     }
 
     pub fn group(&self) -> GroupReport {

@@ -47,9 +47,9 @@ impl Cluster for Staged<'_> {
         positions.iter().map(|position| (position.clone(), read(position))).collect()
     }
 
-    fn commit_log(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
+    fn pasts(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
         let hidden = Fault::new(FaultKind::Unsupported, "it is hidden.");
-        let past = if self.scene.has_commit_log { Ok(self.scene.commit_log(self.now)) } else { Err(hidden) };
+        let past = if self.scene.has_past { Ok(self.scene.pasts(self.now)) } else { Err(hidden) };
         [(self.scene.name.into(), self.in_time().and(past))].into()
     }
 
@@ -79,7 +79,7 @@ impl Cluster for Staged<'_> {
 }
 
 impl Scene {
-    fn commit_log(&self, now: i64) -> GroupPast {
+    fn pasts(&self, now: i64) -> GroupPast {
         let longest_pause = Some(Duration::from_secs(5));
         let mut past = GroupPast { whole_since: time(0), read_since: time(0), longest_pause, ..GroupPast::default() };
         past.whole_until = self.logged_until.filter(|until| *until < now).map(time);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::kafka::api::*;
-use crate::kafka::budget::Clock;
+use crate::kafka::deadline::Clock;
 use crate::snapshot::*;
 
 /// Times are milliseconds since the look began.

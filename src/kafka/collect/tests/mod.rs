@@ -10,7 +10,7 @@ use fastrand::Rng;
 use super::{Cache, Dispatcher};
 use crate::config::{Scope, Timeout};
 use crate::interrupt::Interrupt;
-use crate::kafka::budget::Deadline;
+use crate::kafka::deadline::Deadline;
 use crate::snapshot::{FaultKind, Name, Snapshot};
 use crate::trace::Trace;
 use cluster::{BROKERS, Cluster, Leadership, Millis, NEVER, Reader, Script, Silence};

@@ -1,6 +1,5 @@
-//! Reads groups' past commits and members from the commit log, the topic `__consumer_offsets`.
+//! Reads groups' past commits and members from the offsets topic, the topic `__consumer_offsets`.
 
-mod budget;
 mod clock;
 mod commits;
 mod group;
@@ -21,11 +20,11 @@ use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
 use super::rdkafka::Role;
 use super::records::ranges::RangeReader;
 use super::{Collector, Operation, collect};
+use crate::budget::ReadBudget;
 use crate::snapshot::{
     Fault, FaultKind, Group, GroupPast, Isolation, Log, Name, Partition, Reach, Search, Snapshot, TopicPartition,
 };
 
-pub use budget::Budget;
 pub use pasts::{OffsetsTopic, read_pasts};
 
 /// A transaction holds its commits open for milliseconds, unless its producer has died.
@@ -37,16 +36,16 @@ impl OffsetsTopic for Collector {
     fn logs(&mut self, groups: &[&Group]) -> Result<Vec<Result<Log, Fault>>, Fault> {
         let of_groups = |count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect();
         let logs_of = |partitions: Vec<Partition>| Vec::from_iter(partitions.into_iter().map(|it| it.log));
-        let mut logs = logs_of(self.commit_log_offsets(of_groups)?);
+        let mut logs = logs_of(self.offsets_topic_logs(of_groups)?);
         // The reader connects only now, since a client that has been refused must not ask for the topic.
         self.clients
             .iter_mut()
-            .try_for_each(|clients| clients.fetcher(Role::CommitLog(Isolation::Committed)).map(drop))?;
+            .try_for_each(|clients| clients.fetcher(Role::OffsetsTopic(Isolation::Committed)).map(drop))?;
         let end = Instant::now() + TRANSACTION_PATIENCE;
         while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
             && Instant::now() < end
             && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
-            && let Ok(later) = self.commit_log_offsets(of_groups)
+            && let Ok(later) = self.offsets_topic_logs(of_groups)
         {
             for (log, later) in logs.iter_mut().zip(logs_of(later)) {
                 if let (Ok(log), Ok(later)) = (log, later) {
@@ -72,13 +71,13 @@ impl OffsetsTopic for Collector {
 
 impl Collector {
     /// Gives the past of each group that has a reach, as far back as that says or as the budget allows.
-    pub fn commit_log(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, budget: Budget) -> Pasts {
+    pub fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>, budget: ReadBudget) -> Pasts {
         let wanted = look.groups.iter().filter(|group| group.commits.is_ok() && reaches.contains_key(&group.name));
         let (shares, groups): (Vec<_>, Vec<_>) =
             wanted.filter(|group| group.external.is_none()).partition(|group| group.is_share());
         let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { read_pasts(self, &groups, look, reaches, budget) };
         for isolation in [Isolation::Committed, Isolation::Uncommitted] {
-            self.clients.iter_mut().for_each(|clients| clients.close(Role::CommitLog(isolation)));
+            self.clients.iter_mut().for_each(|clients| clients.close(Role::OffsetsTopic(isolation)));
         }
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
@@ -94,14 +93,14 @@ impl Collector {
     }
 
     /// Gives all partitions, and measures those that `choose` takes from so many.
-    fn commit_log_offsets(&mut self, choose: impl FnOnce(usize) -> BTreeSet<i32>) -> Result<Vec<Partition>, Fault> {
+    fn offsets_topic_logs(&mut self, choose: impl FnOnce(usize) -> BTreeSet<i32>) -> Result<Vec<Partition>, Fault> {
         let name = Name::from(OFFSETS_TOPIC);
         if [Operation::Describe, Operation::Read].into_iter().any(|it| self.cache.denials.has(it, &name)) {
             return Err(denied());
         }
         let topic =
             self.follow_up(|dispatcher, _| collect::partitions_of(dispatcher, &name, choose)).ok_or_else(absent)?;
-        topic.partitions.map_err(|why| of_commit_log(&why))
+        topic.partitions.map_err(|why| of_offsets_topic(&why))
     }
 }
 
@@ -114,11 +113,11 @@ fn fault(error: ErrorCode) -> Fault {
         ErrorCode::AUTO_OFFSET_RESET => {
             Fault::new(FaultKind::Broker, "__consumer_offsets was cut while it was read. Look again.")
         }
-        _ => of_commit_log(&error.fault()),
+        _ => of_offsets_topic(&error.fault()),
     }
 }
 
-fn of_commit_log(why: &Fault) -> Fault {
+fn of_offsets_topic(why: &Fault) -> Fault {
     match why.kind {
         FaultKind::Authorization => denied(),
         FaultKind::UnknownTopic => absent(),

@@ -1,7 +1,7 @@
 //! How much of the offsets topic one read may take.
 
 #[derive(Debug, Clone, Copy)]
-pub struct Budget {
+pub struct ReadBudget {
     /// The offsets of the first run and of the longest, shared among all partitions. A run that is cut short is of no
     /// use, so none is very long.
     pub first_run: i64,
@@ -15,7 +15,7 @@ pub struct Budget {
     pub most_kept_bytes: usize,
 }
 
-impl Budget {
+impl ReadBudget {
     pub const USUAL: Self = Self {
         first_run: 32_000,
         longest_run: 256_000,

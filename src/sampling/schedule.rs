@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use crate::interrupt::Interrupt;
 
-pub struct Pace {
+pub struct Schedule {
     interval: Duration,
     due: Instant,
     interrupt: Interrupt,
 }
 
-impl Pace {
+impl Schedule {
     pub fn new(interval: Duration, interrupt: Interrupt) -> Self {
         Self { interval, due: Instant::now(), interrupt }
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::budget::Budget;
 use super::group::Gatherer;
 use super::old_part::{OldPartition, OldParts, Sought};
 use super::scan::{Mark, Scan, Scans};
-use super::{Pasts, absent, clock, of_commit_log};
+use super::{Pasts, absent, clock, of_offsets_topic};
+use crate::budget::ReadBudget;
 use crate::kafka::api::{OFFSETS_TOPIC, partition_of};
 use crate::kafka::records::ranges::RangeReader;
 use crate::snapshot::{Fault, FaultKind, Group, Isolation, Log, Name, Reach, Search, Snapshot, TopicPartition};
@@ -32,7 +32,7 @@ pub fn read_pasts(
     groups: &[&Group],
     look: &Snapshot,
     reaches: &BTreeMap<Name, Reach>,
-    mut budget: Budget,
+    mut budget: ReadBudget,
 ) -> Result<Pasts, Fault> {
     if reaches.values().any(|reach| reach.is_exhaustive) {
         budget.most_bytes = usize::MAX;
@@ -133,7 +133,7 @@ fn locate<'a>(
         });
         match place {
             Ok(place) => _ = places.insert(number, place),
-            Err(why) => failed.extend(groups.iter().map(|it| (it.name.clone(), Err(of_commit_log(&why))))),
+            Err(why) => failed.extend(groups.iter().map(|it| (it.name.clone(), Err(of_offsets_topic(&why))))),
         }
     }
     Ok((logs.len(), places, failed))

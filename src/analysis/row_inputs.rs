@@ -1,4 +1,4 @@
-//! Walks a group's rows, and gathers what the history holds of each.
+//! Walks a group's rows, and gathers what the observations hold of each.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::activity::{CommitList, LogEnds, share_position};
-use super::history::History;
+use super::observations::Observations;
 use crate::snapshot::{Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
 
 static NO_COMMITS: CommitList = CommitList { moves: Vec::new(), logged_at: None, share_start: None };
@@ -15,7 +15,7 @@ static NO_ENDS: LogEnds = LogEnds { points: Vec::new(), shrink: None, is_misdate
 /// A time that a partition was searched for, with the answer.
 pub type Answer<'a> = (Timestamp, &'a Result<FirstOffset, Fault>);
 
-pub struct Series<'a, 'b> {
+pub struct RowInputs<'a, 'b> {
     pub topic: &'a Name,
     pub partition: i32,
     pub owner: Option<&'a Arc<Member>>,
@@ -43,12 +43,12 @@ pub struct SharePartition {
 }
 
 /// Visits all partitions of every topic that the group has a commit on or is assigned, sorted.
-pub fn for_each<'a>(history: &'a History, group: &'a Group, mut visit: impl FnMut(Series<'a, '_>)) {
+pub fn for_each<'a>(observed: &'a Observations, group: &'a Group, mut visit: impl FnMut(RowInputs<'a, '_>)) {
     let Ok(commits) = &group.commits else { return };
-    let (owners, activity) = (group.owners(), history.activity.groups.get(&group.name));
+    let (owners, activity) = (group.owners(), observed.activity.groups.get(&group.name));
     let mut searches = Vec::new();
     for name in group.topics() {
-        let (topic, offsets) = (history.latest().topics.get(name), commits.of_topic(name));
+        let (topic, offsets) = (observed.latest().topics.get(name), commits.of_topic(name));
         let known = topic.and_then(|topic| topic.partitions.as_ref().ok()).map_or(0, Vec::len);
         let known = i32::try_from(known).unwrap_or(i32::MAX);
         // Where the topic could not be described, the group itself is all that names partitions.
@@ -57,10 +57,10 @@ pub fn for_each<'a>(history: &'a History, group: &'a Group, mut visit: impl FnMu
         let beyond: BTreeSet<i32> = named.filter(|partition| *partition >= known).collect();
 
         let lists = activity.and_then(|it| it.topics.get(name)).map_or(&[][..], |it| &it.partitions);
-        let ends = history.activity.topics.get(name).map_or(&[][..], |it| &it.partitions);
+        let ends = observed.activity.topics.get(name).map_or(&[][..], |it| &it.partitions);
         let key = |partition, time| (name.clone(), partition, time);
         let mut searched =
-            history.probes.search.range(key(0, Timestamp::MIN)..=key(i32::MAX, Timestamp::MAX)).peekable();
+            observed.probes.search.range(key(0, Timestamp::MIN)..=key(i32::MAX, Timestamp::MAX)).peekable();
         for partition in (0..known).chain(beyond) {
             searches.clear();
             while let Some(((_, number, time), found)) = searched.next_if(|((_, number, _), _)| *number <= partition) {
@@ -68,7 +68,7 @@ pub fn for_each<'a>(history: &'a History, group: &'a Group, mut visit: impl FnMu
             }
             let index = offsets.binary_search_by_key(&partition, |(partition, _)| *partition).ok();
             let commit = index.map(|index| offsets[index].1.as_ref());
-            let mut series = Series {
+            let mut inputs = RowInputs {
                 topic: name,
                 partition,
                 owner: owners.get(&(&**name, partition)).copied(),
@@ -82,26 +82,26 @@ pub fn for_each<'a>(history: &'a History, group: &'a Group, mut visit: impl FnMu
                 searches: &searches,
             };
             if let Some(lags) = &commits.share_lags {
-                series = of_share_group(series, group, lags.get(&(name.clone(), partition)).copied());
+                inputs = of_share_group(inputs, group, lags.get(&(name.clone(), partition)).copied());
             }
-            visit(series);
+            visit(inputs);
         }
     }
 }
 
-fn of_share_group<'a, 'b>(series: Series<'a, 'b>, group: &Group, lag: Option<i64>) -> Series<'a, 'b> {
-    let place = (series.topic.clone(), series.partition);
+fn of_share_group<'a, 'b>(inputs: RowInputs<'a, 'b>, group: &Group, lag: Option<i64>) -> RowInputs<'a, 'b> {
+    let place = (inputs.topic.clone(), inputs.partition);
     let members = group.membership.iter().flat_map(|membership| &membership.members);
     let members = members.filter(|member| member.partitions.binary_search(&place).is_ok()).count();
     let position = || {
-        let in_one_look = share_position(series.commit?, lag?, series.log?);
-        Some(series.commits.moves.last().map_or(in_one_look, |last| last.offset))
+        let in_one_look = share_position(inputs.commit?, lag?, inputs.log?);
+        Some(inputs.commits.moves.last().map_or(in_one_look, |last| last.offset))
     };
-    Series {
-        owner: if members == 1 { series.owner } else { None },
+    RowInputs {
+        owner: if members == 1 { inputs.owner } else { None },
         commit: position(),
-        share: Some(SharePartition { start: series.commit, lag, members }),
-        ..series
+        share: Some(SharePartition { start: inputs.commit, lag, members }),
+        ..inputs
     }
 }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::activity::Activity;
 use super::thresholds::RECENT;
 use super::time::{self, Time};
-use crate::snapshot::{Damage, Name, Past, Position, Probes, Read, Search, Snapshot};
+use crate::snapshot::{Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot};
 
 /// The settings of topics are read again after this many seconds.
 const CONFIG_SECONDS: i64 = 300;
@@ -25,14 +25,14 @@ pub enum Window {
 }
 
 #[derive(Debug, Clone)]
-pub struct History {
+pub struct Observations {
     latest: Snapshot,
     pub probes: Probes,
     /// One look at many groups leaves it empty, but for the groups whose past is read.
     pub activity: Activity,
     pub window: Window,
-    /// This is what was read of the commit log after the latest look.
-    pub past: Option<Arc<Past>>,
+    /// This is what was read of the offsets topic after the latest look.
+    pub past: Option<Arc<GroupPasts>>,
     /// It is set where the past of every group was asked for, from this time on.
     pub asked_since: Option<Timestamp>,
     pub cluster_id: Option<Name>,
@@ -44,7 +44,7 @@ pub struct History {
     last_success: Option<Snapshot>,
 }
 
-impl History {
+impl Observations {
     pub fn new(first: Snapshot, window: Window) -> Self {
         let first_at = time::of(first.taken_at);
         Self {
@@ -64,19 +64,19 @@ impl History {
 
     /// Goes on from what earlier runs have seen.
     pub fn resume(activity: Activity, first: Snapshot, window: Window) -> Self {
-        let mut history = Self::new(first, window);
-        let groups = history.latest.groups.iter().filter_map(|group| activity.groups.get(&group.name));
+        let mut observed = Self::new(first, window);
+        let groups = observed.latest.groups.iter().filter_map(|group| activity.groups.get(&group.name));
         let seen_at = groups.flat_map(|group| group.topics.values()).map(|topic| topic.seen_at).reduce(f64::max);
-        if seen_at.is_none_or(|seen_at| seen_at <= history.now()) {
-            (history.activity, history.previous_at) = (activity, seen_at);
+        if seen_at.is_none_or(|seen_at| seen_at <= observed.now()) {
+            (observed.activity, observed.previous_at) = (activity, seen_at);
         }
-        history.remember_latest();
-        history.activity.trim(&history.latest);
-        history
+        observed.remember_latest();
+        observed.activity.trim(&observed.latest);
+        observed
     }
 
     pub fn push(&mut self, look: Snapshot) {
-        // Rates divide by time, so a clock that was set back starts the history anew.
+        // Rates divide by time, so a clock that was set back starts the observations anew.
         if look.taken_at < self.latest.taken_at {
             *self = Self::new(look, self.window);
             return;
@@ -112,7 +112,7 @@ impl History {
         self.activity.add_search(&self.probes.search, &self.latest);
     }
 
-    pub fn add_past(&mut self, past: Arc<Past>) {
+    pub fn add_past(&mut self, past: Arc<GroupPasts>) {
         self.activity.add_look(&self.latest, |group| past.groups.contains_key(group));
         self.activity.distrust_timestamps(&self.probes.misdated);
         self.activity.add_search(&self.probes.search, &self.latest);

@@ -1,4 +1,4 @@
-//! From when the commit log is whole.
+//! From when the offsets topic is whole.
 //!
 //! Compaction leaves gaps in the offsets, but so do transaction markers and aborted commits. What
 //! tells them apart is that a compacted part holds each key once: from the first key that comes a

@@ -28,7 +28,7 @@ impl Collector {
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
         loop {
-            let partitions = match self.commit_log_offsets(|count| (0..).take(count).collect()) {
+            let partitions = match self.offsets_topic_logs(|count| (0..).take(count).collect()) {
                 Ok(partitions) => partitions,
                 Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
                 // The past of a Spark job or a mirror holds also where the topic is hidden.

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::budget::Budget;
 use super::group::Gatherer;
 use super::record::Key;
 use super::runs::Extent;
 use super::wholeness::{Run, Wholeness};
 use super::{disagreement, fault};
+use crate::budget::ReadBudget;
 use crate::kafka::api::{ErrorCode, partition_of};
 use crate::kafka::rdkafka::ffi::RawRecord;
 use crate::kafka::records::ranges::RangeReader;
@@ -78,7 +78,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Where the next older run starts. `scans` is how many share the budget.
-    fn next_start(&self, budget: &Budget, scans: i64, cost: &Cost) -> i64 {
+    fn next_start(&self, budget: &ReadBudget, scans: i64, cost: &Cost) -> i64 {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
         let first_run = (budget.first_run / scans).max(1);
         // Where most offsets are gone, the rest is compacted too, and quick to read.
@@ -173,13 +173,13 @@ pub struct Scans<'a> {
     /// What lies beyond the last stable offsets is read first, as `Uncommitted`. One open transaction would otherwise
     /// hide the latest commits of every group on its partition.
     pub isolation: Isolation,
-    budget: Budget,
+    budget: ReadBudget,
     cost: Cost,
     groups: usize,
 }
 
 impl<'a> Scans<'a> {
-    pub fn new(all: BTreeMap<i32, Scan<'a>>, budget: Budget) -> Self {
+    pub fn new(all: BTreeMap<i32, Scan<'a>>, budget: ReadBudget) -> Self {
         let groups = all.values().map(|scan| scan.groups.len()).sum();
         Self { all, isolation: Isolation::Uncommitted, budget, cost: Cost::default(), groups }
     }
