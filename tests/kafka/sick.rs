@@ -23,7 +23,9 @@ pub fn three() -> MutexGuard<'static, Cluster> {
     static THREE: OnceLock<Mutex<Cluster>> = OnceLock::new();
     let start = || {
         let kafka = Cluster::start(Kind { brokers: 3, ..Kind::chosen() }, |_| {
-            "leader.imbalance.check.interval.seconds=1\nreplica.fetch.max.bytes=16384\n".to_owned()
+            // A throttle is measured over 11s by default, so a throttled follower could rest for a whole short window.
+            "leader.imbalance.check.interval.seconds=1\nreplica.fetch.max.bytes=16384\nreplication.quota.window.num=2\n"
+                .to_owned()
         });
         kafka.place("single", &[&[1], &[2], &[3]]);
         kafka.place("triple", &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
