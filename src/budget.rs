@@ -1,5 +1,36 @@
-//! How much of the offsets topic one read may take.
+//! All that the questions after a look may cost: time, rounds, searches and bytes. docs/footprint.md has the totals.
 
+/// The share of the time left that each step may take. The rest is for the steps after it.
+pub const TIME_FOR_AGES: f64 = 2.0 / 3.0;
+pub const TIME_FOR_THE_OFFSETS_TOPIC: f64 = 0.5;
+pub const TIME_FOR_THE_BROKERS_CLOCK: f64 = 2.0 / 3.0;
+pub const TIME_FOR_A_LOG_TO_GROW: f64 = 0.25;
+pub const TIME_FOR_PAST_LOG_ENDS: f64 = 1.0 / 3.0;
+pub const TIME_FOR_A_CHART: f64 = 0.5;
+
+/// The rounds for ages, after the first. A read can show that another is needed, as at an open transaction, and a denied
+/// read calls for searches.
+pub const FURTHER_ROUNDS_FOR_AGES: usize = 4;
+
+/// The searches for past log ends. Each costs its broker a look-up in one partition.
+pub const MOST_SEARCHES: usize = 25_000;
+/// Those go out in rounds of about this size, so that time can run out between two rounds and not within one.
+pub const SEARCHES_OF_A_ROUND: usize = 6000;
+
+/// Beyond what settles a group's status, so many of its partitions are read for its findings.
+pub const MOST_READS_OF_A_GROUP: usize = 16;
+/// The reads that tell, for a chart, whether records or only markers waited.
+pub const MOST_READS_FOR_A_CHART: usize = 200;
+/// The bytes of the records that one round reads at commits.
+pub const MOST_RECORD_BYTES: usize = 256 << 20;
+
+/// How many of a hot partition's latest offsets are sampled for their keys, and on how many partitions.
+pub const KEY_SAMPLE: i64 = 500;
+pub const MOST_KEY_SAMPLES: usize = 3;
+/// The open transactions whose producers are looked up.
+pub const MOST_TRANSACTIONS: usize = 100;
+
+/// How much of the offsets topic one read may take.
 #[derive(Debug, Clone, Copy)]
 pub struct ReadBudget {
     /// The offsets of the first run and of the longest, shared among all partitions. A run that is cut short is of no

@@ -2,6 +2,9 @@
 
 use rayon::prelude::*;
 
+/// The size of a run of groups.
+pub const GROUPS_AT_ONCE: usize = 64;
+
 /// Only so many results are held at a time, since a report can have half a million rows.
 const RUNS_AT_ONCE: usize = 8;
 

@@ -13,6 +13,7 @@ const usage = `usage:
   stage topics  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
   stage triple  BOOTSTRAP PREFIX COUNT PARTITIONS RECORDS BYTES
   stage groups  BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
+  stage done    BOOTSTRAP PREFIX FROM TO TOPIC_PREFIX
   stage members BOOTSTRAP PREFIX COUNT
   stage past    BOOTSTRAP NAME OTHER_GROUPS
   stage doubt   BOOTSTRAP SECONDS GROUPS PARTITIONS slow|stuck|stopped COUNT
@@ -32,7 +33,9 @@ func main() {
 	case "triple":
 		topics(ctx, word(2), word(3), number(4), number(5), 3, number(6), number(7))
 	case "groups":
-		groups(ctx, word(2), word(3), number(4), number(5), word(6))
+		groups(ctx, word(2), word(3), number(4), number(5), word(6), true)
+	case "done":
+		groups(ctx, word(2), word(3), number(4), number(5), word(6), false)
 	case "members":
 		members(ctx, word(2), word(3), number(4))
 	case "past":

@@ -41,18 +41,28 @@ func topicsNamed(ctx context.Context, admin *kadm.Client, prefix string) []kadm.
 	return slices.DeleteFunc(all, func(topic kadm.TopicDetail) bool { return !strings.HasPrefix(topic.Topic, prefix+"-") })
 }
 
-func commit(ctx context.Context, admin *kadm.Client, group string, topic kadm.TopicDetail, seed int) error {
+// commit leaves lag on every partition. With the log ends, it leaves none.
+func commit(ctx context.Context, admin *kadm.Client, group string, topic kadm.TopicDetail, seed int, ends kadm.ListedOffsets) error {
 	var offsets kadm.Offsets
 	for partition := range topic.Partitions {
-		offsets.AddOffset(topic.Topic, partition, int64((seed+int(partition))%10), -1)
+		offset := int64((seed + int(partition)) % 10)
+		if end, isKnown := ends.Lookup(topic.Topic, partition); isKnown {
+			offset = end.Offset
+		}
+		offsets.AddOffset(topic.Topic, partition, offset, -1)
 	}
 	return admin.CommitAllOffsets(ctx, group, offsets)
 }
 
-// groups makes groups PREFIX-N. They take the topics in turn, and lag on every partition.
-func groups(ctx context.Context, bootstrap, prefix string, from, to int, topicPrefix string) {
+// groups makes groups PREFIX-N. They take the topics in turn, and lag on every partition or on none.
+func groups(ctx context.Context, bootstrap, prefix string, from, to int, topicPrefix string, haveLag bool) {
 	admin := kadm.NewClient(connect(bootstrap))
 	found := topicsNamed(ctx, admin, topicPrefix)
+	var ends kadm.ListedOffsets
+	if !haveLag {
+		ends = must(admin.ListEndOffsets(ctx))
+		check(ends.Error())
+	}
 	var running sync.WaitGroup
 	for first := range 16 {
 		running.Go(func() {
@@ -60,7 +70,7 @@ func groups(ctx context.Context, bootstrap, prefix string, from, to int, topicPr
 				group := fmt.Sprintf("%s-%d", prefix, index)
 				// A new cluster takes a moment to have coordinators.
 				for try := 0; ; try++ {
-					err := commit(ctx, admin, group, found[index%len(found)], index)
+					err := commit(ctx, admin, group, found[index%len(found)], index, ends)
 					if err == nil || try == 30 {
 						check(err)
 						break
@@ -104,7 +114,7 @@ func churn(ctx context.Context, bootstrap, topicPrefix string) {
 	found := topicsNamed(ctx, admin, topicPrefix)
 	for index := 0; ctx.Err() == nil; index++ {
 		// Brokers are restarted meanwhile, so failures are expected.
-		_ = commit(ctx, admin, fmt.Sprintf("churn-%d", index), found[index%len(found)], index)
+		_ = commit(ctx, admin, fmt.Sprintf("churn-%d", index), found[index%len(found)], index, nil)
 		_, _ = admin.DeleteGroups(ctx, fmt.Sprintf("churn-%d", index-20))
 		time.Sleep(100 * time.Millisecond)
 	}

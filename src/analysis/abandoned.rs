@@ -97,7 +97,7 @@ pub fn has_waited(observed: &Observations, row: &Reading, seconds: f64) -> bool 
         || (row.look_flags.contains(Flag::Expired) && came_later().is_none())
 }
 
-fn is_older(row: &Reading, seconds: f64) -> bool {
+pub fn is_older(row: &Reading, seconds: f64) -> bool {
     row.age_at_least().is_some_and(|age| age >= seconds)
 }
 

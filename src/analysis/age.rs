@@ -49,6 +49,13 @@ pub struct Searched {
     pub oldest_run: Option<OldOffsets>,
 }
 
+impl Searched {
+    /// Whether a search for this age could add nothing: the record is known to be younger, or several are older.
+    pub fn settles(&self, age: f64) -> bool {
+        self.at_most.is_some_and(|at_most| at_most <= age) || self.oldest_run.is_some_and(|run| run.seconds >= age)
+    }
+}
+
 pub fn age(observed: &Observations, inputs: &RowInputs, record: &Record) -> Option<f64> {
     let age = plausible(observed, inputs, record.timestamp?.0)?;
     Some(seen_arriving(observed, inputs, record.offset).map_or(age, |seen| age.min(seen)))

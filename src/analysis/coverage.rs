@@ -33,7 +33,7 @@ pub fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<String> {
         .filter_map(|group| Some((fault(observed, &group.name)?.message, group.name.clone())));
     let mut notes: Vec<_> =
         by_cause(faults).map(|(why, names)| format!("the past of {names} is not known: {why}")).collect();
-    if let Some(past) = observed.past.as_deref() {
+    if let Some(past) = observed.past.as_ref() {
         notes.extend(cutoffs(past));
         // Old timestamps make up a backlog that then seems to have come in a burst.
         if observed.asked_since.is_some() {
@@ -107,7 +107,7 @@ pub fn cutoffs(past: &GroupPasts) -> Vec<String> {
 pub fn cautions(past: &GroupPasts, observed: &Observations) -> Vec<String> {
     let look = observed.latest();
     let starts_late = |known: &GroupPast| {
-        let is_new = known.commits.values().all(|observed| matches!(observed.changes[..], [(_, None), ..]));
+        let is_new = known.commits.values().all(|history| matches!(history.changes[..], [(_, None), ..]));
         let start = past.asked_since.map(|asked| time::of(asked.max(known.whole_since)));
         !is_new && known.first_commit_at().zip(start).is_some_and(|(first, start)| time::of(first) - start > LONG_WAIT)
     };

@@ -1,7 +1,6 @@
 //! All that a run knows: its latest look, the answers to the questions that this raised, and the activity so far.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use jiff::Timestamp;
 use super::activity::Activity;
 use super::thresholds::RECENT;
 use super::time::{self, Time};
-use crate::snapshot::{Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot};
+use crate::snapshot::{Answers, Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot};
 
 /// The settings of topics are read again after this many seconds.
 const CONFIG_SECONDS: i64 = 300;
@@ -32,7 +31,7 @@ pub struct Observations {
     pub activity: Activity,
     pub window: Window,
     /// This is what was read of the offsets topic after the latest look.
-    pub past: Option<Arc<GroupPasts>>,
+    pub past: Option<GroupPasts>,
     /// It is set where the past of every group was asked for, from this time on.
     pub asked_since: Option<Timestamp>,
     pub cluster_id: Option<Name>,
@@ -112,14 +111,29 @@ impl Observations {
         self.activity.add_search(&self.probes.search, &self.latest);
     }
 
-    pub fn add_past(&mut self, past: Arc<GroupPasts>) {
-        self.activity.add_look(&self.latest, |group| past.groups.contains_key(group));
+    /// Adds to what an earlier read after the same look has found. Without `keeps_commits`, only the activity has the
+    /// commits afterwards, which halves their memory.
+    pub fn add_past(&mut self, mut past: GroupPasts, keeps_commits: bool) {
+        self.activity.add_look(&self.latest, |_| false);
         self.activity.distrust_timestamps(&self.probes.misdated);
         self.activity.add_search(&self.probes.search, &self.latest);
-        for (name, read) in &past.groups {
+        for (name, read) in &mut past.groups {
             self.latest.group(name).into_iter().for_each(|group| self.activity.add_past(group, read, &self.latest));
+            read.iter_mut().filter(|_| !keeps_commits).for_each(|read| read.commits.clear());
         }
-        (self.asked_since, self.past) = (past.asked_since.or(self.asked_since), Some(past));
+        self.asked_since = past.asked_since.or(self.asked_since);
+        match &mut self.past {
+            Some(earlier) if earlier.until == past.until && past.asked_since.is_none() => {
+                earlier.groups.append(&mut past.groups)
+            }
+            none => *none = Some(past),
+        }
+    }
+
+    pub fn add_answers(&mut self, Answers { search, reads, mut configs }: Answers) {
+        self.add_search(search);
+        self.probes.reads.extend(reads);
+        self.probes.configs.append(&mut configs);
     }
 
     pub fn add_search(&mut self, mut search: Search) {

@@ -10,10 +10,9 @@ use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
 use super::{Criteria, Flag, GroupReport, Note, Observations, ReplicasReport, Row, Status, Trend, diagnose, reading};
 use crate::config::limits::Entry;
+use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
-use crate::{parallel, words};
-
-const GROUPS_AT_ONCE: usize = 64;
+use crate::words;
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -57,10 +56,7 @@ pub struct Report {
 impl Report {
     pub fn new(observed: &Observations, criteria: &Criteria) -> Self {
         let latest = observed.latest();
-        let judge = |run: &[Group]| Vec::from_iter(run.iter().map(|group| GroupReport::new(observed, group, criteria)));
-        let mut groups = Vec::with_capacity(latest.groups.len());
-        groups.extend(parallel::map_runs(&latest.groups, GROUPS_AT_ONCE, judge).flatten());
-        diagnose::all(observed, &mut groups, criteria);
+        let mut groups = judge_groups(observed, &Vec::from_iter(&latest.groups), criteria);
         let mut topics = latest.topics.clone();
         if !latest.other_topics.is_empty() {
             groups.iter_mut().for_each(|group| group.leave_out(&latest.other_topics));
@@ -170,6 +166,19 @@ impl Report {
     }
 }
 
+/// Gives the rows and the findings of each group.
+pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Criteria) -> Vec<GroupReport> {
+    let are_logs_sound = !groups.is_empty() && diagnose::are_logs_sound(observed);
+    let judge = |group: &&Group| {
+        let mut report = GroupReport::new(observed, group, criteria);
+        diagnose::add_findings(observed, &mut report, criteria, are_logs_sound);
+        report
+    };
+    let mut reports = Vec::with_capacity(groups.len());
+    reports.extend(parallel::map_runs(groups, GROUPS_AT_ONCE, |run| Vec::from_iter(run.iter().map(judge))).flatten());
+    reports
+}
+
 fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<Note> {
     // Every note on a row is about a read, a search that failed or a window.
     let has_detail = !observed.probes.reads.is_empty()
@@ -200,9 +209,7 @@ fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<Note> {
     }
 
     let doubtful = groups.iter().filter(|group| {
-        has_detail
-            && !group.is_abandoned
-            && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row), &group.criteria)
+        has_detail && !group.is_abandoned && reading::stale_is_in_doubt(group.rows.iter().map(|row| &**row))
     });
     let doubtful = words::some_of(doubtful.map(|group| &group.name));
     if !doubtful.is_empty() {

@@ -19,6 +19,9 @@ pub const CRITICAL_INTERVALS: f64 = 3.0;
 /// The commit interval is learnt from this many of a member's latest commits.
 pub const HABIT_COMMITS: usize = 8;
 
+/// It takes so many runs of a job to learn how often it runs.
+pub const JOB_RUNS: f64 = 4.0;
+
 /// A consumer that fails on a record leaves within this long of getting its partition.
 pub const BRIEF_STAY: f64 = 15.0;
 /// A member is at work again once it has committed this often. One commit may be a single poll between two retries.

@@ -12,7 +12,7 @@ use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, Observations, Report, Status, Window, coverage};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
-use crate::kafka::Limit;
+use crate::kafka::{ExpectedReads, Limit};
 use crate::recording::Replay;
 use crate::render::Invocation;
 use crate::sampling::{AskedSpan, ExactAges, Files, Live, Questions, Schedule, narrow_to_idle};
@@ -87,14 +87,19 @@ impl Session {
 
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
-                cluster.collector.expects_reads = matches!(ages, ExactAges::All)
-                    || matches!(&ages, ExactAges::Of(named) if !named.is_empty() || !scope.external.is_empty());
+                cluster.collector.expected_reads = match &ages {
+                    ExactAges::Never => ExpectedReads::None,
+                    _ if follow_ups.is_patient => ExpectedReads::Any,
+                    ExactAges::Of(named) if named.is_empty() && scope.external.is_empty() => ExpectedReads::Searches,
+                    _ => ExpectedReads::Records,
+                };
                 // The reader will want to see the last commits of groups that were chosen by them.
                 let since = sampling.since.or(scope.idle_for);
                 let since = since.map(|length| AskedSpan { length, until: None, is_chart: false });
                 let questions = Questions {
                     criteria: criteria.clone(),
                     is_patient: follow_ups.is_patient,
+                    is_recorded: sampling.record.is_some(),
                     ages,
                     age_limit: follow_ups.age_limit,
                     skips_past: sampling.since == Some(Duration::ZERO),

@@ -9,9 +9,11 @@ use crate::analysis::{Observations, Report, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
+use crate::kafka::ExpectedReads;
 use crate::render::{json, table};
 use crate::sampling::{Cluster, Questions};
 use crate::snapshot::Name;
+use crate::snapshot::Round;
 
 /// Show a topic's offsets, leaders, replicas and retention, and the groups that read it
 #[derive(clap::Args)]
@@ -53,6 +55,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     scope.keeps_other_topics = !args.ages.no_age;
+    cluster.collector.expected_reads = if args.ages.no_age { ExpectedReads::None } else { ExpectedReads::Searches };
     let mut observed = Observations::new(cluster.collector.look(&scope), Window::None);
     let found = observed
         .latest()
@@ -60,13 +63,13 @@ pub fn run(args: Args) -> Result<Exit> {
         .iter()
         .filter(|(name, _)| scope.has_topic(name))
         .filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
-    let partitions: Vec<_> =
-        found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
+    let partitions = found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
     let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
     let mut search = None;
     if !found.is_empty() {
-        observed.probes.configs = cluster.configs(&found);
-        search = args.at.map(|at| (at.time, cluster.search(&[(at.time, partitions)])));
+        let searches = args.at.map(|at| (at.time, partitions)).into_iter().collect();
+        let answers = cluster.ask(&Round { searches, configs: found, ..Round::default() }, observed.latest());
+        (observed.probes.configs, search) = (answers.configs, args.at.map(|at| (at.time, answers.search)));
     }
     let mut questions = Questions {
         criteria: criteria.clone(),

@@ -13,7 +13,7 @@ pub struct ScriptedPast {
 }
 
 impl ScriptedPast {
-    pub fn search(&self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+    pub fn search(&self, wanted: &Searches) -> Search {
         let mut search = Search::new();
         for (time, partitions) in wanted {
             for (name, partition) in partitions {

@@ -229,15 +229,19 @@ fn batch(bytes: &[u8]) -> bool {
     let (Some(start), Some(checked)) = (bytes.get(..17), bytes.get(21..)) else { return false };
     let (length, crc) = ((bytes.len() as u32 - 12).to_be_bytes(), crc32c::crc32c(checked).to_be_bytes());
     let mended = [&start[..8], &length, &start[12..], &crc, checked].concat();
-    let found = messages::Batch::read(&mut wire::Reader::new(&mended)).and_then(|batch| batch.first_records(&[0, 2]));
-    found.is_some_and(|records| records.len() == 2)
+    let mut count = 0;
+    let visited = Batches { bytes: mended, ..Batches::default() }.visit(0, |record| {
+        count += 1;
+        record.to_record()?.offset.checked_add(1)
+    });
+    !visited.met_a_flaw && count >= 2
 }
 
 /// A byte chooses the direct client's request, and the rest is a broker's response to it.
 fn response(bytes: &[u8]) -> bool {
     let Some((kind, bytes)) = bytes.split_first() else { return false };
     let (groups, partitions) = (vec!["a".into()], Vec::new());
-    let (api, request) = match kind % 14 {
+    let (api, request) = match kind % 15 {
         0 => (Api::LIST_GROUPS, ListGroups.into_any()),
         1 => (Api::OFFSET_FETCH, OffsetFetch { groups, partitions: None }.into_any()),
         2 => (Api::DESCRIBE_GROUPS, DescribeGroups::new(groups, None).into_any()),
@@ -250,10 +254,11 @@ fn response(bytes: &[u8]) -> bool {
         9 => (Api::DESCRIBE_PRODUCERS, DescribeProducers { partitions }.into_any()),
         10 => (Api::LIST_TRANSACTIONS, ListTransactions { producer_ids: Vec::new() }.into_any()),
         11 => (Api::DESCRIBE_TRANSACTIONS, DescribeTransactions { transactional_id: "a".into() }.into_any()),
-        13 => (
-            Api::FETCH,
-            Fetch { isolation: Isolation::Committed, partitions: vec![(("a".into(), 0), vec![0])] }.into_any(),
-        ),
+        13 => {
+            let partitions = vec![WantedRecords { place: ("a".into(), 0), from: 0, offsets: vec![0] }];
+            (Api::FETCH, FetchFirstRecords { isolation: Isolation::Committed, partitions }.into_any())
+        }
+        14 => (Api::LIST_OFFSETS, ListOffsets { spec: OffsetSpec::Time(Default::default()), partitions }.into_any()),
         _ => return messages::whole(bytes, Api::API_VERSIONS, messages::versions).is_some(),
     };
     messages::whole(bytes, api, |body| messages::decode(&request, api, body)).is_some()

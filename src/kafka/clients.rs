@@ -21,11 +21,21 @@ pub struct Clients {
     pub admin: Connection,
     readers: BTreeMap<Role, Connection>,
     direct: Option<Direct>,
-    /// A fetch can wait on tiered storage, and would hold up the other requests on its connection.
+    /// For the requests that read logs, which would hold up the others.
     direct_reader: Option<Direct>,
     last_ticket: Ticket,
     /// These requests were settled without being sent, or on a thread of their own.
     settled: (mpsc::Sender<Settled>, mpsc::Receiver<Settled>),
+}
+
+/// What a command is likely to read after each look.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExpectedReads {
+    None,
+    Searches,
+    Records,
+    /// A command that runs on will sooner or later read the offsets topic too.
+    Any,
 }
 
 type Settled = (Ticket, Delivery);
@@ -51,13 +61,31 @@ impl Clients {
         }
     }
 
-    pub fn close(&mut self, role: Role) {
-        self.readers.remove(&role).into_iter().for_each(close_in_background);
+    /// Starts to connect whichever client will read logs, so that it is ready when the look is.
+    pub fn prepare_reads(&mut self, reads: ExpectedReads) -> Result<(), Fault> {
+        let roles: &[Role] = match (&mut self.direct_reader, reads) {
+            (_, ExpectedReads::None) | (None, ExpectedReads::Searches) => &[],
+            (Some(direct), _) => {
+                self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+                &[]
+            }
+            (None, ExpectedReads::Records) => &[Role::Reader(Isolation::Committed)],
+            (None, ExpectedReads::Any) => {
+                &[Role::Reader(Isolation::Committed), Role::OffsetsTopic(Isolation::Committed)]
+            }
+        };
+        roles.iter().try_for_each(|role| self.fetcher(*role).map(drop))
+    }
+
+    /// For when the time for earlier fetches and searches has run out.
+    pub fn abandon_reads(&mut self) {
+        self.direct_reader.iter_mut().for_each(Direct::abandon_requests);
     }
 
     /// Before each look. Log lines would otherwise pile up, and a reader that could not connect
     /// would never start from another broker.
     pub fn clean_up_readers(&mut self) {
+        self.abandon_reads();
         self.readers.values_mut().for_each(Connection::drain);
         for (_, reader) in
             self.readers.extract_if(.., |_, reader| reader.client.first_brokers(Duration::ZERO).is_empty())
@@ -99,9 +127,13 @@ impl Transport for Clients {
     fn send(&mut self, broker: i32, request: &AnyRequest, route: Route, timeout: Duration) -> Ticket {
         self.last_ticket += 1;
         let ticket = self.last_ticket;
-        let direct = if matches!(request, AnyRequest::Fetch(_)) { &mut self.direct_reader } else { &mut self.direct };
+        let direct = if request.reads_a_log() { &mut self.direct_reader } else { &mut self.direct };
         let refusal = match (route, direct) {
             (Route::Librdkafka, _) => self.send_by_librdkafka(ticket, broker, request, timeout).err(),
+            // A search alone is not worth another connection and login.
+            (_, Some(direct)) if request.is_search() && !direct.is_connected_to(broker) => {
+                Some(ErrorCode::DIRECT_CLIENT_OFF)
+            }
             (_, Some(direct)) => {
                 direct.send(ticket, broker, request);
                 None

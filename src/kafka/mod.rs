@@ -7,6 +7,7 @@ mod collect;
 mod connect;
 mod deadline;
 pub mod direct;
+mod follow_up;
 pub mod offsets_topic;
 mod rdkafka;
 mod records;
@@ -15,7 +16,7 @@ mod tls;
 mod token;
 mod writer;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -25,23 +26,23 @@ use jiff::Timestamp;
 use crate::config::{Scope, Settings};
 use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
-    Fault, FaultKind, Group, Isolation, KeySample, Name, OpenTransaction, Position, Read, Search, Snapshot, Topic,
-    TopicConfig, TopicPartition, WholeRecord,
+    Fault, Group, Isolation, KeySample, Name, OpenTransaction, Snapshot, Topic, TopicPartition, WholeRecord,
 };
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
 use connect::Outage;
 use deadline::Deadline;
 use rdkafka::KerberosTicket;
-use records::{damage, first, key_sample, whole, write_time};
+use records::{key_sample, whole};
 use throttles::QUOTA_ADVICE;
 
+pub use clients::ExpectedReads;
 pub use collect::Listed;
 pub use deadline::Limit;
 pub use rdkafka::ffi::use_one_memory_pool;
 pub use rdkafka::library;
 #[cfg(test)]
-pub use {rdkafka::ffi::RawRecord, records::ranges::RangeReader};
+pub use records::ranges::RangeReader;
 
 pub struct Collector {
     settings: Settings,
@@ -57,8 +58,8 @@ pub struct Collector {
     interrupt: Interrupt,
     /// No look runs past this, whatever its own deadline.
     pub limit: Option<Limit>,
-    /// Whether the client that reads records should connect while the look is under way.
-    pub expects_reads: bool,
+    /// The client for these connects while the look is under way.
+    pub expected_reads: ExpectedReads,
 }
 
 impl Collector {
@@ -80,7 +81,7 @@ impl Collector {
             settings,
             interrupt,
             limit: None,
-            expects_reads: false,
+            expected_reads: ExpectedReads::None,
         })
     }
 
@@ -103,70 +104,13 @@ impl Collector {
         }
     }
 
-    /// The first record at each position, within what is left of the latest look's deadline.
-    /// Where reading is denied, its time is bracketed, exactly so at each of these ages.
-    pub fn read(&mut self, positions: Vec<Position>, look: &Snapshot, limits: &[Duration]) -> Vec<(Position, Read)> {
-        let Some(clients) = &mut self.clients else { return Vec::new() };
-        let (mut denied, mut allowed): (Vec<_>, Vec<_>) =
-            positions.into_iter().partition(|position| self.cache.denials.has(Operation::Read, &position.topic));
-        let mut dispatcher = Dispatcher::new(clients, &mut self.deadline, self.settings.trace);
-        let in_bulk = collect::fetch(&mut dispatcher, &self.cache.topics, &allowed);
-        self.settings.trace.step(format_args!("records read in bulk: {}", in_bulk.len()));
-        let answered: HashSet<_> = in_bulk.iter().map(|(position, _)| position).collect();
-        allowed.retain(|position| !answered.contains(position));
-        let leader = |(topic, number): &TopicPartition| collect::leader(&self.cache.topics, topic, *number).ok();
-        let mut reads = first::read(clients, &self.deadline, allowed, &leader);
-        reads.extend(in_bulk.into_iter().map(|(position, record)| (position, Read::Record(record))));
-        self.settings.trace.step(format_args!("records read: {}", reads.len()));
-        for (Position { topic, partition, .. }, read) in &mut reads {
-            if let Read::Damaged(found) = read
-                && let Some(log) = look.topics.get(topic).and_then(|it| it.log(*partition))
-            {
-                let offsets = found.first..log.high_watermark;
-                found.next = damage::end_of_batch(clients, &self.deadline, &(topic.clone(), *partition), offsets);
-            }
-        }
-        let is_denied = |read: &Read| matches!(read, Read::Failed(fault) if fault.kind == FaultKind::Authorization);
-        for (position, _) in reads.extract_if(.., |(_, read)| is_denied(read)) {
-            self.cache.denials.note(Operation::Read, &position.topic);
-            denied.push(position);
-        }
-        if !denied.is_empty() {
-            let search = self
-                .follow_up(|it, _| collect::search_backwards(it, &denied, &write_time::ladder(look.taken_at, limits)));
-            let bounded = |position| write_time::written(position, &search).map_or_else(Read::Failed, Read::Denied);
-            reads.extend(denied.iter().map(|position| (position.clone(), bounded(position))));
-        }
-        reads
-    }
-
     /// This and the other questions after a look take what is left of that look's deadline.
-    pub fn search(&mut self, partitions: &[TopicPartition], time: Timestamp) -> Search {
-        self.search_all(&[(time, partitions.to_vec())])
-    }
-
-    /// Searches for several times at once, each on its own partitions.
-    pub fn search_all(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        if wanted.iter().all(|(_, partitions)| partitions.is_empty()) {
-            return Search::new();
-        }
-        let search = self.follow_up(|dispatcher, cache| collect::search(dispatcher, &mut cache.topics, wanted));
-        self.settings.trace.step(format_args!("partitions searched by time: {}", search.len()));
-        search
-    }
-
     pub fn topics(&mut self, names: &[Name]) -> BTreeMap<Name, Topic> {
         self.follow_up(|dispatcher, _| collect::topics(dispatcher, names))
     }
 
     pub fn shows_every_topic(&mut self) -> bool {
         self.follow_up(|dispatcher, _| collect::shows_every_topic(dispatcher))
-    }
-
-    pub fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        let configs = self.follow_up(|dispatcher, cache| collect::configs(dispatcher, &mut cache.denials, topics));
-        self.settings.trace.step(format_args!("topics' settings read: {}", topics.len()));
-        configs
     }
 
     pub fn transactions(
@@ -245,9 +189,7 @@ impl Collector {
         self.connect()?;
         let clients = self.clients.as_mut().ok_or_else(|| api::Error::LeftOut.fault())?;
         // The reader starts only now, so that wrong credentials are not tried twice over.
-        if self.expects_reads {
-            clients.reader(Isolation::Committed)?;
-        }
+        clients.prepare_reads(self.expected_reads)?;
         let outcome = work(&mut Dispatcher::new(clients, &mut self.deadline, self.settings.trace), &mut self.cache);
         let mut notes = self.connection_notes.clone();
         if clients.admin.throttles.any_since(started) {

@@ -77,7 +77,7 @@ const CUTOFFS: [(Cutoff, &str); 3] =
 
 /// `None` unless the latest sample is the one that the past leads up to.
 pub fn encode(observed: &Observations) -> Option<StoredPasts> {
-    let past = observed.past.as_deref()?;
+    let past = observed.past.as_ref()?;
     Some(StoredPasts {
         since: past.asked_since.unwrap_or(past.until),
         asked_since: None,
@@ -91,11 +91,11 @@ pub fn encode(observed: &Observations) -> Option<StoredPasts> {
 }
 
 fn encode_group(group: &snapshot::GroupPast) -> Group {
-    let commits = group.commits.iter().map(|((topic, partition), observed)| Commits {
+    let commits = group.commits.iter().map(|((topic, partition), history)| Commits {
         topic: topic.clone(),
         partition: *partition as u32,
-        changes: observed.changes.iter().map(|(at, it)| (at.as_millisecond(), it.map(i64::cast_unsigned))).collect(),
-        last_at: observed.last_at,
+        changes: history.changes.iter().map(|(at, it)| (at.as_millisecond(), it.map(i64::cast_unsigned))).collect(),
+        last_at: history.last_at,
     });
 
     Group {

@@ -131,7 +131,7 @@ impl Replay {
         };
         observed.set_probes(probes);
         if let Some(past) = past {
-            observed.add_past(past.into());
+            observed.add_past(past, true);
         }
         observed
     }

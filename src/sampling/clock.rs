@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::cluster::Cluster;
 use crate::analysis::thresholds::{LATE_INTERVALS, RESTART};
+use crate::budget::{TIME_FOR_A_LOG_TO_GROW, TIME_FOR_THE_BROKERS_CLOCK};
 use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, GroupPast, Name, Search, Snapshot, Topic, TopicPartition};
 
 /// It is a little over the default of `auto.commit.interval.ms`.
@@ -25,6 +26,10 @@ pub fn check_ours(
     if last_use.is_some_and(|at| look.taken_at.duration_since(at).as_secs_f64() < RESTART) {
         return;
     }
+    let recent = look.taken_at - CLOCK_TOLERANCE;
+    if pasts.values().flatten().any(|past| past.newest_record_at >= Some(recent)) {
+        return;
+    }
     let read = || look.groups.iter().filter_map(|group| Some((group, pasts.get(&group.name)?.as_ref().ok()?)));
     let pauses = read().filter(|(group, _)| group.has_members()).filter_map(|(_, past)| past.longest_pause);
     let patience = pauses.min().unwrap_or_default().mul_f64(LATE_INTERVALS).max(least_patience);
@@ -32,13 +37,13 @@ pub fn check_ours(
         return;
     }
     let some: BTreeSet<_> = read().flat_map(|(_, past)| past.commits.keys()).take(100).cloned().collect();
-    let recent = cluster.search(&[(look.taken_at - CLOCK_TOLERANCE, Vec::from_iter(some))]);
-    if recent.values().any(|found| matches!(found, Ok(Some(_)))) {
+    if cluster.search([(recent, some)].into()).values().any(|found| matches!(found, Ok(Some(_)))) {
         return;
     }
-    if let Err(fault) =
-        cluster.check_clock(look.taken_at, patience.min(CLOCK_PATIENCE).min(cluster.time_left() * 2 / 3))
-    {
+    if let Err(fault) = cluster.check_clock(
+        look.taken_at,
+        patience.min(CLOCK_PATIENCE).min(cluster.time_left().mul_f64(TIME_FOR_THE_BROKERS_CLOCK)),
+    ) {
         pasts.values_mut().for_each(|past| *past = Err(fault.clone()));
     }
 }
@@ -47,7 +52,7 @@ pub fn check_ours(
 pub fn misdated_topics(cluster: &mut impl Cluster, look: &Snapshot, all: Vec<TopicPartition>) -> BTreeMap<Name, Fault> {
     let (recent, future) =
         (look.taken_at - CLOCK_TOLERANCE, look.taken_at + cluster.time_since(look.taken_at) + CLOCK_TOLERANCE);
-    let found = cluster.search(&[(recent, all.clone()), (future, all)]);
+    let found = cluster.search([recent, future].map(|time| (time, all.iter().cloned().collect())).into());
     let with_answer = |search: &Search, time, has_record: bool| -> Vec<TopicPartition> {
         let matching = search
             .iter()
@@ -68,14 +73,14 @@ pub fn misdated_topics(cluster: &mut impl Cluster, look: &Snapshot, all: Vec<Top
         return misdated;
     }
     let names = Vec::from_iter(quiet.iter().map(|(topic, _)| topic.clone()).collect::<BTreeSet<_>>());
-    let pause = BRIEF_PATIENCE.min(cluster.time_left() / 4);
+    let pause = BRIEF_PATIENCE.min(cluster.time_left().mul_f64(TIME_FOR_A_LOG_TO_GROW));
     let later = cluster.topics_after(&names, look.taken_at, pause);
     quiet.retain(|(topic, partition)| {
         let log = |topics: &BTreeMap<Name, Topic>| topics.get(topic)?.log(*partition);
         log(&look.topics).zip(log(&later)).is_some_and(|(before, after)| after.high_watermark > before.high_watermark)
     });
     let why = "its new records have old timestamps, so a search by time cannot tell its past log ends. Unless a backfill or a mirror writes them, check the producers' clocks, and this one.";
-    let still_old = with_answer(&cluster.search(&[(recent, quiet)]), recent, false);
+    let still_old = with_answer(&cluster.search([(recent, quiet.into_iter().collect())].into()), recent, false);
     misdated.extend(still_old.into_iter().map(|(topic, _)| (topic, Fault::new(FaultKind::Unmeasured, why))));
     misdated
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::analysis::LastCommit;
+use crate::analysis::{LastCommit, Observations};
 use crate::budget::ReadBudget;
 use crate::kafka::Collector;
 use crate::snapshot::*;
@@ -26,10 +26,20 @@ pub trait Cluster {
     /// Does work that may take no more than this.
     fn within<T>(&mut self, time: Duration, work: impl FnOnce(&mut Self) -> T) -> T;
 
-    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search;
+    fn ask(&mut self, round: &Round, look: &Snapshot) -> Answers;
 
-    /// Where reading is denied, the record's time is bracketed, exactly so at each of these ages.
-    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)>;
+    /// Adds the answers to the observations. An empty round is not sent.
+    fn ask_for(&mut self, observed: &mut Observations, round: Round) {
+        if !round.is_empty() {
+            let answers = self.ask(&round, observed.latest());
+            observed.add_answers(answers);
+        }
+    }
+
+    fn search(&mut self, searches: Searches) -> Search {
+        let round = Round { searches, ..Round::default() };
+        if round.is_empty() { Search::new() } else { self.ask(&round, &Snapshot::default()).search }
+    }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>>;
 
@@ -38,8 +48,6 @@ pub trait Cluster {
 
     /// Measures the topics again, once that much time has passed since the look.
     fn topics_after(&mut self, names: &[Name], look: Timestamp, pause: Duration) -> BTreeMap<Name, Topic>;
-
-    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>>;
 
     fn transactions(
         &mut self,
@@ -78,15 +86,10 @@ impl Cluster for Connected {
         outcome
     }
 
-    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        match &self.demo {
-            Some(demo) => demo.search(wanted),
-            None => self.collector.search_all(wanted),
-        }
-    }
-
-    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)> {
-        self.collector.read(positions, look, ages)
+    fn ask(&mut self, round: &Round, look: &Snapshot) -> Answers {
+        let Some(demo) = &self.demo else { return self.collector.ask(round, look) };
+        let of_the_mock = Round { searches: Searches::new(), expects_past: false, ..round.clone() };
+        Answers { search: demo.search(&round.searches), ..self.collector.ask(&of_the_mock, look) }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
@@ -108,10 +111,6 @@ impl Cluster for Connected {
         let left = pause.saturating_sub(self.time_since(look));
         self.collector.sleep_until(std::time::Instant::now() + left);
         self.collector.topics(names)
-    }
-
-    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        self.collector.configs(topics)
     }
 
     fn transactions(

@@ -1,13 +1,15 @@
 //! How every command learns what it reports: look, choose the groups in doubt, read their past, ask, record.
 
+mod ages;
 mod ask;
 mod clock;
 mod cluster;
 mod idle;
 mod live;
+mod past;
 mod schedule;
 
-pub use ask::{AskedSpan, ExactAges, Questions, read_records};
+pub use ask::{AskedSpan, ExactAges, Questions};
 pub use cluster::{Cluster, Connected};
 #[cfg(test)]
 pub use idle::choose_idle;

@@ -1,6 +1,6 @@
 //! Answers laglens as the brokers of a simulated world would, and counts its requests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +12,9 @@ use super::story::Hindrances;
 use super::world::World;
 use super::{Millis, SECOND, millis, timestamp};
 use crate::budget::ReadBudget;
-use crate::kafka::offsets_topic::{OffsetsTopic, read_pasts};
-use crate::kafka::{RangeReader, RawRecord};
+use crate::kafka::RangeReader;
+use crate::kafka::api::RawRecord;
+use crate::kafka::offsets_topic::{Logs, OffsetsTopic, read_pasts};
 use crate::sampling::Cluster;
 use crate::snapshot::*;
 
@@ -34,6 +35,10 @@ pub struct Requests {
     /// Searches and reads are counted by partition.
     pub searches: usize,
     pub reads: usize,
+    /// The most searches on any one partition, apart from those of the offsets topic.
+    pub most_searches: usize,
+    /// The rounds that fetch from the offsets topic, in runs that the simulation keeps very short.
+    pub runs: usize,
 }
 
 pub struct Simulated<'a> {
@@ -43,12 +48,21 @@ pub struct Simulated<'a> {
     pub now: Millis,
     pub requests: Requests,
     rounds_before_look: usize,
+    searches_of_partitions: BTreeMap<TopicPartition, usize>,
 }
 
 impl<'a> Simulated<'a> {
     pub fn new(world: &'a World, hindrances: Hindrances) -> Self {
         let entries = if hindrances.hides_past { Vec::new() } else { offsets_topic::entries(world, &hindrances) };
-        Self { world, hindrances, entries, now: 0, requests: Requests::default(), rounds_before_look: 0 }
+        Self {
+            world,
+            hindrances,
+            entries,
+            now: 0,
+            requests: Requests::default(),
+            rounds_before_look: 0,
+            searches_of_partitions: BTreeMap::new(),
+        }
     }
 
     pub fn look(&mut self) -> Snapshot {
@@ -119,39 +133,41 @@ impl<'a> Simulated<'a> {
 
     fn answer_all(
         &mut self,
-        wanted: &[(Timestamp, Vec<TopicPartition>)],
+        wanted: &Searches,
+        in_time: &Result<(), Fault>,
         find: impl Fn(&Self, &str, Millis) -> FirstOffset,
     ) -> Search {
         let all =
             wanted.iter().flat_map(|(at, places)| places.iter().map(|(topic, number)| (topic.clone(), *number, *at)));
         let all: Vec<_> = all.collect();
         self.requests.searches += all.len();
-        let in_time = if all.is_empty() { Ok(()) } else { self.round() };
         all.into_iter().map(|key| (key.clone(), in_time.clone().map(|()| find(self, &key.0, millis(key.2))))).collect()
     }
 }
 
 impl OffsetsTopic for Simulated<'_> {
-    fn logs(&mut self, _: &[&Group]) -> Result<Vec<Result<Log, Fault>>, Fault> {
-        if self.hindrances.hides_past {
-            return Err(Fault::new(FaultKind::Authorization, "reading __consumer_offsets is denied."));
+    fn partition_count(&mut self) -> Result<usize, Fault> {
+        match self.hindrances.hides_past {
+            true => Err(Fault::new(FaultKind::Authorization, "reading __consumer_offsets is denied.")),
+            false => Ok(1),
         }
+    }
+
+    fn measure(&mut self, _: &BTreeSet<i32>, searches: &Searches) -> Result<(Logs, Search), Fault> {
         self.round()?;
         let end = self.written().last().map_or(0, |last| last.offset + 1);
         let stable = self.written().iter().find(|entry| entry.is_pending).map_or(end, |entry| entry.offset);
-        Ok(vec![Ok(Log { start: 0, stable, high_watermark: end })])
-    }
-
-    fn search_for(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        self.answer_all(wanted, |cluster, _, at| {
+        let search = self.answer_all(searches, &Ok(()), |cluster, _, at| {
             cluster.written().iter().find(|entry| entry.at >= at).map(|entry| (entry.offset, timestamp(entry.at)))
-        })
+        });
+        Ok((vec![Ok(Log { start: 0, stable, high_watermark: end })], search))
     }
 
     fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], _: Isolation) -> Result<(), Fault> {
         let mut next_record = 0;
         while let Some(range) = partitions.first().and_then(|partition| reader.next_range(*partition, next_record)) {
             self.round()?;
+            self.requests.runs += 1;
             let first = self.entries.partition_point(|entry| entry.offset < range.start);
             next_record =
                 self.entries[first..].iter().map(|it| it.offset).find(|it| *it >= range.end).unwrap_or(range.end);
@@ -180,30 +196,18 @@ impl OffsetsTopic for Simulated<'_> {
     }
 }
 
-impl Cluster for Simulated<'_> {
-    fn time_left(&self) -> Duration {
-        Duration::from_hours(1)
-    }
-
-    fn within<T>(&mut self, _: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
-        work(self)
-    }
-
-    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        self.answer_all(wanted, |cluster, topic, at| {
-            let traffic = cluster.traffic(topic);
-            traffic.search(at, cluster.now).map(|offset| (offset, timestamp(traffic.stamp(offset))))
-        })
-    }
-
-    fn read(&mut self, positions: Vec<Position>, _: &Snapshot, ages: &[Duration]) -> Vec<(Position, Read)> {
-        self.requests.reads += positions.len();
-        let in_time = self.round();
+impl Simulated<'_> {
+    fn read(
+        &self,
+        positions: &BTreeSet<Position>,
+        ages: &[Duration],
+        in_time: &Result<(), Fault>,
+    ) -> Vec<(Position, Read)> {
         let read = |position: &Position| {
             let at = timestamp(self.traffic(&position.topic).stamp(position.offset));
             let limits =
                 [0, 5, 15, 60, 300, 900, 3600].map(Duration::from_secs).into_iter().chain(ages.iter().copied());
-            match &in_time {
+            match in_time {
                 Err(fault) => Read::Failed(fault.clone()),
                 Ok(()) if self.hindrances.denies_records => {
                     let limits = limits.map(|age| self.now() - age);
@@ -219,6 +223,44 @@ impl Cluster for Simulated<'_> {
             }
         };
         positions.iter().map(|position| (position.clone(), read(position))).collect()
+    }
+
+    fn configs(&self, topics: &[Name], in_time: &Result<(), Fault>) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        let config = |topic: &str| TopicConfig {
+            retention_ms: self.traffic(topic).retention,
+            retention_bytes: None,
+            segment_ms: None,
+            segment_bytes: None,
+            cleanup_policy: "delete".to_owned(),
+            timestamp_type: Some(TimestampType::CreateTime),
+            min_insync_replicas: None,
+        };
+        topics.iter().map(|topic| (topic.clone(), in_time.clone().map(|()| config(topic)))).collect()
+    }
+}
+
+impl Cluster for Simulated<'_> {
+    fn time_left(&self) -> Duration {
+        Duration::from_hours(1)
+    }
+
+    fn within<T>(&mut self, _: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        work(self)
+    }
+
+    fn ask(&mut self, round: &Round, _: &Snapshot) -> Answers {
+        let in_time = self.round();
+        let search = self.answer_all(&round.searches, &in_time, |cluster, topic, at| {
+            let traffic = cluster.traffic(topic);
+            traffic.search(at, cluster.now).map(|offset| (offset, timestamp(traffic.stamp(offset))))
+        });
+        self.requests.reads += round.reads.len();
+        for (topic, number, _) in search.keys() {
+            *self.searches_of_partitions.entry((topic.clone(), *number)).or_default() += 1;
+        }
+        self.requests.most_searches = self.searches_of_partitions.values().copied().max().unwrap_or(0);
+        let reads = self.read(&round.reads, &round.age_limits, &in_time);
+        Answers { search, reads, configs: self.configs(&round.configs, &in_time) }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
@@ -238,20 +280,6 @@ impl Cluster for Simulated<'_> {
     fn topics_after(&mut self, _: &[Name], _: Timestamp, pause: Duration) -> BTreeMap<Name, Topic> {
         self.now += pause.as_millis() as Millis;
         self.round().map_or(BTreeMap::new(), |()| self.topics(self.now))
-    }
-
-    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        let in_time = self.round();
-        let config = |topic: &str| TopicConfig {
-            retention_ms: self.traffic(topic).retention,
-            retention_bytes: None,
-            segment_ms: None,
-            segment_bytes: None,
-            cleanup_policy: "delete".to_owned(),
-            timestamp_type: Some(TimestampType::CreateTime),
-            min_insync_replicas: None,
-        };
-        topics.iter().map(|topic| (topic.clone(), in_time.clone().map(|()| config(topic)))).collect()
     }
 
     fn transactions(&mut self, _: &[TopicPartition]) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {

@@ -73,7 +73,10 @@ fn history(consumer: &Consumer, hindrances: Hindrances) -> (Vec<&'static str>, u
 fn a_group_that_keeps_up_costs_one_round_beyond_the_look() {
     let between_commits = Consumer { started_at: -40 * MINUTE - 2 * SECOND, ..service() };
     let outcome = run(&between_commits, Hindrances::default(), Command::Groups, Choice::AllGroups);
-    assert_eq!((outcome.status, outcome.requests), (Some("ok"), Requests { rounds: 1, searches: 2, reads: 0 }));
+    assert_eq!(
+        (outcome.status, outcome.requests),
+        (Some("ok"), Requests { rounds: 1, searches: 2, most_searches: 1, ..Requests::default() })
+    );
 }
 
 #[test]

@@ -121,8 +121,8 @@ fn a_look_takes_few_requests_and_explains_what_is_not_ok() {
     for (seed, story) in plain_looks() {
         let Outcome { requests, status, group, .. } = play(&story).0;
         assert!(status == Some("ok") || !group.unwrap().findings.is_empty(), "seed {seed} is {status:?}: {story}");
-        // Most rounds read the offsets topic, in runs that the simulation keeps very short.
-        let Requests { rounds, searches, reads } = requests;
-        assert!(rounds <= 60 && searches <= 100 && reads <= 5, "seed {seed} takes {requests:?}: {story}");
+        let Requests { rounds, runs, searches, reads, .. } = requests;
+        assert!(rounds - runs <= 8 && runs <= 30, "seed {seed} takes {requests:?}: {story}");
+        assert!(searches <= 100 && reads <= 5, "seed {seed} takes {requests:?}: {story}");
     }
 }

@@ -22,9 +22,10 @@ pub use group::{
     ShareLags, StoredCommit, Subscription, Tasks, Topology,
 };
 pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach};
-pub use probes::{KeySample, Probes};
+pub use probes::{Answers, KeySample, Probes, Round};
 pub use read::{
-    Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, TimestampType, WholeRecord, Written,
+    Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, Searches, TimestampType, WholeRecord,
+    Written,
 };
 pub use replicas::{Follower, Replicas};
 pub use topic::{Log, Partition, Placement, Topic, TopicConfig};

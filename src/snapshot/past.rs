@@ -68,6 +68,8 @@ pub struct GroupPast {
     pub members_changed_at: Option<Timestamp>,
     /// The times of its last three commits on any topic, even those that changed nothing. They are not recorded either.
     pub latest_commits: Vec<Timestamp>,
+    /// The time of the newest record of any group that the same read met, which shows the brokers' clock. Not recorded.
+    pub newest_record_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

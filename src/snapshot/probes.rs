@@ -1,8 +1,35 @@
-//! Answers to the further questions that a look raises.
+//! The further questions that a look raises, and their answers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use super::{Excerpt, Fault, Name, OpenTransaction, Position, Read, Search, TopicConfig, TopicPartition};
+use super::{Excerpt, Fault, Name, OpenTransaction, Position, Read, Search, Searches, TopicConfig, TopicPartition};
+
+/// Requests that go out together, since none needs the answer to another.
+#[derive(Debug, Clone, Default)]
+pub struct Round {
+    pub searches: Searches,
+    pub reads: BTreeSet<Position>,
+    /// Where reading is denied, a record's age is bounded instead. The bounds then tell its side of each of these ages.
+    pub age_limits: Vec<Duration>,
+    /// The topics whose settings are wanted.
+    pub configs: Vec<Name>,
+    /// Whether to look up the leaders of the offsets topic, since it will probably be read next.
+    pub expects_past: bool,
+}
+
+impl Round {
+    pub fn is_empty(&self) -> bool {
+        self.searches.values().all(BTreeSet::is_empty) && self.reads.is_empty() && self.configs.is_empty()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Answers {
+    pub search: Search,
+    pub reads: Vec<(Position, Read)>,
+    pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Probes {

@@ -1,12 +1,12 @@
 //! What was found by reading a partition from an offset, or searching it by time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Fault, Name};
+use super::{Fault, Name, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Isolation {
@@ -35,6 +35,12 @@ pub enum Read {
     Failed(Fault),
 }
 
+impl Read {
+    pub fn record_size(&self) -> usize {
+        if let Self::Record(record) = self { record.size } else { 0 }
+    }
+}
+
 /// The offsets of a damaged batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Damage {
@@ -52,6 +58,9 @@ pub struct Written {
 
 /// The first offset from some time on, with its timestamp. `None` if nothing in the log is that late.
 pub type FirstOffset = Option<(i64, Timestamp)>;
+
+/// The partitions to search, by time.
+pub type Searches = BTreeMap<Timestamp, BTreeSet<TopicPartition>>;
 
 /// By topic, partition and time.
 pub type Search = BTreeMap<(Name, i32, Timestamp), Result<FirstOffset, Fault>>;

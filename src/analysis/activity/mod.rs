@@ -76,8 +76,7 @@ impl Activity {
     pub fn add_look(&mut self, look: &Snapshot, chosen: impl Fn(&str) -> bool) {
         let now = time::of(look.taken_at);
         for group in look.groups.iter().filter(|group| group.commits.is_ok() && chosen(&group.name)) {
-            let fresh = || GroupActivity { since: now, ..GroupActivity::default() };
-            self.groups.entry(group.name.clone()).or_insert_with(fresh).add_look(group, look, &self.topics);
+            self.add_group(group, look);
         }
         for (name, topic) in &look.topics {
             let Ok(partitions) = &topic.partitions else { continue };
@@ -95,6 +94,13 @@ impl Activity {
             known.copied.add_look(end, known.leader_ends.points.last().map_or(LONG_AGO, |last| last.at), now);
             known.leader_ends.add_look(Log { start: 0, stable: leader_end, high_watermark: leader_end }, now, false);
         }
+    }
+
+    fn add_group(&mut self, group: &Group, look: &Snapshot) -> &mut GroupActivity {
+        let fresh = || GroupActivity { since: time::of(look.taken_at), ..GroupActivity::default() };
+        let known = self.groups.entry(group.name.clone()).or_insert_with(fresh);
+        known.add_look(group, look, &self.topics);
+        known
     }
 
     /// Forgets what the look shows to be gone, and keeps the rest within bounds.
@@ -125,9 +131,12 @@ impl Activity {
         ends.chain(leader_ends).filter(|ends| ends.points.len() >= length).for_each(|ends| ends.thin(now));
     }
 
-    /// The look must have been added.
+    /// Also adds what the look has of the group. The look's topics must have been added.
     pub fn add_past(&mut self, group: &Group, past: &Result<GroupPast, Fault>, look: &Snapshot) {
-        let Some(known) = self.groups.get_mut(&group.name) else { return };
+        if group.commits.is_err() && !self.groups.contains_key(&group.name) {
+            return;
+        }
+        let known = self.add_group(group, look);
         match past {
             Ok(past) => known.add_past(group, past, look),
             Err(fault) => known.past = PastEvidence::Unread { at: time::of(look.taken_at), why: fault.clone() },

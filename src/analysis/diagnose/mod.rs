@@ -106,36 +106,43 @@ const EXTERNAL_FINDERS: [Finder; 14] = [
 /// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
 const LAST_FINDERS: [Finder; 3] = [over_limit::find, abandoned::unproven, abandoned::of_topics];
 
-pub(super) fn all(observed: &Observations, groups: &mut [GroupReport], criteria: &Criteria) {
+/// Whether every replica is in sync, and no batch that was read is damaged.
+pub(super) fn are_logs_sound(observed: &Observations) -> bool {
     let mut partitions = observed.latest().topics.values().flat_map(|topic| &topic.partitions).flatten();
-    let replicas_whole = partitions.all(|partition| partition.placement.is_whole());
-    let batches_sound = !observed.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)));
-    for group in groups {
-        // One look at ten thousand groups should not pay for findings that cannot hold.
-        let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
-            .iter()
-            .any(|it| group.totals.flags.contains(*it));
-        if replicas_whole && batches_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
-            continue;
-        }
-        let mut case = Case { observed, group, criteria, found: Vec::new() };
-        if group.is_abandoned {
-            case.found.push(abandoned::of_group(&case));
-        } else {
-            let of_its_kind = match (group.is_share, group.external) {
-                (true, _) => &SHARE_FINDERS[..],
-                (_, Some(_)) => &EXTERNAL_FINDERS[..],
-                _ => &FINDERS[..],
-            };
-            for find in of_its_kind.iter().chain(&LAST_FINDERS) {
-                let found = find(&case);
-                case.found.extend(found);
-            }
-        }
-        let mut findings = case.found;
-        findings.sort_by_key(|finding| Reverse(finding.severity));
-        group.set_findings(findings);
+    partitions.all(|partition| partition.placement.is_whole())
+        && !observed.probes.reads.values().any(|read| matches!(read, Read::Damaged(_)))
+}
+
+pub(super) fn add_findings(
+    observed: &Observations,
+    group: &mut GroupReport,
+    criteria: &Criteria,
+    are_logs_sound: bool,
+) {
+    // One look at ten thousand groups should not pay for findings that cannot hold.
+    let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
+        .iter()
+        .any(|it| group.totals.flags.contains(*it));
+    if are_logs_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
+        return;
     }
+    let mut case = Case { observed, group, criteria, found: Vec::new() };
+    if group.is_abandoned {
+        case.found.push(abandoned::of_group(&case));
+    } else {
+        let of_its_kind = match (group.is_share, group.external) {
+            (true, _) => &SHARE_FINDERS[..],
+            (_, Some(_)) => &EXTERNAL_FINDERS[..],
+            _ => &FINDERS[..],
+        };
+        for find in of_its_kind.iter().chain(&LAST_FINDERS) {
+            let found = find(&case);
+            case.found.extend(found);
+        }
+    }
+    let mut findings = case.found;
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    group.set_findings(findings);
 }
 
 /// One group, with what has been found so far.

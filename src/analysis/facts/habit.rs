@@ -1,7 +1,7 @@
 //! How long records usually wait for a commit.
 
 use super::member::{MemberCommits, Partition};
-use crate::analysis::activity::{Members, offset_at};
+use crate::analysis::activity::{GroupActivity, offset_at};
 use crate::analysis::age::MARKER;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
@@ -19,6 +19,11 @@ pub struct Gap {
 impl Gap {
     fn length(&self) -> f64 {
         self.until - self.from
+    }
+
+    /// If the gap was one poll, the next may take this long.
+    pub fn longest_next_poll(&self) -> f64 {
+        POLL_GROWTH * self.length()
     }
 
     pub fn is_long(&self) -> bool {
@@ -57,13 +62,23 @@ pub fn ended_by(gaps: &[Gap], time: Time) -> &[Gap] {
     &gaps[..gaps.partition_point(|gap| gap.until <= time + SAME_COMMIT)]
 }
 
-/// Gives the gaps in which the group was empty. Only those show the habit of a job that joins for each run.
-pub fn between_runs(gaps: &[Gap], members: &Members) -> Vec<Gap> {
-    let has_a_leave = |gap: &&Gap| {
+/// Whether the partitions have no owner because the group's last member has left.
+pub fn has_left(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
+    member.partitions.iter().all(|it| it.owner.is_none()) && activity.members.emptied_at(now).is_some()
+}
+
+/// Gives the gaps that show a member's habit. Once it has left, those are only the gaps in which the group was empty,
+/// as it is between the runs of a job.
+pub fn gaps_that_count(member: &MemberCommits, activity: &GroupActivity, now: Time) -> Vec<Gap> {
+    let (gaps, members) = (of_member(member), &activity.members);
+    if !has_left(member, activity, now) {
+        return gaps;
+    }
+    let has_a_leave = |gap: &Gap| {
         let changes = &members.up_to(gap.until)[members.up_to(gap.from - SAME_COMMIT).len()..];
         changes.iter().any(|change| members.emptied_at(time::of(change.at)).is_some())
     };
-    gaps.iter().filter(has_a_leave).copied().collect()
+    gaps.into_iter().filter(has_a_leave).collect()
 }
 
 /// Gives the commit interval that the gaps show, up to the start of a wait. It is `None` without any.

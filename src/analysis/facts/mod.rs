@@ -20,7 +20,7 @@ use owners::Ownership;
 use turns::Turns;
 
 pub use member::{Backlog, CommitTime, MemberCommits, Partition};
-pub use wait::stands_alone;
+pub use wait::{is_beyond_any_poll, stands_alone};
 
 /// Lengths of time are in seconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -136,11 +136,8 @@ impl<'a> GroupFacts<'a> {
         if member.partitions.iter().all(|partition| partition.backlog.is_none()) {
             return vec![None; member.partitions.len()];
         }
-        let mut gaps = habit::of_member(member);
-        let has_left = member.partitions.iter().all(|it| it.owner.is_none()) && self.emptied_at().is_some();
-        if has_left {
-            gaps = habit::between_runs(&gaps, &self.activity.members);
-        }
+        let (gaps, has_left) =
+            (habit::gaps_that_count(member, self.activity, self.now), habit::has_left(member, self.activity, self.now));
         let facts = MemberFacts {
             group: self,
             member,
@@ -150,10 +147,6 @@ impl<'a> GroupFacts<'a> {
             around_waits: RefCell::default(),
         };
         member.partitions.iter().map(|partition| Some(facts.of_partition(partition, &partition.backlog?))).collect()
-    }
-
-    fn emptied_at(&self) -> Option<Time> {
-        self.activity.members.emptied_at(self.now)
     }
 
     fn owners_of(&self, partition: &Partition) -> &[Ownership<'a>] {

@@ -1,7 +1,9 @@
 //! Since when a record has waited at a commit that does not move.
 
-use super::member::{Backlog, Partition};
-use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT};
+use super::habit::{self, Gap};
+use super::member::{Backlog, MemberCommits, Partition};
+use crate::analysis::activity::GroupActivity;
+use crate::analysis::thresholds::*;
 use crate::analysis::time::{LONG_AGO, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,6 +44,18 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, past_read_at: Opt
     let may_have_come_at = if backlog.is_undated { seen_without.map_or(LONG_AGO, |point| point.at) } else { by_age };
     let maybe_since = may_have_come_at.max(committed_after);
     Wait { since, maybe_since: maybe_since.min(since), is_lone_batch }
+}
+
+/// Whether a record has waited through a silence of its member that no slow poll could explain. How the member got on
+/// before that then changes no verdict.
+pub fn is_beyond_any_poll(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
+    let gaps = habit::gaps_that_count(member, activity, now);
+    let longest_poll = gaps.iter().rev().take(HABIT_COMMITS).map(Gap::longest_next_poll).fold(0.0, f64::max);
+    let longest_silence = (CRITICAL_INTERVALS * longest_poll).clamp(LONG_WAIT, LONGEST_POLL);
+    let (committed_at, read_at) =
+        (member.times.last().map_or(LONG_AGO, |it| it.at), activity.past.known().map(|it| it.read_at));
+    let mut waits = member.partitions.iter().filter_map(|it| Some(of(it, it.backlog.as_ref()?, now, read_at)));
+    now - committed_at > longest_silence && waits.any(|wait| now - wait.since > longest_silence)
 }
 
 /// Producers set timestamps, and change data capture or a mirror sets old ones. Records of about the same time before

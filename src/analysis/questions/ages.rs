@@ -1,85 +1,139 @@
-//! The searches and reads that tell how old each backlog is.
+//! The searches that tell how old each backlog is.
 //!
 //! A search by time is cheap, and serves every group on the partition. So one search finds the groups that may be in
-//! doubt, and only those cost more.
+//! doubt, and only those cost more. No search is made whose answer an earlier one implies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
+use super::reads;
+use super::search_set::{SearchSet, time_for};
+use crate::analysis::abandoned;
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::Flag;
 use crate::analysis::observations::Observations;
-use crate::analysis::reading::{self, Reading};
-use crate::analysis::row_inputs::{self, RowInputs};
-use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RESTART};
-use crate::analysis::time;
-use crate::analysis::unread::{Found, unread};
-use crate::snapshot::{FaultKind, Group, Name, Position, Read, TopicPartition};
-
-/// Beyond what settles a group's status, so many of its partitions are read for its findings.
-const MOST_READS_OF_A_GROUP: usize = 16;
-/// This is for one look at the past. Each search of a partition costs its broker a look-up.
-pub const MOST_SEARCHES: usize = 25_000;
-
-pub type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
+use crate::analysis::reading::{self, Measured, Reading};
+use crate::analysis::row_inputs;
+use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RECENT};
+use crate::snapshot::{Group, Name, Position};
 
 /// Gives the ages at which a verdict can change, the least first.
-pub fn limits(observed: &Observations, criteria: &GroupCriteria) -> Vec<f64> {
+pub fn limits(observed: &Observations, criteria: &GroupCriteria) -> [f64; 3] {
     let first = criteria.at_most_the_limit(IN_DOUBT).min(observed.asked_window().unwrap_or(IN_DOUBT));
-    let mut limits = vec![first, criteria.at_most_the_limit(LONG_WAIT), criteria.stale_after.as_secs_f64()];
-    limits.dedup();
-    limits
+    [first, criteria.at_most_the_limit(LONG_WAIT), criteria.stale_after.as_secs_f64()]
 }
 
-/// Searches the lagging partitions of these groups for each age. Where a group is read, that leaves its partitions
-/// without a commit.
-pub fn searches(
-    observed: &Observations,
-    groups: &[&Group],
-    ages: &[f64],
-    is_read: impl Fn(&Group) -> bool,
-) -> Searches {
-    let mut lagging = BTreeMap::<&Name, Vec<bool>>::new();
-    for group in groups {
-        for_each_lagging(observed, group, !is_read(group), |topic, partition, _| {
-            let flags = lagging.entry(topic).or_default();
-            flags.resize(flags.len().max(partition as usize + 1), false);
-            flags[partition as usize] = true;
-        });
+/// Whether the group has no member, and no commit of it was seen to move lately. Its records are then probably old.
+pub fn seems_stopped(observed: &Observations, group: &Group) -> bool {
+    let moved_at = observed.activity.groups.get(&group.name).and_then(|it| it.last_move_at());
+    group.is_known_to_be_empty() && !group.is_share() && moved_at.is_none_or(|at| observed.now() - at > RECENT)
+}
+
+pub fn has_lag(observed: &Observations, group: &Group) -> bool {
+    let mut has_lag = false;
+    for_each_lagging(observed, group, true, |_, _, _| has_lag = true);
+    has_lag
+}
+
+/// Adds a search of the group's lagging partitions for one age. `with_commits` false leaves only those without a commit.
+pub fn search_lagging(observed: &Observations, group: &Group, age: f64, with_commits: bool, searches: &mut SearchSet) {
+    let (Some(time), mut lagging) = (time_for(observed, age), Vec::new()) else { return };
+    for_each_lagging(observed, group, with_commits, |topic, partition, _| lagging.push((topic, partition)));
+    for topic in lagging.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        searches.add(time, topic[0].0, topic.iter().map(|(_, partition)| *partition));
     }
-    let partitions = lagging.into_iter().flat_map(|(topic, flags)| {
-        (0..).zip(flags).filter(|(_, is_lagging)| *is_lagging).map(move |(partition, _)| (topic.clone(), partition))
+}
+
+/// Adds the search that gives the rate at which each of the group's partitions is written.
+pub fn search_for_rates(observed: &Observations, group: &Group, searches: &mut SearchSet) {
+    let Some(time) = time_for(observed, observed.recent_seconds()) else { return };
+    for name in group.topics() {
+        let Some(Ok(partitions)) = observed.latest().topics.get(name).map(|it| &it.partitions) else { continue };
+        searches.add(time, name, (0..).zip(partitions).filter(|(_, it)| it.log.is_ok()).map(|(number, _)| number));
+    }
+}
+
+/// Adds the searches and reads that the group's ages still lack, and returns whether there were any. `reads_all` says
+/// that each of its oldest records is read, so that only what cannot be read is searched for.
+pub fn add_lacking(
+    observed: &Observations,
+    (group, measured): (&Group, &Measured),
+    criteria: &GroupCriteria,
+    reads_all: bool,
+    (searches, positions): (&mut SearchSet, &mut Vec<Position>),
+) -> bool {
+    let limits = limits(observed, criteria);
+    let mut wanted =
+        if reads_all { reads::all(observed, group) } else { reads::few(observed, group, measured, limits[0]) };
+    // Whoever leaves a topic out may have no right to read it.
+    wanted.retain(|it| !observed.latest().other_topics.contains(&it.topic));
+
+    let times = limits.map(|age| time_for(observed, age));
+    let (mut lacking, mut rows) = (Vec::new(), measured.rows.iter().zip(&measured.searched));
+    row_inputs::for_each(observed, group, |inputs| {
+        let Some((row, searched)) = rows.next() else { return };
+        let is_unreadable = row.bracket().is_some() || row.damage().is_some();
+        if !has_unread_offsets(row) || (reads_all && row.committed().is_some() && !is_unreadable) {
+            return;
+        }
+        for (index, (age, time)) in limits.into_iter().zip(times).enumerate() {
+            let was_searched = inputs.searches.iter().any(|(at, _)| Some(*at) == time);
+            // A share group's age has a bound at its start offset too.
+            let is_implied = searched.settles(age) && !row.is_share();
+            lacking.extend((!was_searched && !is_implied).then_some((index, inputs.topic, inputs.partition)));
+        }
     });
-    for_ages(observed, partitions.collect(), ages)
+    lacking.sort_by_key(|(index, ..)| *index);
+    let mut lacks_any = !wanted.is_empty();
+    for same in lacking.chunk_by(|a, b| a.0 == b.0 && std::ptr::eq(a.1, b.1)) {
+        let (Some(time), topic) = (times[same[0].0], same[0].1) else { continue };
+        searches.add(time, topic, same.iter().map(|(.., partition)| *partition));
+        lacks_any = true;
+    }
+    positions.append(&mut wanted);
+    lacks_any
 }
 
-/// Searches the partitions on which a read was denied, or met a damaged batch.
-pub fn searches_for_unread(observed: &Observations, ages: &[f64]) -> Searches {
-    let unread = observed.probes.reads.iter().filter(|(_, read)| matches!(read, Read::Denied(_) | Read::Damaged(_)));
-    let partitions: BTreeSet<_> = unread.map(|(position, _)| (position.topic.clone(), position.partition)).collect();
-    for_ages(observed, partitions.into_iter().collect(), ages)
+fn has_unread_offsets(row: &Reading) -> bool {
+    let first_unread = |start: i64| row.committed().unwrap_or(start).max(start);
+    row.is_expected_to_be_read()
+        && row.fault().is_none()
+        && row.log().is_some_and(|log| first_unread(log.start) < log.high_watermark)
 }
 
-/// Searches the partitions without an owner on which records are stale, and may be old enough to be abandoned.
-pub fn searches_for_abandoned(observed: &Observations, groups: &[&Group], criteria: &GroupCriteria) -> Searches {
-    let age = criteria.abandoned_after.as_secs_f64();
-    let is_open =
-        |row: &Reading| row.owner_count() == 0 && !row.is_age_settled() && row.look_flags.contains(Flag::Stale);
-    let rows = groups.iter().flat_map(|group| reading::of_group(observed, group, criteria));
-    let partitions: BTreeSet<_> = rows.filter(is_open).map(|row| row.partition_id()).collect();
-    for_ages(observed, partitions.into_iter().collect(), &[age])
+/// Whether only a search can tell if a record on this row is old enough for it to be abandoned.
+pub fn may_be_older(row: &Reading) -> bool {
+    row.owner_count() == 0 && !row.is_age_settled() && row.look_flags.contains(Flag::Stale)
 }
 
-fn for_ages(observed: &Observations, partitions: Vec<TopicPartition>, ages: &[f64]) -> Searches {
-    let search = |age: &f64| {
-        let time = observed.latest().taken_at.checked_sub(std::time::Duration::try_from_secs_f64(*age).ok()?).ok()?;
-        let is_new =
-            |(topic, number): &&TopicPartition| !observed.probes.search.contains_key(&(topic.clone(), *number, time));
-        // Kafka takes times below 1 for requests of another kind.
-        (time::of(time) > 1.0).then(|| (time, partitions.iter().filter(is_new).cloned().collect()))
+/// Adds the searches for records that are older than `--abandoned-after`, and returns whether there were any. They are
+/// needless where one such record is known, or where the past shows that somebody has read meanwhile.
+pub fn search_for_abandoned(
+    observed: &Observations,
+    group: &Group,
+    criteria: &GroupCriteria,
+    searches: &mut SearchSet,
+) -> bool {
+    let (age, now, is_empty) = (criteria.abandoned_after.as_secs_f64(), observed.now(), group.is_known_to_be_empty());
+    let activity = observed.activity.groups.get(&group.name);
+    let was_used = |topic: Option<&Name>| {
+        let usage = activity.map(|it| topic.map_or_else(|| it.use_of_group(now), |topic| it.use_of_topic(topic, now)));
+        usage.is_some_and(|usage| usage.was_seen && now - usage.none_since < age)
     };
-    ages.iter().filter_map(search).collect()
+    let (Some(time), false) = (time_for(observed, age), is_empty && (criteria.must_run || was_used(None))) else {
+        return false;
+    };
+    let (rows, mut has_added) = (reading::of_group(observed, group, criteria), false);
+    let has_an_old_record = |rows: &[Reading]| rows.iter().any(|row| abandoned::is_older(row, age));
+    if is_empty && has_an_old_record(&rows) {
+        return false;
+    }
+    for rows in rows.chunk_by(|a, b| a.topic == b.topic) {
+        if rows.iter().any(may_be_older) && !has_an_old_record(rows) && (is_empty || !was_used(Some(&rows[0].topic))) {
+            searches.add(time, &rows[0].topic, rows.iter().filter(|row| may_be_older(row)).map(|row| row.partition));
+            has_added = true;
+        }
+    }
+    has_added
 }
 
 /// Visits the first unread offset of each partition that has one. `with_commits` false leaves only those that have an
@@ -117,19 +171,20 @@ fn for_each_lagging<'a>(
     }
 }
 
-/// Gives the groups for which the searches so far have not shown every unread record to be young, and those with a
-/// commit outside the log.
-pub fn maybe_in_doubt<'a>(observed: &Observations, groups: &[&'a Group]) -> Vec<&'a Group> {
-    // For each partition, this is the first offset that is known to be young.
+/// Tells the groups for which the searches so far have not shown every unread record to be younger than `age`, and those
+/// with a commit outside the log.
+pub fn maybe_in_doubt(observed: &Observations, age: f64) -> impl Fn(&Group) -> bool + Sync {
+    // For each partition, the first offset that is known to be young.
     let mut young = BTreeMap::<&Name, Vec<i64>>::new();
     for ((topic, partition, _), found) in &observed.probes.search {
-        let offsets = young.entry(topic).or_default();
-        offsets.resize(offsets.len().max(*partition as usize + 1), i64::MAX);
-        let first =
-            found.as_ref().ok().and_then(|first| first.filter(|(_, at)| observed.seconds_since(*at) > -IN_DOUBT / 3.0));
-        offsets[*partition as usize] = first.map_or(i64::MAX, |(offset, _)| offset);
+        let is_young = |(_, at): &(i64, _)| (-IN_DOUBT / 3.0..=age + 0.001).contains(&observed.seconds_since(*at));
+        if let Some((offset, _)) = found.as_ref().ok().and_then(|first| first.filter(is_young)) {
+            let (offsets, index) = (young.entry(topic).or_default(), *partition as usize);
+            offsets.resize(offsets.len().max(index + 1), i64::MAX);
+            offsets[index] = offsets[index].min(offset);
+        }
     }
-    let has_old = |group: &&Group| {
+    move |group| {
         let (mut has_old, mut known) = (false, None::<(&Name, &[i64])>);
         for_each_lagging(observed, group, true, |topic, partition, offset| {
             if known.is_none_or(|(name, _)| !std::ptr::eq(name, topic)) {
@@ -138,9 +193,8 @@ pub fn maybe_in_doubt<'a>(observed: &Observations, groups: &[&'a Group]) -> Vec<
             has_old |=
                 known.and_then(|(_, offsets)| offsets.get(partition as usize)).is_none_or(|young| offset < *young);
         });
-        has_old
-    };
-    groups.iter().copied().filter(|group| has_old(group) || has_a_commit_outside(observed, group)).collect()
+        has_old || has_a_commit_outside(observed, group)
+    }
 }
 
 fn has_a_commit_outside(observed: &Observations, group: &Group) -> bool {
@@ -151,65 +205,4 @@ fn has_a_commit_outside(observed: &Observations, group: &Group) -> bool {
             _ => false,
         })
     })
-}
-
-/// Gives every read that the group lacks. Their answers may call for one more each.
-pub fn all_reads(observed: &Observations, group: &Group) -> Vec<Position> {
-    let mut wanted = Vec::new();
-    row_inputs::for_each(observed, group, |inputs| {
-        wanted.extend(inputs.commit.and_then(|commit| needed(observed, &inputs, commit)));
-        // A share group's age has a bound at either end.
-        let start = inputs.share.filter(|share| share.lag.is_some_and(|lag| lag > 0)).and_then(|share| share.start);
-        wanted.extend(start.and_then(|start| needed(observed, &inputs, start)));
-    });
-    wanted
-}
-
-/// Gives the few reads that settle what the searches have left open.
-pub fn few_reads(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Vec<Position> {
-    let rows = reading::of_group(observed, group, criteria);
-    // The oldest and longest run of offsets is the likeliest to hold a record.
-    let old = rows
-        .iter()
-        .enumerate()
-        .filter(|(_, row)| row.committed().is_some() && !observed.latest().other_topics.contains(&row.topic))
-        .filter_map(|(index, row)| Some((index, row.old_offsets()?)));
-    let oldest =
-        old.reduce(|best, next| if (next.1.count > 1, next.1) > (best.1.count > 1, best.1) { next } else { best });
-    let has_plain_records = rows.iter().any(|row| row.age_seconds().is_some_and(|age| age > 0.0))
-        && rows.iter().all(|row| row.gap().is_none_or(|gap| gap <= 0));
-    let first_limit = limits(observed, criteria)[0];
-
-    let (mut wanted, mut extra, mut rows) = (Vec::new(), Vec::new(), rows.iter().enumerate());
-    let mut already_read = 0;
-    row_inputs::for_each(observed, group, |inputs| {
-        let Some((index, row)) = rows.next() else { return };
-        let Some(position) = inputs.commit.and_then(|commit| needed(observed, &inputs, commit)) else {
-            already_read += usize::from(row.lag().is_some_and(|lag| lag > 0));
-            return;
-        };
-        let is_refused = matches!(inputs.searches, [(_, Err(fault)), ..] if fault.kind == FaultKind::Broker);
-        let is_open = row.old_offsets().is_some_and(|old| row.age_at_least().is_none_or(|age| age < old.seconds));
-        let seen = seen_waiting(observed, &inputs, row);
-        if is_refused || oldest.is_some_and(|(oldest, _)| oldest == index) || (is_open && seen >= first_limit) {
-            wanted.push(position);
-        } else if (is_open && has_plain_records) || seen > RESTART {
-            extra.push(position);
-        }
-    });
-    wanted.extend(extra.into_iter().take(MOST_READS_OF_A_GROUP.saturating_sub(already_read)));
-    wanted
-}
-
-/// Gives the seconds for which looks have found the same offset unread.
-fn seen_waiting(observed: &Observations, inputs: &RowInputs, row: &Reading) -> f64 {
-    let since = || Some(inputs.ends.first_seen(row.committed()?)?.max(inputs.commits.moves.last()?.at));
-    since().map_or(0.0, |since| observed.now() - since)
-}
-
-fn needed(observed: &Observations, inputs: &RowInputs, offset: i64) -> Option<Position> {
-    match unread(observed, inputs, offset, inputs.log?).found {
-        Found::Needs(position) => Some(position),
-        _ => None,
-    }
 }

@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
-use super::ages::{MOST_SEARCHES, Searches};
 use crate::analysis::activity::TimedCommit;
 use crate::analysis::facts::Partition;
 use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::{IMPOSSIBLE_SPEED_UP, IN_DOUBT, SMALLEST_LEAP};
 use crate::analysis::time::{self, Time};
-use crate::snapshot::{Isolation, Name, Position, TopicPartition};
+use crate::budget::{MOST_READS_FOR_A_CHART, MOST_SEARCHES};
+use crate::snapshot::{Isolation, Name, Position, Searches, TopicPartition};
 
 /// However many partitions there are, the number of times stays within these bounds.
 const TIMES: (usize, usize) = (8, 240);
 /// A leap stands out as much as a rest of so many seconds.
 const LEAP_WEIGHT: f64 = 300.0;
-const MOST_READS: usize = 200;
 
 /// The most useful come first, so that any start of the list covers the whole span.
 pub fn times(observed: &Observations, span: RangeInclusive<Time>) -> Vec<Time> {
@@ -117,7 +116,7 @@ pub fn reads(observed: &Observations) -> Vec<Position> {
         }
     }
     wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let longest: BTreeSet<_> = wanted.into_iter().take(MOST_READS).map(|(_, position)| position).collect();
+    let longest: BTreeSet<_> = wanted.into_iter().take(MOST_READS_FOR_A_CHART).map(|(_, position)| position).collect();
     longest.into_iter().collect()
 }
 

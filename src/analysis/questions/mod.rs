@@ -2,20 +2,21 @@
 
 pub mod ages;
 pub mod chart;
+pub mod log_ends;
 pub mod past;
+pub mod reads;
+mod search_set;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::finding::Code;
-use super::observations::Observations;
-use super::report::Report;
-use crate::snapshot::{Name, TopicPartition};
+pub use search_set::SearchSet;
 
-/// How many of a hot partition's latest offsets are sampled, and for how many partitions.
-const KEY_SAMPLE: i64 = 500;
-const MOST_KEY_SAMPLES: usize = 3;
-const MOST_TRANSACTIONS: usize = 100;
+use super::finding::Code;
+use super::group::GroupReport;
+use super::observations::Observations;
+use crate::budget::{KEY_SAMPLE, MOST_KEY_SAMPLES, MOST_TRANSACTIONS};
+use crate::snapshot::{Group, Name, Topic, TopicPartition};
 
 /// Gives the topics whose retention matters and is not known yet. One look has no pace to hold against it.
 pub fn configs(observed: &Observations) -> Vec<Name> {
@@ -33,26 +34,35 @@ pub fn configs(observed: &Observations) -> Vec<Name> {
 }
 
 /// Gives the offsets whose keys would explain a hot partition.
-pub fn key_samples(observed: &Observations, report: &Report) -> Vec<(TopicPartition, Range<i64>)> {
+pub fn key_samples(observed: &Observations, groups: &[GroupReport]) -> Vec<(TopicPartition, Range<i64>)> {
     let latest = |place: TopicPartition| {
         let log = observed.latest().topics.get(&place.0)?.log(place.1)?;
         Some((place, (log.stable - KEY_SAMPLE).max(log.start)..log.stable))
     };
-    let samples = with_finding(report, Code::HotPartition).filter_map(latest);
+    let samples = with_finding(groups, Code::HotPartition).filter_map(latest);
     samples.filter(|(_, offsets)| !offsets.is_empty()).take(MOST_KEY_SAMPLES).collect()
 }
 
-pub fn has_open_transactions(observed: &Observations) -> bool {
-    let partitions = observed.latest().topics.values().flat_map(|topic| topic.partitions.iter().flatten());
-    partitions.flat_map(|partition| &partition.log).any(|log| log.stable < log.high_watermark)
+/// A partition is hot by its rate of writes, which takes a past or a second look.
+pub fn may_have_a_hot_partition(observed: &Observations, group: &Group) -> bool {
+    let moved_at = observed.activity.groups.get(&group.name).and_then(|it| it.last_move_at());
+    moved_at.is_some() && ages::has_lag(observed, group)
+}
+
+/// Gives the topics on which a transaction is open.
+pub fn with_open_transactions(observed: &Observations) -> BTreeSet<&Name> {
+    let is_held = |topic: &Topic| {
+        topic.partitions.iter().flatten().flat_map(|it| &it.log).any(|log| log.stable < log.high_watermark)
+    };
+    observed.latest().topics.iter().filter(|(_, topic)| is_held(topic)).map(|(name, _)| name).collect()
 }
 
 /// Gives the partitions whose open transactions have a finding, sorted.
-pub fn transactions(report: &Report) -> Vec<TopicPartition> {
-    with_finding(report, Code::OpenTransaction).take(MOST_TRANSACTIONS).collect()
+pub fn transactions(groups: &[GroupReport]) -> Vec<TopicPartition> {
+    with_finding(groups, Code::OpenTransaction).take(MOST_TRANSACTIONS).collect()
 }
 
-fn with_finding(report: &Report, code: Code) -> impl Iterator<Item = TopicPartition> {
-    let findings = report.groups.iter().flat_map(|group| &group.findings).filter(|finding| finding.code == code);
+fn with_finding(groups: &[GroupReport], code: Code) -> impl Iterator<Item = TopicPartition> {
+    let findings = groups.iter().flat_map(|group| &group.findings).filter(|finding| finding.code == code);
     findings.flat_map(|finding| finding.partitions.clone()).collect::<BTreeSet<_>>().into_iter()
 }

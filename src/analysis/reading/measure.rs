@@ -1,7 +1,9 @@
 //! Measures a group's rows, and raises the flags that one look can raise.
 
+use std::sync::Arc;
+
 use super::{Detail, Offset, Reading, Share, lag};
-use crate::analysis::age::{self, MARKER};
+use crate::analysis::age::{self, MARKER, OldOffsets, Searched};
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::{Flag, Flags};
 use crate::analysis::observations::Observations;
@@ -12,57 +14,83 @@ use crate::snapshot::{Fault, FaultKind, Group, Log};
 
 const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only an upper bound is known. Kafka gives it from version 4.2 on, unless the start offset is beyond the log end or was stored by an older version.";
 
-/// They are sorted by topic and partition.
+/// A group's rows, sorted by topic and partition, and what the searches by time have found for each.
+pub struct Measured {
+    pub rows: Vec<Reading>,
+    pub searched: Vec<Searched>,
+}
+
 pub fn of_group(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
-    let mut rows = Vec::with_capacity(group.commits.as_ref().map_or(0, |commits| commits.count()));
-    row_inputs::for_each(observed, group, |inputs| rows.push(Reading::measure(observed, &inputs, criteria)));
-    if group.external.is_some() {
-        rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
+    Measured::new(observed, group, criteria).rows
+}
+
+impl Measured {
+    pub fn new(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Self {
+        let count = group.commits.as_ref().map_or(0, |commits| commits.count());
+        let (mut rows, mut searched) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        row_inputs::for_each(observed, group, |inputs| {
+            let (row, found) = Reading::measure(observed, &inputs, criteria);
+            rows.push(row);
+            searched.push(found);
+        });
+        if group.external.is_some() {
+            rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
+        }
+        believe_searches(&mut rows, &searched, criteria);
+        Self { rows, searched }
     }
-    believe_searches(&mut rows, criteria);
-    rows
 }
 
 /// A search by time finds old offsets, but those may be transaction markers, aborted records, a compaction gap or
 /// records without a timestamp. So a group's oldest run of them is read, and what that read shows decides how far the
 /// others are believed.
-fn believe_searches(rows: &mut [Reading], criteria: &GroupCriteria) {
-    let refuted = rows.iter().filter(|row| row.is_age_settled()).filter_map(|row| {
-        let old = row.detail.as_ref()?.oldest_run?;
+fn believe_searches(rows: &mut [Reading], searched: &[Searched], criteria: &GroupCriteria) {
+    let refuted = rows.iter().zip(searched).filter(|(row, _)| row.is_age_settled()).filter_map(|(row, searched)| {
+        let old = searched.oldest_run?;
         // The search and the read reckon with the same timestamps, but round them differently.
         row.record_age().is_none_or(|age| age < old.seconds - 0.01).then_some(old.count)
     });
     let harmless = refuted.max().unwrap_or(MARKER);
-    for row in rows.iter_mut().filter(|row| !row.is_age_settled()) {
+    let is_stale = |old: &OldOffsets| old.seconds >= criteria.stale_after.as_secs_f64();
+    let mut shared = None::<Arc<Detail>>;
+    for (row, searched) in
+        rows.iter_mut().zip(searched).filter(|(row, it)| it.oldest.is_some() && !row.is_age_settled())
+    {
         // Neither a transaction nor a log begins with a marker.
         let begins_with_a_record = row.committed().is_none()
             || (row.look_flags.contains(Flag::OpenTransaction) && row.committed() == row.log().map(|log| log.stable));
-        let Some(detail) = &mut row.detail else { continue };
         let believed = match begins_with_a_record {
-            true => detail.oldest.filter(|old| old.count > 0),
-            false => detail.oldest_run.filter(|old| old.count > harmless),
+            true => searched.oldest.filter(|old| old.count > 0),
+            false => searched.oldest_run.filter(|old| old.count > harmless),
         };
-        detail.searched_at_least = believed.map(|old| old.seconds);
-        let is_stale = believed.is_some_and(|old| old.seconds >= criteria.stale_after.as_secs_f64());
-        row.look_flags |= Flag::Stale.only_if(is_stale && row.committed.is_some());
+        let is_believed_stale = believed.as_ref().is_some_and(is_stale);
+        row.look_flags |= Flag::Stale.only_if(is_believed_stale && row.committed.is_some());
+        if let Some(old) = searched.oldest.filter(|old| is_stale(old) && !is_believed_stale) {
+            row.detail().maybe_stale = Some(old.count);
+        }
+        let Some(searched_at_least) = believed.map(|old| Some(old.seconds)) else { continue };
+        if row.detail.is_some() {
+            row.detail().searched_at_least = searched_at_least;
+            continue;
+        }
+        // Most rows of a stopped group have this bound, and no other detail.
+        shared.take_if(|it| it.searched_at_least != searched_at_least);
+        row.detail =
+            Some(shared.get_or_insert_with(|| Arc::new(Detail { searched_at_least, ..Detail::default() })).clone());
     }
 }
 
 /// Whether a group has offsets beyond the limit that were neither read nor believed.
-pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone, criteria: &GroupCriteria) -> bool {
-    let open = rows
-        .clone()
-        .filter(|row| row.committed.is_some() && !row.is_age_settled() && !row.look_flags.contains(Flag::Stale));
-    let mut old = open.filter_map(|row| Some((&row.topic, row.old_offsets()?)));
+pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone) -> bool {
+    let open = rows.clone().filter(|row| row.committed.is_some() && !row.look_flags.contains(Flag::Stale));
+    let mut old = open.filter_map(|row| Some((&row.topic, row.detail.as_ref()?.maybe_stale?)));
     // Where the topic is written in transactions, a record and its marker would be two offsets.
     let has_markers = |topic| rows.clone().any(|row| row.topic == topic && row.gap() == Some(MARKER));
-    old.any(|(topic, old)| {
-        old.seconds >= criteria.stale_after.as_secs_f64() && (old.count != MARKER || !has_markers(topic.clone()))
-    })
+    old.any(|(topic, count)| count != MARKER || !has_markers(topic.clone()))
 }
 
 impl Reading {
-    fn measure(observed: &Observations, inputs: &RowInputs, criteria: &GroupCriteria) -> Self {
+    fn measure(observed: &Observations, inputs: &RowInputs, criteria: &GroupCriteria) -> (Self, Searched) {
         let mut row = Self {
             topic: inputs.topic.clone(),
             partition: inputs.partition,
@@ -71,6 +99,7 @@ impl Reading {
             owner: inputs.owner.cloned(),
             look_flags: Flags::default(),
             searched_at_most: f32::NAN,
+            is_read: true,
             detail: None,
         };
         if let Some(log) = inputs.log.filter(|log| log.stable != log.high_watermark) {
@@ -83,7 +112,7 @@ impl Reading {
         let (Some(log), None) = (inputs.log, &fault) else {
             row.look_flags |= Flag::Unknown;
             row.detail().fault = fault.map(Box::new);
-            return row;
+            return (row, Searched::default());
         };
         let stopped = &observed.latest().replicas.stopped;
         if !stopped.is_empty()
@@ -96,16 +125,13 @@ impl Reading {
 
         let searched = age::searched(observed, inputs, inputs.commit.unwrap_or(log.start), log);
         row.searched_at_most = searched.at_most.map_or(f32::NAN, |seconds| seconds as f32);
-        if searched.oldest.is_some() {
-            (row.detail().oldest, row.detail().oldest_run) = (searched.oldest, searched.oldest_run);
-        }
         match inputs.commit {
             Some(commit) => row.measure_unread(observed, inputs, commit, log),
             None => row.look_flags |= Flag::NoCommit,
         }
         let age = row.age_seconds().or(row.record_age());
         row.look_flags |= Flag::Stale.only_if(age.is_some_and(|age| age > criteria.stale_after.as_secs_f64()));
-        row
+        (row, searched)
     }
 
     fn measure_unread(&mut self, observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) {
@@ -115,6 +141,7 @@ impl Reading {
         self.look_flags |= Flag::OpenTransaction.only_if(unread.held_back);
         let only_markers = unread.found == Found::MarkersOnly && self.committed() == Some(commit);
         self.look_flags |= Flag::MarkersOnly.only_if(only_markers);
+        self.is_read = !matches!(unread.found, Found::Needs(_));
         match unread.found {
             Found::Record(record) => {
                 self.detail().record = Some(Box::new((age::age(observed, inputs, &record), record)))
@@ -138,7 +165,7 @@ impl Reading {
     }
 
     fn detail(&mut self) -> &mut Detail {
-        self.detail.get_or_insert_default()
+        Arc::make_mut(self.detail.get_or_insert_default())
     }
 
     /// Gives up on the lag where the broker gives none. Its start offset may still be seen to lie beyond the log end.

@@ -5,11 +5,11 @@ mod measure;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::age::{AgeBounds, OldOffsets};
+use super::age::AgeBounds;
 use super::flag::{Flag, Flags};
 use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, TopicPartition};
 
-pub use measure::{of_group, stale_is_in_doubt};
+pub use measure::{Measured, of_group, stale_is_in_doubt};
 
 /// The one definition. Neither offset is negative, so it cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
@@ -43,11 +43,13 @@ pub struct Reading {
     pub look_flags: Flags,
     /// By a search, the oldest unread record is at most this old. It is NaN where that is unknown.
     searched_at_most: f32,
+    /// False while the record at the commit has yet to be read.
+    is_read: bool,
     /// Most rows of a large report have none of this.
-    detail: Option<Box<Detail>>,
+    detail: Option<Arc<Detail>>,
 }
 
-/// Every row of a stopped group has this, so the large fields that few of those need are boxed.
+/// The large fields that few rows need are boxed.
 #[derive(Debug, Clone, Default)]
 struct Detail {
     fault: Option<Box<Fault>>,
@@ -59,11 +61,10 @@ struct Detail {
     read_fault: Option<Box<Fault>>,
     /// The bounds from several searches, where reading is denied.
     bracket: Option<AgeBounds>,
-    /// These are the oldest offsets that searches have found, and the oldest that are more than a marker.
-    oldest: Option<OldOffsets>,
-    oldest_run: Option<OldOffsets>,
-    /// It is set where such offsets are believed to hold a record, although they were not read.
+    /// The age of old offsets that a search has found, and that are believed to hold a record.
     searched_at_least: Option<f64>,
+    /// How many offsets a search has found to be stale, where they may hold no record.
+    maybe_stale: Option<i64>,
     damage: Option<Damage>,
     /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
     unreplicated: Option<Box<Result<i64, Fault>>>,
@@ -193,6 +194,10 @@ impl Reading {
         self.age_seconds().or_else(|| self.age_bounds()?.at_most)
     }
 
+    pub fn is_read(&self) -> bool {
+        self.is_read
+    }
+
     pub fn record(&self) -> Option<&Record> {
         Some(&self.detail.as_ref()?.record.as_ref()?.1)
     }
@@ -263,14 +268,9 @@ impl Reading {
         if self.searched_at_most.is_nan() {
             return AgeBounds { at_least, at_most: None };
         }
-        // The rounding takes back what the small type has added.
+        // An f32 turns 85.2 into 85.19999, so the age is rounded to the milliseconds that timestamps have.
         let at_most = (f64::from(self.searched_at_most) * 1000.0).round() / 1000.0;
         AgeBounds { at_least, at_most: Some(at_most).filter(|at_most| *at_most >= at_least.unwrap_or(0.0)) }
-    }
-
-    /// Gives the oldest offsets that a search has found from the commit on. They may hold no record.
-    pub fn old_offsets(&self) -> Option<OldOffsets> {
-        self.detail.as_ref()?.oldest
     }
 
     /// Whether its oldest record is known to be no older than this.

@@ -1,14 +1,14 @@
 //! Where one commit goes. Each mode means what it means to Kafka's own tool.
 
 use super::{Move, Skipped, Target};
-use crate::analysis::questions::ages;
+use crate::analysis::questions::reads;
 use crate::analysis::{Flag, Observations, Row};
 use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search, TopicPartition};
 
 /// A group's isolation level is unknown, so the next record on the partition is read at both.
 pub fn reads_for_skip(observed: &Observations, (topic, partition): &TopicPartition) -> Vec<Position> {
     let latest = observed.latest();
-    let mut wanted: Vec<_> = latest.groups.iter().flat_map(|group| ages::all_reads(observed, group)).collect();
+    let mut wanted: Vec<_> = latest.groups.iter().flat_map(|group| reads::all(observed, group)).collect();
     wanted.retain(|it| (&it.topic, it.partition) == (topic, *partition));
     let commits = latest.groups.iter().filter_map(|it| it.commits.as_ref().ok()?.get(topic, *partition)?.clone().ok());
     let log = latest.topics.get(topic).and_then(|it| it.log(*partition));

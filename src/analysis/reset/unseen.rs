@@ -50,7 +50,7 @@ impl Unseen {
         series.iter_mut().for_each(|times| times.retain(is_outside));
         // With little traffic, many of a job's commits only repeat its offsets.
         let went_back_at =
-            past.commits.values().filter_map(|observed| Some(observed.changes[went_back(observed)?].0)).max();
+            past.commits.values().filter_map(|history| Some(history.changes[went_back(history)?].0)).max();
         series.push(
             past.latest_commits.iter().copied().filter(|at| is_outside(at) && Some(*at) > went_back_at).collect(),
         );
@@ -70,13 +70,13 @@ impl Unseen {
 }
 
 /// Gives the times of the commits that have advanced since the offset last went back.
-fn advances(observed: &CommitHistory) -> Vec<Timestamp> {
-    observed.changes.iter().skip(went_back(observed).map_or(1, |index| index + 1)).map(|(at, _)| *at).collect()
+fn advances(history: &CommitHistory) -> Vec<Timestamp> {
+    history.changes.iter().skip(went_back(history).map_or(1, |index| index + 1)).map(|(at, _)| *at).collect()
 }
 
 /// Gives the place of the last change that went back, which only a reset does.
-fn went_back(observed: &CommitHistory) -> Option<usize> {
-    Some(observed.changes.windows(2).rposition(|pair| pair[1].1 < pair[0].1)? + 1)
+fn went_back(history: &CommitHistory) -> Option<usize> {
+    Some(history.changes.windows(2).rposition(|pair| pair[1].1 < pair[0].1)? + 1)
 }
 
 /// Gives the seconds between the last three times, if they are regular.

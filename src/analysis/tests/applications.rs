@@ -184,7 +184,7 @@ impl Score {
         access: Access,
     ) {
         let cause = group.findings.first().map_or("nothing", |finding| finding.code.name());
-        let changes = past.commits.values().flat_map(|observed| &observed.changes);
+        let changes = past.commits.values().flat_map(|history| &history.changes);
         let since_start =
             changes.map(|(at, _)| *at).filter(|at| (samples[0].0.taken_at..samples[second].0.taken_at).contains(at));
         let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();

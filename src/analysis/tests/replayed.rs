@@ -1,6 +1,6 @@
 //! A cluster that answers as that of a recording did at some second.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -93,16 +93,8 @@ pub struct Replayed<'a> {
     pub access: Access,
 }
 
-impl Cluster for Replayed<'_> {
-    fn time_left(&self) -> Duration {
-        Duration::from_hours(1)
-    }
-
-    fn within<T>(&mut self, _: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
-        work(self)
-    }
-
-    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
+impl Replayed<'_> {
+    fn search_logs(&self, wanted: &Searches) -> Search {
         let (look, mut search) = (&self.application.samples[self.second].0, Search::new());
         for (at, partitions) in wanted {
             for place @ (topic, number) in partitions {
@@ -116,7 +108,7 @@ impl Cluster for Replayed<'_> {
         search
     }
 
-    fn read(&mut self, positions: Vec<Position>, _: &Snapshot, _: &[Duration]) -> Vec<(Position, Read)> {
+    fn read(&self, positions: &BTreeSet<Position>) -> Vec<(Position, Read)> {
         let (earlier, later) = self.application.samples.split_at(self.second + 1);
         let read = |position: Position| {
             let recorded =
@@ -129,7 +121,31 @@ impl Cluster for Replayed<'_> {
             };
             (position.clone(), recorded.unwrap_or_else(made_up))
         };
-        positions.into_iter().map(read).collect()
+        positions.iter().cloned().map(read).collect()
+    }
+
+    fn configs(&self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        let config =
+            |topic: &Name| self.application.samples.iter().find_map(|(_, probes)| probes.configs.get(topic).cloned());
+        topics.iter().filter_map(|topic| Some((topic.clone(), config(topic)?))).collect()
+    }
+}
+
+impl Cluster for Replayed<'_> {
+    fn time_left(&self) -> Duration {
+        Duration::from_hours(1)
+    }
+
+    fn within<T>(&mut self, _: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        work(self)
+    }
+
+    fn ask(&mut self, round: &Round, _: &Snapshot) -> Answers {
+        Answers {
+            search: self.search_logs(&round.searches),
+            reads: self.read(&round.reads),
+            configs: self.configs(&round.configs),
+        }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
@@ -149,12 +165,6 @@ impl Cluster for Replayed<'_> {
         self.application.samples[(self.second + 1).min(self.application.seconds())].0.topics.clone()
     }
 
-    fn configs(&mut self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        let config =
-            |topic: &Name| self.application.samples.iter().find_map(|(_, probes)| probes.configs.get(topic).cloned());
-        topics.iter().filter_map(|topic| Some((topic.clone(), config(topic)?))).collect()
-    }
-
     fn transactions(&mut self, _: &[TopicPartition]) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {
         self.application.samples[self.second].1.transactions.clone()
     }
@@ -168,12 +178,12 @@ impl Cluster for Replayed<'_> {
 fn cut(whole: &GroupPast, since: Timestamp, look: &Snapshot) -> GroupPast {
     let whole_since = since.max(whole.whole_since);
     let mut past = GroupPast { whole_since, read_since: whole_since, ..GroupPast::default() };
-    for (place, observed) in &whole.commits {
-        let mut changes: Vec<_> = observed.changes.iter().copied().filter(|(at, _)| *at <= look.taken_at).collect();
+    for (place, history) in &whole.commits {
+        let mut changes: Vec<_> = history.changes.iter().copied().filter(|(at, _)| *at <= look.taken_at).collect();
         let Some(&(last_at, offset @ Some(_))) = changes.last() else { continue };
         changes.retain(|(at, _)| *at >= since || whole.first_commit_at() >= Some(since));
         let last_at =
-            (!changes.is_empty()).then(|| observed.last_at.filter(|at| *at <= look.taken_at).unwrap_or(last_at));
+            (!changes.is_empty()).then(|| history.last_at.filter(|at| *at <= look.taken_at).unwrap_or(last_at));
         if changes.is_empty() {
             changes.push((since, offset));
         }

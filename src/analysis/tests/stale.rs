@@ -1,8 +1,8 @@
 //! `stale` for groups that are not named, from one search a partition and one read a group.
 
 use super::scene::*;
-use crate::analysis::questions::ages;
-use crate::analysis::{AgeBounds, Criteria, Flag, Observations, Window};
+use crate::analysis::questions::reads;
+use crate::analysis::{AgeBounds, Criteria, Flag, Measured, Observations, Window};
 use crate::snapshot::{Fault, FaultKind};
 
 /// The partitions that are stale, the number of reads, and whether a note owns up to a doubt.
@@ -93,10 +93,12 @@ fn a_groups_age_is_that_of_its_oldest_row() {
 
 #[test]
 fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
-    for (kind, reads) in [(FaultKind::Broker, 1), (FaultKind::Timeout, 0)] {
+    for (kind, count) in [(FaultKind::Broker, 1), (FaultKind::Timeout, 0)] {
         let mut observed = Observations::new(scene(0, [old(5, 10)]).snapshot(0), Window::None);
         let now = observed.latest().taken_at;
         observed.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
-        assert_eq!(ages::few_reads(&observed, &observed.latest().groups[0], &Criteria::default().of("g")).len(), reads);
+        let group = &observed.latest().groups[0];
+        let measured = Measured::new(&observed, group, &Criteria::default().of("g"));
+        assert_eq!(reads::few(&observed, group, &measured, 15.0).len(), count);
     }
 }

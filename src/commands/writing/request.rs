@@ -13,8 +13,7 @@ use crate::config::Scope;
 use crate::kafka::Collector;
 use crate::offsets::backup::Backup;
 use crate::render::kafka_tool::Asked;
-use crate::sampling::read_records;
-use crate::snapshot::{Fault, FaultKind, Name, Problem, Search, Snapshot};
+use crate::snapshot::{Fault, FaultKind, Name, Problem, Round, Search, Snapshot};
 use crate::words::duration;
 
 /// A plan waits this long at most, to see whether regular commits go on.
@@ -200,12 +199,17 @@ fn plan_reset(collector: &mut Collector, request: &Request, observed: &mut Obser
     };
     let mut search = Search::new();
     match request.target {
-        Target::Time(time) => search = collector.search(&in_scope(observed), time),
-        Target::SkipRecord { .. } if let [partition] = &in_scope(observed)[..] => read_records(
-            observed,
-            |positions, look| collector.read(positions, look, &[]),
-            |observed| reset::reads_for_skip(observed, partition),
-        ),
+        Target::Time(time) => search = collector.search([(time, in_scope(observed).into_iter().collect())].into()),
+        Target::SkipRecord { .. } if let [partition] = &in_scope(observed)[..] => {
+            // A second round reads what the first has shown to be needed, such as the start of an open transaction.
+            for _ in 0..2 {
+                let round = Round {
+                    reads: reset::reads_for_skip(observed, partition).into_iter().collect(),
+                    ..Round::default()
+                };
+                observed.add_answers(collector.ask(&round, observed.latest()));
+            }
+        }
         _ => {}
     }
     request.plan(observed, &Report::new(observed, &Criteria::default()), &scope.named, &search)

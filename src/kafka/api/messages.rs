@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::ErrorCode;
+use super::{Batches, ErrorCode};
 use crate::snapshot::{
-    Isolation, KafkaRelease, Listing, Membership, Name, Placement, Position, Protocol, Record, ShareLags, StoredCommit,
+    Isolation, KafkaRelease, Listing, Membership, Name, Placement, Protocol, Read, ShareLags, StoredCommit,
     TopicConfig, TopicPartition,
 };
 
@@ -171,23 +171,58 @@ impl OffsetSpec {
 /// The offset comes with its record's timestamp. It is `None` if no record is as late as was asked.
 pub type ListedOffset = (TopicPartition, Result<Option<(i64, Timestamp)>, ErrorCode>);
 
-/// It asks for the first record at or after each offset, and may leave any of them without an answer.
+/// Fetch, for the first record at or after each of many offsets. The batches are decoded as they come, and dropped.
 #[derive(Debug, Clone)]
-pub struct Fetch {
+pub struct FetchFirstRecords {
     pub isolation: Isolation,
-    /// They are sorted, and so are the offsets of each.
-    pub partitions: Vec<(TopicPartition, Vec<i64>)>,
+    /// Sorted by topic and partition.
+    pub partitions: Vec<WantedRecords>,
 }
 
+#[derive(Debug, Clone)]
+pub struct WantedRecords {
+    pub place: TopicPartition,
+    /// Where to fetch. No record lies between the first of the offsets and this one.
+    pub from: i64,
+    /// Sorted.
+    pub offsets: Vec<i64>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct FoundRecords {
+    /// One for each of the first offsets, as far as the response reached.
+    pub reads: Vec<Read>,
+    /// Where to fetch for the other offsets. `None` after an error or a flawed batch.
+    pub next: Option<i64>,
+}
+
+/// Fetch, for all records from an offset on.
+#[derive(Debug, Clone)]
+pub struct FetchBatches {
+    pub isolation: Isolation,
+    /// Sorted by topic and partition.
+    pub partitions: Vec<FetchedPartition>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FetchedPartition {
+    pub place: TopicPartition,
+    pub from: i64,
+    pub max_bytes: i32,
+}
+
+/// The default of `max.partition.fetch.bytes`, for reading in bulk.
+pub const BULK_FETCH_BYTES: i32 = 1 << 20;
 /// One record is wanted from each partition, so little is fetched.
 pub const PARTITION_FETCH_BYTES: i32 = 16 << 10;
 pub const FETCH_MAX_BYTES: i32 = 4 << 20;
 
-/// How many partitions one fetch may name. Each can start a read from tiered storage. A broker
+/// How many partitions one fetch or one search by time may name. Each can start a read from tiered storage. A broker
 /// has room for 110 of those, and rejects other consumers' reads beyond that. A default consumer starts up to 50.
+/// A broker works on one request of a connection at a time, so any number of such requests may be in flight on one.
 pub const REMOTE_READS_AT_ONCE: usize = 50;
-/// The same for librdkafka's fetches and for searches by time, which start such reads too. librdkafka fetches ahead, so
-/// its last fetch can still be under way when the next search comes.
+/// The same for librdkafka, which fetches and searches on two connections. It fetches ahead, so its last fetch can
+/// still be under way when the next search comes.
 pub const OVERLAPPING_REMOTE_READS: usize = REMOTE_READS_AT_ONCE / 2;
 
 /// Kafka 3.7 takes `fetch.wait.max.ms` as the deadline of a read from tiered storage, and to
@@ -294,7 +329,8 @@ requests! {
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,
     DescribeOffsetsRetention => Duration,
     ListOffsets => Vec<ListedOffset>,
-    Fetch => Vec<(Position, Record)>,
+    FetchFirstRecords => ByPartition<FoundRecords>,
+    FetchBatches => ByPartition<Batches>,
     ListReplicaEnds => ByPartition<i64>,
     DescribeProducers => ByPartition<Vec<ActiveProducer>>,
     ListTransactions => Vec<(i64, Name)>,

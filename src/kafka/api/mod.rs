@@ -1,12 +1,14 @@
 //! Requests, responses and errors, named as Kafka's protocol names them, and the trait that carries them.
 
 mod advice;
+mod batches;
 mod error;
 mod messages;
 mod routing;
 mod transport;
 pub mod wire;
 
+pub use batches::{AbortedTransaction, Batches, RawRecord};
 pub use error::{Error, ErrorCode, Retry};
 pub use messages::*;
 pub use routing::{PARTITIONS_FOR_DIRECT_CLIENT, Route};

@@ -57,22 +57,34 @@ macro_rules! only_for_direct_client {
 pub(crate) use {only_for_direct_client, only_for_librdkafka};
 
 impl ListOffsets {
-    /// Lag rests on the log end, so that always comes from librdkafka. A search by time can wait on tiered storage, and
-    /// would hold up all that follows it on the connection.
+    /// Lag rests on the log end, so that always comes from librdkafka.
     pub fn is_better_direct(&self) -> bool {
-        matches!(self.spec, OffsetSpec::LogStart | OffsetSpec::LastStable)
-            && self.partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT
+        match self.spec {
+            OffsetSpec::HighWatermark => false,
+            OffsetSpec::LogStart | OffsetSpec::LastStable => self.partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT,
+            OffsetSpec::Time(_) => true,
+        }
     }
 }
 
 impl AnyRequest {
+    pub fn is_search(&self) -> bool {
+        matches!(self, Self::ListOffsets(ListOffsets { spec: OffsetSpec::Time(_), .. }))
+    }
+
+    /// Whether the broker reads a log for the request. That can wait on tiered storage, and holds up all that follows on
+    /// the connection.
+    pub fn reads_a_log(&self) -> bool {
+        self.is_search() || matches!(self, Self::FetchFirstRecords(_) | Self::FetchBatches(_))
+    }
+
     pub fn route(&self) -> Route {
         let is_better_direct = match self {
             only_for_librdkafka!() => false,
             only_for_direct_client!() => return Route::DirectOnly,
             // Only the direct client is told each group's type.
             Self::ListGroups(_) => true,
-            Self::Fetch(_) => true,
+            Self::FetchFirstRecords(_) | Self::FetchBatches(_) => true,
             Self::DescribeGroups(it) => {
                 it.is_in_full || it.groups.len() > 1 || it.protocol.is_some_and(|it| it != Protocol::Classic)
             }
@@ -98,8 +110,8 @@ impl AnyRequest {
                     partitions.chunks(if is_search { OVERLAPPING_REMOTE_READS } else { PARTITIONS_FOR_LIBRDKAFKA });
                 pieces.map(|piece| ListOffsets { spec, partitions: piece.to_vec() }.into_any()).collect()
             }
-            // librdkafka fetches through a reader, which gets every position that is left without an answer.
-            Self::Fetch(_) => Vec::new(),
+            // librdkafka fetches through a reader, which gets whatever is left without an answer.
+            Self::FetchFirstRecords(_) | Self::FetchBatches(_) => Vec::new(),
             whole => vec![whole],
         }
     }

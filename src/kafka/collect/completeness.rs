@@ -86,7 +86,11 @@ impl Check {
             Some(topic) => topic,
         };
         match topic {
-            Ok(topic) => Ok(Some(topic.partitions.iter().map(|placement| placement.leader).collect())),
+            Ok(topic) => {
+                let leaders = topic.partitions.iter().map(|placement| placement.leader).collect();
+                cache.topics.insert(OFFSETS_TOPIC.into(), Ok(topic));
+                Ok(Some(leaders))
+            }
             Err(error @ Error::Unanswered(_)) => Err(error),
             Err(error) => {
                 if error.code() == Some(ErrorCode::TOPIC_AUTHORIZATION_FAILED) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::denials::{Denials, Operation};
-use super::dispatcher::{Answer, Dispatcher};
+use super::dispatcher::{Answer, Calls, Dispatcher};
 use crate::kafka::api::{DescribeConfigs, Error, ErrorCode};
 use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, TopicConfig};
@@ -11,33 +11,43 @@ use crate::snapshot::{Fault, FaultKind, Name, TopicConfig};
 /// Each topic's answer has dozens of settings.
 const TOPICS_PER_REQUEST: usize = 50;
 
-pub fn configs(
-    dispatcher: &mut Dispatcher,
-    denials: &mut Denials,
-    topics: &[Name],
-) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-    let (denied, allowed): (Vec<_>, Vec<_>) =
-        topics.iter().cloned().partition(|it| denials.has(Operation::DescribeConfigs, it));
-    let mut configs: BTreeMap<_, _> = allowed.iter().map(|topic| (topic.clone(), Err(Error::LeftOut))).collect();
-    let mut calls = dispatcher.calls(Patience::new(false));
-    if let Some(broker) = dispatcher.healthy_broker() {
-        for topics in allowed.chunks(TOPICS_PER_REQUEST) {
-            dispatcher.send(&calls, broker, DescribeConfigs { topics: topics.to_vec() });
-        }
-    }
-    while let Some(Answer { request, result, .. }) = dispatcher.next(&mut calls) {
-        match result {
-            Ok(answers) => {
-                configs.extend(answers.into_iter().map(|(topic, config)| (topic, config.map_err(Error::from))))
+type ByTopic<E> = BTreeMap<Name, Result<TopicConfig, E>>;
+
+/// Settings that have been asked for, and not yet awaited.
+pub struct Configs {
+    calls: Calls<DescribeConfigs>,
+    answers: ByTopic<Error>,
+}
+
+impl Configs {
+    pub fn start(dispatcher: &mut Dispatcher, denials: &Denials, topics: &[Name]) -> Self {
+        let (denied, allowed): (Vec<_>, Vec<_>) =
+            topics.iter().cloned().partition(|it| denials.has(Operation::DescribeConfigs, it));
+        let calls = dispatcher.calls(Patience::new(false));
+        if let Some(broker) = dispatcher.healthy_broker() {
+            for topics in allowed.chunks(TOPICS_PER_REQUEST) {
+                dispatcher.send(&calls, broker, DescribeConfigs { topics: topics.to_vec() });
             }
-            Err(error) => configs.extend(request.topics.into_iter().map(|topic| (topic, Err(error.clone())))),
         }
+        let denied = denied.into_iter().map(|topic| (topic, Err(ErrorCode::TOPIC_AUTHORIZATION_FAILED.into())));
+        Self { calls, answers: allowed.into_iter().map(|topic| (topic, Err(Error::LeftOut))).chain(denied).collect() }
     }
-    let newly_denied =
-        configs.iter().filter(|(_, it)| it.as_ref().is_err_and(|it| it.fault().kind == FaultKind::Authorization));
-    newly_denied.for_each(|(topic, _)| denials.note(Operation::DescribeConfigs, topic));
-    configs.extend(denied.into_iter().map(|topic| (topic, Err(ErrorCode::TOPIC_AUTHORIZATION_FAILED.into()))));
-    configs.into_iter().map(|(topic, config)| (topic, config.map_err(|error| reworded(error.fault())))).collect()
+
+    pub fn finish(mut self, dispatcher: &mut Dispatcher, denials: &mut Denials) -> ByTopic<Fault> {
+        while let Some(Answer { request, result, .. }) = dispatcher.next(&mut self.calls) {
+            let answers: Vec<_> = match result {
+                Ok(answers) => answers.into_iter().map(|(topic, it)| (topic, it.map_err(Error::from))).collect(),
+                Err(error) => request.topics.into_iter().map(|topic| (topic, Err(error.clone()))).collect(),
+            };
+            for (topic, config) in answers {
+                if config.as_ref().is_err_and(|it| it.fault().kind == FaultKind::Authorization) {
+                    denials.note(Operation::DescribeConfigs, &topic);
+                }
+                self.answers.insert(topic, config);
+            }
+        }
+        self.answers.into_iter().map(|(topic, config)| (topic, config.map_err(|it| reworded(it.fault())))).collect()
+    }
 }
 
 fn reworded(fault: Fault) -> Fault {

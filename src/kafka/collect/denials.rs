@@ -29,6 +29,11 @@ impl Denials {
         self.0.contains_key(&(operation, topic.clone()))
     }
 
+    /// Whether a right is missing that it takes to read the topic.
+    pub fn hides(&self, topic: &Name) -> bool {
+        self.has(Operation::Describe, topic) || self.has(Operation::Read, topic)
+    }
+
     pub fn forget_old(&mut self) {
         self.0.retain(|_, when| when.elapsed() < REMEMBERED);
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::leaders::{Wanted, list_offsets};
-use super::{Denials, Dispatcher, configs, replicas};
+use super::{Configs, Denials, Dispatcher, replicas};
 use crate::kafka::api::OffsetSpec;
 use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, Snapshot, TopicPartition};
@@ -57,7 +57,7 @@ pub fn stopped(
         }
     }
     let topics: BTreeSet<_> = unread.iter().map(|((topic, _), ..)| topic.clone()).collect();
-    let configs = configs(dispatcher, denials, &Vec::from_iter(topics));
+    let configs = Configs::start(dispatcher, denials, &Vec::from_iter(topics)).finish(dispatcher, denials);
     let mut stopped = BTreeMap::new();
     for (place, placement, fault) in unread {
         let least = configs.get(&place.0).and_then(|config| config.as_ref().ok()?.min_insync_replicas);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::dispatcher::{Answer, Dispatcher};
-use crate::kafka::api::{Error, ListOffsets, OffsetSpec};
+use super::dispatcher::{Answer, Calls, Dispatcher};
+use crate::kafka::api::{Error, ListOffsets, OffsetSpec, REMOTE_READS_AT_ONCE};
 use crate::kafka::deadline::Patience;
 use crate::snapshot::{FirstOffset, TopicPartition};
 
@@ -15,17 +15,27 @@ pub type Wanted = BTreeMap<(OffsetSpec, i32), Vec<TopicPartition>>;
 
 pub type Listed = (OffsetSpec, TopicPartition, Result<FirstOffset, Error>);
 
-/// Hands on each partition's answer as it comes, since a wide topic has thousands.
-pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool, mut take: impl FnMut(Listed)) {
-    let mut calls = dispatcher.calls(Patience::for_leaders(others_wait));
+pub fn list_offsets(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool, take: impl FnMut(Listed)) {
+    let calls = send(dispatcher, wanted, others_wait);
+    receive(dispatcher, calls, take);
+}
+
+pub fn send(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool) -> Calls<ListOffsets> {
+    let calls = dispatcher.calls(Patience::for_leaders(others_wait));
     let mut requests = Vec::new();
     for ((spec, leader), partitions) in wanted {
-        let pieces = partitions.chunks(PARTITIONS_PER_REQUEST);
+        let is_search = matches!(spec, OffsetSpec::Time(_));
+        let pieces = partitions.chunks(if is_search { REMOTE_READS_AT_ONCE } else { PARTITIONS_PER_REQUEST });
         requests.extend(pieces.map(|piece| (leader, ListOffsets { spec, partitions: piece.to_vec() })));
     }
     // Brokers can work on the direct client's requests while librdkafka prepares its own.
     requests.sort_by_key(|(_, request)| !request.is_better_direct());
     requests.into_iter().for_each(|(leader, request)| dispatcher.send(&calls, leader, request));
+    calls
+}
+
+/// Hands on each partition's answer as it comes, since a wide topic has thousands.
+pub fn receive(dispatcher: &mut Dispatcher, mut calls: Calls<ListOffsets>, mut take: impl FnMut(Listed)) {
     while let Some(Answer { broker, request: ListOffsets { spec, partitions }, result }) = dispatcher.next(&mut calls) {
         let mut silence = None;
         match result {

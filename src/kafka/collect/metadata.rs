@@ -1,6 +1,6 @@
 //! Each topic's partitions and their leaders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::dispatcher::{Answer, Calls, Dispatcher};
 use crate::config::Scope;
@@ -54,6 +54,18 @@ impl Topics {
 
 pub fn describe(dispatcher: &mut Dispatcher, names: Vec<Name>) -> ByTopic {
     Topics::start(dispatcher, names).finish(dispatcher)
+}
+
+/// Adds those of the topics whose leaders are not known yet.
+pub fn describe_unknown<'a>(
+    dispatcher: &mut Dispatcher,
+    known: &mut ByTopic,
+    names: impl IntoIterator<Item = &'a Name>,
+) {
+    let mut names = Vec::from_iter(names);
+    names.dedup();
+    let unknown = names.into_iter().filter(|name| !known.get(*name).is_some_and(Result::is_ok));
+    known.extend(describe(dispatcher, Vec::from_iter(BTreeSet::from_iter(unknown.cloned()))));
 }
 
 /// Gives what a look has found out. A topic is left out if a partition failed, since its leader may change.

@@ -7,7 +7,7 @@ mod confirm;
 mod coordinators;
 mod denials;
 mod dispatcher;
-mod fetch;
+mod first_records;
 mod groups;
 mod high_watermarks;
 mod leaders;
@@ -15,6 +15,7 @@ mod listing;
 mod logs;
 mod metadata;
 mod outcome;
+mod ranges;
 mod replicas;
 mod retry;
 mod search;
@@ -41,11 +42,13 @@ use listing::{GroupList, list_groups};
 use logs::Logs;
 use outcome::Parts;
 
-pub use configs::configs;
+pub use configs::Configs;
 pub use denials::Operation;
 pub use dispatcher::Dispatcher;
-pub use fetch::fetch;
-pub use search::{leader, search, search_backwards};
+pub use first_records::FirstRecords;
+pub use metadata::{Topics, describe_unknown};
+pub use ranges::{OpenRanges, read_ranges};
+pub use search::{Searching, leader, search_backwards};
 pub use transactions::transactions;
 pub use writes::{send_once, stored_commits};
 
@@ -65,6 +68,7 @@ pub struct Cache {
 const UNTYPED_GROUPS_KEEP: Duration = Duration::from_secs(60);
 
 pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, external: &[Group]) -> Snapshot {
+    cache.topics.clear();
     // Without a group to ask about, nothing else would show whether any broker answers.
     if !scope.has_kafka_groups()
         && (scope.unread_topics || !external.is_empty())
@@ -102,7 +106,7 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, exter
             add_unread_topics(dispatcher, scope, &mut snapshot);
         }
     }
-    cache.topics = metadata::of_measured(&snapshot.topics);
+    cache.topics.append(&mut metadata::of_measured(&snapshot.topics));
     snapshot
 }
 
@@ -297,19 +301,23 @@ pub fn shows_every_topic(dispatcher: &mut Dispatcher) -> bool {
     probed.values().any(|topic| topic.partitions.as_ref().err().is_none_or(|it| it.kind == FaultKind::UnknownTopic))
 }
 
-/// Gives some partitions of a topic. `choose` is told how many it has. The leaders of the others may be down at no cost.
+/// Measures some partitions of a topic that has been described. The leaders of the others may be down at no cost.
 pub fn partitions_of(
     dispatcher: &mut Dispatcher,
+    known: &mut metadata::ByTopic,
     name: &Name,
-    choose: impl FnOnce(usize) -> BTreeSet<i32>,
+    chosen: &BTreeSet<i32>,
 ) -> Option<Topic> {
-    let mut logs = Logs::default().with([name]);
-    logs.describe(dispatcher);
-    let chosen = choose(logs.of_topic(name).len());
+    let mut logs = Logs::described([(name.clone(), known.get(name)?.clone())].into());
     for (_, partition) in (0..).zip(logs.all_partitions()).filter(|(number, _)| !chosen.contains(number)) {
         partition.leave_out();
     }
-    logs.measure(dispatcher).into_topics().remove(name)
+    let topic = logs.measure(dispatcher).into_topics().remove(name)?;
+    // Measuring follows leaders that have moved.
+    if let (Some(Ok(described)), Ok(partitions)) = (known.get_mut(name), &topic.partitions) {
+        described.partitions = partitions.iter().map(|it| it.placement.clone()).collect();
+    }
+    Some(topic)
 }
 
 fn chosen(scope: &Scope, list: &GroupList) -> Vec<Name> {

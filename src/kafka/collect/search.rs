@@ -1,80 +1,100 @@
 //! Offsets by time. A search needs no right but Describe.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::Dispatcher;
-use super::leaders::{Wanted, list_offsets};
+use super::dispatcher::{Calls, Dispatcher};
+use super::leaders::{self, Wanted};
 use super::metadata::{self, ByTopic};
 use super::retry::{Unfinished, retrying};
-use crate::kafka::api::{Error, ErrorCode, OffsetSpec, Retry};
-use crate::snapshot::{Fault, FaultKind, Position, Search, TopicPartition};
+use crate::kafka::api::{Error, ErrorCode, ListOffsets, OffsetSpec, Retry};
+use crate::snapshot::{Fault, FaultKind, Position, Search, Searches};
 
-type Searches = Vec<(Timestamp, Vec<TopicPartition>)>;
+/// Searches that have been sent, and not yet awaited.
+pub struct Searching<'a> {
+    wanted: &'a Searches,
+    calls: Calls<ListOffsets>,
+}
 
-/// Searches for several times at once, each on its own partitions. Where a leader has moved, it asks the new one.
-pub fn search(dispatcher: &mut Dispatcher, known: &mut ByTopic, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-    let (mut found, mut open) = (Search::new(), wanted.to_vec());
-    retrying(dispatcher, |dispatcher, retries| {
-        let mut names: BTreeSet<_> =
-            open.iter().flat_map(|(_, partitions)| partitions).map(|(topic, _)| topic).collect();
-        names.retain(|name| retries > 0 || !known.get(*name).is_some_and(Result::is_ok));
-        known.extend(metadata::describe(dispatcher, names.into_iter().cloned().collect()));
-        open = search_leaders(dispatcher, known, &open, false, &mut found);
-        // More requests follow within the same deadline, so one partition whose leader has moved is retried only briefly.
-        Unfinished { retry: if open.is_empty() { Retry::Never } else { Retry::Briefly }, others_wait: true }
-    });
-    found
+impl<'a> Searching<'a> {
+    pub fn start(dispatcher: &mut Dispatcher, known: &mut ByTopic, wanted: &'a Searches) -> Self {
+        metadata::describe_unknown(dispatcher, known, wanted.values().flatten().map(|(topic, _)| topic));
+        Self::send(dispatcher, known, wanted, false)
+    }
+
+    /// Where a leader has moved, the new one is asked.
+    pub fn finish(self, dispatcher: &mut Dispatcher, known: &mut ByTopic) -> Search {
+        let (mut found, mut moved) = self.receive(dispatcher, known);
+        retrying(dispatcher, |dispatcher, retries| {
+            if retries > 0 {
+                let names: BTreeSet<_> = moved.values().flatten().map(|(topic, _)| topic.clone()).collect();
+                known.extend(metadata::describe(dispatcher, Vec::from_iter(names)));
+                let (again, moved_again) = Searching::send(dispatcher, known, &moved, false).receive(dispatcher, known);
+                found.extend(again);
+                moved = moved_again;
+            }
+            // More requests follow within the same deadline, so one partition whose leader has moved is retried only briefly.
+            Unfinished { retry: if moved.is_empty() { Retry::Never } else { Retry::Briefly }, others_wait: true }
+        });
+        found
+    }
+
+    fn send(dispatcher: &mut Dispatcher, topics: &ByTopic, wanted: &'a Searches, others_wait: bool) -> Self {
+        let mut by_leader = Wanted::new();
+        for (time, partitions) in wanted {
+            for (topic, number) in partitions {
+                if let Ok(leader) = leader(topics, topic, *number) {
+                    by_leader.entry((OffsetSpec::Time(*time), leader)).or_default().push((topic.clone(), *number));
+                }
+            }
+        }
+        Self { wanted, calls: leaders::send(dispatcher, by_leader, others_wait) }
+    }
+
+    /// Gives an answer or a fault for each search, and the searches that met a leader which had moved.
+    fn receive(self, dispatcher: &mut Dispatcher, topics: &ByTopic) -> (Search, Searches) {
+        let (mut answers, mut moved) = (Vec::new(), Searches::new());
+        leaders::receive(dispatcher, self.calls, |(spec, (topic, number), offset)| {
+            if let OffsetSpec::Time(time) = spec {
+                if offset.as_ref().is_err_and(|error| error.retry() == Retry::Patiently) {
+                    moved.entry(time).or_default().insert((topic.clone(), number));
+                }
+                answers.push(((topic, number, time), offset.map_err(fault)));
+            }
+        });
+        let mut found = Search::from_iter(answers);
+        if found.len() < self.wanted.values().map(BTreeSet::len).sum() {
+            for (time, partitions) in self.wanted {
+                for (topic, number) in partitions {
+                    let why = || leader(topics, topic, *number).err().unwrap_or(Error::LeftOut).fault();
+                    found.entry((topic.clone(), *number, *time)).or_insert_with(|| Err(why()));
+                }
+            }
+        }
+        (found, moved)
+    }
 }
 
 /// Searches at each of `times`, latest first, until an answer lies at or before each position.
 /// To go further back could make a broker read indexes from tiered storage for nothing.
-pub fn search_backwards(dispatcher: &mut Dispatcher, positions: &[Position], times: &[Timestamp]) -> Search {
-    let names: BTreeSet<_> = positions.iter().map(|position| position.topic.clone()).collect();
-    let topics = metadata::describe(dispatcher, Vec::from_iter(names));
+pub fn search_backwards(
+    dispatcher: &mut Dispatcher,
+    known: &mut ByTopic,
+    positions: &[Position],
+    times: &[Timestamp],
+) -> Search {
+    metadata::describe_unknown(dispatcher, known, positions.iter().map(|position| &position.topic));
     let (mut found, mut open) = (Search::new(), Vec::from_iter(positions));
     for &time in times.iter().rev() {
-        let partitions: BTreeSet<_> = open.iter().map(|it| (it.topic.clone(), it.partition)).collect();
-        search_leaders(dispatcher, &topics, &[(time, Vec::from_iter(partitions))], !found.is_empty(), &mut found);
+        let wanted = Searches::from([(time, open.iter().map(|it| (it.topic.clone(), it.partition)).collect())]);
+        found.extend(Searching::send(dispatcher, known, &wanted, !found.is_empty()).receive(dispatcher, known).0);
         open.retain(|it| match found.get(&(it.topic.clone(), it.partition, time)) {
             Some(Ok(found)) => found.is_none_or(|(offset, _)| offset > it.offset),
             _ => false,
         });
     }
     found
-}
-
-/// It adds the answers to `found`, and returns the searches that met a leader which had moved.
-fn search_leaders(
-    dispatcher: &mut Dispatcher,
-    topics: &ByTopic,
-    searches: &[(Timestamp, Vec<TopicPartition>)],
-    others_wait: bool,
-    found: &mut Search,
-) -> Searches {
-    let (mut moved, mut wanted, left_out) = (BTreeMap::<_, Vec<_>>::new(), Wanted::new(), Error::LeftOut.fault());
-    for (time, partitions) in searches {
-        for (topic, number) in partitions {
-            let fault = match leader(topics, topic, *number) {
-                Ok(leader) => {
-                    wanted.entry((OffsetSpec::Time(*time), leader)).or_default().push((topic.clone(), *number));
-                    left_out.clone()
-                }
-                Err(error) => error.fault(),
-            };
-            found.insert((topic.clone(), *number, *time), Err(fault));
-        }
-    }
-    list_offsets(dispatcher, wanted, others_wait, |(spec, (topic, number), offset)| {
-        if let OffsetSpec::Time(time) = spec {
-            if offset.as_ref().is_err_and(|error| error.retry() == Retry::Patiently) {
-                moved.entry(time).or_default().push((topic.clone(), number));
-            }
-            found.insert((topic, number, time), offset.map_err(fault));
-        }
-    });
-    moved.into_iter().collect()
 }
 
 pub fn leader(topics: &ByTopic, topic: &str, number: i32) -> Result<i32, Error> {

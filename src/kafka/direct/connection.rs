@@ -64,8 +64,7 @@ impl Connector {
             awaited: VecDeque::new(),
             renew_at: None,
         };
-        connection.send(Api::API_VERSIONS, |_| {})?;
-        connection.versions = connection.receive(|_, body| messages::versions(body))?;
+        connection.ask_for_versions()?;
         if let Some(settings) = &client.sasl {
             let started = Instant::now();
             let life = sasl::log_in(&mut connection, settings, self.tokens.as_ref())?;
@@ -100,8 +99,8 @@ pub struct Connection {
     largest: u32,
     pub versions: Versions,
     correlation_id: i32,
-    /// A broker answers in the order of the requests.
-    awaited: VecDeque<(i32, Api)>,
+    /// The correlation id, the version and the size of each unanswered request. A broker answers them in order.
+    awaited: VecDeque<(i32, Api, usize)>,
     renew_at: Option<Instant>,
 }
 
@@ -110,20 +109,30 @@ impl Connection {
         self.renew_at.is_some_and(|time| Instant::now() >= time)
     }
 
+    pub fn unanswered_bytes(&self) -> usize {
+        self.awaited.iter().map(|(.., size)| size).sum()
+    }
+
+    pub fn ask_for_versions(&mut self) -> Result<(), Failure> {
+        self.send(Api::API_VERSIONS, |_| {})?;
+        self.versions = self.receive(|_, body| messages::versions(body))?;
+        Ok(())
+    }
+
     pub fn send(&mut self, api: Api, body: impl FnOnce(&mut Writer)) -> Result<(), Failure> {
         self.correlation_id = self.correlation_id.wrapping_add(1);
-        self.awaited.push_back((self.correlation_id, api));
         let mut frame = Writer::default();
         frame.raw(&[0; 4]).raw(&api.key.to_be_bytes()).raw(&api.version.to_be_bytes());
         frame.raw(&self.correlation_id.to_be_bytes()).string(&self.client_id).is_flexible = api.is_flexible;
         body(frame.no_tagged_fields());
         let size = (frame.bytes.len() - 4) as u32;
         frame.bytes[..4].copy_from_slice(&size.to_be_bytes());
+        self.awaited.push_back((self.correlation_id, api, frame.bytes.len()));
         Ok(self.stream.write_all(&frame.bytes)?)
     }
 
     pub fn receive<T>(&mut self, decode: impl FnOnce(Api, &mut Reader) -> Option<T>) -> Result<T, Failure> {
-        let (correlation_id, api) = self.awaited.pop_front().ok_or(Failure::Garbled)?;
+        let (correlation_id, api, _) = self.awaited.pop_front().ok_or(Failure::Garbled)?;
         let mut size = [0; 4];
         self.stream.read_exact(&mut size)?;
         let size = Some(u32::from_be_bytes(size)).filter(|size| *size <= self.largest).ok_or(Failure::Oversized)?;

@@ -107,9 +107,21 @@ impl Direct {
 
     /// Connects ahead of the first request, which then takes one round trip less.
     pub fn connect_early(&mut self, id: i32) {
-        if !self.paused.contains_key(&id) {
+        if self.paused.get(&id).is_none_or(|pause| Instant::now() >= pause.until) {
             self.worker(id);
         }
+    }
+
+    pub fn is_connected_to(&self, id: i32) -> bool {
+        self.workers.contains_key(&id)
+    }
+
+    /// Replaces each connection on which requests that nobody awaits any more are still unanswered. New requests would
+    /// wait behind those.
+    pub fn abandon_requests(&mut self) {
+        while self.poll().is_some() {}
+        let busy = self.workers.extract_if(.., |_, worker| !worker.pending.is_empty());
+        Vec::from_iter(busy.map(|(id, _)| id)).into_iter().for_each(|id| self.connect_early(id));
     }
 
     fn worker(&mut self, id: i32) -> &mut WorkerHandle {

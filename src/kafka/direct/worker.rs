@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::connection::{Connection, Connector};
@@ -10,8 +10,13 @@ use super::failure::Failure;
 use super::{Host, messages};
 use crate::kafka::api::{AnyRequest, AnyResponse, Delivery, ErrorCode, Ticket};
 
-/// This is the Java client's `max.in.flight.requests.per.connection`.
-const IN_FLIGHT: usize = 5;
+/// Requests go out without a wait for responses while so many bytes of them are unanswered. A broker's socket buffer
+/// holds 100 KB by default, so no write blocks while the broker waits for us to read.
+const BYTES_IN_FLIGHT: usize = 64 << 10;
+
+/// A broker closes a connection after `connections.max.idle.ms`, which is 10 minutes by default. Load balancers may
+/// give it only 4.
+const LONGEST_REST: Duration = Duration::from_secs(200);
 
 /// These are milliseconds, for a broker that limits how many logins a second it takes.
 const PAUSES_BETWEEN_LOGINS: [u64; 4] = [400, 700, 1000, 1000];
@@ -57,8 +62,14 @@ impl Worker {
         }
         loop {
             if self.unsent.is_empty() && self.sent.is_empty() {
-                let Ok(jobs) = inbox.recv() else { return };
-                self.unsent.extend(jobs);
+                match inbox.recv_timeout(LONGEST_REST) {
+                    Ok(jobs) => self.unsent.extend(jobs),
+                    Err(RecvTimeoutError::Timeout) => {
+                        self.connection.take_if(|it| it.is_expiring() || it.ask_for_versions().is_err());
+                        continue;
+                    }
+                    Err(RecvTimeoutError::Disconnected) => return,
+                }
             }
             let is_used = self.connection.is_some();
             let mut outcome = self.step(inbox);
@@ -84,7 +95,7 @@ impl Worker {
             None => self.connect()?,
         };
         self.unsent.extend(inbox.try_iter().flatten());
-        while (self.sent.is_empty() || self.sent.len() < IN_FLIGHT && !connection.is_expiring())
+        while (self.sent.is_empty() || connection.unanswered_bytes() < BYTES_IN_FLIGHT && !connection.is_expiring())
             && let Some((ticket, request)) = self.unsent.pop_front()
         {
             let Some(api) = messages::api(&request, &connection.versions) else {

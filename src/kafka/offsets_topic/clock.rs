@@ -1,12 +1,14 @@
 //! The past has the brokers' times and the look has ours, so the two clocks must agree.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::OffsetsTopic;
 use crate::kafka::Collector;
 use crate::kafka::api::OFFSETS_TOPIC;
-use crate::snapshot::{CLOCK_TOLERANCE, Cause, Fault, FaultKind, Name};
+use crate::snapshot::{CLOCK_TOLERANCE, Cause, Fault, FaultKind, Name, Searches};
 use crate::words;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -28,20 +30,24 @@ impl Collector {
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
         loop {
-            let partitions = match self.offsets_topic_logs(|count| (0..).take(count).collect()) {
-                Ok(partitions) => partitions,
+            let measured = self.partition_count().and_then(|count| {
+                let all = BTreeSet::from_iter((0..).take(count));
+                self.logs_and_search(&all, &Searches::new())
+            });
+            let logs = match measured {
+                Ok((logs, _)) => logs,
                 Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
                 // The past of a Spark job or a mirror holds also where the topic is hidden.
                 Err(_) => break,
             };
-            let ends: Vec<_> = partitions.iter().map(|it| Some(it.log.as_ref().ok()?.high_watermark)).collect();
+            let ends: Vec<_> = logs.iter().map(|log| Some(log.as_ref().ok()?.high_watermark)).collect();
             let grown = |before: &[Option<i64>], index: usize| {
                 before.get(index).is_some_and(|before| before.is_some() && ends[index] > *before)
             };
             let measured = (0..ends.len()).filter(|index| ends[*index].is_some());
             let asked = measured.filter(|index| first.as_deref().is_none_or(|first| grown(first, *index)));
-            let asked: Vec<_> = asked.map(|index| (Name::from(OFFSETS_TOPIC), index as i32)).collect();
-            let found = self.search(&asked, look - CLOCK_TOLERANCE);
+            let asked = asked.map(|index| (Name::from(OFFSETS_TOPIC), index as i32)).collect();
+            let found = self.search([(look - CLOCK_TOLERANCE, asked)].into());
             if found.values().any(|it| matches!(it, Ok(Some(_)))) {
                 break;
             }

@@ -151,6 +151,7 @@ impl<'a> Gatherer<'a> {
             whole_until: self.pending_at,
             used_at: self.last_commit_at.max(self.members_changed_at),
             rested_since: None,
+            newest_record_at: None,
             lacks_a_commit,
             commits: BTreeMap::from_iter(histories),
             longest_pause: if times.len() > LEAST_PAUSES { pauses.max() } else { None },

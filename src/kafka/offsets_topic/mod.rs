@@ -16,48 +16,54 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::api::{ErrorCode, OFFSETS_TOPIC, partition_of};
-use super::rdkafka::Role;
+use super::api::{ErrorCode, OFFSETS_TOPIC};
+use super::clients::Clients;
+use super::collect::Searching;
 use super::records::ranges::RangeReader;
 use super::{Collector, Operation, collect};
 use crate::budget::ReadBudget;
-use crate::snapshot::{
-    Fault, FaultKind, Group, GroupPast, Isolation, Log, Name, Partition, Reach, Search, Snapshot, TopicPartition,
-};
+use crate::snapshot::{Fault, FaultKind, Group, GroupPast, Isolation, Log, Name, Reach, Search, Searches, Snapshot};
 
 pub use pasts::{OffsetsTopic, read_pasts};
 
 /// A transaction holds its commits open for milliseconds, unless its producer has died.
 const TRANSACTION_PATIENCE: Duration = Duration::from_millis(400);
 
+/// Indexed by partition.
+pub type Logs = Vec<Result<Log, Fault>>;
+
 type Pasts = BTreeMap<Name, Result<GroupPast, Fault>>;
 
 impl OffsetsTopic for Collector {
-    fn logs(&mut self, groups: &[&Group]) -> Result<Vec<Result<Log, Fault>>, Fault> {
-        let of_groups = |count| groups.iter().filter_map(|it| partition_of(&it.name, count)).collect();
-        let logs_of = |partitions: Vec<Partition>| Vec::from_iter(partitions.into_iter().map(|it| it.log));
-        let mut logs = logs_of(self.offsets_topic_logs(of_groups)?);
-        // The reader connects only now, since a client that has been refused must not ask for the topic.
-        self.clients
-            .iter_mut()
-            .try_for_each(|clients| clients.fetcher(Role::OffsetsTopic(Isolation::Committed)).map(drop))?;
+    fn partition_count(&mut self) -> Result<usize, Fault> {
+        let name = Name::from(OFFSETS_TOPIC);
+        if self.cache.denials.hides(&name) {
+            return Err(denied());
+        }
+        if !self.cache.topics.contains_key(&name) {
+            self.follow_up(|dispatcher, cache| collect::describe_unknown(dispatcher, &mut cache.topics, [&name]));
+        }
+        match self.cache.topics.get(&name).ok_or_else(absent)? {
+            Ok(topic) => Ok(topic.partitions.len()),
+            Err(error) => Err(of_offsets_topic(&error.fault())),
+        }
+    }
+
+    fn measure(&mut self, partitions: &BTreeSet<i32>, searches: &Searches) -> Result<(Logs, Search), Fault> {
+        let (mut logs, search) = self.logs_and_search(partitions, searches)?;
         let end = Instant::now() + TRANSACTION_PATIENCE;
         while logs.iter().flatten().any(|log| log.stable < log.high_watermark)
             && Instant::now() < end
             && self.sleep_until(Instant::now() + TRANSACTION_PATIENCE / 16)
-            && let Ok(later) = self.offsets_topic_logs(of_groups)
+            && let Ok((later, _)) = self.logs_and_search(partitions, &Searches::new())
         {
-            for (log, later) in logs.iter_mut().zip(logs_of(later)) {
+            for (log, later) in logs.iter_mut().zip(later) {
                 if let (Ok(log), Ok(later)) = (log, later) {
                     log.stable = later.stable.min(log.high_watermark);
                 }
             }
         }
-        Ok(logs)
-    }
-
-    fn search_for(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        self.search_all(wanted)
+        Ok((logs, search))
     }
 
     fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], isolation: Isolation) -> Result<(), Fault> {
@@ -75,10 +81,8 @@ impl Collector {
         let wanted = look.groups.iter().filter(|group| group.commits.is_ok() && reaches.contains_key(&group.name));
         let (shares, groups): (Vec<_>, Vec<_>) =
             wanted.filter(|group| group.external.is_none()).partition(|group| group.is_share());
+        self.clients.iter_mut().for_each(Clients::abandon_reads);
         let pasts = if groups.is_empty() { Ok(Pasts::new()) } else { read_pasts(self, &groups, look, reaches, budget) };
-        for isolation in [Isolation::Committed, Isolation::Uncommitted] {
-            self.clients.iter_mut().for_each(|clients| clients.close(Role::OffsetsTopic(isolation)));
-        }
         let unknown =
             |groups: &[&Group], fault: Fault| groups.iter().map(|it| (it.name.clone(), Err(fault.clone()))).collect();
         let why = "Kafka does not store a share group's progress in __consumer_offsets. To get a history of it, keep watch --record running.";
@@ -92,15 +96,16 @@ impl Collector {
         pasts
     }
 
-    /// Gives all partitions, and measures those that `choose` takes from so many.
-    fn offsets_topic_logs(&mut self, choose: impl FnOnce(usize) -> BTreeSet<i32>) -> Result<Vec<Partition>, Fault> {
-        let name = Name::from(OFFSETS_TOPIC);
-        if [Operation::Describe, Operation::Read].into_iter().any(|it| self.cache.denials.has(it, &name)) {
-            return Err(denied());
-        }
-        let topic =
-            self.follow_up(|dispatcher, _| collect::partitions_of(dispatcher, &name, choose)).ok_or_else(absent)?;
-        topic.partitions.map_err(|why| of_offsets_topic(&why))
+    /// Measures the chosen partitions while the searches are under way.
+    fn logs_and_search(&mut self, chosen: &BTreeSet<i32>, searches: &Searches) -> Result<(Logs, Search), Fault> {
+        let (topic, search) = self.follow_up(|dispatcher, cache| {
+            let searching = Searching::start(dispatcher, &mut cache.topics, searches);
+            let topic = collect::partitions_of(dispatcher, &mut cache.topics, &OFFSETS_TOPIC.into(), chosen);
+            (topic, searching.finish(dispatcher, &mut cache.topics))
+        });
+        self.settings.trace.step(format_args!("{OFFSETS_TOPIC} measured; searches: {}", search.len()));
+        let partitions = topic.ok_or_else(absent)?.partitions.map_err(|why| of_offsets_topic(&why))?;
+        Ok((partitions.into_iter().map(|it| it.log).collect(), search))
     }
 }
 

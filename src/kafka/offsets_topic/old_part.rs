@@ -12,7 +12,7 @@ use super::record::{Entry, Key, MemberRecord};
 use super::scan::Mark;
 use super::{Pasts, disagreement};
 use crate::kafka::api::ErrorCode;
-use crate::kafka::rdkafka::ffi::RawRecord;
+use crate::kafka::api::RawRecord;
 use crate::kafka::records::ranges::RangeReader;
 use crate::snapshot::{Fault, Group, GroupPast, LEAST_SILENCE, Name};
 

@@ -7,18 +7,18 @@ use jiff::Timestamp;
 use super::group::Gatherer;
 use super::old_part::{OldPartition, OldParts, Sought};
 use super::scan::{Mark, Scan, Scans};
-use super::{Pasts, absent, clock, of_offsets_topic};
+use super::{Logs, Pasts, absent, clock, of_offsets_topic};
 use crate::budget::ReadBudget;
 use crate::kafka::api::{OFFSETS_TOPIC, partition_of};
 use crate::kafka::records::ranges::RangeReader;
-use crate::snapshot::{Fault, FaultKind, Group, Isolation, Log, Name, Reach, Search, Snapshot, TopicPartition};
+use crate::snapshot::{Fault, FaultKind, Group, Isolation, Log, Name, Reach, Search, Searches, Snapshot};
 
 /// The topic `__consumer_offsets` of a cluster, or of the simulator.
 pub trait OffsetsTopic {
-    /// Gives the log of every partition. Only those of these groups need be measured.
-    fn logs(&mut self, groups: &[&Group]) -> Result<Vec<Result<Log, Fault>>, Fault>;
+    fn partition_count(&mut self) -> Result<usize, Fault>;
 
-    fn search_for(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search;
+    /// One round. Of the logs, only those of these partitions need be measured.
+    fn measure(&mut self, partitions: &BTreeSet<i32>, searches: &Searches) -> Result<(Logs, Search), Fault>;
 
     fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], isolation: Isolation) -> Result<(), Fault>;
 
@@ -49,7 +49,8 @@ pub fn read_pasts(
         let due = scans.due();
         goes_on = goes_on && read(topic, &mut scans, &due, isolation)?;
     }
-    clock::check_brokers(scans.last_at(), topic.now())?;
+    let newest_record_at = scans.last_at();
+    clock::check_brokers(newest_record_at, topic.now())?;
 
     let mut old = OldParts { all: BTreeMap::new(), bytes_left: scans.bytes_left(), run_length: budget.first_run };
     let why_cut_short = scans.why_cut_short();
@@ -68,6 +69,7 @@ pub fn read_pasts(
     let due = Vec::from_iter(old.all.iter().filter(|(_, part)| !part.is_read_to_its_end()).map(|(number, _)| *number));
     read(topic, &mut old, &due, Isolation::Committed)?;
     old.add_to(&mut pasts, look.taken_at);
+    pasts.values_mut().flatten().for_each(|past| past.newest_record_at = newest_record_at);
     Ok(pasts)
 }
 
@@ -101,25 +103,25 @@ fn locate<'a>(
     groups: &[&'a Group],
     reaches: &BTreeMap<Name, Reach>,
 ) -> Result<(usize, BTreeMap<i32, Place<'a>>, Pasts), Fault> {
-    let logs = topic.logs(groups)?;
+    let count = topic.partition_count()?;
     let mut placed = BTreeMap::<i32, (Vec<&Group>, Reach)>::new();
     for group in groups {
-        let (number, own) = (partition_of(&group.name, logs.len()).ok_or_else(absent)?, reaches[&group.name]);
+        let (number, own) = (partition_of(&group.name, count).ok_or_else(absent)?, reaches[&group.name]);
         let (groups, reach) = placed.entry(number).or_insert((Vec::new(), own));
         groups.push(group);
         (reach.needed, reach.wanted) = (reach.needed.min(own.needed), reach.wanted.min(own.wanted));
         reach.old_before = reach.old_before.max(own.old_before);
     }
-    let mut searches = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut searches = Searches::new();
     for (number, (_, reach)) in &placed {
         for time in [reach.needed, reach.wanted].into_iter().chain(reach.old_before) {
             searches.entry(time).or_default().insert((Name::from(OFFSETS_TOPIC), *number));
         }
     }
-    let searches = Vec::from_iter(searches.into_iter().map(|(time, places)| (time, Vec::from_iter(places))));
-    let (found, mut places, mut failed) = (topic.search_for(&searches), BTreeMap::new(), Pasts::new());
+    let (logs, found) = topic.measure(&placed.keys().copied().collect(), &searches)?;
+    let (mut places, mut failed) = (BTreeMap::new(), Pasts::new());
     for (number, (groups, reach)) in placed {
-        let place = logs[number as usize].clone().and_then(|log| {
+        let place = logs.get(number as usize).cloned().unwrap_or_else(|| Err(absent())).and_then(|log| {
             let mark = |time| {
                 let first =
                     found.get(&(OFFSETS_TOPIC.into(), number, time)).cloned().unwrap_or_else(|| Err(absent()))?;
@@ -136,5 +138,5 @@ fn locate<'a>(
             Err(why) => failed.extend(groups.iter().map(|it| (it.name.clone(), Err(of_offsets_topic(&why))))),
         }
     }
-    Ok((logs.len(), places, failed))
+    Ok((count, places, failed))
 }

@@ -11,8 +11,8 @@ use super::runs::Extent;
 use super::wholeness::{Run, Wholeness};
 use super::{disagreement, fault};
 use crate::budget::ReadBudget;
+use crate::kafka::api::RawRecord;
 use crate::kafka::api::{ErrorCode, partition_of};
-use crate::kafka::rdkafka::ffi::RawRecord;
 use crate::kafka::records::ranges::RangeReader;
 use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Isolation, Log, Name};
 
@@ -46,6 +46,7 @@ pub struct Scan<'a> {
 
 #[derive(Default)]
 struct Cost {
+    records: usize,
     bytes: usize,
     kept_bytes: usize,
     optional_bytes: usize,
@@ -92,7 +93,18 @@ impl<'a> Scan<'a> {
             end.saturating_sub(length)
         } else if cost.optional_bytes < budget.optional_bytes {
             let lowest_wanted = self.wanted.offset - budget.lead_in / scans;
-            end.saturating_sub(if is_sparse { length } else { first_run }).max(lowest_wanted)
+            // All scans together must not go far beyond the bytes that are left.
+            let bytes_of_a_record = (cost.bytes / cost.records.max(1)).max(1);
+            let affordable = ((budget.optional_bytes - cost.optional_bytes) / bytes_of_a_record) as i64 / scans;
+            let grown = length.saturating_mul(2).min(affordable).min(budget.longest_run / scans).max(first_run);
+            end.saturating_sub(if is_sparse {
+                length
+            } else if self.records == 0 {
+                first_run
+            } else {
+                grown
+            })
+            .max(lowest_wanted)
         } else {
             self.needed.offset
         }
@@ -103,7 +115,7 @@ impl<'a> Scan<'a> {
         self.run.note(record.offset, at, key);
         self.last_at = self.last_at.max(Some(at));
         (self.records, self.records_in_run) = (self.records + 1, self.records_in_run + 1);
-        cost.bytes += record.size();
+        (cost.records, cost.bytes) = (cost.records + 1, cost.bytes + record.size());
         cost.optional_bytes += if record.offset < self.needed.offset { record.size() } else { 0 };
         let Some(key) = Key::parse(key) else { return };
         let place_of = |group| partition_of(str::from_utf8(group).ok()?, self.partitions);

@@ -11,7 +11,7 @@ use openssl::x509::X509;
 use super::ffi::{Anchors, Callbacks, Client, Conf};
 use crate::config::client::{ClientSettings, Sasl, Tls, Trust, stores, system_authorities};
 use crate::config::{Property, Settings};
-use crate::kafka::api::{FETCH_MAX_BYTES, FETCH_WAIT_MS, PARTITION_FETCH_BYTES};
+use crate::kafka::api::{BULK_FETCH_BYTES, FETCH_MAX_BYTES, FETCH_WAIT_MS, PARTITION_FETCH_BYTES};
 use crate::kafka::throttles::Throttles;
 use crate::snapshot::Isolation;
 
@@ -60,9 +60,6 @@ const READER: &[(&str, &str)] = &[
     ("fetch.error.backoff.ms", "100"),
 ];
 
-/// The offsets topic is read in bulk, with the fetch size of a default consumer.
-const OFFSETS_TOPIC_FETCH_BYTES: i32 = 1 << 20;
-
 /// The demo's mock cluster has no tiers, and waits whatever the minimum.
 const DEMO_FETCH_WAIT_MS: i32 = 0;
 
@@ -84,7 +81,7 @@ pub fn client(settings: &Settings, role: Role, throttles: Arc<Throttles>) -> Res
         fixed.extend(READER.iter().chain(&[("isolation.level", level)]));
         let wait = if settings.is_demo { DEMO_FETCH_WAIT_MS } else { FETCH_WAIT_MS };
         let (of_partition, of_all) = match role {
-            Role::OffsetsTopic(_) => (OFFSETS_TOPIC_FETCH_BYTES, OFFSETS_TOPIC_FETCH_BYTES),
+            Role::OffsetsTopic(_) => (BULK_FETCH_BYTES, BULK_FETCH_BYTES),
             _ => (PARTITION_FETCH_BYTES, FETCH_MAX_BYTES),
         };
         for (key, number) in

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use crate::budget::MOST_RECORD_BYTES;
 use crate::kafka::api::{ErrorCode, OVERLAPPING_REMOTE_READS};
 use crate::kafka::clients::Clients;
 use crate::kafka::deadline::Deadline;
@@ -14,8 +15,6 @@ use crate::snapshot::{Fault, FaultKind, Isolation, Position, Read, TopicPartitio
 const NEAR: i64 = 50;
 /// librdkafka fetches ahead on every partition that is started, and holds each record in memory.
 const PARTITIONS_AT_ONCE: usize = 1000;
-/// Of the records of one look.
-const MOST_BYTES: usize = 256 << 20;
 
 /// The offsets still to read in each partition, rising.
 type Wanted = BTreeMap<TopicPartition, VecDeque<i64>>;
@@ -29,28 +28,29 @@ struct Queue {
     started: usize,
 }
 
+/// Adds to `reads`, whose records count against the limit on bytes too.
 pub fn read(
     clients: &mut Clients,
     deadline: &Deadline,
     mut positions: Vec<Position>,
     leader_of: LeaderOf,
-) -> Vec<(Position, Read)> {
+    reads: &mut Vec<(Position, Read)>,
+) {
     positions.sort();
     positions.dedup();
-    let mut reads = Vec::with_capacity(positions.len());
     for isolation in [Isolation::Committed, Isolation::Uncommitted] {
         let mut wanted = Wanted::new();
         for position in positions.iter().filter(|position| position.isolation == isolation) {
             wanted.entry((position.topic.clone(), position.partition)).or_default().push_back(position.offset);
         }
-        let mut reader = Reader { deadline, isolation, wanted, bytes: 0, reads: &mut reads };
+        let bytes = reads.iter().map(|(_, read)| read.record_size()).sum();
+        let mut reader = Reader { deadline, isolation, wanted, bytes, reads };
         if !reader.wanted.is_empty()
-            && let Err(fault) = clients.reader(isolation).and_then(|connection| reader.run(connection, leader_of))
+            && let Err(fault) = reader.check_limits().and_then(|()| reader.run(clients.reader(isolation)?, leader_of))
         {
             reader.fail_all(&fault);
         }
     }
-    reads
 }
 
 struct Reader<'a> {
@@ -71,18 +71,7 @@ impl Reader<'_> {
             queues.entry(leader_of(place)).or_default().waiting.push_back(place.clone());
         }
         while !self.wanted.is_empty() {
-            if self.deadline.has_passed() {
-                let late = format!(
-                    "records were not read within {}. Raise --timeout, or use --no-age.",
-                    self.deadline.shown()
-                );
-                return Err(self.deadline.interruption().unwrap_or_else(|| Fault::new(FaultKind::Timeout, late)));
-            }
-            if self.bytes > MOST_BYTES {
-                let message =
-                    "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
-                return Err(Fault::new(FaultKind::Timeout, message));
-            }
+            self.check_limits()?;
             let mut fetched = fetcher.next(Duration::ZERO);
             if fetched.is_none() {
                 // Partitions start together, since each start makes librdkafka go through all of a broker's partitions.
@@ -108,6 +97,19 @@ impl Reader<'_> {
                     queue.waiting.push_back(place);
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn check_limits(&self) -> Result<(), Fault> {
+        if self.deadline.has_passed() {
+            let late =
+                format!("records were not read within {}. Raise --timeout, or use --no-age.", self.deadline.shown());
+            return Err(self.deadline.interruption().unwrap_or_else(|| Fault::new(FaultKind::Timeout, late)));
+        }
+        if self.bytes > MOST_RECORD_BYTES {
+            let message = "reading stopped after 256 MB of records. Choose fewer groups or topics, or use --no-age.";
+            return Err(Fault::new(FaultKind::Timeout, message));
         }
         Ok(())
     }

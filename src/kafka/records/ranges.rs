@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::kafka::Collector;
-use crate::kafka::api::{Error, ErrorCode};
+use crate::kafka::api::{Error, ErrorCode, RawRecord};
+use crate::kafka::collect::{self, OpenRanges};
 use crate::kafka::rdkafka::Role;
-use crate::kafka::rdkafka::ffi::{Fetcher, RawRecord};
+use crate::kafka::rdkafka::ffi::Fetcher;
 use crate::snapshot::{Fault, FaultKind, Isolation, Name};
 
 /// Says what to read, and takes the records.
@@ -33,33 +34,47 @@ impl Collector {
         partitions: &[i32],
         isolation: Isolation,
     ) -> Result<(), Fault> {
+        let first_range = |partition: &i32| Some((*partition, reader.next_range(*partition, 0)?));
+        let mut open: OpenRanges = partitions.iter().filter_map(first_range).collect();
+        let mut reader = Counted { reader, records: 0, bytes: 0 };
+        self.follow_up(|dispatcher, cache| {
+            collect::describe_unknown(dispatcher, &mut cache.topics, [topic]);
+            collect::read_ranges(dispatcher, &cache.topics, (topic, isolation), &mut open, &mut reader);
+        });
+        let is_done = open.is_empty() || reader.has_had_enough();
+        let outcome = if is_done { Ok(()) } else { self.read_with_librdkafka(&mut reader, topic, open, isolation) };
+        self.settings.trace.step(format_args!("{topic} read; records: {}, bytes: {}", reader.records, reader.bytes));
+        outcome
+    }
+
+    fn read_with_librdkafka(
+        &mut self,
+        reader: &mut impl RangeReader,
+        topic: &Name,
+        mut due: OpenRanges,
+        isolation: Isolation,
+    ) -> Result<(), Fault> {
+        self.check_time_for_records()?;
         let clients = self.clients.as_mut().ok_or_else(|| Error::LeftOut.fault())?;
         let connection = clients.fetcher(Role::OffsetsTopic(isolation))?;
         connection.bootstrap(&self.deadline)?;
-        let (mut fetcher, mut ends) = (Fetcher::new(&connection.client), BTreeMap::new());
-        let mut due = Vec::from_iter(partitions.iter().map(|partition| (*partition, 0)));
-        let (mut records, mut bytes) = (0, 0);
-        let outcome = loop {
-            for (partition, next_record) in due.drain(..) {
-                let Some(range) = reader.next_range(partition, next_record) else { continue };
+        let client = connection.client.clone();
+        let (mut fetcher, mut ends) = (Fetcher::new(&client), BTreeMap::new());
+        loop {
+            while let Some((partition, range)) = due.pop_first() {
                 match fetcher.start(&(topic.clone(), partition), range.start) {
                     Ok(()) => _ = ends.insert(partition, range.end),
                     Err(error) => reader.fail(partition, error),
                 }
             }
             if ends.is_empty() || reader.has_had_enough() {
-                break Ok(());
+                return Ok(());
             }
-            let wait = self.deadline.slice();
-            if wait.is_zero() {
-                let late = Fault::new(FaultKind::Timeout, "its records did not come in time. Raise --timeout.");
-                break Err(self.deadline.interruption().unwrap_or(late));
-            }
-            let ended = fetcher.next_raw(wait, |partition, offset, fetched| {
+            self.check_time_for_records()?;
+            let ended = fetcher.next_raw(self.deadline.slice(), |partition, offset, fetched| {
                 let end = *ends.get(&partition)?;
                 match fetched {
                     Ok(record) if record.offset < end => {
-                        (records, bytes) = (records + 1, bytes + record.size());
                         reader.take(partition, &record);
                         (record.offset + 1 == end).then_some((partition, Ok(end)))
                     }
@@ -73,12 +88,15 @@ impl Collector {
             ends.remove(&partition);
             fetcher.stop(&(topic.clone(), partition));
             match outcome {
-                Ok(next_record) => due.push((partition, next_record)),
+                Ok(next_record) => due.extend(reader.next_range(partition, next_record).map(|it| (partition, it))),
                 Err(error) => reader.fail(partition, error),
             }
-        };
-        self.settings.trace.step(format_args!("{topic} read; records: {records}, bytes: {bytes}"));
-        outcome
+        }
+    }
+
+    fn check_time_for_records(&self) -> Result<(), Fault> {
+        let late = || Fault::new(FaultKind::Timeout, "its records did not come in time. Raise --timeout.");
+        if self.deadline.has_passed() { Err(self.deadline.interruption().unwrap_or_else(late)) } else { Ok(()) }
     }
 
     /// Reads one range of each partition. `ranges` is indexed by partition, and `visit` gets that index.
@@ -93,6 +111,32 @@ impl Collector {
         let mut reader = OneRangeEach { ranges, visit, error: None };
         self.read_for(&mut reader, topic, &partitions, Isolation::Committed)?;
         reader.error.map_or(Ok(()), |error| Err(error.fault()))
+    }
+}
+
+/// Counts what a reader takes, for `--verbose`.
+struct Counted<'a, R> {
+    reader: &'a mut R,
+    records: usize,
+    bytes: usize,
+}
+
+impl<R: RangeReader> RangeReader for Counted<'_, R> {
+    fn next_range(&mut self, partition: i32, next_record: i64) -> Option<Range<i64>> {
+        self.reader.next_range(partition, next_record)
+    }
+
+    fn take(&mut self, partition: i32, record: &RawRecord) {
+        (self.records, self.bytes) = (self.records + 1, self.bytes + record.size());
+        self.reader.take(partition, record);
+    }
+
+    fn fail(&mut self, partition: i32, error: ErrorCode) {
+        self.reader.fail(partition, error);
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.reader.has_had_enough()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A scene's cluster at one second, which answers the questions that follow a look.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -18,6 +18,28 @@ impl Staged<'_> {
     fn in_time(&self) -> Result<(), Fault> {
         if self.scene.times_out { Err(Fault::new(FaultKind::Timeout, "the time ran out.")) } else { Ok(()) }
     }
+
+    fn search_logs(&self, wanted: &Searches) -> Search {
+        let all = wanted
+            .iter()
+            .flat_map(|(at, partitions)| partitions.iter().map(move |(topic, number)| (topic.clone(), *number, *at)));
+        let search = |number: i32, at| self.in_time().map(|()| self.scene.parts[number as usize].search(at, self.now));
+        all.map(|key| (key.clone(), search(key.1, key.2))).collect()
+    }
+
+    fn read(&self, positions: &BTreeSet<Position>, look: &Snapshot) -> Vec<(Position, Read)> {
+        let read = |at: &Position| match self.in_time() {
+            Ok(()) => {
+                self.scene.parts[at.partition as usize].read(at, look.topics["t"].log(at.partition).unwrap(), self.now)
+            }
+            Err(fault) => Read::Failed(fault),
+        };
+        positions.iter().map(|position| (position.clone(), read(position))).collect()
+    }
+
+    fn configs(&self, topics: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
+        topics.iter().map(|topic| (topic.clone(), Ok(self.scene.config.clone()))).collect()
+    }
 }
 
 impl Cluster for Staged<'_> {
@@ -29,22 +51,12 @@ impl Cluster for Staged<'_> {
         work(self)
     }
 
-    fn search(&mut self, wanted: &[(Timestamp, Vec<TopicPartition>)]) -> Search {
-        let all = wanted
-            .iter()
-            .flat_map(|(at, partitions)| partitions.iter().map(move |(topic, number)| (topic.clone(), *number, *at)));
-        let search = |number: i32, at| self.in_time().map(|()| self.scene.parts[number as usize].search(at, self.now));
-        all.map(|key| (key.clone(), search(key.1, key.2))).collect()
-    }
-
-    fn read(&mut self, positions: Vec<Position>, look: &Snapshot, _: &[Duration]) -> Vec<(Position, Read)> {
-        let read = |at: &Position| match self.in_time() {
-            Ok(()) => {
-                self.scene.parts[at.partition as usize].read(at, look.topics["t"].log(at.partition).unwrap(), self.now)
-            }
-            Err(fault) => Read::Failed(fault),
-        };
-        positions.iter().map(|position| (position.clone(), read(position))).collect()
+    fn ask(&mut self, round: &Round, look: &Snapshot) -> Answers {
+        Answers {
+            search: self.search_logs(&round.searches),
+            reads: self.read(&round.reads, look),
+            configs: self.configs(&round.configs),
+        }
     }
 
     fn pasts(&mut self, _: &Snapshot, _: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
@@ -63,10 +75,6 @@ impl Cluster for Staged<'_> {
 
     fn topics_after(&mut self, _: &[Name], _: Timestamp, _: Duration) -> BTreeMap<Name, Topic> {
         self.scene.snapshot(self.now + 1).topics
-    }
-
-    fn configs(&mut self, _: &[Name]) -> BTreeMap<Name, Result<TopicConfig, Fault>> {
-        [("t".into(), Ok(self.scene.config.clone()))].into()
     }
 
     fn transactions(&mut self, _: &[TopicPartition]) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {

@@ -156,11 +156,9 @@ fn a_search_that_meets_a_moved_leader_is_asked_again() {
             (Cluster::new(&script), Timeout { length: Duration::from_millis(TIMEOUT), elastic: false });
         let mut deadline = Deadline::on(cluster.clock.clone(), timeout, Interrupt::default());
         let mut dispatcher = Dispatcher::new(&mut cluster, &mut deadline, Trace::default());
-        let found = super::search(
-            &mut dispatcher,
-            &mut Default::default(),
-            &[(jiff::Timestamp::UNIX_EPOCH, vec![("topic-0".into(), 0)])],
-        );
+        let (wanted, mut known) =
+            ([(jiff::Timestamp::UNIX_EPOCH, [("topic-0".into(), 0)].into())].into(), Default::default());
+        let found = super::Searching::start(&mut dispatcher, &mut known, &wanted).finish(&mut dispatcher, &mut known);
         assert!(found.len() == 1 && found.values().all(Result::is_ok), "moved at {moved_at} ms: {found:?}");
     }
 }

@@ -1,68 +1,86 @@
-//! Fetch, for the first record at each of many offsets.
-//!
-//! It gives only what is plain. An error, an aborted transaction, a damaged or cut batch, or the end of the log
-//! leaves the offset without an answer, and librdkafka's reader then tells what is there.
+//! Fetch.
 
 use std::collections::HashMap;
 
-use super::batch::Batch;
 use super::{Names, error};
 use crate::kafka::api::wire::{Reader, Writer};
-use crate::kafka::api::{FETCH_MAX_BYTES, FETCH_WAIT_MS, Fetch, PARTITION_FETCH_BYTES};
-use crate::snapshot::{Isolation, Position, Record};
+use crate::kafka::api::{
+    AbortedTransaction, Batches, ByPartition, FETCH_MAX_BYTES, FETCH_WAIT_MS, FetchFirstRecords, FetchedPartition,
+    FoundRecords, PARTITION_FETCH_BYTES, WantedRecords,
+};
+use crate::snapshot::{Isolation, Read};
 
-/// This stands for no replica, no epoch and no offset.
+/// Kafka's number for no replica, no epoch and no offset.
 const NONE: i32 = -1;
 
-pub fn encode(request: &Fetch, body: &mut Writer) {
+pub fn encode(isolation: Isolation, partitions: &[FetchedPartition], body: &mut Writer) {
     const MIN_BYTES: i32 = 0;
     const NO_SESSION: i32 = 0;
     body.i32(NONE).i32(FETCH_WAIT_MS).i32(MIN_BYTES).i32(FETCH_MAX_BYTES);
-    body.raw(&[u8::from(request.isolation == Isolation::Committed)]).i32(NO_SESSION).i32(NONE);
-    let topics = || request.partitions.chunk_by(|a, b| a.0.0 == b.0.0);
+    body.raw(&[u8::from(isolation == Isolation::Committed)]).i32(NO_SESSION).i32(NONE);
+    let topics = || partitions.chunk_by(|a, b| a.place.0 == b.place.0);
     body.count(Some(topics().count()));
     for topic in topics() {
-        body.string(&topic[0].0.0).count(Some(topic.len()));
-        for ((_, partition), offsets) in topic {
-            let first = offsets.first().copied().unwrap_or_default();
-            body.i32(*partition).i32(NONE).i64(first).i64(NONE.into()).i32(PARTITION_FETCH_BYTES);
+        body.string(&topic[0].place.0).count(Some(topic.len()));
+        for FetchedPartition { place: (_, partition), from, max_bytes } in topic {
+            body.i32(*partition).i32(NONE).i64(*from).i64(NONE.into()).i32(*max_bytes);
         }
     }
     // Without a session there are no topics to forget.
     body.count(Some(0));
 }
 
-pub fn decode<'a>(request: &Fetch, body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Vec<(Position, Record)>> {
-    let mut wanted: HashMap<_, _> = request.partitions.iter().map(|(place, offsets)| (place, &offsets[..])).collect();
-    let (_error, _session, mut found) = (body.i16()?, body.i32()?, Vec::new());
-    body.structs(|body| {
+pub fn encode_for_first_records(request: &FetchFirstRecords, body: &mut Writer) {
+    let partition = |it: &WantedRecords| FetchedPartition {
+        place: it.place.clone(),
+        from: it.from,
+        max_bytes: PARTITION_FETCH_BYTES,
+    };
+    encode(request.isolation, &Vec::from_iter(request.partitions.iter().map(partition)), body);
+}
+
+pub fn batches<'a>(isolation: Isolation, body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<ByPartition<Batches>> {
+    let (_error, _session) = (body.i16()?, body.i32()?);
+    let topics = body.structs(|body| {
         let topic = names.read(body)?;
         body.structs(|it| {
             let (partition, error) = (it.i32()?, error(it)?);
-            let (_high_watermark, _last_stable, _log_start) = (it.i64()?, it.i64()?, it.i64()?);
-            let (aborted, batches) = (it.list(|it| it.array::<16>())?, it.bytes()?);
-            if let Some(offsets) = wanted.remove(&(topic.clone(), partition))
-                && error.is_ok()
-                && aborted.is_empty()
-            {
-                let position =
-                    |offset| Position { topic: topic.clone(), partition, offset, isolation: request.isolation };
-                found.extend(offsets.iter().copied().map(position).zip(first_records(batches, offsets)));
-            }
-            Some(())
+            let (high_watermark, last_stable, _log_start) = (it.i64()?, it.i64()?, it.i64()?);
+            let mut aborted =
+                it.list(|it| Some(AbortedTransaction { producer_id: it.i64()?, first_offset: it.i64()? }))?;
+            aborted.sort();
+            let readable_end = if isolation == Isolation::Committed { last_stable } else { high_watermark };
+            let batches = Batches { bytes: it.bytes()?.to_vec(), aborted, readable_end };
+            Some(((topic.clone(), partition), error.map(|()| batches)))
         })
     })?;
-    Some(found)
+    Some(topics.into_iter().flatten().collect())
 }
 
-/// Gives the first record at or after each of the rising offsets, as far as the batches are whole and sound.
-fn first_records(bytes: &[u8], offsets: &[i64]) -> Vec<Record> {
-    let (mut rest, mut found) = (Reader::new(bytes), Vec::new());
-    while found.len() < offsets.len()
-        && let Some(batch) = Batch::read(&mut rest)
-        && let Some(records) = batch.first_records(&offsets[found.len()..])
-    {
-        found.extend(records);
+pub fn first_records(request: &FetchFirstRecords, fetched: ByPartition<Batches>) -> ByPartition<FoundRecords> {
+    let mut wanted: HashMap<_, _> = request.partitions.iter().map(|it| (&it.place, it)).collect();
+    let found = fetched.into_iter().filter_map(|(place, batches)| {
+        let wanted = wanted.remove(&place)?;
+        Some((place, batches.map(|batches| find(wanted, &batches))))
+    });
+    found.collect()
+}
+
+fn find(WantedRecords { from, offsets, .. }: &WantedRecords, batches: &Batches) -> FoundRecords {
+    let (mut reads, mut is_garbled) = (Vec::new(), false);
+    let visited = batches.visit(*from, |found| {
+        let record = found.to_record();
+        is_garbled = record.is_none();
+        reads.resize(offsets.partition_point(|wanted| *wanted <= found.raw.offset), Read::Record(record?));
+        offsets.get(reads.len()).copied()
+    });
+    if visited.met_a_flaw || is_garbled {
+        return FoundRecords { reads, next: None };
     }
-    found
+    // Markers and aborted records were all that lay between an offset and the end. An empty response proves nothing.
+    if visited.next > *from && visited.next >= batches.readable_end && batches.readable_end > *from {
+        let below_the_end = offsets.partition_point(|wanted| *wanted < batches.readable_end);
+        reads.resize(below_the_end.max(reads.len()), Read::NothingBefore(batches.readable_end));
+    }
+    FoundRecords { reads, next: Some(visited.next) }
 }

@@ -3,7 +3,6 @@
 //! They are written here because the `kafka-protocol` crate allocates by the counts that it reads, so a
 //! garbled response could abort the process. The tests hold them against that crate.
 
-mod batch;
 mod fetch;
 mod groups;
 mod members;
@@ -14,11 +13,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use crate::kafka::api::wire::{Reader, Writer};
-use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, OffsetSpec, only_for_librdkafka};
+use crate::kafka::api::{
+    AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, ListOffsets, OffsetSpec, only_for_librdkafka,
+};
 use crate::snapshot::{KafkaRelease, Name, Protocol, TopicPartition};
-
-#[cfg(any(test, fuzzing))]
-pub use batch::Batch;
 
 /// One version of one request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,7 +82,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
         },
         AnyRequest::DescribeShareGroupOffsets(_) => &[Api::SHARE_GROUP_OFFSETS, Api::SHARE_GROUP_OFFSETS_WITHOUT_LAG],
         AnyRequest::ListOffsets(_) => &[Api::LIST_OFFSETS],
-        AnyRequest::Fetch(_) => &[Api::FETCH],
+        AnyRequest::FetchFirstRecords(_) | AnyRequest::FetchBatches(_) => &[Api::FETCH],
         AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
         AnyRequest::DescribeProducers(_) => &[Api::DESCRIBE_PRODUCERS],
         AnyRequest::ListTransactions(_) => &[Api::LIST_TRANSACTIONS],
@@ -120,7 +118,8 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
             let wanted = [&ANY_LEADER_EPOCH.to_be_bytes()[..], &it.spec.timestamp().to_be_bytes()].concat();
             write_partitions(body.raw(&CONSUMER.to_be_bytes()).raw(&[is_read_committed]), &it.partitions, &wanted);
         }
-        AnyRequest::Fetch(it) => fetch::encode(it, body),
+        AnyRequest::FetchFirstRecords(it) => fetch::encode_for_first_records(it, body),
+        AnyRequest::FetchBatches(it) => fetch::encode(it.isolation, &it.partitions, body),
         // It asks for the latest offset, whatever transactions are open.
         AnyRequest::ListReplicaEnds(it) => {
             const ANY_REPLICA: i32 = -2;
@@ -188,13 +187,20 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             let groups = in_order(&it.groups, body.structs(|group| offsets::share_offsets(group, api, names))?)?;
             Some(Ok(AnyResponse::DescribeShareGroupOffsets(groups)))
         }
+        AnyRequest::ListOffsets(ListOffsets { spec: OffsetSpec::Time(_), .. }) => {
+            Some(Ok(AnyResponse::ListOffsets(by_partition(body, names, offsets::searched)?)))
+        }
         AnyRequest::ListOffsets(it) => {
             let listed = by_partition(body, names, offsets::listed)?;
             // An error may only mean that our address for the broker is wrong, so librdkafka asks again.
             let is_whole = listed.len() == it.partitions.len() && listed.iter().all(|(_, offset)| offset.is_ok());
             is_whole.then_some(Ok(AnyResponse::ListOffsets(listed)))
         }
-        AnyRequest::Fetch(it) => Some(Ok(AnyResponse::Fetch(fetch::decode(it, body, names)?))),
+        AnyRequest::FetchFirstRecords(it) => {
+            let batches = fetch::batches(it.isolation, body, names)?;
+            Some(Ok(AnyResponse::FetchFirstRecords(fetch::first_records(it, batches))))
+        }
+        AnyRequest::FetchBatches(it) => Some(Ok(AnyResponse::FetchBatches(fetch::batches(it.isolation, body, names)?))),
         AnyRequest::ListReplicaEnds(_) => {
             Some(Ok(AnyResponse::ListReplicaEnds(by_partition(body, names, offsets::replica_end)?)))
         }

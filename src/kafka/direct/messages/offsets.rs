@@ -47,7 +47,12 @@ pub fn share_offsets<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>)
     Some((group, Some(error.map(|()| GroupOffsets { share_lags: Some(lags.into()), ..offsets }))))
 }
 
-/// Only a search by time has a timestamp in its answer, and librdkafka makes those.
+pub fn searched(body: &mut Reader) -> Option<Result<FirstOffset, ErrorCode>> {
+    let (millis, offset, _leader_epoch) = (body.i64()?, body.i64()?, body.i32()?);
+    Some(Ok((offset >= 0).then(|| (offset, Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX)))))
+}
+
+/// The start or the end of a log, which has no timestamp.
 pub fn listed(body: &mut Reader) -> Option<Result<FirstOffset, ErrorCode>> {
     let (offset, _leader_epoch) = (replica_end(body)?, body.i32()?);
     Some(offset.map(|offset| Some((offset, Timestamp::MAX))))

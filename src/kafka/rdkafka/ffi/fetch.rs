@@ -12,7 +12,7 @@ use rdkafka::bindings::{self as rd, rd_kafka_timestamp_type_t as Kind};
 use super::client::Client;
 use super::error::check_field;
 use super::owned::{Owned, c_name, millis, slice, text};
-use crate::kafka::api::ErrorCode;
+use crate::kafka::api::{ErrorCode, RawRecord};
 use crate::snapshot::{Damage, Name, Read, Record, TimestampType, TopicPartition, WholeRecord};
 
 unsafe extern "C" {
@@ -24,22 +24,6 @@ pub struct Fetched {
     pub topic: Name,
     pub partition: i32,
     pub outcome: Result<Read, ErrorCode>,
-}
-
-/// A record whose bytes are still librdkafka's.
-pub struct RawRecord<'a> {
-    pub offset: i64,
-    pub timestamp: Option<Timestamp>,
-    pub key: Option<&'a [u8]>,
-    pub value: Option<&'a [u8]>,
-}
-
-impl RawRecord<'_> {
-    /// About how many bytes it takes in a batch.
-    pub fn size(&self) -> usize {
-        const OVERHEAD: usize = 10;
-        self.key.map_or(0, <[u8]>::len) + self.value.map_or(0, <[u8]>::len) + OVERHEAD
-    }
 }
 
 /// The partitions that a client is reading. To drop it stops them all.

@@ -45,6 +45,6 @@ pub use callbacks::{Anchors, Callbacks};
 pub use client::{Client, Event};
 pub use conf::Conf;
 pub use error::error_text;
-pub use fetch::{Fetched, Fetcher, RawRecord};
+pub use fetch::{Fetched, Fetcher};
 pub use links::{Link, LinkState};
 pub use security::use_ticket_cache;

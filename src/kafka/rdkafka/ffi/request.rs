@@ -42,7 +42,8 @@ impl Client {
             AnyRequest::ListAllGroups(_)
             | AnyRequest::AllMetadata(_)
             | only_for_direct_client!()
-            | AnyRequest::Fetch(_) => {
+            | AnyRequest::FetchFirstRecords(_)
+            | AnyRequest::FetchBatches(_) => {
                 return Err(ErrorCode::INVALID_ARG);
             }
         };
@@ -77,7 +78,8 @@ impl Client {
             AnyRequest::ListAllGroups(_)
             | AnyRequest::AllMetadata(_)
             | only_for_direct_client!()
-            | AnyRequest::Fetch(_) => {
+            | AnyRequest::FetchFirstRecords(_)
+            | AnyRequest::FetchBatches(_) => {
                 return Err(ErrorCode::INVALID_ARG);
             }
         }
