@@ -41,6 +41,8 @@ pub struct ReadBudget {
     pub lead_in: i64,
     /// How many bytes to read beyond the span that a verdict needs.
     pub optional_bytes: usize,
+    /// How many more for each partition of the groups whose past is read.
+    pub optional_bytes_of_a_commit: usize,
     pub most_bytes: usize,
     /// How much memory the commits and members that were found may take.
     pub most_kept_bytes: usize,
@@ -52,6 +54,7 @@ impl ReadBudget {
         longest_run: 256_000,
         lead_in: 20_000,
         optional_bytes: 12 << 20,
+        optional_bytes_of_a_commit: 100,
         most_bytes: 256 << 20,
         most_kept_bytes: 24 << 20,
     };

@@ -21,6 +21,15 @@ pub fn map_runs<'a, T: Sync, U: Send>(
     })
 }
 
+/// Like `map_runs`, for results that are all kept anyway. No core then waits for another between batches.
+pub fn map_all_runs<'a, T: Sync, U: Send>(
+    items: &'a [T],
+    size: usize,
+    map: impl Fn(&'a [T]) -> U + Sync + Send,
+) -> Vec<U> {
+    if items.len() > size { items.par_chunks(size).map(map).collect() } else { vec![map(items)] }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

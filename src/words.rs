@@ -137,9 +137,9 @@ pub fn count(number: impl TryInto<i128>, noun: &str) -> String {
 }
 
 /// `a`, `a and b`, `a, b, c and 4 more`.
-pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(3).map(|item| item.as_ref().to_owned()).collect();
+    let mut shown: Vec<String> = items.by_ref().take(3).map(|item| item.to_string()).collect();
     match items.count() {
         0 => {}
         more => shown.push(format!("{more} more")),

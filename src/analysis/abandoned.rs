@@ -32,7 +32,7 @@ impl Abandoned {
         observed: &Observations,
         group: &Group,
         rows: &[Reading],
-        progress: &[Progress],
+        progress: &[(Progress, Option<f64>)],
         criteria: &GroupCriteria,
     ) -> Self {
         let nothing = Self::Topics(BTreeMap::new());
@@ -47,7 +47,7 @@ impl Abandoned {
         }
 
         // A job that runs seldom is first late and critical, like any other group.
-        let facts = progress.iter().filter_map(|it| Some(it.verdict?.facts));
+        let facts = progress.iter().filter_map(|(it, _)| Some(it.verdict?.facts));
         let habits = facts
             .filter(|it| it.interval.is_some_and(|interval| interval > SLOW_COMMIT_INTERVAL))
             .map(|it| it.thresholds.critical);

@@ -16,6 +16,17 @@ pub struct Criteria {
     pub show_values: bool,
     /// Whether they may quote its key and the names of its headers.
     pub show_keys: bool,
+    pub kept: Kept,
+}
+
+/// How much of each group a report keeps, once the group has been judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    /// Enough for a line on each group. Of rows that differ only in their numbers, the first stands for all.
+    Totals,
+    Rows,
+    /// Each row also gets the curve of its recent lag.
+    Curves,
 }
 
 impl Default for Criteria {
@@ -27,6 +38,7 @@ impl Default for Criteria {
             drain_within: Duration::from_mins(10),
             show_values: false,
             show_keys: true,
+            kept: Kept::Rows,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! What a rule has to say.
 
+use std::cmp::Ordering;
+
 use super::flag::{Flag, Status};
 use super::row::Row;
 use super::step::{Action, Reset, Step};
-use crate::snapshot::{Record, TopicPartition};
+use crate::snapshot::{Name, Record, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -150,7 +152,7 @@ pub struct ConsumersNeeded {
 impl Finding {
     pub(super) fn new(code: Code, severity: Severity, rows: &[&Row], summary: String) -> Self {
         let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
-        partitions.sort();
+        partitions.sort_unstable_by(|a, b| compare_names(&a.0, &b.0).then(a.1.cmp(&b.1)));
         let worst = rows.iter().filter_map(|row| row.verdict()).rev().max_by_key(|verdict| verdict.status);
         let rule = match worst {
             Some(verdict) if code.is_about_a_wait() => verdict.rule.name(),
@@ -170,9 +172,13 @@ impl Finding {
         }
     }
 
+    pub(super) fn keep_only_summary(&mut self) {
+        (self.partitions, self.evidence, self.cause, self.next_steps, self.suspects) = Default::default();
+    }
+
     pub fn covers(&self, row: &Row) -> bool {
         self.partitions
-            .binary_search_by(|(topic, partition)| (topic, partition).cmp(&(&row.topic, &row.partition)))
+            .binary_search_by(|(topic, partition)| compare_names(topic, &row.topic).then(partition.cmp(&row.partition)))
             .is_ok()
     }
 
@@ -203,4 +209,9 @@ impl Finding {
         partitions.sort();
         self.say(format!("{purpose}, see this plan. It changes nothing:")).run(Action::PlanReset(partitions, reset))
     }
+}
+
+/// The rows of a topic share one copy of its name, which `Ord` would compare byte by byte.
+fn compare_names(one: &Name, other: &Name) -> Ordering {
+    if Name::ptr_eq(one, other) { Ordering::Equal } else { one.cmp(other) }
 }

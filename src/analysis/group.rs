@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use super::abandoned::{Abandoned, Disuse};
 use super::activity::LastCommit;
 use super::age::AgeBounds;
-use super::criteria::{Criteria, GroupCriteria};
+use super::criteria::{Criteria, GroupCriteria, Kept};
 use super::finding::{Code, Finding, Severity};
 use super::flag::{Flag, Flags, Status};
 use super::observations::Observations;
 use super::progress::{self, MemberPace};
-use super::row::Row;
+use super::row::{Row, Shared};
 use super::trend::Trend;
 use super::{reading, time};
 use crate::config::limits::Entry;
@@ -42,8 +42,8 @@ pub struct GroupReport {
     pub covered_since: Option<Timestamp>,
     /// Looks show only commits that move, so a later one may have repeated its offsets.
     pub latest_known_commit_at: Option<Timestamp>,
-    /// These are the members that have a partition. It is empty where one look shows that no record has waited for long.
-    pub paces: Vec<MemberPace>,
+    /// The members that have a partition, until the findings are made. Empty where no record has waited for long.
+    pub(super) paces: Vec<MemberPace>,
     /// Worst first.
     pub findings: Vec<Finding>,
 }
@@ -137,15 +137,22 @@ impl Totals {
 
 impl GroupReport {
     pub(super) fn new(observed: &Observations, group: &Group, criteria: &Criteria) -> Self {
+        let draws_curves = criteria.kept == Kept::Curves;
         let (entry, criteria) = (criteria.limits.entry(&group.name).cloned(), criteria.of(&group.name));
         let readings = reading::of_group(observed, group, &criteria);
-        let (progress, paces) = progress::of_group(observed, group, &readings, &criteria);
+        let (mut progress, paces) = progress::of_group(observed, group, &readings, &criteria);
+        for ((progress, _), row) in progress.iter_mut().zip(&readings).take_while(|_| draws_curves) {
+            progress
+                .motion
+                .iter_mut()
+                .for_each(|it| it.lags = Some(progress::curve(observed, &group.name, row, it.seconds)));
+        }
         let abandoned = Abandoned::of(observed, group, &readings, &progress, &criteria);
-        let mut progress = progress.into_iter();
+        let (mut progress, shared) = (progress.into_iter(), &mut Shared::default());
         let row = |reading| match abandoned.of_row(&reading) {
-            Some(Disuse::Proven) => Row::abandoned(reading, progress.next()),
-            Some(Disuse::Unproven) => Row::maybe_abandoned(reading, progress.next()),
-            None => Row::new(observed, reading, progress.next(), group.membership.is_ok(), &criteria),
+            Some(Disuse::Proven) => Row::abandoned(reading, progress.next().map(|(it, _)| it), shared),
+            Some(Disuse::Unproven) => Row::maybe_abandoned(reading, progress.next().map(|(it, _)| it), shared),
+            None => Row::new(observed, reading, progress.next(), group.membership.is_ok(), &criteria, shared),
         };
         let rows: Vec<_> = readings.into_iter().map(row).collect();
 
@@ -192,7 +199,7 @@ impl GroupReport {
             self.rows.iter_mut().filter(|row| finding.covers(row)).for_each(|row| row.status = Status::Critical);
         }
         self.totals = self.totals.clone().with_findings(findings.iter());
-        self.findings = findings;
+        (self.findings, self.paces) = (findings, Vec::new());
     }
 
     /// Drops the rows of these topics, and the findings that are only about them. All verdicts have been made by then.
@@ -203,8 +210,13 @@ impl GroupReport {
             finding.partitions.retain(|(topic, _)| !topics.contains(topic));
             is_of_the_group || !finding.partitions.is_empty()
         });
-        self.paces.clear();
         self.totals = Totals::of_all(&self.rows, &self.fault, self.is_abandoned).with_findings(self.findings.iter());
+    }
+
+    pub(super) fn keep_only_totals(&mut self) {
+        self.rows.dedup_by(|row, kept| row.differs_only_in_numbers(kept));
+        self.rows.shrink_to_fit();
+        self.findings.iter_mut().for_each(Finding::keep_only_summary);
     }
 
     /// Its totals on one topic, or `None` if it does not read that topic.
@@ -277,7 +289,7 @@ impl GroupReport {
 
     /// Gives the static member that has closed, and for which Kafka keeps the row's partition.
     pub fn departed_owner(&self, row: &Row) -> Option<&Arc<Member>> {
-        self.membership.as_ref()?.departed_owner(&row.partition_id())
+        self.membership.as_ref().filter(|it| !it.departed.is_empty())?.departed_owner(&row.partition_id())
     }
 
     pub fn member_count(&self) -> Option<usize> {

@@ -43,13 +43,13 @@ mod violation;
 
 pub use activity::LastCommit;
 pub use age::AgeBounds;
-pub use criteria::Criteria;
+pub use criteria::{Criteria, Kept};
 pub use flag::{Flag, Flags, Status};
 pub use group::{GroupReport, MemberReport, TopicTotals, Totals};
 pub use idleness::Idleness;
 pub use note::Note;
 pub use observations::{Observations, Window};
-pub use reading::{Measured, lag};
+pub use reading::lag;
 pub use replicas::{BrokerReport, FollowerReport, ReplicasReport};
 pub use report::{Report, judge_groups};
 pub use row::Row;

@@ -18,8 +18,8 @@ use super::time::{self, Time};
 use super::trend::{self, MemberTrend, Trend};
 use crate::snapshot::{Group, Member, TimestampType};
 
-/// How one partition gets on.
-#[derive(Debug, Clone, Default)]
+/// How one partition gets on. The partitions of a group that has wholly stopped all have the same.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Progress {
     /// It is `None` if no record waits.
     pub verdict: Option<Verdict>,
@@ -44,9 +44,8 @@ pub struct Motion {
     pub seconds: f64,
     /// So many times the commit has moved meanwhile.
     pub moves: usize,
-    /// They are at even steps through that time, oldest first.
-    pub lags: Vec<i64>,
-    pub produce_rate: Option<f64>,
+    /// The lag at even steps through that time, oldest first. Set only where curves are drawn.
+    pub lags: Option<Vec<i64>>,
     pub consume_rate: Option<f64>,
     /// This is the same over whole rounds, where a member's partitions take turns.
     pub lasting_consume_rate: Option<f64>,
@@ -69,13 +68,13 @@ pub struct MemberPace {
     pub consume_rate: Option<f64>,
 }
 
-/// Gives the progress of each row, or of none where one look shows that no record has waited for long.
+/// Gives the progress of each row and the rate at which it is written, or nothing where one look shows that no record has waited for long.
 pub fn of_group(
     observed: &Observations,
     group: &Group,
     rows: &[Reading],
     criteria: &GroupCriteria,
-) -> (Vec<Progress>, Vec<MemberPace>) {
+) -> (Vec<(Progress, Option<f64>)>, Vec<MemberPace>) {
     let known = observed.activity.groups.get(&group.name);
     if known.is_none() && !rows.iter().any(|row| is_in_doubt(row, criteria) || row.damage().is_some()) {
         return (Vec::new(), Vec::new());
@@ -87,7 +86,7 @@ pub fn of_group(
     facts.is_share = group.is_share();
     facts.is_rebalancing = group.membership.as_ref().is_ok_and(|it| it.state.is_rebalancing());
 
-    let (mut progress, mut paces) = (vec![Progress::default(); rows.len()], Vec::new());
+    let (mut progress, mut paces) = (vec![Default::default(); rows.len()], Vec::new());
     for member in MemberCommits::of_group(&partitions) {
         let pace = MemberTrend::of(&member, now, observed.recent_seconds());
         let verdicts: Vec<_> = facts.of_member(&member).into_iter().map(|it| rules::decide(it?, pace.trend)).collect();
@@ -95,16 +94,23 @@ pub fn of_group(
         for ((index, partition), verdict) in member.indices.iter().zip(&member.partitions).zip(&verdicts) {
             progress[*index] = judged.progress(&rows[*index], partition, *verdict);
         }
-        let motions =
-            || member.indices.iter().filter(|index| partitions[**index].has_commit).map(|it| &progress[*it].motion);
+        let committed = member.indices.iter().filter(|index| partitions[**index].has_commit);
         paces.push(MemberPace {
             member: if group.is_share() { None } else { member.partitions[0].owner.cloned() },
-            produce_rate: motions().map(|motion| motion.as_ref()?.produce_rate).sum(),
+            produce_rate: committed.map(|index| progress[*index].1).sum(),
             consume_rate: judged.consume_rate,
             rows: member.indices.clone(),
         });
     }
     (progress, paces)
+}
+
+/// Gives a row's lag at even steps through the last `seconds`, oldest first.
+pub fn curve(observed: &Observations, group: &str, row: &Reading, seconds: f64) -> Vec<i64> {
+    let (activity, index) = (&observed.activity, row.partition as usize);
+    let commits = activity.groups.get(group).and_then(|it| it.topics.get(&row.topic)?.partitions.get(index));
+    let ends = activity.topics.get(&row.topic).and_then(|it| it.partitions.get(index));
+    commits.zip(ends).map_or(Vec::new(), |(commits, ends)| trend::lags(&commits.moves, ends, observed.now(), seconds))
 }
 
 /// Whether a commit lies outside the log and has no owner. Only the past tells a fault from a left-over there.
@@ -243,7 +249,7 @@ impl<'a> JudgedMember<'a> {
         }
     }
 
-    fn progress(&self, row: &Reading, partition: &Partition, verdict: Option<Verdict>) -> Progress {
+    fn progress(&self, row: &Reading, partition: &Partition, verdict: Option<Verdict>) -> (Progress, Option<f64>) {
         let observed = self.observed;
         let has_rested_long = verdict.is_some_and(|Verdict { rule, facts, .. }| {
             let is_long = match observed.asked_window() {
@@ -266,10 +272,14 @@ impl<'a> JudgedMember<'a> {
             is_misdated: partition.ends.is_misdated,
             shrink: partition.ends.shrink.filter(|shrink| shrink.at >= since),
         };
-        if !row.look_flags.contains(Flag::Unknown) {
-            progress.motion = self.motion(row, partition, &progress);
+        if row.look_flags.contains(Flag::Unknown) || self.activity.since >= observed.now() {
+            return (progress, None);
         }
-        progress
+        let written = trend::produce_rate(partition, observed.now(), observed.recent_seconds());
+        let produce_rate = written.map(|(rate, _)| rate).filter(|_| progress.shrink.is_none());
+        let seconds = written.map_or(observed.now() - self.activity.since, |(_, seconds)| seconds);
+        progress.motion = Some(self.motion(row, partition, &progress, (produce_rate, seconds)));
+        (progress, produce_rate)
     }
 
     fn last_commit(&self, partition: &Partition) -> Option<LastCommit> {
@@ -277,22 +287,21 @@ impl<'a> JudgedMember<'a> {
         Some(LastCommit::new(partition.commits.last()?, partition.logged_at, read_since, self.observed.now()))
     }
 
-    fn motion(&self, row: &Reading, partition: &Partition, progress: &Progress) -> Option<Motion> {
+    fn motion(
+        &self,
+        row: &Reading,
+        partition: &Partition,
+        progress: &Progress,
+        (produce_rate, seconds): (Option<f64>, f64),
+    ) -> Motion {
         let (now, recent) = (self.observed.now(), self.observed.recent_seconds());
-        if self.activity.since >= now {
-            return None;
-        }
-        let written = trend::produce_rate(partition, now, recent);
-        let seconds = written.map_or(now - self.activity.since, |(_, seconds)| seconds).min(recent);
         let mut motion = Motion {
-            seconds,
+            seconds: seconds.min(recent),
             moves: partition.commits.iter().rev().take_while(|it| it.is_move() && it.at > now - recent).count(),
-            lags: trend::lags(partition, now, seconds),
-            produce_rate: if progress.shrink.is_none() { written.map(|(rate, _)| rate) } else { None },
             ..Motion::default()
         };
         if !partition.has_commit || progress.rewind.is_some() {
-            return Some(motion);
+            return motion;
         }
         // Commits from before a stop say nothing of the pace now.
         let has_stopped = progress.has_rested_long && progress.verdict.is_some_and(|it| !goes_on(it, partition));
@@ -301,12 +310,12 @@ impl<'a> JudgedMember<'a> {
             motion.lasting_consume_rate = motion.consume_rate;
         }
         if progress.shrink.is_some() || row.look_flags.contains(Flag::Negative) {
-            return Some(motion);
+            return motion;
         }
         if partition.backlog.is_none() {
             (motion.trend, motion.drain_seconds, motion.keeps_up) = (Some(Trend::Steady), Some(0.0), true);
         } else if has_stopped {
-            motion.trend = motion.produce_rate.map(|rate| if rate > 0.0 { Trend::Growing } else { Trend::Steady });
+            motion.trend = produce_rate.map(|rate| if rate > 0.0 { Trend::Growing } else { Trend::Steady });
         } else if self.pace.keeps_up || self.keeps_up_on(partition) {
             (motion.trend, motion.keeps_up) = (Some(Trend::Steady), true);
         } else if !self.is_stuck_anywhere && progress.skip.is_none() {
@@ -315,7 +324,7 @@ impl<'a> JudgedMember<'a> {
             let behind = self.member.partitions.iter().filter(|partition| partition.backlog.is_some()).count();
             motion.lasting_consume_rate = self.consume_rate.map(|rate| rate / behind as f64);
         }
-        Some(motion)
+        motion
     }
 
     /// Whether the member's last commit passed all that the partition held before it.

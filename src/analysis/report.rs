@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use super::rules::Verdict;
 use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
-use super::{Criteria, Flag, GroupReport, Note, Observations, ReplicasReport, Row, Status, Trend, diagnose, reading};
+use super::{
+    Criteria, Flag, GroupReport, Kept, Note, Observations, ReplicasReport, Row, Status, Trend, diagnose, reading,
+};
 use crate::config::limits::Entry;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{FaultKind, Group, Name, Problem, Topic};
@@ -56,10 +58,9 @@ pub struct Report {
 impl Report {
     pub fn new(observed: &Observations, criteria: &Criteria) -> Self {
         let latest = observed.latest();
-        let mut groups = judge_groups(observed, &Vec::from_iter(&latest.groups), criteria);
+        let groups = judge_groups(observed, &Vec::from_iter(&latest.groups), criteria);
         let mut topics = latest.topics.clone();
         if !latest.other_topics.is_empty() {
-            groups.iter_mut().for_each(|group| group.leave_out(&latest.other_topics));
             topics.retain(|name, _| !latest.other_topics.contains(name));
         }
         let mut problems = latest.problems.clone();
@@ -172,10 +173,17 @@ pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Crite
     let judge = |group: &&Group| {
         let mut report = GroupReport::new(observed, group, criteria);
         diagnose::add_findings(observed, &mut report, criteria, are_logs_sound);
+        if !observed.latest().other_topics.is_empty() {
+            report.leave_out(&observed.latest().other_topics);
+        }
+        if criteria.kept == Kept::Totals {
+            report.keep_only_totals();
+        }
         report
     };
+    let runs = parallel::map_all_runs(groups, GROUPS_AT_ONCE, |run| Vec::from_iter(run.iter().map(judge)));
     let mut reports = Vec::with_capacity(groups.len());
-    reports.extend(parallel::map_runs(groups, GROUPS_AT_ONCE, |run| Vec::from_iter(run.iter().map(judge))).flatten());
+    reports.extend(runs.into_iter().flatten());
     reports
 }
 

@@ -17,14 +17,14 @@ pub struct Risk {
     pub by_size: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Outlook {
     pub risk: Option<Risk>,
     /// Whether the lack of a risk may be a lack of data.
     pub is_in_doubt: bool,
 }
 
-pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress) -> Outlook {
+pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress, produce_rate: Option<f64>) -> Outlook {
     let matters = row.committed().is_some() && row.has_backlog() && !row.look_flags.contains(Flag::Expired);
     let (Some(motion), true) = (&progress.motion, matters) else { return Outlook::default() };
     let Some(Ok(config)) = observed.probes.configs.get(&row.topic) else {
@@ -38,22 +38,24 @@ pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress) -> O
     let age = by_timestamp.filter(|age| *age >= 0.0);
     let (age_at_least, age_at_most) = (age.or(row.age_at_least()), age.or(row.age_at_most()));
 
-    let has_pace = motion.produce_rate.is_some() && motion.consume_rate.is_some();
+    let has_pace = produce_rate.is_some() && motion.consume_rate.is_some();
     // An age grows no faster than the clock, whatever the pace.
     let is_far = |age: f64| config.retention_ms.is_none_or(|limit| limit as f64 / 1000.0 - age > RETENTION_HORIZON);
     let can_tell = age_at_most.is_some_and(|age| has_pace || (is_far(age) && config.retention_bytes.is_none()));
-    Outlook { risk: risk(row, motion, config, age_at_least, age_at_most), is_in_doubt: !can_tell }
+    let risk = produce_rate.and_then(|written| risk(row, motion, written, config, age_at_least, age_at_most));
+    Outlook { risk, is_in_doubt: !can_tell }
 }
 
 fn risk(
     row: &Reading,
     motion: &Motion,
+    written: f64,
     config: &TopicConfig,
     age_at_least: Option<f64>,
     age_at_most: Option<f64>,
 ) -> Option<Risk> {
     let (backlog, log) = (row.backlog()? as f64, row.log()?);
-    let (written, consumed) = (motion.produce_rate?, motion.lasting_consume_rate?);
+    let consumed = motion.lasting_consume_rate?;
     let losing =
         motion.trend == Some(Trend::Growing) || (consumed == 0.0 && motion.trend.is_some() && !motion.keeps_up);
 

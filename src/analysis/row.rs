@@ -1,6 +1,7 @@
 //! One partition of one group, with its flags and its status.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use super::activity::LastCommit;
 use super::answer::{Answer, NO_AGE, Proof};
@@ -22,8 +23,27 @@ pub struct Row {
     reading: Reading,
     pub flags: Flags,
     pub status: Status,
+    /// Offsets a second, or NaN. It differs from row to row where all else is the same, and this type fits into padding.
+    produce_rate: f32,
     /// Most rows of one look at many groups have none of this.
-    over_time: Option<Box<(Progress, retention::Outlook)>>,
+    over_time: Option<Arc<OverTime>>,
+}
+
+type OverTime = (Progress, retention::Outlook);
+
+/// Lets the rows of one group share what they have alike. A group that has wholly stopped then has one set of facts.
+#[derive(Default)]
+pub struct Shared(Vec<Arc<OverTime>>);
+
+impl Shared {
+    fn share(&mut self, new: OverTime) -> Arc<OverTime> {
+        /// A row is compared with only so many before it.
+        const LATEST: usize = 4;
+        self.0.iter().rev().take(LATEST).find(|known| ***known == new).cloned().unwrap_or_else(|| {
+            self.0.push(Arc::new(new));
+            self.0[self.0.len() - 1].clone()
+        })
+    }
 }
 
 impl Deref for Row {
@@ -38,15 +58,17 @@ impl Row {
     pub fn new(
         observed: &Observations,
         reading: Reading,
-        progress: Option<Progress>,
+        progress: Option<(Progress, Option<f64>)>,
         owners_known: bool,
         criteria: &GroupCriteria,
+        shared: &mut Shared,
     ) -> Self {
-        let over_time = progress.map(|progress| {
-            let outlook = retention::outlook(observed, &reading, &progress);
-            Box::new((progress, outlook))
+        let produce_rate = progress.as_ref().and_then(|(_, rate)| *rate).map_or(f32::NAN, |rate| rate as f32);
+        let over_time = progress.map(|(progress, rate)| {
+            let outlook = retention::outlook(observed, &reading, &progress, rate);
+            shared.share((progress, outlook))
         });
-        let mut row = Self { flags: reading.look_flags, reading, status: Status::Ok, over_time };
+        let mut row = Self { flags: reading.look_flags, reading, status: Status::Ok, produce_rate, over_time };
         row.flags = row.all_flags(owners_known);
         let by_rule = row.verdict().map_or(Status::Ok, |verdict| verdict.status);
         row.status = row.flags.iter().map(|flag| row.status_of(flag, criteria)).fold(by_rule, Status::max);
@@ -54,21 +76,42 @@ impl Row {
     }
 
     /// It keeps its lag and what one look shows. Nothing is said of its pace or its risks, since nobody reads it.
-    pub fn abandoned(reading: Reading, progress: Option<Progress>) -> Self {
+    pub fn abandoned(reading: Reading, progress: Option<Progress>, shared: &mut Shared) -> Self {
         let flags = reading.look_flags | Flag::Abandoned;
         let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
         let progress = progress.map(|it| Progress { last_commit: it.last_commit, ..Progress::default() });
-        Self { reading, flags, status, over_time: progress.map(|it| Box::new((it, retention::Outlook::default()))) }
+        Self {
+            reading,
+            flags,
+            status,
+            produce_rate: f32::NAN,
+            over_time: progress.map(|it| shared.share((it, retention::Outlook::default()))),
+        }
     }
 
     /// Nothing is said of its pace or its risks either, so that a group which may be junk pages nobody.
-    pub fn maybe_abandoned(reading: Reading, progress: Option<Progress>) -> Self {
+    pub fn maybe_abandoned(reading: Reading, progress: Option<Progress>, shared: &mut Shared) -> Self {
         let flags = reading.look_flags | Flag::Unassigned.only_if(reading.has_backlog());
         let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Warning };
         let Progress { last_commit, verdict, .. } = progress.unwrap_or_default();
         let facts = Facts { may_be_abandoned: true, ..verdict.map(|it| it.facts).unwrap_or_default() };
         let progress = Progress { last_commit, verdict: rules::decide(facts, None), ..Progress::default() };
-        Self { reading, flags, status, over_time: Some(Box::new((progress, retention::Outlook::default()))) }
+        Self {
+            reading,
+            flags,
+            status,
+            produce_rate: f32::NAN,
+            over_time: Some(shared.share((progress, retention::Outlook::default()))),
+        }
+    }
+
+    /// Whether the two rows have the same flags, status, facts and notes.
+    pub fn differs_only_in_numbers(&self, other: &Self) -> bool {
+        let kind = |row: &Self| {
+            let over_time = row.over_time.as_ref().map(Arc::as_ptr);
+            (row.flags, row.status, over_time, row.lag().map(i64::signum))
+        };
+        kind(self) == kind(other) && self.topic == other.topic && self.shares_detail_with(other)
     }
 
     pub fn may_be_abandoned(&self) -> bool {
@@ -191,7 +234,7 @@ impl Row {
     }
 
     pub fn produce_rate(&self) -> Option<f64> {
-        self.motion()?.produce_rate
+        (!self.produce_rate.is_nan()).then_some(self.produce_rate.into())
     }
 
     pub fn consume_rate(&self) -> Option<f64> {

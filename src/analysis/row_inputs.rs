@@ -9,7 +9,8 @@ use super::activity::{CommitList, LogEnds, share_position};
 use super::observations::Observations;
 use crate::snapshot::{Fault, FaultKind, FirstOffset, Group, Log, Member, Name, Topic};
 
-static NO_COMMITS: CommitList = CommitList { moves: Vec::new(), logged_at: None, share_start: None };
+static NO_COMMITS: CommitList =
+    CommitList { moves: smallvec::SmallVec::new_const(), logged_at: None, share_start: None };
 static NO_ENDS: LogEnds = LogEnds { points: Vec::new(), shrink: None, is_misdated: false };
 
 /// A time that a partition was searched for, with the answer.

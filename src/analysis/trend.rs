@@ -2,7 +2,7 @@
 //!
 //! Commits arrive in steps, so even a healthy lag is a sawtooth. It is therefore compared only just after commits.
 
-use super::activity::offset_at;
+use super::activity::{LogEnds, TimedCommit, offset_at};
 use super::facts::{CommitTime, MemberCommits, Partition};
 use super::thresholds::*;
 use super::time::{LONG_AGO, Time};
@@ -213,8 +213,7 @@ pub fn produce_rate(partition: &Partition, now: Time, recent: f64) -> Option<(f6
 }
 
 /// Gives the partition's lag at even steps through the last `seconds`, oldest first.
-pub fn lags(partition: &Partition, now: Time, seconds: f64) -> Vec<i64> {
-    let ends = partition.ends;
+pub fn lags(commits: &[TimedCommit], ends: &LogEnds, now: Time, seconds: f64) -> Vec<i64> {
     let looks = ends.points.iter().rev().take_while(|point| point.at >= now - seconds - SAME_COMMIT / 10.0);
     let count = if looks.clone().all(|point| point.was_seen()) { looks.count().clamp(2, SPARKS) } else { SPARKS };
     let lag = |spark: usize| {
@@ -222,7 +221,7 @@ pub fn lags(partition: &Partition, now: Time, seconds: f64) -> Vec<i64> {
         // Between two looks the commit is unknown, so the nearest look stands for that time.
         let look = ends.before(time + seconds / count as f64 / 2.0).filter(|point| point.was_seen());
         let time = look.map_or(time, |look| look.at);
-        let lag = ends.estimate(time)?.round() as i64 - offset_at(partition.commits, time)?;
+        let lag = ends.estimate(time)?.round() as i64 - offset_at(commits, time)?;
         Some(if look.is_some() { lag } else { lag.max(0) })
     };
     (0..count).filter_map(lag).collect()

@@ -1,8 +1,7 @@
 //! What lies between a commit and the log end: which read tells, and what its answer means.
 
 use super::observations::Observations;
-use super::row_inputs::RowInputs;
-use crate::snapshot::{Damage, Fault, Isolation, Log, Position, Read, Record, Written};
+use crate::snapshot::{Damage, Fault, Isolation, Log, Name, Position, Read, Record, Written};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Found {
@@ -24,9 +23,9 @@ pub struct Unread {
     pub held_back: bool,
 }
 
-pub fn unread(observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) -> Unread {
+pub fn unread(observed: &Observations, (topic, partition): (&Name, i32), commit: i64, log: Log) -> Unread {
     let read = |offset, isolation, limit| {
-        let position = Position { topic: inputs.topic.clone(), partition: inputs.partition, offset, isolation };
+        let position = Position { topic: topic.clone(), partition, offset, isolation };
         match observed.probes.reads.get(&position) {
             Some(Read::Record(record)) if record.offset < log.high_watermark => Found::Record(record.clone()),
             // A record that came after the end was measured is no part of this lag.
@@ -50,7 +49,7 @@ pub fn unread(observed: &Observations, inputs: &RowInputs, commit: i64, log: Log
         };
     }
     match read(from, Isolation::Committed, log.stable) {
-        Found::MarkersOnly if log.stable < log.high_watermark => unread(observed, inputs, log.stable, log),
+        Found::MarkersOnly if log.stable < log.high_watermark => unread(observed, (topic, partition), log.stable, log),
         Found::Record(record) => Unread { held_back: record.offset >= log.stable, found: Found::Record(record) },
         found => Unread { found, held_back: false },
     }

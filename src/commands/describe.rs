@@ -78,8 +78,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     let report = session.observe(args.sampling.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);
-    // The process is about to end, and freeing half a million rows takes time.
-    std::mem::forget((report, session));
+    session.end_with(report);
     Ok(exit)
 }
 

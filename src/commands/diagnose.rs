@@ -9,7 +9,7 @@ use super::save_record::save_suspects;
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::{Exit, output};
-use crate::analysis::Report;
+use crate::analysis::{Kept, Report};
 use crate::config::duration;
 use crate::render::{View, diagnosis, messages};
 
@@ -54,6 +54,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     (session.criteria.show_values, session.criteria.drain_within) = (args.show_record, args.drain_within);
+    session.criteria.kept = if args.output.format() == Format::Table { Kept::Curves } else { Kept::Rows };
     session.statuses = args.statuses.status;
     let mut report = session.observe(args.sampling.window)?;
     if args.sampling.window.is_none() && !session.is_replay() && report.needs_watching() {

@@ -6,7 +6,7 @@ use super::selection::Selection;
 use super::session::{FollowUps, Session};
 use super::spelling::Spelling;
 use super::{Exit, output};
-use crate::analysis::Note;
+use crate::analysis::{Kept, Note};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
 use crate::kafka::Listed;
@@ -63,10 +63,15 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     }
     let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
     session.statuses = args.statuses.status;
+    if args.output.format() == Format::Table {
+        session.criteria.kept = Kept::Totals;
+    }
     let report = session.observe(args.sampling.window)?;
     let view =
         View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
-    Ok(output::show(&report, args.output.format(), view, &session.invocation))
+    let exit = output::show(&report, args.output.format(), view, &session.invocation);
+    session.end_with(report);
+    Ok(exit)
 }
 
 fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {

@@ -334,6 +334,11 @@ impl Session {
         Ok(())
     }
 
+    /// For when the process is about to end, since freeing half a million rows takes time.
+    pub fn end_with(self, report: Report) {
+        std::mem::forget((self, report));
+    }
+
     /// Saves the state file, which a command that runs on does only now and then.
     pub fn close(&mut self) {
         if let (Feed::Live(live), Some(observed)) = (&mut self.feed, &self.observed) {
@@ -374,6 +379,9 @@ impl Session {
             "the recording holds no whole sample. Make one with --record."
         );
         let mut report = Report::new(self.observed.as_ref().context("no look was taken")?, &self.criteria);
+        if let Feed::Live(live) = &self.feed {
+            live.cluster.collector.trace().step(format_args!("groups judged: {}", report.groups.len()));
+        }
         report.add_notes(self.notes.iter().cloned());
         report.is_handpicked = !self.scope.is_open() || self.scope.idle_for.is_some() || !self.statuses.is_empty();
         match &self.feed {

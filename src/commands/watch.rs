@@ -10,7 +10,7 @@ use super::options::{Format, Output, Sampling, Statuses};
 use super::output::{self, Written};
 use super::selection::Selection;
 use super::session::{FollowUps, Session};
-use crate::analysis::Report;
+use crate::analysis::{Kept, Report};
 use crate::kafka;
 use crate::render::{Screen, Sort, Subject, View, json, table};
 use crate::tui;
@@ -51,6 +51,7 @@ pub fn run(args: Args) -> Result<Exit> {
     // The steps of --verbose would be written across the screen.
     let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;
     if format == Format::Table && has_screen && !Screen::is_dumb() {
+        session.criteria.kept = Kept::Curves;
         on_screen(session, count)
     } else {
         piped(session, count, format)
@@ -62,6 +63,9 @@ fn piped(mut session: Session, count: u64, format: Format) -> Result<Exit> {
         true => View { subject: Subject::Groups, sort: Sort::Status, ..View::default() },
         false => View::default(),
     };
+    if view.subject == Subject::Groups {
+        session.criteria.kept = Kept::Totals;
+    }
     let (invocation, mut changes, mut exit) =
         (session.invocation.clone(), output::Changes::default(), Exit::Incomplete);
     let is_paced = !session.is_replay();

@@ -48,7 +48,10 @@ impl ScriptedPast {
             };
             let mut changes: Vec<_> = [(began_at, None)].into_iter().chain(seconds.clone().map(commit)).collect();
             changes.dedup_by_key(|(_, offset)| *offset);
-            ((topic.name.into(), partition), CommitHistory { changes, last_at: Some(self.time(seconds.end() * 1000)) })
+            (
+                (topic.name.into(), partition),
+                CommitHistory { changes: changes.into(), last_at: Some(self.time(seconds.end() * 1000)) },
+            )
         };
         let members = group.membership().members;
         GroupPast {

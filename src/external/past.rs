@@ -26,7 +26,7 @@ pub fn of(
             0 if missing_before.is_none() => changes.insert(0, (whole_since, None)),
             earlier => drop(changes.drain(..earlier.saturating_sub(1))),
         }
-        CommitHistory { changes, last_at }
+        CommitHistory { changes: changes.into(), last_at }
     };
     GroupPast {
         whole_since,

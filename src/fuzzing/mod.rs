@@ -10,7 +10,7 @@ use std::path::Path;
 use crate::analysis::activity::LogEnds;
 use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
-use crate::analysis::{Criteria, Observations, Report, Window};
+use crate::analysis::{Criteria, Kept, Observations, Report, Window};
 use crate::config::client::{Pool, jaas, pkcs12, stores};
 use crate::config::{Limits, LimitsFile};
 use crate::config::{Property, Scope, address, properties};
@@ -151,7 +151,7 @@ fn state(bytes: &[u8]) -> bool {
 
 /// Whatever a file may hold must pass through every verdict and format.
 fn judge_and_show(observed: &Observations) {
-    let mut report = Report::new(observed, &Criteria::default());
+    let mut report = Report::new(observed, &Criteria { kept: Kept::Curves, ..Criteria::default() });
     let limit = Some(std::time::Duration::from_secs(1));
     let conditions = Conditions {
         limits: Limits {

@@ -28,6 +28,7 @@ use crate::interrupt::{Interrupt, LAST_WORDS};
 use crate::snapshot::{
     Fault, Group, Isolation, KeySample, Name, OpenTransaction, Snapshot, Topic, TopicPartition, WholeRecord,
 };
+use crate::trace::Trace;
 use clients::Clients;
 use collect::{Cache, Dispatcher, Operation};
 use connect::Outage;
@@ -39,7 +40,7 @@ use throttles::QUOTA_ADVICE;
 pub use clients::ExpectedReads;
 pub use collect::Listed;
 pub use deadline::Limit;
-pub use rdkafka::ffi::use_one_memory_pool;
+pub use rdkafka::ffi::{return_freed_memory, use_one_memory_pool};
 pub use rdkafka::library;
 #[cfg(test)]
 pub use records::ranges::RangeReader;
@@ -145,6 +146,10 @@ impl Collector {
 
     pub fn is_interrupted(&self) -> bool {
         self.interrupt.is_raised()
+    }
+
+    pub fn trace(&self) -> Trace {
+        self.settings.trace
     }
 
     pub fn timeout(&self) -> Duration {

@@ -118,7 +118,11 @@ fn commits(it: Commits) -> Result<TopicCommits> {
         let moves = each(moves, |(offset, after, at)| {
             Ok(TimedCommit { offset: signed(offset)?, after: after.map_or(LONG_AGO, time), at: time(at) })
         })?;
-        Ok(CommitList { moves, logged_at: None, share_start: starts.next().flatten().map(signed).transpose()? })
+        Ok(CommitList {
+            moves: moves.into(),
+            logged_at: None,
+            share_start: starts.next().flatten().map(signed).transpose()?,
+        })
     })?;
     Ok(TopicCommits { id: decode::id(it.topic_id)?, seen_at: time(it.seen_at), partitions })
 }

@@ -157,7 +157,7 @@ fn decode_group(it: Group) -> Result<snapshot::GroupPast> {
     let commits = each(it.commits, |it| {
         ensure!(it.changes.is_sorted_by_key(|(at, _)| at), "the commits of its past are out of order");
         let changes = each(it.changes, |(at, offset)| Ok((time(at)?, offset.map(signed).transpose()?)))?;
-        Ok(((it.topic, signed(it.partition)?), CommitHistory { changes, last_at: it.last_at }))
+        Ok(((it.topic, signed(it.partition)?), CommitHistory { changes: changes.into(), last_at: it.last_at }))
     })?;
     ensure!(it.members.is_sorted_by_key(|change| change.at), "the members of its past are out of order");
     let members = each(it.members, decode_change)?;

@@ -106,6 +106,6 @@ fn list_of<'a>(
 /// The file's looks reach less far back than these commits may.
 fn prepend(list: &mut CommitList, mut earlier: Vec<TimedCommit>) {
     earlier.retain(|commit| list.moves.first().is_none_or(|first| commit.at <= first.at));
-    list.moves.splice(..0, earlier);
+    list.moves.insert_many(0, earlier);
     list.moves.dedup_by_key(|commit| commit.offset);
 }

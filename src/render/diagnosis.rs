@@ -89,7 +89,7 @@ fn write_finding(
 
 /// Gives a name and a sparkline for each row, or one for their sum if all have the same shape.
 fn lag_lines(rows: &[&Row]) -> Vec<(String, String)> {
-    let mut series: Vec<_> = rows.iter().filter_map(|row| Some((row.place(), row.motion()?.lags.clone()))).collect();
+    let mut series: Vec<_> = rows.iter().filter_map(|row| Some((row.place(), row.motion()?.lags.clone()?))).collect();
     series.retain(|(_, lags)| !lags.is_empty());
     let is_alike = |one: &[i64], other: &[i64]| {
         one.len() == other.len() && levels(one).zip(levels(other)).all(|(one, other)| one.abs_diff(other) <= 2)

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::ask::Questions;
 use super::cluster::Cluster;
-use crate::analysis::questions::{SearchSet, ages, past, reads};
-use crate::analysis::{Measured, Observations};
+use crate::analysis::Observations;
+use crate::analysis::questions::{KnownAges, SearchSet, ages, past, reads};
 use crate::budget::FURTHER_ROUNDS_FOR_AGES;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Name, Position, Reach, Round};
@@ -42,7 +42,7 @@ pub fn learn(questions: &Questions, cluster: &mut impl Cluster, observed: &mut O
     for rounds_left in (0..=FURTHER_ROUNDS_FOR_AGES).rev() {
         let (mut searches, mut reads, mut still_open) = (SearchSet::default(), BTreeSet::new(), Vec::new());
         let wishes_of = |groups: &[usize]| wishes(questions, observed, groups, rounds_left > 0);
-        for wishes in parallel::map_runs(&open, GROUPS_AT_ONCE, wishes_of) {
+        for wishes in parallel::map_all_runs(&open, GROUPS_AT_ONCE, wishes_of) {
             searches.append(wishes.searches);
             reads.extend(wishes.reads);
             still_open.extend(wishes.open);
@@ -72,8 +72,9 @@ fn first_round(questions: &Questions, observed: &Observations, first_age: f64) -
         if seems_stopped && is_new && !questions.skips_past && ages::has_lag(observed, group) {
             round.expects_past |= group.external.is_none();
             topics.extend(group.topics());
+            // This search gives the rate at which each partition is written.
             if reads_all {
-                ages::search_for_rates(observed, group, &mut searches);
+                ages::search_lagging(observed, group, observed.recent_seconds(), true, &mut searches);
             }
         }
     }
@@ -94,15 +95,15 @@ fn wishes(questions: &Questions, observed: &Observations, groups: &[usize], may_
     for index in groups {
         let group = &observed.latest().groups[*index];
         let (criteria, reads_all) = (questions.criteria.of(&group.name), questions.reads_all_of(group));
-        let measured = Measured::new(observed, group, &criteria);
+        let known = KnownAges::of(observed, group, &criteria);
         let round = (&mut wishes.searches, &mut wishes.reads);
-        if may_ask && ages::add_lacking(observed, (group, &measured), &criteria, reads_all, round) {
+        if may_ask && ages::add_lacking(observed, group, &known, reads_all, round) {
             wishes.open.push(*index);
             continue;
         }
-        let reach = past::reach(observed, group, &measured.rows, &criteria, questions.is_patient);
+        let reach = past::reach(observed, group, &known.rows, &criteria, questions.is_patient);
         wishes.doubts.reaches.extend(reach.filter(|_| !questions.skips_past).map(|it| (group.name.clone(), it)));
-        wishes.doubts.unowned.extend(measured.rows.iter().any(ages::may_be_older).then(|| group.name.clone()));
+        wishes.doubts.unowned.extend(known.rows.iter().any(ages::may_be_older).then(|| group.name.clone()));
     }
     wishes
 }

@@ -10,10 +10,10 @@ use super::ages::Doubts;
 use super::ask::{AskedSpan, Questions};
 use super::clock;
 use super::cluster::Cluster;
-use crate::analysis::questions::{self, SearchSet, ages, chart, log_ends, past};
+use crate::analysis::Observations;
+use crate::analysis::questions::{self, KnownAges, SearchSet, ages, chart, log_ends, past};
 use crate::analysis::thresholds::TREND_SPAN;
 use crate::analysis::time::{self, Time};
-use crate::analysis::{Measured, Observations};
 use crate::budget::{SEARCHES_OF_A_ROUND, TIME_FOR_A_CHART, TIME_FOR_PAST_LOG_ENDS, TIME_FOR_THE_OFFSETS_TOPIC};
 use crate::snapshot::{Fault, GroupPast, GroupPasts, Name, Reach, Read, Round, Search, Searches};
 
@@ -107,7 +107,7 @@ fn search_for_abandoned(
         let before = reaches.get(name).filter(|it| it.old_before.is_none())?;
         observed.past.as_ref()?.of(name)?;
         let (group, criteria) = (observed.latest().group(name)?, questions.criteria.of(name));
-        let rows = Measured::new(observed, group, &criteria).rows;
+        let rows = KnownAges::of(observed, group, &criteria).rows;
         let (reach, _) = past::whole_reach(observed, group, &rows, &criteria, questions.is_patient)?;
         let reach = Reach { needed: reach.needed.min(before.needed), wanted: reach.wanted.min(before.wanted), ..reach };
         reach.old_before.map(|_| (name.clone(), reach))

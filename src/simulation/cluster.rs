@@ -24,6 +24,7 @@ const BUDGET: ReadBudget = ReadBudget {
     longest_run: 1000,
     lead_in: 60,
     optional_bytes: 120 * BUSY_BYTES,
+    optional_bytes_of_a_commit: 1,
     most_bytes: 2500 * BUSY_BYTES,
     most_kept_bytes: 24 * BUSY_BYTES,
 };

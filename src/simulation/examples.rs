@@ -108,7 +108,7 @@ fn a_group_that_keeps_up_with_old_timestamps_is_ok_and_has_no_false_rate() {
     let outcome = run(&with_stamps(Stamps::HoursOld), Hindrances::default(), Command::Groups, Choice::Named);
     assert_eq!(outcome.status, Some("ok"));
     for row in &outcome.group.unwrap().rows {
-        let written = row.motion().and_then(|motion| motion.produce_rate);
+        let written = row.produce_rate();
         assert!(written.is_none_or(|rate| (18.0..22.0).contains(&rate)), "{written:?}");
         assert_ne!(row.trend(), Some(Trend::Draining));
     }

@@ -21,7 +21,9 @@ pub use group::{
     Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership, Protocol,
     ShareLags, StoredCommit, Subscription, Tasks, Topology,
 };
-pub use past::{CLOCK_TOLERANCE, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach};
+pub use past::{
+    CLOCK_TOLERANCE, Changes, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach,
+};
 pub use probes::{Answers, KeySample, Probes, Round};
 pub use read::{
     Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, Searches, TimestampType, WholeRecord,

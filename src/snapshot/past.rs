@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use smallvec::SmallVec;
 
 use super::{Fault, Member, Name, TopicPartition};
 
@@ -81,10 +82,13 @@ pub enum Cutoff {
     Batches,
 }
 
+/// A stopped group has one change for each partition, and often the time before it. Those take no allocation.
+pub type Changes = SmallVec<[(Timestamp, Option<i64>); 2]>;
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CommitHistory {
     /// From each time on the commit was this, or there was none. Oldest first, and unknown before the first.
-    pub changes: Vec<(Timestamp, Option<i64>)>,
+    pub changes: Changes,
     /// The time of the last commit, even one that changed nothing. `None` if none was read.
     pub last_at: Option<Timestamp>,
 }

@@ -113,7 +113,7 @@ fn cells(item: Item, state: &State, sparks: usize) -> ([String; 10], Status) {
                 Some(printable(&row.place()).into()),
                 owner(row).map(|owner| printable(&owner).into()),
                 row.lag().map(|lag| lag.to_string()),
-                row.motion().and_then(|motion| latest(&motion.lags)),
+                row.motion().and_then(|motion| latest(motion.lags.as_ref()?)),
                 row.produce_rate().map(rate),
                 row.consume_rate().map(rate),
                 row.drain_seconds().map(duration),

@@ -1,5 +1,7 @@
 //! The commits of one group on one partition.
 
+use smallvec::SmallVec;
+
 use crate::analysis::time::{self, LONG_AGO, Time};
 use crate::snapshot::{CommitHistory, GroupPast, Log};
 
@@ -69,8 +71,8 @@ pub fn offset_at(commits: &[TimedCommit], time: Time) -> Option<i64> {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CommitList {
-    /// They are in order of time, and each differs from the one before.
-    pub moves: Vec<TimedCommit>,
+    /// They are in order of time, and each differs from the one before. Many commits never move, and so take no allocation.
+    pub moves: SmallVec<[TimedCommit; 1]>,
     /// This is the last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
     /// A share group's list holds its positions. This is the start offset in the latest look.
@@ -82,10 +84,6 @@ impl CommitList {
     pub fn add_look(&mut self, offset: i64, after: Time, at: Time) {
         if self.moves.last().is_none_or(|last| last.offset != offset) {
             let after = self.moves.last().map_or(after, |last| after.max(last.at));
-            // Many commits never move, and a vector would begin with room for four.
-            if self.moves.is_empty() {
-                self.moves.reserve_exact(1);
-            }
             self.moves.push(TimedCommit { offset, after: after.min(at), at });
         }
     }
@@ -172,7 +170,7 @@ impl CommitList {
         });
         self.moves.dedup_by_key(|commit| commit.offset);
         self.moves.drain(..self.moves.len().saturating_sub(MOST));
-        self.moves.shrink_to(self.moves.len() + 8);
+        self.moves.shrink_to_fit();
     }
 }
 
@@ -181,10 +179,10 @@ pub fn share_position(start: i64, lag: i64, log: Log) -> i64 {
 }
 
 /// The first of them is a move only if the offsets topic shows that there was no commit before it.
-fn exact_commits(logged: &CommitHistory, whole_since: Time) -> Vec<TimedCommit> {
+fn exact_commits(logged: &CommitHistory, whole_since: Time) -> SmallVec<[TimedCommit; 1]> {
     // Before the log is whole, compaction has left only the last commit.
     let first = logged.changes.partition_point(|(at, _)| time::of(*at) <= whole_since).saturating_sub(1);
-    let mut commits = Vec::new();
+    let mut commits = SmallVec::new();
     for (index, (at, offset)) in logged.changes[first..].iter().enumerate() {
         let at = time::of(*at);
         match offset {

@@ -222,9 +222,13 @@ impl GroupActivity {
     fn add_past(&mut self, group: &Group, past: &GroupPast, look: &Snapshot) {
         let now = time::of(look.taken_at);
         let whole_since = time::of(past.whole_since).min(now);
-        for ((topic, partition), logged) in &past.commits {
-            if let Some(list) = self.topics.get_mut(topic).and_then(|it| it.partitions.get_mut(*partition as usize)) {
-                list.add_logged(logged, whole_since, now);
+        for (topic, commits) in &mut self.topics {
+            for ((_, partition), logged) in past.commits.range((topic.clone(), 0)..=(topic.clone(), i32::MAX)) {
+                commits
+                    .partitions
+                    .get_mut(*partition as usize)
+                    .into_iter()
+                    .for_each(|it| it.add_logged(logged, whole_since, now));
             }
         }
         self.members.add_logged(&past.members, look.taken_at);

@@ -1,20 +1,20 @@
 //! Every partition rests at lag 1 on a plain record.
 
 use super::{Case, Code, Finding, severity};
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Row, progress};
 use crate::words::count;
 
 /// More records than this behind a commit that stands still are a backlog.
 const FEW: i64 = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    if !case.group.totals.flags.contains(Flag::Frozen) {
+    if !case.group.totals.flags.contains(Flag::Frozen) || !case.group.rows.iter().any(|row| row.lag() == Some(1)) {
         return Vec::new();
     }
     let stops_one_short = |row: &&Row| {
-        let least_lag = row.motion().and_then(|motion| motion.lags.iter().min());
+        let lags = || row.motion().map(|motion| progress::curve(case.observed, &case.group.name, row, motion.seconds));
         row.record().is_some_and(|record| Some(record.offset) == row.committed())
-            && least_lag.is_some_and(|lag| *lag <= 1)
+            && lags().is_some_and(|lags| lags.iter().any(|lag| *lag <= 1))
             && (row.moves() > 0 || row.lag().is_none_or(|lag| lag <= FEW))
     };
     // An empty partition says nothing either way, and one alone may just be stuck.

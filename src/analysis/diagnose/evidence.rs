@@ -18,7 +18,7 @@ pub fn places(rows: &[&Row]) -> String {
     let mut rows = rows.to_vec();
     let shown = rows.len().min(SHOWN);
     rows[..shown].sort_by_key(|row| row.partition_id());
-    words::some_of(rows.iter().map(|row| row.place()))
+    words::some_of(rows.iter().map(|row| std::fmt::from_fn(move |out| write!(out, "{}", row.place()))))
 }
 
 /// A line for each of the first rows.

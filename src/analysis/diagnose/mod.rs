@@ -142,6 +142,7 @@ pub(super) fn add_findings(
     }
     let mut findings = case.found;
     findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings.shrink_to_fit();
     group.set_findings(findings);
 }
 
@@ -162,7 +163,7 @@ impl<'a> Case<'a> {
             .iter()
             .filter(|row| !row.flags.contains(Flag::Abandoned) && !row.may_be_abandoned() && test(row))
             .collect();
-        rows.sort_by_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
+        rows.sort_by_cached_key(|row| Reverse((row.status, row.lag().map(i64::saturating_abs))));
         rows
     }
 

@@ -4,7 +4,7 @@ use super::evidence::SHOWN;
 use super::{Action, Case, Code, Finding, Reset, Suspect};
 
 use crate::analysis::thresholds::IN_DOUBT;
-use crate::analysis::{Flag, Row};
+use crate::analysis::{Flag, Kept, Row};
 use crate::words::{self, count, duration};
 
 /// Records this close in time can come in one poll, in any order.
@@ -15,12 +15,14 @@ pub const UNREAD: &str = "No read has confirmed a record at the commit: what is 
 /// Of stuck rows, those with the oldest unread records, the oldest first. A consumer that keeps up
 /// meets records in order of age, and the partitions that it then starves often lag the most.
 pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
-    let mut rows = rows.to_vec();
     // A record without an age may be the oldest.
     let age = |row: &Row| row.age_seconds().unwrap_or(f64::INFINITY);
-    rows.sort_by(|a, b| age(b).total_cmp(&age(a)).then(a.backlog().cmp(&b.backlog())));
-    let oldest = rows.iter().find_map(|row| row.age_seconds()).unwrap_or(0.0);
-    rows.retain(|row| age(row) >= oldest - SAME_POLL_SECONDS);
+    let oldest = rows.iter().filter_map(|row| row.age_seconds()).fold(0.0, f64::max);
+    let mut rows = Vec::from_iter(
+        rows.iter().map(|row| (age(row), row.backlog(), *row)).filter(|it| it.0 >= oldest - SAME_POLL_SECONDS),
+    );
+    rows.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    let mut rows = Vec::from_iter(rows.into_iter().map(|(.., row)| row));
     // A far quieter partition is unlikely to have a poll's oldest record by chance.
     let stands_out = |first: &Row, other: &Row| {
         age(first).is_finite() && age(first) > age(other) && first.backlog() < other.backlog().map(|it| it / 2)
@@ -34,6 +36,9 @@ pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
 impl Finding {
     /// Shows the suspects, and sends the reader to the log that can convict one.
     pub(super) fn show(self, case: &Case, suspects: &[&Row]) -> Self {
+        if case.criteria.kept == Kept::Totals {
+            return self;
+        }
         let read: Vec<_> = suspects.iter().filter_map(|row| Some((row, row.record()?.offset))).take(SHOWN).collect();
         if read.is_empty() {
             return self.seen([UNREAD.to_owned()]).say("Read the consumer's log.");

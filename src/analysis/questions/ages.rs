@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use super::known_ages::{Effort, KnownAges};
 use super::reads;
 use super::search_set::{SearchSet, time_for};
 use crate::analysis::abandoned;
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::Flag;
 use crate::analysis::observations::Observations;
-use crate::analysis::reading::{self, Measured, Reading};
-use crate::analysis::row_inputs;
+use crate::analysis::reading::{self, Reading};
 use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RECENT};
 use crate::snapshot::{Group, Name, Position};
 
@@ -43,54 +43,38 @@ pub fn search_lagging(observed: &Observations, group: &Group, age: f64, with_com
     }
 }
 
-/// Adds the search that gives the rate at which each of the group's partitions is written.
-pub fn search_for_rates(observed: &Observations, group: &Group, searches: &mut SearchSet) {
-    let Some(time) = time_for(observed, observed.recent_seconds()) else { return };
-    for name in group.topics() {
-        let Some(Ok(partitions)) = observed.latest().topics.get(name).map(|it| &it.partitions) else { continue };
-        searches.add(time, name, (0..).zip(partitions).filter(|(_, it)| it.log.is_ok()).map(|(number, _)| number));
-    }
-}
-
 /// Adds the searches and reads that the group's ages still lack, and returns whether there were any. `reads_all` says
 /// that each of its oldest records is read, so that only what cannot be read is searched for.
 pub fn add_lacking(
     observed: &Observations,
-    (group, measured): (&Group, &Measured),
-    criteria: &GroupCriteria,
+    group: &Group,
+    known: &KnownAges,
     reads_all: bool,
     (searches, positions): (&mut SearchSet, &mut Vec<Position>),
 ) -> bool {
-    let limits = limits(observed, criteria);
-    let mut wanted =
-        if reads_all { reads::all(observed, group) } else { reads::few(observed, group, measured, limits[0]) };
+    let mut wanted = if reads_all { reads::all(observed, group) } else { reads::few(observed, known) };
     // Whoever leaves a topic out may have no right to read it.
     wanted.retain(|it| !observed.latest().other_topics.contains(&it.topic));
 
-    let times = limits.map(|age| time_for(observed, age));
-    let (mut lacking, mut rows) = (Vec::new(), measured.rows.iter().zip(&measured.searched));
-    row_inputs::for_each(observed, group, |inputs| {
-        let Some((row, searched)) = rows.next() else { return };
-        let is_unreadable = row.bracket().is_some() || row.damage().is_some();
-        if !has_unread_offsets(row) || (reads_all && row.committed().is_some() && !is_unreadable) {
-            return;
-        }
-        for (index, (age, time)) in limits.into_iter().zip(times).enumerate() {
-            let was_searched = inputs.searches.iter().any(|(at, _)| Some(*at) == time);
-            // A share group's age has a bound at its start offset too.
-            let is_implied = searched.settles(age) && !row.is_share();
-            lacking.extend((!was_searched && !is_implied).then_some((index, inputs.topic, inputs.partition)));
-        }
-    });
-    lacking.sort_by_key(|(index, ..)| *index);
     let mut lacks_any = !wanted.is_empty();
-    for same in lacking.chunk_by(|a, b| a.0 == b.0 && std::ptr::eq(a.1, b.1)) {
-        let (Some(time), topic) = (times[same[0].0], same[0].1) else { continue };
-        searches.add(time, topic, same.iter().map(|(.., partition)| *partition));
-        lacks_any = true;
+    for (index, (age, time)) in known.limits.into_iter().enumerate() {
+        let lacks_it = |(row, effort): &(&Reading, &Effort)| {
+            // A share group's age has a bound at its start offset too.
+            let is_known = effort.has_searched[index] || (effort.searched.settles(age) && !row.is_share());
+            !is_known && has_unread_offsets(row) && (!reads_all || cannot_be_read(row))
+        };
+        let (Some(time), lacking) = (time, Vec::from_iter(known.iter().filter(lacks_it))) else { continue };
+        for rows in lacking.chunk_by(|(a, _), (b, _)| a.topic == b.topic) {
+            searches.add(time, &rows[0].0.topic, rows.iter().map(|(row, _)| row.partition));
+            lacks_any = true;
+        }
     }
     positions.append(&mut wanted);
     lacks_any
+}
+
+fn cannot_be_read(row: &Reading) -> bool {
+    row.committed().is_none() || row.bracket().is_some() || row.damage().is_some()
 }
 
 fn has_unread_offsets(row: &Reading) -> bool {

@@ -71,7 +71,7 @@ pub fn lacking(observed: &Observations, criteria: &Criteria) -> [Searches; 2] {
         wanted
     };
     let (mut for_verdicts, mut for_trends) = (Wanted::new(observed), Wanted::new(observed));
-    for [of_verdicts, of_trends] in parallel::map_runs(&groups, GROUPS_AT_ONCE, of_groups) {
+    for [of_verdicts, of_trends] in parallel::map_all_runs(&groups, GROUPS_AT_ONCE, of_groups) {
         for_verdicts.append(of_verdicts);
         for_trends.append(of_trends);
     }

@@ -2,6 +2,7 @@
 
 pub mod ages;
 pub mod chart;
+mod known_ages;
 pub mod log_ends;
 pub mod past;
 pub mod reads;
@@ -10,6 +11,7 @@ mod search_set;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub use known_ages::KnownAges;
 pub use search_set::SearchSet;
 
 use super::finding::Code;

@@ -17,21 +17,32 @@ const NO_SHARE_LAG: &str = "the broker gives no lag for the share group, so only
 /// A group's rows, sorted by topic and partition, and what the searches by time have found for each.
 pub struct Measured {
     pub rows: Vec<Reading>,
+    /// Empty if nothing was searched.
     pub searched: Vec<Searched>,
 }
 
 pub fn of_group(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Vec<Reading> {
-    Measured::new(observed, group, criteria).rows
+    Measured::new(observed, group, criteria, |_| {}).rows
 }
 
 impl Measured {
-    pub fn new(observed: &Observations, group: &Group, criteria: &GroupCriteria) -> Self {
+    /// `visit` sees the inputs of each row, which saves its caller a second walk.
+    pub fn new(
+        observed: &Observations,
+        group: &Group,
+        criteria: &GroupCriteria,
+        mut visit: impl FnMut(&RowInputs),
+    ) -> Self {
         let count = group.commits.as_ref().map_or(0, |commits| commits.count());
-        let (mut rows, mut searched) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut rows, mut searched) = (Vec::with_capacity(count), Vec::new());
+        searched.reserve(if observed.probes.search.is_empty() { 0 } else { count });
         row_inputs::for_each(observed, group, |inputs| {
             let (row, found) = Reading::measure(observed, &inputs, criteria);
             rows.push(row);
-            searched.push(found);
+            if !observed.probes.search.is_empty() {
+                searched.push(found);
+            }
+            visit(&inputs);
         });
         if group.external.is_some() {
             rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
@@ -135,7 +146,7 @@ impl Reading {
     }
 
     fn measure_unread(&mut self, observed: &Observations, inputs: &RowInputs, commit: i64, log: Log) {
-        let unread = unread(observed, inputs, commit, log);
+        let unread = unread(observed, (inputs.topic, inputs.partition), commit, log);
         self.look_flags |= Flag::Negative.only_if(lag(commit, log) < 0);
         self.look_flags |= Flag::Expired.only_if(commit < log.start);
         self.look_flags |= Flag::OpenTransaction.only_if(unread.held_back);
@@ -178,7 +189,7 @@ impl Reading {
     /// No record that waits is older than the first from the start offset on.
     fn bound_share_age(&mut self, observed: &Observations, inputs: &RowInputs, log: Log) {
         let Some(start) = inputs.share.and_then(|share| share.start) else { return };
-        let (is_same_record, at_most) = match unread(observed, inputs, start, log).found {
+        let (is_same_record, at_most) = match unread(observed, (inputs.topic, inputs.partition), start, log).found {
             Found::Record(first) => (self.record() == Some(&first), age::age(observed, inputs, &first)),
             Found::Denied(written) => (false, age::bounds(observed, inputs, written).at_most),
             _ => (false, age::searched(observed, inputs, start, log).at_most),

@@ -174,6 +174,10 @@ impl Reading {
         self.detail.is_none()
     }
 
+    pub fn shares_detail_with(&self, other: &Self) -> bool {
+        self.detail.as_ref().map(Arc::as_ptr) == other.detail.as_ref().map(Arc::as_ptr)
+    }
+
     /// The bounds on the age, where reading is denied.
     pub fn bracket(&self) -> Option<AgeBounds> {
         self.detail.as_ref()?.bracket

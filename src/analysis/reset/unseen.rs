@@ -100,7 +100,11 @@ mod tests {
         changes.extend(commits.iter().map(|(ago, offset)| (at(*ago), Some(*offset))));
         changes.dedup_by_key(|(_, offset)| *offset);
         let past = GroupPast {
-            commits: [(("t".into(), 0), CommitHistory { changes, last_at: latest_commits.last().copied() })].into(),
+            commits: [(
+                ("t".into(), 0),
+                CommitHistory { changes: changes.into(), last_at: latest_commits.last().copied() },
+            )]
+            .into(),
             members_changed_at: members_left.map(at),
             latest_commits,
             whole_since: compacted_before.map(at).unwrap_or_default(),

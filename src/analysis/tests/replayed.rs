@@ -187,7 +187,7 @@ fn cut(whole: &GroupPast, since: Timestamp, look: &Snapshot) -> GroupPast {
         if changes.is_empty() {
             changes.push((since, offset));
         }
-        past.commits.insert(place.clone(), CommitHistory { changes, last_at });
+        past.commits.insert(place.clone(), CommitHistory { changes: changes.into(), last_at });
     }
     let mut members = BTreeMap::new();
     let mut first = MemberChange { at: since, ..MemberChange::default() };

@@ -1,8 +1,8 @@
 //! `stale` for groups that are not named, from one search a partition and one read a group.
 
 use super::scene::*;
-use crate::analysis::questions::reads;
-use crate::analysis::{AgeBounds, Criteria, Flag, Measured, Observations, Window};
+use crate::analysis::questions::{KnownAges, reads};
+use crate::analysis::{AgeBounds, Criteria, Flag, Observations, Window};
 use crate::snapshot::{Fault, FaultKind};
 
 /// The partitions that are stale, the number of reads, and whether a note owns up to a doubt.
@@ -98,7 +98,7 @@ fn a_search_that_the_broker_refuses_gives_way_to_a_read() {
         let now = observed.latest().taken_at;
         observed.probes.search.insert(("t".into(), 0, now), Err(Fault::new(kind, "no.")));
         let group = &observed.latest().groups[0];
-        let measured = Measured::new(&observed, group, &Criteria::default().of("g"));
-        assert_eq!(reads::few(&observed, group, &measured, 15.0).len(), count);
+        let known = KnownAges::of(&observed, group, &Criteria::default().of("g"));
+        assert_eq!(reads::few(&observed, &known).len(), count);
     }
 }

@@ -156,7 +156,7 @@ impl GroupTimeline {
                 leaps.extend(progress::steps(observed, activity, partition, log, row.is_share()).leaps(since));
             }
             ended.remove(&index).into_iter().flatten().for_each(|stall| stalls.add(stall));
-            let verdict = progress.get(index).and_then(|progress| progress.verdict);
+            let verdict = progress.get(index).and_then(|(progress, _)| progress.verdict);
             stalls.update(partition, verdict, leaps, now);
         }
     }

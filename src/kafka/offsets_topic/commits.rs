@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::disagreement;
 use super::runs::{Extent, Runs, keep_in_order};
-use crate::snapshot::{CLOCK_TOLERANCE, CommitHistory, Fault};
+use crate::snapshot::{CLOCK_TOLERANCE, Changes, CommitHistory, Fault};
 
 /// Of commits that advance more often than this, some are left out.
 pub const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
@@ -17,15 +17,11 @@ pub struct Commits {
     pub now: Option<i64>,
     has_met_now: bool,
     changes: Runs<Change>,
-    /// Of the runs that are complete, and of the one under way.
-    last_at: [Option<Timestamp>; 2],
+    /// The time of the newest record, which the first run that has any gives.
+    last_at: Option<Timestamp>,
 }
 
 impl Commits {
-    pub fn new(now: Option<i64>) -> Self {
-        Self { now, ..Self::default() }
-    }
-
     /// Whether there is a commit, and no complete run has a record of the partition.
     pub fn is_missing(&self) -> bool {
         self.now.is_some() && self.changes.complete().is_empty()
@@ -38,8 +34,11 @@ impl Commits {
 
     /// Returns whether the commit takes more memory.
     pub fn note(&mut self, at: Timestamp, offset: Option<i64>) -> bool {
-        (self.last_at[1], self.has_met_now) = (offset.map(|_| at), self.has_met_now || offset == self.now);
-        match &mut self.changes.under_way[..] {
+        self.has_met_now |= offset == self.now;
+        if self.changes.complete().is_empty() {
+            self.last_at = offset.map(|_| at);
+        }
+        match self.changes.under_way() {
             [.., (_, last)] if *last == offset => return false,
             [.., (earlier, Some(before)), last]
                 if at.duration_since(*earlier) < RESOLUTION
@@ -48,19 +47,19 @@ impl Commits {
                 *last = (at, offset);
                 return false;
             }
-            _ => self.changes.under_way.push((at, offset)),
+            _ => self.changes.push((at, offset)),
         }
         true
     }
 
     pub fn complete_run(&mut self) {
         self.changes.complete_run();
-        self.last_at = [self.last_at[0].or(self.last_at[1]), None];
     }
 
     /// `None` if there is no commit, and was none.
     pub fn finish(self, extent: Extent, look: Timestamp) -> Result<Option<CommitHistory>, Fault> {
-        let mut changes = self.changes.oldest_first();
+        let last_at = self.last_at.filter(|_| !self.changes.complete().is_empty());
+        let mut changes = Changes::from_iter(self.changes.oldest_first());
         keep_in_order(changes.iter_mut().map(|(at, _)| at));
         changes.dedup_by_key(|(_, offset)| *offset);
         let should_have_met_now = match changes.first() {
@@ -79,6 +78,6 @@ impl Commits {
         } else if extent.is_all_whole {
             changes.insert(0, (extent.read_since.min(changes[0].0), None));
         }
-        Ok(Some(CommitHistory { changes, last_at: self.last_at[0] }))
+        Ok(Some(CommitHistory { changes, last_at }))
     }
 }

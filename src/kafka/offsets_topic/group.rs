@@ -18,8 +18,10 @@ const LEAST_PAUSES: usize = 2;
 pub struct Gatherer<'a> {
     pub group: &'a Group,
     look: &'a Snapshot,
-    /// Indexed by partition.
-    topics: BTreeMap<&'a str, (&'a Name, Vec<Commits>)>,
+    /// Sorted by name. Each list is indexed by partition.
+    topics: Vec<(&'a Name, Vec<Commits>)>,
+    /// Whether the run under way has had a record of the group.
+    is_in_this_run: bool,
     members: Runs<(Timestamp, MemberRecord)>,
     members_changed_at: Option<Timestamp>,
     /// The times of its last commits on any topic.
@@ -39,13 +41,17 @@ impl<'a> Gatherer<'a> {
     pub fn new(group: &'a Group, look: &'a Snapshot, reach: &Reach) -> Self {
         let of_topic = |name: &'a Name| {
             let count = look.topics.get(name).and_then(|it| it.partitions.as_ref().ok()).map_or(0, Vec::len);
-            let now = |partition| group.commits.as_ref().ok()?.get(name, partition)?.as_ref().ok().copied();
-            (&**name, (name, (0..).take(count).map(|partition| Commits::new(now(partition))).collect()))
+            let mut commits = vec![Commits::default(); count];
+            for (partition, now) in group.commits.iter().flat_map(|commits| commits.of_topic(name)) {
+                commits.get_mut(*partition as usize).into_iter().for_each(|it| it.now = now.as_ref().ok().copied());
+            }
+            (name, commits)
         };
         Self {
             group,
             look,
             topics: group.topics().into_iter().map(of_topic).collect(),
+            is_in_this_run: false,
             members: Runs::default(),
             members_changed_at: None,
             commit_times: Runs::default(),
@@ -61,7 +67,7 @@ impl<'a> Gatherer<'a> {
 
     /// `is_unstable` says that the record lies beyond the last stable offset. Returns about how many bytes of it are kept.
     pub fn note(&mut self, at: Timestamp, key: &Key, value: Option<&[u8]>, is_unstable: bool) -> usize {
-        self.lacks_a_needed_record = false;
+        (self.lacks_a_needed_record, self.is_in_this_run) = (false, true);
         let kept_before = self.kept_bytes;
         match key.entry(value) {
             Some(Entry::Commit { topic, partition, offset }) => {
@@ -74,7 +80,7 @@ impl<'a> Gatherer<'a> {
                     self.members_changed_at = self.members_changed_at.max(Some(at));
                 }
                 if self.full_since.is_none() {
-                    self.members.under_way.push((at, record));
+                    self.members.push((at, record));
                     self.kept_bytes += size_of::<MemberRecord>() + 4 * value.map_or(0, <[u8]>::len);
                 }
             }
@@ -90,12 +96,14 @@ impl<'a> Gatherer<'a> {
     fn note_commit(&mut self, at: Timestamp, (topic, partition): (&str, i32), offset: Option<i64>, is_unstable: bool) {
         if offset.is_some() {
             self.last_commit_at = self.last_commit_at.max(Some(at));
-            let is_apart = self.commit_times.under_way.last().is_none_or(|last| at.duration_since(*last) >= RESOLUTION);
+            let is_apart =
+                self.commit_times.under_way().last().is_none_or(|last| at.duration_since(*last) >= RESOLUTION);
             if is_apart && self.commit_times.complete().len() < TIMED_COMMITS {
-                self.commit_times.under_way.push(at);
+                self.commit_times.push(at);
             }
         }
-        let commits = self.topics.get_mut(topic).and_then(|it| it.1.get_mut(usize::try_from(partition).ok()?));
+        let index = self.topics.binary_search_by(|(name, _)| (***name).cmp(topic)).ok();
+        let commits = index.and_then(|index| self.topics[index].1.get_mut(usize::try_from(partition).ok()?));
         // A record does not say whether it is part of a transaction. One that the look should have seen, and did not, is.
         if is_unstable && at < self.look.taken_at && offset > commits.as_ref().and_then(|it| it.now) {
             self.pending_at = Some(self.pending_at.map_or(at, |first| first.min(at)));
@@ -105,10 +113,13 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn complete_run(&mut self) {
+        if !std::mem::take(&mut self.is_in_this_run) {
+            return;
+        }
         self.members.complete_run();
         self.commit_times.complete_run();
         self.commit_times.keep_newest(TIMED_COMMITS);
-        self.topics.values_mut().flat_map(|(_, commits)| commits).for_each(Commits::complete_run);
+        self.topics.iter_mut().flat_map(|(_, commits)| commits).for_each(Commits::complete_run);
     }
 
     /// Keeps only last commits of the runs that are still to come, which are older than this time.
@@ -128,20 +139,21 @@ impl<'a> Gatherer<'a> {
         if let Some(whole_since) = self.full_since.filter(|since| *since > extent.whole_since) {
             extent = Extent { whole_since, cutoff: Some(Cutoff::Budget), is_all_whole: false, ..extent };
         }
-        let (mut histories, mut lacks_a_commit) = (Vec::new(), false);
-        for (name, all) in self.topics.into_values() {
+        let (mut histories, mut lacks_a_commit) =
+            (Vec::with_capacity(self.topics.iter().map(|(_, all)| all.len()).sum()), false);
+        for (name, all) in self.topics {
             for (partition, commits) in (0..).zip(all) {
                 lacks_a_commit |= commits.is_missing();
                 histories.extend(commits.finish(extent, self.look.taken_at)?.map(|it| ((name.clone(), partition), it)));
             }
         }
-        let mut records = self.members.oldest_first();
+        let mut records = Vec::from_iter(self.members.oldest_first());
         keep_in_order(records.iter_mut().map(|(at, _)| at));
         let members = match self.has_undecodable_members {
             true => Vec::new(),
             false => members::changes(&records, extent.whole_since, self.group, self.look),
         };
-        let mut times = self.commit_times.oldest_first();
+        let mut times = Vec::from_iter(self.commit_times.oldest_first());
         times.retain(|at| self.last_commit_at.is_some_and(|last| last.duration_since(*at) <= TIMED_SPAN));
         let pauses = times.windows(2).map(|pair| pair[1].duration_since(pair[0]).unsigned_abs());
         Ok(GroupPast {

@@ -74,7 +74,7 @@ impl<'a> Sought<'a> {
         for (topic, commits) in &self.commits {
             for (number, (offset, since)) in commits {
                 if let Some((history, since)) = past.commits.get_mut(&(topic.clone(), *number)).zip(*since) {
-                    history.changes = vec![(since.min(past.read_since), Some(*offset))];
+                    history.changes = [(since.min(past.read_since), Some(*offset))].into_iter().collect();
                 }
             }
         }

@@ -37,6 +37,9 @@ pub fn read_pasts(
     if reaches.values().any(|reach| reach.is_exhaustive) {
         budget.most_bytes = usize::MAX;
     }
+    // However many groups are in doubt, the last commit of each of their partitions should be within reach.
+    let commits: usize = groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
+    budget.optional_bytes += commits * budget.optional_bytes_of_a_commit;
     let (count, places, mut pasts) = locate(topic, groups, reaches)?;
     let scans = places.iter().map(|(number, place)| {
         let gatherers = place.groups.iter().map(|group| Gatherer::new(group, look, &reaches[&group.name]));

@@ -1,6 +1,7 @@
 //! The offsets topic is read backwards in runs: the newest run first, and each oldest first.
 
 use jiff::Timestamp;
+use smallvec::SmallVec;
 
 use crate::snapshot::Cutoff;
 
@@ -19,37 +20,48 @@ pub struct Extent {
 /// What was kept of the runs.
 #[derive(Clone)]
 pub struct Runs<T> {
-    newest_first: Vec<T>,
-    pub under_way: Vec<T>,
+    /// What the complete runs hold, newest first, and then what the run under way holds, oldest first. A stopped
+    /// group has one record for each partition, which takes no allocation.
+    items: SmallVec<[T; 1]>,
+    complete: usize,
 }
 
 impl<T> Default for Runs<T> {
     fn default() -> Self {
-        Self { newest_first: Vec::new(), under_way: Vec::new() }
+        Self { items: SmallVec::new(), complete: 0 }
     }
 }
 
 impl<T> Runs<T> {
+    pub fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    pub fn under_way(&mut self) -> &mut [T] {
+        &mut self.items[self.complete..]
+    }
+
     pub fn complete_run(&mut self) {
-        // A stopped group has one record for each partition, and a vector would make room for four.
-        self.newest_first.reserve_exact(self.under_way.len());
-        self.newest_first.extend(std::mem::take(&mut self.under_way).into_iter().rev());
+        self.under_way().reverse();
+        self.complete = self.items.len();
     }
 
     /// What the complete runs hold, newest first.
     pub fn complete(&self) -> &[T] {
-        &self.newest_first
+        &self.items[..self.complete]
     }
 
+    /// For when no run is under way.
     pub fn keep_newest(&mut self, count: usize) {
-        self.newest_first.truncate(count);
-        self.newest_first.shrink_to_fit();
+        self.items.truncate(count);
+        self.items.shrink_to_fit();
+        self.complete = self.items.len();
     }
 
     /// A run that was cut short does not reach the others, and is left out.
-    pub fn oldest_first(mut self) -> Vec<T> {
-        self.newest_first.reverse();
-        self.newest_first
+    pub fn oldest_first(mut self) -> impl Iterator<Item = T> {
+        self.items.truncate(self.complete);
+        self.items.into_iter().rev()
     }
 }
 

@@ -1,8 +1,9 @@
 //! Reads partitions of the offsets topic backwards, in runs that grow, until a budget is used up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::group::Gatherer;
@@ -41,6 +42,8 @@ pub struct Scan<'a> {
     last_at: Option<Timestamp>,
     wholeness: Wholeness,
     groups: HashMap<&'a [u8], Gatherer<'a>>,
+    /// How many commits the groups have now.
+    commits: i64,
     fault: Option<Fault>,
 }
 
@@ -73,6 +76,7 @@ impl<'a> Scan<'a> {
             records: 0,
             last_at: None,
             wholeness: Wholeness::default(),
+            commits: groups.iter().flat_map(|it| &it.group.commits).map(|it| it.count() as i64).sum(),
             groups: groups.into_iter().map(|it| (it.group.name.as_bytes(), it)).collect(),
             fault: None,
         }
@@ -81,7 +85,8 @@ impl<'a> Scan<'a> {
     /// Where the next older run starts. `scans` is how many share the budget.
     fn next_start(&self, budget: &ReadBudget, scans: i64, cost: &Cost) -> i64 {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
-        let first_run = (budget.first_run / scans).max(1);
+        // No shorter run could hold the last commit of every partition.
+        let first_run = (budget.first_run / scans).max(self.commits.min(budget.first_run)).max(1);
         // Where most offsets are gone, the rest is compacted too, and quick to read.
         let is_sparse = self.records_in_run < length / 8;
         let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(budget.longest_run / scans) };
@@ -92,22 +97,18 @@ impl<'a> Scan<'a> {
         } else if self.groups.values().any(|it| it.lacks_a_needed_record) && end < self.log.high_watermark {
             end.saturating_sub(length)
         } else if cost.optional_bytes < budget.optional_bytes {
-            let lowest_wanted = self.wanted.offset - budget.lead_in / scans;
-            // All scans together must not go far beyond the bytes that are left.
-            let bytes_of_a_record = (cost.bytes / cost.records.max(1)).max(1);
-            let affordable = ((budget.optional_bytes - cost.optional_bytes) / bytes_of_a_record) as i64 / scans;
-            let grown = length.saturating_mul(2).min(affordable).min(budget.longest_run / scans).max(first_run);
-            end.saturating_sub(if is_sparse {
-                length
-            } else if self.records == 0 {
-                first_run
-            } else {
-                grown
-            })
-            .max(lowest_wanted)
+            let length = if is_sparse { length } else { self.optional_length(budget, scans, cost).max(first_run) };
+            end.saturating_sub(length).max(self.wanted.offset - budget.lead_in / scans)
         } else {
             self.needed.offset
         }
+    }
+
+    /// Runs beyond the needed span grow fourfold, as long as all scans together can afford that.
+    fn optional_length(&self, budget: &ReadBudget, scans: i64, cost: &Cost) -> i64 {
+        let bytes_of_a_record = (cost.bytes / cost.records.max(1)).max(1);
+        let affordable = ((budget.optional_bytes - cost.optional_bytes) / bytes_of_a_record) as i64;
+        (self.offsets.end - self.offsets.start).saturating_mul(4).min(affordable.min(budget.longest_run) / scans)
     }
 
     fn note(&mut self, record: &RawRecord, cost: &mut Cost) {

@@ -4,9 +4,9 @@
 //! tells them apart is that a compacted part holds each key once: from the first key that comes a
 //! second time, nothing has been compacted.
 
-use std::collections::HashSet;
 use std::hash::BuildHasher;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 /// A gap this long is never put down to transactions. The cleaner may have passed while we read.
@@ -40,7 +40,7 @@ pub struct Wholeness {
 
 impl Run {
     pub fn from(offset: i64) -> Self {
-        Self { expected: offset, keys: HashSet::new(), has_repeated: false, doubt: None, first_at: None }
+        Self { expected: offset, keys: HashSet::default(), has_repeated: false, doubt: None, first_at: None }
     }
 
     pub fn note(&mut self, offset: i64, at: Timestamp, key: &[u8]) {

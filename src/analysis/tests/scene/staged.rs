@@ -101,7 +101,7 @@ impl Scene {
             let mut changes: Vec<_> = (0..=now).map(|second| (time(second), (part.commit)(second))).collect();
             changes.dedup_by_key(|(_, offset)| *offset);
             let last_at = if part.repeats { Some(time(now)) } else { changes.last().map(|(at, _)| *at) };
-            past.commits.insert(("t".into(), number), CommitHistory { changes, last_at });
+            past.commits.insert(("t".into(), number), CommitHistory { changes: changes.into(), last_at });
         }
         past
     }
