@@ -21,13 +21,18 @@ pub fn map_runs<'a, T: Sync, U: Send>(
     })
 }
 
+/// Maps each item, and keeps all results in order. Light work starts no thread.
+pub fn map_all<T: Send, U: Send>(items: Vec<T>, is_heavy: bool, map: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
+    if is_heavy { items.into_par_iter().map(map).collect() } else { items.into_iter().map(map).collect() }
+}
+
 /// Like `map_runs`, for results that are all kept anyway. No core then waits for another between batches.
 pub fn map_all_runs<'a, T: Sync, U: Send>(
     items: &'a [T],
     size: usize,
     map: impl Fn(&'a [T]) -> U + Sync + Send,
 ) -> Vec<U> {
-    if items.len() > size { items.par_chunks(size).map(map).collect() } else { vec![map(items)] }
+    map_all(items.chunks(size).collect(), items.len() > size, map)
 }
 
 #[cfg(test)]

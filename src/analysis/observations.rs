@@ -117,10 +117,7 @@ impl Observations {
         self.activity.add_look(&self.latest, |_| false);
         self.activity.distrust_timestamps(&self.probes.misdated);
         self.activity.add_search(&self.probes.search, &self.latest);
-        for (name, read) in &mut past.groups {
-            self.latest.group(name).into_iter().for_each(|group| self.activity.add_past(group, read, &self.latest));
-            read.iter_mut().filter(|_| !keeps_commits).for_each(|read| read.commits.clear());
-        }
+        self.activity.add_pasts(&mut past, &self.latest, keeps_commits);
         self.asked_since = past.asked_since.or(self.asked_since);
         match &mut self.past {
             Some(earlier) if earlier.until == past.until && past.asked_since.is_none() => {

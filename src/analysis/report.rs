@@ -170,7 +170,7 @@ impl Report {
 /// Gives the rows and the findings of each group.
 pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Criteria) -> Vec<GroupReport> {
     let are_logs_sound = !groups.is_empty() && diagnose::are_logs_sound(observed);
-    let judge = |group: &&Group| {
+    let judge = |group: &Group| {
         let mut report = GroupReport::new(observed, group, criteria);
         diagnose::add_findings(observed, &mut report, criteria, are_logs_sound);
         if !observed.latest().other_topics.is_empty() {
@@ -181,10 +181,7 @@ pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Crite
         }
         report
     };
-    let runs = parallel::map_all_runs(groups, GROUPS_AT_ONCE, |run| Vec::from_iter(run.iter().map(judge)));
-    let mut reports = Vec::with_capacity(groups.len());
-    reports.extend(runs.into_iter().flatten());
-    reports
+    parallel::map_all(groups.to_vec(), groups.len() > GROUPS_AT_ONCE, judge)
 }
 
 fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<Note> {

@@ -34,7 +34,7 @@ pub enum ExpectedReads {
     None,
     Searches,
     Records,
-    /// A command that runs on will sooner or later read the offsets topic too.
+    /// A command that runs on will sooner or later read the offsets topic, and look transactions up.
     Any,
 }
 
@@ -63,6 +63,9 @@ impl Clients {
 
     /// Starts to connect whichever client will read logs, so that it is ready when the look is.
     pub fn prepare_reads(&mut self, reads: ExpectedReads) -> Result<(), Fault> {
+        if let (Some(direct), ExpectedReads::Any) = (&mut self.direct, reads) {
+            self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+        }
         let roles: &[Role] = match (&mut self.direct_reader, reads) {
             (_, ExpectedReads::None) | (None, ExpectedReads::Searches) => &[],
             (Some(direct), _) => {

@@ -40,7 +40,7 @@ use throttles::QUOTA_ADVICE;
 pub use clients::ExpectedReads;
 pub use collect::Listed;
 pub use deadline::Limit;
-pub use rdkafka::ffi::{return_freed_memory, use_one_memory_pool};
+pub use rdkafka::ffi::use_one_memory_pool;
 pub use rdkafka::library;
 #[cfg(test)]
 pub use records::ranges::RangeReader;

@@ -22,7 +22,7 @@ pub fn check_ours(
     pasts: &mut BTreeMap<Name, Result<GroupPast, Fault>>,
     least_patience: Duration,
 ) {
-    let last_use = pasts.values().flatten().filter_map(|past| past.used_at.max(past.last_commit_at())).max();
+    let last_use = pasts.values().flatten().filter_map(|past| past.used_at.or_else(|| past.last_commit_at())).max();
     if last_use.is_some_and(|at| look.taken_at.duration_since(at).as_secs_f64() < RESTART) {
         return;
     }

@@ -11,7 +11,7 @@ use super::cluster::Connected;
 use crate::analysis::activity::Activity;
 use crate::analysis::{Observations, Window};
 use crate::config::Scope;
-use crate::kafka::{Limit, return_freed_memory};
+use crate::kafka::Limit;
 use crate::recording::{Mark, Recorder, StateFile};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
@@ -107,10 +107,6 @@ impl Live {
     pub fn conclude(&mut self, observed: &mut Observations) {
         self.questions.ask(&mut self.cluster, observed);
         self.record(observed);
-        // The report is made on other threads, which cannot use what reading the past has freed.
-        if observed.past.is_some() {
-            return_freed_memory();
-        }
     }
 
     /// A look that is in the recording already is written again, with the answers that came since.

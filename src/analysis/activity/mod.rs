@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::thresholds::CLOCK_SKEW;
 use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
-use crate::snapshot::{ExternalKind, Fault, Group, GroupPast, Log, Name, Search, Snapshot};
+use crate::parallel::{self, GROUPS_AT_ONCE};
+use crate::snapshot::{ExternalKind, Group, GroupPast, GroupPasts, Log, Name, Search, Snapshot};
 
 pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position, up_to};
 pub use evidence::{PastEvidence, Use};
@@ -76,7 +77,8 @@ impl Activity {
     pub fn add_look(&mut self, look: &Snapshot, chosen: impl Fn(&str) -> bool) {
         let now = time::of(look.taken_at);
         for group in look.groups.iter().filter(|group| group.commits.is_ok() && chosen(&group.name)) {
-            self.add_group(group, look);
+            let known = self.groups.entry(group.name.clone()).or_insert_with(|| GroupActivity::starting_at(now));
+            known.add_look(group, look, &self.topics);
         }
         for (name, topic) in &look.topics {
             let Ok(partitions) = &topic.partitions else { continue };
@@ -94,13 +96,6 @@ impl Activity {
             known.copied.add_look(end, known.leader_ends.points.last().map_or(LONG_AGO, |last| last.at), now);
             known.leader_ends.add_look(Log { start: 0, stable: leader_end, high_watermark: leader_end }, now, false);
         }
-    }
-
-    fn add_group(&mut self, group: &Group, look: &Snapshot) -> &mut GroupActivity {
-        let fresh = || GroupActivity { since: time::of(look.taken_at), ..GroupActivity::default() };
-        let known = self.groups.entry(group.name.clone()).or_insert_with(fresh);
-        known.add_look(group, look, &self.topics);
-        known
     }
 
     /// Forgets what the look shows to be gone, and keeps the rest within bounds.
@@ -131,16 +126,26 @@ impl Activity {
         ends.chain(leader_ends).filter(|ends| ends.points.len() >= length).for_each(|ends| ends.thin(now));
     }
 
-    /// Also adds what the look has of the group. The look's topics must have been added.
-    pub fn add_past(&mut self, group: &Group, past: &Result<GroupPast, Fault>, look: &Snapshot) {
-        if group.commits.is_err() && !self.groups.contains_key(&group.name) {
-            return;
-        }
-        let known = self.add_group(group, look);
-        match past {
-            Ok(past) => known.add_past(group, past, look),
-            Err(fault) => known.past = PastEvidence::Unread { at: time::of(look.taken_at), why: fault.clone() },
-        }
+    /// Also adds what the look has of those groups. Its topics must have been added. Without `keeps_commits`, each past's
+    /// commits are dropped as soon as they are in the lists.
+    pub fn add_pasts(&mut self, pasts: &mut GroupPasts, look: &Snapshot, keeps_commits: bool) {
+        let (now, is_heavy) = (time::of(look.taken_at), pasts.groups.len() > GROUPS_AT_ONCE);
+        let groups = pasts.groups.iter_mut().filter_map(|(name, past)| {
+            let group = look.group(name)?;
+            let known =
+                self.groups.remove(name).or_else(|| group.commits.is_ok().then(|| GroupActivity::starting_at(now)))?;
+            Some((group, known, past))
+        });
+        let added = parallel::map_all(groups.collect(), is_heavy, |(group, mut known, past)| {
+            known.add_look(group, look, &self.topics);
+            match past {
+                Ok(past) => known.add_past(group, past, look),
+                Err(fault) => known.past = PastEvidence::Unread { at: now, why: fault.clone() },
+            }
+            past.iter_mut().filter(|_| !keeps_commits).for_each(|past| past.commits.clear());
+            (group.name.clone(), known)
+        });
+        self.groups.extend(added);
     }
 
     pub fn distrust_timestamps(&mut self, topics: &BTreeSet<Name>) {
@@ -170,12 +175,17 @@ impl Activity {
 }
 
 impl GroupActivity {
+    fn starting_at(since: Time) -> Self {
+        Self { since, ..Self::default() }
+    }
+
     /// Gives the little that one look shows of the time before it.
     pub fn of_one_look(group: &Group, look: &Snapshot) -> Self {
-        let mut activity = Self { since: time::of(look.taken_at), ..Self::default() };
+        let mut activity = Self::starting_at(time::of(look.taken_at));
         activity.add_members(group, look);
         activity
     }
+
     fn add_look(&mut self, group: &Group, look: &Snapshot, ends: &BTreeMap<Name, TopicEnds>) {
         let (Ok(commits), now) = (&group.commits, time::of(look.taken_at)) else { return };
         self.has_unseen_tasks = group.external.is_some_and(|it| it.kind == ExternalKind::Mirror);

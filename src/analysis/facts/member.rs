@@ -69,19 +69,24 @@ pub struct MemberCommits<'a> {
 impl<'a> MemberCommits<'a> {
     pub fn of_group(partitions: &'a [Partition<'a>]) -> Vec<Self> {
         let (mut members, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
-        for (index, partition) in partitions.iter().enumerate() {
-            let owner = partition.owner.map(|owner| &owner.consumer_id);
-            let place = *places.entry(owner).or_insert(members.len());
+        let mut indices = 0..partitions.len();
+        for same_owner in partitions.chunk_by(|a, b| a.owner.map(Arc::as_ptr) == b.owner.map(Arc::as_ptr)) {
+            let place = *places.entry(same_owner[0].owner.map(|owner| &owner.consumer_id)).or_insert(members.len());
             members.resize_with(members.len().max(place + 1), Vec::new);
-            members[place].push(index);
+            members[place].extend(indices.by_ref().take(same_owner.len()));
         }
         members.into_iter().map(|indices| Self::new(partitions, indices)).collect()
     }
 
     pub fn new(all: &'a [Partition<'a>], indices: Vec<usize>) -> Self {
         let partitions: Vec<_> = indices.iter().map(|index| &all[*index]).collect();
-        let moves = partitions.iter().flat_map(|partition| partition.commits).filter(|commit| commit.is_move());
-        let mut moves: Vec<_> = moves.map(|commit| CommitTime { after: commit.after, at: commit.at }).collect();
+        let mut moves = Vec::<CommitTime>::new();
+        for commit in partitions.iter().flat_map(|partition| partition.commits).filter(|commit| commit.is_move()) {
+            // One request commits many partitions.
+            if moves.last().is_none_or(|last| (last.after, last.at) != (commit.after, commit.at)) {
+                moves.push(CommitTime { after: commit.after, at: commit.at });
+            }
+        }
         moves.sort_by(|a, b| a.at.total_cmp(&b.at));
 
         let (mut times, mut began_at) = (Vec::<CommitTime>::new(), 0.0);

@@ -11,6 +11,7 @@ use super::{Logs, Pasts, absent, clock, of_offsets_topic};
 use crate::budget::ReadBudget;
 use crate::kafka::api::{OFFSETS_TOPIC, partition_of};
 use crate::kafka::records::ranges::RangeReader;
+use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Fault, FaultKind, Group, Isolation, Log, Name, Reach, Search, Searches, Snapshot};
 
 /// The topic `__consumer_offsets` of a cluster, or of the simulator.
@@ -41,11 +42,12 @@ pub fn read_pasts(
     let commits: usize = groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
     budget.optional_bytes += commits * budget.optional_bytes_of_a_commit;
     let (count, places, mut pasts) = locate(topic, groups, reaches)?;
-    let scans = places.iter().map(|(number, place)| {
+    let is_heavy = groups.len() > GROUPS_AT_ONCE;
+    let scans = parallel::map_all(Vec::from_iter(&places), is_heavy, |(number, place)| {
         let gatherers = place.groups.iter().map(|group| Gatherer::new(group, look, &reaches[&group.name]));
         (*number, Scan::new(*number, count, place.log, [place.needed, place.wanted], gatherers.collect()))
     });
-    let mut scans = Scans::new(scans.collect(), budget);
+    let mut scans = Scans::new(BTreeMap::from_iter(scans), budget);
     let mut goes_on = true;
     for isolation in [Isolation::Uncommitted, Isolation::Committed] {
         scans.isolation = isolation;
@@ -57,9 +59,11 @@ pub fn read_pasts(
 
     let mut old = OldParts { all: BTreeMap::new(), bytes_left: scans.bytes_left(), run_length: budget.first_run };
     let why_cut_short = scans.why_cut_short();
-    for (scan, (number, place)) in scans.all.into_values().zip(&places) {
-        let unread = place.log.start..scan.reached();
-        pasts.extend(scan.finish(look.taken_at, &why_cut_short));
+    let finish = |scan: Scan| (scan.reached(), Vec::from_iter(scan.finish(look.taken_at, &why_cut_short)));
+    let finished = parallel::map_all(scans.all.into_values().collect(), is_heavy, finish);
+    for ((reached, found), (number, place)) in finished.into_iter().zip(&places) {
+        let unread = place.log.start..reached;
+        pasts.extend(found);
         let sought = place.groups.iter().filter_map(|group| {
             Sought::of(group, pasts.get(&group.name)?.as_ref().ok()?, reaches[&group.name].old_before?)
         });

@@ -40,7 +40,7 @@ pub fn encode_for_first_records(request: &FetchFirstRecords, body: &mut Writer) 
 }
 
 pub fn batches<'a>(isolation: Isolation, body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<ByPartition<Batches>> {
-    let (_error, _session) = (body.i16()?, body.i32()?);
+    let (of_all, _session) = (error(body)?, body.i32()?);
     let topics = body.structs(|body| {
         let topic = names.read(body)?;
         body.structs(|it| {
@@ -51,7 +51,7 @@ pub fn batches<'a>(isolation: Isolation, body: &mut Reader<'a>, names: &mut Name
             aborted.sort();
             let readable_end = if isolation == Isolation::Committed { last_stable } else { high_watermark };
             let batches = Batches { bytes: it.bytes()?.to_vec(), aborted, readable_end };
-            Some(((topic.clone(), partition), error.map(|()| batches)))
+            Some(((topic.clone(), partition), of_all.and(error).map(|()| batches)))
         })
     })?;
     Some(topics.into_iter().flatten().collect())
