@@ -17,7 +17,7 @@ use crate::sampling::{AskedSpan, Questions};
 use crate::snapshot::Reach;
 
 /// One member keeps up with 20 records a second on each of two partitions, and commits every 5s.
-fn service() -> Consumer {
+pub fn service() -> Consumer {
     Consumer {
         kind: Kind::Service { members: 1 },
         is_classic: true,

@@ -5,6 +5,7 @@
 
 mod cluster;
 mod commands;
+mod cost;
 mod examples;
 mod judge;
 mod offsets_topic;

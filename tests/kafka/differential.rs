@@ -127,7 +127,6 @@ fn ages_of_many_partitions_are_the_same_in_bulk() {
         kafka.commit("packed-early", topic, &[1; 50]);
         kafka.commit("packed-late", topic, &[4; 50]);
     }
-    // A response that names an aborted transaction is left to librdkafka.
     kafka.create("packed-transactions", 1, &[]);
     let transactions = kafka.transactions("packed-transactions");
     transactions.open(2).abort();
@@ -136,9 +135,9 @@ fn ages_of_many_partitions_are_the_same_in_bulk() {
     kafka.commit("packed-early", "packed-transactions", &[0]);
     kafka.commit("packed-late", "packed-transactions", &[5]);
 
-    for (flag, in_bulk) in [("", 500), ("--no-direct", 0)] {
+    for (flag, in_bulk) in [("", 502), ("--no-direct", 0)] {
         let run = kafka.laglens(&format!("describe packed-early packed-late --since 0 -v --json {flag}")).run();
-        let document = run.exits(0).says(&format!("records read in bulk: {in_bulk}\n")).json();
+        let document = run.exits(0).says(&format!("records read in bulk: {in_bulk},")).json();
         for (group, hours) in [(0, 9.0), (1, 6.0)] {
             for row in document["groups"][group]["partitions"].as_array().unwrap() {
                 let expected = if row["topic"] == "packed-transactions" { 0.0 } else { hours };

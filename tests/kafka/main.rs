@@ -10,6 +10,7 @@ mod broker_lost;
 mod busy_neighbour;
 mod careful_writes;
 mod connecting;
+mod cost;
 mod damaged;
 mod diagnosing;
 mod differential;

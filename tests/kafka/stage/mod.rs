@@ -12,7 +12,7 @@ pub mod tokens;
 mod traffic;
 
 pub use cluster::{Cluster, Kind, newest, shared};
-pub use forward::forward;
+pub use forward::{Forwarded, forward};
 pub use kdc::Kdc;
 pub use prometheus::Prometheus;
 pub use protocol::PastCommit;

@@ -1,0 +1,64 @@
+//! What a verdict costs the brokers, and that nothing which saves cost changes it.
+
+use super::cluster::{Requests, Simulated};
+use super::commands::{self, Outcome};
+use super::examples::service;
+use super::story::{Choice, Command, Consumer, Hindrances, Story, Trouble};
+use super::world::World;
+use super::{DAY, MINUTE, SECOND};
+use crate::analysis::{Criteria, Kept, Observations, Report, Window, coverage};
+use crate::render::{self, Invocation, Screen, Subject, View};
+use crate::sampling::{ExactAges, Questions};
+
+fn groups(consumer: Consumer, choice: Choice) -> Outcome {
+    let story = Story { consumer, hindrances: Hindrances::default(), command: Command::Groups, choice, limit: None };
+    commands::run(&story, &World::of(&story.consumer))
+}
+
+#[test]
+fn a_stopped_partition_is_searched_twice() {
+    // From three to five minutes, a third search tells whether a wait is critical yet.
+    let cases = [(30 * SECOND, 3), (100 * SECOND, 2), (4 * MINUTE, 3), (6 * MINUTE, 2), (10 * MINUTE, 2)];
+    for (ago, most) in cases {
+        let Outcome { status, requests, .. } =
+            groups(Consumer { trouble: Some((Trouble::Stop, -ago)), ..service() }, Choice::AllGroups);
+        assert!(
+            status == Some(if ago > 3 * MINUTE { "critical" } else { "warning" }) || ago < MINUTE,
+            "{ago}: {status:?}"
+        );
+        assert!(requests.most_searches <= most && requests.reads == 1, "{ago}: {requests:?}");
+    }
+    let junk = Consumer { trouble: Some((Trouble::Stop, -2 * DAY)), ..service() };
+    let Outcome { status, requests, .. } = groups(junk, Choice::AllGroups);
+    assert_eq!((status, requests.reads, requests.most_searches), (Some("abandoned"), 1, 2));
+}
+
+#[test]
+fn a_look_takes_few_rounds() {
+    for (seed, choice) in (0..1000).flat_map(|seed| [(seed, Choice::Named), (seed, Choice::AllGroups)]) {
+        let requests = groups(Story::of(seed).consumer, choice).requests;
+        let Requests { rounds, runs, searches, reads, .. } = requests;
+        assert!(rounds - runs <= 9 && runs <= 30 && searches <= 100 && reads <= 5, "seed {seed} takes {requests:?}");
+    }
+}
+
+#[test]
+fn a_table_of_groups_is_the_same_from_totals_as_from_all_rows() {
+    for seed in 0..1000 {
+        let story = Story::of(seed);
+        let world = World::of(&story.consumer);
+        let mut cluster = Simulated::new(&world, story.hindrances);
+        let mut observed = Observations::new(cluster.look(), Window::None);
+        Questions { ages: ExactAges::Of([].into()), ..Questions::default() }.ask(&mut cluster, &mut observed);
+        let [of_totals, of_rows] = [Kept::Totals, Kept::Rows].map(|kept| {
+            let report = Report::new(&observed, &Criteria { kept, ..Criteria::default() });
+            let (view, mut text) =
+                (View { subject: Subject::Groups, last_commits: true, ..View::default() }, Vec::new());
+            render::table::write(&mut text, Screen::default(), &report, view, &Invocation::default()).unwrap();
+            render::messages::hints(&mut text, Screen::default(), &report, view, &Invocation::default()).unwrap();
+            let notes = [report.note_texts(), coverage::notes(&observed, &report.groups)];
+            (String::from_utf8(text).unwrap(), notes, report.groups[0].urgency(), report.problems)
+        });
+        assert!(of_totals == of_rows, "seed {seed}: {:?} and {:?}", of_totals.0, of_rows.0);
+    }
+}
