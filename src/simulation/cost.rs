@@ -3,7 +3,7 @@
 use super::cluster::{Requests, Simulated};
 use super::commands::{self, Outcome};
 use super::examples::service;
-use super::story::{Choice, Command, Consumer, Hindrances, Story, Trouble};
+use super::story::{Choice, Command, Consumer, Hindrances, Neighbour, Story, Trouble};
 use super::world::World;
 use super::{DAY, MINUTE, SECOND};
 use crate::analysis::{Criteria, Kept, Observations, Report, Window, coverage};
@@ -11,14 +11,16 @@ use crate::render::{self, Invocation, Screen, Subject, View};
 use crate::sampling::{ExactAges, Questions};
 
 fn groups(consumer: Consumer, choice: Choice) -> Outcome {
-    let story = Story { consumer, hindrances: Hindrances::default(), command: Command::Groups, choice, limit: None };
+    // Without any recent commit, one more search would check this machine's clock.
+    let hindrances = Hindrances { neighbour: Some(Neighbour::CommitsEvery(5 * SECOND)), ..Hindrances::default() };
+    let story = Story { consumer, hindrances, command: Command::Groups, choice, limit: None };
     commands::run(&story, &World::of(&story.consumer))
 }
 
 #[test]
 fn a_stopped_partition_is_searched_twice() {
     // From three to five minutes, a third search tells whether a wait is critical yet.
-    let cases = [(30 * SECOND, 3), (100 * SECOND, 2), (4 * MINUTE, 3), (6 * MINUTE, 2), (10 * MINUTE, 2)];
+    let cases = [(30 * SECOND, 3), (100 * SECOND, 2), (4 * MINUTE, 3), (6 * MINUTE, 2), (7 * MINUTE, 2)];
     for (ago, most) in cases {
         let Outcome { status, requests, .. } =
             groups(Consumer { trouble: Some((Trouble::Stop, -ago)), ..service() }, Choice::AllGroups);

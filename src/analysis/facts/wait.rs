@@ -46,16 +46,20 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, past_read_at: Opt
     Wait { since, maybe_since: maybe_since.min(since), is_lone_batch }
 }
 
-/// Whether a record has waited through a silence of its member that no slow poll could explain. How the member got on
-/// before that then changes no verdict.
+/// Whether the member's earlier pace can change no verdict, since records have waited through a silence that no slow
+/// poll explains. Up to `LONGEST_POLL` that holds only if all of its partitions stopped together.
 pub fn is_beyond_any_poll(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
+    let committed_at = member.times.last().map_or(LONG_AGO, |it| it.at);
+    let read_at = activity.past.known().map(|it| it.read_at);
+    let waits = || member.partitions.iter().filter_map(|it| Some(of(it, it.backlog.as_ref()?, now, read_at).since));
+    let is_silent_for = |seconds: f64| now - committed_at > seconds && waits().any(|since| now - since > seconds);
+    if is_silent_for(LONGEST_POLL) {
+        return true;
+    }
     let gaps = habit::gaps_that_count(member, activity, now);
     let longest_poll = gaps.iter().rev().take(HABIT_COMMITS).map(Gap::longest_next_poll).fold(0.0, f64::max);
-    let longest_silence = (CRITICAL_INTERVALS * longest_poll).clamp(LONG_WAIT, LONGEST_POLL);
-    let (committed_at, read_at) =
-        (member.times.last().map_or(LONG_AGO, |it| it.at), activity.past.known().map(|it| it.read_at));
-    let mut waits = member.partitions.iter().filter_map(|it| Some(of(it, it.backlog.as_ref()?, now, read_at)));
-    now - committed_at > longest_silence && waits.any(|wait| now - wait.since > longest_silence)
+    is_silent_for(LONG_WAIT.max(CRITICAL_INTERVALS * longest_poll))
+        && waits().all(|since| member.after(since).is_empty())
 }
 
 /// Producers set timestamps, and change data capture or a mirror sets old ones. Records of about the same time before
