@@ -113,6 +113,12 @@ impl<'a> MemberCommits<'a> {
         &self.times[self.times.partition_point(|commit| commit.at <= time + SAME_COMMIT / 10.0)..]
     }
 
+    /// Whether every partition on which records wait was part of one of the member's last two commits.
+    pub fn has_stopped_together(&self) -> bool {
+        let waiting = self.partitions.iter().filter(|partition| partition.backlog.is_some());
+        waiting.filter_map(|partition| partition.commits.last()).all(|last| self.after(last.at).len() < 2)
+    }
+
     /// Gives the offsets by which all its partitions advanced from one time to another.
     pub fn advance(&self, from: Time, to: Time) -> f64 {
         let of_partition = |partition: &&Partition| {

@@ -51,15 +51,14 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, past_read_at: Opt
 pub fn is_beyond_any_poll(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
     let committed_at = member.times.last().map_or(LONG_AGO, |it| it.at);
     let read_at = activity.past.known().map(|it| it.read_at);
-    let waits = || member.partitions.iter().filter_map(|it| Some(of(it, it.backlog.as_ref()?, now, read_at).since));
-    let is_silent_for = |seconds: f64| now - committed_at > seconds && waits().any(|since| now - since > seconds);
-    if is_silent_for(LONGEST_POLL) {
-        return true;
-    }
     let gaps = habit::gaps_that_count(member, activity, now);
     let longest_poll = gaps.iter().rev().take(HABIT_COMMITS).map(Gap::longest_next_poll).fold(0.0, f64::max);
-    is_silent_for(LONG_WAIT.max(CRITICAL_INTERVALS * longest_poll))
-        && waits().all(|since| member.after(since).is_empty())
+    let longest_silence = match member.has_stopped_together() {
+        true => (CRITICAL_INTERVALS * longest_poll).clamp(LONG_WAIT, LONGEST_POLL),
+        false => LONGEST_POLL,
+    };
+    let mut waits = member.partitions.iter().filter_map(|it| Some(of(it, it.backlog.as_ref()?, now, read_at)));
+    now - committed_at > longest_silence && waits.any(|wait| now - wait.since > longest_silence)
 }
 
 /// Producers set timestamps, and change data capture or a mirror sets old ones. Records of about the same time before

@@ -118,6 +118,7 @@ fn add_for_group(
 fn needs_only_statuses(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
     let is_short = |gap: &habit::Gap| CRITICAL_INTERVALS * gap.longest_next_poll() <= LONG_WAIT;
     member.partitions.iter().all(|it| it.owner.is_none())
+        && member.has_stopped_together()
         && member.partitions.iter().any(|it| it.backlog.is_some_and(|it| it.record_bytes.is_some()))
         && habit::gaps_that_count(member, activity, now).iter().all(is_short)
 }
