@@ -152,3 +152,13 @@ fn a_past_that_outgrows_its_memory_is_thinned_and_not_lost() {
     });
     assert!(whole.0.is_some() && thinned.0 == whole.0 && thinned.1 < whole.1 / 4, "{whole:?} {thinned:?}");
 }
+
+#[test]
+fn a_hung_member_is_critical_also_if_it_joined_in_the_compacted_part() {
+    for is_classic in [true, false] {
+        let hung =
+            Consumer { is_classic, started_at: -8 * MINUTE, trouble: Some((Trouble::Hang, -2 * MINUTE)), ..service() };
+        let hindrances = Hindrances { compacted_before: Some(-6 * MINUTE), ..Hindrances::default() };
+        assert_eq!(run(&hung, hindrances, Command::Groups, Choice::Named).status, Some("critical"), "{is_classic}");
+    }
+}

@@ -19,6 +19,9 @@ pub fn changes(
 ) -> Vec<MemberChange> {
     let Some((known_since, mut members)) = start(records, whole_since, group) else { return Vec::new() };
     let (mut changes, mut before) = (Vec::new(), Members::new());
+    // Compaction keeps a group's last generation however old it is, and that says who was there when the span began.
+    let (earlier, records) = records.split_at(records.partition_point(|(at, _)| *at < known_since));
+    earlier.iter().for_each(|(_, record)| apply(&mut members, record, group, look));
     if records.iter().all(|(at, _)| *at != known_since) {
         changes.push(MemberChange { is_rebalance: false, ..difference(known_since, &before, &members) });
         before = members.clone();
@@ -27,9 +30,6 @@ pub fn changes(
     for batch in records.chunk_by(|a, b| a.0 == b.0) {
         let (at, ids) = (batch[0].0, members.keys().cloned().collect::<Vec<_>>());
         batch.iter().for_each(|(_, record)| apply(&mut members, record, group, look));
-        if at < known_since {
-            continue;
-        }
         let generation = batch.iter().rev().find_map(|(_, record)| match record {
             MemberRecord::Generation(generation) => generation.as_ref(),
             _ => None,
