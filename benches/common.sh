@@ -4,6 +4,8 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 port=${BENCH_PORT:-19192}
+# Each broker has a second listener, which advertises the ports of the delaying proxy.
+advertised_port=$((port + 10))
 work=$(mktemp -d)
 started=()
 broker_properties=()
@@ -51,8 +53,36 @@ start_brokers() {
   say starting three brokers
   # Staging thousands of partitions on few cores can delay a heartbeat.
   printf '%s\n' offsets.topic.num.partitions=50 broker.session.timeout.ms=30000 "${broker_properties[@]}" >"$work/broker.properties"
-  near=$(cluster start --brokers 3 --port "$port" --proxied $((port + 10)) --config "$work/broker.properties" --owner $$)
+  near=$(cluster start --brokers 3 --port "$port" --proxied "$advertised_port" --config "$work/broker.properties" --owner $$)
 }
+
+# Deleted groups would stay in the offsets topic, so each case gets brokers of its own.
+new_brokers() {
+  cluster stop
+  KAFKA_CLUSTER_DIR=$(mktemp -d "$work/cluster.XXXXXX")
+  start_brokers
+}
+
+# timed ROUNDS RUNS COMMAND... The commands take turns, so that a drift of the machine hits all.
+# Prints, for each, the median and the quartiles in milliseconds.
+timed() {
+  for _ in $(seq "$1"); do
+    hyperfine -N --ignore-failure --style none --runs "$2" --export-json "$work/round.json" "${@:3}" 2>/dev/null
+    jq -c '[.results[].times]' "$work/round.json"
+  done | jq -rs 'transpose[] | add | sort | . as $times | [0.5, 0.25, 0.75] | map($times[($times | length - 1) * . | round] * 1000) | @tsv'
+}
+
+peak_mb() { /usr/bin/time -q -f %M -o "$work/peak" "$@" >/dev/null 2>&1 || true; echo $((($(cat "$work/peak") + 512) / 1024)); }
+
+# join PREFIX COUNT gives the first groups a member each, which fetches nothing.
+join() {
+  "$work/stage" members "$near" "$@" >"$work/members" &
+  started+=($!)
+  for _ in $(seq 120); do grep -q ready "$work/members" || sleep 1; done
+}
+
+# The past of a group is read in full once its records have waited for 85s.
+age_until() { sleep $(($1 + 90 > SECONDS ? $1 + 90 - SECONDS : 0)); }
 
 set_up() {
   build

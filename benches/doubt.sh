@@ -27,9 +27,7 @@ scaled() { jq -n "$1 * $scale | ceil"; }
 # Each case has a new cluster, since an offsets topic can be back-dated only while it holds nothing newer.
 prepare() {
   groups=$2 partitions=$3 kind=$4 odd=$5
-  cluster stop
-  KAFKA_CLUSTER_DIR=$(mktemp -d "$work/cluster.XXXXXX")
-  start_brokers
+  new_brokers
   say "case $number: staging $groups groups of $partitions partitions"
   coproc stager { exec "$work/stage" doubt "$near" "$@"; }
   started=("$!")

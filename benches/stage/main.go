@@ -18,7 +18,6 @@ const usage = `usage:
   stage past    BOOTSTRAP NAME OTHER_GROUPS
   stage doubt   BOOTSTRAP SECONDS GROUPS PARTITIONS slow|stuck|stopped COUNT
   stage mirror  SOURCE TARGET TOPICS MINUTES
-  stage clear   BOOTSTRAP
   stage churn   BOOTSTRAP TOPIC_PREFIX
   stage traffic BOOTSTRAP PREFIX GROUPS
   stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS`
@@ -44,8 +43,6 @@ func main() {
 		doubt(ctx, word(2), number(3), number(4), number(5), word(6), number(7))
 	case "mirror":
 		mirror(ctx, word(2), word(3), number(4), number(5))
-	case "clear":
-		deleteGroups(ctx, word(2))
 	case "churn":
 		churn(ctx, word(2), word(3))
 	case "traffic":

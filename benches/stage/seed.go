@@ -103,11 +103,6 @@ func members(ctx context.Context, bootstrap, prefix string, count int) {
 	<-ctx.Done()
 }
 
-func deleteGroups(ctx context.Context, bootstrap string) {
-	admin := kadm.NewClient(connect(bootstrap))
-	check(must(admin.DeleteGroups(ctx, must(admin.ListGroups(ctx)).Groups()...)).Error())
-}
-
 // churn keeps 20 groups in being, each under a name that was never used before.
 func churn(ctx context.Context, bootstrap, topicPrefix string) {
 	admin := kadm.NewClient(connect(bootstrap))

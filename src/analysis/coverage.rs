@@ -12,8 +12,8 @@ use super::thresholds::LONG_WAIT;
 use super::trend::Trend;
 use super::{Row, time};
 use crate::snapshot::{
-    Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Name, Position, Problem, Read, Record, TimestampType,
-    TopicConfig,
+    Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Isolation, Name, Position, Problem, Read, Record,
+    TimestampType, TopicConfig,
 };
 use crate::words::some_of;
 
@@ -143,8 +143,8 @@ fn on_timestamps(observed: &Observations, mut topics: BTreeSet<&Name>) -> Option
         observed
             .probes
             .reads
-            .iter()
-            .filter(|(at, _)| at.topic == **topic)
+            .range(Position { topic: (*topic).clone(), partition: 0, offset: 0, isolation: Isolation::Committed }..)
+            .take_while(|(at, _)| at.topic == **topic)
             .take(MOST_READS)
             .any(|it| is_older_than_its_commit(&it))
     });

@@ -185,6 +185,11 @@ impl Session {
     /// One more sample, with all the questions that it raises. `None` at the end of a recording,
     /// or if a signal cut the look short.
     pub fn next(&mut self) -> Result<Option<Report>> {
+        if self.advance()? { self.report().map(Some) } else { Ok(None) }
+    }
+
+    /// Like `next`, without a report. Returns whether there was a sample.
+    fn advance(&mut self) -> Result<bool> {
         let more = match &mut self.feed {
             Feed::Replay(replay) => replay.advance(&mut self.observed, &self.scope)?,
             Feed::Live(live) => live.look(&mut self.observed, &self.scope)?,
@@ -193,7 +198,7 @@ impl Session {
             live.conclude(observed);
             live.save(observed, &self.scope, SAVE_EVERY);
         }
-        if more { self.report().map(Some) } else { Ok(None) }
+        Ok(more)
     }
 
     /// Hands on up to `count` reports, until `deliver` declines or a signal comes.
@@ -302,7 +307,7 @@ impl Session {
                 let times = span.times(jiff::Timestamp::now());
                 let length = times.end().duration_since(*times.start()).unsigned_abs();
                 live.questions.asked = Some(AskedSpan { length, until: span.until, is_chart: true });
-                self.next()?;
+                self.advance()?;
                 self.observed.iter().for_each(|observed| builder.add_latest(observed));
             }
         }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::cluster::Cluster;
+use crate::analysis::questions::log_ends;
 use crate::analysis::thresholds::{LATE_INTERVALS, RESTART};
+use crate::analysis::{Observations, time};
 use crate::budget::{TIME_FOR_A_LOG_TO_GROW, TIME_FOR_THE_BROKERS_CLOCK};
 use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, GroupPast, Name, Search, Snapshot, Topic, TopicPartition};
 
@@ -49,7 +51,12 @@ pub fn check_ours(
 }
 
 /// Finds the topics whose past log ends a search by time cannot tell, each with the reason.
-pub fn misdated_topics(cluster: &mut impl Cluster, look: &Snapshot, all: Vec<TopicPartition>) -> BTreeMap<Name, Fault> {
+pub fn misdated_topics(
+    cluster: &mut impl Cluster,
+    observed: &Observations,
+    all: Vec<TopicPartition>,
+) -> BTreeMap<Name, Fault> {
+    let look = observed.latest();
     let (recent, future) =
         (look.taken_at - CLOCK_TOLERANCE, look.taken_at + cluster.time_since(look.taken_at) + CLOCK_TOLERANCE);
     let found = cluster.search([recent, future].map(|time| (time, all.iter().cloned().collect())).into());
@@ -69,6 +76,10 @@ pub fn misdated_topics(cluster: &mut impl Cluster, look: &Snapshot, all: Vec<Top
     let dated = BTreeSet::from_iter(with_answer(&found, recent, true).into_iter().map(|(topic, _)| topic));
     let mut quiet = with_answer(&found, recent, false);
     quiet.retain(|(topic, _)| !dated.contains(topic));
+    if !quiet.is_empty() {
+        let at_rest = log_ends::at_rest_since(observed, time::of(recent));
+        quiet.retain(|partition| !at_rest.contains(partition));
+    }
     if quiet.is_empty() {
         return misdated;
     }

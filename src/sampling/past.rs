@@ -50,7 +50,7 @@ pub fn learn(
     } else {
         log_ends::partitions_with_rates(observed, &questions.criteria)
     };
-    let misdated = clock::misdated_topics(cluster, observed.latest(), dated);
+    let misdated = clock::misdated_topics(cluster, observed, dated);
     observed.add_misdated(misdated.keys().cloned());
     let last_round = Instant::now() + cluster.time_left().mul_f64(TIME_FOR_PAST_LOG_ENDS);
     for searches in rounds(log_ends::lacking(observed, &questions.criteria)) {

@@ -54,6 +54,23 @@ pub fn partitions_with_rates(observed: &Observations, criteria: &Criteria) -> Ve
     all.into_iter().take(MOST_SEARCHES / 10).collect()
 }
 
+/// Gives the partitions that have not been written since a time. A commit at today's log end proves that, and so does a
+/// look.
+pub fn at_rest_since(observed: &Observations, since: Time) -> BTreeSet<TopicPartition> {
+    let mut at_rest = BTreeSet::new();
+    for (name, commits) in observed.activity.groups.values().flat_map(|group| &group.topics) {
+        let Some(topic) = observed.activity.topics.get(name) else { continue };
+        for (number, (list, ends)) in (0..).zip(commits.partitions.iter().zip(&topic.partitions)) {
+            let Some(end) = ends.points.last().map(|point| point.end) else { continue };
+            let is_committed = list.moves.last().is_some_and(|last| last.offset == end && last.at <= since);
+            if is_committed || ends.first_seen(end - 1).is_some_and(|at| at <= since) {
+                at_rest.insert((name.clone(), number));
+            }
+        }
+    }
+    at_rest
+}
+
 /// Gives the searches that the facts and trends of the groups whose past was just read still lack: those for verdicts,
 /// and those for trends alone. Where not all can be made, the groups that most need a verdict come first.
 pub fn lacking(observed: &Observations, criteria: &Criteria) -> [Searches; 2] {

@@ -80,10 +80,19 @@ impl TimelineBuilder {
         self.cluster_id = look.cluster_id.clone().or(self.cluster_id.take());
         self.latest = self.latest.max(Some(look.taken_at));
         let rows = look.groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
+        let searched = observed.probes.search.keys().map(|(.., time)| *time);
+        let drawn = observed.past.iter().flat_map(|past| past.times.iter().copied());
+        let times = if observed.past.is_some() { searched.chain(drawn).collect() } else { BTreeSet::new() };
         for group in look.groups.iter().filter(|group| group.commits.is_ok()) {
             let timeline = self.groups.entry(group.name.clone()).or_default();
             if timeline.seen_at.is_none_or(|seen_at| seen_at <= observed.now()) {
-                timeline.add(observed, group, &self.criteria.of(&group.name), self.span.times(look.taken_at), rows);
+                timeline.add(
+                    observed,
+                    group,
+                    &self.criteria.of(&group.name),
+                    (self.span.times(look.taken_at), &times),
+                    rows,
+                );
             }
         }
     }
@@ -101,7 +110,7 @@ impl GroupTimeline {
         observed: &Observations,
         group: &Group,
         criteria: &GroupCriteria,
-        shown: RangeInclusive<Timestamp>,
+        (shown, times): (RangeInclusive<Timestamp>, &BTreeSet<Timestamp>),
         all_rows: usize,
     ) {
         let (now, rows) = (observed.now(), reading::of_group(observed, group, criteria));
@@ -114,7 +123,7 @@ impl GroupTimeline {
         let has_past = observed.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
         if has_past {
             for (at, mut offsets) in
-                past_points(observed, activity, &partitions, &rows, seen_at.max(time::of(*shown.start())))
+                past_points(observed, activity, &partitions, &rows, times, seen_at.max(time::of(*shown.start())))
             {
                 offsets.retain(|(place, _)| is_shown(place));
                 if shown.contains(&at) {
@@ -180,25 +189,24 @@ impl GroupTimeline {
     }
 }
 
-/// Gives the group's offsets at each time for which all its partitions were searched, or did not have to be.
+/// Gives the group's offsets at each of the times for which all its partitions were searched, or did not have to be.
 fn past_points(
     observed: &Observations,
     activity: &GroupActivity,
     partitions: &[Partition],
     rows: &[Reading],
+    times: &BTreeSet<Timestamp>,
     after: Time,
 ) -> Vec<(Timestamp, Vec<(TopicPartition, Offsets)>)> {
     let first_commit = partitions.iter().filter_map(|partition| Some(partition.commits.first()?.at)).reduce(f64::min);
     let start = activity.since.max(first_commit.unwrap_or(activity.since));
-    let searched = observed.probes.search.keys().map(|(.., time)| *time);
-    let times: BTreeSet<_> = searched.chain(observed.past.iter().flat_map(|past| past.times.iter().copied())).collect();
     let hidden_from = activity.past.known().and_then(|known| known.pending_since).map(time::timestamp);
 
     let offsets = |partition: &Partition, row: &Reading, at: Timestamp| {
         let (time, log) = (time::of(at), row.log());
         let end = partition.ends.exactly(time);
-        let was_searched = observed.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
-        (end.is_some() || was_searched || log.is_none()).then_some(())?;
+        let was_searched = || observed.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
+        (end.is_some() || log.is_none() || was_searched()).then_some(())?;
         let committed = offset_at(partition.commits, time);
         // Timestamps are a little out of order, and a commit shows that the log had got that far.
         let end = end.map(|end| {
@@ -212,7 +220,7 @@ fn past_points(
         ))
     };
     let times =
-        times.into_iter().filter(|at| time::of(*at) > after && (start..observed.now()).contains(&time::of(*at)));
+        times.iter().copied().filter(|at| time::of(*at) > after && (start..observed.now()).contains(&time::of(*at)));
     let points = times.filter(|at| hidden_from.is_none_or(|hidden| *at <= hidden)).filter_map(|at| {
         Some((
             at,
