@@ -14,7 +14,7 @@ pub const FURTHER_ROUNDS_FOR_AGES: usize = 4;
 
 /// The searches for past log ends. Each costs its broker a look-up in one partition.
 pub const MOST_SEARCHES: usize = 25_000;
-/// Those go out in rounds of about this size, so that time can run out between two rounds and not within one.
+/// How many of them go into one round, so that time runs out between two rounds and not within one.
 pub const SEARCHES_OF_A_ROUND: usize = 6000;
 
 /// Beyond what settles a group's status, so many of its partitions are read for its findings.

@@ -30,7 +30,7 @@ pub struct Observations {
     /// One look at many groups leaves it empty, but for the groups whose past is read.
     pub activity: Activity,
     pub window: Window,
-    /// This is what was read of the offsets topic after the latest look.
+    /// What was read of the offsets topic after the latest look.
     pub past: Option<GroupPasts>,
     /// It is set where the past of every group was asked for, from this time on.
     pub asked_since: Option<Timestamp>,

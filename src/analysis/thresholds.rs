@@ -19,7 +19,7 @@ pub const CRITICAL_INTERVALS: f64 = 3.0;
 /// The commit interval is learnt from this many of a member's latest commits.
 pub const HABIT_COMMITS: usize = 8;
 
-/// It takes so many runs of a job to learn how often it runs.
+/// How many runs of a job show how often it runs.
 pub const JOB_RUNS: f64 = 4.0;
 
 /// A consumer that fails on a record leaves within this long of getting its partition.

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::Exit;
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::gate::{self, Uncommitted};
 use super::options::{Output, Sampling};
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use crate::analysis::gate::{Conditions, Counting, FailOn, LONGEST_PATIENCE};
 use crate::analysis::thresholds::RECENT;
 use crate::config::{Limits, Scope, duration};

@@ -1,9 +1,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::{Output, Sampling, Statuses};
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use super::spelling::Spelling;
 use super::{Exit, output};
 use crate::analysis::Report;

@@ -4,10 +4,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::{DEFAULT_WINDOW, Format, Output, Sampling, Statuses};
 use super::save_record::save_suspects;
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use super::{Exit, output};
 use crate::analysis::{Kept, Report};
 use crate::config::duration;

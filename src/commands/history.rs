@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::{AgeOptions, Sampling};
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use super::{Exit, output};
 use crate::analysis::timeline::Span;
 use crate::config::duration;

@@ -5,6 +5,7 @@ mod connection;
 mod describe;
 mod diagnose;
 mod external;
+mod follow_ups;
 mod gate;
 mod groups;
 mod help;

@@ -4,9 +4,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::{AgeOptions, Format, Output, Sampling};
 use super::selection::{TopicFilters, name};
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use super::{Exit, output};
 use crate::config::{Scope, duration};
 use crate::render::replicas;

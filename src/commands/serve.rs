@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::Sampling;
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use super::{Exit, output};
 use crate::config::{Scope, labels};
 use crate::exporter::Exporter;

@@ -6,37 +6,23 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::connection::Connection;
+use super::follow_ups::{FollowUps, expected_reads};
 use super::options::Sampling;
 use super::progress::window_bar;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, Observations, Report, Status, Window, coverage};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
-use crate::kafka::{ExpectedReads, Limit};
+use crate::kafka::Limit;
 use crate::recording::Replay;
 use crate::render::Invocation;
-use crate::sampling::{AskedSpan, ExactAges, Files, Live, Questions, Schedule, narrow_to_idle};
+use crate::sampling::{AskedSpan, Files, Live, Schedule, narrow_to_idle};
 use crate::snapshot::{Fault, FaultKind, GroupCommits, Name, Problem, TopicPartition, WholeRecord};
 use crate::words;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// How often a command that runs on saves its state file.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
-
-/// What a command wants to know beyond what every command does.
-#[derive(Clone, Copy, Default)]
-pub struct FollowUps {
-    /// Whether to read ages for every group, and not only those that are named.
-    pub ages: bool,
-    /// Whether to sample the keys of hot partitions.
-    pub keys: bool,
-    /// An age that a verdict turns on.
-    pub age_limit: Option<Duration>,
-    /// This much is read of every group's past, unless `--since` says otherwise.
-    pub past: Option<AskedSpan>,
-    /// It is set for `serve`, where no person waits for the answer. A look may then read days of the past.
-    pub is_patient: bool,
-}
 
 enum Feed {
     Live(Box<Live>),
@@ -86,26 +72,9 @@ impl Session {
                 let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
 
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
-                let ages = sampling.ages.choice(follow_ups.ages || connection.demo, &scope);
-                cluster.collector.expected_reads = match &ages {
-                    ExactAges::Never => ExpectedReads::None,
-                    _ if follow_ups.is_patient => ExpectedReads::Any,
-                    ExactAges::Of(named) if named.is_empty() && scope.external.is_empty() => ExpectedReads::Searches,
-                    _ => ExpectedReads::Records,
-                };
-                // The reader will want to see the last commits of groups that were chosen by them.
-                let since = sampling.since.or(scope.idle_for);
-                let since = since.map(|length| AskedSpan { length, until: None, is_chart: false });
-                let questions = Questions {
-                    criteria: criteria.clone(),
-                    is_patient: follow_ups.is_patient,
-                    is_recorded: sampling.record.is_some(),
-                    ages,
-                    age_limit: follow_ups.age_limit,
-                    skips_past: sampling.since == Some(Duration::ZERO),
-                    asked: since.or(follow_ups.past),
-                    keys: follow_ups.keys,
-                };
+                let follow_ups = FollowUps { ages: follow_ups.ages || connection.demo, ..follow_ups };
+                let questions = follow_ups.questions(sampling, &scope, criteria.clone());
+                cluster.collector.expected_reads = expected_reads(&questions, &scope);
                 (Feed::Live(Live::new(cluster, questions, files).into()), invocation, criteria)
             }
         };

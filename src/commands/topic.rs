@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::connection::Connection;
+use super::follow_ups::expected_reads;
 use super::options::{AgeOptions, Format, Output};
 use super::selection::{GroupExclusions, TopicFilters, name};
 
@@ -9,7 +10,6 @@ use crate::analysis::{Observations, Report, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
-use crate::kafka::ExpectedReads;
 use crate::render::{json, table};
 use crate::sampling::{Cluster, Questions};
 use crate::snapshot::Name;
@@ -55,7 +55,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     scope.keeps_other_topics = !args.ages.no_age;
-    cluster.collector.expected_reads = if args.ages.no_age { ExpectedReads::None } else { ExpectedReads::Searches };
+    let ages = args.ages.choice(args.connection.demo, &scope);
+    let mut questions = Questions { criteria: criteria.clone(), ages, ..Questions::default() };
+    cluster.collector.expected_reads = expected_reads(&questions, &scope);
     let mut observed = Observations::new(cluster.collector.look(&scope), Window::None);
     let found = observed
         .latest()
@@ -71,11 +73,6 @@ pub fn run(args: Args) -> Result<Exit> {
         let answers = cluster.ask(&Round { searches, configs: found, ..Round::default() }, observed.latest());
         (observed.probes.configs, search) = (answers.configs, args.at.map(|at| (at.time, answers.search)));
     }
-    let mut questions = Questions {
-        criteria: criteria.clone(),
-        ages: args.ages.choice(args.connection.demo, &scope),
-        ..Questions::default()
-    };
     questions.ask(&mut cluster, &mut observed);
     let mut groups = Report::new(&observed, &criteria);
     groups.add_notes(coverage::notes(&observed, &groups.groups));

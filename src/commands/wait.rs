@@ -5,11 +5,12 @@ use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::gate::{self, Uncommitted};
 use super::options::{DEFAULT_WINDOW, Output, Sampling};
 use super::progress::StatusLine;
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
 use crate::analysis::{GroupReport, Report};
 use crate::config::{Scope, duration};

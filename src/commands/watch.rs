@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::Exit;
 use super::connection::Connection;
+use super::follow_ups::FollowUps;
 use super::options::{Format, Output, Sampling, Statuses};
 use super::output::{self, Written};
 use super::selection::Selection;
-use super::session::{FollowUps, Session};
+use super::session::Session;
 use crate::analysis::{Kept, Report};
 use crate::kafka;
 use crate::render::{Screen, Sort, Subject, View, json, table};

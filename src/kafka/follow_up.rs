@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Collector;
-use super::api::OFFSETS_TOPIC;
+use super::api::{Error, OFFSETS_TOPIC};
 use super::collect::{self, Configs, FirstRecords, Operation, Searching, Topics};
 use super::records::{damage, first, write_time};
 use crate::snapshot::{Answers, FaultKind, Position, Read, Round, Search, Searches, Snapshot, TopicPartition};
@@ -29,7 +29,9 @@ impl Collector {
                 reads: fetching.finish(dispatcher),
                 configs: configs.finish(dispatcher, &mut cache.denials),
             };
-            cache.topics.append(&mut leaders.finish(dispatcher));
+            let has_answer =
+                |(_, topic): &(_, Result<_, Error>)| !matches!(topic, Err(error) if error.code().is_none());
+            cache.topics.extend(leaders.finish(dispatcher).into_iter().filter(has_answer));
             answers
         });
         self.settings.trace.step(format_args!(

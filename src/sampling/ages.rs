@@ -72,7 +72,7 @@ fn first_round(questions: &Questions, observed: &Observations, first_age: f64) -
         if seems_stopped && is_new && !questions.skips_past && ages::has_lag(observed, group) {
             round.expects_past |= group.external.is_none();
             topics.extend(group.topics());
-            // This search gives the rate at which each partition is written.
+            // Records give the ages of such a group, and one search gives the rate at which each partition is written.
             if reads_all {
                 ages::search_lagging(observed, group, observed.recent_seconds(), true, &mut searches);
             }

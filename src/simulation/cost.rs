@@ -1,14 +1,17 @@
 //! What a verdict costs the brokers, and that nothing which saves cost changes it.
 
+use std::time::Duration;
+
 use super::cluster::{Requests, Simulated};
 use super::commands::{self, Outcome};
 use super::examples::service;
-use super::story::{Choice, Command, Consumer, Hindrances, Neighbour, Story, Trouble};
+use super::story::{Choice, Command, Consumer, Hindrances, Neighbour, SecondTopic, Story, Trouble};
+use super::traffic::Traffic;
 use super::world::World;
 use super::{DAY, MINUTE, SECOND};
 use crate::analysis::{Criteria, Kept, Observations, Report, Window, coverage};
 use crate::render::{self, Invocation, Screen, Subject, View};
-use crate::sampling::{ExactAges, Questions};
+use crate::sampling::{AskedSpan, ExactAges, Questions};
 
 fn groups(consumer: Consumer, choice: Choice) -> Outcome {
     // Without any recent commit, one more search would check this machine's clock.
@@ -62,5 +65,30 @@ fn a_table_of_groups_is_the_same_from_totals_as_from_all_rows() {
             (String::from_utf8(text).unwrap(), notes, report.groups[0].urgency(), report.problems)
         });
         assert!(of_totals == of_rows, "seed {seed}: {:?} and {:?}", of_totals.0, of_rows.0);
+    }
+}
+
+/// The record that is read is too young to tell, and the neighbour hides the group's last commit.
+#[test]
+fn old_records_that_only_a_search_finds_still_make_a_group_abandoned() {
+    let traffic = Traffic { quiet: Some((-31 * MINUTE, -8 * MINUTE)), ..service().traffic };
+    let (trouble, second_topic) = (Some((Trouble::Stop, -30 * MINUTE)), Some(SecondTopic::ReadsNoMore));
+    let consumer = Consumer { started_at: -55 * MINUTE, traffic, trouble, second_topic, ..service() };
+    let hindrances = Hindrances { neighbour: Some(Neighbour::BusyFrom(-DAY)), ..Hindrances::default() };
+    let story = Story { consumer, hindrances, command: Command::Groups, choice: Choice::AllGroups, limit: None };
+    let Outcome { status, requests, .. } = commands::run(&story, &World::of(&story.consumer));
+    assert_eq!((status, requests.reads), (Some("abandoned"), 1), "{requests:?}");
+}
+
+#[test]
+fn history_waits_for_a_quiet_log_to_grow_unless_a_commit_shows_it_at_rest() {
+    let traffic = Traffic { quiet: Some((-2 * MINUTE, DAY)), ..service().traffic };
+    for (trouble, wait) in [(None, 0), (Some((Trouble::Stop, -3 * MINUTE)), SECOND)] {
+        let world = World::of(&Consumer { traffic, trouble, ..service() });
+        let mut cluster = Simulated::new(&world, Hindrances::default());
+        let mut observed = Observations::new(cluster.look(), Window::None);
+        let asked = Some(AskedSpan { length: Duration::from_mins(10), until: None, is_chart: true });
+        Questions { asked, ..Questions::default() }.ask(&mut cluster, &mut observed);
+        assert_eq!(cluster.now, wait, "{trouble:?}");
     }
 }

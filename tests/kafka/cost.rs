@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::common::*;
-use crate::stage::{Cluster, Forwarded, forward, shared};
+use crate::stage::{Cluster, Forwarded, Kind, PastCommit, forward, shared};
 
 /// Gives the command, whose connections all pass through a forwarder that counts them.
 fn counted(kafka: &Cluster, line: &str) -> (Laglens, Arc<Mutex<Forwarded>>) {
@@ -22,23 +22,28 @@ fn searches(run: &Run) -> Vec<usize> {
 
 #[test]
 fn stopped_groups_take_two_rounds_and_two_searches_a_partition() {
-    let kafka = shared();
-    kafka.create("cost-stopped", 60, &[]);
-    let producer = kafka.producer(&[]);
-    (0..60).for_each(|partition| producer.write_aged("cost-stopped", partition, 5, Duration::from_hours(1)));
-    (0..3).for_each(|number| kafka.commit(&format!("cost-stopped-{number}"), "cost-stopped", &[number; 60]));
-    kafka.await_searches("cost-stopped");
+    let kafka = &Cluster::start(Kind::chosen(), |_| "offsets.topic.num.partitions=1\n".to_owned());
+    let (topics, mut commits) = (["a", "b", "c", "d"], Vec::new());
+    for topic in topics {
+        kafka.create(topic, 1, &[]);
+        kafka.producer(&[]).write_aged(topic, 0, 5, Duration::from_hours(2));
+        let commit =
+            |offset| PastCommit { group: format!("stopped-{offset}"), topic, offset, ago: Duration::from_hours(1) };
+        commits.extend((0..3).map(commit));
+    }
+    kafka.back_date(commits);
+    (0..3).for_each(|lag| kafka.await_lags(&format!("stopped-{lag}"), json!(vec![5 - lag; 4])));
+    topics.iter().for_each(|topic| kafka.await_searches(topic));
 
     // librdkafka connects to the bootstrap address and to the broker. The direct client lists groups, and reads logs.
-    let (command, forwarded) = counted(kafka, "groups --group-regex ^cost-stopped- --json");
+    let (command, forwarded) = counted(kafka, "groups --json");
     let run = command.run().exits(0).says("__consumer_offsets read");
-    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![60, 60], 4), "{run}");
-    assert!(rows(&run.json()).iter().all(|row| row["flags"].as_array().unwrap().contains(&json!("stale"))), "{run}");
+    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4, 4], 4), "{run}");
+    assert_eq!(column(&run.json(), "flags"), json!(vec![["frozen", "stale", "unassigned"]; 4]));
 
-    let (command, forwarded) = counted(kafka, "describe cost-stopped-0");
-    let run = command.run().exits(0).says("records read in bulk: 60").says("__consumer_offsets read");
-    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![60], 3), "{run}");
-    kafka.delete("cost-stopped");
+    let (command, forwarded) = counted(kafka, "describe stopped-0");
+    let run = command.run().exits(0).says("records read in bulk: 4").says("__consumer_offsets read");
+    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4], 3), "{run}");
 }
 
 #[test]

@@ -71,9 +71,9 @@ pub fn offset_at(commits: &[TimedCommit], time: Time) -> Option<i64> {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CommitList {
-    /// They are in order of time, and each differs from the one before. Many commits never move, and so take no allocation.
+    /// In order of time, and each differs from the one before. A commit that never moves takes no allocation.
     pub moves: SmallVec<[TimedCommit; 1]>,
-    /// This is the last commit in the offsets topic, even if it only repeated the offset.
+    /// The last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
     /// A share group's list holds its positions. This is the start offset in the latest look.
     pub share_start: Option<i64>,

@@ -20,7 +20,7 @@ pub struct Partition<'a> {
     pub has_commit: bool,
     /// It is empty after a single look.
     pub commits: &'a [TimedCommit],
-    /// This is the last commit in the offsets topic, even if it only repeated the offset.
+    /// The last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
     pub ends: &'a LogEnds,
     /// It is `None` if no record waits.

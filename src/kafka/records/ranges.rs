@@ -55,6 +55,8 @@ impl Collector {
         isolation: Isolation,
     ) -> Result<(), Fault> {
         self.check_time_for_records()?;
+        // A leader may have moved.
+        self.cache.topics.remove(topic);
         let clients = self.clients.as_mut().ok_or_else(|| Error::LeftOut.fault())?;
         let connection = clients.fetcher(Role::OffsetsTopic(isolation))?;
         connection.bootstrap(&self.deadline)?;
