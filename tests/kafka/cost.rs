@@ -39,7 +39,9 @@ fn stopped_groups_take_two_rounds_and_two_searches_a_partition() {
     let (command, forwarded) = counted(kafka, "groups --json");
     let run = command.run().exits(0).says("__consumer_offsets read");
     assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4, 4], 4), "{run}");
-    assert_eq!(column(&run.json(), "flags"), json!(vec![["frozen", "stale", "unassigned"]; 4]));
+    for row in group(&run.json(), "stopped-0")["partitions"].as_array().unwrap() {
+        assert_has(row, json!({"status": "critical", "flags": ["frozen", "stale", "unassigned"]}));
+    }
 
     let (command, forwarded) = counted(kafka, "describe stopped-0");
     let run = command.run().exits(0).says("records read in bulk: 4").says("__consumer_offsets read");
