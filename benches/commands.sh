@@ -48,8 +48,7 @@ prepare() {
   started+=($!)
   cluster tool ConfigCommand --bootstrap-server "$near" --alter --entity-type users --entity-name bench \
     --add-config "SCRAM-SHA-512=[password=$password]" >/dev/null
-  while ((SECONDS < staged_at + 40)); do "$work/laglens" describe --all-groups --age --no-profile -b "$near" >/dev/null 2>&1 || true; done
-  age_until "$staged_at"
+  while ((SECONDS < staged_at + AGE_OF_STOPS)); do "$work/laglens" describe --all-groups --age --no-profile -b "$near" >/dev/null 2>&1 || true; done
 }
 
 median() { timed 1 "$@" | awk '{ printf "%.0f", $1 }'; }

@@ -81,8 +81,9 @@ join() {
   for _ in $(seq 120); do grep -q ready "$work/members" || sleep 1; done
 }
 
-# The past of a group is read in full once its records have waited for 85s.
-age_until() { sleep $(($1 + 90 > SECONDS ? $1 + 90 - SECONDS : 0)); }
+# After 85s a wait counts as long. Until then the brokers are warmed.
+# shellcheck disable=SC2034
+AGE_OF_STOPS=90
 
 set_up() {
   build

@@ -60,8 +60,7 @@ compare() {
   for tool in "${tools[@]}"; do
     here+=("$(line "$tool" "$near" "$group")") away+=("$(line "$tool" "$far" "$group")")
   done
-  while ((SECONDS < staged_at + 30)); do timed 1 "$5" "${here[@]:0:2}" >/dev/null; done
-  age_until "$staged_at"
+  while ((SECONDS < staged_at + AGE_OF_STOPS)); do timed 1 "$5" "${here[@]:0:2}" >/dev/null; done
   read -ra words <<<"${here[1]}"
   "${words[@]}" --json | jq -e --argjson count "$3" \
     '[.groups[] | select(.findings[0].code == "consumer-stopped" and .last_commit_at)] | length == $count' >/dev/null

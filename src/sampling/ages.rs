@@ -87,7 +87,12 @@ fn first_round(questions: &Questions, observed: &Observations, first_age: f64) -
 /// Gives the indices of the groups that the first round has not shown to be fine.
 fn to_measure(questions: &Questions, observed: &Observations, first_age: f64) -> Vec<usize> {
     let (groups, may_be_in_doubt) = (&observed.latest().groups, ages::maybe_in_doubt(observed, first_age));
-    (0..groups.len()).filter(|it| questions.reads_all_of(&groups[*it]) || may_be_in_doubt(&groups[*it])).collect()
+    let is_open =
+        |index: usize| (questions.reads_all_of(&groups[index]) || may_be_in_doubt(&groups[index])).then_some(index);
+    parallel::map_all((0..groups.len()).collect(), groups.len() > GROUPS_AT_ONCE, is_open)
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn wishes(questions: &Questions, observed: &Observations, groups: &[usize], may_ask: bool) -> Wishes {

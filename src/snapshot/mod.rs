@@ -18,8 +18,8 @@ use jiff::Timestamp;
 pub use external::{External, ExternalKind, UnfinishedBatch};
 pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
-    Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership, Protocol,
-    ShareLags, StoredCommit, Subscription, Tasks, Topology,
+    Commit, Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership,
+    Protocol, ShareLags, StoredCommit, Subscription, Tasks, Topology,
 };
 pub use past::{
     CLOCK_TOLERANCE, Changes, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach,

@@ -36,7 +36,7 @@ fn stopped_groups_take_two_rounds_and_two_searches_a_partition() {
     topics.iter().for_each(|topic| kafka.await_searches(topic));
 
     // librdkafka connects to the bootstrap address and to the broker. The direct client lists groups, and reads logs.
-    let (command, forwarded) = counted(kafka, "groups --json");
+    let (command, forwarded) = counted(kafka, "describe --all-groups --json");
     let run = command.run().exits(0).says("__consumer_offsets read");
     assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4, 4], 4), "{run}");
     for row in group(&run.json(), "stopped-0")["partitions"].as_array().unwrap() {

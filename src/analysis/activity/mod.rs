@@ -161,9 +161,13 @@ impl Activity {
     /// The look must have been added.
     pub fn add_search(&mut self, search: &Search, look: &Snapshot) {
         let latest = time::of(look.taken_at) + 2.0 * CLOCK_SKEW;
-        for ((topic, partition, searched), found) in search {
-            let ends = self.topics.get_mut(topic).and_then(|it| it.partitions.get_mut(*partition as usize));
-            let log = look.topics.get(topic).and_then(|it| it.log(*partition));
+        let mut of_topic = None::<(&Name, _, _)>;
+        for ((name, partition, searched), found) in search {
+            if of_topic.as_ref().is_none_or(|(known, ..)| *known != name) {
+                of_topic = Some((name, self.topics.get_mut(name), look.topics.get(name)));
+            }
+            let Some((_, Some(known), Some(topic))) = &mut of_topic else { continue };
+            let (ends, log) = (known.partitions.get_mut(*partition as usize), topic.log(*partition));
             let (Some(ends), Some(log), Ok(found)) = (ends, log, found) else { continue };
             let first = found.map(|(offset, written_at)| (offset, time::of(written_at)));
             // A record with a timestamp in the future hides all that follows it from a search.

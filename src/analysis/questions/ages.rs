@@ -14,7 +14,7 @@ use crate::analysis::flag::Flag;
 use crate::analysis::observations::Observations;
 use crate::analysis::reading::{self, Reading};
 use crate::analysis::thresholds::{IN_DOUBT, LONG_WAIT, RECENT};
-use crate::snapshot::{Group, Name, Position};
+use crate::snapshot::{Commit, Group, Name, Position};
 
 /// Gives the ages at which a verdict can change, the least first.
 pub fn limits(observed: &Observations, criteria: &GroupCriteria) -> [f64; 3] {
@@ -29,9 +29,13 @@ pub fn seems_stopped(observed: &Observations, group: &Group) -> bool {
 }
 
 pub fn has_lag(observed: &Observations, group: &Group) -> bool {
-    let mut has_lag = false;
-    for_each_lagging(observed, group, true, |_, _, _| has_lag = true);
-    has_lag
+    let Ok(commits) = &group.commits else { return false };
+    let mut topics =
+        commits.topics().filter_map(|name| Some((commits.of_topic(name), observed.latest().topics.get(name)?)));
+    topics.any(|(commits, topic)| {
+        let lags = |(number, commit): &(i32, Commit)| Some(*commit.as_ref().ok()? < topic.log(*number)?.high_watermark);
+        commits.iter().any(|commit| lags(commit) == Some(true))
+    })
 }
 
 /// Adds a search of the group's lagging partitions for one age. `with_commits` false leaves only those without a commit.

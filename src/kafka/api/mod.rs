@@ -5,6 +5,7 @@ mod batches;
 mod error;
 mod messages;
 mod routing;
+pub mod topic_config;
 mod transport;
 pub mod wire;
 

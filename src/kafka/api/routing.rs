@@ -12,6 +12,9 @@ const PARTITIONS_FOR_LIBRDKAFKA: usize = 100;
 /// For fewer partitions than this, a second connection and login would cost more than they save.
 pub const PARTITIONS_FOR_DIRECT_CLIENT: usize = 250;
 
+/// The same for the settings of topics.
+const TOPICS_FOR_DIRECT_CLIENT: usize = 50;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     Librdkafka,
@@ -38,7 +41,6 @@ macro_rules! only_for_librdkafka {
             | AnyRequest::DeleteGroup(_)
             | AnyRequest::Metadata(_)
             | AnyRequest::AllMetadata(_)
-            | AnyRequest::DescribeConfigs(_)
             | AnyRequest::DescribeOffsetsRetention(_)
     };
 }
@@ -90,6 +92,8 @@ impl AnyRequest {
             }
             Self::OffsetFetch(it) => it.groups.len() > 1 && it.partitions.is_none(),
             Self::ListOffsets(it) => it.is_better_direct(),
+            // librdkafka asks for every setting, with its synonyms.
+            Self::DescribeConfigs(it) => it.topics.len() >= TOPICS_FOR_DIRECT_CLIENT,
         };
         if is_better_direct { Route::DirectFirst } else { Route::Librdkafka }
     }

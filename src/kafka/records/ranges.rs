@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::kafka::Collector;
-use crate::kafka::api::{Error, ErrorCode, RawRecord};
+use crate::kafka::api::{Error, ErrorCode, FETCH_MAX_BYTES, RawRecord};
 use crate::kafka::collect::{self, OpenRanges};
 use crate::kafka::rdkafka::Role;
-use crate::kafka::rdkafka::ffi::Fetcher;
+use crate::kafka::rdkafka::ffi::{Fetcher, return_freed_memory};
 use crate::snapshot::{Fault, FaultKind, Isolation, Name};
 
 /// Says what to read, and takes the records.
@@ -43,6 +43,10 @@ impl Collector {
         });
         let is_done = open.is_empty() || reader.has_had_enough();
         let outcome = if is_done { Ok(()) } else { self.read_with_librdkafka(&mut reader, topic, open, isolation) };
+        // The responses were on other threads, whose freed memory this one cannot use.
+        if reader.bytes > FETCH_MAX_BYTES as usize {
+            return_freed_memory();
+        }
         self.settings.trace.step(format_args!("{topic} read; records: {}, bytes: {}", reader.records, reader.bytes));
         outcome
     }

@@ -3,6 +3,7 @@
 //! They are written here because the `kafka-protocol` crate allocates by the counts that it reads, so a
 //! garbled response could abort the process. The tests hold them against that crate.
 
+mod configs;
 mod fetch;
 mod groups;
 mod members;
@@ -45,6 +46,7 @@ impl Api {
     pub const LIST_OFFSETS_WITHOUT_EPOCHS: Self = Self { version: 2, ..Self::LIST_OFFSETS };
     /// This is the first version that a broker answers with zstd batches, and the last that it never refers to a follower.
     pub const FETCH: Self = Self { key: 1, version: 10, is_flexible: false };
+    pub const DESCRIBE_CONFIGS: Self = Self { key: 32, version: 1, is_flexible: false };
     pub const DESCRIBE_PRODUCERS: Self = Self { key: 61, version: 0, is_flexible: true };
     pub const LIST_TRANSACTIONS: Self = Self { key: 66, version: 0, is_flexible: true };
     pub const DESCRIBE_TRANSACTIONS: Self = Self { key: 65, version: 0, is_flexible: true };
@@ -84,6 +86,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
         AnyRequest::ListOffsets(_) => &[Api::LIST_OFFSETS],
         AnyRequest::FetchFirstRecords(_) | AnyRequest::FetchBatches(_) => &[Api::FETCH],
         AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
+        AnyRequest::DescribeConfigs(_) => &[Api::DESCRIBE_CONFIGS],
         AnyRequest::DescribeProducers(_) => &[Api::DESCRIBE_PRODUCERS],
         AnyRequest::ListTransactions(_) => &[Api::LIST_TRANSACTIONS],
         AnyRequest::DescribeTransactions(_) => &[Api::DESCRIBE_TRANSACTIONS],
@@ -126,6 +129,7 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
             let replica_id = if it.as_consumer { CONSUMER } else { ANY_REPLICA };
             write_partitions(body.raw(&replica_id.to_be_bytes()).raw(FALSE), &it.partitions, &(-1_i64).to_be_bytes());
         }
+        AnyRequest::DescribeConfigs(it) => configs::encode(&it.topics, body),
         AnyRequest::DescribeProducers(it) => write_partitions(body, &it.partitions, &[]),
         // The filter on states is empty.
         AnyRequest::ListTransactions(it) => {
@@ -204,6 +208,7 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
         AnyRequest::ListReplicaEnds(_) => {
             Some(Ok(AnyResponse::ListReplicaEnds(by_partition(body, names, offsets::replica_end)?)))
         }
+        AnyRequest::DescribeConfigs(_) => Some(Ok(AnyResponse::DescribeConfigs(body.list(configs::topic)?))),
         AnyRequest::DescribeProducers(_) => {
             Some(Ok(AnyResponse::DescribeProducers(by_partition(body, names, transactions::producers)?)))
         }

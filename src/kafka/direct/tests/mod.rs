@@ -1,5 +1,6 @@
 mod both_clients;
 mod broker;
+mod configs;
 mod fetch;
 mod guarded_broker;
 mod messages;

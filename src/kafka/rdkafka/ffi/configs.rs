@@ -8,8 +8,8 @@ use rdkafka::bindings::{self as rd, rd_kafka_ResourceType_t as Kind};
 
 use super::owned::{Owned, c_name, items, text};
 use super::request::Call;
-use crate::kafka::api::{AnyResponse, ErrorCode};
-use crate::snapshot::{Name, TimestampType, TopicConfig};
+use crate::kafka::api::{AnyResponse, ErrorCode, topic_config};
+use crate::snapshot::Name;
 
 unsafe extern "C" {
     // These are declared again to return what the broker sent as an integer.
@@ -65,27 +65,9 @@ pub(super) unsafe fn parse(result: *const rd::rd_kafka_event_t) -> Result<AnyRes
             return Ok(AnyResponse::DescribeOffsetsRetention(Duration::from_mins(minutes.into())));
         }
         let topic = |resource| {
-            let config = entries(resource).and_then(|entries| config(&entries).ok_or(ErrorCode::UNSUPPORTED_FEATURE));
+            let config = entries(resource).and_then(|entries| topic_config::parse(&entries));
             (text(rd::rd_kafka_ConfigResource_name(resource)).unwrap_or_default().into(), config)
         };
         Ok(AnyResponse::DescribeConfigs(resources.into_iter().map(topic).collect()))
     }
-}
-
-/// `None` where a service leaves the retention out: that must not pass for no limit.
-fn config(entries: &HashMap<String, String>) -> Option<TopicConfig> {
-    let limit = |name: &str| entries.get(name)?.parse::<i64>().ok().map(|limit| (limit >= 0).then_some(limit));
-    Some(TopicConfig {
-        retention_ms: limit("retention.ms")?,
-        retention_bytes: limit("retention.bytes").flatten(),
-        segment_ms: limit("segment.ms").flatten(),
-        segment_bytes: limit("segment.bytes").flatten(),
-        min_insync_replicas: entries.get("min.insync.replicas").and_then(|count| count.parse().ok()),
-        cleanup_policy: entries.get("cleanup.policy")?.clone(),
-        timestamp_type: match entries.get("message.timestamp.type").map(String::as_str) {
-            Some("CreateTime") => Some(TimestampType::CreateTime),
-            Some("LogAppendTime") => Some(TimestampType::LogAppendTime),
-            _ => None,
-        },
-    })
 }
