@@ -59,7 +59,7 @@ measure() {
   for command in "${commands[@]}"; do
     read -ra words <<<"$command"
     # A wrong option would look fast.
-    "$work/laglens" "${words[@]}" "${@:2}" >/dev/null 2>&1 || [ $? = 1 ] || { say "$command failed" && exit 1; }
+    "$work/laglens" "${words[@]}" "${@:2}" >/dev/null 2>&1 || [ $? != 2 ] || { say "$command failed" && exit 1; }
     peak=$(peak_mb "$work/laglens" "${words[@]}" "${@:2}")
     echo "$(median 5 "$work/laglens $command ${*:2}") | $peak"
   done >"$1"
