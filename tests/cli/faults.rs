@@ -135,8 +135,9 @@ fn no_age_sends_no_fetch() {
     let mock = Mock::with(1, &[10], &[4]);
     mock.cluster.request_errors(Api::Fetch, &[RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED]);
     mock.laglens("diagnose g --topic t --no-age --window=300ms").run().exits(0).says("No read has confirmed");
-    // The one error is still there for the first fetch that comes.
-    mock.laglens(DESCRIBE).run().exits(0).says("Ask for the Read right");
+    // The one error is still there for the first fetch that comes. Unlike Kafka, the mock holds an error back for 5s,
+    // which is longer than the direct client waits.
+    mock.laglens(DESCRIBE).arg("--no-direct").run().exits(0).says("Ask for the Read right");
 }
 
 #[test]
