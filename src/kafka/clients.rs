@@ -64,12 +64,12 @@ impl Clients {
     /// Starts to connect whichever client will read logs, so that it is ready when the look is.
     pub fn prepare_reads(&mut self, reads: ExpectedReads) -> Result<(), Fault> {
         if let (Some(direct), ExpectedReads::Any) = (&mut self.direct, reads) {
-            self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+            direct.connect_to_all(&self.admin.brokers);
         }
         let roles: &[Role] = match (&mut self.direct_reader, reads) {
             (_, ExpectedReads::None) | (None, ExpectedReads::Searches) => &[],
             (Some(direct), _) => {
-                self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+                direct.connect_to_all(&self.admin.brokers);
                 &[]
             }
             (None, ExpectedReads::Records) => &[Role::Reader(Isolation::Committed)],
@@ -153,7 +153,7 @@ impl Transport for Clients {
         if let Some(direct) = &mut self.direct
             && count >= PARTITIONS_FOR_DIRECT_CLIENT * self.admin.brokers.len()
         {
-            self.admin.brokers.iter().for_each(|broker| direct.connect_early(broker.id));
+            direct.connect_to_all(&self.admin.brokers);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What groups and logs did over time: commits, log ends and changes of members.
 //!
-//! This is all that the rules know of any time but now. Looks, the offsets topic, searches by time, recordings, state
-//! files and the demo fill it alike.
+//! An `Activity` is all that the rules know of any time but now. Looks, the offsets topic, searches by time,
+//! recordings, state files and the demo fill it alike.
 
 mod commits;
 mod evidence;

@@ -17,7 +17,7 @@ use crate::budget::MOST_SEARCHES;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Group, Searches, TopicPartition};
 
-/// So many of a member's partitions are searched, to see whether records waited during its earlier long gaps.
+/// How many of a member's partitions to search, to see whether records waited between two commits that were far apart.
 const PARTITIONS_OF_A_GAP: usize = 8;
 
 /// Gives the groups whose past was just read.

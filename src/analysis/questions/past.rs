@@ -9,7 +9,7 @@ use crate::snapshot::{Group, LEAST_SILENCE, Reach};
 
 /// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
 const SETTLING_SECONDS: f64 = 300.0;
-/// So much of the past shows how often a job runs.
+/// How many seconds of the past to read, to see how often a job runs.
 const JOB_SECONDS: f64 = 3600.0;
 /// For a partition that nobody has read for long, so much of the past shows a nightly job, or that it is abandoned.
 const DAYS_SECONDS: f64 = 8.0 * 86_400.0;

@@ -11,7 +11,7 @@ use crate::snapshot::{Record, TimestampType};
 
 const MAGIC: u8 = 2;
 
-// These are bits of a batch's attributes.
+// The bits of a batch's `attributes` field.
 const COMPRESSION: i16 = 0x07;
 const LOG_APPEND_TIME: i16 = 0x08;
 const TRANSACTIONAL: i16 = 0x10;

@@ -106,7 +106,11 @@ impl Direct {
     }
 
     /// Connects ahead of the first request, which then takes one round trip less.
-    pub fn connect_early(&mut self, id: i32) {
+    pub fn connect_to_all(&mut self, brokers: &[Broker]) {
+        brokers.iter().for_each(|broker| self.connect_early(broker.id));
+    }
+
+    fn connect_early(&mut self, id: i32) {
         if self.paused.get(&id).is_none_or(|pause| Instant::now() >= pause.until) {
             self.worker(id);
         }
