@@ -8,6 +8,9 @@ pub const TIME_FOR_A_LOG_TO_GROW: f64 = 0.25;
 pub const TIME_FOR_PAST_LOG_ENDS: f64 = 1.0 / 3.0;
 pub const TIME_FOR_A_CHART: f64 = 0.5;
 
+/// The longest look at other groups, once a chosen one has a fault that they may share.
+pub const TIME_FOR_OTHER_GROUPS: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// The rounds for ages, after the first. A read can show that another is needed, as at an open transaction, and a denied
 /// read calls for searches.
 pub const FURTHER_ROUNDS_FOR_AGES: usize = 4;

@@ -151,6 +151,12 @@ pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> Stri
     }
 }
 
+/// `broker 2`, `brokers 2 and 3`.
+pub fn brokers<'a>(ids: impl IntoIterator<Item = &'a i32>) -> String {
+    let ids = Vec::from_iter(ids);
+    format!("broker{} {}", if ids.len() == 1 { "" } else { "s" }, some_of(ids))
+}
+
 /// The candidates that `name` may be a slip for, likeliest first.
 pub fn near_names<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let name = name.trim().to_lowercase();

@@ -69,7 +69,7 @@ impl Abandoned {
         }
         let of_topic = |rows: &[Reading]| {
             let topic = &rows[0].topic;
-            let is_subscribed = membership.subscription.as_ref().map(|it| it.has(topic));
+            let is_subscribed = membership.subscribes_to(topic);
             (rows.iter().all(|row| row.owner_count() == 0) && is_subscribed != Some(true)).then_some(())?;
             let disuse = disuse(rows, activity.map(|it| it.use_of_topic(topic, now)))?;
             Some((topic.clone(), if is_subscribed.is_some() { disuse } else { Disuse::Unproven }))

@@ -1,7 +1,8 @@
 //! What a rule has to say.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
+use super::change::Shift;
 use super::flag::{Flag, Status};
 use super::row::Row;
 use super::step::{Action, Reset, Step};
@@ -35,6 +36,15 @@ pub enum Code {
     OverLimit,
     Abandoned,
     Undecided,
+    NoLeader,
+    BrokerFault,
+    TrafficSurge,
+    SlowedDown,
+    Throttled,
+    FollowerBehind,
+    NotAssigned,
+    NotSubscribed,
+    RestoringState,
 }
 
 impl Code {
@@ -57,6 +67,23 @@ impl Code {
                 | NeverCommits
                 | CrashLoop
                 | Undecided
+        ) || (self.lies_outside_the_code() && self != NoLeader)
+    }
+
+    /// Whether the cause lies elsewhere than in the consumer's code. No other finding then explains the same wait.
+    pub fn lies_outside_the_code(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            NoLeader
+                | BrokerFault
+                | TrafficSurge
+                | SlowedDown
+                | Throttled
+                | FollowerBehind
+                | NotAssigned
+                | NotSubscribed
+                | RestoringState
         )
     }
 
@@ -72,6 +99,14 @@ impl Code {
             | Self::DamagedBatch
             | Self::Undecided
             | Self::Rebalancing => &[Frozen, Stale, Unassigned],
+            Self::BrokerFault
+            | Self::Throttled
+            | Self::FollowerBehind
+            | Self::NotAssigned
+            | Self::NotSubscribed
+            | Self::RestoringState => &[Frozen, Stale, Unassigned, NoCommit, Queued],
+            Self::TrafficSurge | Self::SlowedDown => &[Stale, Queued],
+            Self::NoLeader => &[Unknown],
             Self::UnderCapacity
             | Self::HotPartition
             | Self::SlowMember
@@ -132,6 +167,13 @@ pub struct Finding {
     /// These are the records on which a consumer may be failing, the likeliest first.
     pub suspects: Vec<Suspect>,
     pub consumers_needed: Option<ConsumersNeeded>,
+    /// The longest wait on its partitions, in seconds.
+    pub wait: f64,
+    pub(super) has_stopped: bool,
+    /// The topic and the rates of a `traffic-surge`.
+    pub(super) surge: Option<Box<(Name, Shift)>>,
+    /// Whether an incident has its cause and its next steps.
+    pub is_of_incident: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -169,7 +211,30 @@ impl Finding {
             next_steps: Vec::new(),
             suspects: Vec::new(),
             consumers_needed: None,
+            wait: rows.iter().filter_map(|row| row.facts()).map(|facts| facts.wait).fold(0.0, f64::max),
+            has_stopped: rows.iter().any(|row| row.is_stuck()),
+            surge: None,
+            is_of_incident: false,
         }
+    }
+
+    /// Whether commits have stopped, for a reason that the finding looks for within the group.
+    pub(super) fn is_an_outage(&self) -> bool {
+        use Code::*;
+        self.has_stopped
+            && matches!(self.code, StuckPartition | StuckMember | ConsumerStopped | CrashLoop | Rebalancing)
+    }
+
+    /// The least comes first: a cause before its effects, and otherwise the worst.
+    pub(super) fn order(&self) -> impl Ord + use<> {
+        let is_effect = self.code == Code::OverLimit;
+        (self.severity == Severity::Info, !self.code.lies_outside_the_code(), is_effect, Reverse(self.severity))
+    }
+
+    /// Keeps what waits, which the first line of evidence says, and drops the search for a cause.
+    pub(super) fn without_advice(mut self) -> Self {
+        self.evidence.truncate(1);
+        Self { cause: String::new(), next_steps: Vec::new(), suspects: Vec::new(), ..self }
     }
 
     pub(super) fn keep_only_summary(&mut self) {

@@ -11,6 +11,7 @@ use super::age::AgeBounds;
 use super::criteria::{Criteria, GroupCriteria, Kept};
 use super::finding::{Code, Finding, Severity};
 use super::flag::{Flag, Flags, Status};
+use super::incidents::Symptoms;
 use super::observations::Observations;
 use super::progress::{self, MemberPace};
 use super::row::{Row, Shared};
@@ -44,8 +45,10 @@ pub struct GroupReport {
     pub latest_known_commit_at: Option<Timestamp>,
     /// The members that have a partition, until the findings are made. Empty where no record has waited for long.
     pub(super) paces: Vec<MemberPace>,
-    /// Worst first.
+    /// The cause comes first.
     pub findings: Vec<Finding>,
+    /// What it may share with other groups. `None` for a healthy one.
+    pub symptoms: Option<Box<Symptoms>>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,6 +57,12 @@ pub struct MemberReport {
     pub member: Option<Arc<Member>>,
     pub partitions: Vec<TopicPartition>,
     pub totals: Totals,
+}
+
+impl MemberReport {
+    pub fn subscription(&self) -> Option<Vec<String>> {
+        Some(self.member.as_ref()?.subscription.as_ref()?.names())
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -190,12 +199,13 @@ impl GroupReport {
                 .map(time::timestamp),
             paces,
             findings: Vec::new(),
+            symptoms: None,
         }
     }
 
-    /// Worst first. The group takes the worst status of its rows and of these.
+    /// The group takes the worst status of its rows and of these.
     pub(super) fn set_findings(&mut self, findings: Vec<Finding>) {
-        for finding in findings.iter().filter(|finding| finding.code == Code::OverLimit) {
+        for finding in findings.iter().filter(|finding| matches!(finding.code, Code::OverLimit | Code::NoLeader)) {
             self.rows.iter_mut().filter(|row| finding.covers(row)).for_each(|row| row.status = Status::Critical);
         }
         self.totals = self.totals.clone().with_findings(findings.iter());

@@ -145,7 +145,7 @@ impl Counting {
     }
 
     pub fn ignores(&self, row: &Row) -> bool {
-        self.ignore_uncommitted && row.flags.contains(Flag::NoCommit)
+        (self.ignore_uncommitted && row.flags.contains(Flag::NoCommit)) || row.is_changelog()
     }
 
     pub fn excuses_all_of(&self, group: &GroupReport) -> bool {

@@ -1,12 +1,13 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
 //!
 //! Each step imports only those before it: `activity` and `observations`, `reading`, `facts`, `trend` and `rules`,
-//! `progress`, `abandoned`, `row`, `group`, `limits`, `diagnose`, `report`, `gate`.
+//! `change`, `progress`, `abandoned`, `row`, `group`, `limits`, `diagnose`, `incidents`, `report`, `gate`.
 
 mod abandoned;
 pub mod activity;
 mod age;
 mod answer;
+mod change;
 pub mod coverage;
 mod criteria;
 pub mod diagnose;
@@ -16,6 +17,7 @@ mod flag;
 pub mod gate;
 mod group;
 mod idleness;
+pub mod incidents;
 mod leaps;
 mod limits;
 mod note;
@@ -31,6 +33,7 @@ mod row;
 mod row_inputs;
 mod rules;
 mod step;
+mod successor;
 #[cfg(test)]
 pub mod tests;
 pub mod thresholds;

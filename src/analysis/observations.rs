@@ -10,8 +10,9 @@ use super::thresholds::RECENT;
 use super::time::{self, Time};
 use crate::snapshot::{Answers, Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot};
 
-/// The settings of topics are read again after this many seconds.
+/// The settings of topics, and the quotas, are read again after so many seconds.
 const CONFIG_SECONDS: i64 = 300;
+const QUOTA_SECONDS: i64 = 60;
 
 /// What `--window` asks for. A commit that rests for the whole of it is `frozen`, and rates are measured over it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -127,10 +128,11 @@ impl Observations {
         }
     }
 
-    pub fn add_answers(&mut self, Answers { search, reads, mut configs }: Answers) {
+    pub fn add_answers(&mut self, Answers { search, reads, mut configs, quotas }: Answers) {
         self.add_search(search);
         self.probes.reads.extend(reads);
         self.probes.configs.append(&mut configs);
+        self.probes.quotas = quotas.or(self.probes.quotas.take());
     }
 
     pub fn add_search(&mut self, mut search: Search) {
@@ -168,9 +170,9 @@ impl Observations {
         self.probes.search.clear();
         self.probes.misdated.clear();
         self.probes.transactions.clear();
-        let lap = |look: &Snapshot| look.taken_at.as_second() / CONFIG_SECONDS;
-        let same_lap = lap(next) == lap(&self.latest);
-        self.probes.configs.retain(|topic, _| same_lap && next.topics.contains_key(topic));
+        let same_lap = |seconds| next.taken_at.as_second() / seconds == self.latest.taken_at.as_second() / seconds;
+        self.probes.configs.retain(|topic, _| same_lap(CONFIG_SECONDS) && next.topics.contains_key(topic));
+        self.probes.quotas.take_if(|_| !same_lap(QUOTA_SECONDS));
         if self.probes.reads.is_empty() {
             return;
         }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::activity::{GroupActivity, LastCommit, Shrink, offset_at};
 use super::age::{AgeBounds, MARKER};
+use super::change::Change;
 use super::criteria::GroupCriteria;
 use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
+use super::finding::Code;
 use super::flag::Flag;
 use super::leaps::{Leap, Steps};
 use super::observations::Observations;
@@ -16,7 +18,7 @@ use super::rules::{self, Rule, Verdict};
 use super::thresholds::{IN_DOUBT, LONG_WAIT};
 use super::time::{self, Time};
 use super::trend::{self, MemberTrend, Trend};
-use crate::snapshot::{Group, Member, TimestampType};
+use crate::snapshot::{Group, Member, Record, TimestampType};
 
 /// How one partition gets on. The partitions of a group that has wholly stopped all have the same.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -66,6 +68,8 @@ pub struct MemberPace {
     /// These are offsets a second, over all its partitions.
     pub produce_rate: Option<f64>,
     pub consume_rate: Option<f64>,
+    /// Looked for only where the member falls behind.
+    pub change: Change,
 }
 
 /// Gives the progress of each row and the rate at which it is written, or nothing where one look shows that no record has waited for long.
@@ -95,7 +99,9 @@ pub fn of_group(
             progress[*index] = judged.progress(&rows[*index], partition, *verdict);
         }
         let committed = member.indices.iter().filter(|index| partitions[**index].has_commit);
+        let falls_behind = verdicts.iter().flatten().any(|it| it.rule.is_explained_by(Code::SlowedDown));
         paces.push(MemberPace {
+            change: if falls_behind { Change::of(&member, &partitions, now) } else { Change::default() },
             member: if group.is_share() { None } else { member.partitions[0].owner.cloned() },
             produce_rate: committed.map(|index| progress[*index].1).sum(),
             consume_rate: judged.consume_rate,
@@ -166,7 +172,9 @@ fn owners_before_rebalance<'a>(observed: &'a Observations, group: &Group) -> Has
         .membership
         .as_ref()
         .is_ok_and(|it| it.state.is_rebalancing() || (has_just_changed && !it.members.is_empty()));
-    let members = changes.iter().take_while(|_| is_under_way).flat_map(|change| &change.members);
+    // A job that starts its next run takes its partitions from nobody.
+    let was_empty = observed.activity.groups.get(&group.name).is_some_and(|it| it.members.is_empty_at(observed.now()));
+    let members = changes.iter().take_while(|_| is_under_way && !was_empty).flat_map(|change| &change.members);
     members
         .flat_map(|member| member.partitions.iter().map(move |(topic, number)| ((&**topic, *number), member)))
         .collect()
@@ -203,6 +211,8 @@ fn backlog(row: &Reading) -> Option<Backlog> {
         age,
         written_at: written_at(row),
         record_bytes: row.record().map(|record| record.size),
+        stored_bytes: row.record().map(Record::room),
+        is_unassigned: row.is_unassigned(),
         is_undated: was_tried
             && age.is_none_or(|age| age_at_most.is_none() && age <= LONG_WAIT)
             && !row.is_younger_than(IN_DOUBT),

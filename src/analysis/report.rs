@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::finding::Code;
+use super::incidents::{self, Incident, Symptoms};
 use super::rules::Verdict;
 use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
 use super::{
     Criteria, Flag, GroupReport, Kept, Note, Observations, ReplicasReport, Row, Status, Trend, diagnose, reading,
+    successor,
 };
 use crate::config::limits::Entry;
 use crate::parallel::{self, GROUPS_AT_ONCE};
@@ -30,6 +33,8 @@ pub struct Report {
     pub has_past: bool,
     /// Whether the groups were chosen by name, by status or by idleness. All of them are then worth a line.
     pub is_handpicked: bool,
+    /// Worst first.
+    pub incidents: Vec<Incident>,
     /// Sorted by name.
     pub groups: Vec<GroupReport>,
     pub brokers: BTreeMap<i32, Option<String>>,
@@ -57,8 +62,17 @@ pub struct Report {
 
 impl Report {
     pub fn new(observed: &Observations, criteria: &Criteria) -> Self {
+        Self::beside(observed, criteria, &[])
+    }
+
+    /// `others` are groups that were not chosen, and may share a cause with those that were.
+    pub fn beside(observed: &Observations, criteria: &Criteria, others: &[GroupReport]) -> Self {
         let latest = observed.latest();
-        let groups = judge_groups(observed, &Vec::from_iter(&latest.groups), criteria);
+        let mut groups = judge_groups(observed, &Vec::from_iter(&latest.groups), criteria);
+        let incidents = incidents::find(latest, &mut groups, others, criteria.kept);
+        if criteria.kept != Kept::Totals {
+            successor::note(&mut groups, others);
+        }
         let mut topics = latest.topics.clone();
         if !latest.other_topics.is_empty() {
             topics.retain(|name, _| !latest.other_topics.contains(name));
@@ -84,6 +98,7 @@ impl Report {
                 && observed.probes.search.is_empty(),
             has_past: observed.asked_since.is_some(),
             is_handpicked: false,
+            incidents,
             groups,
             brokers: latest.brokers.clone(),
             topics,
@@ -115,6 +130,10 @@ impl Report {
             .problems
             .retain(|it| !it.group.as_ref().is_some_and(|group| own.contains(group)) && !self.problems.contains(it));
         other.notes.retain(|note| !self.notes.contains(note));
+        other
+            .incidents
+            .retain(|it| self.incidents.iter().all(|own| own.id != it.id) && !own.iter().any(|name| it.has(name)));
+        self.incidents.append(&mut other.incidents);
         self.groups.append(&mut other.groups);
         self.groups.sort_by(|a, b| a.name.cmp(&b.name));
         self.problems.append(&mut other.problems);
@@ -144,6 +163,26 @@ impl Report {
             };
             lacks_evidence && row.verdict().is_some_and(is_open)
         })
+    }
+
+    /// Carries incidents on from the look before, and leaves its own for the next. A look that failed ends none.
+    pub fn follow_incidents(&mut self, before: &mut Option<Vec<Incident>>) {
+        if let Some(before) = before {
+            self.incidents.iter_mut().for_each(|incident| incident.go_on_from(before, self.taken_at));
+        }
+        if !self.groups.is_empty() {
+            *before = Some(self.incidents.clone());
+        }
+    }
+
+    pub fn incident_of(&self, group: &GroupReport) -> Option<&Incident> {
+        self.incidents.iter().find(|incident| incident.has(&group.name))
+    }
+
+    /// Whether a group has a fault that others may share or explain.
+    pub fn has_a_fault_to_compare(&self) -> bool {
+        let mut findings = self.groups.iter().flat_map(|group| &group.findings);
+        findings.any(|it| it.is_an_outage() || matches!(it.code, Code::TrafficSurge | Code::NoLeader))
     }
 
     pub fn is_complete(&self) -> bool {
@@ -176,6 +215,7 @@ pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Crite
         if !observed.latest().other_topics.is_empty() {
             report.leave_out(&observed.latest().other_topics);
         }
+        report.symptoms = Symptoms::of(observed, &report);
         if criteria.kept == Kept::Totals {
             report.keep_only_totals();
         }

@@ -13,7 +13,7 @@ use super::observations::Observations;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
 use super::retention::{self, Risk};
-use super::rules::{self, Rule, Verdict};
+use super::rules::{self, Meaning, Rule, Verdict};
 use super::thresholds::{IN_DOUBT, LONG_WAIT, SLOW_DRAIN};
 use super::trend::Trend;
 
@@ -143,19 +143,27 @@ impl Row {
         match flag {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
-            Flag::Stale if self.is_catching_up(criteria) => Status::Ok,
+            Flag::Stale if self.is_catching_up(criteria) || self.is_buffered() => Status::Ok,
             Flag::Stale | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => Status::Warning,
             Flag::Unknown => Status::Unknown,
             Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
+            Flag::NoCommit if self.is_changelog() => Status::Ok,
             // These say why records wait. Whether that does harm is up to the rules, if the wait's length is known.
             Flag::NoCommit | Flag::Unassigned | Flag::OpenTransaction => {
-                let is_judged = self
-                    .facts()
-                    .is_some_and(|it| it.is_within_limit || (it.has_commit && (it.age > 0.0 || it.interval.is_some())));
+                let is_judged = self.facts().is_some_and(|it| {
+                    it.is_within_limit
+                        || it.is_waiting_its_turn
+                        || (it.has_commit && (it.age > 0.0 || it.interval.is_some()))
+                });
                 let is_young = self.is_younger_than(criteria.at_most_the_limit(LONG_WAIT));
                 if self.backlog() == Some(0) || is_judged || is_young { Status::Ok } else { Status::Warning }
             }
         }
+    }
+
+    /// Whether its records wait in a sink's buffer, which is not full yet.
+    pub fn is_buffered(&self) -> bool {
+        self.verdict().is_some_and(|it| it.rule.means(Meaning::HoldsBack) && it.facts.is_buffered)
     }
 
     /// Old records do no harm where they will soon be read, or where only their timestamps are old.
@@ -257,6 +265,6 @@ impl Row {
 
     /// Whether there is anything to read, or anything wrong.
     pub fn is_lagging(&self) -> bool {
-        self.backlog() != Some(0) || self.status > Status::Ok
+        (self.backlog() != Some(0) && !self.is_changelog()) || self.status > Status::Ok
     }
 }

@@ -5,10 +5,10 @@
 use strum::VariantArray;
 
 use super::answer::{Answer, NO_COMMIT, Proof};
-use super::facts::Facts;
+use super::facts::{Facts, Trickle};
 use super::finding::Code;
 use super::flag::Status;
-use super::thresholds::WATCHED;
+use super::thresholds::{IN_DOUBT, RESTART, WATCHED};
 use super::trend::Trend;
 
 /// The rules are tried in this order.
@@ -19,6 +19,8 @@ pub enum Rule {
     DamagedBatch,
     CrashLoop,
     WithinLimit,
+    RestoringState,
+    NeverAssigned,
     NeverCommitted,
     OpenTransaction,
     LessThanACommit,
@@ -26,6 +28,7 @@ pub enum Rule {
     MissedItsTurn,
     Rebalancing,
     SilentMember,
+    Trickle,
     Growing,
     WithinHabit,
     TakingTurns,
@@ -69,7 +72,8 @@ pub struct TableRow {
 }
 
 const OF_SILENCE: &[Code] = &[Code::ConsumerStopped, Code::StuckMember, Code::StuckPartition];
-const OF_GROWTH: &[Code] = &[Code::UnderCapacity, Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
+const OF_GROWTH: &[Code] =
+    &[Code::UnderCapacity, Code::SlowedDown, Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
 
 const TOO_EARLY: Answer = Answer::TooEarly(
     "a commit is late, and it is too early to tell an outage from a restart or a long poll. Look again in a minute.",
@@ -127,9 +131,37 @@ impl Rule {
                 findings: &[],
                 gate: |_| Answer::Holds(Proof::WithinItsLimit),
             },
+            Self::RestoringState => TableRow {
+                words: ["The commit is late, and its Streams task restores state and was not seen to stall", "Warning"],
+                status: |it, _| {
+                    let is_late = it.wait > it.thresholds.late.min(RESTART) || it.began_unseen();
+                    (it.is_restoring && is_late).then_some(Status::Warning)
+                },
+                meaning: Meaning::Paused,
+                findings: &[Code::RestoringState],
+                gate: |_| Answer::Unknown("the application is restoring its state. Look again when it is done."),
+            },
+            Self::NeverAssigned => TableRow {
+                words: [
+                    "Members subscribe to the topic, and it has neither an owner nor a commit",
+                    "Warning. Critical by the length of the wait, if the past is known",
+                ],
+                status: |it, _| {
+                    (it.is_unassigned && it.wait > IN_DOUBT)
+                        .then(|| critical_if(it.knows_past && it.wait > it.thresholds.critical))
+                },
+                meaning: Meaning::Stuck,
+                findings: &[Code::NotAssigned],
+                gate: |_| {
+                    Answer::Unknown("members subscribe to the topic, and none has been given it. Run laglens diagnose.")
+                },
+            },
             Self::NeverCommitted => TableRow {
-                words: ["Its owner has made no commit here, and the wait is long", "Warning"],
-                status: |it, _| (!it.has_commit && it.wait > it.thresholds.long).then_some(Status::Warning),
+                words: ["Its owner has made no commit here, the wait is long, and it is not for a turn", "Warning"],
+                status: |it, _| {
+                    let awaits_its_turn = it.is_waiting_its_turn && !it.has_missed_a_round;
+                    (!it.has_commit && it.wait > it.thresholds.long && !awaits_its_turn).then_some(Status::Warning)
+                },
                 meaning: Meaning::HoldsBack,
                 findings: &[Code::NeverCommits],
                 gate: |_| Answer::Unknown(NO_COMMIT),
@@ -150,10 +182,10 @@ impl Rule {
             Self::LessThanACommit => TableRow {
                 words: [
                     "The commit is late, but fewer records wait than the member has lately committed at once. A sink may hold them in a buffer",
-                    "Warning once the wait may be long",
+                    "Warning once a record is stale, unless the member is seen to commit by count",
                 ],
                 status: |it, _| {
-                    (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(it.possible_wait > it.thresholds.long))
+                    (is_late(it) && it.is_less_than_a_commit).then(|| warning_if(it.is_stale && !it.is_buffered))
                 },
                 meaning: Meaning::HoldsBack,
                 findings: &[Code::StuckPartition],
@@ -214,17 +246,31 @@ impl Rule {
                 findings: OF_SILENCE,
                 gate: |_| TOO_EARLY,
             },
+            Self::Trickle => TableRow {
+                words: [
+                    "The member commits, but for 85s it has handled under a tenth both of its input and of its earlier pace",
+                    "Critical",
+                ],
+                status: |it, _| {
+                    (it.trickle == Trickle::Proven && !it.is_young && !it.is_its_own_habit).then_some(Status::Critical)
+                },
+                meaning: Meaning::AtWork,
+                findings: OF_GROWTH,
+                gate: |_| TOO_EARLY,
+            },
             Self::Growing => TableRow {
                 words: [
                     "The commit moves or waits for its turn, but its member's lag grows and a record is over 15s old",
                     "Warning",
                 ],
                 status: |it, trend| {
+                    let rests_as_usual = it.is_usual_pause || (it.is_its_own_habit && it.age <= it.wait + IN_DOUBT);
                     let gets_on =
                         it.possible_wait <= it.thresholds.long || it.is_waiting_its_turn || it.is_its_own_habit;
                     (trend == Some(Trend::Growing)
                         && gets_on
                         && !it.is_young
+                        && !rests_as_usual
                         && !it.is_less_than_a_commit
                         && it.silence <= it.thresholds.late)
                         .then_some(Status::Warning)
@@ -234,7 +280,10 @@ impl Rule {
                 gate: if_seen_to_move,
             },
             Self::WithinHabit => TableRow {
-                words: ["The commit is not late. If a record is old, the lag is known to be steady or draining", "OK"],
+                words: [
+                    "The commit is not late, or waits as long have ended by themselves. If a record is old, the lag is known to be steady or draining",
+                    "OK",
+                ],
                 status: |it, trend| {
                     let is_on_time =
                         it.wait <= it.thresholds.late || (it.is_its_own_habit && it.silence <= it.thresholds.late);
@@ -248,7 +297,7 @@ impl Rule {
             },
             Self::TakingTurns => TableRow {
                 words: [
-                    "The member works through a backlog on its other partitions, and commits on time. If the wait is long, it was seen to change partitions",
+                    "The member works through a backlog on its other partitions, and commits on time. If the wait is long, it was seen to change partitions, or is still at its first fetch",
                     "OK. Warning if the wait is long and the backlog does not drain",
                 ],
                 status: |it, trend| {
@@ -330,6 +379,10 @@ pub fn decide(facts: Facts, trend: Option<Trend>) -> Option<Verdict> {
 fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
     if facts.is_young {
         Answer::Holds(Proof::ShortWait)
+    } else if facts.trickle == Trickle::Possible {
+        Answer::Unknown(
+            "the commit moves, but by under a tenth of what has come, and its earlier pace is unknown. Use --max-lag or --max-age.",
+        )
     } else if facts.knows_last_commit || (facts.is_waiting_its_turn && facts.knows_past) {
         Answer::Holds(Proof::AtWork)
     } else if facts.has_commit {

@@ -39,9 +39,13 @@ pub const POLL_RECORDS: i64 = 500;
 pub const LONGEST_POLL: f64 = 300.0;
 /// While a slow member's polls fill up, each takes at most this many times as long as the one before.
 pub const POLL_GROWTH: f64 = 4.0;
+/// Polls show a member to be too slow once each takes this many times as long as the one before.
+pub const POLLS_THAT_GROW: f64 = 1.5;
 /// The order of turns can change from round to round, so it takes three turns of one partition to show that another
 /// has missed a whole round.
 pub const TURNS_OF_A_MISSED_ROUND: usize = 3;
+/// The default of `max.partition.fetch.bytes`, with room for batches that differ in size.
+pub const USUAL_TURN_BYTES: f64 = 1.25 * 1_048_576.0;
 /// A turn takes up to `max.partition.fetch.bytes`, which is 1 MB of compressed records. Compression seldom packs more
 /// than this into it.
 pub const LARGEST_TURN_BYTES: f64 = 16.0 * 1_048_576.0;
@@ -79,3 +83,12 @@ pub const FASTER_PEER_WITH_A_BACKLOG: f64 = 2.0;
 pub const HOT_PARTITION: f64 = 3.0;
 /// Beyond a day, retention would be a risk to every stopped consumer on every topic.
 pub const RETENTION_HORIZON: f64 = 86_400.0;
+
+/// A topic's input has surged once it is this many times what it was.
+pub const SURGE: f64 = 3.0;
+/// A member has slowed down once it handles no more than this share of what it did.
+pub const SLOWED_DOWN: f64 = 0.75;
+/// A member that handles under this share, both of its earlier pace and of its input, has as good as stopped.
+pub const TRICKLE: f64 = 0.1;
+/// A Streams application reports its restore once a minute. One whose report stays the same for this long has stalled.
+pub const STALLED_RESTORE: f64 = CRITICAL_INTERVALS * 60.0;

@@ -41,9 +41,9 @@ pub struct MemberTrend {
 
 /// The member's lag just after a commit.
 #[derive(Debug, Clone, Copy)]
-struct Trough {
-    at: Time,
-    lag: f64,
+pub struct Trough {
+    pub at: Time,
+    pub lag: f64,
 }
 
 impl MemberTrend {
@@ -77,6 +77,8 @@ impl MemberTrend {
         if keeps_up || is_within_a_commit {
             return Self { trend: Some(Trend::Steady), keeps_up: true, ..pace };
         }
+        let resumed_at = pace.rate_span.and_then(|(from, _)| resumed_at(member, from));
+        let pace = Self { rate_span: resumed_at.map(|from| (from, last.at)).or(pace.rate_span), ..pace };
         let first_looks =
             || member.partitions.iter().filter_map(|it| Some((it.ends.first_look()?, it.ends.points.last()?)));
         let watched_since = first_looks().map(|(first, _)| first.at).fold(LONG_AGO, f64::max);
@@ -84,7 +86,16 @@ impl MemberTrend {
         if stamps_are_doubtful && first_looks().any(|(first, last)| last.end > first.end) {
             troughs.retain(|it| it.at >= watched_since);
         }
-        let (trend, drain_rate) = compare(&troughs, in_flight, step);
+        let (mut trend, mut drain_rate) = compare(&troughs, in_flight, step);
+        if trend == Some(Trend::Growing) && takes_all_in_each_poll(member, &troughs) {
+            trend = Some(Trend::Steady);
+        }
+        if let Some(resumed_at) = resumed_at
+            && let [first, .., last] = troughs[troughs.partition_point(|it| it.at < resumed_at)..]
+            && last.lag < first.lag
+        {
+            drain_rate = drain_rate.and(Some((first.lag - last.lag) / (last.at - first.at)));
+        }
         let is_proven =
             has_not_risen(&troughs, trend, in_flight, now) && (!stamps_are_doubtful || now - watched_since >= WATCHED);
         Self { trend, is_proven, drain_rate, ..pace }
@@ -103,6 +114,37 @@ impl MemberTrend {
             _ => partition.has_commit.then_some(0.0),
         }
     }
+}
+
+/// Whether the member commits once a long poll, and each poll takes all that was fetched during the one before. Its lag
+/// is then what came during two polls, and grows only if each takes longer. Commits on a timer have even gaps.
+fn takes_all_in_each_poll(member: &MemberCommits, troughs: &[Trough]) -> bool {
+    let [.., first, second, third] = troughs else { return false };
+    let is_full = member.advance(second.at, third.at) >= 0.9 * POLL_RECORDS as f64;
+    let took_all = !is_full && first.lag <= 1.2 * member.advance(first.at, third.at);
+    let gaps = || {
+        member
+            .times
+            .windows(2)
+            .rev()
+            .take(HABIT_COMMITS)
+            .map(|pair| pair[1].at - pair[0].at)
+            .filter(|it| *it > IN_DOUBT)
+    };
+    let is_on_a_timer = gaps().zip(gaps().skip(1)).any(|(one, other)| (one - other).abs() < SAME_COMMIT);
+    let polls_grow =
+        troughs.windows(3).rev().take(2).all(|it| it[2].at - it[1].at > POLLS_THAT_GROW * (it[1].at - it[0].at));
+    third.at - second.at > IN_DOUBT && took_all && !is_on_a_timer && !polls_grow
+}
+
+/// Gives the commit that ended a stop after this time. A rate across a stop describes neither side of it. A rest that
+/// recurs is no stop, since the member's lasting pace includes it.
+fn resumed_at(member: &MemberCommits, from: Time) -> Option<Time> {
+    let gaps = || member.times.windows(2).map(|pair| (pair[1].after - pair[0].at, pair[1].at));
+    let (length, until) = gaps().filter(|(_, until)| *until > from).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let is_near = |at: Time| at != until && until - at <= CRITICAL_INTERVALS * length;
+    let usual = gaps().filter(|(_, at)| is_near(*at)).map(|(length, _)| length).reduce(f64::max)?;
+    (length > 2.0 * usual + LATE_SLACK && !member.after(until).is_empty()).then_some(until)
 }
 
 /// Whether the past lag of a topic rests on timestamps of which none was recent.
@@ -139,7 +181,7 @@ pub fn compared_commits(member: &MemberCommits, now: Time, recent: f64) -> Vec<C
 }
 
 /// Lag from before a rewind says nothing of the pace since.
-fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
+pub fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
     let steps = member.partitions.iter().flat_map(|partition| partition.commits.windows(2));
     let rewound_at = steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at).reduce(f64::max);
     let commits =
@@ -150,7 +192,7 @@ fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
 /// A commit may or may not include the poll in hand, so troughs differ by up to one `step` without any trend.
 fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Option<f64>) {
     let [_, .., last] = troughs else { return (None, None) };
-    let noise = in_flight + CHANCE_RECORDS.min(last.lag / 2.0);
+    let noise = in_flight + CHANCE_RECORDS.min(4.0 * last.lag.sqrt());
     let (least, greatest) =
         troughs.iter().fold((last.lag, last.lag), |(low, high), it| (it.lag.min(low), it.lag.max(high)));
     let since = |test: &dyn Fn(&Trough) -> bool| &troughs[troughs.iter().rposition(test).unwrap_or(0)..];

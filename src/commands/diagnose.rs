@@ -62,6 +62,9 @@ pub fn run(args: Args) -> Result<Exit> {
         let patience = |report: &Report| if report.needs_watching() { DEFAULT_WINDOW } else { Duration::ZERO };
         report = session.observe_while(DEFAULT_WINDOW, &patience)?;
     }
+    if session.look_at_others(&report, &args.sampling)? {
+        report = session.report()?;
+    }
     args.save_record.iter().for_each(|folder| save_suspects(folder, &mut session, &mut report));
     if args.output.format() != Format::Table {
         return Ok(output::show(&report, args.output.format(), View::default(), &session.invocation));

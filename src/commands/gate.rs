@@ -50,7 +50,10 @@ pub fn finish(mut report: Report, format: Format, session: &Session) -> Exit {
     }
     let exit = match format {
         Format::Table => {
-            let written = output::to_stdout(|out, screen| verdict::write(out, screen, &report, &session.invocation));
+            let written = output::to_stdout(|out, screen| {
+                output::incidents(out, screen, &report)?;
+                verdict::write(out, screen, &report, &session.invocation)
+            });
             output::remarks(&report);
             output::conclude(written, &report.problems)
         }

@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
-    let mut shown = session.retrace(span)?;
+    let mut shown = session.retrace(span, &sampling)?;
     shown.report.add_notes([since, args.until].into_iter().flatten().filter_map(Moment::note));
 
     let invocation = &session.invocation;

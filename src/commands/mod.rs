@@ -12,6 +12,7 @@ mod help;
 mod history;
 mod manual;
 mod options;
+mod other_groups;
 mod output;
 mod progress;
 mod replicas;

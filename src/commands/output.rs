@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 
 use super::Exit;
 use super::options::Format;
+use crate::analysis::diagnose::Severity;
 use crate::analysis::{Note, Report};
 use crate::render::{self, Invocation, Screen, View, messages};
 use crate::snapshot::Problem;
@@ -65,9 +66,15 @@ pub fn conclude(written: Written, problems: &[Problem]) -> Exit {
 
 pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation) -> Exit {
     let written = to_stdout(|out, screen| match format {
-        Format::Table => render::table::write(out, screen, report, view, invocation),
+        Format::Table => {
+            incidents(out, screen, report)?;
+            render::table::write(out, screen, report, view, invocation)
+        }
         Format::Json => render::json::write(out, screen, report, view, invocation),
-        Format::Csv => render::csv::write(out, report, view),
+        Format::Csv => {
+            incidents(out, Screen::default(), report)?;
+            render::csv::write(out, report, view)
+        }
         Format::Prometheus => render::prometheus::write(
             out,
             Some(report),
@@ -82,6 +89,16 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
     conclude(written, &report.problems)
 }
 
+/// Incidents stand above a table on a terminal. A pipe gets only the table, so they go to stderr.
+pub fn incidents(out: &mut Stdout, screen: Screen, report: &Report) -> io::Result<()> {
+    if screen.width.is_none() {
+        to_stderr(|out, screen| render::incidents::in_brief(out, screen, &report.incidents));
+        return Ok(());
+    }
+    render::incidents::in_brief(out, screen, &report.incidents)?;
+    if report.incidents.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
 pub fn remarks(report: &Report) {
     report.notes.iter().for_each(|it| note(&it.to_string()));
     if report.groups.is_empty() && report.is_complete() && !report.is_handpicked {
@@ -89,9 +106,10 @@ pub fn remarks(report: &Report) {
     }
 }
 
-/// For a command that runs on: tells of problems and notes when they change, and not each time.
+/// For a command that runs on: tells of incidents, problems and notes when they change, and not each time.
 #[derive(Default)]
 pub struct Changes {
+    incidents: Vec<(String, Severity)>,
     problems: Vec<Problem>,
     problems_of_replicas: Vec<String>,
     notes: Vec<Note>,
@@ -99,6 +117,12 @@ pub struct Changes {
 
 impl Changes {
     pub fn tell(&mut self, report: &Report) {
+        let told = std::mem::replace(
+            &mut self.incidents,
+            report.incidents.iter().map(|it| (it.id.clone(), it.severity)).collect(),
+        );
+        let news = report.incidents.iter().filter(|it| !told.contains(&(it.id.clone(), it.severity)));
+        to_stderr(|out, screen| render::incidents::in_brief(out, screen, news));
         if report.problems != self.problems {
             to_stderr(|out, screen| messages::problems(out, screen, &report.problems));
             if report.is_complete() {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::connection::Connection;
 use super::follow_ups::{FollowUps, expected_reads};
 use super::options::Sampling;
+use super::other_groups::OtherGroups;
 use super::progress::window_bar;
 use crate::analysis::timeline::{HistoryReport, Span, TimelineBuilder};
 use crate::analysis::{Criteria, Observations, Report, Status, Window, coverage};
@@ -40,6 +41,7 @@ pub struct Session {
     pub statuses: Vec<Status>,
     interval: Duration,
     notes: Vec<String>,
+    others: OtherGroups,
 }
 
 impl Session {
@@ -93,6 +95,7 @@ impl Session {
             statuses: Vec::new(),
             interval,
             notes: Vec::new(),
+            others: OtherGroups::default(),
         })
     }
 
@@ -172,9 +175,11 @@ impl Session {
 
     /// Hands on up to `count` reports, until `deliver` declines or a signal comes.
     pub fn follow(&mut self, count: u64, is_paced: bool, mut deliver: impl FnMut(Report) -> bool) -> Result<()> {
-        let mut schedule = self.schedule();
+        let (mut schedule, mut incidents) = (self.schedule(), None);
         for left in (0..count).rev() {
-            let goes_on = self.next()?.is_some_and(&mut deliver) && left > 0;
+            let mut report = self.next()?;
+            report.iter_mut().for_each(|report| report.follow_incidents(&mut incidents));
+            let goes_on = report.is_some_and(&mut deliver) && left > 0;
             if !goes_on || self.interrupt.is_raised() || (is_paced && !schedule.wait(None, || {})) {
                 break;
             }
@@ -264,8 +269,23 @@ impl Session {
         }
     }
 
+    /// Looks at the groups that were not chosen, if the report has a fault that they may share. Returns whether it did,
+    /// and later reports then count them.
+    pub fn look_at_others(&mut self, report: &Report, sampling: &Sampling) -> Result<bool> {
+        let is_needless = self.scope.all_groups || sampling.ages.no_age || !report.has_a_fault_to_compare();
+        self.others = match (&mut self.feed, &sampling.replay) {
+            _ if is_needless || self.interrupt.is_raised() => return Ok(false),
+            (Feed::Live(live), _) if !live.questions.skips_past => {
+                OtherGroups::in_cluster(&mut live.cluster, &self.scope, &self.criteria)
+            }
+            (_, Some(path)) => OtherGroups::in_recording(path, sampling.window, &self.scope, &self.criteria)?,
+            (_, None) => return Ok(false),
+        };
+        Ok(true)
+    }
+
     /// Gives the lag and the events of a whole span, from the cluster's past or from a recording.
-    pub fn retrace(&mut self, span: Span) -> Result<HistoryReport> {
+    pub fn retrace(&mut self, span: Span, sampling: &Sampling) -> Result<HistoryReport> {
         let mut builder = TimelineBuilder::new(span, self.criteria.clone());
         match &mut self.feed {
             Feed::Replay(replay) => {
@@ -280,7 +300,10 @@ impl Session {
                 self.observed.iter().for_each(|observed| builder.add_latest(observed));
             }
         }
-        let report = self.judge()?;
+        let mut report = self.judge()?;
+        if self.look_at_others(&report, sampling)? {
+            report = self.judge()?;
+        }
         Ok(HistoryReport::new(self.observed.as_ref().context("no look was taken")?, report, builder, self.is_replay()))
     }
 
@@ -352,11 +375,12 @@ impl Session {
             !self.is_replay() || self.observed.is_some(),
             "the recording holds no whole sample. Make one with --record."
         );
-        let mut report = Report::new(self.observed.as_ref().context("no look was taken")?, &self.criteria);
+        let observed = self.observed.as_ref().context("no look was taken")?;
+        let mut report = Report::beside(observed, &self.criteria, &self.others.groups);
         if let Feed::Live(live) = &self.feed {
             live.cluster.collector.trace().step(format_args!("groups judged: {}", report.groups.len()));
         }
-        report.add_notes(self.notes.iter().cloned());
+        report.add_notes(self.notes.iter().chain(&self.others.note).cloned());
         report.is_handpicked = !self.scope.is_open() || self.scope.idle_for.is_some() || !self.statuses.is_empty();
         match &self.feed {
             Feed::Live(live) => report.problems.extend(live.file_problems()),

@@ -164,6 +164,7 @@ impl Scope {
         for member in group.membership.iter_mut().flat_map(|it| it.members.iter_mut().chain(&mut it.departed)) {
             Arc::make_mut(member).partitions.retain(|(topic, _)| self.has_topic(topic));
         }
+        group.membership.iter_mut().for_each(|it| it.unassigned_topics.retain(|topic| self.has_topic(topic)));
         had_topics && !group.has_topics()
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::script::{GROUPS, Group, TOPICS};
+use super::script::{GROUPS, Group, HUNG, TOPICS};
 use crate::snapshot::*;
 
 #[derive(Debug, Clone, Copy)]
@@ -48,10 +48,13 @@ impl ScriptedPast {
             };
             let mut changes: Vec<_> = [(began_at, None)].into_iter().chain(seconds.clone().map(commit)).collect();
             changes.dedup_by_key(|(_, offset)| *offset);
-            (
-                (topic.name.into(), partition),
-                CommitHistory { changes: changes.into(), last_at: Some(self.time(seconds.end() * 1000)) },
-            )
+            // A member that hangs does not repeat its commit.
+            let last_at = if group.host == HUNG {
+                changes.last().map(|(at, _)| *at)
+            } else {
+                Some(self.time(seconds.end() * 1000))
+            };
+            ((topic.name.into(), partition), CommitHistory { changes: changes.into(), last_at })
         };
         let members = group.membership().members;
         GroupPast {

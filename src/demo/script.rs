@@ -1,6 +1,6 @@
 //! Who writes and reads what in the demo.
 
-use crate::snapshot::{GroupState, Member, Membership};
+use crate::snapshot::{GroupState, Member, Membership, Subscription};
 
 pub struct Topic {
     pub name: &'static str,
@@ -28,6 +28,7 @@ pub struct Group {
     pub topic: &'static Topic,
     /// Whether the client that commits plays a member, which owns every partition.
     pub has_member: bool,
+    pub host: &'static str,
     /// The commit, from the partition, its log end and the seconds since the start, which are negative in the past.
     pub commit: fn(i32, i64, f64) -> i64,
 }
@@ -42,8 +43,10 @@ impl Group {
             consumer_id: format!("{}-1-demo", self.name),
             client_id: format!("{}-1", self.name),
             instance_id: None,
-            host: "/127.0.0.1".to_owned(),
+            host: self.host.to_owned(),
             partitions: (0..self.topic.partitions).map(|partition| (self.topic.name.into(), partition)).collect(),
+            subscription: Some(Subscription::of([self.topic.name.into()])),
+            ..Member::default()
         };
         Membership { state: GroupState::Stable, members: vec![member.into()], ..empty }
     }
@@ -55,14 +58,18 @@ const PAYMENTS: Topic = Topic { name: "payments", partitions: 2, rate: 5, past: 
 
 pub const TOPICS: [&Topic; 3] = [&ORDERS, &CLICKS, &PAYMENTS];
 
-pub const GROUPS: [Group; 4] = [
+const LOCAL: &str = "/127.0.0.1";
+pub const HUNG: &str = "/10.0.3.7";
+
+pub const GROUPS: [Group; 7] = [
     // Keeps up.
-    Group { name: "billing", topic: &PAYMENTS, has_member: true, commit: |_, end, _| end },
+    Group { name: "billing", topic: &PAYMENTS, has_member: true, host: LOCAL, commit: |_, end, _| end },
     // Stuck on one record of one partition.
     Group {
         name: "orders-service",
         topic: &ORDERS,
         has_member: true,
+        host: LOCAL,
         commit: |partition, end, _| if partition == 1 { end.min(480) } else { end },
     },
     // Reads 30 a second of the 100 that are written.
@@ -70,6 +77,7 @@ pub const GROUPS: [Group; 4] = [
         name: "analytics",
         topic: &CLICKS,
         has_member: true,
+        host: LOCAL,
         commit: |_, _, seconds| 2_700 + (30.0 * seconds) as i64,
     },
     // Its offsets are copied from another cluster, and one of them does not fit.
@@ -77,6 +85,11 @@ pub const GROUPS: [Group; 4] = [
         name: "mirror",
         topic: &PAYMENTS,
         has_member: false,
+        host: LOCAL,
         commit: |partition, end, _| if partition == 0 { 90_000 } else { end },
     },
+    // These three have stood still since their host hung, 100 seconds before the start.
+    Group { name: "emails", topic: &ORDERS, has_member: true, host: HUNG, commit: |_, end, _| end.min(3_200) },
+    Group { name: "invoices", topic: &PAYMENTS, has_member: true, host: HUNG, commit: |_, end, _| end.min(100) },
+    Group { name: "shipping", topic: &ORDERS, has_member: true, host: HUNG, commit: |_, end, _| end.min(3_210) },
 ];

@@ -241,7 +241,7 @@ fn batch(bytes: &[u8]) -> bool {
 fn response(bytes: &[u8]) -> bool {
     let Some((kind, bytes)) = bytes.split_first() else { return false };
     let (groups, partitions) = (vec!["a".into()], Vec::new());
-    let (api, request) = match kind % 16 {
+    let (api, request) = match kind % 17 {
         0 => (Api::LIST_GROUPS, ListGroups.into_any()),
         1 => (Api::OFFSET_FETCH, OffsetFetch { groups, partitions: None }.into_any()),
         2 => (Api::DESCRIBE_GROUPS, DescribeGroups::new(groups, None).into_any()),
@@ -258,6 +258,7 @@ fn response(bytes: &[u8]) -> bool {
             let partitions = vec![WantedRecords { place: ("a".into(), 0), from: 0, offsets: vec![0] }];
             (Api::FETCH, FetchFirstRecords { isolation: Isolation::Committed, partitions }.into_any())
         }
+        16 => (Api::DESCRIBE_CLIENT_QUOTAS, DescribeClientQuotas.into_any()),
         15 => (Api::DESCRIBE_CONFIGS, DescribeConfigs { topics: groups }.into_any()),
         14 => (Api::LIST_OFFSETS, ListOffsets { spec: OffsetSpec::Time(Default::default()), partitions }.into_any()),
         _ => return messages::whole(bytes, Api::API_VERSIONS, messages::versions).is_some(),

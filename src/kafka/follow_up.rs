@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Collector;
 use super::api::{Error, OFFSETS_TOPIC};
-use super::collect::{self, Configs, FirstRecords, Operation, Searching, Topics};
+use super::collect::{self, Configs, FirstRecords, Operation, Quotas, Searching, Topics};
 use super::records::{damage, first, write_time};
 use crate::snapshot::{Answers, FaultKind, Position, Read, Round, Search, Searches, Snapshot, TopicPartition};
 
@@ -20,6 +20,7 @@ impl Collector {
             let searching = Searching::start(dispatcher, &mut cache.topics, &round.searches);
             let fetching = FirstRecords::start(dispatcher, &cache.topics, &allowed);
             let configs = Configs::start(dispatcher, &cache.denials, &round.configs);
+            let quotas = round.quotas.then(|| Quotas::start(dispatcher, &cache.denials));
             let offsets_topic = OFFSETS_TOPIC.into();
             let is_known = cache.topics.contains_key(&offsets_topic) || cache.denials.hides(&offsets_topic);
             let leaders =
@@ -28,6 +29,7 @@ impl Collector {
                 search: searching.finish(dispatcher, &mut cache.topics),
                 reads: fetching.finish(dispatcher),
                 configs: configs.finish(dispatcher, &mut cache.denials),
+                quotas: quotas.map(|it| it.finish(dispatcher, &mut cache.denials)),
             };
             let has_answer =
                 |(_, topic): &(_, Result<_, Error>)| !matches!(topic, Err(error) if error.code().is_none());

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::decode::{self, each, signed};
 use super::{encode, format, past};
 use crate::analysis::activity::{
-    self, CommitList, GroupActivity, LogEnd, LogEnds, Shrink, TimedCommit, TopicCommits, TopicEnds,
+    self, CommitList, GroupActivity, LogEnd, LogEnds, RestoreProgress, Shrink, TimedCommit, TopicCommits, TopicEnds,
 };
 use crate::analysis::time::{LONG_AGO, Time};
 use crate::snapshot::Name;
@@ -31,6 +31,9 @@ struct Group {
     since: u64,
     topics: BTreeMap<Name, Commits>,
     members: Vec<past::MemberChange>,
+    /// Each has a topic and a partition, the offset that its restore has reached, and since when.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    restores: Vec<(Name, i32, u64, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +78,11 @@ pub fn encode(activity: &activity::Activity, cluster_id: Option<Name>) -> State 
         since: millis(it.since),
         topics: it.topics.iter().map(|(name, it)| (name.clone(), commits(it))).collect(),
         members: it.members.changes().iter().map(past::encode_change).collect(),
+        restores: it
+            .restores
+            .iter()
+            .map(|((topic, number), it)| (topic.clone(), *number, it.offset as u64, millis(it.since)))
+            .collect(),
     };
     let ends = |it: &LogEnds| Ends {
         points: it.points.iter().map(|it| (millis(it.at), it.end as u64, it.start.map(i64::cast_unsigned))).collect(),
@@ -104,7 +112,14 @@ pub fn decode(state: State) -> Result<activity::Activity> {
 
 fn group(it: Group) -> Result<GroupActivity> {
     let topics = each(it.topics, |(name, it)| Ok((name, commits(it)?)))?.into_iter().collect();
-    let mut group = GroupActivity { since: time(it.since), topics, ..GroupActivity::default() };
+    let restore = |(topic, number, offset, since)| {
+        Ok((
+            (topic, number),
+            RestoreProgress { offset: signed(offset)?, since: time(since), has_moved: false, rate: None },
+        ))
+    };
+    let restores = each(it.restores, restore)?.into_iter().collect();
+    let mut group = GroupActivity { since: time(it.since), topics, restores, ..GroupActivity::default() };
     each(it.members, past::decode_change)?.into_iter().for_each(|change| group.members.add(change));
     Ok(group)
 }

@@ -19,6 +19,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         cluster_id: line.cluster_id,
         groups,
         topics: each(line.topics, |(name, it)| Ok((name, topic(it)?)))?.into_iter().collect(),
+        brokers: line.brokers.into_iter().map(|id| (id, None)).collect(),
         groups_without_offsets: line.groups_without_offsets,
         replicas: line.replicas.map(super::replicas::decode).transpose()?.unwrap_or_default(),
         problems: each(line.errors, problem)?,
@@ -33,6 +34,7 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         search: each(line.searches, search)?.into_iter().flatten().collect(),
         misdated: line.misdated,
         configs: each(line.configs, |(name, it)| Ok((name, outcome(it, config)?)))?.into_iter().collect(),
+        quotas: line.quotas.map(|all| outcome(all, |all| Ok(all.into_iter().map(quota).collect()))).transpose()?,
         keys: each(line.key_samples, key_sample)?.into_iter().collect(),
         transactions: each(line.transactions, super::transactions::decode)?.into_iter().collect(),
     };
@@ -111,7 +113,7 @@ fn group(it: format::Group) -> Result<Group> {
             members: each(it.members, member)?,
             departed: each(it.departed, member)?,
             may_hide_departed: it.may_hide_departed,
-            subscription: it.subscription.map(|(topics, patterns)| Subscription { topics, patterns }.into()),
+            unassigned_topics: it.unassigned_topics,
             ..Membership::default()
         })
     })?;
@@ -131,11 +133,23 @@ fn external(it: format::External) -> Option<External> {
 }
 
 pub fn member(it: format::Member) -> Result<Arc<Member>> {
-    let format::Member { consumer_id, client_id, instance_id, host, partitions } = it;
+    let format::Member { consumer_id, client_id, instance_id, host, partitions, subscription, restores } = it;
     let partitions = partitions.iter().flat_map(|(topic, numbers)| numbers.iter().map(move |number| (topic, number)));
     let mut partitions = each(partitions, |(topic, number)| Ok((topic.clone(), signed(*number)?)))?;
     partitions.sort();
-    Ok(Arc::new(Member { consumer_id, client_id, instance_id, host, partitions }))
+    let subscription = subscription.map(|(topics, pattern)| Subscription { topics, pattern }.into());
+    let restore = |(topic, number, offset, end)| {
+        ensure!(offset < end, "a restore ends before its offset");
+        Ok(((topic, number), Restore { offset: signed(offset)?, end: signed(end)? }))
+    };
+    let restores = each(restores, restore)?.into_iter().collect();
+    Ok(Arc::new(Member { consumer_id, client_id, instance_id, host, partitions, subscription, restores }))
+}
+
+fn quota(format::Quota { mut names, bytes_per_second }: format::Quota) -> Quota {
+    let mut name =
+        |kind| names.remove(kind).map_or(QuotaName::Absent, |it| it.map_or(QuotaName::Default, QuotaName::Named));
+    Quota { user: name("user"), client_id: name("client-id"), bytes_per_second: bytes_per_second as f64 }
 }
 
 fn topic(it: format::Topic) -> Result<Topic> {
@@ -152,10 +166,11 @@ pub fn log(it: format::Log) -> Result<Log> {
 
 pub fn read(it: format::Read) -> Result<(Position, Read)> {
     let read = match it.found {
-        format::Found::Record { offset, timestamp, timestamp_type: kind, size } => Read::Record(Record {
+        format::Found::Record { offset, timestamp, timestamp_type: kind, size, stored_size } => Read::Record(Record {
             offset: signed(offset)?,
             timestamp: timestamp.zip(timestamp_type(kind)),
             size,
+            stored_size,
             content: None,
         }),
         format::Found::NothingBefore(offset) => Read::NothingBefore(signed(offset)?),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Mark;
 use super::format::*;
 use crate::analysis::Window;
-use crate::snapshot::{self, Isolation, Probes, Snapshot, TopicPartition};
+use crate::snapshot::{self, Isolation, Probes, QuotaName, Snapshot, TopicPartition};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
     let key_sample = |((topic, partition), sample): (&TopicPartition, &snapshot::KeySample)| KeySample {
@@ -29,6 +29,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         },
         groups: snapshot.groups.iter().map(group).collect(),
         topics: snapshot.topics.iter().map(|(name, it)| (name.clone(), topic(it))).collect(),
+        brokers: snapshot.brokers.keys().copied().collect(),
         groups_without_offsets: snapshot.groups_without_offsets.clone(),
         replicas: super::replicas::encode(&snapshot.replicas),
         errors: snapshot.problems.iter().map(problem).collect(),
@@ -36,6 +37,7 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         searches: searches(&probes.search),
         misdated: probes.misdated.clone(),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
+        quotas: probes.quotas.as_ref().map(|all| outcome(all, |all| all.iter().map(quota).collect())),
         key_samples: probes.keys.iter().map(key_sample).collect(),
         transactions: probes.transactions.iter().map(super::transactions::encode).collect(),
         past: None,
@@ -82,7 +84,7 @@ fn group(group: &snapshot::Group) -> Group {
         members: it.members.iter().map(|it| member(it)).collect(),
         departed: it.departed.iter().map(|it| member(it)).collect(),
         may_hide_departed: it.may_hide_departed,
-        subscription: it.subscription.as_ref().map(|it| (it.topics.clone(), it.patterns.clone())),
+        unassigned_topics: it.unassigned_topics.clone(),
     });
     let share_lags = group.commits.as_ref().ok().and_then(|commits| commits.share_lags.as_deref()).map(|lags| {
         let mut known = Commits::new();
@@ -113,8 +115,28 @@ pub fn member(member: &snapshot::Member) -> Member {
     for (topic, partition) in member.partitions.iter().filter(|(_, partition)| *partition >= 0) {
         partitions.entry(topic.clone()).or_default().push(*partition as u32);
     }
-    let snapshot::Member { consumer_id, client_id, instance_id, host, .. } = member.clone();
-    Member { consumer_id, client_id, instance_id, host, partitions }
+    let restore = |((topic, number), it): (&TopicPartition, &snapshot::Restore)| {
+        (topic.clone(), *number, it.offset as u64, it.end as u64)
+    };
+    Member {
+        consumer_id: member.consumer_id.clone(),
+        client_id: member.client_id.clone(),
+        instance_id: member.instance_id.clone(),
+        host: member.host.clone(),
+        partitions,
+        subscription: member.subscription.as_ref().map(|it| (it.topics.clone(), it.pattern.clone())),
+        restores: member.restores.iter().map(restore).collect(),
+    }
+}
+
+fn quota(quota: &snapshot::Quota) -> Quota {
+    let names =
+        [("user", &quota.user), ("client-id", &quota.client_id)].into_iter().filter_map(|(kind, name)| match name {
+            QuotaName::Absent => None,
+            QuotaName::Default => Some((kind.to_owned(), None)),
+            QuotaName::Named(name) => Some((kind.to_owned(), Some(name.clone()))),
+        });
+    Quota { names: names.collect(), bytes_per_second: quota.bytes_per_second as u64 }
 }
 
 fn topic(topic: &snapshot::Topic) -> Topic {
@@ -136,6 +158,7 @@ pub fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
             timestamp: record.timestamp.map(|(time, _)| time),
             timestamp_type: record.timestamp.map(|(_, kind)| kind.name().to_owned()),
             size: record.size,
+            stored_size: record.stored_size,
         },
         snapshot::Read::NothingBefore(offset) => Found::NothingBefore(*offset as u64),
         snapshot::Read::Denied(written) => Found::Denied { written_from: written.from, written_before: written.before },

@@ -72,6 +72,9 @@ pub struct Line {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups_without_offsets: Vec<(Name, Name)>,
     pub topics: BTreeMap<Name, Topic>,
+    /// The ids of the live brokers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub brokers: Vec<i32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<super::replicas::Replicas>,
     pub errors: Vec<Problem>,
@@ -81,6 +84,8 @@ pub struct Line {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub misdated: BTreeSet<Name>,
     pub configs: BTreeMap<Name, Outcome<Config>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quotas: Option<Outcome<Vec<Quota>>>,
     pub key_samples: Vec<KeySample>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transactions: Vec<super::transactions::Entry>,
@@ -158,9 +163,8 @@ pub struct Membership {
     pub departed: Vec<Member>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_hide_departed: bool,
-    /// The topics and the patterns that the members have asked for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub subscription: Option<(BTreeSet<Name>, BTreeSet<String>)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unassigned_topics: Vec<Name>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -170,6 +174,12 @@ pub struct Member {
     pub instance_id: Option<String>,
     pub host: String,
     pub partitions: BTreeMap<Name, Vec<u32>>,
+    /// The topics, and the pattern.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subscription: Option<(BTreeSet<Name>, Option<String>)>,
+    /// Each has a topic and a partition, and then the offset and the end of its task's changelogs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restores: Vec<(Name, i32, u64, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -210,9 +220,19 @@ pub struct Read {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Found {
-    Record { offset: u64, timestamp: Option<Timestamp>, timestamp_type: Option<String>, size: usize },
+    Record {
+        offset: u64,
+        timestamp: Option<Timestamp>,
+        timestamp_type: Option<String>,
+        size: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stored_size: Option<u32>,
+    },
     NothingBefore(u64),
-    Denied { written_from: Option<Timestamp>, written_before: Option<Timestamp> },
+    Denied {
+        written_from: Option<Timestamp>,
+        written_before: Option<Timestamp>,
+    },
     Error(Fault),
 }
 
@@ -235,6 +255,13 @@ pub struct Config {
     pub segment_bytes: Option<u64>,
     pub cleanup_policy: String,
     pub timestamp_type: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Quota {
+    /// By `user` and `client-id`, as far as the quota goes by those. `None` stands for the default.
+    pub names: BTreeMap<String, Option<String>>,
+    pub bytes_per_second: u64,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,10 @@
-//! Findings, worst first.
+//! Incidents, and then the findings of each group.
 
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, explain, table};
+use super::{Invocation, Screen, explain, incidents, table};
 use crate::analysis::diagnose::{Finding, Severity, Step};
+use crate::analysis::incidents::Incident;
 use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
@@ -14,9 +15,19 @@ pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '�
 
 pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: &Invocation) -> io::Result<()> {
     let (mut groups, are_many) = (report.worst_first(), report.groups.len() > FEW_GROUPS);
+    for incident in &report.incidents {
+        incidents::in_full(out, screen, incident)?;
+        writeln!(out)?;
+    }
+    let is_a_fault = |finding: &&Finding| finding.severity > Severity::Info;
     if are_many {
-        table::overview(out, screen, report)?;
-        groups.retain(|group| group.findings.iter().any(|finding| finding.severity > Severity::Info));
+        // An incident has named its groups, so they get a line only for what it does not explain.
+        let is_told = |group: &GroupReport| {
+            report.incident_of(group).is_some() && group.findings.iter().filter(is_a_fault).all(|it| it.is_of_incident)
+        };
+        groups.retain(|group| !is_told(group));
+        table::overview(out, screen, &groups, report)?;
+        groups.retain(|group| group.findings.iter().any(|finding| is_a_fault(&finding)));
         let worst = groups.first().map(|group| group.totals.status);
         groups.retain(|group| screen.width.is_none() || Some(group.totals.status) == worst);
     }
@@ -24,21 +35,23 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
         if are_many || (index > 0 && !groups[index - 1].findings.is_empty()) {
             writeln!(out)?;
         }
-        write_group(out, screen, group, invocation)?;
+        write_group(out, screen, group, report.incident_of(group), invocation)?;
     }
     explain::write(out, screen, explain::without_findings(report, invocation))
 }
 
+/// `told` is the incident that was shown before, and is not repeated.
 pub fn write_group(
     out: &mut impl Write,
     screen: Screen,
     group: &GroupReport,
+    told: Option<&Incident>,
     invocation: &Invocation,
 ) -> io::Result<()> {
     screen.paragraph(out, &group.name, Some(group.totals.status), &verdict(group))?;
     for finding in &group.findings {
         writeln!(out)?;
-        write_finding(out, screen, group, finding, invocation)?;
+        write_finding(out, screen, group, finding, told, invocation)?;
     }
     Ok(())
 }
@@ -57,6 +70,7 @@ fn write_finding(
     screen: Screen,
     group: &GroupReport,
     finding: &Finding,
+    told: Option<&Incident>,
     invocation: &Invocation,
 ) -> io::Result<()> {
     let label = format!("{} ({})", finding.code.name(), finding.severity.name());
@@ -73,7 +87,11 @@ fn write_finding(
     if rows.len() > SPARKLINES {
         writeln!(out, "  and {} more", rows.len() - SPARKLINES)?;
     }
-    finding.evidence.iter().try_for_each(|line| screen.item(out, "  - ", line))?;
+    let mut evidence = finding.evidence.iter().filter(|line| told.is_none_or(|it| it.summary != **line));
+    evidence.try_for_each(|line| screen.item(out, "  - ", line))?;
+    if told.is_some_and(|it| it.cause == finding.cause) {
+        return Ok(());
+    }
     screen.item(out, "  Cause: ", &finding.cause)?;
     for (index, step) in finding.next_steps.iter().enumerate() {
         let (lead, text) = (if index == 0 { "  Next:  " } else { "         " }, invocation.step(&group.name, step));

@@ -5,6 +5,7 @@ pub mod diagnosis;
 mod explain;
 mod grid;
 pub mod history;
+pub mod incidents;
 mod invocation;
 pub mod json;
 pub mod kafka_tool;

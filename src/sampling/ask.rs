@@ -9,7 +9,7 @@ use super::cluster::Cluster;
 use super::{ages, past};
 use crate::analysis::{Criteria, Observations, judge_groups, questions};
 use crate::budget::TIME_FOR_AGES;
-use crate::snapshot::{Group, Name, Round};
+use crate::snapshot::{Group, Name};
 
 /// Whose oldest unread records are read on every partition. For other groups, searches by time do most of the work.
 #[derive(Debug, Clone, Default)]
@@ -59,7 +59,7 @@ impl Questions {
             let asked = self.asked.take_if(|_| has_measured && !self.skips_past);
             past::learn(self, cluster, observed, doubts, asked);
         }
-        cluster.ask_for(observed, Round { configs: questions::configs(observed), ..Round::default() });
+        cluster.ask_for(observed, questions::settings(observed));
 
         // Two findings raise questions of their own, so the groups that could have them are judged beforehand. Without
         // an age or a second look, no transaction is seen to last.

@@ -38,7 +38,12 @@ pub fn learn(
         }
     }
     read(questions, cluster, observed, &reaches, asked_since);
-    let further = search_for_abandoned(questions, cluster, observed, &unowned, &reaches);
+    let mut further = search_for_abandoned(questions, cluster, observed, &unowned, &reaches);
+    further.extend(reaches.iter().filter_map(|(name, before)| {
+        let reach =
+            past::reach_for_a_trickle(observed, observed.latest().group(name)?, &questions.criteria.of(name), before);
+        Some((name.clone(), reach?))
+    }));
     read(questions, cluster, observed, &further, None);
     if reaches.is_empty() {
         return;
@@ -177,6 +182,6 @@ fn search_until(
         }
     }
     observed.add_search(refused);
-    cluster.ask_for(observed, Round { searches, configs: questions::configs(observed), ..Round::default() });
+    cluster.ask_for(observed, Round { searches, ..questions::settings(observed) });
     Instant::now() < last_round && !cluster.time_left().is_zero()
 }

@@ -77,14 +77,13 @@ impl<'a> Simulated<'a> {
             let partitions = member.partitions.iter().map(|index| &world.partitions[*index]);
             let partitions = partitions.map(|it| (it.topic.into(), it.number)).collect();
             let (consumer_id, client_id, host) = (member.id.clone(), "client".to_owned(), "host".to_owned());
-            Arc::new(Member { consumer_id, client_id, instance_id: None, host, partitions })
+            let subscription = Some(Subscription::of(world.subscription_at(self.now).iter().map(|it| Name::from(*it))));
+            Arc::new(Member { consumer_id, client_id, host, partitions, subscription, ..Member::default() })
         });
         let members: Vec<_> = members.collect();
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let protocol = if world.consumer.is_classic { Protocol::Classic } else { Protocol::Consumer };
-        let topics = world.subscription_at(self.now).iter().map(|topic| Name::from(*topic)).collect();
-        let subscription = Some(Arc::new(Subscription { topics, ..Subscription::default() }));
-        let membership = Ok(Membership { members, subscription, ..Membership::without_members(state, Some(protocol)) });
+        let membership = Ok(Membership { members, ..Membership::without_members(state, Some(protocol)) });
         let (name, commits) = (GROUP.into(), Ok(commits));
         let group =
             Group { name, coordinator: Some(1), commits, membership, brief_members: Vec::new(), external: None };
@@ -219,6 +218,7 @@ impl Simulated<'_> {
                     offset: position.offset,
                     timestamp: Some((at, TimestampType::CreateTime)),
                     size: 100,
+                    stored_size: Some(110),
                     content: None,
                 }),
             }
@@ -261,7 +261,12 @@ impl Cluster for Simulated<'_> {
         }
         self.requests.most_searches = self.searches_of_partitions.values().copied().max().unwrap_or(0);
         let reads = self.read(&round.reads, &round.age_limits, &in_time);
-        Answers { search, reads, configs: self.configs(&round.configs, &in_time) }
+        Answers {
+            search,
+            reads,
+            configs: self.configs(&round.configs, &in_time),
+            quotas: round.quotas.then(|| in_time.map(|()| Vec::new())),
+        }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Cause, External, Fault, Name, TopicPartition};
+use super::{Cause, External, Fault, Member, Name, TopicPartition};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -18,18 +18,23 @@ pub struct Group {
 }
 
 impl Group {
-    /// The topics that it has a commit on or is assigned.
+    /// The topics that the group has a commit on, is assigned, or has asked for in vain.
     pub fn topics(&self) -> BTreeSet<&Name> {
         let committed = self.commits.iter().flat_map(Commits::topics);
         let members = self.membership.iter().flat_map(Membership::with_departed);
         let assigned = members.flat_map(|member| member.partitions.iter().map(|(topic, _)| topic));
-        committed.chain(assigned).collect()
+        committed.chain(assigned).chain(self.unassigned_topics()).collect()
+    }
+
+    pub fn unassigned_topics(&self) -> &[Name] {
+        self.membership.as_ref().map_or(&[], |it| &it.unassigned_topics)
     }
 
     pub fn has_topics(&self) -> bool {
         let mut members = self.membership.iter().flat_map(Membership::with_departed);
         self.commits.as_ref().is_ok_and(|it| it.topics().next().is_some())
             || members.any(|it| !it.partitions.is_empty())
+            || !self.unassigned_topics().is_empty()
     }
 
     pub fn is_known_to_be_empty(&self) -> bool {
@@ -159,23 +164,8 @@ pub struct Membership {
     pub epochs: Option<Arc<Epochs>>,
     /// Whether static members that have closed may be among `members`, since their epochs could not be read.
     pub may_hide_departed: bool,
-    /// What the members have asked for, together. Only the direct client can read it.
-    pub subscription: Option<Arc<Subscription>>,
-}
-
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Subscription {
-    pub topics: BTreeSet<Name>,
-    /// The regular expressions that the broker resolves, for members of a KIP-848 group.
-    pub patterns: BTreeSet<String>,
-}
-
-impl Subscription {
-    /// A pattern that we cannot read may match.
-    pub fn has(&self, topic: &str) -> bool {
-        let matches = |pattern| regex::Regex::new(&format!("^(?:{pattern})$")).ok().is_none_or(|it| it.is_match(topic));
-        self.topics.contains(topic) || self.patterns.iter().any(matches)
-    }
+    /// The topics that members of a stable group subscribe to, and of which none has been given a partition.
+    pub unassigned_topics: Vec<Name>,
 }
 
 /// How far a KIP-848 group has got with its assignment.
@@ -220,6 +210,15 @@ impl Membership {
         self.members.iter().chain(&self.departed)
     }
 
+    /// Whether any member subscribes to the topic. `None` if that is unknown.
+    pub fn subscribes_to(&self, topic: &str) -> Option<bool> {
+        self.with_departed().map(|member| member.subscribes_to(topic)).try_fold(false, |any, one| Some(any | one?))
+    }
+
+    pub fn lacks_subscriptions(&self) -> bool {
+        self.members.iter().any(|member| member.subscription.is_none())
+    }
+
     /// Gives the static member that has closed, and for which the partition is kept.
     pub fn departed_owner(&self, partition: &TopicPartition) -> Option<&Arc<Member>> {
         self.departed.iter().find(|member| member.partitions.binary_search(partition).is_ok())
@@ -259,27 +258,6 @@ impl Listing {
 
     pub fn of_other_type(name: Name, protocol_type: Name) -> Self {
         Self { other_protocol_type: Some(protocol_type), ..Self::new(name, GroupState::Unknown, None) }
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Member {
-    pub consumer_id: String,
-    pub client_id: String,
-    pub instance_id: Option<String>,
-    pub host: String,
-    /// Sorted.
-    pub partitions: Vec<TopicPartition>,
-}
-
-impl Member {
-    /// The shortest name that people know the member by.
-    pub fn label(&self) -> &str {
-        match &self.instance_id {
-            Some(instance) => instance,
-            None if self.client_id.is_empty() => &self.consumer_id,
-            None => &self.client_id,
-        }
     }
 }
 

@@ -3,8 +3,10 @@
 mod external;
 mod fault;
 mod group;
+mod member;
 mod past;
 mod probes;
+mod quota;
 mod read;
 mod replicas;
 mod topic;
@@ -18,13 +20,15 @@ use jiff::Timestamp;
 pub use external::{External, ExternalKind, UnfinishedBatch};
 pub use fault::{Cause, Fault, FaultKind, Problem};
 pub use group::{
-    Commit, Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, Member, MemberEpoch, Membership,
-    Protocol, ShareLags, StoredCommit, Subscription, Tasks, Topology,
+    Commit, Commits, Epochs, Group, GroupCommits, GroupState, KafkaRelease, Listing, MemberEpoch, Membership, Protocol,
+    ShareLags, StoredCommit, Tasks, Topology,
 };
+pub use member::{Member, Restore, Subscription};
 pub use past::{
     CLOCK_TOLERANCE, Changes, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach,
 };
 pub use probes::{Answers, KeySample, Probes, Round};
+pub use quota::{Quota, QuotaName};
 pub use read::{
     Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, Searches, TimestampType, WholeRecord,
     Written,
@@ -58,12 +62,12 @@ pub struct Snapshot {
     pub release: KafkaRelease,
     /// Why topics that no group reads may be missing, although they were asked for.
     pub unlisted_topics: Option<Fault>,
-    /// The live brokers, with their addresses where those are known.
+    /// The live brokers, with their addresses where those are known. A recording has only their ids.
     pub brokers: BTreeMap<i32, Option<String>>,
     pub replicas: Replicas,
     /// Failures that belong to no group or partition above.
     pub problems: Vec<Problem>,
-    /// What seems mistaken about the filters or the connection. Like the fields from `other_topics` to `brokers`, it is not recorded.
+    /// What seems mistaken about the filters or the connection. Like the fields from `other_topics` to `unlisted_topics`, it is not recorded.
     pub notes: Vec<String>,
     /// The exclusions that left nothing out, each with its option. They are not recorded either.
     pub idle_exclusions: Vec<String>,

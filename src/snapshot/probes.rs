@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Excerpt, Fault, Name, OpenTransaction, Position, Read, Search, Searches, TopicConfig, TopicPartition};
+use super::{
+    Excerpt, Fault, Name, OpenTransaction, Position, Quota, Read, Search, Searches, TopicConfig, TopicPartition,
+};
 
 /// Requests that go out together, since none needs the answer to another.
 #[derive(Debug, Clone, Default)]
@@ -14,13 +16,17 @@ pub struct Round {
     pub age_limits: Vec<Duration>,
     /// The topics whose settings are wanted.
     pub configs: Vec<Name>,
+    pub quotas: bool,
     /// Whether to look up the leaders of the offsets topic, since it will probably be read next.
     pub expects_past: bool,
 }
 
 impl Round {
     pub fn is_empty(&self) -> bool {
-        self.searches.values().all(BTreeSet::is_empty) && self.reads.is_empty() && self.configs.is_empty()
+        self.searches.values().all(BTreeSet::is_empty)
+            && self.reads.is_empty()
+            && self.configs.is_empty()
+            && !self.quotas
     }
 }
 
@@ -29,6 +35,7 @@ pub struct Answers {
     pub search: Search,
     pub reads: Vec<(Position, Read)>,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
+    pub quotas: Option<Result<Vec<Quota>, Fault>>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -39,6 +46,8 @@ pub struct Probes {
     /// The topics whose new records were found to have wrong timestamps, after the latest sample.
     pub misdated: BTreeSet<Name>,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
+    /// `None` unless they were asked for.
+    pub quotas: Option<Result<Vec<Quota>, Fault>>,
     /// By topic and partition.
     pub keys: BTreeMap<TopicPartition, KeySample>,
     /// Holds for the latest sample only. A transaction that had ended by the time of asking is absent.

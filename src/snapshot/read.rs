@@ -71,11 +71,18 @@ pub struct Record {
     pub timestamp: Option<(Timestamp, TimestampType)>,
     /// Of the key, value and headers, uncompressed.
     pub size: usize,
+    /// The bytes of its batch in the log, divided among the batch's records. Only the direct client sees batches.
+    pub stored_size: Option<u32>,
     /// Never recorded, so absent in a replay.
     pub content: Option<Arc<Content>>,
 }
 
 impl Record {
+    /// About how many bytes the record takes in the log, and so in a fetch.
+    pub fn room(&self) -> usize {
+        self.stored_size.map_or(self.size, |size| size as usize)
+    }
+
     /// Copies only the start of the key, the value and the names of the headers.
     pub fn new<'a>(
         offset: i64,
@@ -103,7 +110,7 @@ impl Record {
             value: value.map(|value| Excerpt::of(value, VALUE_BYTES)),
             header_names,
         };
-        Self { offset, timestamp, size, content: Some(content.into()) }
+        Self { offset, timestamp, size, stored_size: None, content: Some(content.into()) }
     }
 }
 

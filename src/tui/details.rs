@@ -47,7 +47,7 @@ pub fn draw_whole(frame: &mut Frame, area: Rect, state: &State, scroll: u16) -> 
     let Some(Item::Group(group) | Item::Partition(group, _)) = items.get(selected) else { return 0 };
     let (screen, mut text) = (Screen { width: Some(area.width.into()), colour: false }, Vec::new());
     // Writing to memory cannot fail.
-    let _ = diagnosis::write_group(&mut text, screen, group, &state.options.invocation);
+    let _ = diagnosis::write_group(&mut text, screen, group, None, &state.options.invocation);
     let lines: Vec<_> =
         String::from_utf8_lossy(&text).lines().flat_map(|line| continued(line, area.width.into())).collect();
     let scroll = scroll.min(u16::try_from(lines.len()).unwrap_or(u16::MAX).saturating_sub(area.height));

@@ -6,18 +6,26 @@ use clap::ValueEnum;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::{Color, Style, Stylize};
-use ratatui::text::{Line, Span};
+use ratatui::text::{Line, Span, Text};
 
 use super::state::{Mode, State};
 use super::{details, help, list};
 use crate::analysis::Status;
-use crate::render::Screen;
+use crate::render::{self, Screen};
 use crate::words::{count, duration, printable};
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
-    let [head, alert, body, foot] =
-        Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-            .areas(frame.area());
+    let incidents = incidents(state, frame.area().width);
+    let shown = Constraint::Length(incidents.len() as u16);
+    let [head, above, alert, body, foot] = Layout::vertical([
+        Constraint::Length(1),
+        shown,
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(frame.area());
+    frame.render_widget(Text::from(incidents), above);
     frame.render_widget(status_line(state), head);
     if let Some(problem) = state.last_problems.iter().flatten().next() {
         let lead = if state.is_outage { "cannot measure" } else { "incomplete" };
@@ -42,6 +50,21 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         _ => help::HINT.to_owned(),
     };
     frame.render_widget(Line::from(keys).reversed(), foot);
+}
+
+/// Gives the lines of the worst incidents, which leave most of the screen to the groups.
+fn incidents(state: &State, width: u16) -> Vec<Line<'static>> {
+    const SHOWN: usize = 3;
+    let (all, mut lines) = (state.shown.as_ref().map_or(&[][..], |(report, _)| &report.incidents), Vec::new());
+    for incident in all.iter().take(SHOWN) {
+        let mut text = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = render::incidents::in_brief(&mut text, Screen { width: Some(width.into()), colour: false }, [incident]);
+        let style = ink(incident.severity.status());
+        lines.extend(String::from_utf8_lossy(&text).lines().take(2).map(|line| Line::styled(line.to_owned(), style)));
+    }
+    lines.extend((all.len() > SHOWN).then(|| format!("and {}", count(all.len() - SHOWN, "more incident")).into()));
+    lines
 }
 
 /// What matters most comes first, since a narrow screen cuts the rest.

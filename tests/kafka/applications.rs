@@ -13,7 +13,7 @@ use crate::alerts::Monitor;
 use crate::common::*;
 use crate::stage::{Cluster, Kind};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const FRAMEWORKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/frameworks/run.sh");
 /// The faults in which a partition is no longer consumed at all.
 const OUTAGES: [&str; 7] = [
@@ -41,6 +41,13 @@ fn plain_clients_get_the_right_verdicts() {
     let mut healthy = those(|truth| truth["fault"].is_null());
     healthy.retain(|name| !name.ends_with("file-sink"));
     monitor.assess(&healthy, &those(is_outage));
+}
+
+#[test]
+#[ignore = "it takes eight minutes"]
+fn causes_outside_the_code_are_named() {
+    let kafka = broker();
+    observe(&kafka, &mut kafka.stage_set("causes"), "causes", 200).assess(&truths("causes"));
 }
 
 #[test]
@@ -74,7 +81,7 @@ fn truths(set: &str) -> Truths {
 }
 
 fn is_outage(truth: &Value) -> bool {
-    truth["fault"].as_str().is_some_and(|fault| OUTAGES.contains(&fault))
+    truth["outage"] == true || truth["fault"].as_str().is_some_and(|fault| OUTAGES.contains(&fault))
 }
 
 /// What the commands said, with no option but those that choose all groups and JSON.
@@ -138,6 +145,8 @@ impl Observed {
                     && late.iter().all(|it| it == "critical")
                     && status(self.watched.last().unwrap(), name) == "critical"
                     && fails(&self.after_four_minutes)
+            } else if truth["may_stall"] == true {
+                early.iter().chain(&late).all(|it| it != "ok")
             } else {
                 let mut watched = self.watched.iter().flat_map(|it| it["groups"].as_array().unwrap());
                 early.iter().chain(&late).all(|it| it != "critical")
@@ -168,8 +177,8 @@ fn keep_as_fixtures(recording: &Path, set: &str, pattern: &regex::Regex) {
     let samples: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let truths = truths(set);
     for name in truths.keys().filter(|name| pattern.is_match(name)) {
-        let commits = &group(samples.last().unwrap(), name)["commits"]["ok"];
-        let is_read = |topic: &str| topic == name || !commits[topic].is_null();
+        let last = group(samples.last().unwrap(), name).to_string();
+        let is_read = |topic: &str| last.contains(&format!("\"{topic}\""));
         let narrowed = samples.iter().cloned().map(|mut sample| {
             retain(sample.get_mut("groups"), |_, group| group["group"] == *name);
             for list in ["reads", "searches", "key_samples", "transactions"] {

@@ -124,6 +124,7 @@ listeners=$listeners
 advertised.listeners=$advertised
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs=$dir/$id/data
+broker.rack=rack-$id
 offsets.topic.replication.factor=$brokers
 offsets.topic.num.partitions=$((brokers * 2))
 transaction.state.log.replication.factor=1

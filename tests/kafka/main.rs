@@ -21,6 +21,7 @@ mod hidden_past;
 mod history;
 mod housekeeping;
 mod idle;
+mod incidents;
 mod kerberos;
 mod measuring;
 mod members;

@@ -130,7 +130,7 @@ impl CommitList {
             return;
         }
 
-        let seen = self.moves.iter().find(|it| it.offset == first.offset && it.at >= first.at).copied();
+        let seen = self.moves.iter().find(|it| it.at >= first.at).copied();
         // An open transaction can hide the end of the offsets topic. What looks have seen since then still holds.
         let last = exact[exact.len() - 1];
         let unlogged =
@@ -144,6 +144,8 @@ impl CommitList {
                 let after = seen.map_or(older.at, |seen| seen.after.clamp(older.at, first.at));
                 exact[0].after = if after >= whole_since { first.at } else { after };
             }
+            // A look found no commit yet, and the offsets topic is whole from there on.
+            None if seen.is_some_and(|seen| seen.after >= whole_since) => exact[0].after = first.at,
             _ => {}
         }
         self.moves.extend(exact);

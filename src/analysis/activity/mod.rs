@@ -7,6 +7,7 @@ mod commits;
 mod evidence;
 mod log_ends;
 mod members;
+mod restores;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,6 +21,7 @@ pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position
 pub use evidence::{PastEvidence, Use};
 pub use log_ends::{LogEnd, LogEnds, Shrink};
 pub use members::Members;
+pub use restores::{RestoreProgress, Restores};
 
 /// Lists are thinned once they hold about this many entries together. Each keeps a length within these bounds.
 const MOST_ENTRIES: usize = 400_000;
@@ -46,6 +48,7 @@ pub struct GroupActivity {
     pub since: Time,
     pub topics: BTreeMap<Name, TopicCommits>,
     pub members: Members,
+    pub restores: Restores,
     pub past: PastEvidence,
     /// By the offsets topic, the group had a member or made a commit at this time or later.
     pub used_at: Option<Time>,
@@ -230,7 +233,10 @@ impl GroupActivity {
             group.commits.iter().flat_map(|it| it.iter()).map(|(topic, number, _)| (topic.clone(), number)).collect()
         };
         group.brief_members.iter().for_each(|brief| self.members.add_brief(brief, all(), [look.taken_at; 2]));
-        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at, all));
+        if let Ok(membership) = &group.membership {
+            self.members.add_look(membership, look.taken_at, all);
+            self.restores = restores::after_look(&self.restores, membership, time::of(look.taken_at));
+        }
     }
 
     fn add_past(&mut self, group: &Group, past: &GroupPast, look: &Snapshot) {
@@ -258,6 +264,10 @@ impl GroupActivity {
     fn lists(&self, topic: Option<&Name>) -> impl Iterator<Item = &CommitList> {
         let topics = self.topics.iter().filter(move |(name, _)| topic.is_none_or(|topic| topic == *name));
         topics.flat_map(|(_, commits)| &commits.partitions)
+    }
+
+    pub fn commits_on(&self, topic: &str, partition: i32) -> &[TimedCommit] {
+        self.topics.get(topic).and_then(|it| it.partitions.get(partition as usize)).map_or(&[], |list| &list.moves)
     }
 
     /// Gives the time of the latest commit that was seen to move.

@@ -57,7 +57,7 @@ pub(super) fn unproven(case: &Case) -> Vec<Finding> {
         .because("A retired application looks like this. So does one that stopped a moment ago on old records, and a job without members that works through them.");
     let limit = duration(case.group.criteria.abandoned_after.as_secs_f64());
     let finding = match &case.group.membership {
-        Some(it) if !it.members.is_empty() && it.subscription.is_none() => finding.say(
+        Some(it) if it.lacks_subscriptions() => finding.say(
             "Check whether its members subscribe to the topic. Only the direct client can tell, which is off with --no-direct and with Kerberos.",
         ),
         _ => finding.say(format!(

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::evidence::{self, places};
+use super::restoring_state::reconsider;
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::{Flag, Row, Rule};
@@ -26,7 +27,11 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         !rows.iter().any(|row| row.is_for(Code::ConsumerStopped)) && rows.iter().any(is_recent)
     };
     let has_stopped = !halted.is_empty() && !case.group.paces.iter().any(|pace| is_at_work(case.rows_of(pace)));
-    let findings = [has_stopped.then(|| stopped(case, &halted)), of_departed(case, &kept), of_unowned(case, &unowned)];
+    let findings = [
+        has_stopped.then(|| reconsider(case, stopped(case, &halted), &halted)),
+        of_departed(case, &kept),
+        of_unowned(case, &unowned),
+    ];
     findings.into_iter().flatten().collect()
 }
 

@@ -7,10 +7,14 @@ use crate::analysis::Row;
 use crate::analysis::thresholds::IN_DOUBT;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let rows = case.rows_for(Code::CrashLoop);
-    if rows.is_empty() {
+    if case.rows_for(Code::CrashLoop).is_empty() {
         return Vec::new();
     }
+    // Its other partitions change hands or stand still for the same reason.
+    let rows = case.rows(|row| {
+        row.is_stuck()
+            && [Code::CrashLoop, Code::Rebalancing, Code::ConsumerStopped].iter().any(|code| case.calls_for(row, *code))
+    });
     let (seconds, suspects) = (evidence::stuck_for(&rows), suspects(&rows));
     let summary = format!(
         "Consumers keep starting and dying, and for {} none has got further on {}.",

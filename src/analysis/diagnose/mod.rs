@@ -10,22 +10,29 @@ mod data_expired;
 mod draining;
 mod evidence;
 mod external;
+mod follower_behind;
 mod hot_partition;
 mod log_shrank;
 mod negative_lag;
 mod never_commits;
+mod no_leader;
 mod offsets_rewound;
 mod offsets_skipped;
 mod open_transaction;
 mod over_limit;
 mod rebalancing;
 mod replicas_behind;
+mod restoring_state;
 mod retention_risk;
 mod share_group;
 mod slow_member;
+mod slowed_down;
 mod stuck_member;
 mod stuck_partition;
+mod subscriptions;
 mod suspect;
+mod throttled;
+mod traffic_surge;
 mod undecided;
 mod under_capacity;
 mod uneven_assignment;
@@ -45,13 +52,19 @@ type Finder = fn(&Case) -> Vec<Finding>;
 
 /// Each sees the findings of those before it, and leaves their partitions alone where the
 /// cause is the same. So the more specific come first.
-const FINDERS: [Finder; 23] = [
+const FINDERS: &[Finder] = &[
+    no_leader::find,
     unreplicated::find,
     log_shrank::find,
     negative_lag::find,
     data_expired::find,
     damaged_batch::find,
     commit_off_by_one::find,
+    restoring_state::find,
+    subscriptions::not_assigned,
+    subscriptions::not_subscribed,
+    follower_behind::find,
+    throttled::find,
     crash_loop::find,
     rebalancing::find,
     consumer_stopped::find,
@@ -60,7 +73,9 @@ const FINDERS: [Finder; 23] = [
     open_transaction::find,
     never_commits::find,
     slow_member::find,
+    slowed_down::find,
     hot_partition::find,
+    traffic_surge::find,
     uneven_assignment::find,
     under_capacity::find,
     retention_risk::find,
@@ -72,13 +87,16 @@ const FINDERS: [Finder; 23] = [
 ];
 
 /// A share group has no owner to blame and no commit to reset, so most of those above are not true of it.
-const SHARE_FINDERS: [Finder; 11] = [
+const SHARE_FINDERS: &[Finder] = &[
+    no_leader::find,
     unreplicated::find,
     log_shrank::find,
     share_group::beyond_the_log,
     share_group::expired,
     share_group::halted,
     open_transaction::find,
+    slowed_down::find,
+    traffic_surge::find,
     share_group::under_capacity,
     retention_risk::find,
     replicas_behind::find,
@@ -86,7 +104,8 @@ const SHARE_FINDERS: [Finder; 11] = [
     share_group::undecided,
 ];
 
-const EXTERNAL_FINDERS: [Finder; 14] = [
+const EXTERNAL_FINDERS: &[Finder] = &[
+    no_leader::find,
     unreplicated::find,
     log_shrank::find,
     external::beyond_the_log,
@@ -95,6 +114,8 @@ const EXTERNAL_FINDERS: [Finder; 14] = [
     external::halted,
     open_transaction::find,
     external::never_begun,
+    slowed_down::find,
+    traffic_surge::find,
     external::too_slow,
     retention_risk::find,
     external::leapt,
@@ -131,9 +152,9 @@ pub(super) fn add_findings(
         case.found.push(abandoned::of_group(&case));
     } else {
         let of_its_kind = match (group.is_share, group.external) {
-            (true, _) => &SHARE_FINDERS[..],
-            (_, Some(_)) => &EXTERNAL_FINDERS[..],
-            _ => &FINDERS[..],
+            (true, _) => SHARE_FINDERS,
+            (_, Some(_)) => EXTERNAL_FINDERS,
+            _ => FINDERS,
         };
         for find in of_its_kind.iter().chain(&LAST_FINDERS) {
             let found = find(&case);
@@ -141,7 +162,7 @@ pub(super) fn add_findings(
         }
     }
     let mut findings = case.found;
-    findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings.sort_by_key(Finding::order);
     findings.shrink_to_fit();
     group.set_findings(findings);
 }
@@ -187,15 +208,29 @@ impl<'a> Case<'a> {
         self.found.iter().any(|finding| by.contains(&finding.code) && finding.covers(row))
     }
 
+    fn has_its_cause_outside(&self, row: &Row) -> bool {
+        self.found.iter().any(|finding| finding.code.lies_outside_the_code() && finding.covers(row))
+    }
+
+    /// The rows on which records wait for too long, and for which no finding has a cause yet.
+    fn unexplained(&self, test: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
+        let is_told = |row: &Row| self.found.iter().any(|finding| finding.covers(row));
+        let waits = |row: &Row| row.verdict().is_some_and(|it| it.status != Status::Ok && !it.facts.is_held_back);
+        self.rows(|row| test(row) && waits(row) && !is_told(row))
+    }
+
     fn window(&self) -> f64 {
         self.group.window_seconds.unwrap_or(0.0)
     }
 
     /// Whether a rule that this finding can explain has found fault with a row, and no other finding has the cause.
     fn calls_for(&self, row: &Row, code: Code) -> bool {
-        let causes = [Code::DamagedBatch, Code::CommitOffByOne, Code::ConsumerStopped, Code::StuckMember];
+        use Code::*;
+        let causes = [DamagedBatch, CommitOffByOne, CrashLoop, ConsumerStopped, StuckMember];
         row.verdict().is_some_and(|it| it.rule.is_explained_by(code) && it.status != Status::Ok)
             && !self.is_claimed(row, &causes)
+            && !(row.is_stuck() && self.is_claimed(row, &[Rebalancing]))
+            && !self.has_its_cause_outside(row)
     }
 
     fn rows_for(&self, code: Code) -> Vec<&'a Row> {
@@ -205,13 +240,13 @@ impl<'a> Case<'a> {
     /// Gives the members that consume more slowly than is written, each with the rows on which its lag grows. More
     /// consumers do not help a group that is stuck, so such a group has none.
     fn falling_behind(&self) -> Vec<(&'a MemberPace, Vec<&'a Row>)> {
-        if self.group.rows.iter().any(Row::is_stuck) {
+        if self.group.rows.iter().any(|row| row.is_stuck() && !self.has_its_cause_outside(row)) {
             return Vec::new();
         }
         let causes = [Code::SlowMember, Code::HotPartition, Code::UnevenAssignment];
         let members = self.group.paces.iter().filter_map(|pace| {
             let mut rows = self.rows_of(pace);
-            let is_explained = rows.iter().any(|row| self.is_claimed(row, &causes));
+            let is_explained = rows.iter().any(|row| self.is_claimed(row, &causes) || self.has_its_cause_outside(row));
             let is_growing = rows.iter().any(|row| row.is_for(Code::UnderCapacity));
             rows.retain(|row| {
                 row.is_for(Code::UnderCapacity)

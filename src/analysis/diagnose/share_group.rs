@@ -75,7 +75,7 @@ pub(super) fn under_capacity(case: &Case) -> Vec<Finding> {
         let sum = |of: fn(&Row) -> Option<f64>| rows.iter().map(|row| of(row)).sum::<Option<f64>>();
         let rates = sum(Row::produce_rate).zip(sum(Row::consume_rate)).filter(|(written, done)| written > done);
         let summary = format!("Lag grows on {} while records are acknowledged.", places(rows));
-        Finding::new(Code::UnderCapacity, Severity::Warning, rows, summary)
+        Finding::new(Code::UnderCapacity, severity(rows), rows, summary)
             .seen([evidence::waited(rows)])
             .seen(rates.map(|(written, done)| format!("There, {} offsets a second are written and {} done with.", rate(written), rate(done))))
             .because("Records are written faster than the members handle them. If traffic only peaks for now, the lag will drain by itself.")

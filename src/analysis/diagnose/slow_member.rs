@@ -1,7 +1,7 @@
 //! A member falls behind, and handles fewer records a second than a peer shows to be possible.
 
 use super::evidence::{self, SHOWN, places};
-use super::{Action, Case, Code, Finding, Severity};
+use super::{Action, Case, Code, Finding, severity};
 use crate::analysis::thresholds::{FASTER_PEER, FASTER_PEER_WITH_A_BACKLOG};
 use crate::words::{self, rate};
 
@@ -30,7 +30,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             1 => format!("The member {} is slower than its peers, and lag grows on {}.", member.label(), places(&rows)),
             many => format!("{many} members are slower than their peers, and lag grows on {}.", places(&rows)),
         };
-        Finding::new(Code::SlowMember, Severity::Warning, &rows, summary)
+        Finding::new(Code::SlowMember, severity(&rows), &rows, summary)
             .seen([format!("Slow: {}.", words::some_of(slow.iter().map(|(member, ..)| evidence::member(member))))])
             .seen([format!("{} handles {} offsets a second, of {} that are written. Beside it, {faster}.", member.label(), rate(consumed), rate(written))])
             .seen([evidence::waited(&rows)])

@@ -2,6 +2,7 @@
 //! the rest of the group goes on.
 
 use super::evidence::{self, SHOWN, places};
+use super::restoring_state::reconsider;
 use super::suspect::suspects;
 use super::{Case, Code, Finding, Severity, severity};
 use crate::analysis::Row;
@@ -40,5 +41,5 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
         Severity::Critical => finding.say("If both show it in the same call, restart it."),
         _ => finding,
     };
-    finding.show(case, &suspects(&rows)).may_be_slow_commits(&rows)
+    reconsider(case, finding.show(case, &suspects(&rows)).may_be_slow_commits(&rows), &rows)
 }

@@ -3,15 +3,20 @@
 use std::time::Duration;
 
 use super::evidence::{self, each, places};
+use super::restoring_state::reconsider;
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
-use crate::analysis::{Row, Rule};
+use crate::analysis::{Flag, Row, Rule};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let (mut stuck, held_back): (Vec<_>, Vec<_>) =
-        case.rows_for(Code::StuckPartition).into_iter().partition(|row| row.is_stuck());
+    let rows = case.rows(|row| {
+        case.calls_for(row, Code::StuckPartition) || (row.is_buffered() && row.flags.contains(Flag::Stale))
+    });
+    let (mut stuck, held_back): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_stuck());
     let without_a_turn: Vec<_> = stuck.extract_if(.., |row| row.rule() == Some(Rule::MissedItsTurn)).collect();
-    let of = |rows: Vec<&Row>, finding: fn(&Case, &[&Row]) -> Finding| (!rows.is_empty()).then(|| finding(case, &rows));
+    let of = |rows: Vec<&Row>, finding: fn(&Case, &[&Row]) -> Finding| {
+        (!rows.is_empty()).then(|| reconsider(case, finding(case, &rows), &rows))
+    };
     [of(stuck, passed_over), of(without_a_turn, far_behind), of(held_back, may_be_buffered)]
         .into_iter()
         .flatten()
@@ -47,8 +52,10 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
             "Its owner commits on no other partition, so a hung consumer looks the same; a thread dump tells.",
         );
     }
-    let finding =
-        finding.say("Ask first whether the application holds this partition back on purpose.").show(case, &suspects);
+    let finding = finding
+        .may_be_a_quota(case)
+        .say("Ask first whether the application holds this partition back on purpose.")
+        .show(case, &suspects);
     let finding = if finding.severity == Severity::Critical { finding.offer_to_skip(case, &suspects) } else { finding };
     finding.offer_a_limit(case, rows, "it is held back on purpose")
 }
@@ -58,17 +65,27 @@ fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let finding = start(case, rows, summary)
         .seen(["The consumer's other partitions have had a whole round of turns meanwhile.".to_owned()])
         .because("The consumer may have paused the partition, or keep failing on its next record. With a far larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
+        .may_be_a_quota(case)
         .say("Ask first whether the application holds this partition back on purpose.")
         .show(case, &suspects(rows));
     finding.say("To see whether its turn comes:").run(Action::DiagnoseFor(Duration::from_mins(10)))
 }
 
+const FLUSH_BY_TIME: &str = "If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.";
+
 fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
+    if rows.iter().all(|row| row.is_buffered()) {
+        let summary = format!("Old records wait on {}, in a sink's buffer.", places(rows));
+        return Finding { severity: Severity::Info, ..start(case, rows, summary) }
+            .seen(["The consumer commits a fixed number of records at a time, and fewer wait there.".to_owned()])
+            .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come.")
+            .say(FLUSH_BY_TIME);
+    }
     let summary = format!("Old records wait on {}, perhaps in a sink's buffer.", places(rows));
     start(case, rows, summary)
     .seen(["Fewer records wait there than the consumer has lately committed at once.".to_owned()])
         .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
-        .say("If they must go out sooner, have the sink also flush by time. Connect's storage sinks have rotate.schedule.interval.ms.")
+        .say(FLUSH_BY_TIME)
         .show(case, &suspects(rows))
         .offer_a_limit(case, rows, "they may wait")
 }

@@ -1,7 +1,7 @@
 //! Lag grows while commits move, and no one member, partition or assignment is to blame.
 
 use super::evidence::{self, places};
-use super::{Action, Case, Code, Finding, Severity, consumers_needed};
+use super::{Action, Case, Code, Finding, consumers_needed, severity};
 use crate::analysis::Row;
 use crate::analysis::progress::MemberPace;
 use crate::words::{count, rate};
@@ -13,9 +13,10 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         return Vec::new();
     }
     let summary = format!("Lag grows on {} while commits move.", places(&rows));
-    let finding = Finding::new(Code::UnderCapacity, Severity::Warning, &rows, summary)
+    let finding = Finding::new(Code::UnderCapacity, severity(&rows), &rows, summary)
         .seen([evidence::waited(&rows)])
-        .because("Records are written faster than the consumers handle them. If traffic only peaks for now, the lag will drain by itself.");
+        .because("Records are written faster than the consumers handle them. If traffic only peaks for now, the lag will drain by itself.")
+        .may_be_a_quota(case);
     let sum = |of: fn(&MemberPace) -> Option<f64>| behind.iter().map(|(pace, _)| of(pace)).sum::<Option<f64>>();
     let rates = sum(|pace| pace.produce_rate).zip(sum(|pace| pace.consume_rate));
     let Some((written, consumed)) = rates.filter(|(written, consumed)| written > consumed && *consumed > 0.0) else {

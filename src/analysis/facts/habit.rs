@@ -1,6 +1,6 @@
 //! How long records usually wait for a commit.
 
-use super::member::{MemberCommits, Partition};
+use super::member::{CommitTime, MemberCommits, Partition};
 use crate::analysis::activity::{GroupActivity, offset_at};
 use crate::analysis::age::MARKER;
 use crate::analysis::thresholds::*;
@@ -11,9 +11,10 @@ use crate::analysis::time::{self, Time};
 pub struct Gap {
     pub from: Time,
     pub until: Time,
-    /// A long gap on a quiet topic is no habit. So for a long gap, this is only the part in which a record is known to
-    /// have waited.
+    /// A gap on a quiet topic is no habit. So for a gap that needs proof, this is only the part in which records waited.
     pub seconds: f64,
+    /// Whether the gap is long, or so far beyond the usual ones that it would put off a page.
+    pub needs_proof: bool,
 }
 
 impl Gap {
@@ -26,13 +27,17 @@ impl Gap {
         POLL_GROWTH * self.length()
     }
 
-    pub fn is_long(&self) -> bool {
-        self.length() > SLOW_COMMIT_INTERVAL + 1.0
-    }
-
-    fn new<'a>(from: Time, until: Time, partitions: impl Iterator<Item = &'a Partition<'a>>) -> Self {
-        let gap = Self { from, until: until.max(from), seconds: (until - from).max(0.0) };
-        if !gap.is_long() {
+    fn new<'a>(
+        from: Time,
+        until: Time,
+        usual: f64,
+        partitions: impl Iterator<Item = &'a Partition<'a>> + Clone,
+    ) -> Self {
+        let length = (until - from).max(0.0);
+        let stands_out = CRITICAL_INTERVALS * length > LONG_WAIT && length > 2.0 * usual;
+        let needs_proof = length > SLOW_COMMIT_INTERVAL + 1.0 || stands_out;
+        let gap = Self { from, until: until.max(from), seconds: length, needs_proof };
+        if !needs_proof {
             return gap;
         }
         // A consumer of transactions rests on a marker, which must not count as a record that waited.
@@ -40,21 +45,30 @@ impl Gap {
             let arrival = partition.ends.first_with(offset_at(partition.commits, from)?.saturating_add(MARKER))?;
             Some(until - arrival.at.max(from))
         };
-        Self { seconds: partitions.filter_map(waited).fold(SLOW_COMMIT_INTERVAL, f64::max), ..gap }
+        // The log is known to have been silent for the first part of the gap.
+        let waited_at_most = |partition: &Partition| {
+            let offset = offset_at(partition.commits, from)?;
+            let silent_until = partition.ends.last_without(offset).filter(|it| (from..until).contains(&it.at))?.at;
+            Some(until - silent_until)
+        };
+        let assumed = partitions.clone().filter_map(waited_at_most).reduce(f64::max).unwrap_or(length);
+        Self { seconds: partitions.filter_map(waited).fold(assumed.min(SLOW_COMMIT_INTERVAL), f64::max), ..gap }
     }
 }
 
 /// Gives the gaps between a member's commits, in order of time.
 pub fn of_member(member: &MemberCommits) -> Vec<Gap> {
-    let gap =
-        |pair: &[super::member::CommitTime]| Gap::new(pair[0].at, pair[1].after, member.partitions.iter().copied());
+    let mut lengths: Vec<_> = member.times.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
+    let middle = lengths.len() / 2;
+    let usual = if lengths.is_empty() { 0.0 } else { *lengths.select_nth_unstable_by(middle, f64::total_cmp).1 };
+    let gap = |pair: &[CommitTime]| Gap::new(pair[0].at, pair[1].after, usual, member.partitions.iter().copied());
     member.times.windows(2).map(gap).collect()
 }
 
 /// Gives the gaps between the commits of one partition. They are longer where it waits for its turn, or in a buffer.
 pub fn of_partition(partition: &Partition) -> Vec<Gap> {
     let moves = partition.commits.windows(2).filter(|pair| pair[0].is_move());
-    moves.map(|pair| Gap::new(pair[0].at, pair[1].after, [partition].into_iter())).collect()
+    moves.map(|pair| Gap::new(pair[0].at, pair[1].after, f64::INFINITY, [partition].into_iter())).collect()
 }
 
 /// Gives the gaps that ended by a time. What came later may be part of the trouble, and teaches no habit.
@@ -117,4 +131,44 @@ pub fn next_poll(member: &MemberCommits, gaps: &[Gap], committed_at: Time) -> Op
     let has_grown = earlier.last().is_none_or(|previous| gap.length() > LATE_INTERVALS * previous.length());
     let growth = if has_grown { (left.min(POLL_RECORDS as f64) / handled).min(POLL_GROWTH) } else { 1.0 };
     was_one_poll.then(|| (gap.length() * growth).min(LONGEST_POLL))
+}
+
+/// A time in which one partition's commit rested, while its member went on with the others.
+pub struct Pause<'a> {
+    pub partition: &'a Partition<'a>,
+    /// The commit during the pause, and after it.
+    offsets: (i64, i64),
+    pub from: Time,
+    pub until: Time,
+}
+
+/// Gives the member's latest pauses that ended within a minute, and without a change of members.
+pub fn pauses<'a>(member: &MemberCommits<'a>, activity: &GroupActivity, now: Time) -> Vec<Pause<'a>> {
+    let mut all = Vec::new();
+    for partition in &member.partitions {
+        for pair in partition.commits.windows(2).rev().take_while(|pair| now - pair[1].at <= TREND_SPAN) {
+            let (offsets, from, until) = ((pair[0].offset, pair[1].offset), pair[0].at, pair[1].after);
+            let went_on = || member.after(from + SAME_COMMIT).get(1).is_some_and(|commit| commit.at <= until);
+            let has_same_members = || activity.members.up_to(from).len() == activity.members.up_to(pair[1].at).len();
+            let has_its_length = pair[0].is_move() && (IN_DOUBT..=SLOW_COMMIT_INTERVAL).contains(&(pair[1].at - from));
+            if has_its_length && went_on() && has_same_members() {
+                all.push(Pause { partition, offsets, from, until: pair[1].at });
+            }
+        }
+    }
+    all.sort_by(|a, b| b.until.total_cmp(&a.until));
+    all.truncate(HABIT_COMMITS);
+    all
+}
+
+/// Gives the longest pause through which a fresh record waited, and at whose end the commit caught up. A consumer that
+/// works out of order has such pauses, each as long as one slow call. One that falls behind does not catch up.
+pub fn longest_pause(member: &MemberCommits, activity: &GroupActivity, now: Time) -> Option<f64> {
+    let is_proven = |Pause { partition, offsets: (offset, next), from, until }: &&Pause| {
+        let was_fresh = partition.ends.last_without(*offset).is_some_and(|it| it.at >= from - 2.0 * IN_DOUBT);
+        let arrival = partition.ends.first_with(offset.saturating_add(MARKER));
+        let has_caught_up = partition.ends.last_without(next - 1).is_some_and(|it| it.at >= until - IN_DOUBT - 1.0);
+        was_fresh && has_caught_up && arrival.is_some_and(|it| it.at <= until - IN_DOUBT)
+    };
+    pauses(member, activity, now).iter().filter(is_proven).map(|it| it.until - it.from).reduce(f64::max)
 }

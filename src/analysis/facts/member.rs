@@ -41,6 +41,10 @@ pub struct Backlog {
     /// This is the timestamp that a producer gave the oldest record. Where it was not read, it is that of the group's oldest that was.
     pub written_at: Option<Time>,
     pub record_bytes: Option<usize>,
+    /// The room that the oldest record takes in the log, or else its size.
+    pub stored_bytes: Option<usize>,
+    /// Whether members subscribe to the topic, and none has been given any of it.
+    pub is_unassigned: bool,
     /// Whether it is known to be too young to put its group in doubt.
     pub is_young: bool,
     /// Whether reads and searches could not tell if the wait is long.

@@ -3,6 +3,7 @@
 pub mod habit;
 mod member;
 mod owners;
+mod trickle;
 mod turns;
 mod wait;
 
@@ -20,6 +21,7 @@ use owners::Ownership;
 use turns::Turns;
 
 pub use member::{Backlog, CommitTime, MemberCommits, Partition};
+pub use trickle::Trickle;
 pub use wait::{is_beyond_any_poll, stands_alone};
 
 /// Lengths of time are in seconds.
@@ -27,6 +29,12 @@ pub use wait::{is_beyond_any_poll, stands_alone};
 pub struct Facts {
     pub has_commit: bool,
     pub has_owner: bool,
+    /// When its owner got the partition, if that is known and the commit has not moved since.
+    pub untouched_since: Option<Time>,
+    /// Whether members subscribe to its topic, and none has been given any of that.
+    pub is_unassigned: bool,
+    /// Whether its task restores state, and was not seen to stall.
+    pub is_restoring: bool,
     pub may_be_abandoned: bool,
     /// Whether the group's past was read.
     pub knows_past: bool,
@@ -59,6 +67,8 @@ pub struct Facts {
     pub thresholds: Thresholds,
     /// Whether its own earlier commits were as far apart as this.
     pub is_its_own_habit: bool,
+    /// Whether the oldest record is no older than pauses of its member's partitions that have ended by themselves.
+    pub is_usual_pause: bool,
     /// Whether at least the last of them were. That is no habit yet, but a sink that stores by time looks like it.
     pub has_waited_as_long: bool,
     /// So many owners left the group during the wait, unless the present one has settled down to work.
@@ -76,6 +86,9 @@ pub struct Facts {
     pub has_missed_a_round: bool,
     /// Whether fewer records wait than its member has lately committed at once on any partition.
     pub is_less_than_a_commit: bool,
+    /// Whether, beyond that, its member is proven to commit a partition only once it has so many records of it.
+    pub is_buffered: bool,
+    pub trickle: Trickle,
 }
 
 impl Facts {
@@ -144,9 +157,20 @@ impl<'a> GroupFacts<'a> {
             gaps,
             has_left,
             turns: OnceCell::new(),
+            longest_pause: OnceCell::new(),
+            trickle: OnceCell::new(),
+            is_in_first_round: OnceCell::new(),
             around_waits: RefCell::default(),
         };
         member.partitions.iter().map(|partition| Some(facts.of_partition(partition, &partition.backlog?))).collect()
+    }
+
+    fn is_restoring(&self, partition: &Partition, owned_since: Time) -> bool {
+        let progress = self.activity.restores.get(&(partition.topic.clone(), partition.number));
+        progress.is_some_and(|it| {
+            let since = if it.offset == 0 && owned_since > LONG_AGO { owned_since } else { it.since };
+            self.now - since <= STALLED_RESTORE
+        })
     }
 
     fn owners_of(&self, partition: &Partition) -> &[Ownership<'a>] {
@@ -161,6 +185,9 @@ struct MemberFacts<'a, 'g> {
     gaps: Vec<Gap>,
     has_left: bool,
     turns: OnceCell<Turns>,
+    longest_pause: OnceCell<Option<f64>>,
+    trickle: OnceCell<Trickle>,
+    is_in_first_round: OnceCell<bool>,
     /// They are kept by the number of commits since a wait began. Most waits share a few.
     around_waits: RefCell<HashMap<usize, AroundWait>>,
 }
@@ -182,6 +209,7 @@ impl MemberFacts<'_, '_> {
         let mut facts = Facts {
             has_commit: partition.has_commit,
             has_owner: partition.owner.is_some(),
+            is_unassigned: backlog.is_unassigned,
             is_damaged: backlog.is_damaged,
             is_held_back: backlog.is_held_back,
             is_stale: backlog.is_stale,
@@ -224,6 +252,15 @@ impl MemberFacts<'_, '_> {
                 || (has_seen_the_wait
                     && turns.began_a_turn_at >= wait.since
                     && turns.fetched_twice_after < wait.since));
+        let age = facts.age.max(facts.possible_wait);
+        if !facts.is_young && age <= LONG_WAIT && self.member.partitions.len() > 1 {
+            let pause = self.longest_pause.get_or_init(|| habit::longest_pause(self.member, group.activity, now));
+            let usual = pause.map(|it| (LATE_INTERVALS * it + LATE_SLACK).max(RESTART));
+            facts.is_usual_pause = usual.is_some_and(|usual| age <= group.criteria.at_most_the_limit(usual));
+        }
+        if !facts.is_young {
+            facts.trickle = *self.trickle.get_or_init(|| Trickle::of(self.member, group.activity.since, now));
+        }
         if is_brief {
             return facts;
         }
@@ -235,8 +272,19 @@ impl MemberFacts<'_, '_> {
             _ => LONG_AGO,
         };
         if !partition.has_commit {
-            facts.wait = facts.wait.min(now - owned_since);
+            let asked_since = if facts.is_unassigned { group.activity.members.last_sign() } else { None };
+            facts.wait = facts.wait.min(now - asked_since.unwrap_or(owned_since));
         }
+        let is_untouched = partition.commits.last().is_none_or(|last| last.at <= owned_since);
+        facts.untouched_since = (facts.knows_past && is_untouched && owned_since > LONG_AGO).then_some(owned_since);
+        let had_caught_up = facts.age <= facts.wait + IN_DOUBT;
+        facts.is_waiting_its_turn |= (is_untouched || had_caught_up)
+            && facts.knows_past
+            && owned_since > LONG_AGO
+            && now - turns.worked_off_backlog_at <= facts.thresholds.late
+            && turns.fetched_twice_after < start.max(owned_since)
+            && *self.is_in_first_round.get_or_init(|| turns::is_first_round(self.member, owned_since));
+        facts.is_restoring = group.is_restoring(partition, owned_since);
         facts.silence = self.silence(start.max(owned_since));
         // A share group cannot be read without members, and a member cannot hold records for long.
         let has_members = !group.activity.members.is_empty_at(now);
@@ -271,6 +319,8 @@ impl MemberFacts<'_, '_> {
         let is_within = |own: f64| own > SLOW_COMMIT_INTERVAL && facts.wait <= LATE_INTERVALS * own + LATE_SLACK;
         facts.is_its_own_habit = habit::interval(&own_gaps, wait.since).is_some_and(is_within);
         facts.has_waited_as_long = own_gaps.last().is_some_and(|gap| is_within(gap.seconds));
+        facts.is_its_own_habit |= facts.is_usual_pause;
+        facts.is_buffered = facts.is_less_than_a_commit && turns.commits_by_count;
 
         facts
     }

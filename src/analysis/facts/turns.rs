@@ -4,9 +4,10 @@
 //! the same partition again. So the partitions of a member that is behind take turns.
 
 use super::member::{MemberCommits, Partition};
-use crate::analysis::activity::{TimedCommit, up_to};
+use crate::analysis::activity::{TimedCommit, offset_at, up_to};
 use crate::analysis::thresholds::{
-    COMMITS_OF_A_RECOVERY, HABIT_COMMITS, IN_DOUBT, LONG_WAIT, POLL_RECORDS, SAME_COMMIT, TURNS_OF_A_MISSED_ROUND,
+    COMMITS_OF_A_RECOVERY, HABIT_COMMITS, IN_DOUBT, LONG_WAIT, POLL_RECORDS, SAME_COMMIT, SMALLEST_LEAP,
+    TURNS_OF_A_MISSED_ROUND, USUAL_TURN_BYTES,
 };
 use crate::analysis::time::{LONG_AGO, Time};
 
@@ -22,6 +23,8 @@ pub struct Turns {
     pub whole_round_after: Time,
     /// These are the fewest offsets that a recent commit passed on any partition, once there were two such steps.
     pub smallest_step: Option<i64>,
+    /// Whether the member commits a partition whenever it has a fixed number of its records, as a sink that writes files does.
+    pub commits_by_count: bool,
 }
 
 impl Turns {
@@ -29,7 +32,11 @@ impl Turns {
         let partitions = || member.partitions.iter().copied();
         let steps = partitions().flat_map(|partition| partition.commits.windows(2).rev().take(HABIT_COMMITS));
         let steps: Vec<_> = steps.map(|pair| pair[1].offset - pair[0].offset).filter(|step| *step > 0).collect();
+        // A look may see several commits as one.
+        let count =
+            steps.iter().min().filter(|least| **least >= SMALLEST_LEAP && steps.iter().all(|step| step % *least == 0));
         Self {
+            commits_by_count: count.is_some_and(|count| fills_buffers_of(member, *count)),
             worked_off_backlog_at: partitions().filter_map(worked_off_backlog_at).fold(LONG_AGO, f64::max),
             began_a_turn_at: partitions().filter_map(|it| began_a_turn_at(it, member)).fold(LONG_AGO, f64::max),
             fetched_twice_after: partitions().filter_map(fetched_twice_after).fold(LONG_AGO, f64::max),
@@ -37,6 +44,37 @@ impl Turns {
             smallest_step: if steps.len() > 1 { steps.into_iter().min() } else { None },
         }
     }
+}
+
+/// Steps of one size also come from a timer with even traffic, from a producer's batches, and from full polls of a
+/// backlog. A buffer shows by gaps that differ, while a part of the next step waits and no backlog does.
+fn fills_buffers_of(member: &MemberCommits, count: i64) -> bool {
+    let fills_one = |partition: &&Partition| {
+        let moves = partition.commits.windows(2).rev().filter(|pair| pair[0].is_exact()).take(HABIT_COMMITS);
+        let gaps = Vec::from_iter(moves.map(|pair| (pair[1].after - pair[0].at, pair[1].at - pair[0].after)));
+        let differ = gaps.iter().any(|(shortest, _)| gaps.iter().any(|(_, longest)| *shortest > longest + SAME_COMMIT));
+        differ && partition.backlog.is_some_and(|it| it.count % count != 0)
+    };
+    member.partitions.iter().any(fills_one)
+        && member.partitions.iter().filter_map(|it| it.backlog).all(|it| it.count < 2 * count)
+}
+
+/// Whether the member has handled its partitions one after another since a time, and no more of any than one fetch holds.
+pub fn is_first_round(member: &MemberCommits, since: Time) -> bool {
+    let sizes = member.partitions.iter().filter_map(|it| it.backlog?.stored_bytes);
+    let Some(bytes) = sizes.max() else { return false };
+    let mut turns = Vec::new();
+    for partition in &member.partitions {
+        let later = &partition.commits[up_to(partition.commits, since).len()..];
+        let Some((first, last)) = later.first().zip(later.last()) else { continue };
+        let start = offset_at(partition.commits, since).unwrap_or(first.offset);
+        if (last.offset - start) as f64 * bytes as f64 > USUAL_TURN_BYTES {
+            return false;
+        }
+        turns.push((first.at, last.at));
+    }
+    turns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    turns.windows(2).all(|pair| pair[0].1 <= pair[1].0 + SAME_COMMIT)
 }
 
 /// One of its last few commits left records unread that had come well before it.

@@ -147,10 +147,9 @@ fn for_each_lagging<'a>(
     let members = group.membership.iter().flat_map(|it| &it.members);
     let mut owned: Vec<_> = members.flat_map(|it| &it.partitions).map(|(name, number)| (name, *number)).collect();
     // A Spark job or a mirror reads every partition of its topics.
-    if group.external.is_some() {
-        for (name, topic) in commits.topics().filter_map(|name| Some((name, topics.get(name)?))) {
-            owned.extend((0..).zip(topic.partitions.iter().flatten()).map(|(number, _)| (name, number)));
-        }
+    let whole = commits.topics().take_while(|_| group.external.is_some()).chain(group.unassigned_topics());
+    for (name, topic) in whole.filter_map(|name| Some((name, topics.get(name)?))) {
+        owned.extend((0..).zip(topic.partitions.iter().flatten()).map(|(number, _)| (name, number)));
     }
     for (name, partition) in owned.into_iter().filter(|(name, partition)| commits.get(name, *partition).is_none()) {
         if let Some(log) = topics.get(name).and_then(|it| it.log(partition)).filter(|it| it.start < it.high_watermark) {
@@ -160,7 +159,7 @@ fn for_each_lagging<'a>(
 }
 
 /// Tells the groups for which the searches so far have not shown every unread record to be younger than `age`, and those
-/// with a commit outside the log.
+/// with a commit outside the log or on a partition without a leader.
 pub fn maybe_in_doubt(observed: &Observations, age: f64) -> impl Fn(&Group) -> bool + Sync {
     // For each partition, the first offset that is known to be young.
     let mut young = BTreeMap::<&Name, Vec<i64>>::new();
@@ -190,7 +189,8 @@ fn has_a_commit_outside(observed: &Observations, group: &Group) -> bool {
     commits.topics().filter_map(|name| Some((name, observed.latest().topics.get(name)?))).any(|(name, topic)| {
         commits.of_topic(name).iter().any(|(number, commit)| match (commit, topic.log(*number)) {
             (Ok(commit), Some(log)) => !(log.start..=log.high_watermark).contains(commit),
-            _ => false,
+            (Ok(_), None) => topic.partition(*number).is_some_and(|it| it.placement.leader.is_none()),
+            (Err(_), _) => false,
         })
     })
 }

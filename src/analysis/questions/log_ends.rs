@@ -12,7 +12,7 @@ use crate::analysis::facts::{self, MemberCommits, Partition, habit};
 use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
-use crate::analysis::{progress, reading, trend};
+use crate::analysis::{change, progress, reading, trend};
 use crate::budget::MOST_SEARCHES;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Group, Searches, TopicPartition};
@@ -118,7 +118,10 @@ fn add_for_group(
             let unread = member.partitions.iter().filter(|it| it.backlog.is_some_and(|it| it.record_bytes.is_none()));
             unread.for_each(|partition| for_verdicts.add_exactly(partition, now - ages::limits(observed, criteria)[0]));
         }
-        for (place, commit) in trend::compared_commits(member, now, recent).iter().rev().enumerate() {
+        let mut compared = trend::compared_commits(member, now, recent);
+        let earlier = trend::compared_commits(member, now, change::span(member)).into_iter();
+        compared.splice(..0, earlier.filter(|commit| commit.at < now - TREND_SPAN.max(recent)));
+        for (place, commit) in compared.iter().rev().enumerate() {
             let is_for_verdict = place < 2 && member.partitions.len() <= MOST_SEARCHES / 100;
             let wanted = if is_for_verdict { &mut *for_verdicts } else { &mut *for_trends };
             member.partitions.iter().for_each(|partition| wanted.add(partition, commit.at));
@@ -184,10 +187,18 @@ impl Wanted {
     /// Adds the searches that tell since when each record has waited, and whether records waited during earlier long gaps.
     fn add_for_waits(&mut self, member: &MemberCommits, activity: &GroupActivity) {
         let latest_long = |gaps: &[habit::Gap]| {
-            Vec::from_iter(gaps.iter().rev().filter(|gap| gap.is_long()).take(JOB_RUNS as usize).copied())
+            Vec::from_iter(gaps.iter().rev().filter(|gap| gap.needs_proof).take(JOB_RUNS as usize).copied())
         };
         let gaps = latest_long(&habit::of_member(member));
         let needs_only_statuses = needs_only_statuses(member, activity, self.now);
+        let is_a_little_old =
+            |it: &&Partition| it.backlog.is_some_and(|it| !it.is_young && it.age.is_none_or(|age| age <= LONG_WAIT));
+        if member.partitions.len() > 1 && member.partitions.iter().any(is_a_little_old) {
+            for pause in habit::pauses(member, activity, self.now) {
+                self.add_exactly(pause.partition, (pause.from - IN_DOUBT).floor());
+                self.add_exactly(pause.partition, (pause.until - IN_DOUBT).floor());
+            }
+        }
         let waiting = member.partitions.iter().filter_map(|partition| Some((*partition, partition.backlog?)));
         for (index, (partition, backlog)) in waiting.enumerate() {
             let Some(last) = partition.commits.last() else { continue };

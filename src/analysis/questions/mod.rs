@@ -18,15 +18,32 @@ use super::finding::Code;
 use super::group::GroupReport;
 use super::observations::Observations;
 use crate::budget::{KEY_SAMPLE, MOST_KEY_SAMPLES, MOST_TRANSACTIONS};
-use crate::snapshot::{Group, Name, Topic, TopicPartition};
+use crate::snapshot::{Group, Name, Round, Topic, TopicPartition};
+use past::SETTLING_SECONDS;
 
-/// Gives the topics whose retention matters and is not known yet. One look has no pace to hold against it.
-pub fn configs(observed: &Observations) -> Vec<Name> {
+/// A round that asks for the settings which findings need, and which are not known yet.
+pub fn settings(observed: &Observations) -> Round {
+    Round { configs: configs(observed), quotas: needs_quotas(observed), ..Round::default() }
+}
+
+/// A quota can explain the lag of a group that has members, and is in doubt.
+fn needs_quotas(observed: &Observations) -> bool {
+    let is_recent = |at| observed.now() - at <= SETTLING_SECONDS;
+    let mut in_doubt = observed.activity.groups.iter().filter(|(_, it)| it.past.tried_at().is_some_and(is_recent));
+    let is_behind = |group: &Group| group.has_members() && ages::has_lag(observed, group);
+    observed.probes.quotas.is_none() && in_doubt.any(|(name, _)| observed.latest().group(name).is_some_and(is_behind))
+}
+
+/// Gives the topics whose retention matters, and those that may be changelogs since nothing is committed on them. One
+/// look has no pace to hold against retention.
+fn configs(observed: &Observations) -> Vec<Name> {
     let mut wanted = BTreeSet::new();
     for (name, commits) in observed.activity.groups.values().flat_map(|group| &group.topics) {
         let Some(topic) = observed.latest().topics.get(name) else { continue };
         let lags = (0..).zip(&commits.partitions).any(|(number, list)| {
-            list.moves.last().zip(topic.log(number)).is_some_and(|(last, log)| last.offset < log.high_watermark)
+            topic
+                .log(number)
+                .is_some_and(|log| list.moves.last().map_or(log.start, |it| it.offset) < log.high_watermark)
         });
         if (lags || observed.asked_since.is_some()) && !observed.probes.configs.contains_key(name) {
             wanted.insert(name.clone());

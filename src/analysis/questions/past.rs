@@ -1,14 +1,15 @@
 //! Whose past to read, and how far back.
 
 use crate::analysis::criteria::GroupCriteria;
+use crate::analysis::facts::{MemberCommits, Trickle};
 use crate::analysis::observations::Observations;
 use crate::analysis::reading::Reading;
 use crate::analysis::thresholds::*;
-use crate::analysis::{abandoned, progress, time};
+use crate::analysis::{abandoned, progress, reading, time};
 use crate::snapshot::{Group, LEAST_SILENCE, Reach};
 
 /// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
-const SETTLING_SECONDS: f64 = 300.0;
+pub const SETTLING_SECONDS: f64 = 300.0;
 /// How many seconds of the past to read, to see how often a job runs.
 const JOB_SECONDS: f64 = 3600.0;
 /// For a partition that nobody has read for long, so much of the past shows a nightly job, or that it is abandoned.
@@ -28,7 +29,10 @@ pub fn reach(
     let evidence = observed.activity.groups.get(&group.name).map(|it| &it.past);
     let Some((evidence, read_at)) = evidence.and_then(|it| Some((it, it.tried_at()?))) else { return Some(whole) };
     let elapsed = observed.now() - read_at;
-    if group.is_share() || elapsed < (age / 8.0).clamp(LATE_SLACK, SETTLING_SECONDS) {
+    // Looks also merge the commits between them, which hides the turns of a group at work.
+    let moves =
+        observed.activity.groups.get(&group.name).and_then(|it| it.last_move_at()).is_some_and(|at| at > read_at);
+    if group.is_share() || elapsed < (age / 8.0).clamp(LATE_SLACK, if moves { LATE_SLACK } else { SETTLING_SECONDS }) {
         return None;
     }
     let since = ago(observed, elapsed + IN_DOUBT);
@@ -40,6 +44,27 @@ fn ago(observed: &Observations, seconds: f64) -> jiff::Timestamp {
     time::timestamp((observed.now() - seconds).max(1.0))
 }
 
+/// Gives a longer reach where the budget has cut off a past, so that it cannot tell whether the group has slowed to a
+/// trickle.
+pub fn reach_for_a_trickle(
+    observed: &Observations,
+    group: &Group,
+    criteria: &GroupCriteria,
+    before: &Reach,
+) -> Option<Reach> {
+    let (activity, now) = (observed.activity.groups.get(&group.name)?, observed.now());
+    let is_cut_off = observed.past.as_ref()?.of(&group.name)?.whole_since > before.wanted;
+    if !is_cut_off || activity.last_move_at().is_none_or(|at| now - at > LONG_WAIT) {
+        return None;
+    }
+    let partitions = progress::partitions(observed, group, &reading::of_group(observed, group, criteria));
+    let members = MemberCommits::of_group(&partitions);
+    let open = members.iter().filter(|member| Trickle::of(member, activity.since, now) == Trickle::Possible);
+    let age = open.filter_map(MemberCommits::age).reduce(f64::max)?;
+    let needed = ago(observed, age.min(JOB_SECONDS) + Trickle::EARLIER_SECONDS);
+    (needed < before.needed).then(|| Reach { needed, wanted: needed.min(before.wanted), ..*before })
+}
+
 /// Gives the reach of a first read, whatever was read before, and the age of the oldest record that is in doubt.
 pub fn whole_reach(
     observed: &Observations,
@@ -48,7 +73,9 @@ pub fn whole_reach(
     criteria: &GroupCriteria,
     is_patient: bool,
 ) -> Option<(Reach, f64)> {
-    let in_doubt = rows.iter().filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row));
+    let in_doubt = rows
+        .iter()
+        .filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row) || row.lacks_a_leader());
     let is_unread_for_long = in_doubt.clone().any(|row| {
         progress::is_stranded(row)
             || (row.owner_count() == 0

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Detail, Offset, Reading, Share, lag};
+use super::{Detail, Offset, Reading, Share, Uncommitted, lag};
 use crate::analysis::age::{self, MARKER, OldOffsets, Searched};
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::flag::{Flag, Flags};
@@ -44,11 +44,32 @@ impl Measured {
             }
             visit(&inputs);
         });
-        if group.external.is_some() {
-            rows.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().awaits_external = true);
+        if rows.iter().any(|row| row.committed.is_none()) {
+            explain_uncommitted(observed, group, &mut rows);
         }
         believe_searches(&mut rows, &searched, criteria);
         Self { rows, searched }
+    }
+}
+
+fn explain_uncommitted(observed: &Observations, group: &Group, rows: &mut [Reading]) {
+    let is_changelog = |topic: &[Reading]| {
+        let config = observed.probes.configs.get(&topic[0].topic).and_then(|config| config.as_ref().ok());
+        config.is_some_and(|it| it.cleanup_policy.contains("compact"))
+            && topic.iter().all(|row| row.committed.is_none() && row.owner.is_some() && row.fault().is_none())
+    };
+    let commits_on_its_input = rows.iter().any(|row| row.committed.is_some());
+    for topic in rows.chunk_by_mut(|a, b| a.topic == b.topic) {
+        let kind = if group.external.is_some() {
+            Uncommitted::OfExternal
+        } else if group.unassigned_topics().contains(&topic[0].topic) {
+            Uncommitted::Unassigned
+        } else if commits_on_its_input && is_changelog(topic) {
+            Uncommitted::Changelog
+        } else {
+            continue;
+        };
+        topic.iter_mut().filter(|row| row.committed.is_none()).for_each(|row| row.detail().uncommitted = Some(kind));
     }
 }
 

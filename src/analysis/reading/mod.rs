@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::age::AgeBounds;
 use super::flag::{Flag, Flags};
-use crate::snapshot::{Damage, Fault, Log, Member, Name, Record, TimestampType, TopicPartition};
+use crate::snapshot::{Damage, Fault, FaultKind, Log, Member, Name, Record, TimestampType, TopicPartition};
 
 pub use measure::{Measured, of_group, stale_is_in_doubt};
 
@@ -69,8 +69,19 @@ struct Detail {
     /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
     unreplicated: Option<Box<Result<i64, Fault>>>,
     share: Option<Box<Share>>,
-    /// It is set where a Spark job or a mirror has no commit. They own no partition, and read all of their topics.
-    awaits_external: bool,
+    /// Set on a partition without a commit that is not treated like others.
+    uncommitted: Option<Uncommitted>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Uncommitted {
+    /// A Spark job or a mirror owns no partition, and reads all of its topics.
+    OfExternal,
+    /// Members subscribe to the topic, and none has been given any of it.
+    Unassigned,
+    /// The group has the whole of a compacted topic without a commit, and commits elsewhere. That is how
+    /// stream frameworks keep their state.
+    Changelog,
 }
 
 /// What only the row of a share group has. Its commit is the start offset, and its record is that at its position.
@@ -116,7 +127,27 @@ impl Reading {
 
     /// Whether the group has read the partition, or is meant to. Only then do records wait there.
     pub fn is_expected_to_be_read(&self) -> bool {
-        self.committed.is_some() || self.owner.is_some() || self.detail.as_ref().is_some_and(|it| it.awaits_external)
+        match self.uncommitted() {
+            Some(Uncommitted::OfExternal | Uncommitted::Unassigned) => true,
+            Some(Uncommitted::Changelog) => false,
+            None => self.committed.is_some() || self.owner.is_some(),
+        }
+    }
+
+    fn uncommitted(&self) -> Option<Uncommitted> {
+        self.detail.as_ref()?.uncommitted
+    }
+
+    pub fn is_changelog(&self) -> bool {
+        self.uncommitted() == Some(Uncommitted::Changelog)
+    }
+
+    pub fn is_unassigned(&self) -> bool {
+        self.uncommitted() == Some(Uncommitted::Unassigned)
+    }
+
+    pub fn lacks_a_leader(&self) -> bool {
+        self.fault().is_some_and(|fault| fault.kind == FaultKind::NoLeader)
     }
 
     pub fn lag(&self) -> Option<i64> {

@@ -74,13 +74,14 @@ fn a_topic_is_left_only_if_no_member_subscribes_to_it() {
     let subscribing = |subscription: Option<Subscription>| {
         let scene = after(710, [stopped(100)]).with_idle(1).abandoned_after(600);
         let mut look = scene.snapshot(710);
-        look.groups[0].membership.as_mut().unwrap().subscription = subscription.map(Into::into);
+        let member = &mut look.groups[0].membership.as_mut().unwrap().members[0];
+        std::sync::Arc::make_mut(member).subscription = subscription.map(Into::into);
         let mut observed = Observations::new(look, Window::None);
         scene.answer(&mut observed);
         Report::new(&observed, &scene.criteria).groups[0].totals.status.name()
     };
     let to = |topic: &str, pattern: &str| {
-        Some(Subscription { topics: [topic.into()].into(), patterns: [pattern.into()].into() })
+        Some(Subscription { topics: [topic.into()].into(), pattern: Some(pattern.into()) })
     };
     let statuses = [to("u", "t.+"), to("t", "u"), to("u", "t.*"), to("u", "("), None].map(subscribing);
     assert_eq!(statuses, ["ok", "critical", "critical", "critical", "warning"]);

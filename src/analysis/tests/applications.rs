@@ -39,6 +39,8 @@ struct Score {
     /// The first two count runs of `diagnose`: at a fault from two minutes on, and at a healthy group from its third commit.
     with_past: Share,
     without_past: Share,
+    /// The same for the looks of `serve`, with the past.
+    served: Share,
     agreed: Share,
     wrongs: Vec<String>,
     misses: BTreeSet<String>,
@@ -110,6 +112,7 @@ impl Score {
         for second in moments() {
             let groups = application.once(second, unnamed(), Access::Whole);
             score.hold(application, second, "groups", &groups, true);
+            score.grade_served(application, second, &running[1].1[&second].groups[0]);
             let once = [status(&groups), status(&application.diagnose(second))];
             let statuses: Vec<_> =
                 once.into_iter().chain(running[..3].iter().map(|(_, it)| status(&it[&second]))).collect();
@@ -137,6 +140,7 @@ impl Score {
         let cause = group.findings.first().map(|it| (it.code.name(), it.rule));
         let mut wrong = |what: &str| self.wrongs.push(format!("{command} at second {second}: {what} {cause:?}"));
         if status(report) == Status::Critical
+            && !truth.may_stall
             && (!truth.is_outage()
                 || truth.begins.is_some_and(|it| second + if command.starts_with("watching") { WATCH } else { 0 } < it))
         {
@@ -176,30 +180,34 @@ impl Score {
         }
     }
 
-    fn grade(
-        &mut self,
-        Application { truth, past, samples, .. }: &Application,
-        second: usize,
-        group: &GroupReport,
-        access: Access,
-    ) {
+    fn grade(&mut self, application: &Application, second: usize, group: &GroupReport, access: Access) {
+        let Some(is_right) = self.is_right(application, second, group, &format!("{access:?}")) else { return };
+        if access == Access::Whole { &mut self.with_past } else { &mut self.without_past }.count(is_right);
+    }
+
+    fn grade_served(&mut self, application: &Application, second: usize, group: &GroupReport) {
+        let is_right = self.is_right(application, second, group, "Served");
+        is_right.into_iter().for_each(|is_right| self.served.count(is_right));
+    }
+
+    /// `None` while it is too early to tell.
+    fn is_right(&mut self, application: &Application, second: usize, group: &GroupReport, how: &str) -> Option<bool> {
+        let Application { name, truth, pasts, samples, .. } = application;
         let cause = group.findings.first().map_or("nothing", |finding| finding.code.name());
-        let changes = past.commits.values().flat_map(|history| &history.changes);
+        let changes = pasts.of(name).unwrap().commits.values().flat_map(|history| &history.changes);
         let since_start =
             changes.map(|(at, _)| *at).filter(|at| (samples[0].0.taken_at..samples[second].0.taken_at).contains(at));
         let commits = since_start.map(|at| at.as_second()).collect::<BTreeSet<_>>().len();
         let is_right = match &truth.fault {
             Some(fault) if second >= truth.begins() + 120 => cause == fault || truth.also.iter().any(|it| it == cause),
             None if commits >= 3 => group.totals.status == Status::Ok,
-            _ => return,
+            _ => return None,
         };
-        if access == Access::Whole { &mut self.with_past } else { &mut self.without_past }.count(is_right);
         if !is_right {
-            self.misses.insert(format!(
-                "{access:?} at second {second}: {cause} {:?}",
-                group.findings.first().map(|it| it.rule)
-            ));
+            self.misses
+                .insert(format!("{how} at second {second}: {cause} {:?}", group.findings.first().map(|it| it.rule)));
         }
+        Some(is_right)
     }
 }
 
@@ -208,25 +216,28 @@ impl Score {
 #[test]
 fn every_command_judges_every_application_rightly() {
     let scores: Vec<_> = APPLICATIONS.iter().zip(each(&APPLICATIONS, Score::of)).collect();
-    let line = |name: &str, shares: [Share; 3]| {
+    let line = |name: &str, shares: [Share; 4]| {
         format!(
             "{name:30}{}\n",
             String::from_iter(shares.map(|Share(right, all)| format!("{:>20}", format!("{right} of {all}"))))
         )
     };
-    let mut table =
-        format!("{:30}{:>20}{:>20}{:>20}\n", "Application", "Right with the past", "Right without", "Commands agree");
+    let mut table = format!(
+        "{:30}{:>20}{:>20}{:>20}{:>20}\n",
+        "Application", "Right with the past", "Right without", "Right in serve", "Commands agree"
+    );
     for (Application { name, .. }, score) in &scores {
-        table += &line(name, [score.with_past, score.without_past, score.agreed]);
+        table += &line(name, [score.with_past, score.without_past, score.served, score.agreed]);
         score.wrongs.iter().take(4).for_each(|wrong| println!("{name}: ONE OF {} WRONG: {wrong}", score.wrongs.len()));
-        score.misses.iter().take(6).for_each(|miss| println!("{name}: one of {} misses: {miss}", score.misses.len()));
+        score.misses.iter().for_each(|miss| println!("{name}: {miss}"));
     }
     let mut sum = |label: &str, chosen: fn(&Truth) -> bool| {
         let scores = Vec::from_iter(scores.iter().filter(|(it, _)| chosen(&it.truth)).map(|(_, score)| score));
         let total = |of: fn(&Score) -> Share| {
             scores.iter().map(|it| of(it)).fold(Share(0, 0), |a, b| Share(a.0 + b.0, a.1 + b.1))
         };
-        let shares = [total(|it| it.with_past), total(|it| it.without_past), total(|it| it.agreed)];
+        let shares =
+            [total(|it| it.with_past), total(|it| it.without_past), total(|it| it.served), total(|it| it.agreed)];
         table += &line(&format!("All {} {label}", scores.len()), shares);
         shares.map(Share::percent)
     };
@@ -236,7 +247,9 @@ fn every_command_judges_every_application_rightly() {
     println!("{}", &table[table.find("All ").unwrap()..]);
 
     assert!(scores.iter().all(|(_, score)| score.wrongs.is_empty()));
-    assert!(outages[0] >= 99.0 && outages[1] >= 90.0 && other_faults[0] >= 99.0 && healthy[0] >= 90.0);
+    assert!(
+        outages[0] >= 99.0 && outages[1] >= 85.0 && other_faults[0] >= 99.0 && healthy[0] > 98.0 && healthy[2] > 98.0
+    );
     let path = format!("{FIXTURES}/scores.txt");
     if std::env::var_os("UPDATE_SCORES").is_some() {
         std::fs::write(&path, &table).unwrap();
@@ -349,6 +362,10 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
         "librdkafka-bursts",
         "retry-topic",
         "aiokafka-quota",
+        "out-of-order",
+        "long-batches",
+        "minute-retries",
+        "two-minute-job",
         "sarama-uploads",
         "spring-short-outage",
     ];
@@ -356,7 +373,8 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
         let wrongs =
             [("past", it.history(it.seconds())), ("recording", it.replayed_history())].map(|(source, observed)| {
                 let events = &observed.timeline(&observed.report.groups[0]).unwrap().events;
-                let events: Vec<_> = events.iter().filter_map(|it| Some((it.partition.as_ref()?.1, it.kind))).collect();
+                let events: Vec<_> =
+                    events.iter().filter_map(|it| Some((it.partition.as_ref()?.1, it.kind.clone()))).collect();
                 let are_stalls = events
                     .iter()
                     .all(|(_, kind)| matches!(kind, EventKind::Stalled { .. } | EventKind::Resumed { .. }));

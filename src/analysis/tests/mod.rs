@@ -5,6 +5,7 @@ mod clocks;
 mod findings;
 mod flags;
 mod gates;
+mod incidents;
 mod limits;
 mod past;
 mod properties;

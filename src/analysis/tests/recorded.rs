@@ -18,7 +18,7 @@ use crate::config::Scope;
 use crate::parallel;
 use crate::recording::{Replay, StateFile};
 use crate::sampling::{AskedSpan, ExactAges, Questions};
-use crate::snapshot::{GroupPast, Probes, Snapshot, TopicPartition};
+use crate::snapshot::{Fault, GroupPasts, Probes, Quota, Snapshot, TopicPartition};
 
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const OUTAGES: [&str; 7] = [
@@ -32,12 +32,16 @@ const OUTAGES: [&str; 7] = [
 ];
 
 /// Each `truth.toml` explains the fields.
-#[derive(Clone, serde::Deserialize)]
+#[derive(Clone, Default, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Truth {
     pub fault: Option<String>,
     #[serde(default)]
     pub also: Vec<String>,
+    #[serde(default)]
+    outage: bool,
+    #[serde(default)]
+    pub may_stall: bool,
     pub begins: Option<usize>,
     pub shows: Option<String>,
     pub culprit: Option<(i32, i64)>,
@@ -46,7 +50,7 @@ pub struct Truth {
 impl Truth {
     /// Whether a partition is no longer consumed at all.
     pub fn is_outage(&self) -> bool {
-        self.fault.as_deref().is_some_and(|fault| OUTAGES.contains(&fault))
+        self.outage || self.fault.as_deref().is_some_and(|fault| OUTAGES.contains(&fault))
     }
 
     pub fn begins(&self) -> usize {
@@ -59,7 +63,8 @@ pub struct Application {
     pub truth: Truth,
     /// There is one a second, each with the reads that were made for it.
     pub samples: Vec<(Snapshot, Probes)>,
-    pub past: GroupPast,
+    pub pasts: GroupPasts,
+    pub quotas: Option<Result<Vec<Quota>, Fault>>,
     pub timestamps: BTreeMap<TopicPartition, Timestamps>,
 }
 
@@ -71,7 +76,7 @@ pub static APPLICATIONS: LazyLock<Vec<Application>> = LazyLock::new(|| {
             .into_iter()
             .map(move |(name, truth)| (set, name, truth))
     };
-    let all: Vec<_> = ["applications", "frameworks"].into_iter().flat_map(of_set).collect();
+    let all: Vec<_> = ["applications", "causes", "frameworks"].into_iter().flat_map(of_set).collect();
     each(&all, |(set, name, truth)| Application::load(set, name, truth))
 });
 
@@ -90,20 +95,20 @@ pub fn unnamed() -> Questions {
 }
 
 impl Application {
-    fn load(set: &'static str, name: &str, truth: &Truth) -> Self {
+    pub fn load(set: &'static str, name: &str, truth: &Truth) -> Self {
         let path = Path::new(FIXTURES).join(format!("{set}/{name}.jsonl.gz"));
         let mut replay = Replay::of(GzDecoder::new(File::open(&path).unwrap()), &path, None, true);
         let (mut samples, mut past, mut history) = (Vec::new(), None, None);
         while replay.advance(&mut history, &all_groups()).unwrap() {
             let history = history.take().unwrap();
-            past = history.past.as_ref().and_then(|past| past.of(name).cloned());
+            past = history.past.clone();
             samples.push((history.latest().clone(), history.probes));
         }
         let timestamps = Timestamps::of(&samples);
         // The last is the look of `history`, which came a while after the others.
-        samples.pop();
+        let quotas = samples.pop().unwrap().1.quotas;
         samples.retain(|(look, _)| !look.groups.is_empty());
-        Self { name: name.to_owned(), truth: truth.clone(), samples, past: past.unwrap(), timestamps }
+        Self { name: name.to_owned(), truth: truth.clone(), samples, pasts: past.unwrap(), quotas, timestamps }
     }
 
     pub fn seconds(&self) -> usize {

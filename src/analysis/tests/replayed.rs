@@ -46,8 +46,8 @@ impl Timestamps {
             }
             for (name, topic) in &look.topics {
                 for (number, partition) in (0..).zip(topic.partitions.iter().flatten()) {
-                    let end = partition.log.as_ref().unwrap().high_watermark as usize;
-                    ends.entry((name.clone(), number)).or_default().push((time::of(look.taken_at), end));
+                    let end = partition.log.iter().map(|log| (time::of(look.taken_at), log.high_watermark as usize));
+                    ends.entry((name.clone(), number)).or_default().extend(end);
                 }
             }
         }
@@ -98,8 +98,8 @@ impl Replayed<'_> {
         let (look, mut search) = (&self.application.samples[self.second].0, Search::new());
         for (at, partitions) in wanted {
             for place @ (topic, number) in partitions {
-                let (timestamps, end) =
-                    (&self.application.timestamps[place], look.topics[topic].log(*number).unwrap().high_watermark);
+                let Some(log) = look.topics[topic].log(*number) else { continue };
+                let (timestamps, end) = (&self.application.timestamps[place], log.high_watermark);
                 let offset = timestamps.latest.partition_point(|latest| *latest < time::of(*at));
                 let first = ((offset as i64) < end).then(|| (offset as i64, time::timestamp(timestamps.own[offset])));
                 search.insert((topic.clone(), *number, *at), Ok(first));
@@ -117,7 +117,7 @@ impl Replayed<'_> {
                 let at = self.application.timestamps[&(position.topic.clone(), position.partition)].own
                     [position.offset as usize];
                 let timestamp = Some((time::timestamp(at), TimestampType::CreateTime));
-                Read::Record(Record { offset: position.offset, timestamp, size: 100, content: None })
+                Read::Record(Record { offset: position.offset, timestamp, size: 100, stored_size: None, content: None })
             };
             (position.clone(), recorded.unwrap_or_else(made_up))
         };
@@ -145,16 +145,20 @@ impl Cluster for Replayed<'_> {
             search: self.search_logs(&round.searches),
             reads: self.read(&round.reads),
             configs: self.configs(&round.configs),
+            quotas: self.application.quotas.clone().filter(|_| round.quotas),
         }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {
-        let past = |reach: &Reach| match self.access {
-            Access::Whole => Ok(cut(&self.application.past, reach.wanted, look)),
-            Access::Busy => Ok(cut(&self.application.past, reach.needed, look)),
+        let past = |whole: &GroupPast, reach: &Reach| match self.access {
+            Access::Whole => Ok(cut(whole, reach.wanted, look)),
+            Access::Busy => Ok(cut(whole, reach.needed, look)),
             Access::Denied => Err(Fault::new(FaultKind::Authorization, "it is denied.")),
         };
-        reaches.iter().map(|(name, reach)| (name.clone(), past(reach))).collect()
+        reaches
+            .iter()
+            .map(|(name, reach)| (name.clone(), past(self.application.pasts.of(name).unwrap(), reach)))
+            .collect()
     }
 
     fn check_clock(&mut self, _: Timestamp, _: Duration) -> Result<(), Fault> {

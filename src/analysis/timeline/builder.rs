@@ -9,9 +9,11 @@ use jiff::Timestamp;
 use super::event::{self, Event, EventKind};
 use super::points::{Offsets, Points};
 use super::stalls::{self, Stalls};
+use super::surges;
 use crate::analysis::activity::{GroupActivity, offset_at};
 use crate::analysis::criteria::{Criteria, GroupCriteria};
 use crate::analysis::facts::Partition;
+use crate::analysis::incidents::moments::{self, Moment};
 use crate::analysis::leaps::Leap;
 use crate::analysis::observations::Observations;
 use crate::analysis::progress;
@@ -61,7 +63,7 @@ pub struct TimelineBuilder {
 struct GroupTimeline {
     seen_at: Option<Time>,
     points: Points,
-    member_events: Vec<Event>,
+    group_events: Vec<Event>,
     partitions: BTreeMap<TopicPartition, (Stalls, Vec<Leap>)>,
 }
 
@@ -98,8 +100,17 @@ impl TimelineBuilder {
     }
 
     /// Groups without a point in the span are left out.
-    pub(super) fn finish(self) -> BTreeMap<Name, Timeline> {
+    pub(super) fn finish(mut self) -> BTreeMap<Name, Timeline> {
         let Some(times) = self.latest.map(|at| self.span.times(at)) else { return BTreeMap::new() };
+        let stops = self.groups.iter().flat_map(|(name, group)| group.stops().into_iter().map(|it| (name.clone(), it)));
+        moments::each_coincidence(stops.collect(), time::of(*times.end()), |coincidence| {
+            let (at, others) = (time::timestamp(coincidence.at()), coincidence.members.len() - 1);
+            for (name, _) in coincidence.members.iter().filter(|_| coincidence.is_shared_stop()) {
+                let event = Event { at, partition: None, kind: EventKind::StoppedTogether { others } };
+                self.groups.entry(name.clone()).and_modify(|group| group.group_events.push(event));
+            }
+            coincidence.is_shared_stop()
+        });
         self.groups.into_iter().filter_map(|(name, group)| Some((name, group.finish(&times)?))).collect()
     }
 }
@@ -149,8 +160,8 @@ impl GroupTimeline {
         // The offsets topic corrects what looks have shown of the members.
         let first_logged = observed.past.as_ref().and_then(|past| Some(past.of(&group.name)?.members.first()?.at));
         let members_since = first_logged.map_or(seen_at, |at| seen_at.min(time::of(at) - 0.001));
-        self.member_events.retain(|event| time::of(event.at) <= members_since);
-        self.member_events.extend(event::of_members(&activity.members, members_since));
+        self.group_events.retain(|event| time::of(event.at) <= members_since);
+        self.group_events.extend(event::of_members(&activity.members, members_since));
 
         let (progress, _) = progress::of_group(observed, group, &rows, criteria);
         let mut ended = stalls::ended(observed, activity, &partitions, criteria, seen_at);
@@ -170,10 +181,18 @@ impl GroupTimeline {
         }
     }
 
+    /// Gives a moment for each time that the group stopped, on however many partitions.
+    fn stops(&self) -> Vec<Moment> {
+        let mut moments = Vec::from_iter(self.partitions.values().flat_map(|(stalls, _)| stalls.moments()));
+        moments.sort_by(|a, b| b.earliest.total_cmp(&a.earliest));
+        moments.dedup_by(|earlier, kept| earlier.latest >= kept.earliest);
+        moments
+    }
+
     fn finish(mut self, times: &RangeInclusive<Timestamp>) -> Option<Timeline> {
         self.points.start_at(*times.start());
         let start = self.points.all().first()?.at;
-        let mut events = self.member_events;
+        let mut events = self.group_events;
         for (place, (stalls, leaps)) in self.partitions {
             let kinds = stalls.events(time::of(start)).into_iter().chain(leaps.iter().map(event::of_leap));
             events.extend(kinds.map(|(at, kind)| Event {
@@ -182,6 +201,7 @@ impl GroupTimeline {
                 kind,
             }));
         }
+        events.extend(surges::events(&self.points));
         events.extend(self.points.peak().map(|(at, lag)| Event { at, partition: None, kind: EventKind::Peak { lag } }));
         events.retain(|event| times.contains(&event.at));
         events.sort_by_key(|event| event.at);

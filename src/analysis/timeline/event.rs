@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use crate::analysis::activity::Members;
 use crate::analysis::leaps::{Leap, Sign};
 use crate::analysis::time::{self, Time};
-use crate::snapshot::TopicPartition;
+use crate::snapshot::{Name, TopicPartition};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -17,7 +17,7 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum EventKind {
     /// The commit stopped while records waited, for longer than the group's commits do.
@@ -48,6 +48,16 @@ pub enum EventKind {
         members: usize,
     },
     Emptied,
+    /// The topic's input rose from one rate to the other, and lag began to grow.
+    TrafficSurge {
+        topic: Name,
+        before: f64,
+        after: f64,
+    },
+    /// So many other groups stopped at the same moment.
+    StoppedTogether {
+        others: usize,
+    },
     /// The greatest total lag.
     Peak {
         lag: i64,
@@ -62,7 +72,7 @@ pub enum Began {
 }
 
 impl EventKind {
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.into()
     }
 }

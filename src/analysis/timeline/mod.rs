@@ -5,6 +5,7 @@ mod event;
 mod points;
 mod report;
 mod stalls;
+mod surges;
 
 pub use super::leaps::Sign;
 pub use builder::{Span, Timeline, TimelineBuilder};

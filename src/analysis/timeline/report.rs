@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::builder::{Timeline, TimelineBuilder};
+use super::event::{Event, EventKind};
+use crate::analysis::incidents::{Incident, Kind};
 use crate::analysis::{GroupReport, Observations, Report, coverage};
 use crate::snapshot::{Fault, FaultKind, Name, Problem};
 use crate::words;
@@ -25,6 +27,7 @@ impl HistoryReport {
             }
             report.add_notes([coverage::cutoffs(past), coverage::cautions(past, observed)].concat());
         }
+        report.incidents.iter().for_each(|incident| add_shared_stop(&mut timelines, incident));
         let is_gone = |name: &&Name| report.groups.binary_search_by(|group| group.name.cmp(name)).is_err();
         let gone = words::some_of(timelines.keys().filter(is_gone));
         if !gone.is_empty() {
@@ -45,5 +48,18 @@ impl HistoryReport {
 
     pub fn timeline(&self, group: &GroupReport) -> Option<&Timeline> {
         self.timelines.get(&group.name)
+    }
+}
+
+/// A stop that lasts is known to be shared even with groups that have no timeline here.
+fn add_shared_stop(timelines: &mut BTreeMap<Name, Timeline>, incident: &Incident) {
+    let (Kind::StoppedTogether { .. }, Some(at)) = (&incident.kind, incident.since) else { return };
+    let kind = EventKind::StoppedTogether { others: incident.groups.len() - 1 };
+    for (_, Timeline { points, events }) in timelines.iter_mut().filter(|(name, _)| incident.has(name)) {
+        if points.all().first().zip(points.all().last()).is_some_and(|(first, last)| (first.at..=last.at).contains(&at))
+        {
+            events.retain(|it| it.kind.name() != kind.name() || it.at.duration_since(at).as_secs().abs() > 60);
+            events.insert(events.partition_point(|it| it.at < at), Event { at, partition: None, kind: kind.clone() });
+        }
     }
 }

@@ -7,10 +7,11 @@ use crate::analysis::activity::{GroupActivity, TimedCommit, up_to};
 use crate::analysis::age::MARKER;
 use crate::analysis::criteria::GroupCriteria;
 use crate::analysis::facts::{Backlog, Facts, GroupFacts, MemberCommits, Partition};
+use crate::analysis::incidents::moments::Moment;
 use crate::analysis::leaps::Leap;
 use crate::analysis::observations::Observations;
 use crate::analysis::rules::{self, Meaning, Verdict};
-use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT, LATE_INTERVALS, SAME_COMMIT, SLOW_COMMIT_INTERVAL};
+use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT, LATE_INTERVALS, RESTART, SAME_COMMIT, SLOW_COMMIT_INTERVAL};
 use crate::analysis::time::{self, Time};
 use crate::snapshot::{Isolation, Position, Read};
 
@@ -23,6 +24,8 @@ pub struct Stall {
     since: Time,
     /// Whether `since` is only the earliest time that is known.
     may_be_older: bool,
+    /// When the consumer stopped, as closely as its commit interval tells.
+    moment: Option<Moment>,
     /// This is the last time at which it was seen to last.
     until: Time,
     ended_at: Option<Time>,
@@ -44,6 +47,7 @@ impl Stall {
             offset: last.offset,
             since,
             may_be_older,
+            moment: Moment::of_stop(partition.commits, since, verdict.facts.interval),
             until: now,
             ended_at: None,
             is_habit: false,
@@ -84,6 +88,11 @@ impl Stalls {
             kept.until = if is_same { kept.until.max(later.until) } else { kept.until };
             is_same
         });
+    }
+
+    /// Gives the moments of the stalls that outlasted a restart.
+    pub fn moments(&self) -> impl Iterator<Item = Moment> {
+        self.0.iter().filter(|it| !it.is_habit && it.until - it.since > RESTART).filter_map(|stall| stall.moment)
     }
 
     /// `start` is the first time that is shown.

@@ -10,6 +10,7 @@ use super::wire::Reader;
 use crate::snapshot::{Record, TimestampType};
 
 const MAGIC: u8 = 2;
+const HEADER_BYTES: u32 = 61;
 
 // The bits of a batch's `attributes` field.
 const COMPRESSION: i16 = 0x07;
@@ -40,6 +41,7 @@ pub struct BatchRecord<'a> {
     pub raw: RawRecord<'a>,
     timestamp_type: TimestampType,
     headers: Reader<'a>,
+    stored_size: u32,
 }
 
 impl BatchRecord<'_> {
@@ -48,7 +50,8 @@ impl BatchRecord<'_> {
         let (RawRecord { offset, timestamp, key, value }, mut fields) = (&self.raw, self.headers);
         let headers = (0..fields.signed_varint()?).map(|_| Some((fields.record_bytes()??, fields.record_bytes()?)));
         let timestamp = timestamp.map(|at| (at, self.timestamp_type));
-        Some(Record::new(*offset, timestamp, *key, *value, headers.collect::<Option<Vec<_>>>()?))
+        let record = Record::new(*offset, timestamp, *key, *value, headers.collect::<Option<Vec<_>>>()?);
+        Some(Record { stored_size: Some(self.stored_size), ..record })
     }
 }
 
@@ -160,7 +163,13 @@ impl<'a> Batch<'a> {
         };
         let timestamp = timestamp_type.at(millis).map(|(at, _)| at);
         let (key, value) = (fields.record_bytes()?, fields.record_bytes()?);
-        Some(BatchRecord { raw: RawRecord { offset, timestamp, key, value }, timestamp_type, headers: fields })
+        let stored_size = (HEADER_BYTES + self.packed.len() as u32).div_ceil(self.count.max(1) as u32);
+        Some(BatchRecord {
+            raw: RawRecord { offset, timestamp, key, value },
+            timestamp_type,
+            headers: fields,
+            stored_size,
+        })
     }
 
     fn unpack(&self) -> Option<Cow<'a, [u8]>> {

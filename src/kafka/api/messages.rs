@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::{Batches, ErrorCode};
 use crate::snapshot::{
-    Isolation, KafkaRelease, Listing, Membership, Name, Placement, Protocol, Read, ShareLags, StoredCommit,
+    Isolation, KafkaRelease, Listing, Membership, Name, Placement, Protocol, Quota, Read, ShareLags, StoredCommit,
     TopicConfig, TopicPartition,
 };
 
@@ -136,6 +136,9 @@ pub struct TopicMetadata {
 pub struct DescribeConfigs {
     pub topics: Vec<Name>,
 }
+
+#[derive(Debug, Clone)]
+pub struct DescribeClientQuotas;
 
 /// This is DescribeConfigs for a broker's `offsets.retention.minutes`.
 #[derive(Debug, Clone)]
@@ -328,6 +331,7 @@ requests! {
     AllMetadata => Vec<(Name, Result<TopicMetadata, ErrorCode>)>,
     DescribeConfigs => Vec<(Name, Result<TopicConfig, ErrorCode>)>,
     DescribeOffsetsRetention => Duration,
+    DescribeClientQuotas => Vec<Quota>,
     ListOffsets => Vec<ListedOffset>,
     FetchFirstRecords => ByPartition<FoundRecords>,
     FetchBatches => ByPartition<Batches>,

@@ -50,6 +50,7 @@ macro_rules! only_for_direct_client {
     () => {
         AnyRequest::DescribeShareGroupOffsets(_)
             | AnyRequest::ListReplicaEnds(_)
+            | AnyRequest::DescribeClientQuotas(_)
             | AnyRequest::DescribeProducers(_)
             | AnyRequest::ListTransactions(_)
             | AnyRequest::DescribeTransactions(_)

@@ -7,6 +7,7 @@ use strum::VariantArray;
 use super::coordinators::{ByGroup, Coordinators, Question};
 use super::listing::GroupList;
 use super::{Cache, Dispatcher, share_state};
+use crate::config::Scope;
 use crate::kafka::api::{DescribeGroups, DescribeShareGroupOffsets, Error, GroupOffsets, OffsetFetch};
 use crate::snapshot::{Commits, GroupState, Membership, Name, Protocol, TopicPartition};
 
@@ -53,6 +54,7 @@ pub struct Members<'a> {
     question: Question<'a, DescribeGroups>,
     known: ByGroup<Membership>,
     wants_epochs: bool,
+    wants_subscriptions: bool,
 }
 
 impl<'a> Members<'a> {
@@ -62,8 +64,10 @@ impl<'a> Members<'a> {
         coordinators: &Coordinators,
         groups: impl Iterator<Item = &'g Name>,
         list: &'a GroupList,
-        wants_epochs: bool,
+        scope: &Scope,
     ) -> Self {
+        // Kafka's tool shows no subscription, so its stand-in is spared the direct client's login.
+        let (wants_epochs, wants_subscriptions) = (scope.epochs, !scope.consumer_groups_only);
         let (mut known, mut unknown) = (ByGroup::new(), Vec::new());
         for group in groups {
             let state = match list.groups.get(group) {
@@ -76,10 +80,14 @@ impl<'a> Members<'a> {
             };
             known.insert(group.clone(), Ok(Membership::without_members(state, list.protocol_of(group))));
         }
-        let build = |groups: &[Name]| {
+        let build = move |groups: &[Name]| {
             let of_protocol = |protocol| {
                 let has_it = |group: &&Name| list.protocol_of(group) == protocol;
-                DescribeGroups::new(groups.iter().filter(has_it).cloned().collect(), protocol)
+                DescribeGroups {
+                    groups: groups.iter().filter(has_it).cloned().collect(),
+                    protocol,
+                    is_in_full: wants_subscriptions,
+                }
             };
             Protocol::VARIANTS
                 .iter()
@@ -90,30 +98,25 @@ impl<'a> Members<'a> {
                 .filter(|it| !it.groups.is_empty())
                 .collect()
         };
-        Self { question: Question::start(dispatcher, coordinators, &unknown, true, build), known, wants_epochs }
+        Self {
+            question: Question::start(dispatcher, coordinators, &unknown, true, build),
+            known,
+            wants_epochs,
+            wants_subscriptions,
+        }
     }
 
-    pub fn finish(
-        mut self,
-        dispatcher: &mut Dispatcher,
-        coordinators: &mut Coordinators,
-        commits: &ByGroup<Commits>,
-    ) -> ByGroup<Membership> {
+    pub fn finish(mut self, dispatcher: &mut Dispatcher, coordinators: &mut Coordinators) -> ByGroup<Membership> {
         self.known.extend(self.question.finish(dispatcher, coordinators));
         // librdkafka drops the epochs of a KIP-848 group, and only its epoch shows that a static member has closed.
         let lacks_epochs = |it: &Membership| it.protocol == Some(Protocol::Consumer) && it.epochs.is_none();
         let has_static = |it: &Membership| it.members.iter().any(|member| member.instance_id.is_some());
-        // librdkafka drops subscriptions too, and only those show that a topic without an owner has been left.
-        let lacks_a_subscription = |group: &Name, it: &Membership| {
-            let is_owned =
-                |topic: &Name| it.members.iter().flat_map(|it| &it.partitions).any(|(name, _)| name == topic);
-            let mut topics = commits.get(group).into_iter().flatten().flat_map(Commits::topics);
-            it.subscription.is_none() && !it.members.is_empty() && !topics.all(is_owned)
-        };
+        // librdkafka drops subscriptions too. It has described the groups whose protocol was not known beforehand.
+        let lacks_a_subscription = |it: &Membership| self.wants_subscriptions && it.lacks_subscriptions();
         for protocol in [Protocol::Consumer, Protocol::Classic] {
-            let again = self.known.iter().filter(|(group, answer)| {
+            let again = self.known.iter().filter(|(_, answer)| {
                 let lacks =
-                    |it| (lacks_epochs(it) && (self.wants_epochs || has_static(it))) || lacks_a_subscription(group, it);
+                    |it| (lacks_epochs(it) && (self.wants_epochs || has_static(it))) || lacks_a_subscription(it);
                 answer.as_ref().is_ok_and(|it| it.protocol == Some(protocol) && lacks(it))
             });
             let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
@@ -125,7 +128,12 @@ impl<'a> Members<'a> {
             {
                 if let Some(Ok(known)) = self.known.get_mut(&group) {
                     match answer {
-                        Ok(described) if described.subscription.is_some() => *known = described,
+                        Ok(described)
+                            if described.epochs.is_some()
+                                || (protocol == Protocol::Classic && !described.lacks_subscriptions()) =>
+                        {
+                            *known = described
+                        }
                         _ => known.may_hide_departed = lacks_epochs(known) && has_static(known),
                     }
                 }

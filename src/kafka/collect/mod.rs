@@ -15,6 +15,7 @@ mod listing;
 mod logs;
 mod metadata;
 mod outcome;
+mod quotas;
 mod ranges;
 mod replicas;
 mod retry;
@@ -47,6 +48,7 @@ pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use first_records::FirstRecords;
 pub use metadata::{Topics, describe_unknown};
+pub use quotas::Quotas;
 pub use ranges::{OpenRanges, read_ranges};
 pub use search::{Searching, leader, search_backwards};
 pub use transactions::transactions;
@@ -214,19 +216,19 @@ fn measure(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, mut li
     // Log ends come only now. One that was read before its commit could be behind it, and look like negative lag.
     let taken_at = Timestamp::now();
     let answered = || commits.iter().filter_map(|(group, commits)| Some((group, commits.as_ref().ok()?)));
-    let members =
-        Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list, scope.epochs);
+    let members = Members::start(dispatcher, &cache.coordinators, answered().map(|(group, _)| group), &list, scope);
     dispatcher.transport.expect_partitions(answered().map(|(_, commits)| commits.count()).max().unwrap_or(0));
     let committed = answered().flat_map(|(_, commits)| to_measure(scope, commits.topics().collect()));
     let logs = logs.with(committed).measure(dispatcher);
     trace.step(format_args!("log offsets read"));
 
-    // Members may be assigned topics that have no commit yet.
-    let members = members.finish(dispatcher, &mut cache.coordinators, &commits);
+    // Members may be assigned, or subscribe to, topics that have no commit yet.
+    let members = members.finish(dispatcher, &mut cache.coordinators);
     let assigned = members.iter().flat_map(|(group, membership)| {
         let partitions = membership.iter().flat_map(|it| &it.members).flat_map(|member| &member.partitions);
         let committed = commits.get(group).into_iter().flatten().flat_map(Commits::topics);
-        to_measure(scope, partitions.map(|(topic, _)| topic).chain(committed).collect())
+        let unassigned = membership.iter().flat_map(|it| &it.unassigned_topics);
+        to_measure(scope, partitions.map(|(topic, _)| topic).chain(committed).chain(unassigned).collect())
     });
     let logs = logs.with(assigned).measure(dispatcher);
     trace.step(format_args!("members read"));

@@ -34,12 +34,13 @@ pub fn snapshot(
     parts: Parts,
     external: &[Group],
 ) -> Snapshot {
-    let Parts { taken_at, list, gaps, commits, mut members, topics } = parts;
+    let Parts { taken_at, list, gaps, commits, mut members, mut topics } = parts;
     if let Some(fault) = dispatcher.total_failure()
         && (scope.catalog.is_none() || !commits.is_empty())
     {
         return Snapshot::failed(taken_at, fault);
     }
+    drop_absent_subscriptions(&mut members, &commits, &mut topics, scope);
     let other_type = |group: &Name| list.groups.get(group)?.other_protocol_type.clone();
     // Connect's workers and the Schema Registry never commit. A group of any other type may.
     let (without_offsets, commits): (Vec<_>, Vec<_>) = commits.into_iter().partition(|(group, commits)| {
@@ -126,6 +127,28 @@ pub fn snapshot(
     check_topic_filters(scope, &mut snapshot, is_any_emptied);
     scope.restore(&mut snapshot, whole);
     snapshot
+}
+
+/// Members may subscribe to a topic that does not exist yet, or that we may not describe. No lag is missing there.
+fn drop_absent_subscriptions(
+    members: &mut ByGroup<Membership>,
+    commits: &ByGroup<Commits>,
+    topics: &mut BTreeMap<Name, Topic>,
+    scope: &Scope,
+) {
+    let is_absent = |name: &mut Name| {
+        let fault = topics.get(name).and_then(|topic| topic.partitions.as_ref().err());
+        fault.is_some_and(|it| matches!(it.kind, FaultKind::UnknownTopic | FaultKind::Authorization))
+    };
+    let mut absent = BTreeSet::new();
+    members.values_mut().flatten().for_each(|it| absent.extend(it.unassigned_topics.extract_if(.., is_absent)));
+    for name in absent {
+        let is_committed = commits.values().flatten().any(|it| !it.of_topic(&name).is_empty());
+        let mut assigned = members.values().flatten().flat_map(|it| &it.members).flat_map(|it| &it.partitions);
+        if !is_committed && !assigned.any(|(topic, _)| *topic == name) && !scope.topics.contains(&name) {
+            topics.remove(&name);
+        }
+    }
 }
 
 fn membership(

@@ -146,7 +146,14 @@ fn generation(mut value: Reader) -> Option<Generation> {
         value.skip_tagged_fields()?;
         // The group's leader writes the assignment, and may put anything into it.
         let partitions = if protocol_type == b"consumer" { classic_assignment(Reader::new(assigned)) } else { None };
-        Some(Member { consumer_id, client_id, instance_id, host, partitions: partitions.unwrap_or_default() })
+        Some(Member {
+            consumer_id,
+            client_id,
+            instance_id,
+            host,
+            partitions: partitions.unwrap_or_default(),
+            ..Member::default()
+        })
     })?;
     Some(Generation { number, members, session_timeout: longest_session.map(Duration::from_millis) })
 }
@@ -162,7 +169,7 @@ fn metadata(consumer_id: String, mut value: Reader) -> Option<Member> {
     version(&mut value, 0)?;
     let (instance_id, _rack) = (value.nullable_string()?.map(text), value.nullable_string()?);
     let (client_id, host) = (text(value.string()?), text(value.string()?));
-    Some(Member { consumer_id, client_id, instance_id, host, partitions: Vec::new() })
+    Some(Member { consumer_id, client_id, instance_id, host, ..Member::default() })
 }
 
 /// The inner `None` is for a static member that has closed.

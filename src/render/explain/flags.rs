@@ -58,6 +58,9 @@ pub(super) fn sentence(flag: Flag, place: &str, group: &GroupReport, row: &Row) 
             "No offset is stored for {place} yet, so it has no lag there. The log holds {}.",
             count(backlog, "offset")
         ),
+        Flag::NoCommit if row.is_changelog() => format!(
+            "The group commits nothing on {place}, which is compacted. It is taken for a changelog, and counts as no lag."
+        ),
         Flag::NoCommit => format!(
             "The group has no commit on {place}, so it has no lag there. The log holds {}, and auto.offset.reset decides whether a consumer reads them.",
             count(backlog, "offset")

@@ -6,7 +6,7 @@ use super::curve::Axis;
 use crate::analysis::Status;
 use crate::analysis::timeline::{Began, Event, EventKind, Sign};
 use crate::render::table::assignment;
-use crate::words::{count, duration, shorten};
+use crate::words::{count, duration, rate, shorten};
 
 /// Events of one kind on several partitions within this long are one.
 const SAME_MOMENT_SECONDS: f64 = 20.0;
@@ -117,6 +117,14 @@ fn entry(events: &[&Event], axis: Axis) -> Entry {
             (None, format!("{members} static members were replaced, and kept their partitions."))
         }
         EventKind::Emptied => (Some(Status::Warning), "The last member left.".to_owned()),
+        EventKind::TrafficSurge { ref topic, before, after } => (
+            Some(Status::Warning),
+            format!("Input on {topic} rose from {} to {} offsets a second.", rate(before), rate(after)),
+        ),
+        EventKind::StoppedTogether { others } => (
+            Some(Status::Critical),
+            format!("The group stopped at the same moment as {}.", count(others, "other group")),
+        ),
         EventKind::Peak { lag } => (None, format!("Total lag was at its greatest: {lag}.")),
     };
     Entry { at: events[0].at, kind: events[0].kind.name(), status, text }

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::partitions::Partition;
 use super::past::{Depth, GroupPast};
-use super::verdicts::{Finding, Violation};
+use super::verdicts::{Finding, Incident, Violation};
 use crate::analysis::{self, Flag, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, TopicPartition};
@@ -21,6 +21,7 @@ pub struct Document<'a> {
     taken_at: String,
     window_seconds: Option<f64>,
     complete: bool,
+    incidents: Vec<Incident<'a>>,
     groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     violations: Option<Vec<Violation<'a>>>,
@@ -35,6 +36,7 @@ impl<'a> Document<'a> {
             taken_at: time(report.taken_at),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
+            incidents: report.incidents.iter().map(Incident::new).collect(),
             groups,
             violations: report.violations.as_ref().map(|all| all.iter().map(Violation::new).collect()),
             errors: report.problems.iter().map(Error::new).collect(),
@@ -201,11 +203,14 @@ struct Member {
     total_lag: Option<i64>,
     max_lag: Option<i64>,
     partitions: Vec<PartitionName>,
+    subscription: Option<Vec<String>>,
 }
 
 impl Member {
-    fn new(MemberReport { member, partitions, totals }: MemberReport) -> Option<Self> {
+    fn new(report: MemberReport) -> Option<Self> {
+        let (subscription, MemberReport { member, partitions, totals }) = (report.subscription(), report);
         Some(Self {
+            subscription,
             identity: member?,
             status: totals.status.name(),
             complete: totals.complete,

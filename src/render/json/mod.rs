@@ -41,12 +41,12 @@ pub fn write(
     }
     // There can be half a million rows, so groups are turned into text on several cores, and put into the document.
     let document = serde_json::to_string(&Document::new(report, Vec::new()))?;
-    let (before, after) = document.split_once("[]").expect("the groups are the document's first list");
+    let (before, after) = document.rsplit_once(r#""groups":[]"#).expect("the document has an empty list of groups");
     let rows: usize = groups.iter().map(|group| group.rows.len()).sum();
     let runs = parallel::map_runs(&groups, ROWS_AT_ONCE * groups.len() / rows.max(1), |run| {
         serde_json::to_string(&Vec::from_iter(run.iter().copied().map(convert)))
     });
-    write!(out, "{before}[")?;
+    write_escaped(out, &format!(r#"{before}"groups":["#))?;
     for (index, list) in runs.enumerate() {
         let list = list?;
         write!(out, "{}", if index == 0 { "" } else { "," })?;

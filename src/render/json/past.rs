@@ -64,6 +64,8 @@ struct Event<'a> {
 impl<'a> Event<'a> {
     fn new(event: &'a timeline::Event) -> Self {
         let (topic, partition) = event.partition.as_ref().map(|(topic, partition)| (&**topic, *partition)).unzip();
+        let topic =
+            if let timeline::EventKind::TrafficSurge { topic, .. } = &event.kind { Some(&**topic) } else { topic };
         Self { at: time(event.at), kind: event.kind.name(), topic, partition }
     }
 }

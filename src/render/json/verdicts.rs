@@ -1,13 +1,57 @@
-//! The findings and violations within a document.
+//! The incidents, findings and violations within a document.
 
 use std::borrow::Cow;
 
 use serde::Serialize;
 
 use super::document::PartitionName;
+use crate::analysis::incidents::{self, Kind};
 use crate::analysis::{diagnose, gate};
 use crate::render::Invocation;
+use crate::snapshot::Name;
 use crate::words::{round, time};
+
+#[derive(Serialize)]
+pub struct Incident<'a> {
+    code: &'static str,
+    severity: &'static str,
+    summary: &'a str,
+    since: Option<String>,
+    groups: &'a [Name],
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    evidence: &'a [String],
+    cause: &'a str,
+    next_steps: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Subject<'a> {
+    Broker(i32),
+    Topic(&'a str),
+    Host(Option<&'a str>),
+}
+
+impl<'a> Incident<'a> {
+    pub fn new(incident: &'a incidents::Incident) -> Self {
+        Self {
+            code: incident.kind.code(),
+            severity: incident.severity.name(),
+            summary: &incident.summary,
+            since: incident.since.map(time),
+            groups: &incident.groups,
+            subject: match &incident.kind {
+                Kind::BrokerFault { broker } => Subject::Broker(*broker),
+                Kind::TrafficSurge { topic } => Subject::Topic(topic),
+                Kind::StoppedTogether { host } => Subject::Host(host.as_deref()),
+            },
+            evidence: &incident.evidence,
+            cause: &incident.cause,
+            next_steps: &incident.next_steps,
+        }
+    }
+}
 
 #[derive(Serialize)]
 pub struct Finding<'a> {

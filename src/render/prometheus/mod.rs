@@ -4,6 +4,7 @@
 
 mod cluster;
 mod groups;
+mod incidents;
 mod partitions;
 mod replicas;
 
@@ -45,6 +46,7 @@ pub fn write(
         if series == PartitionSeries::All {
             partitions::write_own(out, report)?;
         }
+        incidents::write(out, report)?;
         groups::write(out, report)?;
         cluster::write(out, report)?;
         if series >= PartitionSeries::Topics {

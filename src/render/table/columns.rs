@@ -138,6 +138,8 @@ pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>>
         C::number("LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)),
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
         C::text("ASSIGNMENT", |(_, it), cell| cell.text(&assignment(&it.partitions))).fit(Fit::Wrap),
+        C::text("SUBSCRIPTION", |(_, it), cell| cell.value(it.subscription().map(|names| names.join(","))))
+            .fit(Fit::Wrap),
     ]);
     columns
 }

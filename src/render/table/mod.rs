@@ -52,19 +52,20 @@ pub fn write(
 }
 
 /// A line for each group, with its findings by name. On a terminal, the healthy groups share one line.
-pub fn overview(out: &mut impl Write, screen: Screen, report: &Report) -> io::Result<()> {
+pub fn overview(out: &mut impl Write, screen: Screen, groups: &[&GroupReport], report: &Report) -> io::Result<()> {
     let is_folded = |group: &&GroupReport| {
         screen.width.is_some()
             && !report.is_handpicked
             && group.totals.status == Status::Ok
-            && group.findings.is_empty()
+            && group.findings.iter().all(|finding| finding.is_of_incident)
     };
-    let (healthy, others): (Vec<_>, Vec<_>) = report.worst_first().into_iter().partition(is_folded);
+    let (healthy, others): (Vec<_>, Vec<_>) = groups.iter().copied().partition(is_folded);
     of_groups(out, screen, &columns::overview(), others, report)?;
+    let other = if healthy.iter().all(|group| group.findings.is_empty()) { "" } else { "other " };
     match healthy.len() {
         0 => Ok(()),
-        1 => screen.item(out, "", &format!("{} is ok, with no finding.", healthy[0].name)),
-        count => screen.item(out, "", &format!("{count} groups are ok, with no finding.")),
+        1 => screen.item(out, "", &format!("{} is ok, with no {other}finding.", healthy[0].name)),
+        count => screen.item(out, "", &format!("{count} groups are ok, with no {other}finding.")),
     }
 }
 

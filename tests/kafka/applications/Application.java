@@ -9,14 +9,20 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.DoubleUnaryOperator;
 import java.util.function.UnaryOperator;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.Materialized;
+import org.apache.kafka.streams.state.Stores;
 
 /** One consumer group: its topics, what is written to them, and its members. */
 final class Application {
@@ -37,16 +43,29 @@ final class Application {
     this.stage = stage;
     this.name = name;
     this.writer = new Writer(stage, partitions, name.hashCode());
-    topic(name, count);
+    if (count > 0) {
+      topic(name, count);
+    }
   }
 
   /** Partitions are numbered through all topics, in the order in which these were added. */
   Application topic(String topic, int count) {
+    preparations.add(() -> stage.create(topic, count));
+    return reading(topic, count);
+  }
+
+  /** Like topic, with these replicas for each partition and the leader first. */
+  Application placed(String topic, Map<Integer, List<Integer>> replicas) {
+    preparations.add(() -> stage.create(new NewTopic(topic, replicas), replicas.size()));
+    return reading(topic, replicas.size());
+  }
+
+  /** Adds a topic that an earlier application has made. */
+  Application reading(String topic, int count) {
     for (int number = 0; number < count; number++) {
       partitions.add(new TopicPartition(topic, number));
       commits.put(new TopicPartition(topic, number), new OffsetAndMetadata(0));
     }
-    preparations.add(() -> stage.create(topic, count));
     return this;
   }
 
@@ -82,12 +101,30 @@ final class Application {
     return this;
   }
 
-  Application burst(double second, int partition, int count) {
+  /** The traffic is multiplied by this function of the second. */
+  Application shaped(DoubleUnaryOperator factor) {
+    writer.shape(factor);
+    return this;
+  }
+
+  /** From then on, the members whose client id is the group's name may read only so many bytes a second. */
+  Application quota(double second, double bytes) {
+    var client = new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, name));
+    var rate = new ClientQuotaAlteration.Op("consumer_byte_rate", bytes);
+    return at(second,
+      () -> stage.admin.alterClientQuotas(List.of(new ClientQuotaAlteration(client, List.of(rate)))).all().get());
+  }
+
+  Application at(double second, Stage.Task task) {
     tasks.add(() -> {
       Stage.sleep(second - Stage.now());
-      writer.writeNow(partition, count);
+      task.run();
     });
     return this;
+  }
+
+  Application burst(double second, int partition, int count) {
+    return at(second, () -> writer.writeNow(partition, count));
   }
 
   /** The record at this offset is one that no member can handle. */
@@ -137,6 +174,25 @@ final class Application {
       new KafkaStreams(builder.build(), new StreamsConfig(all)).start();
     });
     return this;
+  }
+
+  /** Kafka Streams, which starts then and takes over five minutes to restore a table of 80,000 records. */
+  Application restoring(double second, String protocol) {
+    String changelog = name + "-table-changelog";
+    preparations.add(() -> {
+      stage.create(changelog, 1);
+      new Writer(stage, List.of(new TopicPartition(changelog, 0)), 0).writePast(Duration.ofHours(1), 80_000);
+    });
+    return at(second, () -> {
+      StreamsBuilder builder = new StreamsBuilder();
+      builder.table(name, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()),
+        Materialized.as(Stores.inMemoryKeyValueStore("table")));
+      KafkaStreams streams = new KafkaStreams(builder.build(), new StreamsConfig(Map.of(
+        "bootstrap.servers", stage.bootstrap, "application.id", name, "group.protocol", protocol,
+        "state.dir", stage.data + "-streams")));
+      streams.setGlobalStateRestoreListener(new SlowRestore());
+      streams.start();
+    });
   }
 
   void prepare() throws Exception {

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.CloseOptions.GroupMembershipOperation;
 import org.apache.kafka.clients.consumer.CommitFailedException;
@@ -46,10 +47,17 @@ final class Member {
   private double pauseAt = NEVER;
   private int pausedPartition;
   private double delay;
+  private double slowAt = NEVER;
+  private double secondsPerSlowRecord;
+  private double failAt = NEVER;
+  private boolean takesLongOverBatches;
+  private OutOfOrder outOfOrder;
+  private final Random random;
 
   Member(Application application, int index) {
     this.application = application;
     this.index = index;
+    this.random = new Random(application.name.hashCode() + index);
     settings.putAll(Map.of("bootstrap.servers", application.stage.bootstrap, "group.id", application.name));
     settings.putAll(Map.of("client.id", application.name + "-" + index, "auto.offset.reset", "earliest"));
   }
@@ -143,6 +151,34 @@ final class Member {
     return committingEachPoll();
   }
 
+  Member slowingAt(double second, double millis) {
+    slowAt = second;
+    secondsPerSlowRecord = millis / 1000;
+    return this;
+  }
+
+  /** From then on its destination answers with errors. It retries for a while, ends, and backs off ever longer. */
+  Member failingAt(double second) {
+    failAt = second;
+    return committingEachPoll().restartingAfter(3);
+  }
+
+  /** Each poll takes 20 to 40 seconds. */
+  Member takingLongOverBatches() {
+    takesLongOverBatches = true;
+    return committingEachPoll();
+  }
+
+  Member workingOutOfOrder() {
+    outOfOrder = new OutOfOrder(random);
+    return with("enable.auto.commit", false);
+  }
+
+  /** It reaches the brokers through the proxy, which knows it by the start of its client id. */
+  Member behind(Proxy proxy, String kind) {
+    return with("bootstrap.servers", proxy.bootstrap()).with("client.id", kind + application.name + "-" + index);
+  }
+
   void run() throws InterruptedException {
     Stage.sleep(startAt);
     while (true) {
@@ -155,6 +191,7 @@ final class Member {
       var operation = leaves ? GroupMembershipOperation.DEFAULT : GroupMembershipOperation.REMAIN_IN_GROUP;
       consumer.close(CloseOptions.groupMembershipOperation(operation));
       Stage.sleep(period > 0 ? period - (Stage.now() - startAt) % period : restartDelay);
+      restartDelay = Stage.now() >= failAt ? Math.min(2 * restartDelay, 30) : restartDelay;
     }
   }
 
@@ -181,7 +218,16 @@ final class Member {
       }
       ConsumerRecords<byte[], byte[]> records = consumer.poll(Duration.ofSeconds(1));
       Stage.sleep(Stage.now() >= blockAt ? NEVER : 0);
-      handle(consumer, records);
+      if (Stage.now() >= failAt && !records.isEmpty()) {
+        Stage.sleep(random.nextDouble(2, 30));
+        throw new Crash();
+      }
+      Stage.sleep(takesLongOverBatches && !records.isEmpty() ? random.nextDouble(20, 40) : 0);
+      if (outOfOrder == null) {
+        handle(consumer, records);
+      } else {
+        outOfOrder.handle(consumer, records);
+      }
       hasRead |= !records.isEmpty();
       if (period > 0 && hasRead && consumer.assignment().stream().allMatch(it -> isCaughtUp(consumer, it))) {
         return;
@@ -205,6 +251,10 @@ final class Member {
         throw new Crash();
       }
       boolean isEarly = System.currentTimeMillis() - record.timestamp() < delay * 1000 && delay > 0;
+      if (record.topic().endsWith("-changelog")) {
+        // A framework reads its changelog only to restore state, and commits nothing there.
+        continue;
+      }
       // After a failure, the rest of the poll is left for the next one.
       hasFailed |= record.value()[0] == Writer.POISON;
       if (hasFailed || isEarly || again.containsKey(partition)) {
@@ -216,7 +266,7 @@ final class Member {
         done.put(partition, new OffsetAndMetadata(record.offset() + 1));
       }
     }
-    Stage.sleep(handled * secondsPerRecord);
+    Stage.sleep(handled * (Stage.now() >= slowAt ? secondsPerSlowRecord : secondsPerRecord));
     try {
       if (!done.isEmpty()) {
         consumer.commitSync(done);

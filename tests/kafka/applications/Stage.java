@@ -13,10 +13,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
- * Runs every application against one broker, for ten minutes at most.
+ * Runs every application of one set, for ten minutes at most.
  *
- * <p>Its arguments are the broker's address and its data folder. It prints "started" once the
- * backlogs are written. Every time in an application counts from that moment.
+ * <p>Its arguments are the brokers' addresses, the first one's data folder, and the set of applications.
+ * It prints "started" once the backlogs are written. Every time in an application counts from that moment.
  */
 public final class Stage {
   private static final double LONGEST_RUN_SECONDS = 600;
@@ -46,9 +46,16 @@ public final class Stage {
       Runtime.getRuntime().halt(1);
     });
     Stage stage = new Stage(arguments[0], Path.of(arguments[1]));
-    Healthy.addTo(stage);
-    Failing.addTo(stage);
-    HeldOut.addTo(stage);
+    switch (arguments[2]) {
+      case "causes" -> Causes.addTo(stage);
+      case "incidents" -> Incidents.addTo(stage);
+      case "brokers" -> Incidents.addThoseOfBrokersTo(stage);
+      default -> {
+        Healthy.addTo(stage);
+        Failing.addTo(stage);
+        HeldOut.addTo(stage);
+      }
+    }
     for (Application application : stage.applications) {
       application.prepare();
     }
@@ -59,7 +66,7 @@ public final class Stage {
     Runtime.getRuntime().halt(0);
   }
 
-  /** A group, and a topic of the same name. */
+  /** A group, and a topic of the same name unless it has no partitions. */
   Application application(String name, int partitions) {
     Application application = new Application(this, name, partitions);
     applications.add(application);
@@ -74,7 +81,13 @@ public final class Stage {
 
   /** Returns when the broker serves every partition, which is a moment after the topic exists. */
   void create(String topic, int count) throws Exception {
-    admin.createTopics(List.of(new NewTopic(topic, count, (short) 1))).all().get();
+    create(new NewTopic(topic, count, (short) 1), count);
+  }
+
+  void create(NewTopic settings, int count) throws Exception {
+    String topic = settings.name();
+    Map<String, String> policy = Map.of("cleanup.policy", topic.endsWith("-changelog") ? "compact" : "delete");
+    admin.createTopics(List.of(settings.configs(policy))).all().get();
     Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
     for (int number = 0; number < count; number++) {
       ends.put(new TopicPartition(topic, number), OffsetSpec.latest());

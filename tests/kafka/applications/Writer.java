@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.DoubleUnaryOperator;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -20,6 +21,7 @@ final class Writer {
   private final Random random;
   private final Map<Integer, Long> written = new HashMap<>();
   private final Map<Integer, Long> poisoned = new HashMap<>();
+  private DoubleUnaryOperator factor = second -> 1;
   private int bytes = 100;
   private String compression = "none";
 
@@ -32,6 +34,10 @@ final class Writer {
   void format(int size, String codec) {
     bytes = size;
     compression = codec;
+  }
+
+  void shape(DoubleUnaryOperator ofTheSecond) {
+    factor = ofTheSecond;
   }
 
   void poison(int partition, long offset) {
@@ -61,8 +67,11 @@ final class Writer {
       for (int partition = 0; partition < due.length; partition++) {
         double rate = rates[Math.min(partition, rates.length - 1)];
         while (rate > 0 && due[partition] <= Stage.now()) {
-          write(partition, System.currentTimeMillis() - Math.round(1000 * (Stage.now() - due[partition])));
-          due[partition] += random.nextExponential() / rate;
+          double times = factor.applyAsDouble(due[partition]);
+          if (times > 0) {
+            write(partition, System.currentTimeMillis() - Math.round(1000 * (Stage.now() - due[partition])));
+          }
+          due[partition] += random.nextExponential() / rate / (times > 0 ? times : 1);
         }
       }
       Stage.sleep(TICK_SECONDS);

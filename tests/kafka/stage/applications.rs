@@ -31,9 +31,14 @@ pub struct Applications {
 
 impl Cluster {
     pub fn applications(&self) -> Applications {
-        let java = self.java("Stage", &[&self.data().display().to_string()]);
+        let java = self.stage_set("applications");
         let members = LIBRDKAFKA_MEMBERS.iter().map(|&(group, millis, paused)| self.librdkafka(group, millis, paused));
         Applications { java, _members: members.collect() }
+    }
+
+    /// Starts one of the sets that `Stage.java` names.
+    pub fn stage_set(&self, set: &str) -> Running {
+        self.java("Stage", &[&self.data().display().to_string(), set])
     }
 
     /// Starts streams, share and transactional clients. `Kinds.java` says how to name them.

@@ -35,6 +35,7 @@ pub struct Scene {
     logged_until: Option<i64>,
     idle_members: usize,
     name: &'static str,
+    pub quotas: Result<Vec<Quota>, Fault>,
     pub criteria: Criteria,
 }
 
@@ -70,6 +71,7 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         logged_until: None,
         idle_members: 0,
         name: "g",
+        quotas: Ok(Vec::new()),
         criteria: Criteria::default(),
     }
 }
@@ -139,6 +141,8 @@ impl Scene {
             instance_id: None,
             host: "/10.0.0.1".to_owned(),
             partitions,
+            subscription: Some(Subscription::of((!name.starts_with("idle")).then(|| "t".into()))),
+            ..Member::default()
         };
         for (index, part) in (0..).zip(&self.parts) {
             if let Some(commit) = (part.commit)(second) {
@@ -157,9 +161,7 @@ impl Scene {
         members.extend((0..self.idle_members).map(|number| member(&format!("idle-{number}"), Vec::new())));
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let members = members.into_iter().map(Arc::new).collect();
-        let subscription = Some(Arc::new(Subscription::default()));
-        let membership =
-            Ok(Membership { members, subscription, ..Membership::without_members(state, Some(Protocol::Classic)) });
+        let membership = Ok(Membership { members, ..Membership::without_members(state, Some(Protocol::Classic)) });
         let partitions = Ok(self.parts.iter().map(|part| part.partition(second)).collect());
         Snapshot {
             taken_at: time(second),

@@ -174,7 +174,7 @@ impl Part {
             }
             false => Read::Denied(Written::default()),
             true if offset >= limit => Read::NothingBefore(limit),
-            true => Read::Record(Record { offset, timestamp, size: 90, content: None }),
+            true => Read::Record(Record { offset, timestamp, size: 90, stored_size: Some(100), content: None }),
         }
     }
 }

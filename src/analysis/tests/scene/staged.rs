@@ -56,6 +56,7 @@ impl Cluster for Staged<'_> {
             search: self.search_logs(&round.searches),
             reads: self.read(&round.reads, look),
             configs: self.configs(&round.configs),
+            quotas: round.quotas.then(|| self.scene.quotas.clone()),
         }
     }
 

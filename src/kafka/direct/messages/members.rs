@@ -1,6 +1,6 @@
 //! The members of each kind of group.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::groups::{is_of_consumers, state};
@@ -8,46 +8,44 @@ use super::{Answer, Api, Names, assigned, error, usual};
 use crate::kafka::api::DEPARTED_EPOCH;
 use crate::kafka::api::wire::Reader;
 use crate::snapshot::{
-    Epochs, GroupState, Member, MemberEpoch, Membership, Protocol, Subscription, Tasks, TopicPartition, Topology,
+    Epochs, GroupState, Member, MemberEpoch, Membership, Protocol, Restore, Subscription, Tasks, TopicPartition,
+    Topology,
 };
 
 pub fn classic_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, group, state, protocol_type, assignor) =
         (error(body)?, body.text()?, body.text()?, body.text()?, body.text()?);
-    let mut subscription = Some(Subscription::default());
     let members = body.structs(|it| {
         let (id, instance, client, host) = (it.text()?, it.nullable_string()?, it.text()?, it.text()?);
         let (mut subscribed, mut assignment) = (Reader::new(it.bytes()?), Reader::new(it.bytes()?));
-        match (subscribed.i16().and_then(|_version| subscribed.list(|it| names.read(it))), &mut subscription) {
-            (Some(topics), Some(subscription)) => subscription.topics.extend(topics),
-            _ => subscription = None,
-        }
+        let topics = subscribed.i16().and_then(|_version| subscribed.list(|it| names.read(it)));
+        let subscription = topics.map(Subscription::of);
         // Any member can write any bytes here, so they may be undecodable in a sound response.
         let partitions = match assignment.left() {
             0 => Some(Vec::new()),
             _ => assignment.i16().and_then(|_version| assignment.list(|topic| assigned(topic, names))),
         };
-        Some(partitions.map(|partitions| member(id, instance, client, host, partitions)))
+        Some(
+            partitions
+                .map(|partitions| Member { subscription, ..member(id, instance, client, host, partitions) }.into()),
+        )
     })?;
     let _authorized_operations = body.i32()?;
     let members = if is_of_consumers(protocol_type) { members.into_iter().collect::<Option<_>>() } else { None };
     let membership = members.and_then(|members| membership(state, Protocol::Classic, assignor, members));
-    Some((group, usual(error, membership.map(|it| Membership { subscription: subscription.map(Arc::new), ..it }))))
+    Some((group, usual(error, membership.map(with_unassigned_topics))))
 }
 
 pub fn consumer_group<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
     let (group_epoch, target_assignment, assignor) = (body.i32()?, body.i32()?, body.text()?);
     let mut epochs = Epochs { group: group_epoch, target_assignment, members: BTreeMap::new() };
-    let mut subscription = Subscription::default();
     let members = body.structs(|it| {
         let (id, instance, _rack, epoch) = (it.text()?, it.nullable_string()?, it.nullable_string()?, it.i32()?);
         let (client, host, topics, pattern) =
             (it.text()?, it.text()?, it.list(|it| names.read(it))?, it.nullable_string()?);
-        subscription.topics.extend(topics);
-        subscription
-            .patterns
-            .extend(pattern.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(it).into_owned()));
+        let pattern = pattern.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(it).into_owned());
+        let subscription = Some(Subscription { topics: topics.into_iter().collect(), pattern }.into());
         let (current, target_assignment) = (assignment(it, names)?, sorted(assignment(it, names)?));
         let is_upgraded = match if api == Api::CONSUMER_GROUP_DESCRIBE { it.array()? } else { [0xff] } {
             [0] => Some(false),
@@ -55,28 +53,24 @@ pub fn consumer_group<'a>(body: &mut Reader<'a>, api: Api, names: &mut Names<'a>
             _ => None,
         };
         epochs.members.insert(id.to_owned(), MemberEpoch { epoch, target_assignment, is_upgraded });
-        Some((member(id, instance, client, host, current), epoch))
+        Some((Member { subscription, ..member(id, instance, client, host, current) }.into(), epoch))
     })?;
     let (_authorized_operations, epochs) = (body.i32()?, Some(Arc::new(epochs)));
     let membership = membership_by_epoch(state, Protocol::Consumer, assignor, members);
-    Some((
-        group,
-        usual(error, membership.map(|it| Membership { epochs, subscription: Some(subscription.into()), ..it })),
-    ))
+    Some((group, usual(error, membership.map(|it| with_unassigned_topics(Membership { epochs, ..it })))))
 }
 
 pub fn share_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Answer<'a, Membership>> {
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
     let (_group_epoch, _assignment_epoch, assignor) = (body.i32()?, body.i32()?, body.text()?);
-    let mut subscription = Subscription::default();
     let members = body.structs(|it| {
         let (id, _rack, _epoch, client, host) = (it.text()?, it.nullable_string()?, it.i32()?, it.text()?, it.text()?);
-        subscription.topics.extend(it.list(|it| names.read(it))?);
-        Some(member(id, None, client, host, assignment(it, names)?))
+        let subscription = Some(Subscription::of(it.list(|it| names.read(it))?));
+        Some(Member { subscription, ..member(id, None, client, host, assignment(it, names)?) }.into())
     })?;
     let _authorized_operations = body.i32()?;
     let membership = membership(state, Protocol::Share, assignor, members);
-    Some((group, usual(error, membership.map(|it| Membership { subscription: Some(subscription.into()), ..it }))))
+    Some((group, usual(error, membership)))
 }
 
 fn assignment<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Vec<Vec<TopicPartition>>> {
@@ -91,33 +85,54 @@ pub fn streams_group<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option
     let (error, _words, group, state) = (error(body)?, body.nullable_string()?, body.text()?, body.text()?);
     let (_group_epoch, _assignment_epoch) = (body.i32()?, body.i32()?);
     let (topology, mut room) = (body.nullable_struct(|it| topology(it, names))?.unwrap_or_default(), MOST_PARTITIONS);
+    let subscription = Subscription::of(topology.0.values().flatten().cloned());
     let members = body.structs(|it| {
         let (id, epoch, instance, _rack) = (it.text()?, it.i32()?, it.nullable_string()?, it.nullable_string()?);
         let (client, host, _topology_epoch, _process) = (it.text()?, it.text()?, it.i32()?, it.string()?);
         let _endpoint = it.nullable_struct(|it| it.string().and(it.i16()))?;
         let _client_tags = skip_pairs(it)?;
-        for _task_offsets in 0..2 {
-            it.structs(|it| it.string().and(it.array::<12>()).map(drop))?;
-        }
+        let (offsets, ends) = (task_offsets(it)?, task_offsets(it)?);
         let (active, _target, _is_classic) = (active_tasks(it)?, active_tasks(it)?, it.array::<1>()?);
         let partitions: Vec<_> = active.iter().flat_map(|tasks| topology.partitions(tasks)).take(room + 1).collect();
         room = room.checked_sub(partitions.len())?;
-        Some((member(id, instance, client, host, vec![partitions]), epoch))
+        let (subscription, restores) = (Some(subscription.clone()), restores(&topology, &active, &offsets, &ends));
+        Some((Member { subscription, restores, ..member(id, instance, client, host, vec![partitions]) }.into(), epoch))
     })?;
-    let topics = topology.0.values().flatten().cloned().collect();
-    let subscription = Some(Arc::new(Subscription { topics, ..Subscription::default() }));
     let (_authorized_operations, topology) = (body.i32()?, Some(Arc::new(topology)));
     Some((
         group,
         usual(
             error,
-            membership_by_epoch(state, Protocol::Streams, "", members).map(|it| Membership {
-                topology,
-                subscription,
-                ..it
-            }),
+            membership_by_epoch(state, Protocol::Streams, "", members).map(|it| Membership { topology, ..it }),
         ),
     ))
+}
+
+/// Offsets in changelogs, by subtopology and task.
+type TaskOffsets<'a> = BTreeMap<(&'a str, i32), i64>;
+
+fn task_offsets<'a>(body: &mut Reader<'a>) -> Option<TaskOffsets<'a>> {
+    Some(body.structs(|it| Some(((it.text()?, it.i32()?), it.i64()?)))?.into_iter().collect())
+}
+
+/// A member reports the greatest `i64` for an end that it does not know yet.
+fn restores(
+    topology: &Topology,
+    active: &[Tasks],
+    offsets: &TaskOffsets,
+    ends: &TaskOffsets,
+) -> BTreeMap<TopicPartition, Restore> {
+    let mut restores = BTreeMap::new();
+    for (id, number) in active.iter().flat_map(|(id, numbers)| numbers.iter().map(move |number| (id, *number))) {
+        if let (Some(&offset), Some(&end)) = (offsets.get(&(id, number)), ends.get(&(id, number)))
+            && (0..end).contains(&offset)
+            && end < i64::MAX
+        {
+            let task = (id.clone(), vec![number]);
+            restores.extend(topology.partitions(&task).map(|partition| (partition, Restore { offset, end })));
+        }
+    }
+    restores
 }
 
 fn topology<'a>(body: &mut Reader<'a>, names: &mut Names<'a>) -> Option<Topology> {
@@ -148,16 +163,21 @@ fn active_tasks(body: &mut Reader) -> Option<Vec<Tasks>> {
     body.skip_tagged_fields().map(|()| active)
 }
 
-fn member(
-    id: &str,
-    instance: Option<&[u8]>,
-    client: &str,
-    host: &str,
-    topics: Vec<Vec<TopicPartition>>,
-) -> Arc<Member> {
+fn member(id: &str, instance: Option<&[u8]>, client: &str, host: &str, topics: Vec<Vec<TopicPartition>>) -> Member {
     let partitions = sorted(topics);
     let instance_id = instance.filter(|id| !id.is_empty()).map(|id| String::from_utf8_lossy(id).into_owned());
-    Arc::new(Member { consumer_id: id.into(), client_id: client.into(), instance_id, host: host.into(), partitions })
+    let (consumer_id, client_id, host) = (id.into(), client.into(), host.into());
+    Member { consumer_id, client_id, instance_id, host, partitions, ..Member::default() }
+}
+
+/// During a rebalance, topics are without an owner only for the moment.
+fn with_unassigned_topics(membership: Membership) -> Membership {
+    let members = || membership.with_departed().take_while(|_| membership.state == GroupState::Stable);
+    let mut topics: BTreeSet<_> = members().flat_map(|it| &it.subscription).flat_map(|it| &it.topics).collect();
+    for same_topic in members().flat_map(|member| member.partitions.chunk_by(|a, b| a.0 == b.0)) {
+        topics.remove(&same_topic[0].0);
+    }
+    Membership { unassigned_topics: topics.into_iter().cloned().collect(), ..membership }
 }
 
 fn sorted(topics: Vec<Vec<TopicPartition>>) -> Vec<TopicPartition> {

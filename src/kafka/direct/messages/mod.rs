@@ -8,6 +8,7 @@ mod fetch;
 mod groups;
 mod members;
 mod offsets;
+mod quotas;
 mod transactions;
 
 use std::collections::{BTreeMap, HashMap};
@@ -47,6 +48,7 @@ impl Api {
     /// This is the first version that a broker answers with zstd batches, and the last that it never refers to a follower.
     pub const FETCH: Self = Self { key: 1, version: 10, is_flexible: false };
     pub const DESCRIBE_CONFIGS: Self = Self { key: 32, version: 1, is_flexible: false };
+    pub const DESCRIBE_CLIENT_QUOTAS: Self = Self { key: 48, version: 0, is_flexible: false };
     pub const DESCRIBE_PRODUCERS: Self = Self { key: 61, version: 0, is_flexible: true };
     pub const LIST_TRANSACTIONS: Self = Self { key: 66, version: 0, is_flexible: true };
     pub const DESCRIBE_TRANSACTIONS: Self = Self { key: 65, version: 0, is_flexible: true };
@@ -87,6 +89,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
         AnyRequest::FetchFirstRecords(_) | AnyRequest::FetchBatches(_) => &[Api::FETCH],
         AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
         AnyRequest::DescribeConfigs(_) => &[Api::DESCRIBE_CONFIGS],
+        AnyRequest::DescribeClientQuotas(_) => &[Api::DESCRIBE_CLIENT_QUOTAS],
         AnyRequest::DescribeProducers(_) => &[Api::DESCRIBE_PRODUCERS],
         AnyRequest::ListTransactions(_) => &[Api::LIST_TRANSACTIONS],
         AnyRequest::DescribeTransactions(_) => &[Api::DESCRIBE_TRANSACTIONS],
@@ -130,6 +133,8 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
             write_partitions(body.raw(&replica_id.to_be_bytes()).raw(FALSE), &it.partitions, &(-1_i64).to_be_bytes());
         }
         AnyRequest::DescribeConfigs(it) => configs::encode(&it.topics, body),
+        // A filter that is empty and not strict matches every quota.
+        AnyRequest::DescribeClientQuotas(_) => _ = body.count(Some(0)).raw(FALSE),
         AnyRequest::DescribeProducers(it) => write_partitions(body, &it.partitions, &[]),
         // The filter on states is empty.
         AnyRequest::ListTransactions(it) => {
@@ -209,6 +214,7 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             Some(Ok(AnyResponse::ListReplicaEnds(by_partition(body, names, offsets::replica_end)?)))
         }
         AnyRequest::DescribeConfigs(_) => Some(Ok(AnyResponse::DescribeConfigs(body.list(configs::topic)?))),
+        AnyRequest::DescribeClientQuotas(_) => Some(quotas::all(body)?.map(AnyResponse::DescribeClientQuotas)),
         AnyRequest::DescribeProducers(_) => {
             Some(Ok(AnyResponse::DescribeProducers(by_partition(body, names, transactions::producers)?)))
         }

@@ -6,7 +6,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, StrBytes};
 use crate::kafka::api::wire::Writer;
 use crate::kafka::api::*;
 use crate::kafka::direct::messages::{Api, decode, encode, whole};
-use crate::snapshot::{GroupState, Listing, Member, Membership, Name, Protocol};
+use crate::snapshot::{GroupState, Listing, Member, Membership, Name, Protocol, Subscription};
 
 pub fn text(text: &str) -> StrBytes {
     StrBytes::from_string(text.to_owned())
@@ -113,12 +113,15 @@ fn stable(protocol: Protocol) -> Option<Result<Vec<Result<Membership, ErrorCode>
         instance_id: Some("pod".into()),
         host: "/host".into(),
         partitions: vec![("t".into(), 0), ("t".into(), 2)],
+        subscription: Some(Subscription::of(["t".into(), "u".into()])),
+        ..Member::default()
     };
     let group = Membership {
         state: GroupState::Stable,
         protocol: Some(protocol),
         assignor: Some("range".into()),
         members: vec![member.into()],
+        unassigned_topics: vec!["u".into()],
         ..Membership::default()
     };
     Some(Ok(vec![Ok(group), Err(ErrorCode::NOT_COORDINATOR)]))
@@ -132,6 +135,8 @@ fn a_classic_group_is_described_unless_it_is_unusual() {
         theirs::ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic.with_partitions(vec![2, 0])]);
     let member = DescribedGroupMember::default().with_member_id(text("id")).with_client_id(text("client"));
     let member = member.with_group_instance_id(Some(text("pod"))).with_client_host(text("/host"));
+    let subscription = theirs::ConsumerProtocolSubscription::default().with_topics(vec![text("t"), text("u")]);
+    let member = member.with_member_metadata([&[0, 3], &bytes_of(&subscription, 3)[..]].concat().into());
     let assigned = |bytes: Vec<u8>| vec![member.clone().with_member_assignment(bytes.into())];
     let group = |index: usize| DescribedGroup::default().with_group_id(ids().remove(index));
     let sound = group(0)
@@ -161,7 +166,9 @@ fn a_kip_848_group_has_its_current_assignment() {
         .with_member_id(text("id"))
         .with_client_id(text("client"))
         .with_client_host(text("/host"));
-    let member = member.with_instance_id(Some(text("pod"))).with_subscribed_topic_names(vec![TopicName(text("t"))]);
+    let member = member
+        .with_instance_id(Some(text("pod")))
+        .with_subscribed_topic_names(vec![TopicName(text("t")), TopicName(text("u"))]);
     let member = member.with_assignment(assignment(vec![2, 0])).with_target_assignment(assignment(vec![1]));
     let group = |index: usize| kip::DescribedGroup::default().with_group_id(ids().remove(index));
     let first = group(0).with_group_state(text("Stable")).with_assignor_name(text("range")).with_members(vec![member]);
@@ -172,6 +179,5 @@ fn a_kip_848_group_has_its_current_assignment() {
     let mut described = exchange(request, Api::CONSUMER_GROUP_DESCRIBE, expected, response);
     let first = described.iter_mut().flatten().flatten().flatten().next().unwrap();
     assert_eq!(first.epochs.take().unwrap().members["id"].target_assignment, [("t".into(), 1)]);
-    assert_eq!(first.subscription.take().unwrap().topics, ["t".into()].into());
     assert_eq!(described, stable(Protocol::Consumer));
 }

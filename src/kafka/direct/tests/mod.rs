@@ -5,5 +5,6 @@ mod fetch;
 mod guarded_broker;
 mod messages;
 mod partitions;
+mod quotas;
 mod scram;
 mod share;

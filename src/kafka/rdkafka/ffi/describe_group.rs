@@ -82,6 +82,7 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> Member {
             instance_id: text(rd::rd_kafka_MemberDescription_group_instance_id(member)).filter(|id| !id.is_empty()),
             host: text(rd::rd_kafka_MemberDescription_host(member)).unwrap_or_default(),
             partitions,
+            ..Member::default()
         }
     }
 }

@@ -1,0 +1,148 @@
+//! What changed when lag began to grow: the input, the pace of the consumer, or neither.
+//!
+//! Until then the consumer had kept up or gained, so its commits bound the earlier input without any timestamp.
+
+use super::activity::offset_at;
+use super::facts::{MemberCommits, Partition};
+use super::thresholds::*;
+use super::time::Time;
+use super::trend::{self, Trough};
+use crate::snapshot::Name;
+
+/// The earlier rates are measured over at most this long, in steps of at least the second length.
+const LONGEST_BEFORE: f64 = 300.0;
+const STEP: f64 = 20.0;
+
+/// So many offsets in so many seconds.
+#[derive(Debug, Clone, Copy)]
+struct Rate {
+    offsets: f64,
+    seconds: f64,
+}
+
+impl Rate {
+    fn per_second(self) -> f64 {
+        self.offsets / self.seconds
+    }
+
+    /// Whether it is `factor` times the other, and also above it by more than records that come by chance explain.
+    fn exceeds(self, other: Self, factor: f64) -> bool {
+        let chance = |rate: Self| 2.0 * (rate.offsets + 1.0).sqrt() / rate.seconds;
+        self.per_second() >= factor * other.per_second()
+            && self.per_second() - chance(self) > other.per_second() + chance(other)
+    }
+}
+
+/// A rate in offsets a second, before and after the moment at which lag began to grow.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Shift {
+    pub since: Time,
+    pub before: f64,
+    pub after: f64,
+}
+
+/// The moment at which lag began to grow, and the spans on either side that are compared.
+pub struct Onset {
+    at: Time,
+    /// The ends of the steps before it, the latest first.
+    steps: Vec<Time>,
+    after: (Time, Time),
+}
+
+impl Onset {
+    /// `times` are those at which the commits are known, in order.
+    pub fn find(lags: &[Trough], times: impl DoubleEndedIterator<Item = Time>) -> Option<Self> {
+        let (last, least) = (lags.last()?, lags.iter().map(|it| it.lag).reduce(f64::min)?);
+        let noise = CHANCE_RECORDS.max((last.lag - least) / 20.0);
+        let low = lags.iter().rposition(|it| it.lag <= least + noise)?;
+        let first = lags.get(low + 1).filter(|first| last.at - first.at >= STEP && last.lag > first.lag)?;
+        // Lag is known only at a few times, so its growth is drawn back to where it began.
+        let growth = (last.lag - first.lag) / (last.at - first.at);
+        let earliest = lags[low].at - (lags[low].lag - least) / growth;
+        let at = (first.at - (first.lag - least) / growth).max(earliest);
+
+        let mut steps = Vec::<Time>::new();
+        for time in times.rev().skip_while(|time| *time > at - CLOCK_SKEW) {
+            if steps.first().is_some_and(|latest| latest - time > LONGEST_BEFORE) {
+                break;
+            }
+            steps.extend(steps.last().is_none_or(|later| later - time >= STEP).then_some(time));
+        }
+        (steps.len() > 1).then_some(Self { at, steps, after: (first.at, last.at) })
+    }
+
+    fn rate(count: &impl Fn(Time, Time) -> f64, (from, to): (Time, Time)) -> Rate {
+        Rate { offsets: count(from, to), seconds: to - from }
+    }
+
+    fn before(&self) -> (Time, Time) {
+        (self.steps[self.steps.len() - 1], self.steps[0])
+    }
+
+    fn shift(&self, before: Rate, after: Rate) -> Shift {
+        Shift { since: self.at, before: before.per_second(), after: after.per_second() }
+    }
+
+    /// Each function counts the offsets from one time to another. Input that comes in bursts, or after a silence, has
+    /// surged only if it is far above the busiest of the earlier steps.
+    pub fn surge(&self, earlier: impl Fn(Time, Time) -> f64, written: impl Fn(Time, Time) -> f64) -> Option<Shift> {
+        let (before, after) = (Self::rate(&earlier, self.before()), Self::rate(&written, self.after));
+        let mut steps = self.steps.windows(2).map(|ends| Self::rate(&earlier, (ends[1], ends[0])));
+        let has_surged = after.exceeds(before, SURGE) && steps.all(|step| after.exceeds(step, SURGE * 2.0 / 3.0));
+        has_surged.then(|| self.shift(before, after))
+    }
+
+    fn slowdown(&self, handled: impl Fn(Time, Time) -> f64) -> Option<Shift> {
+        let (before, after) = (Self::rate(&handled, self.before()), Self::rate(&handled, self.after));
+        before.exceeds(after, 1.0 / SLOWED_DOWN).then(|| self.shift(before, after))
+    }
+}
+
+/// What changed for a member that falls behind. The default is that nothing is seen to have changed.
+#[derive(Debug, Clone, Default)]
+pub struct Change {
+    pub slowdown: Option<Shift>,
+    /// Those of its topics whose input has surged, with the rates of all their partitions.
+    pub surges: Vec<(Name, Shift)>,
+}
+
+impl Change {
+    /// `all` are the partitions of its group, sorted by topic.
+    pub fn of(member: &MemberCommits, all: &[Partition], now: Time) -> Self {
+        let lags = trend::troughs(member, now, span(member));
+        let Some(onset) = Onset::find(&lags, member.times.iter().map(|commit| commit.at)) else {
+            return Self::default();
+        };
+        let surge = |topic: &[Partition]| {
+            let own = || member.partitions.iter().copied().filter(|it| it.topic == topic[0].topic);
+            onset.surge(|from, to| committed(own(), from, to), |from, to| written(own(), from, to))?;
+            let shift =
+                onset.surge(|from, to| committed(topic.iter(), from, to), |from, to| written(topic.iter(), from, to));
+            Some((topic[0].topic.clone(), shift?))
+        };
+        Self {
+            slowdown: onset.slowdown(|from, to| member.advance(from, to)),
+            surges: all.chunk_by(|a, b| a.topic == b.topic).filter_map(surge).collect(),
+        }
+    }
+}
+
+/// How many seconds of a member's past show the time before its oldest record came.
+pub fn span(member: &MemberCommits) -> f64 {
+    TREND_SPAN + member.age().unwrap_or(0.0)
+}
+
+/// A partition whose commit is unknown at either time counts as endlessly busy, so that nothing seems to have surged.
+fn committed<'a>(partitions: impl Iterator<Item = &'a Partition<'a>>, from: Time, to: Time) -> f64 {
+    let advance = |it: &Partition| Some((offset_at(it.commits, to)? - offset_at(it.commits, from)?).max(0) as f64);
+    partitions.filter(|it| it.has_commit).map(|it| advance(it).unwrap_or(f64::INFINITY)).sum()
+}
+
+/// The logs of a member that keeps up were not searched, and its commits stand for them.
+fn written<'a>(partitions: impl Iterator<Item = &'a Partition<'a>>, from: Time, to: Time) -> f64 {
+    let of_partition = |it: &Partition| match it.backlog {
+        Some(backlog) if !backlog.is_young => Some(it.ends.estimate(to)? - it.ends.estimate(from)?),
+        _ => Some((offset_at(it.commits, to)? - offset_at(it.commits, from)?) as f64),
+    };
+    partitions.filter(|it| it.has_commit).filter_map(of_partition).sum::<f64>().max(0.0)
+}

@@ -1,0 +1,111 @@
+//! Finds the stops that came at the same moment, and says how often chance would do that.
+//!
+//! On a large cluster, something stops all the time. So a few stops at one moment mean a shared cause only if few other
+//! groups stopped around then.
+
+use crate::analysis::activity::TimedCommit;
+use crate::analysis::thresholds::SLOW_COMMIT_INTERVAL;
+use crate::analysis::time::Time;
+
+/// A cause that is shared reaches its groups within a few seconds.
+const SPREAD: f64 = 2.5;
+/// Other stops are counted within each of these distances in seconds, and the busiest span is believed.
+const SURROUNDINGS: [f64; 4] = [60.0, 180.0, 900.0, 3600.0];
+/// Where no other group has stopped, each is taken to stop about once in this long.
+const DAY: f64 = 86_400.0;
+/// A coincidence is believed if chance would make one like it in fewer than this share of looks.
+pub const UNLIKELY: f64 = 0.001;
+pub const LEAST_GROUPS: usize = 3;
+/// Only the largest sets are tried.
+const MOST_TRIES: usize = 20;
+
+/// The span in which a consumer stopped.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub earliest: Time,
+    pub latest: Time,
+}
+
+impl Moment {
+    /// A consumer that blocks makes its last commit up to an interval before that. One that commits in the background
+    /// makes it up to an interval later. Where the habit is unknown, the last gaps between the `commits` stand for it.
+    ///
+    /// While no record comes, a consumer may stop at any time. After a long silence there is therefore no moment.
+    pub fn of_stop(commits: &[TimedCommit], waits_since: Time, interval: Option<f64>) -> Option<Self> {
+        let last = commits.last().filter(|last| last.is_move())?;
+        let gaps =
+            commits.windows(2).rev().take(2).filter(|pair| pair[0].is_move()).map(|pair| pair[1].at - pair[0].at);
+        let interval = interval.or(gaps.reduce(f64::max).map(|gap| gap.min(SLOW_COMMIT_INTERVAL)))?;
+        let (earliest, latest) = (last.after - interval - SPREAD, waits_since.max(last.at) + interval + SPREAD);
+        (waits_since - last.at <= interval + SLOW_COMMIT_INTERVAL).then_some(Self { earliest, latest })
+    }
+
+    pub fn middle(self) -> Time {
+        self.earliest.midpoint(self.latest)
+    }
+
+    fn length(self) -> f64 {
+        self.latest - self.earliest
+    }
+}
+
+/// Stops whose spans all overlap.
+pub struct Coincidence<T> {
+    pub members: Vec<(T, Moment)>,
+    /// In about this share of looks, unrelated stops would coincide like this.
+    pub chance: f64,
+}
+
+impl<T> Coincidence<T> {
+    pub fn is_shared_stop(&self) -> bool {
+        self.members.len() >= LEAST_GROUPS && self.chance < UNLIKELY
+    }
+
+    /// The middle of the time that all spans have in common.
+    pub fn at(&self) -> Time {
+        let moments = self.members.iter().map(|(_, moment)| *moment);
+        let common =
+            |a: Moment, b: Moment| Moment { earliest: a.earliest.max(b.earliest), latest: a.latest.min(b.latest) };
+        moments.reduce(common).map_or(0.0, Moment::middle)
+    }
+}
+
+/// Offers each set of two or more stops, the largest first. A set that `take` declines counts as chance from then on.
+pub fn each_coincidence<T>(mut stops: Vec<(T, Moment)>, now: Time, mut take: impl FnMut(&Coincidence<T>) -> bool) {
+    let mut declined = Vec::new();
+    for _ in 0..MOST_TRIES {
+        let Some(at) = busiest_time(&stops) else { return };
+        let members = Vec::from_iter(stops.extract_if(.., |(_, it)| (it.earliest..=it.latest).contains(&at)));
+        let others = Vec::from_iter(stops.iter().map(|(_, moment)| *moment).chain(declined.iter().copied()));
+        let coincidence = Coincidence { chance: chance(&members, &others, at, now), members };
+        if !take(&coincidence) {
+            declined.extend(coincidence.members.iter().map(|(_, moment)| *moment));
+        }
+    }
+}
+
+/// Gives a time that lies in the most spans, if any lies in two.
+fn busiest_time<T>(stops: &[(T, Moment)]) -> Option<Time> {
+    let mut edges = Vec::from_iter(stops.iter().flat_map(|(_, it)| [(it.earliest, 1), (it.latest, -1)]));
+    edges.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
+    let (mut open, mut busiest) = (0, (1, None));
+    for (at, step) in edges {
+        open += step;
+        busiest = if open > busiest.0 { (open, Some(at)) } else { busiest };
+    }
+    busiest.1
+}
+
+/// If a moment lies in `expected` spans on average, it lies in `n` with a chance of at most `expected^n / n!`. Any stop
+/// could have been the first of such a set.
+fn chance<T>(members: &[(T, Moment)], others: &[Moment], at: Time, now: Time) -> f64 {
+    let own_lengths: f64 = members.iter().map(|(_, moment)| moment.length()).sum();
+    let own_mean = own_lengths / members.len() as f64;
+    let within = |distance: f64| {
+        let near = others.iter().filter(|other| (other.middle() - at).abs() <= distance + own_mean);
+        near.map(|other| other.length().midpoint(own_mean)).sum::<f64>() / (distance + distance.min(now - at).max(0.0))
+    };
+    let expected = SURROUNDINGS.into_iter().map(within).fold(own_lengths / DAY, f64::max);
+    let logarithm: f64 = (1..members.len()).map(|count| (expected / count as f64).ln()).sum();
+    logarithm.exp() * (members.len() + others.len()) as f64
+}
