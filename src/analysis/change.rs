@@ -94,7 +94,10 @@ impl Onset {
 
     fn slowdown(&self, handled: impl Fn(Time, Time) -> f64) -> Option<Shift> {
         let (before, after) = (Self::rate(&handled, self.before()), Self::rate(&handled, self.after));
-        before.exceeds(after, 1.0 / SLOWED_DOWN).then(|| self.shift(before, after))
+        // One leap, as over records that retention had deleted, is no pace.
+        let steps = self.steps.windows(2).map(|ends| Self::rate(&handled, (ends[1], ends[0])));
+        let faster = steps.filter(|step| step.per_second() * SLOWED_DOWN >= after.per_second()).count();
+        (before.exceeds(after, 1.0 / SLOWED_DOWN) && 2 * faster >= self.steps.len()).then(|| self.shift(before, after))
     }
 }
 
@@ -121,7 +124,9 @@ impl Change {
             Some((topic[0].topic.clone(), shift?))
         };
         Self {
-            slowdown: onset.slowdown(|from, to| member.advance(from, to)),
+            slowdown: onset
+                .slowdown(|from, to| member.advance(from, to))
+                .filter(|_| !member.leaves_one_behind(onset.after.0, now)),
             surges: all.chunk_by(|a, b| a.topic == b.topic).filter_map(surge).collect(),
         }
     }

@@ -380,7 +380,7 @@ fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
     if facts.is_young {
         Answer::Holds(Proof::ShortWait)
     } else if facts.trickle == Trickle::Possible {
-        Answer::Unknown(
+        Answer::AwaitsCommit(
             "the commit moves, but by under a tenth of what has come, and its earlier pace is unknown. Use --max-lag or --max-age.",
         )
     } else if facts.knows_last_commit || (facts.is_waiting_its_turn && facts.knows_past) {

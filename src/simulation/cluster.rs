@@ -8,15 +8,17 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::offsets_topic::{self, BUSY_BYTES, Entry, GROUP, topic_id};
-use super::story::Hindrances;
-use super::world::World;
-use super::{Millis, SECOND, millis, timestamp};
+use super::story::{Hindrances, Trouble};
+use super::world::{RESTORE, World};
+use super::{MINUTE, Millis, SECOND, millis, timestamp};
 use crate::budget::ReadBudget;
 use crate::kafka::RangeReader;
 use crate::kafka::api::RawRecord;
 use crate::kafka::offsets_topic::{Logs, OffsetsTopic, read_pasts};
 use crate::sampling::Cluster;
 use crate::snapshot::*;
+
+const BROKERS: i32 = 3;
 
 /// In proportion to the real one, for an offsets topic that is a hundredth of the size.
 const BUDGET: ReadBudget = ReadBudget {
@@ -75,19 +77,42 @@ impl<'a> Simulated<'a> {
         }
         let members = world.members_at(self.now).iter().map(|member| {
             let partitions = member.partitions.iter().map(|index| &world.partitions[*index]);
-            let partitions = partitions.map(|it| (it.topic.into(), it.number)).collect();
-            let (consumer_id, client_id, host) = (member.id.clone(), "client".to_owned(), "host".to_owned());
+            let partitions: Vec<_> = partitions.map(|it| (Name::from(it.topic), it.number)).collect();
+            // A restore is reported once a minute.
+            let restored = self.now.saturating_sub(world.trouble_from(Trouble::Restore));
+            let restore =
+                (0..RESTORE).contains(&restored).then(|| Restore { offset: restored / MINUTE, end: RESTORE / MINUTE });
+            let restores = partitions.iter().filter_map(|it| Some((it.clone(), restore?))).collect();
+            let (consumer_id, client_id, host) =
+                (member.id.clone(), "client".to_owned(), format!("host-{}", world.consumer.site / 9));
             let subscription = Some(Subscription::of(world.subscription_at(self.now).iter().map(|it| Name::from(*it))));
-            Arc::new(Member { consumer_id, client_id, host, partitions, subscription, ..Member::default() })
+            Arc::new(Member { consumer_id, client_id, host, partitions, subscription, restores, instance_id: None })
         });
         let members: Vec<_> = members.collect();
         let state = if members.is_empty() { GroupState::Empty } else { GroupState::Stable };
         let protocol = if world.consumer.is_classic { Protocol::Classic } else { Protocol::Consumer };
-        let membership = Ok(Membership { members, ..Membership::without_members(state, Some(protocol)) });
+        let is_unassigned =
+            |topic: &&&str| !members.iter().flat_map(|it| &it.partitions).any(|(name, _)| **name == ***topic);
+        let subscribed = world.subscription_at(self.now).iter().take_while(|_| !members.is_empty());
+        let unassigned_topics = subscribed.filter(is_unassigned).map(|topic| Name::from(*topic)).collect();
+        let membership =
+            Ok(Membership { members, unassigned_topics, ..Membership::without_members(state, Some(protocol)) });
         let (name, commits) = (GROUP.into(), Ok(commits));
-        let group =
-            Group { name, coordinator: Some(1), commits, membership, brief_members: Vec::new(), external: None };
-        Snapshot { taken_at: self.now(), groups: vec![group], topics: self.topics(self.now), ..Snapshot::default() }
+        let group = Group {
+            name,
+            coordinator: Some(world.consumer.site / 3 % BROKERS),
+            commits,
+            membership,
+            brief_members: Vec::new(),
+            external: None,
+        };
+        Snapshot {
+            taken_at: self.now(),
+            groups: vec![group],
+            topics: self.topics(self.now),
+            brokers: (0..BROKERS).map(|id| (id, None)).collect(),
+            ..Snapshot::default()
+        }
     }
 
     /// Kafka shows its clock only in the timestamps of new commits. Without one, no client can tell that its own is off.
@@ -100,14 +125,16 @@ impl<'a> Simulated<'a> {
     }
 
     fn topics(&self, at: Millis) -> BTreeMap<Name, Topic> {
-        let placement = Arc::new(Placement { leader: Some(1), replicas: vec![1], out_of_sync: Vec::new() });
         let topics = self.world.partitions.chunk_by(|a, b| a.topic == b.topic).map(|all| {
             let (start, end) = (all[0].traffic.start(at), all[0].traffic.end(at));
-            let partition =
-                Partition { placement: placement.clone(), log: Ok(Log { start, stable: end, high_watermark: end }) };
+            let partition = |it: &super::world::Partition| {
+                let leader = (self.world.consumer.site + it.number) % BROKERS;
+                let placement = Placement { leader: Some(leader), replicas: vec![leader], out_of_sync: Vec::new() };
+                Partition { placement: placement.into(), log: Ok(Log { start, stable: end, high_watermark: end }) }
+            };
             (
                 all[0].topic.into(),
-                Topic { id: Some(topic_id(all[0].topic)), partitions: Ok(vec![partition; all.len()]) },
+                Topic { id: Some(topic_id(all[0].topic)), partitions: Ok(all.iter().map(partition).collect()) },
             )
         });
         topics.collect()
@@ -232,7 +259,7 @@ impl Simulated<'_> {
             retention_bytes: None,
             segment_ms: None,
             segment_bytes: None,
-            cleanup_policy: "delete".to_owned(),
+            cleanup_policy: if self.world.is_changelog(topic) { "compact" } else { "delete" }.to_owned(),
             timestamp_type: Some(TimestampType::CreateTime),
             min_insync_replicas: None,
         };

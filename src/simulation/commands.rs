@@ -34,6 +34,7 @@ pub struct Outcome {
     pub is_chosen_as_idle: bool,
     /// The rules that decided, for whoever reads a failure.
     pub rules: Vec<&'static str>,
+    pub findings: Vec<&'static str>,
     pub requests: Requests,
     pub could_see_the_clock: bool,
     /// All that was reported of the group. The judge does not look at this.
@@ -146,6 +147,7 @@ pub fn run(story: &Story, world: &World) -> Outcome {
             .collect(),
         is_chosen_as_idle: false,
         rules: rows().map(|row| row.rule().map_or("-", |rule| rule.name())).collect(),
+        findings: report.groups.iter().flat_map(|group| &group.findings).map(|it| it.code.name()).collect(),
         requests: run.cluster.requests,
         could_see_the_clock,
         group: report.groups.first().cloned(),

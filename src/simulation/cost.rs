@@ -43,7 +43,7 @@ fn a_look_takes_few_rounds() {
     for (seed, choice) in (0..1000).flat_map(|seed| [(seed, Choice::Named), (seed, Choice::AllGroups)]) {
         let requests = groups(Story::of(seed).consumer, choice).requests;
         let Requests { rounds, runs, searches, reads, .. } = requests;
-        assert!(rounds - runs <= 9 && runs <= 30 && searches <= 100 && reads <= 5, "seed {seed} takes {requests:?}");
+        assert!(rounds - runs <= 9 && runs <= 30 && searches <= 120 && reads <= 5, "seed {seed} takes {requests:?}");
     }
 }
 

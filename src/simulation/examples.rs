@@ -30,8 +30,16 @@ pub fn service() -> Consumer {
         restarted_at: None,
         trouble: None,
         partitions: 2,
-        traffic: Traffic { spacing: 50, bursts: 1, quiet: None, stamps: Stamps::True, retention: None },
+        traffic: Traffic {
+            spacing: 50,
+            bursts: 1,
+            quiet: None,
+            stamps: Stamps::True,
+            retention: None,
+            surges_at: None,
+        },
         second_topic: None,
+        site: 0,
     }
 }
 

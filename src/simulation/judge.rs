@@ -5,7 +5,7 @@
 use super::commands::{BETWEEN_LOOKS, OWN_MAX_LAG, Outcome};
 use super::story::{Choice, Command, Condition, Hindrances, Kind, Limit, Neighbour, SecondTopic, Story, Trouble};
 use super::traffic::Stamps;
-use super::world::{Partition, TOPICS, World};
+use super::world::{Partition, RESTORE, TOPICS, World};
 use super::{DAY, MINUTE, Millis, SECOND};
 
 const SLACK: Millis = 5 * SECOND;
@@ -35,6 +35,8 @@ impl<'a> Judge<'a> {
             && self.chosen().any(|it| abandoned_topics.iter().any(|topic| topic == it.topic) && !self.has_been_left(it))
         {
             Some("a topic counts as left")
+        } else if self.names_a_false_cause() {
+            Some("a cause is named that is not there")
         } else if *exit_code == Some(0) {
             self.objection_to_a_pass()
         } else if *status == Some("ok") && self.has_outage() {
@@ -50,7 +52,8 @@ impl<'a> Judge<'a> {
     pub fn is_healthy(&self) -> bool {
         let consumer = &self.world.consumer;
         consumer.trouble.is_none()
-            && matches!(consumer.second_topic, None | Some(SecondTopic::Reads))
+            && matches!(consumer.second_topic, None | Some(SecondTopic::Reads | SecondTopic::Changelog))
+            && self.counted().next().is_some()
             && matches!(self.story.limit, None | Some(Limit::MaxLag))
             && self.story.choice != Choice::PatternAndTypo
             && self.world.partitions.iter().all(|it| !self.has_lost_records(it))
@@ -58,6 +61,32 @@ impl<'a> Judge<'a> {
 
     pub fn has_all_evidence(&self) -> bool {
         Hindrances { neighbour: None, ..self.story.hindrances } == Hindrances::default()
+    }
+
+    fn names_a_false_cause(&self) -> bool {
+        let consumer = &self.world.consumer;
+        let trouble = consumer.trouble.map(|(trouble, _)| trouble);
+        self.outcome.findings.iter().any(|finding| match *finding {
+            "traffic-surge" => trouble != Some(Trouble::Surge),
+            "slowed-down" => !matches!(trouble, Some(Trouble::Crawl | Trouble::Trickle)),
+            "restoring-state" => trouble != Some(Trouble::Restore),
+            "not-assigned" => {
+                !matches!(consumer.second_topic, Some(SecondTopic::UnassignedAt(_) | SecondTopic::NeverAssigned))
+            }
+            "not-subscribed" | "throttled" | "follower-behind" | "no-leader" | "broker-fault" => true,
+            _ => false,
+        })
+    }
+
+    /// Whether a busy consumer has been down to a trickle for long enough to see it.
+    fn trickles(&self) -> bool {
+        let is_busy = |it: &Partition| {
+            it.traffic.spacing <= 250 && it.traffic.quiet.is_none() && it.traffic.stamps == Stamps::True
+        };
+        self.now.saturating_sub(self.world.trouble_from(Trouble::Trickle))
+            > (2 * MINUTE + self.habit()).max(self.max_age().unwrap_or(0) * 2)
+            && self.unknowable_clock_error() == 0
+            && self.counted().any(is_busy)
     }
 
     fn objection_to_a_pass(&self) -> Option<&'static str> {
@@ -93,6 +122,7 @@ impl<'a> Judge<'a> {
         let counted = || self.counted();
         let is_older = |age: Millis| counted().any(|it| self.age(it) > age + SLACK + self.unknowable_clock_error());
         let (is_broken, what) = match condition {
+            Condition::None if self.trickles() => (true, "check passes a trickle"),
             Condition::None => (self.has_outage(), "check passes an outage"),
             Condition::Frozen => (self.has_outage(), "--fail-on frozen passes an outage"),
             Condition::MaxLag(limit) => (counted().any(|it| self.lag(it, self.now) > limit), "a lag passes its limit"),
@@ -117,9 +147,14 @@ impl<'a> Judge<'a> {
         self.world.partitions.iter().filter(|it| self.story.choice != Choice::SecondTopicOnly || it.topic == TOPICS[1])
     }
 
-    /// The chosen partitions, apart from those of a topic that laglens has excused.
+    /// The chosen partitions, apart from those of a changelog, or of a topic that laglens has excused.
     fn counted(&self) -> impl Iterator<Item = &'a Partition> + use<'a, '_> {
-        self.chosen().filter(|it| !self.outcome.abandoned_topics.iter().any(|topic| topic == it.topic))
+        let is_left = |it: &Partition| self.outcome.abandoned_topics.iter().any(|topic| topic == it.topic);
+        // Only its members' subscriptions show that a group wants a topic on which it has no commit.
+        let is_unseen = |it: &Partition| {
+            it.dropped_at.is_some() && it.commits.is_empty() && self.world.members_at(self.now).is_empty()
+        };
+        self.chosen().filter(move |it| !is_left(it) && !is_unseen(it) && !self.world.is_changelog(it.topic))
     }
 
     fn max_age(&self) -> Option<Millis> {
@@ -167,13 +202,22 @@ impl<'a> Judge<'a> {
             |it: &Partition| self.age(it).min(self.unmoved_for(it)) > grace + SLACK + self.unknowable_clock_error();
         // One offset below an empty log may have been a marker.
         let may_be_a_marker = |it: &Partition| self.lag(it, self.now) == 1 && self.has_lost_records(it);
-        self.counted().any(|it| has_waited(it) && self.is_no_longer_read(it) && !may_be_a_marker(it))
+        let is_never_assigned = self.world.consumer.second_topic == Some(SecondTopic::NeverAssigned)
+            && self
+                .world
+                .generations
+                .iter()
+                .rfind(|(at, _)| *at <= self.now)
+                .is_some_and(|(at, members)| !members.is_empty() && self.now - at > grace);
+        is_never_assigned
+            || self.counted().any(|it| has_waited(it) && self.is_no_longer_read(it) && !may_be_a_marker(it))
     }
 
     fn is_no_longer_read(&self, partition: &Partition) -> bool {
         partition.dropped_at.is_some_and(|at| self.now - at > MINUTE)
             || match self.world.consumer.trouble {
-                None | Some((Trouble::Crawl, _)) => false,
+                None | Some((Trouble::Crawl | Trouble::Trickle | Trouble::Surge, _)) => false,
+                Some((Trouble::Restore, at)) => self.now - at < RESTORE,
                 Some((Trouble::StuckPartition, _)) => (partition.topic, partition.number) == (TOPICS[0], 0),
                 Some((Trouble::Stop | Trouble::Hang | Trouble::CrashLoop, _)) => true,
             }

@@ -6,6 +6,7 @@
 mod cluster;
 mod commands;
 mod cost;
+mod crowd;
 mod examples;
 mod judge;
 mod offsets_topic;

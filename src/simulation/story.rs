@@ -30,6 +30,12 @@ pub enum Trouble {
     Crawl,
     /// The consumers join for three seconds in every ten, and commit nothing.
     CrashLoop,
+    /// The consumers handle a fiftieth of what is written.
+    Trickle,
+    /// Twenty times as much is written.
+    Surge,
+    /// The consumers stay in the group, and restore their state for ten minutes.
+    Restore,
 }
 
 /// What the group has to do with a second topic, on which it has commits too.
@@ -41,6 +47,10 @@ pub enum SecondTopic {
     LeftAt(Millis),
     /// The members still subscribe to it, but have not been given it since then.
     UnassignedAt(Millis),
+    /// The members subscribe to it, and were never given it.
+    NeverAssigned,
+    /// The topic is compacted. The members are given it, and commit nothing there.
+    Changelog,
 }
 
 #[derive(Debug, Clone)]
@@ -61,6 +71,8 @@ pub struct Consumer {
     pub partitions: usize,
     pub traffic: Traffic,
     pub second_topic: Option<SecondTopic>,
+    /// Chooses its members' host, its coordinator and its partitions' leaders.
+    pub site: i32,
 }
 
 /// Another group on the same partition of the offsets topic.
@@ -201,9 +213,9 @@ fn consumer(dice: &mut Dice) -> Consumer {
     let trouble = dice.maybe(65, |dice| {
         use Trouble::*;
         let trouble = if kind == service {
-            dice.one_of(&[Stop, Stop, Hang, StuckPartition, StuckPartition, Crawl, CrashLoop])
+            dice.one_of(&[Stop, Stop, Hang, StuckPartition, StuckPartition, Crawl, CrashLoop, Trickle, Surge, Restore])
         } else {
-            dice.one_of(&[Stop, Stop, StuckPartition, Crawl])
+            dice.one_of(&[Stop, Stop, Stop, StuckPartition, Crawl, Trickle])
         };
         let (least, most) =
             dice.one_of(&[(5 * SECOND, 2 * MINUTE), (2 * MINUTE, 4 * MINUTE), (4 * MINUTE, DAY), (DAY, 2 * DAY)]);
@@ -223,11 +235,15 @@ fn consumer(dice: &mut Dice) -> Consumer {
         quiet,
         stamps: dice.maybe(20, |dice| dice.one_of(&[Stamps::HoursOld, slipping])).unwrap_or(Stamps::True),
         retention: dice.maybe(10, |_| 5 * MINUTE),
+        surges_at: trouble.filter(|(kind, _)| *kind == Trouble::Surge).map(|(_, at)| at),
     };
     let second_topic = dice.maybe(25, |dice| {
         let at = dice.ago(0, -started_at - MINUTE);
         match kind == service {
-            true => dice.one_of(&[SecondTopic::Reads, SecondTopic::LeftAt(at), SecondTopic::UnassignedAt(at)]),
+            true => {
+                use SecondTopic::*;
+                dice.one_of(&[Reads, LeftAt(at), UnassignedAt(at), NeverAssigned, Changelog])
+            }
             false => dice.one_of(&[SecondTopic::Reads, SecondTopic::ReadsNoMore]),
         }
     });
@@ -248,6 +264,7 @@ fn consumer(dice: &mut Dice) -> Consumer {
         partitions: dice.one_of(&[1, 2, 3, 4]),
         traffic,
         second_topic,
+        site: dice.0.i32(0..900),
     }
 }
 

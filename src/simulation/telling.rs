@@ -10,7 +10,7 @@ impl fmt::Display for Story {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { consumer, hindrances, command, choice, limit } = self;
         let Consumer { kind, commit_interval, started_at, backlog, speed, partitions, traffic, .. } = consumer;
-        let Traffic { spacing, bursts, quiet, stamps, retention } = traffic;
+        let Traffic { spacing, bursts, quiet, stamps, retention, .. } = traffic;
         let Hindrances { compacted_before, neighbour, times_out_after, clock_ahead_by, .. } = hindrances;
         let said = |parts: &[Option<String>]| Vec::from_iter(parts.iter().flatten().cloned()).join(", ");
         let flag = |holds: bool, text: &str| holds.then(|| text.to_owned());

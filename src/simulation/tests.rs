@@ -62,9 +62,9 @@ fn play(story: &Story) -> (Outcome, Verdict) {
 
 fn tell(seed: u64) -> String {
     let story = Story::of(seed);
-    let (Outcome { at, exit_code, status, rules, .. }, _) = play(&story);
+    let (Outcome { at, exit_code, status, rules, findings, .. }, _) = play(&story);
     format!(
-        "  SEED={seed}: {story}\n    At {}s: exit code {exit_code:?}, status {status:?}, rules {rules:?}.\n",
+        "  SEED={seed}: {story}\n    At {}s: exit code {exit_code:?}, status {status:?}, rules {rules:?}, findings {findings:?}.\n",
         at / 1000
     )
 }

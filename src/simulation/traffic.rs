@@ -2,6 +2,8 @@
 
 use super::{BEGINNING, MINUTE, Millis};
 
+const SURGE: i64 = 20;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stamps {
     True,
@@ -20,11 +22,13 @@ pub struct Traffic {
     pub quiet: Option<(Millis, Millis)>,
     pub stamps: Stamps,
     pub retention: Option<Millis>,
+    pub surges_at: Option<Millis>,
 }
 
 impl Traffic {
     pub fn arrival(&self, offset: i64) -> Millis {
         let due = BEGINNING + 7 + offset * self.spacing;
+        let due = self.surges_at.map_or(due, |at| due.min(at + (due - at) / SURGE));
         let due = due + self.quiet.filter(|(from, _)| due >= *from).map_or(0, |(from, until)| until - from);
         due + (-due).rem_euclid(self.bursts)
     }
@@ -39,7 +43,7 @@ impl Traffic {
     }
 
     pub fn end(&self, at: Millis) -> i64 {
-        first_offset(0..(at - BEGINNING).max(0) / self.spacing + 2, |offset| self.arrival(offset) > at)
+        first_offset(0..(at - BEGINNING).max(0) * SURGE / self.spacing + 2 * SURGE, |offset| self.arrival(offset) > at)
     }
 
     pub fn start(&self, at: Millis) -> i64 {

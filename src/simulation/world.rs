@@ -5,6 +5,7 @@ use super::traffic::{Stamps, Traffic};
 use super::{BEGINNING, DAY, END, Millis, SECOND};
 
 pub const TOPICS: [&str; 2] = ["first", "second"];
+pub const RESTORE: Millis = 600 * SECOND;
 const RESTART: Millis = 3 * SECOND;
 /// A commit passes the records that had arrived this long before it.
 const HANDLING: Millis = 40;
@@ -56,10 +57,18 @@ impl World {
             .map(|number| partition(TOPICS[0], number, consumer.traffic, None))
             .collect();
         partitions.extend(consumer.second_topic.map(|second| {
-            let steady = Traffic { spacing: 500, bursts: 1, quiet: None, stamps: Stamps::True, retention: None };
+            let steady = Traffic {
+                spacing: 500,
+                bursts: 1,
+                quiet: None,
+                stamps: Stamps::True,
+                retention: None,
+                surges_at: None,
+            };
             let ended = Traffic { quiet: Some((BEGINNING + 20 * SECOND, END + DAY)), ..steady };
             match second {
-                SecondTopic::Reads => partition(TOPICS[1], 0, steady, None),
+                SecondTopic::NeverAssigned => partition(TOPICS[1], 0, steady, Some(BEGINNING)),
+                SecondTopic::Reads | SecondTopic::Changelog => partition(TOPICS[1], 0, steady, None),
                 SecondTopic::ReadsNoMore => Partition {
                     commits: vec![(BEGINNING + 10 * SECOND, 15)],
                     ..partition(TOPICS[1], 0, ended, Some(BEGINNING))
@@ -88,7 +97,11 @@ impl World {
         }
     }
 
-    fn trouble_from(&self, trouble: Trouble) -> Millis {
+    pub fn is_changelog(&self, topic: &str) -> bool {
+        topic == TOPICS[1] && self.consumer.second_topic == Some(SecondTopic::Changelog)
+    }
+
+    pub fn trouble_from(&self, trouble: Trouble) -> Millis {
         self.consumer.trouble.filter(|(kind, _)| *kind == trouble).map_or(Millis::MAX, |(_, at)| at)
     }
 
@@ -128,10 +141,14 @@ impl World {
     }
 
     fn consume(&mut self, index: usize, runs: &[(Millis, Millis)]) {
+        if self.is_changelog(self.partitions[index].topic) {
+            return;
+        }
         let consumer = &self.consumer;
+        let restore = self.trouble_from(Trouble::Restore)..self.trouble_from(Trouble::Restore).saturating_add(RESTORE);
         let silent_from = self.trouble_from(Trouble::Hang).min(self.trouble_from(Trouble::CrashLoop));
         let stuck_from = if index == 0 { self.trouble_from(Trouble::StuckPartition) } else { Millis::MAX };
-        let crawls_from = self.trouble_from(Trouble::Crawl);
+        let (crawls_from, trickles_from) = (self.trouble_from(Trouble::Crawl), self.trouble_from(Trouble::Trickle));
         let Partition { traffic, commits, dropped_at, losses, .. } = &mut self.partitions[index];
         let silent_from = silent_from.min(dropped_at.unwrap_or(Millis::MAX));
         // A job commits once in each run, and does the work of its whole pause.
@@ -141,13 +158,19 @@ impl World {
         };
         let times = runs.iter().flat_map(|(from, until)| (from + step..*until).step_by(step as usize));
         let mut position = traffic.end(consumer.started_at - consumer.backlog) as f64;
-        for at in times.take_while(|at| *at < silent_from) {
+        for at in times.take_while(|at| *at < silent_from).filter(|at| !restore.contains(at)) {
             if at < stuck_from {
                 if (position as i64) < traffic.start(at - work) {
                     losses.push(at);
                     position = traffic.start(at) as f64;
                 }
-                let speed = if at < crawls_from { consumer.speed } else { 0.6 };
+                let speed = if at >= trickles_from {
+                    0.02
+                } else if at >= crawls_from {
+                    0.6
+                } else {
+                    consumer.speed
+                };
                 position =
                     (position + speed * work as f64 / traffic.spacing as f64).min(traffic.end(at - HANDLING) as f64);
             }

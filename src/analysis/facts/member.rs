@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::analysis::activity::{LogEnds, TimedCommit, offset_at};
-use crate::analysis::thresholds::SAME_COMMIT;
+use crate::analysis::thresholds::{IN_DOUBT, SAME_COMMIT};
 use crate::analysis::time::Time;
 use crate::snapshot::{Member, Name};
 
@@ -121,6 +121,17 @@ impl<'a> MemberCommits<'a> {
     pub fn has_stopped_together(&self) -> bool {
         let waiting = self.partitions.iter().filter(|partition| partition.backlog.is_some());
         waiting.filter_map(|partition| partition.commits.last()).all(|last| self.after(last.at).len() < 2)
+    }
+
+    /// Whether records have waited on one partition since a time, while the member has caught up on another. That
+    /// partition is then stuck, and the member's sum says nothing of its pace.
+    pub fn leaves_one_behind(&self, since: Time, now: Time) -> bool {
+        let moved_at = |it: &Partition| it.commits.last().map(|last| last.at).filter(|at| *at > since);
+        let age = |it: &Partition| it.backlog.map_or(Some(0.0), |it| it.age.or(it.is_young.then_some(0.0)));
+        let has_caught_up =
+            |it: &&Partition| moved_at(it).zip(age(it)).is_some_and(|(at, age)| age <= now - at + IN_DOUBT);
+        let rests = |it: &&Partition| moved_at(it).is_none() && age(it).is_none_or(|age| age > IN_DOUBT);
+        self.partitions.iter().any(rests) && self.partitions.iter().any(has_caught_up)
     }
 
     /// Gives the offsets by which all its partitions advanced from one time to another.

@@ -1,7 +1,7 @@
 //! Whether a member still commits, but so little that it has as good as stopped.
 
 use super::member::MemberCommits;
-use crate::analysis::thresholds::{CHANCE_RECORDS, IN_DOUBT, LONG_WAIT, TRICKLE};
+use crate::analysis::thresholds::*;
 use crate::analysis::time::Time;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,25 +23,40 @@ impl Trickle {
         if is_proven(member, now) {
             return Self::Proven;
         }
-        let (age, seconds) = (member.age().unwrap_or(0.0), (now - known_since).min(LONG_WAIT));
-        if age < LONG_WAIT || seconds <= 0.0 || known_since <= now - age - Self::EARLIER_SECONDS / 2.0 {
+        let age = member.age().unwrap_or(0.0);
+        let Some(last) = member.times.last().filter(|_| age >= LONG_WAIT) else { return Self::No };
+        if known_since <= now - age - Self::EARLIER_SECONDS / 2.0 {
             return Self::No;
         }
+        // One commit may be the work of a whole slow commit interval.
+        let start = start_of_span(member, now).or(member.times.first().map(|it| it.at).filter(|at| *at < last.at));
+        let pace = match start {
+            Some(start) => member.advance(start, last.at) / (last.at - start),
+            None => member.advance(known_since, now) / (now - known_since).max(SLOW_COMMIT_INTERVAL),
+        };
         let backlog: f64 = member.partitions.iter().filter_map(|it| Some(it.backlog?.count as f64)).sum();
-        let handled = member.advance(now - seconds, now);
-        if handled > 0.0 && handled / seconds < TRICKLE * backlog / age { Self::Possible } else { Self::No }
+        if pace < TRICKLE * backlog / age { Self::Possible } else { Self::No }
     }
 }
 
+/// Gives the commit from which the present pace is measured: the last that is `LONG_WAIT` old, and has one after it.
+fn start_of_span(member: &MemberCommits, now: Time) -> Option<Time> {
+    Some(member.times.split_last()?.1.iter().rfind(|commit| commit.at <= now - LONG_WAIT)?.at)
+}
+
 fn is_proven(member: &MemberCommits, now: Time) -> bool {
-    let (start, middle) = (now - LONG_WAIT, now - LONG_WAIT / 2.0);
-    if member.after(start).len() < 2 {
-        return false;
-    }
+    let (Some(start), Some(last)) = (start_of_span(member, now), member.times.last()) else { return false };
+    let pace_until = |until: Time| member.advance(start, until) / (until - start);
+    // The span must be slow from its first seconds on, and not only on average.
+    let early = member.after(start + CLOCK_SKEW).first().map_or(last.at, |commit| commit.at);
+    let pace = pace_until(last.at).max(pace_until(early));
     let committed = member.partitions.iter().filter(|partition| partition.has_commit);
-    let written: f64 = committed.filter_map(|it| Some(it.ends.estimate(now)? - it.ends.estimate(start)?)).sum();
-    let pace = member.advance(start, middle).max(member.advance(middle, now)) / (LONG_WAIT / 2.0);
-    written >= CHANCE_RECORDS && pace < TRICKLE * written / LONG_WAIT && has_held(member, pace / TRICKLE, start)
+    let written: f64 = committed.filter_map(|it| Some(it.ends.estimate(last.at)? - it.ends.estimate(start)?)).sum();
+    written >= CHANCE_RECORDS
+        && pace < TRICKLE * written / (last.at - start)
+        && last.at - start >= LONG_WAIT / 2.0
+        && !member.leaves_one_behind(start, now)
+        && has_held(member, pace / TRICKLE, start)
 }
 
 /// Whether the member was faster than this twice in a row, before a time. Once may have been a reset.

@@ -10,11 +10,17 @@ use crate::analysis::time::Time;
 /// A cause that is shared reaches its groups within a few seconds.
 const SPREAD: f64 = 2.5;
 /// Other stops are counted within each of these distances in seconds, and the busiest span is believed.
-const SURROUNDINGS: [f64; 4] = [60.0, 180.0, 900.0, 3600.0];
-/// Where no other group has stopped, each is taken to stop about once in this long.
-const DAY: f64 = 86_400.0;
+const SURROUNDINGS: [f64; 3] = [90.0, 600.0, 3600.0];
+/// Stops come more unevenly than chance alone would have them, so twice as many are expected as were counted.
+const UNEVENNESS: f64 = 2.0;
+/// However few stops were counted, each group is taken to stop once in so many seconds. The longer time holds where no
+/// other group has a fault.
+const USUAL_TIME_BETWEEN_STOPS: f64 = 1800.0;
+const CALM_TIME_BETWEEN_STOPS: f64 = 86_400.0;
+/// So many stops at another moment may be an incident of their own, and then say nothing about chance.
+const ANOTHER_INCIDENT: usize = 5;
 /// A coincidence is believed if chance would make one like it in fewer than this share of looks.
-pub const UNLIKELY: f64 = 0.001;
+pub const UNLIKELY: f64 = 0.01;
 pub const LEAST_GROUPS: usize = 3;
 /// Only the largest sets are tried.
 const MOST_TRIES: usize = 20;
@@ -44,6 +50,10 @@ impl Moment {
         self.earliest.midpoint(self.latest)
     }
 
+    fn holds(self, time: Time) -> bool {
+        (self.earliest..=self.latest).contains(&time)
+    }
+
     fn length(self) -> f64 {
         self.latest - self.earliest
     }
@@ -71,22 +81,39 @@ impl<T> Coincidence<T> {
 }
 
 /// Offers each set of two or more stops, the largest first. A set that `take` declines counts as chance from then on.
-pub fn each_coincidence<T>(mut stops: Vec<(T, Moment)>, now: Time, mut take: impl FnMut(&Coincidence<T>) -> bool) {
+/// `fault_count` also counts the faults whose time is unknown.
+pub fn each_coincidence<T>(
+    mut stops: Vec<(T, Moment)>,
+    fault_count: usize,
+    now: Time,
+    mut take: impl FnMut(&Coincidence<T>) -> bool,
+) {
     let mut declined = Vec::new();
     for _ in 0..MOST_TRIES {
-        let Some(at) = busiest_time(&stops) else { return };
-        let members = Vec::from_iter(stops.extract_if(.., |(_, it)| (it.earliest..=it.latest).contains(&at)));
+        let Some(at) = busiest_time(stops.iter().map(|(_, moment)| *moment)) else { return };
+        let members = Vec::from_iter(stops.extract_if(.., |(_, moment)| moment.holds(at)));
+        let own = Vec::from_iter(members.iter().map(|(_, moment)| *moment));
         let others = Vec::from_iter(stops.iter().map(|(_, moment)| *moment).chain(declined.iter().copied()));
-        let coincidence = Coincidence { chance: chance(&members, &others, at, now), members };
+        let between = if fault_count > own.len() { USUAL_TIME_BETWEEN_STOPS } else { CALM_TIME_BETWEEN_STOPS };
+        let chance = chance(&own, &without_another_incident(others, now), between, at, now);
+        let coincidence = Coincidence { members, chance };
         if !take(&coincidence) {
-            declined.extend(coincidence.members.iter().map(|(_, moment)| *moment));
+            declined.extend(own);
         }
     }
 }
 
+fn without_another_incident(stops: Vec<Moment>, now: Time) -> Vec<Moment> {
+    let Some(at) = busiest_time(stops.iter().copied()) else { return stops };
+    let (together, rest): (Vec<_>, Vec<_>) = stops.iter().partition(|moment| moment.holds(at));
+    let may_be_one =
+        together.len() >= ANOTHER_INCIDENT && chance(&together, &rest, USUAL_TIME_BETWEEN_STOPS, at, now) < 1.0;
+    if may_be_one { rest } else { stops }
+}
+
 /// Gives a time that lies in the most spans, if any lies in two.
-fn busiest_time<T>(stops: &[(T, Moment)]) -> Option<Time> {
-    let mut edges = Vec::from_iter(stops.iter().flat_map(|(_, it)| [(it.earliest, 1), (it.latest, -1)]));
+fn busiest_time(stops: impl Iterator<Item = Moment>) -> Option<Time> {
+    let mut edges = Vec::from_iter(stops.flat_map(|it| [(it.earliest, 1), (it.latest, -1)]));
     edges.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
     let (mut open, mut busiest) = (0, (1, None));
     for (at, step) in edges {
@@ -98,14 +125,14 @@ fn busiest_time<T>(stops: &[(T, Moment)]) -> Option<Time> {
 
 /// If a moment lies in `expected` spans on average, it lies in `n` with a chance of at most `expected^n / n!`. Any stop
 /// could have been the first of such a set.
-fn chance<T>(members: &[(T, Moment)], others: &[Moment], at: Time, now: Time) -> f64 {
-    let own_lengths: f64 = members.iter().map(|(_, moment)| moment.length()).sum();
+fn chance(members: &[Moment], others: &[Moment], time_between_stops: f64, at: Time, now: Time) -> f64 {
+    let own_lengths: f64 = members.iter().map(|moment| moment.length()).sum();
     let own_mean = own_lengths / members.len() as f64;
     let within = |distance: f64| {
         let near = others.iter().filter(|other| (other.middle() - at).abs() <= distance + own_mean);
         near.map(|other| other.length().midpoint(own_mean)).sum::<f64>() / (distance + distance.min(now - at).max(0.0))
     };
-    let expected = SURROUNDINGS.into_iter().map(within).fold(own_lengths / DAY, f64::max);
+    let expected = UNEVENNESS * SURROUNDINGS.into_iter().map(within).fold(own_lengths / time_between_stops, f64::max);
     let logarithm: f64 = (1..members.len()).map(|count| (expected / count as f64).ln()).sum();
     logarithm.exp() * (members.len() + others.len()) as f64
 }

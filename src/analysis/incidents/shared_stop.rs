@@ -20,7 +20,7 @@ const UNLIKELY_PATTERN: f64 = 0.05;
 pub fn find(look: &Snapshot, free: &[&GroupReport], all: &[&GroupReport], is_a_broker_down: bool) -> Vec<Incident> {
     let stops = free.iter().filter_map(|group| Some((*group, group.symptoms.as_ref()?.stop.as_ref()?)));
     let (stops, mut incidents) = (stops.map(|it| (it, it.1.moment)).collect(), Vec::new());
-    moments::each_coincidence(stops, time::of(look.taken_at), |coincidence| {
+    moments::each_coincidence(stops, free.len(), time::of(look.taken_at), |coincidence| {
         let shared = Shared::new(look, all, coincidence, is_a_broker_down);
         let incident =
             shared.of_a_broker(coincidence.chance).or_else(|| coincidence.is_shared_stop().then(|| shared.together()));

@@ -30,8 +30,8 @@ pub fn reach(
     let Some((evidence, read_at)) = evidence.and_then(|it| Some((it, it.tried_at()?))) else { return Some(whole) };
     let elapsed = observed.now() - read_at;
     // Looks also merge the commits between them, which hides the turns of a group at work.
-    let moves =
-        observed.activity.groups.get(&group.name).and_then(|it| it.last_move_at()).is_some_and(|at| at > read_at);
+    let moved_at = observed.activity.groups.get(&group.name).and_then(|it| it.last_move_at());
+    let moves = evidence.known().is_some() && moved_at.is_some_and(|at| at > read_at);
     if group.is_share() || elapsed < (age / 8.0).clamp(LATE_SLACK, if moves { LATE_SLACK } else { SETTLING_SECONDS }) {
         return None;
     }

@@ -259,7 +259,14 @@ fn every_command_judges_every_application_rightly() {
 
 #[test]
 fn each_incident_is_told_in_the_words_that_help() {
-    let cases: [(&str, &[&str]); 16] = [
+    let cases: [(&str, &[&str]); 23] = [
+        ("throttled", &["quota of client id throttled holds", "20000", "!cale", "!poison", "!thread dump"]),
+        ("forwarder", &["to 1.0 offsets a second", "More consumers will not help", "!cale"]),
+        ("surge", &["Input on surge rose from 11 to 119", "!cale"]),
+        ("restore", &["of 80000", "are left", "!skip"]),
+        ("classic-restore", &["may be restoring its state", "!skip", "!thread dump"]),
+        ("backing-off", &["keep starting and dying", "!max.poll.interval.ms"]),
+        ("roomy-quota", &["Scale the group", "!quota is"]),
         ("replay", &["replay-0 handles", "take turns", "gone in about"]),
         ("file-sink", &["buffering sink", "!--skip-record"]),
         ("connect-file-sink", &["buffering sink", "!--skip-record"]),
@@ -294,6 +301,28 @@ fn a_stuck_partition_stays_critical_whatever_its_siblings_do() {
 }
 
 #[test]
+fn a_new_group_passes_while_its_partitions_wait_for_their_turn() {
+    let application = application("newcomer");
+    for second in (40..application.seconds()).step_by(STEP) {
+        assert_eq!(check(&application.diagnose(second)), Gate::Passes, "at {second}");
+    }
+}
+
+#[test]
+fn a_stream_that_backs_off_has_one_finding() {
+    let application = application("backing-off");
+    for second in (application.truth.begins() + 120..application.seconds()).step_by(STEP) {
+        assert_eq!(application.diagnose(second).groups[0].findings.len(), 1, "at {second}");
+    }
+}
+
+#[test]
+fn a_silent_topic_teaches_no_habit() {
+    let application = application("silent-then-blocked");
+    assert_eq!(status(&application.diagnose(application.truth.begins() + 95)), Status::Critical);
+}
+
+#[test]
 fn a_failed_connect_task_is_stopped_a_minute_later() {
     let application = application("connect-failed-task");
     let report = application.diagnose(application.truth.begins() + 60);
@@ -305,9 +334,16 @@ fn gates_pass_what_is_healthy_at_once() {
     let (max_drain_time, fail_on) = (Some(Duration::from_hours(1)), vec![FailOn::Flag(Flag::Frozen), FailOn::Critical]);
     let conditions =
         Conditions { limits: Limits { max_drain_time, ..Limits::default() }, fail_on, ..Conditions::default() };
-    for name in
-        ["replay", "minute-commits", "minute-job", "streams", "connect-archive", "flink-checkpoints", "python-backfill"]
-    {
+    for name in [
+        "replay",
+        "minute-commits",
+        "minute-job",
+        "streams",
+        "connect-archive",
+        "flink-checkpoints",
+        "python-backfill",
+        "own-state",
+    ] {
         let application = application(name);
         for second in (190..application.seconds()).step_by(STEP) {
             let report = application.diagnose(second);
@@ -384,7 +420,9 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
                 let is_right = match it.truth.culprit {
                     // Looks miss a member that leaves at once, and the commit that it makes on the way seems to end a stall.
                     Some((partition, _)) if source == "past" => is_stalled(partition),
-                    _ if it.truth.is_outage() => events.iter().any(|(partition, _)| is_stalled(*partition)),
+                    _ if it.truth.is_outage() && it.truth.fault.as_deref() != Some("slowed-down") => {
+                        events.iter().any(|(partition, _)| is_stalled(*partition))
+                    }
                     _ => events.is_empty() || it.truth.fault.is_some() || pausing.contains(&&*it.name),
                 };
                 (!is_right || !are_stalls).then(|| format!("{} ({source}): {events:?}", it.name))

@@ -71,8 +71,8 @@ fn retention_takes_only_whole_segments() {
 fn a_finding_sets_the_groups_status() {
     let status = |scene: Scene| scene.group().totals.status.name();
     assert_eq!(status(scene(30, [still(50, 60).open_from(50)])), "ok");
-    assert_eq!(status(scene(0, [still(5, 5).behind_on(2)])), "warning");
-    assert_eq!(status(scene(0, [still(5, 5).measured(|_| false)])), "unknown");
+    assert_eq!(status(scene(0, [still(5, 5).behind_on(2)])), "ok");
+    assert_eq!(status(scene(0, [still(5, 5).measured(|_| false)])), "critical");
     assert_eq!(after(301, [still(9, 10), still(4, 5)].map(Part::unowned)).diagnosis(), "critical commit-off-by-one");
 }
 
@@ -147,8 +147,8 @@ fn commit_off_by_one() {
 #[test]
 fn replicas_behind() {
     check([
-        (scene(0, [still(5, 5).behind_on(2)]), "warning replicas-behind"),
-        (scene(0, [still(5, 5).measured(|_| false)]), "warning replicas-behind"),
+        (scene(0, [still(5, 5).behind_on(2)]), "info replicas-behind"),
+        (scene(0, [still(5, 5).measured(|_| false)]), "critical no-leader"),
         (scene(0, [still(5, 5)]), ""),
     ]);
     says(scene(0, [still(5, 5).behind_on(2)]), &["out of sync on broker 2", "replication lag, not the group's"]);

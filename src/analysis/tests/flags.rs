@@ -27,7 +27,7 @@ fn one_look() {
         (still(200, 250).open_from(200).aged(None), "warning open-transaction"),
         (still(10, 16).markers(10..11).open_from(11), "ok open-transaction"),
         (still(10, 16).open_from(11), "ok"),
-        (still(5, 10).measured(|_| false), "unknown unknown"),
+        (still(5, 10).measured(|_| false), "critical unknown"),
     ];
     for (index, (part, verdict)) in cases.into_iter().enumerate() {
         assert_eq!(scene(0, [part]).verdict(), verdict, "case {index}");
@@ -70,7 +70,7 @@ fn a_negative_lag_does_not_cancel_a_real_one() {
 fn totals_say_when_they_are_lower_bounds() {
     let report = scene(0, [still(5, 10), still(5, 10).measured(|_| false)]).report();
     let totals = &report.groups[0].totals;
-    assert_eq!((totals.total_lag, totals.complete, totals.status), (Some(5), false, Status::Unknown));
+    assert_eq!((totals.total_lag, totals.complete, totals.status), (Some(5), false, Status::Critical));
     assert!(!report.is_complete());
     assert_eq!(scene(0, [still(5, 10).measured(|_| false)]).group().totals.total_lag, None);
 }

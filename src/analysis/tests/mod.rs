@@ -1,6 +1,7 @@
 mod abandoned;
 mod applications;
 mod capacity;
+mod causes;
 mod clocks;
 mod findings;
 mod flags;

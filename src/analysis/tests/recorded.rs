@@ -125,6 +125,13 @@ impl Application {
         self.ask(second, &mut Observations::new(self.samples[second].0.clone(), Window::None), &mut questions, access)
     }
 
+    /// Gives all that `diagnose` learns.
+    pub fn observed(&self, second: usize) -> Observations {
+        let mut observed = Observations::new(self.samples[second].0.clone(), Window::None);
+        self.ask(second, &mut observed, &mut Questions::default(), Access::Whole);
+        observed
+    }
+
     pub fn diagnose(&self, second: usize) -> Report {
         self.once(second, Questions::default(), Access::Whole)
     }

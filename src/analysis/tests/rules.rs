@@ -153,7 +153,8 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
     let left = |records| part(|_| 0, move |t| records * t.min(20) / 20);
     decides([
         (after(80, [left(99), files(100)]), "ok less-than-a-commit"),
-        (after(900, [left(99), files(100)]), "warning less-than-a-commit"),
+        (after(900, [left(99), files(100)]), "ok less-than-a-commit"),
+        (after(900, [left(99), part(|t| 7 * (t / 15 * 15), |t| 7 * t)]), "warning less-than-a-commit"),
         (after(900, [left(100), files(100)]), "critical passed-over"),
         // It also stores a file once that is 200s old, and has done so once before.
         (after(590, [part(|t| t / 200 * 400, |t| 2 * t), files(100)]), "warning passed-over"),
@@ -316,7 +317,7 @@ fn the_finding_names_who_is_stuck() {
         (after(200, [of("b", stopped()), of("b", stopped()), keeping_up()]), "critical stuck-member"),
         (after(200, [of("b", stopped()), of("c", stopped()), keeping_up()]), "critical stuck-partition"),
         (after(200, [of("b", stopped()), of("b", stopped()), of("b", keeping_up())]), "critical stuck-partition"),
-        (after(300, [stopped().unowned(), keeping_up()]), "critical consumer-stopped"),
+        (after(300, [stopped().unowned(), keeping_up()]), "critical not-assigned"),
         (after(130, [stopped(), stopped()]), "info undecided"),
     ]);
     let many =

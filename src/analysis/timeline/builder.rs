@@ -103,7 +103,9 @@ impl TimelineBuilder {
     pub(super) fn finish(mut self) -> BTreeMap<Name, Timeline> {
         let Some(times) = self.latest.map(|at| self.span.times(at)) else { return BTreeMap::new() };
         let stops = self.groups.iter().flat_map(|(name, group)| group.stops().into_iter().map(|it| (name.clone(), it)));
-        moments::each_coincidence(stops.collect(), time::of(*times.end()), |coincidence| {
+        let stops = Vec::from_iter(stops);
+        let count = stops.len();
+        moments::each_coincidence(stops, count, time::of(*times.end()), |coincidence| {
             let (at, others) = (time::timestamp(coincidence.at()), coincidence.members.len() - 1);
             for (name, _) in coincidence.members.iter().filter(|_| coincidence.is_shared_stop()) {
                 let event = Event { at, partition: None, kind: EventKind::StoppedTogether { others } };

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::event::{Event, EventKind};
 use super::points::Points;
 use crate::analysis::change::{Onset, Shift};
-use crate::analysis::thresholds::{CHANCE_RECORDS, SLOW_COMMIT_INTERVAL};
+use crate::analysis::thresholds::{CHANCE_RECORDS, IN_DOUBT, SLOW_COMMIT_INTERVAL};
 use crate::analysis::time::{self, Time};
 use crate::analysis::trend::Trough;
 use crate::snapshot::TopicPartition;
@@ -49,7 +49,10 @@ fn of_topic(points: &Points, partitions: &[&TopicPartition]) -> Vec<Shift> {
             continue;
         }
         let onset = Onset::find(&lags[..=index], lags[..=index].iter().map(|it| it.at));
-        let is_new = |it: &Shift| surges.iter().all(|known| (known.since - it.since).abs() > SLOW_COMMIT_INTERVAL);
+        let is_new = |it: &Shift| {
+            peak.lag > IN_DOUBT * it.after
+                && surges.iter().all(|known| (known.since - it.since).abs() > SLOW_COMMIT_INTERVAL)
+        };
         surges.extend(onset.and_then(|onset| onset.surge(written, written)).filter(is_new));
     }
     surges

@@ -53,6 +53,7 @@ pub fn fetch_commits(
 pub struct Members<'a> {
     question: Question<'a, DescribeGroups>,
     known: ByGroup<Membership>,
+    list: &'a GroupList,
     wants_epochs: bool,
     wants_subscriptions: bool,
 }
@@ -101,6 +102,7 @@ impl<'a> Members<'a> {
         Self {
             question: Question::start(dispatcher, coordinators, &unknown, true, build),
             known,
+            list,
             wants_epochs,
             wants_subscriptions,
         }
@@ -111,31 +113,29 @@ impl<'a> Members<'a> {
         // librdkafka drops the epochs of a KIP-848 group, and only its epoch shows that a static member has closed.
         let lacks_epochs = |it: &Membership| it.protocol == Some(Protocol::Consumer) && it.epochs.is_none();
         let has_static = |it: &Membership| it.members.iter().any(|member| member.instance_id.is_some());
-        // librdkafka drops subscriptions too. It has described the groups whose protocol was not known beforehand.
-        let lacks_a_subscription = |it: &Membership| self.wants_subscriptions && it.lacks_subscriptions();
-        for protocol in [Protocol::Consumer, Protocol::Classic] {
-            let again = self.known.iter().filter(|(_, answer)| {
-                let lacks =
-                    |it| (lacks_epochs(it) && (self.wants_epochs || has_static(it))) || lacks_a_subscription(it);
-                answer.as_ref().is_ok_and(|it| it.protocol == Some(protocol) && lacks(it))
-            });
-            let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
-            let build = move |groups: &[Name]| {
-                vec![DescribeGroups { groups: groups.to_vec(), protocol: Some(protocol), is_in_full: true }]
-            };
-            for (group, answer) in
-                Question::start(dispatcher, coordinators, &again, true, build).finish(dispatcher, coordinators)
-            {
-                if let Some(Ok(known)) = self.known.get_mut(&group) {
-                    match answer {
-                        Ok(described)
-                            if described.epochs.is_some()
-                                || (protocol == Protocol::Classic && !described.lacks_subscriptions()) =>
-                        {
-                            *known = described
-                        }
-                        _ => known.may_hide_departed = lacks_epochs(known) && has_static(known),
-                    }
+        // librdkafka drops subscriptions too. It has described the KIP-848 groups that were not listed as such.
+        let lacks_a_subscription = |group: &Name, it: &Membership| {
+            self.wants_subscriptions
+                && lacks_epochs(it)
+                && !it.members.is_empty()
+                && self.list.protocol_of(group).is_none()
+        };
+        let again = self.known.iter().filter(|(group, answer)| {
+            let lacks =
+                |it| (lacks_epochs(it) && (self.wants_epochs || has_static(it))) || lacks_a_subscription(group, it);
+            answer.as_ref().is_ok_and(lacks)
+        });
+        let again: Vec<_> = again.map(|(group, _)| group.clone()).collect();
+        let build = |groups: &[Name]| {
+            vec![DescribeGroups { groups: groups.to_vec(), protocol: Some(Protocol::Consumer), is_in_full: true }]
+        };
+        for (group, answer) in
+            Question::start(dispatcher, coordinators, &again, true, build).finish(dispatcher, coordinators)
+        {
+            if let Some(Ok(known)) = self.known.get_mut(&group) {
+                match answer {
+                    Ok(described) if described.epochs.is_some() => *known = described,
+                    _ => known.may_hide_departed = has_static(known),
                 }
             }
         }

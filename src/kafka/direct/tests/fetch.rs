@@ -71,10 +71,9 @@ fn each_offset_gets_the_next_record_across_gaps_and_markers() {
     let log = holding(&[batch(&[0, 1, 4], false), batch(&[5], true), batch(&[6, 7], false)]);
     assert_eq!(offsets_of(fetch(&[1, 2, 3, 5, 7, 8], log.clone())), (vec![1, 4, 4, 6, 7], Some(8)));
     let header = (&b"trace"[..], Some(&b"abc"[..]));
-    assert_eq!(
-        fetch(&[4], log).unwrap().reads,
-        [Read::Record(Record::new(4, TimestampType::CreateTime.at(1004), None, Some(b"value"), [header]))]
-    );
+    let record = Record::new(4, TimestampType::CreateTime.at(1004), None, Some(b"value"), [header]);
+    // Its batch of three takes 129 bytes.
+    assert_eq!(fetch(&[4], log).unwrap().reads, [Read::Record(Record { stored_size: Some(43), ..record })]);
 }
 
 #[test]
