@@ -182,3 +182,72 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "laglens has measured nothing for 15 minutes, so its figures are out of date."}
+
+  # Three groups stop together, and turn critical one by one. Two recover, and the third then has a fault of its own.
+  - interval: 1m
+    input_series:
+      - series: laglens_group_info{consumergroup="first", team="a", env="live"}
+        values: 1x20
+      - series: laglens_group_incident{consumergroup="first", incident="stop-1", code="stopped-together", env="live"}
+        values: 1x5 stale
+      - series: laglens_group_status{consumergroup="first", status="critical", env="live"}
+        values: _ 1x4 stale
+      - series: laglens_group_info{consumergroup="second", team="a", env="live"}
+        values: 1x20
+      - series: laglens_group_incident{consumergroup="second", incident="stop-1", code="stopped-together", env="live"}
+        values: 1x5 stale
+      - series: laglens_group_status{consumergroup="second", status="critical", env="live"}
+        values: _x3 1x20
+      - series: laglens_group_info{consumergroup="mild", team="b", env="live"}
+        values: 1x20
+      - series: laglens_group_incident{consumergroup="mild", incident="stop-1", code="stopped-together", env="live"}
+        values: 1x5 stale
+      # Another cluster has a group of the same name, which is in no incident.
+      - series: laglens_group_info{consumergroup="first", team="a", env="test", instance="2"}
+        values: 1x5 stale
+      - series: laglens_group_status{consumergroup="first", status="critical", env="test", instance="2"}
+        values: 1x5 stale
+    promql_expr_test:
+      - expr: count by (alertname, severity, consumergroup, env) (ALERTS{alertstate="firing", alertname!="KafkaLagUnknown"})
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="KafkaIncident", severity="critical", consumergroup="first", env="live"}', value: 1}
+          - {labels: '{alertname="KafkaIncident", severity="critical", consumergroup="second", env="live"}', value: 1}
+          - {labels: '{alertname="KafkaGroupCritical", severity="critical", consumergroup="first", env="test"}', value: 1}
+      - expr: count by (alertname, severity, consumergroup, env) (ALERTS{alertstate="firing", alertname!="KafkaLagUnknown"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="KafkaIncident", severity="critical", consumergroup="first", env="live"}', value: 1}
+          - {labels: '{alertname="KafkaIncident", severity="critical", consumergroup="second", env="live"}', value: 1}
+          - {labels: '{alertname="KafkaGroupCritical", severity="critical", consumergroup="first", env="test"}', value: 1}
+          - {labels: '{alertname="KafkaIncident", severity="warning", consumergroup="mild", env="live"}', value: 1}
+      - expr: count by (alertname, severity, consumergroup, env) (ALERTS{alertstate="firing", alertname!="KafkaLagUnknown"})
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupCritical", severity="critical", consumergroup="second", env="live"}', value: 1}
+
+  # An incident that comes and goes holds no page back. A broker's restart raises nothing, and a longer absence one warning.
+  - interval: 1m
+    input_series:
+      - series: laglens_group_info{consumergroup="g"}
+        values: 1x10
+      - series: laglens_group_status{consumergroup="g", status="critical"}
+        values: 1x10
+      - series: laglens_group_incident{consumergroup="g", incident="stop-1", code="stopped-together"}
+        values: 1 stale 1 stale 1 stale
+      - series: laglens_incident{incident="broker-1", code="broker-fault", severity="warning", broker="1"}
+        values: 1 1 stale
+      - series: laglens_incident{incident="broker-2", code="broker-fault", severity="warning", broker="2"}
+        values: 1x10
+      - series: laglens_complete
+        values: 0x10
+    promql_expr_test:
+      - expr: count by (alertname, broker) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupCritical"}', value: 1}
+      - expr: count by (alertname, broker) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupCritical"}', value: 1}
+          - {labels: '{alertname="KafkaBrokerFault", broker="2"}', value: 1}

@@ -1,7 +1,7 @@
 # Alerts on movement rather than on a number of offsets, which means little across topics.
 #
-# Every alert keeps the labels of serve --label. The first three also have all labels from the limits file. The others take
-# only team from it: name any more beside team in group_left.
+# Every alert keeps the labels of serve --label. Those that use laglens_group_info whole also have all labels from the limits file.
+# The others take only team from it: name any more beside team in group_left.
 #
 # So that two exporters page once, the alerts about groups drop the labels in which those differ. If your scrape adds others, name them
 # beside instance.
@@ -15,11 +15,59 @@ groups:
           and on (job, instance, consumergroup) laglens_group_finding{code="undecided"}
           and on (job, instance, consumergroup) kafka_consumergroup_members == 0
 
+      - record: laglens:group_incident
+        expr: laglens_group_incident * on (job, instance, consumergroup) group_right (incident, code) laglens_group_info
+
+      - record: laglens:critical_group_incident
+        expr: laglens:group_incident and on (job, instance, consumergroup) laglens_group_status{status="critical"}
+
+      # Groups that stopped together turn critical one by one. The first of a team alerts for all, so that one page names them.
+      - record: laglens:paging_group_incident
+        expr: |
+          laglens:critical_group_incident
+          or (laglens:group_incident{code!="traffic-surge"} and on (job, instance, incident, team) laglens:critical_group_incident)
+
+      - alert: KafkaIncident
+        expr: max without (instance, pod, node, pod_template_hash) (laglens:paging_group_incident)
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.consumergroup }} is part of the incident {{ $labels.incident }}. Run laglens diagnose."
+
+      - alert: KafkaIncident
+        expr: max without (instance, pod, node, pod_template_hash) (laglens:group_incident unless laglens:paging_group_incident)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.consumergroup }} is part of the incident {{ $labels.incident }}. Run laglens diagnose."
+
+      # The alerts about a broker have no team, and so go to those who run Kafka.
+      - alert: KafkaBrokerFault
+        expr: max without (instance, pod, node, pod_template_hash) (laglens_incident{code="broker-fault", severity="critical"})
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "Groups have stopped because of broker {{ $labels.broker }}. Run laglens diagnose --all-groups."
+
+      - alert: KafkaBrokerFault
+        expr: max without (instance, pod, node, pod_template_hash) (laglens_incident{code="broker-fault", severity="warning"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Broker {{ $labels.broker }} is down or out of reach. Run laglens diagnose --all-groups."
+
+      # A group's own page is held back only while the page for its incident fires. This rule must come after that one.
       - alert: KafkaGroupCritical
         expr: |
           max without (instance, pod, node, pod_template_hash) (
             laglens_group_info and on (job, instance, consumergroup) laglens_group_status{status="critical"}
           )
+          unless ignoring (alertname, alertstate, severity, incident, code)
+          ALERTS{alertname="KafkaIncident", alertstate="firing", severity="critical"}
         for: 30s
         labels:
           severity: critical
@@ -40,8 +88,8 @@ groups:
           max without (instance, pod, node, pod_template_hash) (
             laglens_group_info and on (job, instance, consumergroup) laglens_group_status{status="abandoned"}
           )
-          and ignoring (alertname, alertstate, severity)
-          max_over_time(ALERTS{alertname="KafkaGroupCritical", alertstate="firing"}[1d])
+          and ignoring (alertname, alertstate, severity, incident, code)
+          max_over_time(ALERTS{alertname=~"KafkaGroupCritical|KafkaIncident", alertstate="firing", severity="critical"}[1d])
         labels:
           severity: warning
         annotations:
@@ -55,6 +103,7 @@ groups:
               laglens_partition_frozen_seconds > 300
               and ignoring (status) laglens_partition_status{status="warning"}
               and on (job, instance, consumergroup) laglens_group_finding{severity!="info"}
+              unless on (job, instance, consumergroup) laglens_group_incident
               unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
           )
@@ -71,6 +120,7 @@ groups:
               laglens_partition_trend{trend="growing"}
               unless ignoring (trend) laglens_partition_frozen_seconds
               unless on (job, instance, consumergroup) laglens_group_status{status=~"ok|abandoned"}
+              unless on (job, instance, consumergroup) laglens_group_incident
               unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
               unless ignoring (trend, flag) laglens_partition_flag{flag="abandoned"}
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
@@ -84,7 +134,8 @@ groups:
       - alert: KafkaLagDrainsSlowly
         expr: |
           max without (instance, pod, node, pod_template_hash, partition) (
-            laglens_partition_drain_seconds * on (job, instance, consumergroup) group_left (team) laglens_group_info
+            (laglens_partition_drain_seconds unless on (job, instance, consumergroup) laglens_group_incident)
+            * on (job, instance, consumergroup) group_left (team) laglens_group_info
           ) > 3600
         for: 15m
         labels:
@@ -110,7 +161,7 @@ groups:
       # Unknown lag has no series, so the alerts above fall silent. The last line notices if one exporter of several is down.
       - alert: KafkaLagUnknown
         expr: |
-          laglens_complete == 0
+          (laglens_complete == 0 unless on (job, instance) laglens_incident{code="broker-fault"})
           or absent(laglens_complete)
           or (up == 0 and on (job, instance) max_over_time(laglens_complete[1d]) and on () laglens_complete)
         for: 5m

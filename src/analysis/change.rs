@@ -5,7 +5,7 @@
 use super::activity::offset_at;
 use super::facts::{MemberCommits, Partition};
 use super::thresholds::*;
-use super::time::Time;
+use super::time::{LONG_AGO, Time};
 use super::trend::{self, Trough};
 use crate::snapshot::Name;
 
@@ -13,7 +13,6 @@ use crate::snapshot::Name;
 const LONGEST_BEFORE: f64 = 300.0;
 const STEP: f64 = 20.0;
 
-/// So many offsets in so many seconds.
 #[derive(Debug, Clone, Copy)]
 struct Rate {
     offsets: f64,
@@ -61,8 +60,10 @@ impl Onset {
         let earliest = lags[low].at - (lags[low].lag - least) / growth;
         let at = (first.at - (first.lag - least) / growth).max(earliest);
 
+        // Lag that was high when it is first known may have been growing for long before.
+        let known_since = if lags[0].lag > noise { lags[0].at } else { LONG_AGO };
         let mut steps = Vec::<Time>::new();
-        for time in times.rev().skip_while(|time| *time > at - CLOCK_SKEW) {
+        for time in times.rev().skip_while(|time| *time > at - CLOCK_SKEW).take_while(|time| *time >= known_since) {
             if steps.first().is_some_and(|latest| latest - time > LONGEST_BEFORE) {
                 break;
             }
@@ -116,6 +117,7 @@ impl Change {
         let Some(onset) = Onset::find(&lags, member.times.iter().map(|commit| commit.at)) else {
             return Self::default();
         };
+
         let surge = |topic: &[Partition]| {
             let own = || member.partitions.iter().copied().filter(|it| it.topic == topic[0].topic);
             onset.surge(|from, to| committed(own(), from, to), |from, to| written(own(), from, to))?;

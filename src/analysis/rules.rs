@@ -379,9 +379,9 @@ pub fn decide(facts: Facts, trend: Option<Trend>) -> Option<Verdict> {
 fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
     if facts.is_young {
         Answer::Holds(Proof::ShortWait)
-    } else if facts.trickle == Trickle::Possible {
+    } else if facts.trickle != Trickle::No {
         Answer::AwaitsCommit(
-            "the commit moves, but by under a tenth of what has come, and its earlier pace is unknown. Use --max-lag or --max-age.",
+            "the commit moves, but by under a tenth of what has come, and nothing shows that this is harmless. Use --max-lag or --max-age.",
         )
     } else if facts.knows_last_commit || (facts.is_waiting_its_turn && facts.knows_past) {
         Answer::Holds(Proof::AtWork)

@@ -79,13 +79,7 @@ impl MemberTrend {
         }
         let resumed_at = pace.rate_span.and_then(|(from, _)| resumed_at(member, from));
         let pace = Self { rate_span: resumed_at.map(|from| (from, last.at)).or(pace.rate_span), ..pace };
-        let first_looks =
-            || member.partitions.iter().filter_map(|it| Some((it.ends.first_look()?, it.ends.points.last()?)));
-        let watched_since = first_looks().map(|(first, _)| first.at).fold(LONG_AGO, f64::max);
-        let mut troughs = troughs(member, now, recent);
-        if stamps_are_doubtful && first_looks().any(|(first, last)| last.end > first.end) {
-            troughs.retain(|it| it.at >= watched_since);
-        }
+        let troughs = troughs(member, now, recent);
         let (mut trend, mut drain_rate) = compare(&troughs, in_flight, step);
         if trend == Some(Trend::Growing) && takes_all_in_each_poll(member, &troughs) {
             trend = Some(Trend::Steady);
@@ -96,8 +90,8 @@ impl MemberTrend {
         {
             drain_rate = drain_rate.and(Some((first.lag - last.lag) / (last.at - first.at)));
         }
-        let is_proven =
-            has_not_risen(&troughs, trend, in_flight, now) && (!stamps_are_doubtful || now - watched_since >= WATCHED);
+        let is_proven = has_not_risen(&troughs, trend, in_flight, now)
+            && (!stamps_are_doubtful || now - watched_since(member) >= WATCHED);
         Self { trend, is_proven, drain_rate, ..pace }
     }
 
@@ -153,6 +147,19 @@ fn has_doubtful_timestamps(member: &MemberCommits) -> bool {
     topics.any(|partitions| partitions.iter().filter_map(|it| it.ends.had_recent_timestamps()).max() == Some(false))
 }
 
+fn watched_since(member: &MemberCommits) -> Time {
+    member.partitions.iter().filter_map(|it| Some(it.ends.first_look()?.at)).fold(LONG_AGO, f64::max)
+}
+
+/// Gives the time from which the member's lag can be believed. Where records have come while laglens watched, and none
+/// had a recent timestamp, only its own looks count.
+fn believed_since(member: &MemberCommits) -> Time {
+    let has_grown =
+        |it: &&Partition| it.ends.first_look().zip(it.ends.points.last()).is_some_and(|(a, b)| b.end > a.end);
+    let is_misdated = has_doubtful_timestamps(member) && member.partitions.iter().any(has_grown);
+    if is_misdated { watched_since(member) } else { LONG_AGO }
+}
+
 /// Whether lag has been level or falling for as long as a gate watches. Lag that grows in bursts falls after each.
 fn has_not_risen(troughs: &[Trough], trend: Option<Trend>, in_flight: f64, now: Time) -> bool {
     let since = match trend {
@@ -183,9 +190,10 @@ pub fn compared_commits(member: &MemberCommits, now: Time, recent: f64) -> Vec<C
 /// Lag from before a rewind says nothing of the pace since.
 pub fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
     let steps = member.partitions.iter().flat_map(|partition| partition.commits.windows(2));
-    let rewound_at = steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at).reduce(f64::max);
-    let commits =
-        compared_commits(member, now, recent).into_iter().filter(|it| rewound_at.is_none_or(|at| it.at >= at));
+    let rewound_at =
+        steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at).fold(LONG_AGO, f64::max);
+    let since = believed_since(member).max(rewound_at);
+    let commits = compared_commits(member, now, recent).into_iter().filter(|it| it.at >= since);
     commits.filter_map(|commit| Some(Trough { at: commit.at, lag: member.lag_at(commit.at)? })).collect()
 }
 
@@ -203,10 +211,14 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
         && last.lag >= level_to_pass(climb, greatest) - if last.lag - low.lag > 2.0 * step { step } else { 0.0 }
     {
         // One burst raises lag too. Growth is a rise in both halves of the time, or many small rises in a row.
-        let middle = nearest(between.iter(), (low.at + last.at) / 2.0);
-        let rose_twice = middle.is_some_and(|it| {
-            it.lag - low.lag > (last.lag - low.lag) / 10.0 && last.lag - it.lag > step.max(noise / 2.0)
-        });
+        let middle_from = |start: &Trough| nearest(between.iter(), (start.at + last.at) / 2.0);
+        let (middle, tenth) = (middle_from(low), (last.lag - low.lag) / 10.0);
+        // The first half may have been a silence on the topic, so a lasting rise also counts from where it began.
+        let start = between.iter().rfind(|it| it.lag - low.lag <= tenth && last.at - it.at > LONG_WAIT);
+        let rose_twice = [middle, start.and_then(middle_from)]
+            .into_iter()
+            .flatten()
+            .any(|it| it.lag - low.lag > tenth && last.lag - it.lag > step.max(noise / 2.0));
         let rises = troughs.windows(2).rev().take_while(|pair| pair[1].lag > pair[0].lag).count();
         if rose_twice || (rises >= RISES_OF_SLOW_GROWTH && middle.is_some_and(|it| it.lag - least > noise / 2.0)) {
             return (Some(Trend::Growing), None);

@@ -3,7 +3,7 @@
 use crate::words;
 
 /// Our own series have these. A second label of the same name would make Prometheus refuse the whole page.
-pub const TAKEN: [&str; 14] = [
+pub const TAKEN: [&str; 16] = [
     "consumergroup",
     "topic",
     "partition",
@@ -18,6 +18,8 @@ pub const TAKEN: [&str; 14] = [
     "follower",
     "id",
     "address",
+    "incident",
+    "broker",
 ];
 
 pub fn check_name(name: &str, taken: &[&str]) -> Result<(), String> {

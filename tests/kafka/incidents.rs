@@ -9,7 +9,19 @@ use serde_json::{Value, json};
 
 use crate::applications::FIXTURES;
 use crate::common::*;
-use crate::stage::{Cluster, Kind};
+use crate::stage::{Cluster, Kind, Prometheus, WebServer};
+
+const TEAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/incidents/teams.toml");
+/// Each cause of the set `incidents` pages each of its teams once, and so does each group with a fault of its own.
+const PAGES: [&str; 7] = [
+    "billing: critical stopped-together 8",
+    "kafka: critical broker-fault 1",
+    "logistics: critical broker-fault 5",
+    "logistics: critical shipping 1",
+    "shop: critical poisoned 1",
+    "shop: critical stopped-together 4",
+    "shop: critical stopped-together 7",
+];
 
 struct Run<'a> {
     kafka: &'a Cluster,
@@ -39,7 +51,8 @@ impl<'a> Run<'a> {
         self.kafka.laglens("diagnose --json").arg(choice).run().json()
     }
 
-    fn end(self) {
+    /// Ends the recording, and gives the applications, which run until they are dropped.
+    fn end(self) -> Running {
         self.recorder.signal("INT").finish();
         if std::env::var_os("RECORD").is_some() {
             let history = "history --all-groups --since 15m --timeout 60s --record";
@@ -48,6 +61,7 @@ impl<'a> Run<'a> {
             std::fs::copy(self.recording.path(), &path).unwrap();
             Running::start(Command::new("gzip").args(["-9nf", &path])).finish().exits(0);
         }
+        self.java
     }
 }
 
@@ -63,13 +77,35 @@ fn incidents(document: &Value) -> Vec<Value> {
 }
 
 #[test]
-#[ignore = "it takes six minutes"]
+fn one_cause_gives_each_team_one_notification() {
+    let mut recording = tempfile::NamedTempFile::new().unwrap();
+    let compressed = std::fs::File::open(format!("{FIXTURES}/incidents/incidents.jsonl.gz")).unwrap();
+    std::io::copy(&mut flate2::read::GzDecoder::new(compressed), &mut recording).unwrap();
+    let page = laglens("groups -o prometheus --limits").arg(TEAMS).arg("--replay").arg(recording.path()).run().stdout;
+    // A recording has no present time of its own, which the alert about old figures would notice.
+    let page = Vec::from_iter(page.split_inclusive('\n').filter(|line| !line.contains("last_success"))).concat();
+    let exporter = WebServer::start(move |_| page.clone());
+    let prometheus = Prometheus::start(&exporter.address, "1s");
+    // The rules wait for 30s, and the route for 30s more.
+    std::thread::sleep(Duration::from_secs(70));
+    eventually("the pages", || prometheus.alertmanager.notifications().len() >= PAGES.len());
+    assert_eq!(prometheus.alertmanager.notifications(), PAGES);
+}
+
+#[test]
+#[ignore = "it takes ten minutes"]
 fn each_shared_cause_is_one_incident() {
     let kafka = Cluster::start(Kind { brokers: 3, is_proxied: true, ..Kind::chosen() }, |_| String::new());
     let mut run = Run::start(&kafka, "incidents");
+    let (_serve, address) = serving(kafka.laglens("serve --limits").arg(TEAMS));
+    let prometheus = Prometheus::start(&address, "15s");
     let of_one = run.diagnose_at(220, "database-1");
     let of_all = run.diagnose_at(320, "--all-groups");
-    run.end();
+    let (pages, java) = (&prometheus.alertmanager, run.end());
+    // The surge is a warning, which waits for five minutes.
+    std::thread::sleep(Duration::from_secs(210));
+    drop(java);
+    assert_eq!(pages.notifications(), [&PAGES[..], &["shop: warning traffic-surge 6"]].concat());
     assert_eq!(incidents(&of_one), [json!(["stopped-together", null, 12])]);
     let expected = [
         json!(["broker-fault", 2, 5]),

@@ -4,12 +4,11 @@ use super::evidence::{self, places};
 use super::{Case, Code, Finding, severity};
 use crate::analysis::progress::MemberPace;
 use crate::analysis::thresholds::RESTART;
-use crate::analysis::{Row, Status, time};
+use crate::analysis::{Row, Rule, time};
 use crate::words::{duration, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let has_as_good_as_stopped =
-        |rows: &[&Row]| rows.iter().any(|row| row.status == Status::Critical && row.is_for(Code::SlowedDown));
+    let has_as_good_as_stopped = |rows: &[&Row]| rows.iter().any(|row| row.rule() == Some(Rule::Trickle));
     let mut slowed = case.falling_behind();
     slowed.retain(|(pace, rows)| {
         has_as_good_as_stopped(rows) || (pace.change.surges.is_empty() && has_slowed(case, pace))

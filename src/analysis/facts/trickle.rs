@@ -15,7 +15,7 @@ pub enum Trickle {
 }
 
 impl Trickle {
-    /// So many seconds before the oldest record show the member's earlier pace.
+    /// How many seconds before the oldest record show the member's earlier pace.
     pub const EARLIER_SECONDS: f64 = 4.0 * IN_DOUBT;
 
     /// Every commit is known from `known_since` on.
@@ -39,9 +39,10 @@ impl Trickle {
     }
 }
 
-/// Gives the commit from which the present pace is measured: the last that is `LONG_WAIT` old, and has one after it.
+/// Gives the commit from which the present pace is measured: the last that is `LONG_WAIT` old, and has two after it.
+/// A single small commit may be the last one before a stop.
 fn start_of_span(member: &MemberCommits, now: Time) -> Option<Time> {
-    Some(member.times.split_last()?.1.iter().rfind(|commit| commit.at <= now - LONG_WAIT)?.at)
+    Some(member.times.split_last_chunk::<2>()?.0.iter().rfind(|commit| commit.at <= now - LONG_WAIT)?.at)
 }
 
 fn is_proven(member: &MemberCommits, now: Time) -> bool {

@@ -266,7 +266,7 @@ fn each_incident_is_told_in_the_words_that_help() {
         ("restore", &["of 80000", "are left", "!skip"]),
         ("classic-restore", &["may be restoring its state", "!skip", "!thread dump"]),
         ("backing-off", &["keep starting and dying", "!max.poll.interval.ms"]),
-        ("roomy-quota", &["Scale the group", "!quota is"]),
+        ("roomy-quota", &["More consumers help", "!quota is"]),
         ("replay", &["replay-0 handles", "take turns", "gone in about"]),
         ("file-sink", &["buffering sink", "!--skip-record"]),
         ("connect-file-sink", &["buffering sink", "!--skip-record"]),

@@ -38,7 +38,7 @@ fn traffic_that_comes_back_after_a_silence_is_no_surge() {
     let written = |t: i64| 100 * (t.min(100) + (t - 300).max(0));
     let handled = |t: i64| 100 * t.min(100) + 60 * (t - 300).max(0);
 
-    check([(after(480, [part(handled, written)]), "warning under-capacity")]);
+    check([(after(480, [part(handled, written)]), "warning slowed-down")]);
 }
 
 #[test]

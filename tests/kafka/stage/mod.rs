@@ -1,6 +1,7 @@
 //! Clusters, and the means to put them in a given state.
 
 mod admin;
+mod alertmanager;
 mod applications;
 mod cluster;
 mod forward;
@@ -10,7 +11,9 @@ mod protocol;
 mod secure;
 pub mod tokens;
 mod traffic;
+mod web;
 
+pub use alertmanager::Alertmanager;
 pub use cluster::{Cluster, Kind, newest, shared};
 pub use forward::{Forwarded, forward};
 pub use kdc::Kdc;
@@ -18,3 +21,4 @@ pub use prometheus::Prometheus;
 pub use protocol::PastCommit;
 pub use secure::{Listener, SECRET, secure};
 pub use traffic::Pace;
+pub use web::WebServer;

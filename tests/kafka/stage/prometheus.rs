@@ -1,13 +1,16 @@
-//! A real Prometheus, on the files in `deploy/`.
+//! A real Prometheus with its Alertmanager, on the files in `deploy/`.
 
 use std::process::Command;
 
 use serde_json::Value;
 
+use super::Alertmanager;
+use super::web::free_address;
 use crate::common::*;
 
 pub struct Prometheus {
     _running: Running,
+    pub alertmanager: Alertmanager,
     address: String,
     _folder: tempfile::TempDir,
 }
@@ -16,13 +19,14 @@ impl Prometheus {
     /// It scrapes `target` and evaluates its rules once in each `interval`.
     pub fn start(target: &str, interval: &str) -> Self {
         let (folder, rules) = (tempfile::tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/alerts.yml"));
+        let (alertmanager, address) = (Alertmanager::start(), free_address());
         let config = include_str!("../../../deploy/prometheus.yml").replace("127.0.0.1:9308", target);
+        let config = config.replace("127.0.0.1:9093", &alertmanager.address);
         std::fs::write(folder.path().join("config"), config.replace("15s", interval).replace("alerts.yml", rules))
             .unwrap();
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let mut command = Command::new("prometheus");
         command.args(["--config.file=config", "--storage.tsdb.path=data", "--web.listen-address", &address]);
-        Self { _running: Running::start(command.current_dir(folder.path())), address, _folder: folder }
+        Self { _running: Running::start(command.current_dir(folder.path())), alertmanager, address, _folder: folder }
     }
 
     /// It gives no series until Prometheus is ready, and panics on a query that is refused.
