@@ -22,6 +22,8 @@ pub fn shows_state_members_and_owners(name: &'static str, protocol: &str) {
         let owner = json!({"client_id": "worker", "instance_id": "pod-0", "host": "/127.0.0.1"});
         assert_has(&rows(&document)[1]["owner"], owner);
     }
+    let members = kafka.laglens(&format!("describe {name} --members")).json(0);
+    assert_eq!(members["groups"][0]["members"][0]["subscription"], json!([name]));
     kafka.laglens(&format!("describe {name} --members")).run().exits(0).says(&format!("6  ok      {name}:0-1"));
     kafka.laglens("--list --state Stable --type").arg(protocol).run().exits(0).says(name);
     let other = if protocol == "classic" { "consumer" } else { "classic" };

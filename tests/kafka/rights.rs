@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::common::*;
-use crate::stage::{Listener, SECRET, secure};
+use crate::stage::{Listener, Pace, SECRET, secure};
 
 /// Groups `acl-open` and `acl-closed` read the topic `acl`, whose oldest unread record is 20 minutes old.
 fn as_user(user: &str, line: &str) -> Laglens {
@@ -86,6 +86,28 @@ fn the_authorizer_logs_no_denial_that_can_be_avoided() {
         "READ Topic:LITERAL:acl",
     ];
     assert_eq!(denials("lister", "serve"), expected);
+}
+
+#[test]
+fn quotas_are_read_with_describe_configs_on_the_cluster_and_denied_once_without() {
+    let kafka = &secure().cluster;
+    kafka.stage("metered", &[1], &[0]);
+    kafka.producer(&[]).write_aged("metered", 0, 5, Duration::from_secs(60));
+    let _member = kafka.member("metered", &[], Pace { chokes: |_, offset| offset >= 1, ..Pace::QUICK });
+    kafka.await_lags("metered", json!([5]));
+    kafka.tool("ConfigCommand --alter --entity-type clients --entity-name metered --add-config consumer_byte_rate=900");
+    kafka.tool("AclCommand --add --allow-principal User:metered --operation Read --group metered --topic metered");
+    let quotas = |user: &str| {
+        let recording = tempfile::NamedTempFile::new().unwrap();
+        let watch = "watch metered --interval 100ms --count 20 --record-whole --record";
+        logged_in(user, watch).arg(recording.path()).run().exits(0);
+        std::fs::read_to_string(recording.path()).unwrap()
+    };
+    assert!(quotas("admin").contains(r#""bytes_per_second":900"#));
+    assert!(quotas("metered").contains("the DescribeConfigs right on the cluster"));
+    let denial =
+        regex::Regex::new("User:metered is Denied operation = DESCRIBE_CONFIGS .* resource = Cluster").unwrap();
+    assert_eq!(denial.find_iter(&kafka.log()).count(), 1);
 }
 
 #[test]

@@ -67,6 +67,7 @@ build_java() {
 build() {
   build_java spring
   build_java flink
+  build_java reactive
   cached connect/jars fetch_jars "$here/connect/pom.xml"
   cached go compile_go "$here"/go/*
   cached python install_python "$here/python/requirements.txt"
@@ -77,6 +78,7 @@ lint() {
   checkstyle -c "$here/../applications/checkstyle.xml" "$here"/*/*.java
   build_java spring
   build_java flink
+  build_java reactive
   build_java spark
 
   local unformatted
@@ -130,6 +132,9 @@ start() {
     org.apache.kafka.connect.cli.ConnectStandalone "$here/connect/worker.properties" "$here"/connect/*-sink.properties
   launch spring "${java[@]}" -Xmx192m -cp "$cache/spring/classes:$cache/spring/jars/*" frameworks.Listeners \
     "--spring.kafka.bootstrap-servers=$BOOTSTRAP"
+  launch reactive "${java[@]}" -Xmx192m -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+    -cp "$cache/reactive/classes:$cache/reactive/jars/*" frameworks.Pipelines
+  launch streams "$cache/python/bin/python" "$here/python/streams.py"
   launch go "$cache/go/applications" consume
   launch node env "NODE_PATH=$cache/node/node_modules" node "$here/node/applications.js"
   launch python "$cache/python/bin/python" "$here/python/applications.py"

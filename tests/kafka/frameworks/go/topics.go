@@ -6,6 +6,8 @@ type topic struct {
 	partitions int32
 	// The members to wait for before second 0. Flink has none, and is known to be up by its first commit.
 	members int
+	// Whether a member of another topic's group subscribes to it, so that it has no group of its own.
+	hasNoGroup bool
 	// Records a second, on average.
 	rate float64
 	// If given, each partition's part of the rate. Otherwise the keys decide, and a few keys are common.
@@ -50,7 +52,7 @@ var topics = []topic{
 	{name: "sarama-never-marks", partitions: 3, members: 1, rate: 6},
 	{name: "kafka-go-hung", partitions: 4, members: 2, rate: 5, bad: &badRecord{160, 2}},
 
-	// The held-out set: five healthy applications, then five with a fault.
+	// Five healthy applications, then five with a fault.
 	{name: "spring-short-outage", partitions: 4, members: 2, rate: 7, bad: &badRecord{135, 3}},
 	{name: "connect-bulk-loads", partitions: 4, members: 2, rate: 1, bad: &badRecord{100, 1},
 		also: writeBursts(3000, 140)},
@@ -63,4 +65,19 @@ var topics = []topic{
 	{name: "kafkajs-missed-heartbeats", partitions: 4, members: 2, rate: 5, bad: &badRecord{75, 2}},
 	{name: "flink-slow-lookups", partitions: 4, rate: 10, bad: &badRecord{100, 0}},
 	{name: "python-noisy-customer", partitions: 6, members: 3, rate: 6, also: writeNoisyCustomer},
+
+	{name: "kafkajs-shared", partitions: 4, members: 2, rate: 5},
+	{name: "kafkajs-shared-refunds", partitions: 2, hasNoGroup: true, rate: 3},
+
+	{name: "reactor-ordered", partitions: 6, members: 1, rate: 10},
+	{name: "vertx-flushing", partitions: 4, members: 1, rate: 9},
+	{name: "camel-exports", partitions: 4, members: 2, rate: 2, also: writeBursts(800, 130)},
+	{name: "quix-windows", partitions: 3, members: 1, rate: 8},
+	{name: "faststream-batches", partitions: 5, members: 1, rate: 14},
+
+	{name: "reactor-lost-ack", partitions: 4, members: 1, rate: 8, bad: &badRecord{105, 2}},
+	{name: "vertx-never-resumes", partitions: 3, members: 1, rate: 6, bad: &badRecord{140, 0}},
+	{name: "camel-breaks-on-error", partitions: 3, members: 1, rate: 5, bad: &badRecord{175, 1}},
+	{name: "quix-crashing", partitions: 2, members: 1, rate: 5, bad: &badRecord{85, 1}},
+	{name: "faststream-slow-service", partitions: 3, members: 1, rate: 7, bad: &badRecord{125, 0}},
 }

@@ -63,7 +63,7 @@ func write() {
 
 func awaitConsumers() {
 	for _, t := range topics {
-		if t.members == 0 {
+		if t.members == 0 && !t.hasNoGroup {
 			// Flink commits nothing before it has read something.
 			send(t.record(0, 0, time.Now()))
 		}
@@ -71,7 +71,7 @@ func awaitConsumers() {
 	admin := kadm.NewClient(producer)
 	deadline := time.Now().Add(longestStart)
 	for _, t := range topics {
-		for !isConsuming(admin, t) {
+		for !t.hasNoGroup && !isConsuming(admin, t) {
 			if time.Now().After(deadline) {
 				log.Fatalf("%s was not consuming after %s", t.name, longestStart)
 			}

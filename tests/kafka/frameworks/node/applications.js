@@ -7,11 +7,11 @@ const { Kafka } = require("kafkajs");
 
 const kafka = new Kafka({ brokers: [process.env.BOOTSTRAP ?? ""] });
 
-/** @param {string} name The group, and its topic. */
-async function subscribe(name) {
+/** @param {string} name The group, and by default its topic. */
+async function subscribe(name, topic = name) {
   const consumer = kafka.consumer({ groupId: name });
   await consumer.connect();
-  await consumer.subscribe({ topics: [name] });
+  await consumer.subscribe({ topics: [topic] });
   return consumer;
 }
 
@@ -42,8 +42,17 @@ async function missedHeartbeats() {
   await consumer.run({ eachMessage: ({ message }) => sleep(message.value?.toString().startsWith("!") ? 42_000 : 10) });
 }
 
+// The member that joins first leads the group, and deals out only its own topic.
+async function sharingAGroup() {
+  for (const topic of ["kafkajs-shared", "kafkajs-shared-refunds"]) {
+    const consumer = await subscribe("kafkajs-shared", topic);
+    await consumer.run({ eachMessage: () => sleep(10) });
+  }
+}
+
 // Node ends the process if one of them fails.
 changeCapture();
 pausing();
+sharingAGroup();
 missedHeartbeats();
 missedHeartbeats();
