@@ -272,7 +272,8 @@ impl GroupReport {
     }
 
     /// The least comes first: the worst status, then trouble in a group that is running, and then the most recent.
-    /// What may be abandoned comes after the other warnings.
+    /// The groups of an incident, which has its own line, must not bury those with a cause of their own. What may be
+    /// abandoned comes after the other warnings.
     pub fn urgency(&self) -> impl Ord + use<> {
         let (status, is_trouble) = (self.totals.status, self.totals.status > Status::Ok);
         let is_running = || self.member_count() != Some(0) || self.rows.iter().any(|row| row.moves() > 0);
@@ -280,8 +281,10 @@ impl GroupReport {
         let wait = waits.map(|verdict| verdict.facts.wait.max(verdict.facts.age) as u64).max();
         // Among the running groups, an outage comes before a loss or a broken limit, which have no such wait.
         let may_be_abandoned = || self.rows.iter().all(|row| row.status < status || row.may_be_abandoned());
-        let recency = is_trouble
-            .then(|| (status == Status::Warning && may_be_abandoned(), !is_running(), wait.unwrap_or(u64::MAX)));
+        let is_of_incident = self.findings.first().is_some_and(|finding| finding.is_of_incident);
+        let recency = is_trouble.then(|| {
+            (status == Status::Warning && may_be_abandoned(), is_of_incident, !is_running(), wait.unwrap_or(u64::MAX))
+        });
         (std::cmp::Reverse(status), recency, std::cmp::Reverse(self.totals.total_lag))
     }
 

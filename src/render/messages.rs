@@ -69,13 +69,16 @@ pub fn hints(
         screen.paragraph(out, "note", None, "with --no-age, one look cannot tell frozen lag from moving lag.")?;
     }
     let troubled = report.groups.iter().filter(|group| group.totals.status > Status::Ok && !group.findings.is_empty());
-    match troubled.min_by_key(|group| group.urgency()) {
-        Some(group) if view.subject == Subject::Groups => {
-            screen.paragraph(out, "hint", None, "to see why, and what to do:")?;
-            writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose))
-        }
-        _ => Ok(()),
-    }
+    let Some(worst) = troubled.clone().min_by_key(|group| group.urgency()).filter(|_| view.subject == Subject::Groups)
+    else {
+        return Ok(());
+    };
+    // Any one of an incident's groups leads to the whole of it.
+    let incident = report.incidents.first().filter(|it| !it.has(&worst.name));
+    let of_incident = incident.and_then(|incident| troubled.clone().find(|group| incident.has(&group.name)));
+    screen.paragraph(out, "hint", None, "to see why, and what to do:")?;
+    let mut groups = [worst].into_iter().chain(of_incident);
+    groups.try_for_each(|group| writeln!(out, "  $ {}", invocation.command(&group.name, &Action::Diagnose)))
 }
 
 /// For a diagnosis that found something, where the past can be read.

@@ -23,7 +23,10 @@ fn groups_come_worst_first() {
 
 #[test]
 fn kafkas_spellings_work() {
-    assert_eq!(laglens("--demo --list").run().exits(0).stdout, "analytics\nbilling\nmirror\norders-service\n");
+    assert_eq!(
+        laglens("--demo --list").run().exits(0).stdout,
+        "analytics\nbilling\nemails\ninvoices\nmirror\norders-service\nshipping\n"
+    );
     laglens("--demo --describe --group billing --offsets").run().exits(0).says("CURRENT-OFFSET");
     laglens("--demo --describe --group billing --state").run().exits(0).says("COORDINATOR (ID)").says("Stable");
     laglens("--demo --describe --group billing --members").run().exits(0).says("#PARTITIONS").says("billing-1");

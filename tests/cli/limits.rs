@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::common::*;
 
 const LIMITS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/parsers/limits/limits.toml");
+const WITHOUT_THE_INCIDENT: &str = "--exclude-group-regex ^(emails|invoices|shipping)$";
 
 fn statuses(document: &Value) -> Value {
     document["groups"].as_array().unwrap().iter().map(|group| json!([group["group"], group["status"]])).collect()
@@ -16,12 +17,12 @@ fn every_command_reads_the_same_file() {
     for (line, code) in
         [("groups", 0), ("describe", 0), ("diagnose", 0), ("history", 0), ("watch --count 1", 0), ("check", 1)]
     {
-        let document = laglens(line).arg("--demo").arg("--limits").arg(LIMITS).json(code);
+        let document = laglens(&format!("{line} --demo {WITHOUT_THE_INCIDENT} --limits")).arg(LIMITS).json(code);
         assert_eq!(statuses(&document), expected, "{line}");
         assert_eq!(group(&document, "billing")["labels"], json!({"team": "payments"}));
         assert_eq!(document["notes"].to_string().matches("limits for").count(), 0, "{document:#}");
     }
-    let failed = laglens("check --demo --limits").arg(LIMITS).run().exits(1);
+    let failed = laglens(&format!("check --demo {WITHOUT_THE_INCIDENT} --limits")).arg(LIMITS).run().exits(1);
     let failed = failed.says("and the limit is 1000. The same goes for 1 more partition.").never_says("fail-on");
     paste("bash", &failed.suggestion()).run().says("max-lag = 1000 (limits.toml, line 16)");
     assert_eq!(
@@ -86,7 +87,8 @@ fn by_topic_gives_a_row_a_topic() {
         &document["groups"][0]["topics"][0],
         json!({"topic": "orders", "partition_count": 3, "status": "critical"}),
     );
-    let csv = laglens("describe --by-topic --demo -o csv --status critical").run().exits(0);
+    let csv =
+        laglens(&format!("describe --by-topic --demo -o csv --status critical {WITHOUT_THE_INCIDENT}")).run().exits(0);
     let places = csv.stdout.lines().map(|line| Vec::from_iter(line.split(',').take(2)).join(" "));
     assert_eq!(Vec::from_iter(places), ["group topic", "mirror payments", "orders-service orders"]);
     laglens("groups --demo --status abandoned")
@@ -132,7 +134,7 @@ fn a_limits_file_always_fails_a_critical_group() {
 fn each_pattern_of_a_gate_must_match() {
     for gate in ["check", "wait --for 1s --max-lag 1000"] {
         let run = |line: &str| laglens(&format!("{gate} --demo --group-regex ^bill {line}")).run();
-        run("--group-regex ing$").exits(0);
+        run("--group-regex lling$").exits(0);
         run("--group-regex ^ordres").exits(3).says("^ordres");
     }
 }

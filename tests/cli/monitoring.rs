@@ -46,7 +46,7 @@ fn the_screen_answers_its_keys_and_is_restored() {
         ("G", "--skip-record"),
         ("hh/ana\r", "1 of 1"),
         ("hs", "by lag"),
-        ("G", "4 of 4"),
+        ("G", "7 of 7"),
         ("p", "PAUSED"),
         ("p?", "This help"),
     ] {

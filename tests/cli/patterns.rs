@@ -9,10 +9,10 @@ fn they_choose_the_same_live_and_in_a_replay() {
     let recording = tempfile::NamedTempFile::new().unwrap();
     laglens("groups --demo --record").arg(recording.path()).run().exits(0);
     let cases = [
-        ("--topic-regex ^pay", 0, json!(["billing", "mirror"]), ""),
-        ("--topic clicks --topic-regex ^ord", 0, json!(["analytics", "orders-service"]), ""),
+        ("--topic-regex ^pay", 0, json!(["billing", "invoices", "mirror"]), ""),
+        ("--topic clicks --topic-regex ^ord", 0, json!(["analytics", "emails", "orders-service", "shipping"]), ""),
         ("--exclude-topic-regex s$ --exclude-group billing", 3, json!([]), ""),
-        ("--exclude-group billing --exclude-group-regex ^(a|o)", 0, json!(["mirror"]), ""),
+        ("--exclude-group billing --exclude-group-regex ^(a|e|i|o|s)", 0, json!(["mirror"]), ""),
         ("--group-regex ^b --group-regex ^m --exclude-group mirror", 0, json!(["billing"]), ""),
         ("--group-regex ^b --exclude-group b.*", 0, json!(["billing"]), "use --exclude-group-regex"),
         ("--group-regex ^b --exclude-topic pay*", 0, json!(["billing"]), "use --exclude-topic-regex"),

@@ -129,6 +129,8 @@ pub fn next_poll(member: &MemberCommits, gaps: &[Gap], committed_at: Time) -> Op
     let was_one_poll = before > 0.0 && handled > 0.0 && handled >= before.min(POLL_RECORDS as f64) / 2.0;
     // A member that commits on a timer leaves a backlog too when it hangs, but its gaps have not been growing.
     let has_grown = earlier.last().is_none_or(|previous| gap.length() > LATE_INTERVALS * previous.length());
+    // A poll that took under a tenth of what came meanwhile was an interruption, or a fault itself. It excuses no longer one.
+    let has_grown = has_grown && handled >= TRICKLE * (left + handled - before);
     let growth = if has_grown { (left.min(POLL_RECORDS as f64) / handled).min(POLL_GROWTH) } else { 1.0 };
     was_one_poll.then(|| (gap.length() * growth).min(LONGEST_POLL))
 }

@@ -404,6 +404,7 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
         "two-minute-job",
         "sarama-uploads",
         "spring-short-outage",
+        "camel-exports",
     ];
     let wrongs = each(&APPLICATIONS, |it| {
         let wrongs =
@@ -420,7 +421,10 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
                 let is_right = match it.truth.culprit {
                     // Looks miss a member that leaves at once, and the commit that it makes on the way seems to end a stall.
                     Some((partition, _)) if source == "past" => is_stalled(partition),
-                    _ if it.truth.is_outage() && it.truth.fault.as_deref() != Some("slowed-down") => {
+                    // A trickle has no stall, and a topic that nobody was given has no commit that could stall.
+                    _ if it.truth.is_outage()
+                        && !matches!(it.truth.fault.as_deref(), Some("slowed-down" | "not-assigned")) =>
+                    {
                         events.iter().any(|(partition, _)| is_stalled(*partition))
                     }
                     _ => events.is_empty() || it.truth.fault.is_some() || pausing.contains(&&*it.name),

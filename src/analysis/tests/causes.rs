@@ -42,6 +42,17 @@ fn traffic_that_comes_back_after_a_silence_is_no_surge() {
 }
 
 #[test]
+fn a_few_records_after_a_pause_do_not_excuse_the_stop_that_follows() {
+    let after_a_pause = |records: i64| {
+        let handled = move |t: i64| (20 * t.min(300) - 40).max(0) + if t >= 325 { records } else { 0 };
+        after(415, [part(handled, |t| 20 * t)]).diagnosis()
+    };
+    assert_eq!(after_a_pause(20), "critical consumer-stopped");
+    // The same pause is a slow poll if it got through a good part of the input, and the next one takes longer.
+    assert!(!after_a_pause(100).contains("critical"));
+}
+
+#[test]
 fn a_rate_is_not_averaged_across_a_stop() {
     let handled = |t: i64| 12 * t.min(200) + 30 * (t - 300).max(0);
     says(after(325, [part(handled, |t| 12 * t)]), &["handles 30 offsets a second while 12", "about 43s left"]);

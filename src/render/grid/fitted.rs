@@ -45,10 +45,10 @@ impl<'a, R: Sync> Layout<'a, R> {
         while let Some(place) = layout.take(Fit::Heading) {
             layout.headings.push(place.column);
         }
-        layout.narrow(Fit::Shorten, SHORTEST);
         layout.narrow(Fit::Wrap, 2 * NARROWEST_WRAP);
         layout.narrow(Fit::OwnLine, 2 * NARROWEST_WRAP);
         layout.drop_columns(Fit::Drop);
+        layout.narrow(Fit::Shorten, SHORTEST);
         layout.narrow(Fit::Wrap, NARROWEST_WRAP);
         layout.narrow(Fit::OwnLine, SHORTEST);
         layout.drop_columns(Fit::DropLast);

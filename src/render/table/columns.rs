@@ -139,7 +139,7 @@ pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>>
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
         C::text("ASSIGNMENT", |(_, it), cell| cell.text(&assignment(&it.partitions))).fit(Fit::Wrap),
         C::text("SUBSCRIPTION", |(_, it), cell| cell.value(it.subscription().map(|names| names.join(","))))
-            .fit(Fit::Wrap),
+            .fit(Fit::Drop),
     ]);
     columns
 }
