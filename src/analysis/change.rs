@@ -113,7 +113,7 @@ pub struct Change {
 impl Change {
     /// `all` are the partitions of its group, sorted by topic.
     pub fn of(member: &MemberCommits, all: &[Partition], now: Time) -> Self {
-        let lags = trend::troughs(member, now, span(member));
+        let lags = trend::troughs_from_the_start(member, now, span(member));
         let Some(onset) = Onset::find(&lags, member.times.iter().map(|commit| commit.at)) else {
             return Self::default();
         };

@@ -188,13 +188,33 @@ pub fn compared_commits(member: &MemberCommits, now: Time, recent: f64) -> Vec<C
 }
 
 /// Lag from before a rewind says nothing of the pace since.
-pub fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
+fn comparable_since(member: &MemberCommits) -> Time {
     let steps = member.partitions.iter().flat_map(|partition| partition.commits.windows(2));
-    let rewound_at =
-        steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at).fold(LONG_AGO, f64::max);
-    let since = believed_since(member).max(rewound_at);
-    let commits = compared_commits(member, now, recent).into_iter().filter(|it| it.at >= since);
-    commits.filter_map(|commit| Some(Trough { at: commit.at, lag: member.lag_at(commit.at)? })).collect()
+    let rewinds = steps.filter(|pair| pair[1].offset < pair[0].offset).map(|pair| pair[1].at);
+    rewinds.fold(believed_since(member), f64::max)
+}
+
+fn trough(member: &MemberCommits, commit: &CommitTime) -> Option<Trough> {
+    Some(Trough { at: commit.at, lag: member.lag_at(commit.at)? })
+}
+
+fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
+    let since = comparable_since(member);
+    compared_commits(member, now, recent)
+        .iter()
+        .filter(|it| it.at >= since)
+        .filter_map(|it| trough(member, it))
+        .collect()
+}
+
+/// The same, from the earliest commit in the span at which lag is known. Lag is often unknown at the very first, and the
+/// next that is compared may lie minutes later.
+pub fn troughs_from_the_start(member: &MemberCommits, now: Time, span: f64) -> Vec<Trough> {
+    let later = troughs(member, now, span);
+    let earlier = member.after(comparable_since(member).max(now - span)).iter();
+    let first =
+        earlier.take_while(|it| later.first().is_some_and(|next| it.at < next.at)).find_map(|it| trough(member, it));
+    first.into_iter().chain(later).collect()
 }
 
 /// A commit may or may not include the poll in hand, so troughs differ by up to one `step` without any trend.

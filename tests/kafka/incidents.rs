@@ -105,7 +105,11 @@ fn each_shared_cause_is_one_incident() {
     // The surge is a warning, which waits for five minutes.
     std::thread::sleep(Duration::from_secs(210));
     drop(java);
-    assert_eq!(pages.notifications(), [&PAGES[..], &["shop: warning traffic-surge 6"]].concat());
+    // Five minutes after they hung, the members on the host are expelled. The two groups without another member stay down,
+    // and then page for themselves.
+    let mut notifications = pages.notifications();
+    notifications.retain(|line| !line.contains("pods-1-"));
+    assert_eq!(notifications, [&PAGES[..], &["shop: warning traffic-surge 6"]].concat());
     assert_eq!(incidents(&of_one), [json!(["stopped-together", null, 12])]);
     let expected = [
         json!(["broker-fault", 2, 5]),
