@@ -251,3 +251,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="KafkaGroupCritical"}', value: 1}
           - {labels: '{alertname="KafkaBrokerFault", broker="2"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - series: laglens_group_info{consumergroup="stopped", team="a"}
+        values: 1x10
+      - series: laglens_partition_flag{consumergroup="stopped", topic="t", partition="0", flag="retention-risk"}
+        values: 1x10
+      - series: laglens_group_seconds_to_loss{consumergroup="stopped"}
+        values: 3600-60x10
+    alert_rule_test:
+      - alertname: KafkaRecordsAtRisk
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {consumergroup: stopped, team: a, topic: t, flag: retention-risk, severity: critical}
+            exp_annotations: {summary: Retention reaches stopped in 54m 0s. Run laglens diagnose.}

@@ -147,7 +147,7 @@ groups:
         expr: |
           max without (instance, pod, node, pod_template_hash, partition) (
             (
-              laglens_partition_flag{flag=~"negative|retention-risk"}
+              laglens_partition_flag{flag="negative"}
               unless ignoring (flag) laglens_partition_flag{flag="abandoned"}
               unless on (job, instance, consumergroup) laglens:group_maybe_abandoned
             ) * on (job, instance, consumergroup) group_left (team) laglens_group_info
@@ -157,6 +157,20 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.consumergroup }} may lose records of {{ $labels.topic }}. Run laglens diagnose."
+
+      - alert: KafkaRecordsAtRisk
+        expr: |
+          min without (instance, pod, node, pod_template_hash, partition) (
+            laglens_partition_flag{flag="retention-risk"}
+            * on (job, instance, consumergroup) group_left () laglens_group_seconds_to_loss
+            * on (job, instance, consumergroup) group_left (team) laglens_group_info
+          )
+        for: 5m
+        labels:
+          severity: critical
+          flag: retention-risk
+        annotations:
+          summary: "Retention reaches {{ $labels.consumergroup }} in {{ $value | humanizeDuration }}. Run laglens diagnose."
 
       # Unknown lag has no series, so the alerts above fall silent. The last line notices if one exporter of several is down.
       - alert: KafkaLagUnknown

@@ -27,6 +27,13 @@ pub const MOST_READS_FOR_A_CHART: usize = 200;
 /// The bytes of the records that one round reads at commits.
 pub const MOST_RECORD_BYTES: usize = 256 << 20;
 
+/// The searches that show a silent topic's earlier traffic.
+pub const SEARCHES_OF_A_SILENT_TOPIC: usize = 2000;
+/// The longest wait within one look, to see whether a topic with old timestamps still grows.
+pub const LONGEST_WAIT_FOR_A_WRITE: std::time::Duration = std::time::Duration::from_secs(5);
+/// The further reads that tell how near to their retention the groups in doubt are.
+pub const MOST_READS_FOR_RETENTION: usize = 2000;
+
 /// How many of a hot partition's latest offsets are sampled for their keys, and on how many partitions.
 pub const KEY_SAMPLE: i64 = 500;
 pub const MOST_KEY_SAMPLES: usize = 3;

@@ -13,7 +13,7 @@ use super::trend::Trend;
 use super::{Row, time};
 use crate::snapshot::{
     Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Isolation, Name, Position, Problem, Read, Record,
-    TimestampType, TopicConfig,
+    TimestampType,
 };
 use crate::words::some_of;
 
@@ -119,7 +119,7 @@ pub fn cautions(past: &GroupPasts, observed: &Observations) -> Vec<String> {
         look.groups.iter().filter(|it| past.of(&it.name).is_some()).flat_map(Group::topics).collect();
     let answered = observed.probes.search.iter().filter(|((topic, ..), found)| found.is_ok() && read.contains(topic));
     let searched: BTreeSet<_> = answered.map(|((topic, ..), _)| topic).collect();
-    let is_compacted = |topic: &&&Name| config(observed, topic).is_some_and(|it| it.cleanup_policy.contains("compact"));
+    let is_compacted = |topic: &&&Name| observed.config(topic).is_some_and(|it| it.cleanup_policy.contains("compact"));
     let compacted = some_of(searched.iter().filter(is_compacted));
     let compacted = (!compacted.is_empty())
         .then(|| format!("past lags on {compacted} are upper bounds, since compaction removes records."));
@@ -152,8 +152,4 @@ fn on_timestamps(observed: &Observations, mut topics: BTreeSet<&Name>) -> Option
         let topics = some_of(topics);
         format!("past lags on {topics} rest on producers' timestamps. Records with old ones show as a backlog that never was.")
     })
-}
-
-fn config<'a>(observed: &'a Observations, topic: &str) -> Option<&'a TopicConfig> {
-    observed.probes.configs.get(topic)?.as_ref().ok()
 }

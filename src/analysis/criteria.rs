@@ -1,9 +1,11 @@
 //! What the user has chosen about verdicts and findings.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::{Limits, LimitsFile};
+use crate::snapshot::Name;
 
 #[derive(Debug, Clone)]
 pub struct Criteria {
@@ -17,6 +19,12 @@ pub struct Criteria {
     /// Whether they may quote its key and the names of its headers.
     pub show_keys: bool,
     pub kept: Kept,
+    /// The groups that were named, and whose rows show their last writes.
+    pub named: Arc<BTreeSet<Name>>,
+    /// Whether a named group also gets a finding on silent input, and its headroom.
+    pub is_diagnosis: bool,
+    /// From `check --max-silence`.
+    pub max_silence: Option<Duration>,
 }
 
 /// How much of each group a report keeps, once the group has been judged.
@@ -39,11 +47,23 @@ impl Default for Criteria {
             show_values: false,
             show_keys: true,
             kept: Kept::Rows,
+            named: Arc::default(),
+            is_diagnosis: false,
+            max_silence: None,
         }
     }
 }
 
 impl Criteria {
+    pub fn diagnoses(&self, group: &str) -> bool {
+        self.is_diagnosis && self.named.contains(group)
+    }
+
+    /// The shortest silence that would break a limit of the group.
+    pub fn max_silence_of(&self, group: &str) -> Option<Duration> {
+        self.limits.entry(group).and_then(|entry| entry.limits.max_silence).into_iter().chain(self.max_silence).min()
+    }
+
     pub fn of(&self, group: &str) -> GroupCriteria {
         let Limits { max_age, min_members, .. } =
             self.limits.entry(group).map(|entry| entry.limits).unwrap_or_default();

@@ -45,6 +45,7 @@ pub enum Code {
     NotAssigned,
     NotSubscribed,
     RestoringState,
+    InputSilent,
 }
 
 impl Code {
@@ -123,7 +124,7 @@ impl Code {
             Self::LogShrank => &[LogShrank],
             Self::OpenTransaction => &[OpenTransaction, Stale],
             Self::Unreplicated => &[Unreplicated],
-            Self::ReplicasBehind => &[],
+            Self::ReplicasBehind | Self::InputSilent => &[],
         };
         flags.contains(&flag)
     }

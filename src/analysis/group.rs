@@ -1,6 +1,6 @@
 //! A group's rows, and what they add up to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,7 +11,10 @@ use super::age::AgeBounds;
 use super::criteria::{Criteria, GroupCriteria, Kept};
 use super::finding::{Code, Finding, Severity};
 use super::flag::{Flag, Flags, Status};
+use super::headroom::Headroom;
 use super::incidents::Symptoms;
+use super::input::Input;
+use super::input::last_write::PartitionLog;
 use super::observations::Observations;
 use super::progress::{self, MemberPace};
 use super::row::{Row, Shared};
@@ -25,6 +28,7 @@ use crate::snapshot::{
 #[derive(Debug, Clone)]
 pub struct GroupReport {
     pub name: Name,
+    pub taken_at: Timestamp,
     pub coordinator: Option<i32>,
     pub membership: Option<Membership>,
     pub is_share: bool,
@@ -49,6 +53,12 @@ pub struct GroupReport {
     pub findings: Vec<Finding>,
     /// What it may share with other groups. `None` for a healthy one.
     pub symptoms: Option<Box<Symptoms>>,
+    /// Its topics, where their silence is to be judged or explained.
+    pub inputs: Vec<Input>,
+    /// Set for a group that was named.
+    pub last_writes: Option<BTreeMap<TopicPartition, Timestamp>>,
+    /// Set where `diagnose` finds a named group healthy.
+    pub headroom: Option<Box<Headroom>>,
 }
 
 #[derive(Debug, Clone)]
@@ -147,6 +157,8 @@ impl Totals {
 impl GroupReport {
     pub(super) fn new(observed: &Observations, group: &Group, criteria: &Criteria) -> Self {
         let draws_curves = criteria.kept == Kept::Curves;
+        let is_named = criteria.named.contains(&group.name);
+        let needs_inputs = criteria.diagnoses(&group.name) || criteria.max_silence_of(&group.name).is_some();
         let (entry, criteria) = (criteria.limits.entry(&group.name).cloned(), criteria.of(&group.name));
         let readings = reading::of_group(observed, group, &criteria);
         let (mut progress, paces) = progress::of_group(observed, group, &readings, &criteria);
@@ -176,7 +188,15 @@ impl GroupReport {
         let fault = group.commits.as_ref().err().or(undescribed).cloned();
         let is_abandoned = abandoned == Abandoned::Group(Disuse::Proven);
         let totals = Totals::of_all(&rows, &fault, is_abandoned);
+        let topics = rows.chunk_by(|a, b| a.topic == b.topic).take_while(|_| needs_inputs);
+        let last_write = |row: &Row| {
+            Some((row.partition_id(), PartitionLog::new(observed, &row.topic, row.partition)?.last_write()?))
+        };
         Self {
+            inputs: topics.map(|rows| Input::of(observed, &group.name, &rows[0].topic)).collect(),
+            last_writes: is_named.then(|| rows.iter().filter_map(last_write).collect()),
+            headroom: None,
+            taken_at: observed.latest().taken_at,
             name: group.name.clone(),
             coordinator: group.coordinator,
             membership: group.membership.clone().ok(),
@@ -215,6 +235,7 @@ impl GroupReport {
     /// Drops the rows of these topics, and the findings that are only about them. All verdicts have been made by then.
     pub(super) fn leave_out(&mut self, topics: &BTreeSet<Name>) {
         self.rows.retain(|row| !topics.contains(&row.topic));
+        self.inputs.retain(|input| !topics.contains(&input.topic));
         self.findings.retain_mut(|finding| {
             let is_of_the_group = finding.partitions.is_empty();
             finding.partitions.retain(|(topic, _)| !topics.contains(topic));
@@ -259,6 +280,19 @@ impl GroupReport {
             self.rows.iter().filter(|row| !row.flags.contains(Flag::NoCommit) && !row.flags.contains(Flag::Abandoned));
         let times = rows.map(|row| row.drain_seconds().or(row.keeps_up().then_some(0.0)));
         times.reduce(|one, other| Some(one?.max(other?)))?
+    }
+
+    /// The least on any of its rows.
+    pub fn seconds_to_loss(&self) -> Option<f64> {
+        self.rows.iter().filter_map(Row::seconds_to_loss).reduce(f64::min)
+    }
+
+    pub fn last_write(&self, row: &Row) -> Option<Timestamp> {
+        self.last_writes.as_ref()?.get(&row.partition_id()).copied()
+    }
+
+    pub fn input(&self, topic: &Name) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.topic == *topic)
     }
 
     /// The latest on any of its rows.

@@ -31,6 +31,7 @@ pub struct Steps<'a> {
     pub log: Log,
     /// This is the topic's `retention.ms` in seconds, where it is known. It is infinite for no limit.
     pub retention: Option<f64>,
+    pub has_size_limit: bool,
     pub has_broker_timestamps: bool,
     pub now: Time,
     /// What tells a skip holds only for consumers that work in order, which those of a share group do not.
@@ -70,7 +71,7 @@ impl Steps<'_> {
         let (before, commit) = (self.partition.commits[index - 1], self.partition.commits[index]);
         if self.is_share || commit.offset > self.log.high_watermark {
             None
-        } else if self.had_expired(before, commit) {
+        } else if self.had_expired(before, commit) || self.was_overtaken(index) {
             Some(Sign::FromExpired)
         } else if self.is_logged_reset(index) {
             Some(Sign::WithoutMembers)
@@ -106,6 +107,31 @@ impl Steps<'_> {
             && self.now - before.at < retention
             && self.log.start < commit.offset
             && is_from_below(start_then)
+    }
+
+    /// Whether retention overtook a consumer that kept committing. It was slower than its input, and then leapt over about
+    /// as many offsets as the log can hold.
+    fn was_overtaken(&self, index: usize) -> bool {
+        let ([.., before, commit], Some(retention)) = (&self.partition.commits[..=index], self.retention) else {
+            return false;
+        };
+        let (leap, held) = (commit.offset - before.offset, self.log.high_watermark - self.log.start);
+        let Some(pace) = self.earlier_pace(index).filter(|_| commit.is_exact() && self.now > commit.at) else {
+            return false;
+        };
+        let input = (self.log.high_watermark - commit.offset) as f64 / (self.now - commit.at);
+        before.offset < self.log.start - 1
+            && leap >= SMALLEST_LEAP.max(held / 3)
+            && (self.has_size_limit || leap as f64 >= input * retention / 2.0)
+            && pace < SLOWED_DOWN * input
+            && leap as f64 > IMPOSSIBLE_SPEED_UP * pace * (commit.at - before.at)
+    }
+
+    /// The fastest of the latest steps before a commit, in offsets a second.
+    fn earlier_pace(&self, index: usize) -> Option<f64> {
+        let steps =
+            self.partition.commits[..index].windows(2).rev().take(HABIT_COMMITS).filter(|pair| pair[0].is_move());
+        steps.map(|pair| (pair[1].offset - pair[0].offset) as f64 / (pair[1].at - pair[0].at)).reduce(f64::max)
     }
 
     fn end_at(&self, commit: TimedCommit) -> i64 {
@@ -174,9 +200,9 @@ impl Steps<'_> {
         if !first.is_move() || second.offset <= first.offset || left(first).min(left(second)) < leap / 2 {
             return false;
         }
-        let steps = commits[..index].windows(2).rev().take(HABIT_COMMITS).filter(|pair| pair[0].is_move());
-        let paces = steps.map(|pair| (pair[1].offset - pair[0].offset) as f64 / (pair[1].at - pair[0].at));
         leap as f64
-            > IMPOSSIBLE_SPEED_UP * paces.fold(0.0, f64::max) * (commit.at - second.at).max(second.at - first.at)
+            > IMPOSSIBLE_SPEED_UP
+                * self.earlier_pace(index).unwrap_or(0.0)
+                * (commit.at - second.at).max(second.at - first.at)
     }
 }

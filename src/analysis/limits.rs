@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::answer::{Answer, NO_AGE, NO_COMMIT, Proof};
+use super::input::Input;
 use super::violation::Value;
 use super::{Flag, GroupReport, Report, Row, Trend};
 use crate::config::Limits;
@@ -57,6 +58,9 @@ impl Counting {
             }
             if let Some(limit) = limits.max_age {
                 ask("max-age", seconds(limit), &|| age(row, limit.as_secs_f64()));
+            }
+            if let Some(limit) = limits.max_silence {
+                ask("max-silence", seconds(limit), &|| silence(group.input(&row.topic), limit.as_secs_f64()));
             }
             if let Some(limit) = limits.max_drain_time {
                 ask("max-drain-time", seconds(limit), &|| self.drain_time(row, limit.as_secs_f64(), group));
@@ -182,6 +186,20 @@ impl Counting {
             Some((until, log)) => (backlog - (log.high_watermark - until).max(0)).max(0),
             None => backlog,
         }
+    }
+}
+
+fn silence(input: Option<&Input>, limit: f64) -> Answer {
+    let Some(input) = input else { return Answer::Unknown("the topic's writes were not looked at.") };
+    match (input.silence.at_least, input.silence.at_most) {
+        (_, Some(seconds)) if seconds <= limit => Answer::Holds(Proof::Measured),
+        (Some(seconds), _) if seconds > limit => Answer::Violated(Value::Seconds(seconds), None),
+        _ if input.last_write.is_some() => Answer::TooEarly(
+            "the topic's timestamps are older than the limit, but its records may have come later. Use a --window as long as the limit, or a state file.",
+        ),
+        _ => Answer::TooEarly(
+            "the last write is unknown. It takes Kafka 3.0, the direct client, and a record with a true timestamp. Or use a --window in which a record comes.",
+        ),
     }
 }
 

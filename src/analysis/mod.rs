@@ -1,7 +1,7 @@
 //! From facts to verdicts. Pure: nothing here reads a clock, a file or a socket.
 //!
 //! Each step imports only those before it: `activity` and `observations`, `reading`, `facts`, `trend` and `rules`,
-//! `change`, `progress`, `abandoned`, `row`, `group`, `limits`, `diagnose`, `incidents`, `report`, `gate`.
+//! `change`, `input`, `progress`, `abandoned`, `retention`, `row`, `group`, `limits`, `diagnose`, `incidents`, `report`, `gate`.
 
 mod abandoned;
 pub mod activity;
@@ -16,8 +16,10 @@ mod finding;
 mod flag;
 pub mod gate;
 mod group;
+pub mod headroom;
 mod idleness;
 pub mod incidents;
+pub mod input;
 mod leaps;
 mod limits;
 mod note;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::activity::Activity;
-use super::thresholds::RECENT;
+use super::thresholds::{LATEST_SKIP, RECENT};
 use super::time::{self, Time};
-use crate::snapshot::{Answers, Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot};
+use crate::snapshot::{Answers, Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot, TopicConfig};
 
 /// The settings of topics, and the quotas, are read again after so many seconds.
 const CONFIG_SECONDS: i64 = 300;
@@ -128,7 +128,8 @@ impl Observations {
         }
     }
 
-    pub fn add_answers(&mut self, Answers { search, reads, mut configs, quotas }: Answers) {
+    pub fn add_answers(&mut self, Answers { search, reads, mut configs, quotas, mut last_writes }: Answers) {
+        self.probes.last_writes.append(&mut last_writes);
         self.add_search(search);
         self.probes.reads.extend(reads);
         self.probes.configs.append(&mut configs);
@@ -170,6 +171,13 @@ impl Observations {
         self.probes.search.clear();
         self.probes.misdated.clear();
         self.probes.transactions.clear();
+        self.probes.after_look.clear();
+        self.probes.last_writes.retain(|(topic, partition), newest| {
+            let end_in = |look: &Snapshot| {
+                look.topics.get(topic).and_then(|it| Some((it.id, it.log(*partition)?.high_watermark)))
+            };
+            newest.is_ok() && end_in(next).is_some() && end_in(next) == end_in(&self.latest)
+        });
         let same_lap = |seconds| next.taken_at.as_second() / seconds == self.latest.taken_at.as_second() / seconds;
         self.probes.configs.retain(|topic, _| same_lap(CONFIG_SECONDS) && next.topics.contains_key(topic));
         self.probes.quotas.take_if(|_| !same_lap(QUOTA_SECONDS));
@@ -193,6 +201,10 @@ impl Observations {
 
     pub fn latest(&self) -> &Snapshot {
         &self.latest
+    }
+
+    pub fn config(&self, topic: &str) -> Option<&TopicConfig> {
+        self.probes.configs.get(topic)?.as_ref().ok()
     }
 
     pub fn now(&self) -> Time {
@@ -225,6 +237,12 @@ impl Observations {
             (Some(asked), None) => recent.max(time::of(asked)),
             _ => recent,
         }
+    }
+
+    /// A skip is a finding from this time on, where the past was asked for. Its flag ends sooner.
+    pub fn skips_since(&self) -> Time {
+        let asked = self.asked_since.map(|asked| time::of(asked).max(self.now() - LATEST_SKIP));
+        self.events_since().min(asked.unwrap_or(f64::INFINITY))
     }
 
     /// Gives the part of the recent time which looks have covered. It is `None` for a single look.

@@ -33,6 +33,8 @@ pub struct Progress {
     /// These are the latest of their kinds, if they were recent.
     pub rewind: Option<Leap>,
     pub skip: Option<Leap>,
+    /// The latest skip that is still worth a finding.
+    pub latest_skip: Option<Leap>,
     /// Whether a recent step looks like a skip by producers' timestamps alone.
     pub may_have_skipped: bool,
     /// Whether new records were seen to have old timestamps.
@@ -270,14 +272,22 @@ impl<'a> JudgedMember<'a> {
         });
         let since = observed.events_since();
         let steps = row.log().map(|log| steps(observed, self.activity, partition, log, row.is_share()));
-        let leaps = steps.as_ref().map_or(Vec::new(), |steps| steps.leaps(since));
+        let leaps = steps.as_ref().map_or(Vec::new(), |steps| steps.leaps(observed.skips_since()));
+        let recent = || leaps.iter().filter(|leap| leap.at >= since);
         let mut progress = Progress {
             verdict,
             has_rested_long,
             motion: None,
             last_commit: self.last_commit(partition),
-            rewind: leaps.iter().rfind(|leap| leap.skip.is_none()).copied(),
-            skip: leaps.iter().rfind(|leap| leap.skip.is_some()).copied(),
+            rewind: recent().rfind(|leap| leap.skip.is_none()).copied(),
+            skip: recent().rfind(|leap| leap.skip.is_some()).copied(),
+            // A rewind has taken an earlier skip back.
+            latest_skip: leaps
+                .iter()
+                .rev()
+                .take_while(|it| it.skip.is_some() || it.at >= since)
+                .find(|it| it.skip.is_some())
+                .copied(),
             may_have_skipped: steps.is_some_and(|steps| steps.may_have_skipped(since)),
             is_misdated: partition.ends.is_misdated,
             shrink: partition.ends.shrink.filter(|shrink| shrink.at >= since),
@@ -367,17 +377,15 @@ pub fn steps<'a>(
     log: crate::snapshot::Log,
     is_share: bool,
 ) -> Steps<'a> {
-    let config = observed.probes.configs.get(partition.topic).and_then(|config| config.as_ref().ok());
-    let retention = config.map(|it| match it.retention_ms {
-        Some(millis) if it.deletes() => millis as f64 / 1000.0,
-        _ => f64::INFINITY,
-    });
+    let config = observed.config(partition.topic);
+    let retention = config.map(|it| it.time_limit().unwrap_or(f64::INFINITY));
     let has_broker_timestamps = config.is_some_and(|it| it.timestamp_type == Some(TimestampType::LogAppendTime));
     Steps {
         partition,
         members: &activity.members,
         log,
         retention,
+        has_size_limit: config.is_some_and(|it| it.size_limit().is_some()),
         has_broker_timestamps,
         now: observed.now(),
         is_share,

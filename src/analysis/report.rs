@@ -6,7 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::finding::Code;
+use super::headroom::Headroom;
 use super::incidents::{self, Incident, Symptoms};
+use super::input::last_write;
 use super::rules::Verdict;
 use super::thresholds::{IN_DOUBT, WATCHED};
 use super::violation::Violation;
@@ -39,6 +41,8 @@ pub struct Report {
     pub groups: Vec<GroupReport>,
     pub brokers: BTreeMap<i32, Option<String>>,
     pub topics: BTreeMap<Name, Topic>,
+    /// The last write to each topic, where that is known.
+    pub last_writes: BTreeMap<Name, Timestamp>,
     /// Whether a group without rows is proven to have no commit that is hidden from us.
     pub shows_every_topic: bool,
     /// The entries of the limits file that ask for members, and match no group.
@@ -72,6 +76,7 @@ impl Report {
         let incidents = incidents::find(latest, &mut groups, others, criteria.kept);
         if criteria.kept != Kept::Totals {
             successor::note(&mut groups, others);
+            incidents::upstream::note(&mut groups, others, observed.now());
         }
         let mut topics = latest.topics.clone();
         if !latest.other_topics.is_empty() {
@@ -85,6 +90,9 @@ impl Report {
             }));
         }
         let notes = notes(observed, &groups);
+        let may_know_writes = !observed.probes.last_writes.is_empty() || observed.sampled_seconds().is_some();
+        let last_write = |name: &Name| Some((name.clone(), last_write::of_topic(observed, name)?));
+        let last_writes = topics.keys().take_while(|_| may_know_writes).filter_map(last_write).collect();
         let covered_since = observed.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
         Self {
             taken_at: latest.taken_at,
@@ -102,6 +110,7 @@ impl Report {
             groups,
             brokers: latest.brokers.clone(),
             topics,
+            last_writes,
             shows_every_topic: latest.shows_every_topic,
             missing_groups: latest
                 .missing_groups
@@ -153,16 +162,19 @@ impl Report {
         groups
     }
 
-    /// Whether only more looks can tell why old records wait: a group's past is unknown, or its timestamps are wrong.
+    /// Whether only more looks can tell why old records wait, or whether a topic is silent.
     pub fn needs_watching(&self) -> bool {
-        self.rows().any(|(group, row)| {
-            let lacks_evidence = group.covered_since.is_none() || row.progress().is_some_and(|it| it.is_misdated);
-            let is_open = |it: &Verdict| match it.rule.is_at_work() {
-                true => it.facts.age >= IN_DOUBT && !row.motion().is_some_and(|it| it.keeps_up || it.is_trend_proven),
-                false => it.status != Status::Critical && !it.facts.is_within_limit,
-            };
-            lacks_evidence && row.verdict().is_some_and(is_open)
-        })
+        self.groups.iter().flat_map(|group| &group.inputs).any(|input| input.may_have_stopped())
+            || self.rows().any(|(group, row)| {
+                let lacks_evidence = group.covered_since.is_none() || row.progress().is_some_and(|it| it.is_misdated);
+                let is_open = |it: &Verdict| match it.rule.is_at_work() {
+                    true => {
+                        it.facts.age >= IN_DOUBT && !row.motion().is_some_and(|it| it.keeps_up || it.is_trend_proven)
+                    }
+                    false => it.status != Status::Critical && !it.facts.is_within_limit,
+                };
+                lacks_evidence && row.verdict().is_some_and(is_open)
+            })
     }
 
     /// Carries incidents on from the look before, and leaves its own for the next. A look that failed ends none.
@@ -182,7 +194,8 @@ impl Report {
     /// Whether a group has a fault that others may share or explain.
     pub fn has_a_fault_to_compare(&self) -> bool {
         let mut findings = self.groups.iter().flat_map(|group| &group.findings);
-        findings.any(|it| it.is_an_outage() || matches!(it.code, Code::TrafficSurge | Code::NoLeader))
+        findings
+            .any(|it| it.is_an_outage() || matches!(it.code, Code::TrafficSurge | Code::NoLeader | Code::InputSilent))
     }
 
     pub fn is_complete(&self) -> bool {
@@ -212,6 +225,9 @@ pub fn judge_groups(observed: &Observations, groups: &[&Group], criteria: &Crite
     let judge = |group: &Group| {
         let mut report = GroupReport::new(observed, group, criteria);
         diagnose::add_findings(observed, &mut report, criteria, are_logs_sound);
+        if report.totals.status == Status::Ok && criteria.diagnoses(&group.name) {
+            report.headroom = Headroom::of(observed, group, &report).map(Box::new);
+        }
         if !observed.latest().other_topics.is_empty() {
             report.leave_out(&observed.latest().other_topics);
         }

@@ -12,7 +12,7 @@ use super::flag::{Flag, Flags, Status};
 use super::observations::Observations;
 use super::progress::{Motion, Progress};
 use super::reading::Reading;
-use super::retention::{self, Risk};
+use super::retention::{self, Loss};
 use super::rules::{self, Meaning, Rule, Verdict};
 use super::thresholds::{IN_DOUBT, LONG_WAIT, SLOW_DRAIN};
 use super::trend::Trend;
@@ -72,6 +72,10 @@ impl Row {
         row.flags = row.all_flags(owners_known);
         let by_rule = row.verdict().map_or(Status::Ok, |verdict| verdict.status);
         row.status = row.flags.iter().map(|flag| row.status_of(flag, criteria)).fold(by_rule, Status::max);
+        if row.outlook().is_some_and(|it| it.is_within_a_day() && (row.status > Status::Ok || it.is_near)) {
+            row.flags |= Flag::RetentionRisk;
+            row.status = row.status.max(row.status_of(Flag::RetentionRisk, criteria));
+        }
         row
     }
 
@@ -128,14 +132,13 @@ impl Row {
             && self.facts().is_some_and(|it| it.interval.is_some());
         let is_unowned = owners_known && self.owner_count() == 0 && self.has_backlog();
         flags |= Flag::Unassigned.only_if(is_unowned && !(is_worked_on || is_queued || has_habit));
-        let Some((progress, outlook)) = self.over_time.as_deref() else { return flags };
+        let Some(progress) = self.progress() else { return flags };
         let has_rested_long = progress.has_rested_long && !flags.contains(Flag::OpenTransaction);
         flags |= Flag::Frozen.only_if(has_rested_long && !is_queued);
         flags |= Flag::Queued.only_if(has_rested_long && is_queued);
         flags |= Flag::Rewound.only_if(progress.rewind.is_some());
         flags |= Flag::Skipped.only_if(progress.skip.is_some());
         flags |= Flag::LogShrank.only_if(progress.shrink.is_some());
-        flags |= Flag::RetentionRisk.only_if(outlook.risk.is_some());
         flags
     }
 
@@ -224,13 +227,23 @@ impl Row {
         self.progress()?.last_commit
     }
 
-    pub fn risk(&self) -> Option<Risk> {
-        self.over_time.as_ref()?.1.risk
+    fn outlook(&self) -> Option<&retention::Outlook> {
+        Some(&self.over_time.as_ref()?.1)
+    }
+
+    pub fn loss(&self) -> Option<Loss> {
+        self.outlook()?.loss
+    }
+
+    /// How long until retention reaches the commit at the present pace. `None` for unknown or never.
+    pub fn seconds_to_loss(&self) -> Option<f64> {
+        let has_come = self.has_lost_records() && !self.flags.contains(Flag::Abandoned) && !self.may_be_abandoned();
+        if has_come { Some(0.0) } else { Some(self.loss()?.seconds) }
     }
 
     /// Whether `retention-risk` might hold, but something that it needs is unknown.
     pub fn is_retention_in_doubt(&self) -> bool {
-        self.over_time.as_ref().is_some_and(|it| it.1.is_in_doubt)
+        self.outlook().is_some_and(|it| it.is_in_doubt)
     }
 
     pub fn motion(&self) -> Option<&Motion> {

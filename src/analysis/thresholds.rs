@@ -92,3 +92,10 @@ pub const SLOWED_DOWN: f64 = 0.75;
 pub const TRICKLE: f64 = 0.1;
 /// A Streams application reports its restore once a minute. One whose report stays the same for this long has stalled.
 pub const STALLED_RESTORE: f64 = CRITICAL_INTERVALS * 60.0;
+
+/// `diagnose` reads this much of a named group's past, and reports a skip for as long.
+pub const LATEST_SKIP: f64 = 900.0;
+/// A partition is at risk, even if it is otherwise healthy, once it has used up this share of its retention.
+pub const NEAR_RETENTION: f64 = 0.8;
+/// A shorter silence on a topic is no finding, however busy the topic was.
+pub const SHORTEST_SILENCE: f64 = 30.0;

@@ -41,6 +41,9 @@ impl Violation {
             Value::Seconds(seconds) if self.condition == "max-age" => {
                 format!("has a record that is {} old", duration(seconds))
             }
+            Value::Seconds(seconds) if self.condition == "max-silence" => {
+                format!("has had no write for {}, like all of its topic", duration(seconds))
+            }
             Value::Seconds(seconds) => format!("needs about {} to drain", duration(seconds)),
         }
     }

@@ -43,6 +43,10 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     max_drain_time: Option<Duration>,
 
+    /// Fail if one of a group's topics has had no write for this long
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive, conflicts_with = "no_age")]
+    max_silence: Option<Duration>,
+
     /// Fail if a group has fewer members
     #[arg(long, value_name = "COUNT")]
     min_members: Option<u32>,
@@ -66,14 +70,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let Args { max_lag, max_total_lag, max_age, max_drain_time, .. } = args;
+    let Args { max_lag, max_total_lag, max_age, max_drain_time, max_silence, .. } = args;
     let min_members = args.min_members.map(|count| count as usize);
-    let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, min_members };
+    let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, max_silence, min_members };
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
     let scope = Scope { is_gate: true, ..scope };
     let past = AskedSpan { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
     let past = (args.fail_on.iter().any(|it| it.needs_every_past()) && args.sampling.window.is_none()).then_some(past);
-    let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, ..FollowUps::default() };
+    let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, max_silence, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     let counting = Counting {
         has_window: args.sampling.window.is_some() || session.is_replay(),

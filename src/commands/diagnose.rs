@@ -13,6 +13,7 @@ use super::{Exit, output};
 use crate::analysis::{Kept, Report};
 use crate::config::duration;
 use crate::render::{View, diagnosis, messages};
+use crate::sampling::AskedSpan;
 
 /// Say why a group lags, and what to do
 #[derive(clap::Args)]
@@ -52,7 +53,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
-    let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
+    let past = (!scope.named.is_empty()).then_some(AskedSpan::OF_A_DIAGNOSIS);
+    let follow_ups = FollowUps { ages: true, keys: true, past, is_diagnosis: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
     (session.criteria.show_values, session.criteria.drain_within) = (args.show_record, args.drain_within);
     session.criteria.kept = if args.output.format() == Format::Table { Kept::Curves } else { Kept::Rows };

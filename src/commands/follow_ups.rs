@@ -21,9 +21,16 @@ pub struct FollowUps {
     pub past: Option<AskedSpan>,
     /// Set for `serve`, where no person waits for the answer. A look may then read days of the past.
     pub is_patient: bool,
+    pub is_diagnosis: bool,
+    pub max_silence: Option<Duration>,
 }
 
 impl FollowUps {
+    pub fn criteria(self, criteria: Criteria, sampling: &Sampling, scope: &Scope) -> Criteria {
+        let named = if sampling.ages.no_age { Default::default() } else { scope.named.clone().into() };
+        Criteria { named, is_diagnosis: self.is_diagnosis, max_silence: self.max_silence, ..criteria }
+    }
+
     pub fn questions(self, sampling: &Sampling, scope: &Scope, criteria: Criteria) -> Questions {
         // The reader will want to see the last commits of groups that were chosen by them.
         let since = sampling.since.or(scope.idle_for).map(|length| AskedSpan { length, until: None, is_chart: false });
@@ -36,6 +43,7 @@ impl FollowUps {
             is_recorded: sampling.record.is_some(),
             asked: since.or(self.past),
             keys: self.keys,
+            has_every_last_write: self.is_patient,
         }
     }
 }

@@ -21,6 +21,7 @@ pub struct OtherGroups {
 
 impl OtherGroups {
     pub fn in_cluster(cluster: &mut Connected, scope: &Scope, criteria: &Criteria) -> Self {
+        let criteria = &Criteria { named: Default::default(), ..criteria.clone() };
         let limit = Limit { at: Instant::now() + TIME_FOR_OTHER_GROUPS, is_firm: true };
         let earlier_limit = cluster.collector.limit.replace(limit);
         let mut observed = Observations::new(cluster.collector.look(&all_groups(scope)), Window::None);

@@ -62,7 +62,7 @@ impl Session {
                     scope.external.is_empty(),
                     "a recording holds a Spark job or a mirror as a group. Choose it by its name, such as mirror:east."
                 );
-                let criteria = sampling.ages.criteria(None, &mut scope)?;
+                let criteria = follow_ups.criteria(sampling.ages.criteria(None, &mut scope)?, sampling, &scope);
                 let mut invocation = connection.invocation(None);
                 invocation.replay(path);
                 (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation, criteria)
@@ -72,7 +72,7 @@ impl Session {
                     Files::open(sampling.record.as_deref(), sampling.record_whole, sampling.state_file.as_deref())?;
                 let (mut cluster, invocation) = connection.connect(&mut scope, &interrupt)?;
                 let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
-
+                let criteria = follow_ups.criteria(criteria, sampling, &scope);
                 narrow_to_idle(&mut cluster, &mut scope, &criteria);
                 let follow_ups = FollowUps { ages: follow_ups.ages || connection.demo, ..follow_ups };
                 let questions = follow_ups.questions(sampling, &scope, criteria.clone());

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::connection::Connection;
@@ -12,10 +14,9 @@ use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
 use crate::render::{json, table};
 use crate::sampling::{Cluster, Questions};
-use crate::snapshot::Name;
-use crate::snapshot::Round;
+use crate::snapshot::{Name, Round, Search};
 
-/// Show a topic's offsets, leaders, replicas and retention, and the groups that read it
+/// Show a topic's offsets, writes, replicas and retention, and the groups that read it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -65,18 +66,23 @@ pub fn run(args: Args) -> Result<Exit> {
         .iter()
         .filter(|(name, _)| scope.has_topic(name))
         .filter_map(|(name, topic)| Some((name, topic.partitions.as_ref().ok()?)));
-    let partitions = found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
+    let partitions: BTreeSet<_> =
+        found.clone().flat_map(|(name, all)| (0..).take(all.len()).map(|it| (name.clone(), it))).collect();
     let found: Vec<_> = found.map(|(name, _)| name.clone()).collect();
-    let mut search = None;
+    let mut search = Search::new();
     if !found.is_empty() {
-        let searches = args.at.map(|at| (at.time, partitions)).into_iter().collect();
-        let answers = cluster.ask(&Round { searches, configs: found, ..Round::default() }, observed.latest());
-        (observed.probes.configs, search) = (answers.configs, args.at.map(|at| (at.time, answers.search)));
+        let written = if args.ages.no_age { BTreeSet::new() } else { partitions.clone() };
+        let of_rates = (TopicsReport::rates_since(&observed), written.clone());
+        let searches = [of_rates].into_iter().chain(args.at.map(|at| (at.time, partitions))).collect();
+        let round = Round { searches, configs: found, last_writes: written, ..Round::default() };
+        let answers = cluster.ask(&round, observed.latest());
+        (observed.probes.configs, observed.probes.last_writes, search) =
+            (answers.configs, answers.last_writes, answers.search);
     }
     questions.ask(&mut cluster, &mut observed);
     let mut groups = Report::new(&observed, &criteria);
     groups.add_notes(coverage::notes(&observed, &groups.groups));
-    let mut report = TopicsReport::new(&observed, groups, &scope, search);
+    let mut report = TopicsReport::new(&observed, groups, &scope, args.at.map(|at| at.time), &search);
     report.notes.extend(args.at.and_then(Moment::note));
     let written = output::to_stdout(|out, screen| match format {
         Format::Json => json::write_topics(out, screen, &report),

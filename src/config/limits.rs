@@ -16,8 +16,17 @@ use crate::{files, words};
 
 const MOST_ENTRIES: usize = 1000;
 const PATTERN_BYTES: usize = 200_000;
-const KEYS: [&str; 8] =
-    ["match", "max-age", "max-lag", "max-total-lag", "max-drain-time", "min-members", "labels", "ignore"];
+const KEYS: [&str; 9] = [
+    "match",
+    "max-age",
+    "max-lag",
+    "max-total-lag",
+    "max-drain-time",
+    "max-silence",
+    "min-members",
+    "labels",
+    "ignore",
+];
 
 /// What a group must keep to. `check` has an option of the same name for each.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -26,6 +35,7 @@ pub struct Limits {
     pub max_total_lag: Option<i64>,
     pub max_age: Option<Duration>,
     pub max_drain_time: Option<Duration>,
+    pub max_silence: Option<Duration>,
     pub min_members: Option<usize>,
 }
 
@@ -167,6 +177,7 @@ fn set(entry: &mut Entry, pattern: &mut Option<String>, key: &str, value: &Value
         "match" => *pattern = Some(checked_pattern(value)?),
         "max-age" => entry.limits.max_age = Some(length()?),
         "max-drain-time" => entry.limits.max_drain_time = Some(length()?),
+        "max-silence" => entry.limits.max_silence = Some(length()?),
         "max-lag" => entry.limits.max_lag = Some(number()?),
         "max-total-lag" => entry.limits.max_total_lag = Some(number()?),
         "min-members" => entry.limits.min_members = Some(number()? as usize),

@@ -1,6 +1,6 @@
 //! What the demo's groups did before it started, as the offsets topic and searches by time would tell it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -27,6 +27,15 @@ impl ScriptedPast {
             }
         }
         search
+    }
+
+    pub fn last_writes(&self, partitions: &BTreeSet<TopicPartition>, look: &Snapshot) -> LastWrites {
+        let newest = |(name, number): &TopicPartition| {
+            let topic = TOPICS.iter().find(|topic| topic.name == &**name)?;
+            let offset = look.topics.get(name)?.log(*number)?.high_watermark - 1;
+            Some((offset, self.time(topic.written_at(offset))))
+        };
+        partitions.iter().map(|partition| (partition.clone(), Ok(newest(partition)))).collect()
     }
 
     pub fn pasts(&self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {

@@ -151,14 +151,18 @@ fn state(bytes: &[u8]) -> bool {
 
 /// Whatever a file may hold must pass through every verdict and format.
 fn judge_and_show(observed: &Observations) {
-    let mut report = Report::new(observed, &Criteria { kept: Kept::Curves, ..Criteria::default() });
     let limit = Some(std::time::Duration::from_secs(1));
+    let named = std::sync::Arc::new(observed.latest().groups.iter().map(|group| group.name.clone()).collect());
+    let criteria =
+        Criteria { kept: Kept::Curves, named, is_diagnosis: true, max_silence: limit, ..Criteria::default() };
+    let mut report = Report::new(observed, &criteria);
     let conditions = Conditions {
         limits: Limits {
             max_lag: Some(0),
             max_total_lag: Some(0),
             max_age: limit,
             max_drain_time: limit,
+            max_silence: limit,
             min_members: None,
         },
         fail_on: FailOn::all().collect(),

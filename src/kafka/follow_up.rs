@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Collector;
 use super::api::{Error, OFFSETS_TOPIC};
-use super::collect::{self, Configs, FirstRecords, Operation, Quotas, Searching, Topics};
+use super::collect::{self, Configs, FirstRecords, MaxTimestamps, Operation, Quotas, Searching, Topics};
 use super::records::{damage, first, write_time};
 use crate::snapshot::{Answers, FaultKind, Position, Read, Round, Search, Searches, Snapshot, TopicPartition};
 
@@ -19,6 +19,7 @@ impl Collector {
         let mut answers = self.follow_up(|dispatcher, cache| {
             let searching = Searching::start(dispatcher, &mut cache.topics, &round.searches);
             let fetching = FirstRecords::start(dispatcher, &cache.topics, &allowed);
+            let last_writes = MaxTimestamps::start(dispatcher, &mut cache.topics, &round.last_writes);
             let configs = Configs::start(dispatcher, &cache.denials, &round.configs);
             let quotas = round.quotas.then(|| Quotas::start(dispatcher, &cache.denials));
             let offsets_topic = OFFSETS_TOPIC.into();
@@ -28,6 +29,7 @@ impl Collector {
             let answers = Answers {
                 search: searching.finish(dispatcher, &mut cache.topics),
                 reads: fetching.finish(dispatcher),
+                last_writes: last_writes.finish(dispatcher),
                 configs: configs.finish(dispatcher, &mut cache.denials),
                 quotas: quotas.map(|it| it.finish(dispatcher, &mut cache.denials)),
             };

@@ -29,7 +29,13 @@ pub fn line(line: format::Line) -> Result<(Snapshot, Probes, Mark)> {
         let [records, without_key, commonest] = [it.records, it.without_key, it.commonest].map(usize::from);
         Ok(((it.topic, signed(it.partition)?), KeySample { records, without_key, commonest, key: None }))
     };
+    let last_write = |(topic, partition, found)| Ok(((topic, signed(partition)?), first_offset(found)?));
+    let rest = |millis: Option<u32>| {
+        millis.map_or(AfterLook::Grew, |it| AfterLook::RestedFor(Duration::from_millis(it.into())))
+    };
     let probes = Probes {
+        last_writes: each(line.last_writes, last_write)?.into_iter().collect(),
+        after_look: line.after_look.into_iter().map(|(name, millis)| (name, rest(millis))).collect(),
         reads: each(line.reads, read)?.into_iter().collect(),
         search: each(line.searches, search)?.into_iter().flatten().collect(),
         misdated: line.misdated,
@@ -186,10 +192,12 @@ pub fn read(it: format::Read) -> Result<(Position, Read)> {
     Ok((Position { topic: it.topic, partition: signed(it.partition)?, offset: signed(it.offset)?, isolation }, read))
 }
 
+fn first_offset(found: format::Outcome<format::FirstOffset>) -> Result<Result<FirstOffset, Fault>> {
+    outcome(found, |first| first.map(|(offset, timestamp)| Ok((signed(offset)?, timestamp))).transpose())
+}
+
 fn search(format::Search { topic, time, partitions }: format::Search) -> Result<Search> {
-    let first =
-        |first: format::FirstOffset| first.map(|(offset, timestamp)| Ok((signed(offset)?, timestamp))).transpose();
-    let answer = |(partition, found)| Ok(((topic.clone(), signed(partition)?, time), outcome(found, first)?));
+    let answer = |(partition, found)| Ok(((topic.clone(), signed(partition)?, time), first_offset(found)?));
     partitions.into_iter().map(answer).collect()
 }
 

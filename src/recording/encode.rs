@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Mark;
 use super::format::*;
 use crate::analysis::Window;
-use crate::snapshot::{self, Isolation, Probes, QuotaName, Snapshot, TopicPartition};
+use crate::snapshot::{self, AfterLook, Isolation, Probes, QuotaName, Snapshot, TopicPartition};
 
 pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
     let key_sample = |((topic, partition), sample): (&TopicPartition, &snapshot::KeySample)| KeySample {
@@ -15,6 +15,10 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         without_key: sample.without_key as u16,
         commonest: sample.commonest as u16,
     };
+    let last_write =
+        |((topic, partition), found): (&TopicPartition, _)| (topic.clone(), *partition as u32, first_offset(found));
+    let rest =
+        |it: &AfterLook| if let AfterLook::RestedFor(length) = it { Some(length.as_millis() as u32) } else { None };
     Line {
         format: RECORDING.to_owned(),
         version: VERSION,
@@ -38,6 +42,8 @@ pub fn line(snapshot: &Snapshot, probes: &Probes, mark: Mark) -> Line {
         misdated: probes.misdated.clone(),
         configs: probes.configs.iter().map(|(name, it)| (name.clone(), outcome(it, config))).collect(),
         quotas: probes.quotas.as_ref().map(|all| outcome(all, |all| all.iter().map(quota).collect())),
+        last_writes: probes.last_writes.iter().map(last_write).collect(),
+        after_look: probes.after_look.iter().map(|(name, it)| (name.clone(), rest(it))).collect(),
         key_samples: probes.keys.iter().map(key_sample).collect(),
         transactions: probes.transactions.iter().map(super::transactions::encode).collect(),
         past: None,
@@ -181,11 +187,14 @@ pub fn read((position, read): (&snapshot::Position, &snapshot::Read)) -> Read {
     }
 }
 
+fn first_offset(found: &Result<snapshot::FirstOffset, snapshot::Fault>) -> Outcome<FirstOffset> {
+    outcome(found, |first| first.map(|(offset, timestamp)| (offset as u64, timestamp)))
+}
+
 fn searches(search: &snapshot::Search) -> Vec<Search> {
     let mut by_topic = BTreeMap::<_, Vec<_>>::new();
     for ((topic, partition, time), found) in search {
-        let found = outcome(found, |first| first.map(|(offset, timestamp)| (offset as u64, timestamp)));
-        by_topic.entry((topic, *time)).or_default().push((*partition as u32, found));
+        by_topic.entry((topic, *time)).or_default().push((*partition as u32, first_offset(found)));
     }
     by_topic.into_iter().map(|((topic, time), partitions)| Search { topic: topic.clone(), time, partitions }).collect()
 }

@@ -86,6 +86,12 @@ pub struct Line {
     pub configs: BTreeMap<Name, Outcome<Config>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quotas: Option<Outcome<Vec<Quota>>>,
+    /// Each has a topic, a partition, and the offset with the newest timestamp.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_writes: Vec<(Name, u32, Outcome<FirstOffset>)>,
+    /// The milliseconds for which each topic rested after the look, or `None` if it grew.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub after_look: BTreeMap<Name, Option<u32>>,
     pub key_samples: Vec<KeySample>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transactions: Vec<super::transactions::Entry>,

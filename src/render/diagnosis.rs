@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::{Invocation, Screen, explain, incidents, table};
 use crate::analysis::diagnose::{Finding, Severity, Step};
+use crate::analysis::headroom::{CatchUp, Downtime, Headroom};
 use crate::analysis::incidents::Incident;
 use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
@@ -49,6 +50,7 @@ pub fn write_group(
     invocation: &Invocation,
 ) -> io::Result<()> {
     screen.paragraph(out, &group.name, Some(group.totals.status), &verdict(group))?;
+    group.headroom.iter().try_for_each(|it| screen.item(out, "  Headroom: ", &headroom(it)))?;
     for finding in &group.findings {
         writeln!(out)?;
         write_finding(out, screen, group, finding, told, invocation)?;
@@ -63,6 +65,27 @@ fn verdict(group: &GroupReport) -> String {
         count => words::count(count, "finding"),
     };
     format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals))
+}
+
+fn headroom(Headroom { downtime, catch_up }: &Headroom) -> String {
+    let downtime = match downtime {
+        Downtime::AtMost(seconds, topic) => {
+            format!(
+                "It could be down for about {} before retention on {topic} deletes unread records.",
+                words::duration(*seconds)
+            )
+        }
+        Downtime::Unlimited => "At the present input, retention would delete nothing while it is down.".to_owned(),
+        Downtime::Unknown(topic) => format!("Unknown on {topic}. It takes the DescribeConfigs and Read rights there."),
+    };
+    let pace = catch_up.map(|CatchUp { best_pace, present_input }| {
+        format!(
+            " It has caught up at {} offsets a second, and {} are written now.",
+            words::rate(best_pace),
+            words::rate(present_input)
+        )
+    });
+    downtime + &pace.unwrap_or_default()
 }
 
 fn write_finding(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::ask::Questions;
 use super::cluster::Cluster;
 use crate::analysis::Observations;
-use crate::analysis::questions::{KnownAges, SearchSet, ages, past, reads};
+use crate::analysis::questions::{KnownAges, SearchSet, ages, input, past, reads};
 use crate::budget::FURTHER_ROUNDS_FOR_AGES;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Name, Position, Reach, Round};
@@ -37,7 +37,11 @@ pub fn learn(questions: &Questions, cluster: &mut impl Cluster, observed: &mut O
     let seconds = limits.iter().flatten().filter_map(|seconds| Duration::try_from_secs_f64(*seconds).ok());
     let age_limits = Vec::from_iter(BTreeSet::from_iter(seconds.chain(questions.age_limit)));
 
-    cluster.ask_for(observed, Round { age_limits: age_limits.clone(), ..first_round(questions, observed, first_age) });
+    let last_writes = input::last_writes(observed, &questions.criteria, questions.has_every_last_write);
+    cluster.ask_for(
+        observed,
+        Round { age_limits: age_limits.clone(), last_writes, ..first_round(questions, observed, first_age) },
+    );
     let (mut open, mut doubts) = (to_measure(questions, observed, first_age), Doubts::default());
     for rounds_left in (0..=FURTHER_ROUNDS_FOR_AGES).rev() {
         let (mut searches, mut reads, mut still_open) = (SearchSet::default(), BTreeSet::new(), Vec::new());
@@ -52,6 +56,11 @@ pub fn learn(questions: &Questions, cluster: &mut impl Cluster, observed: &mut O
         let (searches, age_limits) = (searches.into_searches(), age_limits.clone());
         cluster.ask_for(observed, Round { searches, reads, age_limits, ..Round::default() });
         open = still_open;
+    }
+    if !questions.skips_past {
+        for (group, reach) in input::reaches(observed, &input::suspects(observed, &questions.criteria)) {
+            doubts.reaches.entry(group).or_insert(reach);
+        }
     }
     doubts
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::cluster::Cluster;
-use super::{ages, past};
+use super::{ages, input, past};
+use crate::analysis::thresholds::LATEST_SKIP;
 use crate::analysis::{Criteria, Observations, judge_groups, questions};
 use crate::budget::TIME_FOR_AGES;
 use crate::snapshot::{Group, Name};
@@ -31,6 +32,12 @@ pub struct AskedSpan {
     pub is_chart: bool,
 }
 
+impl AskedSpan {
+    /// A skip leaves no old record waiting, so `diagnose` reads this much for a named group that is not in doubt too.
+    pub const OF_A_DIAGNOSIS: Self =
+        Self { length: Duration::from_secs(LATEST_SKIP as u64), until: None, is_chart: false };
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Questions {
     pub criteria: Criteria,
@@ -46,6 +53,8 @@ pub struct Questions {
     pub asked: Option<AskedSpan>,
     /// Whether to sample the keys of hot partitions.
     pub keys: bool,
+    /// Whether the last write of every topic is wanted, and not only those of groups that are named or have a limit.
+    pub has_every_last_write: bool,
 }
 
 impl Questions {
@@ -60,6 +69,10 @@ impl Questions {
             past::learn(self, cluster, observed, doubts, asked);
         }
         cluster.ask_for(observed, questions::settings(observed));
+        if has_ages {
+            cluster.ask_for(observed, questions::retention::round(observed, &self.criteria));
+            input::learn(&self.criteria, cluster, observed);
+        }
 
         // Two findings raise questions of their own, so the groups that could have them are judged beforehand. Without
         // an age or a second look, no transaction is seen to last.

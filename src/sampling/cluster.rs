@@ -88,9 +88,11 @@ impl Cluster for Connected {
 
     fn ask(&mut self, round: &Round, look: &Snapshot) -> Answers {
         let Some(demo) = &self.demo else { return self.collector.ask(round, look) };
-        let of_the_mock = Round { searches: Searches::new(), expects_past: false, quotas: false, ..round.clone() };
-        let quotas = round.quotas.then_some(Ok(Vec::new()));
-        Answers { search: demo.search(&round.searches), quotas, ..self.collector.ask(&of_the_mock, look) }
+        let Round { reads, age_limits, configs, .. } = round.clone();
+        let of_the_mock = Round { reads, age_limits, configs, ..Round::default() };
+        let (quotas, last_writes) =
+            (round.quotas.then_some(Ok(Vec::new())), demo.last_writes(&round.last_writes, look));
+        Answers { search: demo.search(&round.searches), quotas, last_writes, ..self.collector.ask(&of_the_mock, look) }
     }
 
     fn pasts(&mut self, look: &Snapshot, reaches: &BTreeMap<Name, Reach>) -> BTreeMap<Name, Result<GroupPast, Fault>> {

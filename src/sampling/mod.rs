@@ -5,6 +5,7 @@ mod ask;
 mod clock;
 mod cluster;
 mod idle;
+mod input;
 mod live;
 mod past;
 mod schedule;

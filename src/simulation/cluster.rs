@@ -288,7 +288,17 @@ impl Cluster for Simulated<'_> {
         }
         self.requests.most_searches = self.searches_of_partitions.values().copied().max().unwrap_or(0);
         let reads = self.read(&round.reads, &round.age_limits, &in_time);
+        let newest = |(topic, _): &TopicPartition| {
+            let traffic = self.traffic(topic);
+            let last = (traffic.start(self.now)..traffic.end(self.now)).next_back()?;
+            Some((last, timestamp(traffic.stamp(last))))
+        };
         Answers {
+            last_writes: round
+                .last_writes
+                .iter()
+                .map(|it| (it.clone(), in_time.clone().map(|()| newest(it))))
+                .collect(),
             search,
             reads,
             configs: self.configs(&round.configs, &in_time),

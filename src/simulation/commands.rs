@@ -9,10 +9,10 @@ use super::cluster::{Requests, Simulated};
 use super::offsets_topic::GROUP;
 use super::story::{Choice, Command, Condition, Limit, Story};
 use super::world::{TOPICS, World};
-use super::{DAY, Millis, SECOND, duration};
+use super::{DAY, Millis, SECOND, duration, millis};
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
 use crate::analysis::thresholds::RECENT;
-use crate::analysis::{Criteria, Flag, GroupReport, Observations, Report, Window};
+use crate::analysis::{Criteria, Flag, GroupReport, Observations, Report, Window, time};
 use crate::config::{Limits, LimitsFile, Scope};
 use crate::recording::narrow;
 use crate::sampling::{AskedSpan, ExactAges, Questions, choose_idle};
@@ -35,6 +35,10 @@ pub struct Outcome {
     /// The rules that decided, for whoever reads a failure.
     pub rules: Vec<&'static str>,
     pub findings: Vec<&'static str>,
+    pub violations: Vec<&'static str>,
+    /// The time that a finding gives for the last write to the first topic.
+    pub silent_since: Option<Millis>,
+    pub time_to_loss: Option<Millis>,
     pub requests: Requests,
     pub could_see_the_clock: bool,
     /// All that was reported of the group. The judge does not look at this.
@@ -82,6 +86,7 @@ impl Run<'_> {
             Condition::MaxTotalLag(offsets) => limits.max_total_lag = Some(offsets),
             Condition::MaxAge(age) => limits.max_age = Some(duration(age)),
             Condition::MaxDrainTime(time) => limits.max_drain_time = Some(duration(time)),
+            Condition::MaxSilence(time) => limits.max_silence = Some(duration(time)),
             Condition::MinMembers => limits.min_members = Some(1),
             Condition::Frozen => fail_on.push(FailOn::Flag(Flag::Frozen)),
             Condition::Stale => fail_on.push(FailOn::Flag(Flag::Stale)),
@@ -90,13 +95,22 @@ impl Run<'_> {
         }
         let past = AskedSpan { length: duration(RECENT as Millis * SECOND), until: None, is_chart: false };
         self.questions.asked = fail_on.iter().any(|it| it.needs_every_past()).then_some(past);
-        self.questions.age_limit = limits.max_age;
+        (self.questions.age_limit, self.questions.criteria.max_silence) = (limits.max_age, limits.max_silence);
         let conditions = Conditions::of_check(limits, fail_on, self.counting(), &self.scope);
         let mut report = self.next(Window::None);
         while duration(self.looked_at) < conditions.patience(&report) {
             report = self.next(Window::None);
         }
         conditions.judge(&mut report, &self.scope);
+        report
+    }
+
+    fn diagnose(&mut self) -> Report {
+        (self.questions.asked, self.questions.criteria.is_diagnosis) = (Some(AskedSpan::OF_A_DIAGNOSIS), true);
+        let mut report = self.next(Window::None);
+        while report.needs_watching() && self.looked_at < WINDOW {
+            report = self.next(Window::None);
+        }
         report
     }
 
@@ -113,7 +127,12 @@ impl Run<'_> {
 
 pub fn run(story: &Story, world: &World) -> Outcome {
     let scope = scope(story);
-    let criteria = Criteria { abandoned_after: duration(DAY), limits: scope.limits.clone(), ..Criteria::default() };
+    let criteria = Criteria {
+        abandoned_after: duration(DAY),
+        limits: scope.limits.clone(),
+        named: scope.named.clone().into(),
+        ..Criteria::default()
+    };
     let ages = if story.command == Command::Groups { ExactAges::Of(scope.named.clone()) } else { ExactAges::All };
     let questions = Questions { criteria, ages, ..Questions::default() };
     let mut run =
@@ -121,6 +140,7 @@ pub fn run(story: &Story, world: &World) -> Outcome {
     let could_see_the_clock = run.cluster.shows_its_clock();
     let report = match story.command {
         Command::Groups => run.next(Window::None),
+        Command::Diagnose => run.diagnose(),
         Command::Check(condition) => run.check(condition),
         Command::Wait { max_lag } => run.wait(max_lag),
         Command::IdleFor => {
@@ -137,6 +157,7 @@ pub fn run(story: &Story, world: &World) -> Outcome {
     } else {
         3
     };
+    let silence = report.groups.first().and_then(|group| group.input(&TOPICS[0].into()));
     Outcome {
         at: run.looked_at,
         exit_code: report.violations.as_ref().map(|_| exit_code),
@@ -148,6 +169,16 @@ pub fn run(story: &Story, world: &World) -> Outcome {
         is_chosen_as_idle: false,
         rules: rows().map(|row| row.rule().map_or("-", |rule| rule.name())).collect(),
         findings: report.groups.iter().flat_map(|group| &group.findings).map(|it| it.code.name()).collect(),
+        violations: report.violations.iter().flatten().map(|it| it.condition).collect(),
+        silent_since: silence
+            .filter(|it| it.stopped_traffic().is_some())
+            .and_then(|it| it.silent_since(time::of(report.taken_at)))
+            .map(|at| millis(time::timestamp(at))),
+        time_to_loss: report
+            .groups
+            .first()
+            .and_then(GroupReport::seconds_to_loss)
+            .map(|seconds| (seconds * 1000.0) as Millis),
         requests: run.cluster.requests,
         could_see_the_clock,
         group: report.groups.first().cloned(),

@@ -37,6 +37,8 @@ impl<'a> Judge<'a> {
             Some("a topic counts as left")
         } else if self.names_a_false_cause() {
             Some("a cause is named that is not there")
+        } else if let Some(objection) = self.objection_about_silence().or(self.objection_about_loss()) {
+            Some(objection)
         } else if *exit_code == Some(0) {
             self.objection_to_a_pass()
         } else if *status == Some("ok") && self.has_outage() {
@@ -78,6 +80,57 @@ impl<'a> Judge<'a> {
         })
     }
 
+    fn silence(&self, partition: &Partition) -> Millis {
+        self.now - partition.traffic.arrival(partition.traffic.end(self.now) - 1)
+    }
+
+    /// Once a topic has stopped, nothing but the past can show that its timestamps were old, or that our clock is ahead.
+    fn objection_about_silence(&self) -> Option<&'static str> {
+        let (first, Outcome { findings, violations, silent_since, .. }) = (&self.world.partitions[0], self.outcome);
+        let is_dated = |it: &Partition| it.traffic.stamps == Stamps::True && self.story.hindrances.clock_ahead_by == 0;
+        let has_stopped =
+            |it: &Partition| it.traffic.quiet.is_some_and(|(from, until)| from < self.now && until > -30 * SECOND);
+        let is_silent = |length: Millis| {
+            self.chosen().any(|it| if is_dated(it) { self.silence(it) >= length - SLACK } else { has_stopped(it) })
+        };
+        let is_plain = is_dated(first)
+            && self.has_all_evidence()
+            && first.traffic.retention.is_none()
+            && first.traffic.spacing <= 1000;
+        let is_told = findings.contains(&"input-silent")
+            || self.outcome.status == Some("abandoned")
+            || self.counted().all(|it| it.topic != first.topic);
+        if findings.contains(&"input-silent") && !is_silent(30 * SECOND) {
+            Some("a topic that is written is called silent")
+        } else if violations.contains(&"max-silence") && !is_silent(2 * MINUTE) {
+            Some("a topic that is written breaks max-silence")
+        } else if is_dated(first) && silent_since.is_some_and(|at| (self.now - self.silence(first) - at).abs() > SECOND)
+        {
+            Some("a silence is misdated")
+        } else {
+            let is_missed =
+                self.story.command == Command::Diagnose && is_plain && self.silence(first) > 2 * MINUTE && !is_told;
+            is_missed.then_some("a silence is missed")
+        }
+    }
+
+    /// A loss may come later than it was predicted, but at most a tenth earlier.
+    fn objection_about_loss(&self) -> Option<&'static str> {
+        let left = |it: &Partition| Some(it.traffic.retention? - self.age(it)).filter(|_| self.age(it) > 0);
+        let has_stopped =
+            matches!(self.world.consumer.trouble, Some((Trouble::Stop | Trouble::Hang, _))) && self.has_outage();
+        let left = self.counted().filter_map(left).min().filter(|_| has_stopped)?.max(0);
+        match self.outcome.time_to_loss {
+            Some(predicted) if predicted * 9 / 10 > left + SLACK + self.story.hindrances.clock_ahead_by.abs() => {
+                Some("records are lost sooner than predicted")
+            }
+            None if left > 0 && self.has_all_evidence() && self.story.command != Command::IdleFor => {
+                Some("a coming loss is not predicted")
+            }
+            _ => None,
+        }
+    }
+
     /// Whether a busy consumer has been down to a trickle for long enough to see it.
     fn trickles(&self) -> bool {
         let is_busy = |it: &Partition| {
@@ -114,7 +167,7 @@ impl<'a> Judge<'a> {
                 Some("wait passes lost records")
             }
             Command::Wait { max_lag } => self.objection_to(Condition::MaxLag(max_lag)),
-            Command::Groups | Command::IdleFor => None,
+            Command::Groups | Command::Diagnose | Command::IdleFor => None,
         })
     }
 
@@ -138,6 +191,10 @@ impl<'a> Judge<'a> {
             Condition::MinMembers => {
                 (self.world.members_at(self.now).is_empty(), "--min-members passes an empty group")
             }
+            Condition::MaxSilence(limit) => (
+                counted().any(|it| self.silence(it) > limit + SLACK + self.story.hindrances.clock_ahead_by.abs()),
+                "a silence passes its limit",
+            ),
             Condition::Negative => (false, ""),
         };
         is_broken.then_some(what)

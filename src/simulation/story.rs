@@ -102,6 +102,7 @@ pub enum Condition {
     MaxTotalLag(i64),
     MaxAge(Millis),
     MaxDrainTime(Millis),
+    MaxSilence(Millis),
     MinMembers,
     Frozen,
     Stale,
@@ -112,6 +113,7 @@ pub enum Condition {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Command {
     Groups,
+    Diagnose,
     Check(Condition),
     Wait { max_lag: i64 },
     IdleFor,
@@ -202,7 +204,17 @@ impl Story {
             _ => dice.one_of(&[Choice::Named, Choice::AllGroups, Choice::Pattern]),
         };
         let limits = [Limit::MaxLag, Limit::MaxAge(8 * MINUTE), Limit::MinMembers, Limit::MinMembersOfAMissingGroup];
-        Self { consumer, hindrances, command, choice, limit: dice.maybe(20, |dice| dice.one_of(&limits)) }
+        let story = Self { consumer, hindrances, command, choice, limit: dice.maybe(20, |dice| dice.one_of(&limits)) };
+        // The commands about silence are drawn more often where there is one, or where timestamps look like one.
+        let Traffic { quiet, stamps, .. } = story.consumer.traffic;
+        let about_silence = [Command::Diagnose, Command::Check(Condition::MaxSilence(2 * MINUTE))];
+        match dice
+            .maybe(if quiet.is_some() || stamps != Stamps::True { 25 } else { 5 }, |dice| dice.one_of(&about_silence))
+        {
+            Some(Command::Diagnose) => Self { command: Command::Diagnose, choice: Choice::Named, ..story },
+            Some(command) => Self { command, ..story },
+            None => story,
+        }
     }
 }
 

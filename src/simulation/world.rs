@@ -65,12 +65,14 @@ impl World {
                 retention: None,
                 surges_at: None,
             };
-            let ended = Traffic { quiet: Some((BEGINNING + 20 * SECOND, END + DAY)), ..steady };
+            // The time varies, or all groups that have left such a topic would have stopped together.
+            let left_at = BEGINNING + 10 * SECOND + i64::from(consumer.site) * SECOND / 2;
+            let ended = Traffic { quiet: Some((left_at + 10 * SECOND, END + DAY)), ..steady };
             match second {
                 SecondTopic::NeverAssigned => partition(TOPICS[1], 0, steady, Some(BEGINNING)),
                 SecondTopic::Reads | SecondTopic::Changelog => partition(TOPICS[1], 0, steady, None),
                 SecondTopic::ReadsNoMore => Partition {
-                    commits: vec![(BEGINNING + 10 * SECOND, 15)],
+                    commits: vec![(left_at, steady.end(left_at) - 5)],
                     ..partition(TOPICS[1], 0, ended, Some(BEGINNING))
                 },
                 SecondTopic::LeftAt(at) | SecondTopic::UnassignedAt(at) => partition(TOPICS[1], 0, steady, Some(at)),

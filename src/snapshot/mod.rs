@@ -27,7 +27,7 @@ pub use member::{Member, Restore, Subscription};
 pub use past::{
     CLOCK_TOLERANCE, Changes, CommitHistory, Cutoff, GroupPast, GroupPasts, LEAST_SILENCE, MemberChange, Reach,
 };
-pub use probes::{Answers, KeySample, Probes, Round};
+pub use probes::{AfterLook, Answers, KeySample, LastWrites, Probes, Round};
 pub use quota::{Quota, QuotaName};
 pub use read::{
     Damage, Excerpt, FirstOffset, Isolation, Position, Read, Record, Search, Searches, TimestampType, WholeRecord,

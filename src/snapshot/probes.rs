@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{
-    Excerpt, Fault, Name, OpenTransaction, Position, Quota, Read, Search, Searches, TopicConfig, TopicPartition,
+    Excerpt, Fault, FirstOffset, Name, OpenTransaction, Position, Quota, Read, Search, Searches, TopicConfig,
+    TopicPartition,
 };
 
 /// Requests that go out together, since none needs the answer to another.
@@ -17,6 +18,8 @@ pub struct Round {
     /// The topics whose settings are wanted.
     pub configs: Vec<Name>,
     pub quotas: bool,
+    /// The partitions whose newest timestamps are wanted.
+    pub last_writes: BTreeSet<TopicPartition>,
     /// Whether to look up the leaders of the offsets topic, since it will probably be read next.
     pub expects_past: bool,
 }
@@ -27,6 +30,7 @@ impl Round {
             && self.reads.is_empty()
             && self.configs.is_empty()
             && !self.quotas
+            && self.last_writes.is_empty()
     }
 }
 
@@ -36,6 +40,17 @@ pub struct Answers {
     pub reads: Vec<(Position, Read)>,
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     pub quotas: Option<Result<Vec<Quota>, Fault>>,
+    pub last_writes: LastWrites,
+}
+
+/// The newest timestamp in each partition, with its offset. An empty log has none.
+pub type LastWrites = BTreeMap<TopicPartition, Result<FirstOffset, Fault>>;
+
+/// What a topic did in a short wait after a look.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AfterLook {
+    Grew,
+    RestedFor(Duration),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,6 +63,10 @@ pub struct Probes {
     pub configs: BTreeMap<Name, Result<TopicConfig, Fault>>,
     /// `None` unless they were asked for.
     pub quotas: Option<Result<Vec<Quota>, Fault>>,
+    /// Each is kept for as long as its log does not grow.
+    pub last_writes: LastWrites,
+    /// Holds for the latest sample only.
+    pub after_look: BTreeMap<Name, AfterLook>,
     /// By topic and partition.
     pub keys: BTreeMap<TopicPartition, KeySample>,
     /// Holds for the latest sample only. A transaction that had ended by the time of asking is absent.

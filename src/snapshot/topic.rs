@@ -73,4 +73,14 @@ impl TopicConfig {
     pub fn deletes(&self) -> bool {
         self.cleanup_policy.contains("delete")
     }
+
+    /// In seconds.
+    pub fn time_limit(&self) -> Option<f64> {
+        self.retention_ms.filter(|_| self.deletes()).map(|millis| millis as f64 / 1000.0)
+    }
+
+    /// In bytes of one partition.
+    pub fn size_limit(&self) -> Option<f64> {
+        self.retention_bytes.filter(|_| self.deletes()).map(|bytes| bytes as f64)
+    }
 }

@@ -45,7 +45,7 @@ fn stopped_groups_take_two_rounds_and_two_searches_a_partition() {
 
     let (command, forwarded) = counted(kafka, "describe stopped-0");
     let run = command.run().exits(0).says("records read in bulk: 4").says("__consumer_offsets read");
-    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4], 3), "{run}");
+    assert_eq!((searches(&run), forwarded.lock().unwrap().connections), (vec![4], 4), "{run}");
 }
 
 #[test]

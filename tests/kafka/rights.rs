@@ -99,8 +99,8 @@ fn quotas_are_read_with_describe_configs_on_the_cluster_and_denied_once_without(
     kafka.tool("AclCommand --add --allow-principal User:metered --operation Read --group metered --topic metered");
     let quotas = |user: &str| {
         let recording = tempfile::NamedTempFile::new().unwrap();
-        let watch = "watch metered --interval 100ms --count 20 --record-whole --record";
-        logged_in(user, watch).arg(recording.path()).run().exits(0);
+        let watch = "watch metered --interval 100ms --count 20 --record-whole";
+        logged_in(user, watch).arg("--record").arg(recording.path()).run().exits(0);
         std::fs::read_to_string(recording.path()).unwrap()
     };
     assert!(quotas("admin").contains(r#""bytes_per_second":900"#));
@@ -108,6 +108,15 @@ fn quotas_are_read_with_describe_configs_on_the_cluster_and_denied_once_without(
     let denial =
         regex::Regex::new("User:metered is Denied operation = DESCRIBE_CONFIGS .* resource = Cluster").unwrap();
     assert_eq!(denial.find_iter(&kafka.log()).count(), 1);
+}
+
+#[test]
+fn describe_alone_finds_a_silent_producer() {
+    let kafka = &secure().cluster;
+    crate::silence::written_until(kafka, "hushed", 600, 500, 600);
+    kafka.tool("AclCommand --add --allow-principal User:listener --operation Describe --group hushed --topic hushed");
+    logged_in("listener", "diagnose hushed").run().exits(0).says("Nothing has been written to hushed since");
+    logged_in("listener", "check hushed --max-silence 5m").run().exits(1);
 }
 
 #[test]

@@ -74,20 +74,19 @@ fn a_stopped_broker_costs_only_its_rows() {
     let kafka = three();
     let name = coordinated_by(&kafka, 3);
     kafka.control("stop-broker 3");
-    // By its past, the group is critical once other tests have had the cluster for three minutes.
-    let run = kafka.laglens("describe --since 0 --json").arg(&name).run();
+    let run = kafka.laglens("describe --json").arg(&name).run();
     let table = kafka.laglens("describe").arg(&name).run();
     let diagnosis = kafka.laglens("diagnose --window 1s --json").arg(&name).run();
     let topic = kafka.laglens("topic triple --json").run();
     kafka.control("start-broker 3");
     let findings = diagnosis.json()["groups"][0]["findings"].take();
-    let replicas = findings.as_array().unwrap().iter().find(|it| it["code"] == "replicas-behind").unwrap();
-    assert_has(replicas, json!({"severity": "warning"}));
-    assert_eq!(replicas["evidence"][0], "single/2: no leader, so nobody can read it; its replicas are on broker 3.");
+    assert_has(&findings[0], json!({"code": "no-leader", "severity": "critical"}));
+    assert_eq!(findings[0]["evidence"][0], "single/2: its lag is unknown, and its replicas are on broker 3.");
+    assert_has(&diagnosis.json()["incidents"][0], json!({"code": "broker-fault", "broker": 3, "groups": [name]}));
     assert_has(&topic.json()["topics"][0]["partitions"][0], json!({"replicas": [1, 2, 3], "out_of_sync": [3]}));
     let document = run.exits(3).json();
     assert_eq!(column(&document, "lag"), json!([9, 18, null, 9, 18, 27]));
-    assert_has(&document["groups"][0], json!({"complete": false, "total_lag": 81, "status": "unknown"}));
+    assert_has(&document["groups"][0], json!({"complete": false, "total_lag": 81, "status": "critical"}));
     assert_has(&document["errors"][0], json!({"kind": "no-leader", "topic": "single", "partition": 2}));
     table.says("Total lag at least 81");
 }

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.."
 
 core=(differential:: measuring:: members:: stale:: resetting::the_undo resetting::skip_record history:: transactions::
   harmless::a_new_cluster harmless::no_fetch housekeeping::a_running housekeeping::a_deleted
-  stand_in::what_depends)
+  stand_in::what_depends silence::a_producer_that_stopped)
 # These take long, and depend little on the broker. So only the oldest version gets them too.
 verdicts=(frozen:: diagnosing:: damaged:: witness::classic)
 

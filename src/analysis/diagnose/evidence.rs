@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Action, Case, Finding, Severity, Step, longer_window};
 use crate::analysis::facts::Facts;
-use crate::analysis::thresholds::{IN_DOUBT, SAME_COMMIT};
+use crate::analysis::thresholds::{IN_DOUBT, NEAR_RETENTION, SAME_COMMIT};
 use crate::analysis::{LastCommit, Row, time};
 use crate::snapshot::{Member, TopicConfig};
 use crate::words::{self, count, duration};
@@ -144,6 +144,13 @@ impl Finding {
         let age = waits.flatten().fold(0.0, f64::max);
         let mut usual = [15, 60, 6 * 60, 26 * 60, 8 * 24 * 60].map(Duration::from_mins).into_iter();
         let limit = usual.find(|limit| limit.as_secs_f64() > 1.05 * age).unwrap_or(Duration::from_hours(32 * 24));
+        // A limit beyond the retention would excuse a wait that loses records.
+        let retentions = rows.iter().filter_map(|row| case.observed.config(&row.topic)?.time_limit());
+        let longest = NEAR_RETENTION * retentions.fold(f64::INFINITY, f64::min);
+        let limit = if limit.as_secs_f64() > longest { Duration::from_mins(longest as u64 / 60) } else { limit };
+        if limit.as_secs_f64() <= age {
+            return self;
+        }
         self = self.say(format!("If {when}, add its longest harmless wait to the --limits file:"));
         self.next_steps.push(Step::Declare(limit));
         self

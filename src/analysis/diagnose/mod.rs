@@ -12,6 +12,7 @@ mod evidence;
 mod external;
 mod follower_behind;
 mod hot_partition;
+mod input_silent;
 mod log_shrank;
 mod negative_lag;
 mod never_commits;
@@ -125,7 +126,7 @@ const EXTERNAL_FINDERS: &[Finder] = &[
 ];
 
 /// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
-const LAST_FINDERS: [Finder; 3] = [over_limit::find, abandoned::unproven, abandoned::of_topics];
+const LAST_FINDERS: [Finder; 4] = [input_silent::find, over_limit::find, abandoned::unproven, abandoned::of_topics];
 
 /// Whether every replica is in sync, and no batch that was read is damaged.
 pub(super) fn are_logs_sound(observed: &Observations) -> bool {
@@ -144,7 +145,7 @@ pub(super) fn add_findings(
     let may_hold = [Flag::Negative, Flag::Expired, Flag::OpenTransaction, Flag::Unreplicated, Flag::Abandoned]
         .iter()
         .any(|it| group.totals.flags.contains(*it));
-    if are_logs_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() {
+    if are_logs_sound && group.paces.is_empty() && !may_hold && group.entry.is_none() && group.inputs.is_empty() {
         return;
     }
     let mut case = Case { observed, group, criteria, found: Vec::new() };

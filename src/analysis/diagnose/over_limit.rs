@@ -29,6 +29,11 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             format!("{place} {}.", it.what_was_found())
         });
         let finding = Finding::new(Code::OverLimit, Severity::Critical, &rows, summary).seen(evidence);
+        if worst.condition == "max-silence" {
+            return finding
+                .because("Its producer has stopped, or a stage before that one.")
+                .say("Call the owner of the producer. If this is harmless, raise the limit.");
+        }
         match case.found.iter().find(|other| other.code.is_about_a_wait() || other.severity > Severity::Info) {
             Some(other) => finding.because(&format!("See the finding {}.", other.code.name())),
             None => finding.because(

@@ -54,11 +54,12 @@ fn absence_of(flag: Flag, row: &Row, group: &GroupReport, report: &Report, count
         }),
         Flag::RetentionRisk => unless_nothing_waits(row, || match row.motion() {
             None if row.may_be_abandoned() => row.proof_of_work(),
-            None => Answer::holds_if(row.keeps_up(), Proof::ShortWait, NOT_WATCHED),
-            Some(_) if row.is_retention_in_doubt() => Answer::Unknown(
+            None if row.keeps_up() => Answer::Holds(Proof::ShortWait),
+            None if row.progress().is_none() || row.is_retention_in_doubt() => NOT_WATCHED,
+            _ if row.is_retention_in_doubt() => Answer::Unknown(
                 "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and three commits.",
             ),
-            Some(_) => Answer::Holds(Proof::Watched),
+            _ => Answer::Holds(Proof::Watched),
         }),
         Flag::Unassigned => unless_nothing_waits(row, || {
             Answer::holds_if(

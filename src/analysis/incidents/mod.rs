@@ -8,6 +8,7 @@ pub mod moments;
 mod shared_stop;
 pub(super) mod surge;
 mod symptoms;
+pub(super) mod upstream;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

@@ -129,7 +129,8 @@ fn add_for_group(
     }
     for partition in partitions.iter().take_while(|_| needs_rates) {
         for_verdicts.add_exactly(partition, now - recent);
-        super::chart::leaps(partition, now - recent).for_each(|at| for_trends.add(partition, at));
+        super::chart::leaps(partition, observed.skips_since().min(now - recent))
+            .for_each(|at| for_trends.add(partition, at));
     }
 }
 

@@ -2,10 +2,12 @@
 
 pub mod ages;
 pub mod chart;
+pub mod input;
 mod known_ages;
 pub mod log_ends;
 pub mod past;
 pub mod reads;
+pub mod retention;
 mod search_set;
 
 use std::collections::BTreeSet;

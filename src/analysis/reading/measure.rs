@@ -54,8 +54,7 @@ impl Measured {
 
 fn explain_uncommitted(observed: &Observations, group: &Group, rows: &mut [Reading]) {
     let is_changelog = |topic: &[Reading]| {
-        let config = observed.probes.configs.get(&topic[0].topic).and_then(|config| config.as_ref().ok());
-        config.is_some_and(|it| it.cleanup_policy.contains("compact"))
+        observed.config(&topic[0].topic).is_some_and(|it| it.cleanup_policy.contains("compact"))
             && topic.iter().all(|row| row.committed.is_none() && row.owner.is_some() && row.fault().is_none())
     };
     let commits_on_its_input = rows.iter().any(|row| row.committed.is_some());

@@ -32,42 +32,6 @@ fn data_expired() {
 }
 
 #[test]
-fn retention_risk() {
-    let stopped = |seconds, bytes, policy| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, policy);
-    let (with, without) = ("warning consumer-stopped, warning retention-risk", "warning consumer-stopped");
-    check([
-        (stopped(86_500, None, "delete"), with),
-        (stopped(86_501, None, "delete"), without),
-        (stopped(200, None, "compact,delete"), with),
-        (stopped(200, Some(1), "compact"), without),
-        // 100 bytes a record, 10 a second, and 350 waiting.
-        (stopped(604_800, Some(86_435_000), "delete"), with),
-        (stopped(604_800, Some(86_436_000), "delete"), without),
-        (scene(30, [paced(10, 10).aged(100.0)]).retaining(200, None, "delete"), ""),
-        (scene(30, [paced(10, 10).aged(100.0)]).retaining(100, None, "delete"), "warning retention-risk"),
-    ]);
-    let left = |scene: Scene| scene.group().rows[0].risk().unwrap().seconds_left.round();
-    assert_eq!(left(stopped(700, None, "delete")), 600.0);
-    assert_eq!(left(scene(30, [paced(100, 50).aged(25.0)]).retaining(625, None, "delete")), 1200.0);
-}
-
-#[test]
-fn retention_takes_only_whole_segments() {
-    // Each record takes 100 bytes, 10 come in a second, and the log holds 400 from the last two minutes.
-    let stopped = |seconds, bytes| scene(30, [stuck().aged(100.0)]).retaining(seconds, bytes, "delete");
-    let left = |scene: Scene| scene.group().rows[0].risk().map(|risk| risk.seconds_left.round());
-    let (week, gigabyte) = (604_800, 1 << 30);
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, gigabyte)), None);
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 100_000)), Some(61.0));
-    assert_eq!(left(stopped(week, Some(1000)).rolling(3600, gigabyte)), Some(3487.0));
-    assert_eq!(left(stopped(600, None).rolling(week, gigabyte)), None);
-    assert_eq!(left(stopped(600, None).rolling(3600, gigabyte)), Some(4086.0));
-    // Where the log may have several segments, the commit may be at the end of one.
-    assert_eq!(left(stopped(week, Some(1000)).rolling(week, 10_000)), Some(5.0));
-    assert_eq!(left(stopped(600, None).rolling(60, gigabyte)), Some(500.0));
-}
-
-#[test]
 fn a_finding_sets_the_groups_status() {
     let status = |scene: Scene| scene.group().totals.status.name();
     assert_eq!(status(scene(30, [still(50, 60).open_from(50)])), "ok");

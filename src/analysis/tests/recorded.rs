@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use flate2::read::GzDecoder;
@@ -117,7 +117,7 @@ impl Application {
 
     fn ask(&self, second: usize, history: &mut Observations, questions: &mut Questions, access: Access) -> Report {
         questions.ask(&mut Replayed { application: self, second, access }, history);
-        Report::new(history, &Criteria::default())
+        Report::new(history, &questions.criteria)
     }
 
     /// Gives what a command reports that takes one look, with nothing having run before.
@@ -133,7 +133,13 @@ impl Application {
     }
 
     pub fn diagnose(&self, second: usize) -> Report {
-        self.once(second, Questions::default(), Access::Whole)
+        let named = Arc::new(self.samples[second].0.groups.iter().map(|group| group.name.clone()).collect());
+        let criteria = Criteria { named, is_diagnosis: true, ..Criteria::default() };
+        self.once(
+            second,
+            Questions { criteria, asked: Some(AskedSpan::OF_A_DIAGNOSIS), ..Questions::default() },
+            Access::Whole,
+        )
     }
 
     /// Gives what a command reports that looks every second, for as long as `patience` asks of its latest report.

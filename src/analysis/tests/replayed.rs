@@ -141,7 +141,13 @@ impl Cluster for Replayed<'_> {
     }
 
     fn ask(&mut self, round: &Round, _: &Snapshot) -> Answers {
+        let newest = |place: &TopicPartition| {
+            let end = self.application.samples[self.second].0.topics[&place.0].log(place.1)?.high_watermark;
+            let latest = &self.application.timestamps[place].latest[..end as usize];
+            Some((latest.partition_point(|it| Some(it) < latest.last()) as i64, time::timestamp(*latest.last()?)))
+        };
         Answers {
+            last_writes: round.last_writes.iter().map(|it| (it.clone(), Ok(newest(it)))).collect(),
             search: self.search_logs(&round.searches),
             reads: self.read(&round.reads),
             configs: self.configs(&round.configs),

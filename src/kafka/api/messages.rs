@@ -158,14 +158,22 @@ pub enum OffsetSpec {
     LastStable,
     /// It asks for the first offset whose record is at least this late.
     Time(Timestamp),
+    /// The offset with the newest timestamp. Kafka gives it from 3.0 on.
+    MaxTimestamp,
 }
 
 impl OffsetSpec {
+    /// Whether the broker has to read the log for it.
+    pub fn is_search(self) -> bool {
+        matches!(self, Self::Time(_) | Self::MaxTimestamp)
+    }
+
     /// This is what Kafka's request has for it. The isolation level tells the two kinds of end apart.
     pub fn timestamp(self) -> i64 {
         match self {
             Self::HighWatermark | Self::LastStable => -1,
             Self::LogStart => -2,
+            Self::MaxTimestamp => -3,
             Self::Time(time) => time.as_millisecond().max(0),
         }
     }

@@ -65,14 +65,14 @@ impl ListOffsets {
         match self.spec {
             OffsetSpec::HighWatermark => false,
             OffsetSpec::LogStart | OffsetSpec::LastStable => self.partitions.len() >= PARTITIONS_FOR_DIRECT_CLIENT,
-            OffsetSpec::Time(_) => true,
+            OffsetSpec::Time(_) | OffsetSpec::MaxTimestamp => true,
         }
     }
 }
 
 impl AnyRequest {
     pub fn is_search(&self) -> bool {
-        matches!(self, Self::ListOffsets(ListOffsets { spec: OffsetSpec::Time(_), .. }))
+        matches!(self, Self::ListOffsets(it) if it.spec.is_search())
     }
 
     /// Whether the broker reads a log for the request. That can wait on tiered storage, and holds up all that follows on
@@ -92,6 +92,8 @@ impl AnyRequest {
                 it.is_in_full || it.groups.len() > 1 || it.protocol.is_some_and(|it| it != Protocol::Classic)
             }
             Self::OffsetFetch(it) => it.groups.len() > 1 && it.partitions.is_none(),
+            // librdkafka would send this to Kafka 2.8 too, which takes it for a time and gives the oldest record.
+            Self::ListOffsets(ListOffsets { spec: OffsetSpec::MaxTimestamp, .. }) => return Route::DirectOnly,
             Self::ListOffsets(it) => it.is_better_direct(),
             // librdkafka asks for every setting, with its synonyms.
             Self::DescribeConfigs(it) => it.topics.len() >= TOPICS_FOR_DIRECT_CLIENT,
@@ -110,9 +112,11 @@ impl AnyRequest {
                 groups.into_iter().map(single).collect()
             }
             Self::ListOffsets(ListOffsets { spec, partitions }) => {
-                let is_search = matches!(spec, OffsetSpec::Time(_));
-                let pieces =
-                    partitions.chunks(if is_search { OVERLAPPING_REMOTE_READS } else { PARTITIONS_FOR_LIBRDKAFKA });
+                let pieces = partitions.chunks(if spec.is_search() {
+                    OVERLAPPING_REMOTE_READS
+                } else {
+                    PARTITIONS_FOR_LIBRDKAFKA
+                });
                 pieces.map(|piece| ListOffsets { spec, partitions: piece.to_vec() }.into_any()).collect()
             }
             // librdkafka fetches through a reader, which gets whatever is left without an answer.

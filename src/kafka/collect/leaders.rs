@@ -24,8 +24,7 @@ pub fn send(dispatcher: &mut Dispatcher, wanted: Wanted, others_wait: bool) -> C
     let calls = dispatcher.calls(Patience::for_leaders(others_wait));
     let mut requests = Vec::new();
     for ((spec, leader), partitions) in wanted {
-        let is_search = matches!(spec, OffsetSpec::Time(_));
-        let pieces = partitions.chunks(if is_search { REMOTE_READS_AT_ONCE } else { PARTITIONS_PER_REQUEST });
+        let pieces = partitions.chunks(if spec.is_search() { REMOTE_READS_AT_ONCE } else { PARTITIONS_PER_REQUEST });
         requests.extend(pieces.map(|piece| (leader, ListOffsets { spec, partitions: piece.to_vec() })));
     }
     // Brokers can work on the direct client's requests while librdkafka prepares its own.

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::partitions::Partition;
 use super::past::{Depth, GroupPast};
-use super::verdicts::{Finding, Incident, Violation};
+use super::verdicts::{Finding, Headroom, Incident, Violation};
 use crate::analysis::{self, Flag, Flags, GroupReport, MemberReport, Report, TopicTotals, Trend};
 use crate::render::{Invocation, Subject, View};
 use crate::snapshot::{self, Name, Problem, TopicPartition};
@@ -59,6 +59,9 @@ pub struct Group<'a> {
     age: Age,
     flags: FlagNames,
     trend: Option<&'static str>,
+    seconds_to_loss: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    headroom: Option<Headroom>,
     protocol: Option<&'static str>,
     assignor: Option<&'a str>,
     coordinator: Option<i32>,
@@ -93,6 +96,8 @@ impl<'a> Group<'a> {
             age: Age::new(totals.age),
             flags: FlagNames(totals.flags),
             trend: totals.trend.map(Trend::name),
+            seconds_to_loss: group.seconds_to_loss().map(round),
+            headroom: group.headroom.as_deref().map(Headroom::new),
             protocol: group.protocol_name(),
             assignor: membership.and_then(|membership| membership.assignor.as_deref()),
             coordinator: group.coordinator,
@@ -102,7 +107,12 @@ impl<'a> Group<'a> {
             topics: (view.subject == Subject::Topics)
                 .then(|| group.topics().filter(|it| view.shows(&it.totals)).map(Topic::new).collect()),
             partitions: (!matches!(view.subject, Subject::Groups | Subject::Topics)).then(|| {
-                group.rows.iter().filter(|row| view.shows_row(row)).map(|row| Partition::new(row, past)).collect()
+                group
+                    .rows
+                    .iter()
+                    .filter(|row| view.shows_row(row))
+                    .map(|row| Partition::new(group, row, past))
+                    .collect()
             }),
             findings: group.findings.iter().map(|finding| Finding::new(&group.name, finding, invocation)).collect(),
         }

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::document::{AgeBounds, FlagNames, Owner};
 use super::past::{Depth, PartitionPast};
-use crate::analysis::{Row, Trend};
+use crate::analysis::{GroupReport, Row, Trend};
 use crate::snapshot::TimestampType;
-use crate::words::round;
+use crate::words::{round, time};
 
 #[derive(Serialize)]
 pub struct Partition<'a> {
@@ -29,6 +29,10 @@ pub struct Partition<'a> {
     drain_seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     frozen_seconds: Option<f64>,
+    seconds_to_loss: Option<f64>,
+    /// Only a named group has it, and it is null there if it is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_write_at: Option<Option<String>>,
     owner: Option<Owner<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner_count: Option<usize>,
@@ -40,7 +44,7 @@ pub struct Partition<'a> {
 }
 
 impl<'a> Partition<'a> {
-    pub fn new(row: &'a Row, past: Option<Depth<'a>>) -> Self {
+    pub fn new(group: &GroupReport, row: &'a Row, past: Option<Depth<'a>>) -> Self {
         Self {
             topic: &row.topic,
             partition: row.partition,
@@ -58,6 +62,8 @@ impl<'a> Partition<'a> {
             trend: row.trend().map(Trend::name),
             drain_seconds: row.drain_seconds().map(round),
             frozen_seconds: row.frozen_seconds().map(round),
+            seconds_to_loss: row.seconds_to_loss().map(round),
+            last_write_at: group.last_writes.is_some().then(|| group.last_write(row).map(time)),
             owner: row.owner.as_deref().map(Owner::new),
             owner_count: row.is_share().then(|| row.owner_count()),
             status: row.status.name(),

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::document::{Age, Error, FlagNames, SCHEMA_VERSION};
 use crate::analysis::{PartitionFacts, TopicReport, TopicsReport, Totals};
 use crate::snapshot::{GroupState, Name, TimestampType};
+use crate::words::{round, time};
 
 #[derive(Serialize)]
 pub struct Document<'a> {
@@ -37,6 +38,8 @@ struct Partition<'a> {
     log_end_offset: Option<i64>,
     last_stable_offset: Option<i64>,
     offset_at: Option<i64>,
+    last_write_at: Option<String>,
+    produce_rate: Option<f64>,
     leader: Option<i32>,
     replicas: &'a [i32],
     out_of_sync: &'a [i32],
@@ -82,7 +85,9 @@ fn topic(topic: &TopicReport) -> Topic<'_> {
     }
 }
 
-fn partition(PartitionFacts { number, partition, offset_at }: &PartitionFacts) -> Partition<'_> {
+fn partition(
+    PartitionFacts { number, partition, offset_at, last_write, produce_rate }: &PartitionFacts,
+) -> Partition<'_> {
     let log = partition.log.as_ref().ok();
     Partition {
         partition: *number,
@@ -90,6 +95,8 @@ fn partition(PartitionFacts { number, partition, offset_at }: &PartitionFacts) -
         log_end_offset: log.map(|log| log.high_watermark),
         last_stable_offset: log.map(|log| log.stable),
         offset_at: *offset_at,
+        last_write_at: last_write.map(time),
+        produce_rate: produce_rate.map(round),
         leader: partition.placement.leader,
         replicas: &partition.placement.replicas,
         out_of_sync: &partition.placement.out_of_sync,

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::document::PartitionName;
+use crate::analysis::headroom::{self, Downtime};
 use crate::analysis::incidents::{self, Kind};
 use crate::analysis::{diagnose, gate};
 use crate::render::Invocation;
@@ -140,6 +141,26 @@ impl<'a> Violation<'a> {
             value: value(violation.value),
             limit: violation.limit.map(value),
             remark: violation.remark,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Headroom {
+    /// If so, `seconds` is null because nothing would ever be lost.
+    unlimited: bool,
+    seconds: Option<f64>,
+    best_consume_rate: Option<f64>,
+    produce_rate: Option<f64>,
+}
+
+impl Headroom {
+    pub fn new(headroom::Headroom { downtime, catch_up }: &headroom::Headroom) -> Self {
+        Self {
+            unlimited: *downtime == Downtime::Unlimited,
+            seconds: if let Downtime::AtMost(seconds, _) = downtime { Some(round(*seconds)) } else { None },
+            best_consume_rate: catch_up.map(|it| round(it.best_pace)),
+            produce_rate: catch_up.map(|it| round(it.present_input)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{family, label};
+use super::{family, label, seconds};
 use crate::analysis::Report;
 use crate::snapshot::Partition;
 
@@ -35,6 +35,8 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let topics =
         report.topics.iter().filter_map(|(name, it)| Some((label("topic", name), it.partitions.as_ref().ok()?.len())));
     family(out, "kafka_topic_partitions", "The number of partitions.", topics)?;
+    let last_writes = report.last_writes.iter().map(|(name, at)| (label("topic", name), seconds(*at)));
+    family(out, "laglens_topic_last_write_timestamp_seconds", "The last write on any partition.", last_writes)?;
     let is_complete = count.is_some()
         && report.are_topics_listed
         && report.topics.values().all(|it| it.partitions.as_ref().is_ok_and(|all| all.iter().all(|it| it.log.is_ok())));

@@ -11,10 +11,11 @@ use crate::words::round;
 
 type OfGroup = fn(&GroupReport) -> Option<f64>;
 
-const MEASURES: [(&str, &str, OfGroup); 4] = [
+const MEASURES: [(&str, &str, OfGroup); 5] = [
     ("laglens_group_age_seconds", "Age of the oldest unread record, where it is exact.", |it| it.totals.age.exact()),
     ("laglens_group_age_at_least_seconds", "The oldest unread record is at least this old.", at_least),
     ("laglens_group_age_at_most_seconds", "The oldest unread record is at most this old.", |it| it.totals.age.at_most),
+    ("laglens_group_seconds_to_loss", "How long until retention reaches a commit.", GroupReport::seconds_to_loss),
     ("laglens_group_last_commit_timestamp_seconds", "The latest commit that is known. A repeat may be missed.", |it| {
         it.latest_known_commit_at.map(seconds)
     }),

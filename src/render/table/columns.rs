@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use jiff::Timestamp;
+
 use crate::analysis::{
     AgeBounds, Flag, GroupReport, LastCommit, MemberReport, Row, Rule, Status, TopicTotals, Totals, Trend,
 };
@@ -17,6 +19,7 @@ pub struct Shape {
     pub several_groups: bool,
     pub window: bool,
     pub last_commits: bool,
+    pub last_writes: bool,
 }
 
 fn group<'a, T>() -> Column<(&'a GroupReport, T)> {
@@ -37,6 +40,12 @@ pub fn partitions<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, &'a Row)>> {
     ]);
     if shape.last_commits {
         columns.push(C::number("LAST-COMMIT", |(_, row), cell| cell.value(ago(row.last_commit()))).short("COMMIT"));
+    }
+    if shape.last_writes {
+        let column = C::number("LAST-WRITE", |(group, row), cell| {
+            cell.value(group.last_write(row).map(|at| since(at, group.taken_at)))
+        });
+        columns.push(column.short("WRITE").fit(Fit::Drop));
     }
     if shape.window {
         columns.extend([
@@ -85,6 +94,11 @@ pub fn oldest(totals: &Totals) -> Option<String> {
 
 pub fn ago(last: Option<LastCommit>) -> Option<String> {
     marked((if last?.at.is_some() { "" } else { ">" }, Some(last?.seconds)))
+}
+
+/// A write that came just after the look counts as one at the look.
+pub fn since(time: Timestamp, now: Timestamp) -> String {
+    words::duration(now.duration_since(time).as_secs_f64().max(0.0))
 }
 
 fn marked((sign, seconds): (&str, Option<f64>)) -> Option<String> {

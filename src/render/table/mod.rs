@@ -26,6 +26,7 @@ pub fn write(
         several_groups: report.groups.len() > 1,
         window: report.window_seconds.is_some(),
         last_commits: view.last_commits,
+        last_writes: report.groups.iter().flat_map(|group| &group.last_writes).any(|it| !it.is_empty()),
     };
     let shown = match view.subject {
         Subject::Partitions if screen.width.is_none() && view.sort == Sort::Name => {

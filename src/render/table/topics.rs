@@ -2,12 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::columns::{oldest, total};
+use jiff::Timestamp;
+
+use super::columns::{oldest, since, total};
 use crate::analysis::{Flag, PartitionFacts, TopicReport, TopicsReport, Totals, diagnose};
 use crate::render::Screen;
 use crate::render::grid::{self, Cell, Column, Fit};
 use crate::snapshot::{GroupState, Log, Name};
-use crate::words::count;
+use crate::words::{count, rate};
 
 pub fn topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io::Result<()> {
     for (index, topic) in report.topics.iter().enumerate() {
@@ -16,7 +18,12 @@ pub fn topics(out: &mut impl Write, screen: Screen, report: &TopicsReport) -> io
         }
         screen.paragraph(out, &topic.name, None, &summary(topic, report))?;
         writeln!(out)?;
-        grid::write(out, screen, &partitions(report.at.is_some()), &topic.partitions)?;
+        grid::write(
+            out,
+            screen,
+            &partitions(report.at.is_some()),
+            &Vec::from_iter(topic.partitions.iter().map(|it| (it, report.taken_at))),
+        )?;
         writeln!(out)?;
         match (topic.readers.is_empty(), report.problems.is_empty()) {
             (true, true) => writeln!(out, "No group that you may describe reads it.")?,
@@ -40,8 +47,9 @@ fn summary(topic: &TopicReport, report: &TopicsReport) -> String {
     format!("{}. {settings}{at}", count(topic.partitions.len(), "partition"))
 }
 
-fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
-    type C = Column<PartitionFacts>;
+/// Each row comes with the time of the look.
+fn partitions<'a>(with_time: bool) -> Vec<Column<(&'a PartitionFacts, Timestamp)>> {
+    type C<'a> = Column<(&'a PartitionFacts, Timestamp)>;
     fn log(it: &PartitionFacts) -> Option<&Log> {
         it.partition.log.as_ref().ok()
     }
@@ -49,16 +57,18 @@ fn partitions(with_time: bool) -> Vec<Column<PartitionFacts>> {
         cell.list(ids.iter().map(i32::to_string).collect::<Vec<_>>().iter().map(String::as_str));
     }
     let mut columns = vec![
-        C::number("PARTITION", |it, cell| cell.number(Some(it.number))).short("PART"),
-        C::number("LOG-START-OFFSET", |it, cell| cell.number(log(it).map(|log| log.start))).short("START"),
-        C::number("LOG-END-OFFSET", |it, cell| cell.number(log(it).map(|log| log.high_watermark))).short("END"),
-        C::number("LAST-STABLE", |it, cell| cell.number(log(it).map(|log| log.stable))).short("STABLE"),
+        C::number("PARTITION", |(it, _), cell| cell.number(Some(it.number))).short("PART"),
+        C::number("LOG-START-OFFSET", |(it, _), cell| cell.number(log(it).map(|log| log.start))).short("START"),
+        C::number("LOG-END-OFFSET", |(it, _), cell| cell.number(log(it).map(|log| log.high_watermark))).short("END"),
+        C::number("LAST-STABLE", |(it, _), cell| cell.number(log(it).map(|log| log.stable))).short("STABLE"),
     ];
-    columns.extend(with_time.then(|| C::number("OFFSET-AT", |it, cell| cell.number(it.offset_at))));
+    columns.extend(with_time.then(|| C::number("OFFSET-AT", |(it, _), cell| cell.number(it.offset_at))));
     columns.extend([
-        C::number("LEADER", |it, cell| cell.number(it.partition.placement.leader)),
-        C::text("REPLICAS", |it, cell| brokers(cell, &it.partition.placement.replicas)),
-        C::text("OUT-OF-SYNC", |it, cell| match &it.partition.placement.out_of_sync[..] {
+        C::number("LAST-WRITE", |(it, now), cell| cell.value(it.last_write.map(|at| since(at, *now)))).short("WRITE"),
+        C::number("IN/S", |(it, _), cell| cell.value(it.produce_rate.map(rate))).fit(Fit::Drop),
+        C::number("LEADER", |(it, _), cell| cell.number(it.partition.placement.leader)),
+        C::text("REPLICAS", |(it, _), cell| brokers(cell, &it.partition.placement.replicas)),
+        C::text("OUT-OF-SYNC", |(it, _), cell| match &it.partition.placement.out_of_sync[..] {
             [] => cell.text("none"),
             ids => brokers(cell, ids),
         }),

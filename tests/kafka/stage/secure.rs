@@ -119,8 +119,8 @@ fn properties(port: u16, folder: &str) -> String {
     let advertised = listeners.replace(&(port + 7).to_string(), &(port + 8).to_string());
     let module = "org.apache.kafka.common.security";
     let users = [
-        "admin", "viewer", "reader", "blind", "fixer", "watcher", "metered", "lister", "sharer", "stranger", "auditor",
-        "deleter", "tenant",
+        "admin", "viewer", "reader", "blind", "fixer", "watcher", "metered", "listener", "lister", "sharer",
+        "stranger", "auditor", "deleter", "tenant",
     ]
     .map(|user| format!("user_{user}=\"{SECRET}\""))
     .join(" ");

@@ -28,6 +28,7 @@ pub struct Scene {
     topic_id: Over<u128>,
     is_named: bool,
     has_past: bool,
+    is_one_look: bool,
     is_our_clock_ahead: bool,
     /// Whether every search and read, and that of the offsets topic, runs out of time.
     times_out: bool,
@@ -45,7 +46,12 @@ fn time(second: i64) -> Timestamp {
 
 /// Gives one look at this second, at a cluster whose offsets topic has every second before it.
 pub fn after(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
-    Scene { has_past: true, ..scene(seconds, parts) }
+    Scene { has_past: true, is_one_look: true, ..scene(seconds, parts) }
+}
+
+/// Gives one look at this second, at a cluster that shows no offsets topic.
+pub fn scene_without_a_past(seconds: i64, part: Part) -> Scene {
+    Scene { is_one_look: true, ..scene(seconds, [part]) }
 }
 
 /// Gives a window with a look a second, at a cluster that shows no offsets topic. With 0 seconds it is one look.
@@ -66,6 +72,7 @@ pub fn scene(seconds: i64, parts: impl IntoIterator<Item = Part>) -> Scene {
         topic_id: Box::new(|_| 1),
         is_named: true,
         has_past: false,
+        is_one_look: false,
         is_our_clock_ahead: false,
         times_out: false,
         logged_until: None,
@@ -90,6 +97,12 @@ impl Scene {
     /// As in `groups`, where the group is not named.
     pub fn unnamed(self) -> Self {
         Self { is_named: false, ..self }
+    }
+
+    /// As in `diagnose GROUP`.
+    pub fn diagnosed(self) -> Self {
+        let named = Arc::new([self.name.into()].into());
+        Self { criteria: Criteria { named, is_diagnosis: true, ..self.criteria }, ..self }
     }
 
     pub fn with_idle(self, idle_members: usize) -> Self {
@@ -179,7 +192,7 @@ impl Scene {
     }
 
     pub fn observed(&self) -> Observations {
-        let first = if self.has_past { self.seconds } else { 0 };
+        let first = if self.is_one_look { self.seconds } else { 0 };
         let mut observed =
             Observations::new(self.snapshot(first), if first < self.seconds { Window::WholeRun } else { Window::None });
         (first + 1..=self.seconds).for_each(|second| observed.push(self.snapshot(second)));
@@ -191,7 +204,8 @@ impl Scene {
     pub fn answer(&self, observed: &mut Observations) {
         let ages = if self.is_named { ExactAges::All } else { ExactAges::Of(Default::default()) };
         let mut cluster = Staged { scene: self, now: observed.latest().taken_at.duration_since(time(0)).as_secs() };
-        Questions { ages, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut cluster, observed);
+        let asked = self.criteria.is_diagnosis.then_some(AskedSpan::OF_A_DIAGNOSIS);
+        Questions { ages, asked, criteria: self.criteria.clone(), ..Questions::default() }.ask(&mut cluster, observed);
         observed.probes.configs.insert("t".into(), Ok(self.config.clone()));
     }
 

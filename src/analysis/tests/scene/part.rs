@@ -26,6 +26,8 @@ pub struct Part {
     timestamp_type: TimestampType,
     /// The offsets below this are an hour old, whatever `age` says.
     old_before: i64,
+    /// By how many seconds each timestamp is before the record came.
+    delay: i64,
     /// Whether its commit is made again every second, even if it has not moved.
     pub(super) repeats: bool,
     readable: bool,
@@ -46,6 +48,7 @@ pub fn part(commit: impl Fn(i64) -> i64 + 'static, end: impl Fn(i64) -> i64 + 's
         age: Age::AsWritten,
         timestamp_type: TimestampType::CreateTime,
         old_before: 0,
+        delay: 0,
         repeats: false,
         readable: true,
         measured: Box::new(|_| true),
@@ -100,6 +103,10 @@ impl Part {
         Self { old_before, ..self }
     }
 
+    pub fn stamped_earlier_by(self, delay: i64) -> Self {
+        Self { delay, ..self }
+    }
+
     pub fn repeating(self) -> Self {
         Self { repeats: true, ..self }
     }
@@ -141,7 +148,12 @@ impl Part {
             Age::Fixed(age) => age,
             Age::NoTimestamp => return None,
         };
-        Some(time(now) - SignedDuration::from_secs_f64(age))
+        Some(time(now - self.delay) - SignedDuration::from_secs_f64(age))
+    }
+
+    pub(super) fn newest(&self, now: i64) -> FirstOffset {
+        let last = ((self.start)(now)..(self.end)(now)).next_back()?;
+        Some((last, self.written(last, now)?))
     }
 
     pub(super) fn search(&self, at: Timestamp, now: i64) -> FirstOffset {
@@ -150,7 +162,7 @@ impl Part {
         let is_late = |offset: &i64| match self.age {
             // This spares a long scene the search for each offset's second.
             Age::AsWritten if *offset >= (self.end)(0).max(self.old_before) => {
-                let before = at.duration_since(time(0)).as_secs_f64().ceil() as i64 - 1;
+                let before = at.duration_since(time(-self.delay)).as_secs_f64().ceil() as i64 - 1;
                 before < now && *offset >= (self.end)(before.max(0))
             }
             _ => self.written(*offset, now).is_some_and(|written| written >= at),

@@ -52,7 +52,10 @@ impl Cluster for Staged<'_> {
     }
 
     fn ask(&mut self, round: &Round, look: &Snapshot) -> Answers {
+        let newest =
+            |(_, number): &TopicPartition| self.in_time().map(|()| self.scene.parts[*number as usize].newest(self.now));
         Answers {
+            last_writes: round.last_writes.iter().map(|it| (it.clone(), newest(it))).collect(),
             search: self.search_logs(&round.searches),
             reads: self.read(&round.reads, look),
             configs: self.configs(&round.configs),
@@ -74,8 +77,8 @@ impl Cluster for Staged<'_> {
         }
     }
 
-    fn topics_after(&mut self, _: &[Name], _: Timestamp, _: Duration) -> BTreeMap<Name, Topic> {
-        self.scene.snapshot(self.now + 1).topics
+    fn topics_after(&mut self, _: &[Name], _: Timestamp, pause: Duration) -> BTreeMap<Name, Topic> {
+        self.scene.snapshot(self.now + pause.as_secs().max(1) as i64).topics
     }
 
     fn transactions(&mut self, _: &[TopicPartition]) -> BTreeMap<TopicPartition, Result<OpenTransaction, Fault>> {

@@ -15,9 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use crate::kafka::api::wire::{Reader, Writer};
-use crate::kafka::api::{
-    AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, ListOffsets, OffsetSpec, only_for_librdkafka,
-};
+use crate::kafka::api::{AnyRequest, AnyResponse, ByPartition, Delivery, ErrorCode, OffsetSpec, only_for_librdkafka};
 use crate::snapshot::{KafkaRelease, Name, Protocol, TopicPartition};
 
 /// One version of one request.
@@ -44,6 +42,7 @@ impl Api {
     pub const SHARE_GROUP_OFFSETS_WITHOUT_LAG: Self = Self { version: 0, ..Self::SHARE_GROUP_OFFSETS };
     /// From this version on, a new leader whose high watermark still trails says so, and gives no offset.
     pub const LIST_OFFSETS: Self = Self { key: 2, version: 5, is_flexible: false };
+    pub const LIST_OFFSETS_OF_MAX_TIMESTAMP: Self = Self { key: 2, version: 7, is_flexible: true };
     pub const LIST_OFFSETS_WITHOUT_EPOCHS: Self = Self { version: 2, ..Self::LIST_OFFSETS };
     /// This is the first version that a broker answers with zstd batches, and the last that it never refers to a follower.
     pub const FETCH: Self = Self { key: 1, version: 10, is_flexible: false };
@@ -85,6 +84,7 @@ pub fn api(request: &AnyRequest, versions: &Versions) -> Option<Api> {
             Some(Protocol::Share) => &[Api::SHARE_GROUP_DESCRIBE],
         },
         AnyRequest::DescribeShareGroupOffsets(_) => &[Api::SHARE_GROUP_OFFSETS, Api::SHARE_GROUP_OFFSETS_WITHOUT_LAG],
+        AnyRequest::ListOffsets(it) if it.spec == OffsetSpec::MaxTimestamp => &[Api::LIST_OFFSETS_OF_MAX_TIMESTAMP],
         AnyRequest::ListOffsets(_) => &[Api::LIST_OFFSETS],
         AnyRequest::FetchFirstRecords(_) | AnyRequest::FetchBatches(_) => &[Api::FETCH],
         AnyRequest::ListReplicaEnds(_) => &[Api::LIST_OFFSETS_WITHOUT_EPOCHS],
@@ -121,8 +121,13 @@ pub fn encode(request: &AnyRequest, api: Api, body: &mut Writer) {
         AnyRequest::ListOffsets(it) => {
             const ANY_LEADER_EPOCH: i32 = -1;
             let is_read_committed = u8::from(it.spec == OffsetSpec::LastStable);
-            let wanted = [&ANY_LEADER_EPOCH.to_be_bytes()[..], &it.spec.timestamp().to_be_bytes()].concat();
-            write_partitions(body.raw(&CONSUMER.to_be_bytes()).raw(&[is_read_committed]), &it.partitions, &wanted);
+            let mut wanted = Writer { is_flexible: api.is_flexible, ..Writer::default() };
+            wanted.i32(ANY_LEADER_EPOCH).i64(it.spec.timestamp()).no_tagged_fields();
+            write_partitions(
+                body.raw(&CONSUMER.to_be_bytes()).raw(&[is_read_committed]),
+                &it.partitions,
+                &wanted.bytes,
+            );
         }
         AnyRequest::FetchFirstRecords(it) => fetch::encode_for_first_records(it, body),
         AnyRequest::FetchBatches(it) => fetch::encode(it.isolation, &it.partitions, body),
@@ -196,7 +201,7 @@ pub fn decode(request: &AnyRequest, api: Api, body: &mut Reader) -> Option<Deliv
             let groups = in_order(&it.groups, body.structs(|group| offsets::share_offsets(group, api, names))?)?;
             Some(Ok(AnyResponse::DescribeShareGroupOffsets(groups)))
         }
-        AnyRequest::ListOffsets(ListOffsets { spec: OffsetSpec::Time(_), .. }) => {
+        AnyRequest::ListOffsets(it) if it.spec.is_search() => {
             Some(Ok(AnyResponse::ListOffsets(by_partition(body, names, offsets::searched)?)))
         }
         AnyRequest::ListOffsets(it) => {
