@@ -175,12 +175,14 @@ impl Steps<'_> {
         // job's last commit can show one look after the job has left.
         let may_be_a_poll = leap == POLL_RECORDS || (leap < POLL_RECORDS && has_changed);
         let may_have_just_left = commit.after == before.at && commit.at - commit.after < BRIEF_STAY;
-        let is_alone = (!before.is_move() || commit.after - before.at > TREND_SPAN * 2.0)
-            && commits.get(index + 1).is_none_or(|next| !is_empty(next.at));
+        let is_alone = self.follows_no_habit(index) && commits.get(index + 1).is_none_or(|next| !is_empty(next.at));
 
-        let [first, .., last] = &points[..] else { return false };
+        // Looks from before the commit tell more than timestamps do.
+        let seen = &points[points.partition_point(|point| !point.was_seen())..];
+        let points = if seen.first().is_some_and(|first| first.at <= commit.after) { seen } else { points };
+        let [first, .., last] = points else { return false };
         let rate = (last.end - first.end) as f64 / (last.at - first.at);
-        let standing = self.partition.ends.before(commit.after - IN_DOUBT).unwrap_or(first).end - before.offset;
+        let standing = points.iter().rfind(|it| it.at <= commit.after - IN_DOUBT).unwrap_or(first).end - before.offset;
         is_empty(commit.after)
             && is_empty(commit.at)
             && is_alone
@@ -188,6 +190,18 @@ impl Steps<'_> {
             && !may_have_just_left
             && standing >= SMALLEST_LEAP.max(leap / 4)
             && leap as f64 > rate * LONG_WAIT
+    }
+
+    /// Whether a commit is unlike those of a consumer that needs no membership. It is the first move that is known, or it
+    /// ended a long rest, and the next one is overdue.
+    fn follows_no_habit(&self, index: usize) -> bool {
+        let (earlier, commit) = (&self.partition.commits[..index], self.partition.commits[index]);
+        let rest = commit.after - earlier[index - 1].at;
+        let gaps = earlier.windows(2).rev().take(HABIT_COMMITS).filter(|pair| pair[1].offset > pair[0].offset);
+        gaps.map(|pair| pair[1].at - pair[0].at).reduce(f64::max).is_none_or(|usual| {
+            let is_overdue = self.now - commit.at > LATE_INTERVALS * usual + LATE_SLACK;
+            rest > TREND_SPAN * 2.0 || (rest > RESTART.max(CRITICAL_INTERVALS * usual) && is_overdue)
+        })
     }
 
     /// The consumer crept through this very backlog, and has not lately gone anywhere near this fast.

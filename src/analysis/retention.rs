@@ -52,10 +52,9 @@ pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress, writ
     if row.committed().is_none() || !row.has_backlog() || row.look_flags.contains(Flag::Expired) {
         return Outlook::default();
     }
-    let has_moved = progress.motion.as_ref().is_some_and(|it| it.moves > 0);
     // A long wait may be within what is allowed for an unknown habit, and yet nothing shows a pace.
     let rests_unexplained =
-        |it: &Facts| it.interval.is_none() && !it.member_has_committed && !has_moved && it.possible_wait > IN_DOUBT;
+        |it: &Facts| it.interval.is_none() && !it.member_has_committed && it.possible_wait > IN_DOUBT;
     let pace = match &progress.motion {
         _ if progress.verdict.is_some_and(|it| !it.rule.is_at_work() || rests_unexplained(&it.facts)) => {
             Some(Pace { written, consumed: 0.0, is_losing: true })
@@ -140,7 +139,12 @@ impl Backlog {
 
     /// A segment goes once the log would still be as large as the limit without it.
     fn by_size(&self, limit: f64, each: f64, log: Log, config: &TopicConfig) -> Option<Reach> {
-        let (fit, written) = ((limit / each).max(1.0), self.pace.written.or(self.density().filter(|it| *it > 0.0))?);
+        // Traffic that has only just begun is faster than its recent average.
+        let written = match self.pace.written {
+            Some(written) if written > 0.0 => written.max(self.density().unwrap_or(0.0)),
+            written => written.or(self.density().filter(|it| *it > 0.0))?,
+        };
+        let fit = (limit / each).max(1.0);
         let growth = written - self.pace.consumed;
         let seconds =
             if self.offsets >= fit { Some(0.0) } else { (growth > 0.0).then(|| (fit - self.offsets) / growth) };

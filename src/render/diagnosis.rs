@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Invocation, Screen, explain, incidents, table};
-use crate::analysis::diagnose::{Finding, Severity, Step};
+use crate::analysis::diagnose::{Code, Finding, Severity, Step};
 use crate::analysis::headroom::{CatchUp, Downtime, Headroom};
 use crate::analysis::incidents::Incident;
 use crate::analysis::{GroupReport, Report, Row};
@@ -50,12 +50,15 @@ pub fn write_group(
     invocation: &Invocation,
 ) -> io::Result<()> {
     screen.paragraph(out, &group.name, Some(group.totals.status), &verdict(group))?;
-    group.headroom.iter().try_for_each(|it| screen.item(out, "  Headroom: ", &headroom(it)))?;
     for finding in &group.findings {
         writeln!(out)?;
         write_finding(out, screen, group, finding, told, invocation)?;
     }
-    Ok(())
+    let Some(room) = &group.headroom else { return Ok(()) };
+    if !group.findings.is_empty() {
+        writeln!(out)?;
+    }
+    screen.paragraph(out, "Headroom", None, &headroom(room))
 }
 
 fn verdict(group: &GroupReport) -> String {
@@ -98,7 +101,8 @@ fn write_finding(
 ) -> io::Result<()> {
     let label = format!("{} ({})", finding.code.name(), finding.severity.name());
     screen.paragraph(out, &label, Some(finding.severity.status()), &finding.summary)?;
-    let rows = lag_lines(&Vec::from_iter(group.rows.iter().filter(|row| finding.covers(row))));
+    let is_about_lag = finding.code != Code::InputSilent;
+    let rows = lag_lines(&Vec::from_iter(group.rows.iter().filter(|row| is_about_lag && finding.covers(row))));
     let width = rows.iter().take(SPARKLINES).map(|(place, _)| printable(place).chars().count()).max().unwrap_or(0);
     for (place, line) in rows.iter().take(SPARKLINES) {
         let text = format!("  {:width$}  {line}", printable(place));

@@ -34,13 +34,13 @@ fn diagnose_during(name: &str, event: impl FnOnce()) -> Value {
 }
 
 #[test]
-fn a_healthy_group_gets_one_line() {
+fn a_healthy_group_gets_one_line_and_its_headroom() {
     let kafka = shared();
     kafka.stage("well", &[0, 0], &[0, 0]);
     let _live = (kafka.traffic("well", &[3, 3]), kafka.member("well", &[], Pace::QUICK));
     kafka.await_members("well", 1);
     let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding over");
-    assert_eq!(run.stdout.lines().count(), 1, "{run}");
+    assert!(run.stdout.lines().count() == 2 && run.stdout.contains("Headroom"), "{run}");
 }
 
 #[test]

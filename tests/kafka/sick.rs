@@ -82,7 +82,7 @@ fn a_stopped_broker_costs_only_its_rows() {
     let findings = diagnosis.json()["groups"][0]["findings"].take();
     assert_has(&findings[0], json!({"code": "no-leader", "severity": "critical"}));
     assert_eq!(findings[0]["evidence"][0], "single/2: its lag is unknown, and its replicas are on broker 3.");
-    assert_has(&diagnosis.json()["incidents"][0], json!({"code": "broker-fault", "broker": 3, "groups": [name]}));
+    assert_has(&diagnosis.json()["incidents"][0], json!({"code": "broker-fault", "broker": 3, "severity": "critical"}));
     assert_has(&topic.json()["topics"][0]["partitions"][0], json!({"replicas": [1, 2, 3], "out_of_sync": [3]}));
     let document = run.exits(3).json();
     assert_eq!(column(&document, "lag"), json!([9, 18, null, 9, 18, 27]));

@@ -64,9 +64,9 @@ impl Traffic {
         let run = || all.iter().filter(|it| it.next >= resumed_at - 0.001);
         let is_enough = |it: &&Found| last_write - it.next >= RATE_SECONDS && it.offsets >= RATE_OFFSETS;
         let first = run().find(is_enough).or(run().next_back())?;
-        // Searches that were made for another purpose may reach only a little way back.
-        let reaches = all.last().is_some_and(|it| it.is_log_start || last_write - it.time >= REACH_BOUNDS.0 / 8.0);
-        reaches.then(|| Self {
+        // Searches that were made for another purpose are too few to show the gaps.
+        let furthest = *times(last_write, observed.now()).last()?;
+        all.iter().any(|it| it.time == furthest).then(|| Self {
             offsets: first.offsets,
             seconds: last_write - first.next,
             longest_gap: run().filter(|it| !is_long(it)).map(Found::gap).fold(0.0, f64::max),

@@ -112,6 +112,23 @@ fn a_diagnosis_reports_a_skip_for_fifteen_minutes() {
 }
 
 #[test]
+fn a_reset_of_a_job_without_members_is_told_from_its_restart() {
+    let job = |resumes: bool| {
+        let commit = move |t: i64| {
+            10 * if t < 300 {
+                t.min(100) / 10 * 10
+            } else if resumes {
+                t / 10 * 10
+            } else {
+                300
+            }
+        };
+        after(330, [part(commit, |t| 10 * t).unowned()]).diagnosed().diagnosis()
+    };
+    assert!(job(false).contains("offsets-skipped") && !job(true).contains("offsets-skipped"), "{}", job(false));
+}
+
+#[test]
 fn retention_that_overtook_a_slow_consumer_shows_after_it_has_caught_up() {
     let retained = |commit: fn(i64) -> i64, end: fn(i64) -> i64| {
         after(500, [part(commit, end).starting(move |t| end((t - 60).max(0)))])
