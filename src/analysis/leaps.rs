@@ -157,10 +157,10 @@ impl Steps<'_> {
     }
 
     fn reaches_the_end(&self, commit: TimedCommit) -> bool {
-        self.partition
-            .ends
-            .before(commit.after - CLOCK_SKEW * f64::from(commit.is_exact()))
-            .is_some_and(|it| commit.offset >= it.end)
+        let ends = self.partition.ends;
+        // Where nothing is known so early, the first end that is known is at least as great.
+        let end = ends.before(commit.after - CLOCK_SKEW * f64::from(commit.is_exact())).or(ends.points.first());
+        end.is_some_and(|it| commit.offset >= it.end)
     }
 
     /// It is the one move of a group without members, over a backlog that its traffic does not account for.

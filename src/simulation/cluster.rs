@@ -80,8 +80,9 @@ impl<'a> Simulated<'a> {
             let partitions: Vec<_> = partitions.map(|it| (Name::from(it.topic), it.number)).collect();
             // A restore is reported once a minute.
             let restored = self.now.saturating_sub(world.trouble_from(Trouble::Restore));
-            let restore =
-                (0..RESTORE).contains(&restored).then(|| Restore { offset: restored / MINUTE, end: RESTORE / MINUTE });
+            let restore = (0..RESTORE)
+                .contains(&restored)
+                .then_some(Restore { offset: restored / MINUTE, end: RESTORE / MINUTE });
             let restores = partitions.iter().filter_map(|it| Some((it.clone(), restore?))).collect();
             let (consumer_id, client_id, host) =
                 (member.id.clone(), "client".to_owned(), format!("host-{}", world.consumer.site / 9));

@@ -208,9 +208,8 @@ impl Story {
         // The commands about silence are drawn more often where there is one, or where timestamps look like one.
         let Traffic { quiet, stamps, .. } = story.consumer.traffic;
         let about_silence = [Command::Diagnose, Command::Check(Condition::MaxSilence(2 * MINUTE))];
-        match dice
-            .maybe(if quiet.is_some() || stamps != Stamps::True { 25 } else { 5 }, |dice| dice.one_of(&about_silence))
-        {
+        let chance = if quiet.is_some() || stamps != Stamps::True { 35 } else { 7 };
+        match dice.maybe(chance, |dice| dice.one_of(&about_silence)).filter(|_| command != plain) {
             Some(Command::Diagnose) => Self { command: Command::Diagnose, choice: Choice::Named, ..story },
             Some(command) => Self { command, ..story },
             None => story,

@@ -228,10 +228,12 @@ impl<'a> Case<'a> {
     fn calls_for(&self, row: &Row, code: Code) -> bool {
         use Code::*;
         let causes = [DamagedBatch, CommitOffByOne, CrashLoop, ConsumerStopped, StuckMember];
-        row.verdict().is_some_and(|it| it.rule.is_explained_by(code) && it.status != Status::Ok)
-            && !self.is_claimed(row, &causes)
-            && !(row.is_stuck() && self.is_claimed(row, &[Rebalancing]))
-            && !self.has_its_cause_outside(row)
+        let is_explained = || {
+            self.is_claimed(row, &causes)
+                || (row.is_stuck() && self.is_claimed(row, &[Rebalancing]))
+                || self.has_its_cause_outside(row)
+        };
+        row.verdict().is_some_and(|it| it.rule.is_explained_by(code) && it.status != Status::Ok) && !is_explained()
     }
 
     fn rows_for(&self, code: Code) -> Vec<&'a Row> {
