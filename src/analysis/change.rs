@@ -106,7 +106,7 @@ impl Onset {
 #[derive(Debug, Clone, Default)]
 pub struct Change {
     pub slowdown: Option<Shift>,
-    /// Those of its topics whose input has surged, with the rates of all their partitions.
+    /// The member's topics whose input has surged, with the rates of all their partitions.
     pub surges: Vec<(Name, Shift)>,
 }
 

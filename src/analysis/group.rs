@@ -53,7 +53,7 @@ pub struct GroupReport {
     pub findings: Vec<Finding>,
     /// What it may share with other groups. `None` for a healthy one.
     pub symptoms: Option<Box<Symptoms>>,
-    /// Its topics, where their silence is to be judged or explained.
+    /// The group's topics, where their silence is to be judged or explained.
     pub inputs: Vec<Input>,
     /// Set for a group that was named.
     pub last_writes: Option<BTreeMap<TopicPartition, Timestamp>>,

@@ -284,9 +284,8 @@ impl<'a> JudgedMember<'a> {
             // A rewind has taken an earlier skip back.
             latest_skip: leaps
                 .iter()
-                .rev()
-                .take_while(|it| it.skip.is_some() || it.at >= since)
-                .find(|it| it.skip.is_some())
+                .rfind(|it| it.skip.is_some() && it.at >= since)
+                .or(leaps.last().filter(|it| it.skip.is_some()))
                 .copied(),
             may_have_skipped: steps.is_some_and(|steps| steps.may_have_skipped(since)),
             is_misdated: partition.ends.is_misdated,

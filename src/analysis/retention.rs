@@ -7,7 +7,7 @@ use super::flag::Flag;
 use super::observations::Observations;
 use super::progress::Progress;
 use super::reading::Reading;
-use super::thresholds::{IN_DOUBT, NEAR_RETENTION, RETENTION_HORIZON};
+use super::thresholds::{CLOCK_SKEW, IN_DOUBT, NEAR_RETENTION, RETENTION_HORIZON};
 use super::trend::Trend;
 use crate::snapshot::{Isolation, Log, Name, Position, Read, Record, TopicConfig};
 
@@ -52,6 +52,12 @@ pub fn outlook(observed: &Observations, row: &Reading, progress: &Progress, writ
     if row.committed().is_none() || !row.has_backlog() || row.look_flags.contains(Flag::Expired) {
         return Outlook::default();
     }
+    // Traffic that began within the span of the rate is faster than that average.
+    let began = row
+        .age_seconds()
+        .filter(|age| progress.motion.as_ref().is_some_and(|it| (CLOCK_SKEW..it.seconds).contains(age)));
+    let since_then = began.zip(row.backlog()).map_or(0.0, |(age, backlog)| backlog as f64 / age);
+    let written = written.map(|rate| rate.max(since_then));
     // A long wait may be within what is allowed for an unknown habit, and yet nothing shows a pace.
     let rests_unexplained =
         |it: &Facts| it.interval.is_none() && !it.member_has_committed && it.possible_wait > IN_DOUBT;
@@ -139,12 +145,7 @@ impl Backlog {
 
     /// A segment goes once the log would still be as large as the limit without it.
     fn by_size(&self, limit: f64, each: f64, log: Log, config: &TopicConfig) -> Option<Reach> {
-        // Traffic that has only just begun is faster than its recent average.
-        let written = match self.pace.written {
-            Some(written) if written > 0.0 => written.max(self.density().unwrap_or(0.0)),
-            written => written.or(self.density().filter(|it| *it > 0.0))?,
-        };
-        let fit = (limit / each).max(1.0);
+        let (fit, written) = ((limit / each).max(1.0), self.pace.written.or(self.density().filter(|it| *it > 0.0))?);
         let growth = written - self.pace.consumed;
         let seconds =
             if self.offsets >= fit { Some(0.0) } else { (growth > 0.0).then(|| (fit - self.offsets) / growth) };

@@ -383,6 +383,8 @@ fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
         Answer::AwaitsCommit(
             "the commit moves, but by under a tenth of what has come, and nothing shows that this is harmless. Use --max-lag or --max-age.",
         )
+    } else if facts.is_turn_assumed && facts.has_commit && facts.possible_wait > facts.thresholds.long {
+        Answer::TooEarly("the partition has a new owner, which has not come to it yet. Look again in a minute.")
     } else if facts.knows_last_commit || (facts.is_waiting_its_turn && facts.knows_past) {
         Answer::Holds(Proof::AtWork)
     } else if facts.has_commit {

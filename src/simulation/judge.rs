@@ -72,9 +72,10 @@ impl<'a> Judge<'a> {
             "traffic-surge" => trouble != Some(Trouble::Surge),
             "slowed-down" => !matches!(trouble, Some(Trouble::Crawl | Trouble::Trickle)),
             "restoring-state" => trouble != Some(Trouble::Restore),
-            "not-assigned" => {
-                !matches!(consumer.second_topic, Some(SecondTopic::UnassignedAt(_) | SecondTopic::NeverAssigned))
-            }
+            "not-assigned" => !matches!(
+                consumer.second_topic,
+                Some(SecondTopic::UnassignedAt(_) | SecondTopic::NeverAssigned | SecondTopic::ReadsNoMore)
+            ),
             "not-subscribed" | "throttled" | "follower-behind" | "no-leader" | "broker-fault" => true,
             _ => false,
         })
@@ -117,9 +118,9 @@ impl<'a> Judge<'a> {
     /// A loss may come later than it was predicted, but at most a tenth earlier.
     fn objection_about_loss(&self) -> Option<&'static str> {
         let left = |it: &Partition| Some(it.traffic.retention? - self.age(it)).filter(|_| self.age(it) > 0);
-        let has_stopped =
-            matches!(self.world.consumer.trouble, Some((Trouble::Stop | Trouble::Hang, _))) && self.has_outage();
-        let left = self.counted().filter_map(left).min().filter(|_| has_stopped)?.max(0);
+        let has_stopped = matches!(self.world.consumer.trouble, Some((Trouble::Stop | Trouble::Hang, _)));
+        let has_rested = |it: &&Partition| self.age(it).min(self.unmoved_for(it)) > self.habit() * 5 / 4 + 90 * SECOND;
+        let left = self.counted().filter(has_rested).filter_map(left).min().filter(|_| has_stopped)?.max(0);
         match self.outcome.time_to_loss {
             Some(predicted) if predicted * 9 / 10 > left + SLACK + self.story.hindrances.clock_ahead_by.abs() => {
                 Some("records are lost sooner than predicted")

@@ -10,7 +10,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     if case.rows_for(Code::CrashLoop).is_empty() {
         return Vec::new();
     }
-    // Its other partitions change hands or stand still for the same reason.
+    // The member's other partitions change hands or stand still for the same reason.
     let rows = case.rows(|row| {
         row.is_stuck()
             && [Code::CrashLoop, Code::Rebalancing, Code::ConsumerStopped].iter().any(|code| case.calls_for(row, *code))

@@ -10,7 +10,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     if case.rows_for(Code::Rebalancing).is_empty() {
         return while_commits_move(case).into_iter().collect();
     }
-    // Its other partitions stand still for the same reason.
+    // The group's other partitions stand still for the same reason.
     let rows = case.rows(|row| case.calls_for(row, Code::Rebalancing) || case.calls_for(row, Code::ConsumerStopped));
     let summary = format!(
         "The group does not settle, and has committed nothing on {} for {}.",

@@ -62,6 +62,8 @@ pub struct Facts {
     /// Whether its member has been working through a backlog on other partitions during the wait. For a long wait, it
     /// must also have been seen to change from one partition to another.
     pub is_waiting_its_turn: bool,
+    /// Whether that is only assumed, because a new owner has not been through all its partitions yet.
+    pub is_turn_assumed: bool,
     /// This was the member's commit interval before the wait.
     pub interval: Option<f64>,
     pub thresholds: Thresholds,
@@ -278,12 +280,14 @@ impl MemberFacts<'_, '_> {
         let is_untouched = partition.commits.last().is_none_or(|last| last.at <= owned_since);
         facts.untouched_since = (facts.knows_past && is_untouched && owned_since > LONG_AGO).then_some(owned_since);
         let had_caught_up = facts.age <= facts.wait + IN_DOUBT;
-        facts.is_waiting_its_turn |= (is_untouched || had_caught_up)
+        facts.is_turn_assumed = !facts.is_waiting_its_turn
+            && (is_untouched || had_caught_up)
             && facts.knows_past
             && owned_since > LONG_AGO
             && now - turns.worked_off_backlog_at <= facts.thresholds.late
             && turns.fetched_twice_after < start.max(owned_since)
             && *self.is_in_first_round.get_or_init(|| turns::is_first_round(self.member, owned_since));
+        facts.is_waiting_its_turn |= facts.is_turn_assumed;
         facts.is_restoring = group.is_restoring(partition, owned_since);
         facts.silence = self.silence(start.max(owned_since));
         // A share group cannot be read without members, and a member cannot hold records for long.

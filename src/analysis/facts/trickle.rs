@@ -8,7 +8,7 @@ use crate::analysis::time::Time;
 pub enum Trickle {
     #[default]
     No,
-    /// The member handles under a tenth of its input, and its pace before the backlog began is not known.
+    /// The member handles under a tenth of its input, and is not known to have always been that slow.
     Possible,
     /// For `LONG_WAIT` it has handled under a tenth both of its input and of its earlier pace.
     Proven,
@@ -25,9 +25,6 @@ impl Trickle {
         }
         let age = member.age().unwrap_or(0.0);
         let Some(last) = member.times.last().filter(|_| age >= LONG_WAIT) else { return Self::No };
-        if known_since <= now - age - Self::EARLIER_SECONDS / 2.0 {
-            return Self::No;
-        }
         // One commit may be the work of a whole slow commit interval.
         let start = start_of_span(member, now).or(member.times.first().map(|it| it.at).filter(|at| *at < last.at));
         let pace = match start {
@@ -35,7 +32,10 @@ impl Trickle {
             None => member.advance(known_since, now) / (now - known_since).max(SLOW_COMMIT_INTERVAL),
         };
         let backlog: f64 = member.partitions.iter().filter_map(|it| Some(it.backlog?.count as f64)).sum();
-        if pace < TRICKLE * backlog / age { Self::Possible } else { Self::No }
+        let pace = pace.max(latest_pace(member));
+        let was_never_faster =
+            || known_since <= now - age - Self::EARLIER_SECONDS / 2.0 && !has_held(member, pace / TRICKLE, now);
+        if pace < TRICKLE * backlog / age && !was_never_faster() { Self::Possible } else { Self::No }
     }
 }
 
@@ -45,12 +45,18 @@ fn start_of_span(member: &MemberCommits, now: Time) -> Option<Time> {
     Some(member.times.split_last_chunk::<2>()?.0.iter().rfind(|commit| commit.at <= now - LONG_WAIT)?.at)
 }
 
+/// A member that has just resumed after a stop is slow on average too, but not in its latest step.
+fn latest_pace(member: &MemberCommits) -> f64 {
+    let [.., before, last] = member.times[..] else { return 0.0 };
+    member.advance(before.at, last.at) / (last.at - before.at).max(CLOCK_SKEW)
+}
+
 fn is_proven(member: &MemberCommits, now: Time) -> bool {
     let (Some(start), Some(last)) = (start_of_span(member, now), member.times.last()) else { return false };
     let pace_until = |until: Time| member.advance(start, until) / (until - start);
     // The span must be slow from its first seconds on, and not only on average.
     let early = member.after(start + CLOCK_SKEW).first().map_or(last.at, |commit| commit.at);
-    let pace = pace_until(last.at).max(pace_until(early));
+    let pace = pace_until(last.at).max(pace_until(early)).max(latest_pace(member));
     let committed = member.partitions.iter().filter(|partition| partition.has_commit);
     let written: f64 = committed.filter_map(|it| Some(it.ends.estimate(last.at)? - it.ends.estimate(start)?)).sum();
     written >= CHANCE_RECORDS

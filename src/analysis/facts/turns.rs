@@ -60,10 +60,11 @@ fn fills_buffers_of(member: &MemberCommits, count: i64) -> bool {
 }
 
 /// Whether the member has handled its partitions one after another since a time, and no more of any than one fetch holds.
+/// A few records are no backlog to work through, however old their timestamps.
 pub fn is_first_round(member: &MemberCommits, since: Time) -> bool {
     let sizes = member.partitions.iter().filter_map(|it| it.backlog?.stored_bytes);
     let Some(bytes) = sizes.max() else { return false };
-    let mut turns = Vec::new();
+    let (mut turns, mut has_had_a_backlog) = (Vec::new(), false);
     for partition in &member.partitions {
         let later = &partition.commits[up_to(partition.commits, since).len()..];
         let Some((first, last)) = later.first().zip(later.last()) else { continue };
@@ -71,10 +72,12 @@ pub fn is_first_round(member: &MemberCommits, since: Time) -> bool {
         if (last.offset - start) as f64 * bytes as f64 > USUAL_TURN_BYTES {
             return false;
         }
+        has_had_a_backlog |=
+            (last.offset - start).saturating_add(partition.backlog.map_or(0, |it| it.count)) >= SMALLEST_LEAP;
         turns.push((first.at, last.at));
     }
     turns.sort_by(|a, b| a.0.total_cmp(&b.0));
-    turns.windows(2).all(|pair| pair[0].1 <= pair[1].0 + SAME_COMMIT)
+    has_had_a_backlog && turns.windows(2).all(|pair| pair[0].1 <= pair[1].0 + SAME_COMMIT)
 }
 
 /// One of its last few commits left records unread that had come well before it.

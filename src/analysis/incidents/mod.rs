@@ -61,7 +61,7 @@ pub struct Incident {
 /// Which findings of its groups an incident explains.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Part {
-    /// These findings name the cause already.
+    /// The findings that name the cause already.
     Told(&'static [Code]),
     /// The stops whose waits are no longer than so many seconds. An older stop has a cause of its own.
     Stops(f64),

@@ -17,7 +17,7 @@ const UNEVENNESS: f64 = 2.0;
 /// other group has a fault.
 const USUAL_TIME_BETWEEN_STOPS: f64 = 1800.0;
 const CALM_TIME_BETWEEN_STOPS: f64 = 86_400.0;
-/// So many stops at another moment may be an incident of their own, and then say nothing about chance.
+/// How many stops at another moment may be an incident of their own. Such stops say nothing about chance.
 const ANOTHER_INCIDENT: usize = 5;
 /// A coincidence is believed if chance would make one like it in fewer than this share of looks.
 pub const UNLIKELY: f64 = 0.01;

@@ -28,6 +28,7 @@ fn what_changed_decides_between_a_surge_a_slowdown_and_too_little_capacity() {
         (after(370, [shifted((100, 100), (100, 1))]), "warning slowed-down"),
         (after(390, [shifted((100, 100), (100, 1))]), "critical slowed-down"),
         (after(420, [shifted((100, 1), (100, 1))]), ""),
+        (after(925, [part(|t| 10 * t.min(300) + 15 * (t - 900).max(0), |t| 10 * t)]), "info draining"),
         (after(420, [shifted((100, 100), (1, 1))]), "warning under-capacity"),
     ]);
     says(after(420, [shifted((10, 100), (10, 30))]), &["from 10 to 10", "1m58s ago", "!cale"]);

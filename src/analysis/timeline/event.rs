@@ -54,7 +54,7 @@ pub enum EventKind {
         before: f64,
         after: f64,
     },
-    /// So many other groups stopped at the same moment.
+    /// Other groups stopped at the same moment.
     StoppedTogether {
         others: usize,
     },
