@@ -70,6 +70,7 @@ impl Criteria {
         GroupCriteria {
             stale_after: max_age.unwrap_or(self.stale_after),
             has_max_age: max_age.is_some(),
+            is_diagnosed: self.diagnoses(group),
             must_run: min_members.is_some_and(|least| least > 0),
             abandoned_after: self.abandoned_after + max_age.unwrap_or_default(),
         }
@@ -82,6 +83,7 @@ pub struct GroupCriteria {
     /// It is the `max-age`, if there is one.
     pub stale_after: Duration,
     pub has_max_age: bool,
+    pub is_diagnosed: bool,
     /// Its owner has declared `min-members`, so an outage of any length stays an outage.
     pub must_run: bool,
     /// It counts from the end of the `max-age`, so that a nightly job that fails is critical before it is abandoned.

@@ -6,7 +6,7 @@ use super::input::last_write::PartitionLog;
 use super::observations::Observations;
 use super::thresholds::{CHANCE_RECORDS, CLOCK_SKEW, FASTER_PEER};
 use super::time::Time;
-use super::{Row, progress, reading, retention};
+use super::{Row, backlogs, reading, retention};
 use crate::snapshot::{Group, Name};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,7 +76,7 @@ pub fn fastest_span(member: &MemberCommits) -> Option<(Time, Time)> {
 
 /// A pace says what a consumer can do only if the records were waiting when it began. So every member must have had a backlog.
 fn catch_up(observed: &Observations, group: &Group, report: &GroupReport) -> Option<CatchUp> {
-    let partitions = progress::partitions(observed, group, &reading::of_group(observed, group, &report.criteria));
+    let partitions = backlogs::partitions(observed, group, &reading::of_group(observed, group, &report.criteria));
     let of_member = |member: &MemberCommits| {
         let (from, to) = fastest_span(member)?;
         let (handled, waiting) = (member.advance(from, to), member.lag_at(from)?);

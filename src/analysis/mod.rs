@@ -7,6 +7,7 @@ mod abandoned;
 pub mod activity;
 mod age;
 mod answer;
+mod backlogs;
 mod change;
 pub mod coverage;
 mod criteria;

@@ -1,24 +1,23 @@
 //! Puts the facts, the rules and the trend together, for every partition and member of a group.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::activity::{GroupActivity, LastCommit, Shrink, offset_at};
-use super::age::{AgeBounds, MARKER};
+use super::age::MARKER;
+use super::backlogs::{is_in_doubt, partitions};
 use super::change::Change;
 use super::criteria::GroupCriteria;
-use super::facts::{Backlog, GroupFacts, MemberCommits, Partition};
+use super::facts::{GroupFacts, MemberCommits, Partition};
 use super::finding::Code;
 use super::flag::Flag;
-use super::leaps::{Leap, Steps};
+use super::leaps::{Leap, Sign, Steps};
 use super::observations::Observations;
 use super::reading::Reading;
-use super::row_inputs;
 use super::rules::{self, Rule, Verdict};
-use super::thresholds::{IN_DOUBT, LONG_WAIT};
-use super::time::{self, Time};
+use super::thresholds::IN_DOUBT;
+use super::time::Time;
 use super::trend::{self, MemberTrend, Trend};
-use crate::snapshot::{Group, Member, Record, TimestampType};
+use crate::snapshot::{Group, Member, TimestampType};
 
 /// How one partition gets on. The partitions of a group that has wholly stopped all have the same.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -40,6 +39,15 @@ pub struct Progress {
     /// Whether new records were seen to have old timestamps.
     pub is_misdated: bool,
     pub shrink: Option<Shrink>,
+}
+
+impl Progress {
+    /// A reset past one record is the cure for a poison pill, which `diagnose` must not advise to undo.
+    fn forget_a_skipped_record(&mut self) {
+        let is_one_record = |it: &mut Leap| it.skip == Some(Sign::WithoutMembers) && it.to - it.from <= 1 + MARKER;
+        self.skip.take_if(is_one_record);
+        self.latest_skip.take_if(is_one_record);
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -99,6 +107,9 @@ pub fn of_group(
         let judged = JudgedMember::new(observed, activity, &member, pace, &verdicts);
         for ((index, partition), verdict) in member.indices.iter().zip(&member.partitions).zip(&verdicts) {
             progress[*index] = judged.progress(&rows[*index], partition, *verdict);
+            if criteria.is_diagnosed {
+                progress[*index].0.forget_a_skipped_record();
+            }
         }
         let committed = member.indices.iter().filter(|index| partitions[**index].has_commit);
         let falls_behind = verdicts.iter().flatten().any(|it| it.rule.is_explained_by(Code::SlowedDown));
@@ -119,116 +130,6 @@ pub fn curve(observed: &Observations, group: &str, row: &Reading, seconds: f64) 
     let commits = activity.groups.get(group).and_then(|it| it.topics.get(&row.topic)?.partitions.get(index));
     let ends = activity.topics.get(&row.topic).and_then(|it| it.partitions.get(index));
     commits.zip(ends).map_or(Vec::new(), |(commits, ends)| trend::lags(&commits.moves, ends, observed.now(), seconds))
-}
-
-/// Whether a commit lies outside the log and has no owner. Only the past tells a fault from a left-over there.
-pub fn is_stranded(row: &Reading) -> bool {
-    row.owner_count() == 0 && (row.look_flags.contains(Flag::Expired) || row.look_flags.contains(Flag::Negative))
-}
-
-/// Whether a record is known to have waited for so long that the group's past is needed, or may have.
-pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
-    !row.is_plain()
-        && backlog(row)
-            .is_some_and(|it| it.is_undated || it.age.is_some_and(|age| age >= criteria.at_most_the_limit(IN_DOUBT)))
-}
-
-/// Gives the group's partitions as the facts need them, in the order of its rows.
-pub fn partitions<'a>(observed: &'a Observations, group: &'a Group, rows: &[Reading]) -> Vec<Partition<'a>> {
-    let has_markers = rows.iter().any(|row| row.gap().is_some_and(|gap| gap > 0));
-    let oldest_read = rows.iter().filter_map(written_at).reduce(f64::min);
-    let assumed_owners = if group.is_share() { share_teams(group) } else { owners_before_rebalance(observed, group) };
-    let (mut partitions, mut rows) = (Vec::with_capacity(rows.len()), rows.iter());
-    row_inputs::for_each(observed, group, |inputs| {
-        let Some(row) = rows.next() else { return };
-        let mut backlog = backlog(row);
-        if let Some(backlog) = backlog.as_mut()
-            && row.record().is_none()
-        {
-            backlog.first = inputs.commit.unwrap_or(0).max(backlog.first);
-            let may_be_a_marker = has_markers || backlog.age.is_none();
-            backlog.first_sure = backlog.first.saturating_add(if may_be_a_marker { MARKER } else { 0 });
-            backlog.written_at = oldest_read;
-        }
-        partitions.push(Partition {
-            topic: inputs.topic,
-            number: inputs.partition,
-            owner: if inputs.share.is_none() { inputs.owner } else { None }
-                .or_else(|| assumed_owners.get(&(&**inputs.topic, inputs.partition)).copied()),
-            has_commit: inputs.commit.is_some() && !row.look_flags.contains(Flag::Unknown),
-            commits: &inputs.commits.moves,
-            logged_at: inputs.commits.logged_at,
-            ends: inputs.ends,
-            backlog,
-        });
-    });
-    partitions
-}
-
-/// A partition that is on its way from one member to another has not been left alone. It is judged with the last.
-fn owners_before_rebalance<'a>(observed: &'a Observations, group: &Group) -> HashMap<(&'a str, i32), &'a Arc<Member>> {
-    let changes = observed.activity.groups.get(&group.name).map_or(&[][..], |it| it.members.changes());
-    let has_just_changed =
-        changes.last().is_some_and(|last| last.is_rebalance && observed.seconds_since(last.at) < IN_DOUBT);
-    let is_under_way = group
-        .membership
-        .as_ref()
-        .is_ok_and(|it| it.state.is_rebalancing() || (has_just_changed && !it.members.is_empty()));
-    // A job that starts its next run takes its partitions from nobody.
-    let was_empty = observed.activity.groups.get(&group.name).is_some_and(|it| it.members.is_empty_at(observed.now()));
-    let members = changes.iter().take_while(|_| is_under_way && !was_empty).flat_map(|change| &change.members);
-    members
-        .flat_map(|member| member.partitions.iter().map(move |(topic, number)| ((&**topic, *number), member)))
-        .collect()
-}
-
-/// Members of a share group that have a partition in common share the work. One of them stands for all.
-fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
-    let mut teams = HashMap::<_, &Arc<Member>>::new();
-    for member in group.membership.iter().flat_map(|membership| &membership.members) {
-        let own = member.partitions.iter().map(|(topic, number)| (&**topic, *number));
-        let joined: HashSet<_> = own.filter_map(|partition| teams.insert(partition, member)).map(Arc::as_ptr).collect();
-        teams.values_mut().filter(|team| joined.contains(&Arc::as_ptr(team))).for_each(|team| *team = member);
-    }
-    teams
-}
-
-fn backlog(row: &Reading) -> Option<Backlog> {
-    let count = row.backlog().filter(|count| *count > 0 && row.is_expected_to_be_read())?;
-    let first = row.record().map(|record| record.offset).or(row.committed()).unwrap_or(0).max(row.log()?.start);
-    // The bounds from a denied read are kept from look to look, so a later search may give closer ones.
-    let AgeBounds { at_least, at_most } = row.searched_age();
-    let at_least = [row.age_at_least(), at_least].into_iter().flatten().reduce(f64::max);
-    // A record that a search finds before some time is older than that, if only by a moment.
-    let age = row.age_seconds().or(at_least.map(|bound| bound + 0.001));
-    let age_at_most = row.age_seconds().or([row.age_at_most(), at_most].into_iter().flatten().reduce(f64::min));
-    let was_tried =
-        row.record().is_some() || row.read_fault().is_some() || row.damage().is_some() || row.bracket().is_some();
-    Some(Backlog {
-        first,
-        // A search by time takes a record without a timestamp for an old one.
-        first_sure: if row.record().is_some() && age.is_none() { i64::MAX } else { first },
-        is_young: row.is_younger_than(IN_DOUBT),
-        count,
-        age,
-        written_at: written_at(row),
-        record_bytes: row.record().map(|record| record.size),
-        stored_bytes: row.record().map(Record::room),
-        is_unassigned: row.is_unassigned(),
-        is_undated: was_tried
-            && age.is_none_or(|age| age_at_most.is_none() && age <= LONG_WAIT)
-            && !row.is_younger_than(IN_DOUBT),
-        age_at_most,
-        is_stale: row.look_flags.contains(Flag::Stale),
-        is_damaged: row.damage().is_some(),
-        is_held_back: row.look_flags.contains(Flag::OpenTransaction),
-    })
-}
-
-/// A broker's timestamp needs no second witness, so this gives only a producer's.
-fn written_at(row: &Reading) -> Option<Time> {
-    let (at, kind) = row.record()?.timestamp?;
-    (kind == TimestampType::CreateTime).then(|| time::of(at))
 }
 
 struct JudgedMember<'a> {

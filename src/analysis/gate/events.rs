@@ -2,7 +2,7 @@
 
 use super::flags::MAY_HAVE_SKIPPED;
 use super::{Conditions, FailOn, Value, Violation};
-use crate::analysis::{Flag, Observations, Report, coverage, progress, reading, time};
+use crate::analysis::{Flag, Observations, Report, backlogs, coverage, progress, reading, time};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
 impl Conditions {
@@ -31,7 +31,7 @@ impl Conditions {
                     .push(known.unwrap_or(Problem::of_group(&group.name, Fault::new(FaultKind::Unmeasured, why))));
             }
             let rows = reading::of_group(observed, group, &report.groups[index].criteria);
-            for (row, partition) in rows.iter().zip(&progress::partitions(observed, group, &rows)) {
+            for (row, partition) in rows.iter().zip(&backlogs::partitions(observed, group, &rows)) {
                 let Some(log) = row.log().filter(|_| !observed.latest().other_topics.contains(&row.topic)) else {
                     continue;
                 };

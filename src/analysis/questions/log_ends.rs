@@ -12,7 +12,7 @@ use crate::analysis::facts::{self, MemberCommits, Partition, habit};
 use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::*;
 use crate::analysis::time::{self, Time};
-use crate::analysis::{change, progress, reading, trend};
+use crate::analysis::{backlogs, change, reading, trend};
 use crate::budget::MOST_SEARCHES;
 use crate::parallel::{self, GROUPS_AT_ONCE};
 use crate::snapshot::{Group, Searches, TopicPartition};
@@ -43,7 +43,7 @@ pub fn partitions_with_rates(observed: &Observations, criteria: &Criteria) -> Ve
     let is_recent = |at: Time| observed.now() - at < RECENT;
     for (group, _) in with_new_past(observed).filter(|(_, activity)| activity.last_move_at().is_some_and(is_recent)) {
         let rows = reading::of_group(observed, group, &criteria.of(&group.name));
-        let partitions = progress::partitions(observed, group, &rows);
+        let partitions = backlogs::partitions(observed, group, &rows);
         for member in MemberCommits::of_group(&partitions) {
             if member.times.last().is_some_and(|last| is_recent(last.at)) && !is_calm(observed, &member) {
                 let untested = member.partitions.iter().filter(|it| !it.ends.is_misdated);
@@ -105,7 +105,7 @@ fn add_for_group(
     [for_verdicts, for_trends]: &mut [Wanted; 2],
 ) {
     let (now, recent) = (observed.now(), observed.recent_seconds());
-    let partitions = progress::partitions(observed, group, &reading::of_group(observed, group, criteria));
+    let partitions = backlogs::partitions(observed, group, &reading::of_group(observed, group, criteria));
     let mut needs_rates = observed.asked_since.is_some();
     for member in MemberCommits::of_group(&partitions).iter().filter(|member| !is_calm(observed, member)) {
         needs_rates = true;

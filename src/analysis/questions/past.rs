@@ -5,7 +5,7 @@ use crate::analysis::facts::{MemberCommits, Trickle};
 use crate::analysis::observations::Observations;
 use crate::analysis::reading::Reading;
 use crate::analysis::thresholds::*;
-use crate::analysis::{abandoned, progress, reading, time};
+use crate::analysis::{abandoned, backlogs, reading, time};
 use crate::snapshot::{Group, LEAST_SILENCE, Reach};
 
 /// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
@@ -57,7 +57,7 @@ pub fn reach_for_a_trickle(
     if !is_cut_off || activity.last_move_at().is_none_or(|at| now - at > LONG_WAIT) {
         return None;
     }
-    let partitions = progress::partitions(observed, group, &reading::of_group(observed, group, criteria));
+    let partitions = backlogs::partitions(observed, group, &reading::of_group(observed, group, criteria));
     let members = MemberCommits::of_group(&partitions);
     let open = members.iter().filter(|member| Trickle::of(member, activity.since, now) == Trickle::Possible);
     let age = open.filter_map(MemberCommits::age).reduce(f64::max)?;
@@ -75,9 +75,9 @@ pub fn whole_reach(
 ) -> Option<(Reach, f64)> {
     let in_doubt = rows
         .iter()
-        .filter(|row| progress::is_in_doubt(row, criteria) || progress::is_stranded(row) || row.lacks_a_leader());
+        .filter(|row| backlogs::is_in_doubt(row, criteria) || backlogs::is_stranded(row) || row.lacks_a_leader());
     let is_unread_for_long = in_doubt.clone().any(|row| {
-        progress::is_stranded(row)
+        backlogs::is_stranded(row)
             || (row.owner_count() == 0
                 && row.age_at_least().is_some_and(|age| age >= criteria.at_most_the_limit(LONG_WAIT)))
     });

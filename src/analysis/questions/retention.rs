@@ -9,7 +9,7 @@ use crate::analysis::criteria::Criteria;
 use crate::analysis::facts::MemberCommits;
 use crate::analysis::observations::Observations;
 use crate::analysis::thresholds::RETENTION_HORIZON;
-use crate::analysis::{headroom, progress, reading, retention, time};
+use crate::analysis::{backlogs, headroom, reading, retention, time};
 use crate::budget::MOST_READS_FOR_RETENTION;
 use crate::snapshot::{Group, Name, Position, Read, Round};
 
@@ -39,7 +39,7 @@ pub fn round(observed: &Observations, criteria: &Criteria) -> Round {
     for group in observed.latest().groups.iter().filter(|group| criteria.diagnoses(&group.name)) {
         wanted.extend(newest_records(observed, group));
         let partitions =
-            progress::partitions(observed, group, &reading::of_group(observed, group, &criteria.of(&group.name)));
+            backlogs::partitions(observed, group, &reading::of_group(observed, group, &criteria.of(&group.name)));
         for member in MemberCommits::of_group(&partitions) {
             for (from, _) in headroom::fastest_span(&member).into_iter().filter(|(from, _)| *from > 1.0) {
                 let open = member.partitions.iter().filter(|it| it.ends.closely(from).is_none());

@@ -16,10 +16,10 @@ use crate::analysis::facts::Partition;
 use crate::analysis::incidents::moments::{self, Moment};
 use crate::analysis::leaps::Leap;
 use crate::analysis::observations::Observations;
-use crate::analysis::progress;
 use crate::analysis::reading::{self, Reading};
 use crate::analysis::thresholds::RECENT;
 use crate::analysis::time::{self, LONG_AGO, Time};
+use crate::analysis::{backlogs, progress};
 use crate::snapshot::{Group, Name, TopicPartition};
 
 /// A run records a sample when its look has ended. Another run's later sample may be so many seconds ahead of it.
@@ -130,7 +130,7 @@ impl GroupTimeline {
         let seen_at = self.seen_at.replace(now).unwrap_or(LONG_AGO);
         let one_look = GroupActivity::of_one_look(group, observed.latest());
         let activity = observed.activity.groups.get(&group.name).unwrap_or(&one_look);
-        let partitions = progress::partitions(observed, group, &rows);
+        let partitions = backlogs::partitions(observed, group, &rows);
 
         let is_shown = |(topic, _): &TopicPartition| !observed.latest().other_topics.contains(topic);
         let has_past = observed.past.as_ref().is_some_and(|past| past.of(&group.name).is_some());
