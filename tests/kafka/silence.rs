@@ -77,8 +77,9 @@ fn a_replay_finds_the_same_silence() {
     let live = kafka.laglens("diagnose silent-replayed --record").arg(recording.path()).json(0);
     let replayed = laglens("diagnose silent-replayed --replay").arg(recording.path()).json(0);
     assert_eq!(codes(&live), ["input-silent"]);
-    for field in ["findings", "headroom"] {
-        assert_eq!(live["groups"][0][field], replayed["groups"][0][field]);
+    // The recording has no other group, so it names none that stopped at that time.
+    for field in ["/findings/0/summary", "/findings/0/evidence/0", "/headroom"] {
+        assert_eq!(live["groups"][0].pointer(field), replayed["groups"][0].pointer(field));
     }
 }
 
@@ -143,7 +144,8 @@ fn stage_of_a_pipeline(kafka: &Cluster, from: &'static str, to: Option<&'static 
 
 #[test]
 fn the_last_stage_of_a_pipeline_names_the_first_when_that_stops() {
-    let kafka = shared();
+    // On the shared broker, the groups of other tests stop in the same seconds.
+    let kafka = &Cluster::start(Kind::chosen(), |_| String::new());
     ["stage-1", "stage-2", "stage-3"].iter().for_each(|topic| kafka.create(topic, 1, &[]));
     let first = stage_of_a_pipeline(kafka, "stage-1", Some("stage-2"));
     let _others = [stage_of_a_pipeline(kafka, "stage-2", Some("stage-3")), stage_of_a_pipeline(kafka, "stage-3", None)];

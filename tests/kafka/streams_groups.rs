@@ -57,7 +57,7 @@ fn a_blocked_application_fails_every_gate_and_matches_kafkas_tool() {
     let recording = tempfile::NamedTempFile::new().unwrap();
     let diagnose = kafka.laglens("diagnose wordcount --window 12s --stale-after 1s --record").arg(recording.path());
     let (live, replayed) =
-        (diagnose.json(0), laglens("diagnose --stale-after 1s --replay").arg(recording.path()).json(0));
+        (diagnose.json(0), laglens("diagnose wordcount --stale-after 1s --replay").arg(recording.path()).json(0));
     assert_has(&live["groups"][0]["findings"][0], json!({"code": "consumer-stopped", "severity": "critical"}));
     assert_eq!((rows(&replayed), &replayed["groups"][0]["protocol"]), (rows(&live), &json!("streams")));
     let reset = kafka.laglens("reset-offsets wordcount --topic wordcount --to-latest --execute");
