@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 seconds=${1:?how many seconds for each parser?}
 parsers=${*:2}
 
-for parser in ${parsers:-limits properties jaas stores csv recording state backup addresses http offsets-topic responses batch spark mirror}; do
+for parser in ${parsers:-limits properties jaas stores csv recording state backup addresses http offsets-topic responses batch spark mirror listing}; do
   corpus=fuzz/corpus/$parser
   mkdir -p "$corpus"
   find tests/fixtures -type f \( -path "*/parsers/$parser/*" -o -name "$parser-v*" \) -exec cp {} "$corpus" \;

@@ -14,6 +14,7 @@ mod files;
 pub mod fuzzing;
 mod interrupt;
 mod kafka;
+mod net;
 mod offsets;
 mod parallel;
 mod recording;

@@ -20,7 +20,8 @@ const usage = `usage:
   stage mirror  SOURCE TARGET TOPICS MINUTES
   stage churn   BOOTSTRAP TOPIC_PREFIX
   stage traffic BOOTSTRAP PREFIX GROUPS
-  stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS`
+  stage proxy   FROM_PORT TO_PORT ROUND_TRIP_MS
+  stage delay   FROM_PORT TO_PORT ROUND_TRIP_MS`
 
 func main() {
 	// Nothing that it starts outlives a benchmark by long.
@@ -49,6 +50,8 @@ func main() {
 		traffic(ctx, word(2), word(3), number(4))
 	case "proxy":
 		proxy(ctx, number(2), number(3), time.Duration(number(4))*time.Millisecond/2)
+	case "delay":
+		delayBytes(ctx, number(2), number(3), time.Duration(number(4))*time.Millisecond/2)
 	default:
 		log.Fatal(usage)
 	}

@@ -22,8 +22,8 @@ func proxy(ctx context.Context, from, to int, delay time.Duration) {
 				client.Close()
 				return
 			}
-			go relay(client, server, delay, func(int) { requests.Add(1) })
-			relay(server, client, delay, func(size int) { responseBytes.Add(int64(size)) })
+			go relay(client, server, delay, kafkaFrame, func(int) { requests.Add(1) })
+			relay(server, client, delay, kafkaFrame, func(size int) { responseBytes.Add(int64(size)) })
 		})
 	}
 	go accept(from+3, func(asker net.Conn) {
@@ -31,6 +31,33 @@ func proxy(ctx context.Context, from, to int, delay time.Duration) {
 		asker.Close()
 	})
 	<-ctx.Done()
+}
+
+// delayBytes delays the traffic to one port each way, whatever its protocol. Connecting takes a round trip too.
+func delayBytes(ctx context.Context, from, to int, delay time.Duration) {
+	go accept(from, func(client net.Conn) {
+		time.Sleep(2 * delay)
+		server := must(net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", to)))
+		go relay(client, server, delay, anyBytes, func(int) {})
+		relay(server, client, delay, anyBytes, func(int) {})
+	})
+	<-ctx.Done()
+}
+
+func kafkaFrame(in *bufio.Reader) ([]byte, error) {
+	size, err := in.Peek(4)
+	if err != nil {
+		return nil, err
+	}
+	bytes := make([]byte, 4+binary.BigEndian.Uint32(size))
+	_, err = io.ReadFull(in, bytes)
+	return bytes, err
+}
+
+func anyBytes(in *bufio.Reader) ([]byte, error) {
+	bytes := make([]byte, 1<<16)
+	count, err := in.Read(bytes)
+	return bytes[:count], err
 }
 
 func accept(port int, serve func(net.Conn)) {
@@ -46,18 +73,14 @@ type frame struct {
 }
 
 // relay holds each frame back on its own, so that many can be on their way at once.
-func relay(from, to net.Conn, delay time.Duration, count func(size int)) {
+func relay(from, to net.Conn, delay time.Duration, read func(*bufio.Reader) ([]byte, error), count func(size int)) {
 	frames := make(chan frame, 1<<14)
 	go func() {
 		defer close(frames)
 		in := bufio.NewReaderSize(from, 1<<16)
 		for {
-			size, err := in.Peek(4)
+			bytes, err := read(in)
 			if err != nil {
-				return
-			}
-			bytes := make([]byte, 4+binary.BigEndian.Uint32(size))
-			if _, err := io.ReadFull(in, bytes); err != nil {
 				return
 			}
 			count(len(bytes))

@@ -5,6 +5,7 @@ use enumset::EnumSetType;
 use super::violation::Value;
 
 pub const NO_COMMIT: &str = "there are records and no commit. Use --uncommitted ignore to leave such partitions out.";
+pub const EMPTIED_UNREAD: &str = "no offset was ever stored here, and all records have left the log. If they expired before they were wanted, add --uncommitted ignore.";
 pub const NO_AGE: &str = "the age is unknown. It takes the Read right, records with timestamps, and no --no-age.";
 
 #[derive(Debug, Clone, Copy, PartialEq)]

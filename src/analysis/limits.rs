@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::answer::{Answer, NO_AGE, NO_COMMIT, Proof};
+use super::answer::{Answer, EMPTIED_UNREAD, NO_AGE, NO_COMMIT, Proof};
 use super::input::Input;
 use super::violation::Value;
 use super::{Flag, GroupReport, Report, Row, Trend};
@@ -224,7 +224,8 @@ fn members(group: &GroupReport, least: usize) -> Answer {
 fn outside_the_log(rows: &[&Row]) -> Option<Answer> {
     let negative = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min();
     let negative = negative.map(|lag| Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")));
-    negative.or(rows.iter().any(|row| row.has_lost_records()).then_some(LOST))
+    let may_be_lost = || rows.iter().any(|row| row.was_emptied_unread()).then_some(Answer::Unknown(EMPTIED_UNREAD));
+    negative.or(rows.iter().any(|row| row.has_lost_records()).then_some(LOST)).or_else(may_be_lost)
 }
 
 pub fn unread(row: &Row) -> Option<&'static str> {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::activity::LastCommit;
-use super::answer::{Answer, NO_AGE, Proof};
+use super::answer::{Answer, EMPTIED_UNREAD, NO_AGE, Proof};
 use super::criteria::GroupCriteria;
 use super::facts::Facts;
 use super::finding::Code;
@@ -147,6 +147,7 @@ impl Row {
             Flag::Expired if self.lost_at_most_a_marker() => Status::Ok,
             Flag::Negative | Flag::LogShrank | Flag::Expired | Flag::Unreplicated => Status::Critical,
             Flag::Stale if self.is_catching_up(criteria) || self.is_buffered() => Status::Ok,
+            Flag::Stale if self.facts().is_some_and(|it| it.is_in_its_batch) => Status::Ok,
             Flag::Stale | Flag::RetentionRisk | Flag::Rewound | Flag::Skipped => Status::Warning,
             Flag::Unknown => Status::Unknown,
             Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
@@ -182,6 +183,7 @@ impl Row {
             _ if self.has_lost_records() => {
                 Answer::Unknown("retention has deleted what waited, so nothing shows whether the group is at work.")
             }
+            _ if self.was_emptied_unread() => Answer::Unknown(EMPTIED_UNREAD),
             Some(verdict) => (verdict.rule.row().gate)(verdict),
             None if !self.has_backlog() || !self.is_expected_to_be_read() => Answer::Holds(Proof::NothingWaits),
             None if self.is_younger_than(IN_DOUBT) => Answer::Holds(Proof::ShortWait),

@@ -264,7 +264,9 @@ impl Rule {
                     "Warning",
                 ],
                 status: |it, trend| {
-                    let rests_as_usual = it.is_usual_pause || (it.is_its_own_habit && it.age <= it.wait + IN_DOUBT);
+                    let rests_as_usual = it.is_usual_pause
+                        || it.is_in_its_batch
+                        || (it.is_its_own_habit && it.age <= it.wait + IN_DOUBT);
                     let gets_on =
                         it.possible_wait <= it.thresholds.long || it.is_waiting_its_turn || it.is_its_own_habit;
                     (trend == Some(Trend::Growing)

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::output;
 use crate::config::{self, Choice, MirrorChoice, Property, Scope, Settings, Sources, client, duration};
 use crate::demo;
-use crate::external::{self, mirror::Mirror};
+use crate::external::{Mirror, Readers, SparkJob};
 use crate::interrupt::Interrupt;
 use crate::kafka::Collector;
 use crate::render::Invocation;
@@ -75,17 +75,20 @@ impl Connection {
         let (settings, demo, choice) = self.settings()?;
         scope.catalog = demo.as_ref().map(|demo| demo.catalog.clone());
         ensure!(!self.demo || scope.external.is_empty(), "the demo has no Spark job and no mirror. Leave --demo out.");
-        let mut mirror = None;
+        let mut external = Readers::default();
+        for (name, location) in &scope.external.checkpoints {
+            external.add(SparkJob::new(name.clone(), location, settings.trace, interrupt.clone())?);
+        }
         let mut target_profile_file = None;
         if let Some((wanted, source)) = scope.external.mirror.as_ref().zip(choice.as_ref()) {
             let (target, target_choice) =
                 self.mirror_target(wanted, &settings, source).context("the mirror's target")?;
             target_profile_file = target_choice.profile_file.filter(|_| source.profile_file.is_none());
-            mirror = Some(Mirror::new(Collector::new(target, interrupt.clone())?, wanted.clone()));
+            external.add(Mirror::new(Collector::new(target, interrupt.clone())?, wanted.clone()));
         }
         let cluster = Connected {
             collector: ManuallyDrop::new(Collector::new(settings, interrupt.clone())?),
-            external: external::Sources { checkpoints: scope.external.checkpoints.clone(), mirror },
+            external,
             demo: demo.map(|demo| demo.past),
             limits_of_profile: choice.as_ref().and_then(|it| it.limits.clone()),
             idle_groups: BTreeMap::new(),

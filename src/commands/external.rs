@@ -1,12 +1,12 @@
 //! The options that choose a Spark job or a mirror.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::selection::name;
-use crate::config::{ExternalChoice, MirrorChoice};
+use crate::config::{ExternalChoice, Location, MirrorChoice};
 use crate::external::spark;
 use crate::snapshot::{ExternalKind, Name};
 
@@ -18,7 +18,7 @@ const HEADING: &str = "Spark and MirrorMaker 2";
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("mirror").multiple(true))]
 pub struct ExternalOptions {
-    /// A Spark Structured Streaming job, by its checkpoint folder; repeatable
+    /// A Spark Structured Streaming job, by its checkpoint: a folder, or s3://BUCKET/PATH; repeatable
     #[arg(long, help_heading = HEADING, value_name = "[NAME=]DIR")]
     spark_checkpoint: Vec<String>,
 
@@ -62,33 +62,38 @@ impl ExternalOptions {
             (ExternalKind::Mirror, alias) => Some(Name::from(alias)),
             _ => None,
         };
-        let mut aliases: Vec<_> = named.iter().filter_map(alias_of).collect();
+        let aliases: Vec<_> = named.iter().filter_map(alias_of).collect();
         named.retain(|group| alias_of(group).is_none());
         ensure!(aliases.len() <= 1, "several mirrors are named, but -b is the source of only one. Name that one.");
         ensure!(
             !checkpoints.keys().any(|group| alias_of(group).is_some()),
             "a checkpoint has the name of a mirror. Give it another."
         );
+        let (alias, connector) = match aliases.first() {
+            Some(name) if let Some((alias, connector)) = name.split_once('/') => {
+                (Some(alias.into()), Some(connector.into()))
+            }
+            alias => (alias.cloned(), None),
+        };
         let mirror = MirrorChoice {
             addresses: self.mirror_to.clone(),
             profile: self.mirror_to_profile.clone(),
             offsets_topic: self.mirror_offsets_topic.clone(),
-            alias: aliases.pop(),
+            alias,
+            connector,
         };
         Ok(ExternalChoice { checkpoints, mirror: Some(mirror) })
     }
 }
 
-fn checkpoint(text: &str) -> Result<(Name, PathBuf)> {
+fn checkpoint(text: &str) -> Result<(Name, Location)> {
     // A folder's own name may have the sign too, as in date=2026-01-01.
     let (group, folder) = match text.split_once('=') {
         Some((group, folder)) if !group.contains('/') && !Path::new(text).exists() => (Some(group), folder),
         _ => (None, text),
     };
     ensure!(!folder.is_empty() && group != Some(""), "it is empty. Check that the shell variable is set.");
-    ensure!(!folder.contains("://"), "laglens reads only folders of this machine. Mount the checkpoint, or copy it.");
-    let folder = std::path::absolute(folder)?;
-    spark::check_folder(&folder)?;
-    let own_name = folder.file_name().unwrap_or_default().to_string_lossy();
-    Ok((group.map_or_else(|| ExternalKind::Spark.group(&own_name), Name::from), folder))
+    let location = Location::parse(folder)?;
+    spark::check_at_once(&location)?;
+    Ok((group.map_or_else(|| location.group(), Name::from), location))
 }

@@ -20,7 +20,7 @@ use std::time::Duration;
 use crate::trace::Trace;
 use client::ClientSettings;
 
-pub use external::{ExternalChoice, MirrorChoice};
+pub use external::{ExternalChoice, Location, MirrorChoice};
 pub use limits::{Limits, LimitsFile};
 pub use properties::Property;
 pub use resolve::{Sources, resolve, variable};

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use crate::snapshot::{CommitHistory, Cutoff, GroupPast, Reach, TopicPartition};
 
-/// Each is the next offset to read from that time on, or its removal. The oldest comes first.
+/// Times, each with the next offset to read from then on, or with its removal. The oldest comes first.
 pub type Positions = Vec<(Timestamp, Option<i64>)>;
 
-/// `missing_before` is the time before which positions may be missing, and why. It is `None` if all are there.
+/// `missing_before` is the time before which positions may be missing, and why. `None` says that all are there.
 pub fn of(
     partitions: impl Iterator<Item = (TopicPartition, Positions)>,
     missing_before: Option<(Timestamp, Cutoff)>,

@@ -28,7 +28,7 @@ use crate::{files, words};
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each has a folder of samples in `tests/fixtures/parsers`, or uses those of the stored formats.
-pub const PARSERS: [(&str, Parser); 15] = [
+pub const PARSERS: [(&str, Parser); 16] = [
     ("limits", limits),
     ("properties", properties),
     ("jaas", jaas),
@@ -44,6 +44,7 @@ pub const PARSERS: [(&str, Parser); 15] = [
     ("batch", batch),
     ("spark", spark),
     ("mirror", mirror),
+    ("listing", listing),
 ];
 
 /// That of the sample stores, and a part of every secret in the other samples.
@@ -211,12 +212,20 @@ fn offsets_topic(bytes: &[u8]) -> bool {
 }
 
 fn spark(bytes: &[u8]) -> bool {
-    use crate::external::spark::batch::{parse_batch, parse_start};
+    use crate::external::spark::batch::{lowest, parse_batch, parse_start};
     let sources = accepted(parse_batch(bytes)).map(|batch| batch.sources);
-    let Some(sources) = sources.or_else(|| Some(vec![Some(accepted(parse_start(bytes))?)])) else { return false };
-    let offsets = sources.iter().flatten().flat_map(|topics| topics.values()).flatten();
-    assert!(offsets.into_iter().all(|(partition, offset)| *partition >= 0 && *offset >= 0));
+    let Some(sources) = sources.or_else(|| Some(vec![accepted(parse_start(bytes))??])) else { return false };
+    let offsets = lowest(&sources).into_values().flatten();
+    assert!(offsets.into_iter().all(|(partition, offset)| partition >= 0 && offset >= 0));
     true
+}
+
+/// A page of a listing in S3. No name may lead out of the prefix.
+fn listing(bytes: &[u8]) -> bool {
+    let mut entries = Vec::new();
+    let is_read = accepted(crate::external::spark::s3::parse_page(bytes, "job/offsets/", &mut entries)).is_some();
+    assert!(entries.iter().all(|entry| !entry.name.contains('/') && entry.name != ".."));
+    is_read
 }
 
 /// A record of MirrorMaker 2, as its key, a tab and its value.

@@ -12,7 +12,6 @@ pub mod offsets_topic;
 mod rdkafka;
 mod records;
 mod throttles;
-mod tls;
 mod token;
 mod writer;
 

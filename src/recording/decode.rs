@@ -135,7 +135,8 @@ fn group(it: format::Group) -> Result<Group> {
 
 fn external(it: format::External) -> Option<External> {
     let unfinished_batch = it.unfinished_batch.map(|(number, began_at)| UnfinishedBatch { number, began_at });
-    Some(External { kind: it.kind.parse().ok()?, unfinished_batch })
+    let batch_length = it.batch_millis.map(|millis| std::time::Duration::from_millis(millis.into()));
+    Some(External { kind: it.kind.parse().ok()?, unfinished_batch, batch_length })
 }
 
 pub fn member(it: format::Member) -> Result<Arc<Member>> {

@@ -111,6 +111,7 @@ fn group(group: &snapshot::Group) -> Group {
         external: group.external.map(|it| External {
             kind: it.kind.name().to_owned(),
             unfinished_batch: it.unfinished_batch.map(|batch| (batch.number, batch.began_at)),
+            batch_millis: it.batch_length.and_then(|length| length.as_millis().try_into().ok()),
         }),
     }
 }

@@ -155,8 +155,10 @@ pub struct Group {
 #[derive(Serialize, Deserialize)]
 pub struct External {
     pub kind: String,
-    /// It has the batch's number, and when that began.
+    /// The batch's number, and when it began.
     pub unfinished_batch: Option<(u64, Timestamp)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch_millis: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

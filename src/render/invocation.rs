@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::analysis::diagnose::{Action, Reset, Step};
 use crate::config::ExternalChoice;
-use crate::snapshot::{ExternalKind, TopicPartition};
+use crate::snapshot::TopicPartition;
 use crate::words::{printable, shell};
 
 #[derive(Debug, Clone, Default)]
@@ -81,10 +81,9 @@ impl Invocation {
 
     /// Gives the words that choose a Spark job or a mirror.
     fn external_group(&self, group: &str) -> Option<Vec<String>> {
-        if let Some(folder) = self.external.checkpoints.get(group) {
-            let has_usual_name = *ExternalKind::Spark.group(&folder.file_name()?.to_string_lossy()) == *group;
-            let name = if has_usual_name { String::new() } else { format!("{group}=") };
-            return Some(vec![format!("--spark-checkpoint={name}{}", folder.display())]);
+        if let Some(location) = self.external.checkpoints.get(group) {
+            let name = if *location.group() == *group { String::new() } else { format!("{group}=") };
+            return Some(vec![format!("--spark-checkpoint={name}{location}")]);
         }
         let mirror = self.external.mirror.as_ref().filter(|_| self.external.has(group))?;
         let mut words = vec![group.to_owned()];

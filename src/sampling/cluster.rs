@@ -61,7 +61,7 @@ pub trait Cluster {
 pub struct Connected {
     /// It is left for the end of the process to close, since closing takes longer than a look.
     pub collector: ManuallyDrop<Collector>,
-    pub external: external::Sources,
+    pub external: external::Readers,
     /// The demo's mock keeps no offsets topic and cannot search by time, so its script answers.
     pub demo: Option<demo::ScriptedPast>,
     /// This is the limits file that the profile names.
@@ -99,7 +99,7 @@ impl Cluster for Connected {
         match &self.demo {
             Some(demo) => demo.pasts(look, reaches),
             None => {
-                let mut pasts = self.external.pasts(look, reaches);
+                let mut pasts = self.external.pasts(look, reaches, self.collector.time_left());
                 pasts.append(&mut self.collector.pasts(look, reaches, ReadBudget::USUAL));
                 pasts
             }

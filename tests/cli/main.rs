@@ -19,6 +19,7 @@ mod patterns;
 mod recorded_changes;
 mod recordings;
 mod resets;
+mod s3;
 mod settings;
 mod spark;
 mod terminal;

@@ -105,8 +105,6 @@ fn on_connect_the_topic_is_shared_and_a_mirror_must_be_named() {
     clusters.target.cluster.create_topic("connect-offsets", 1, 1).unwrap();
     for (key, value, age) in [
         (key("east", 0).replace("MirrorSourceConnector", "new"), r#"{"offset":49}"#, 1),
-        (key("east", 0).replace("MirrorSourceConnector", "old"), r#"{"offset":9}"#, 900),
-        (key("east", 2).replace("MirrorSourceConnector", "old"), r#"{"offset":99}"#, 900),
         (key("east", 1).replace("MirrorSourceConnector", "new"), "garbled", 1),
         (key("north", 0), r#"{"offset":99}"#, 1),
         (r#"["files",{"filename":"t"}]"#.to_owned(), r#"{"position":7}"#, 1),
@@ -123,12 +121,71 @@ fn on_connect_the_topic_is_shared_and_a_mirror_must_be_named() {
 }
 
 #[test]
-fn a_mirror_without_offsets_may_be_the_one_that_is_meant() {
+fn the_empty_topic_of_another_pair_of_clusters_is_passed_over() {
     let clusters = Clusters::new(0);
-    (0..3).for_each(|partition| clusters.store(partition, 99, 0));
     clusters.target.cluster.create_topic("mm2-offsets.north.internal", 1, 1).unwrap();
     clusters.run("check --max-lag 0").run().exits(3).says("several mirrors (mirror:east and mirror:north)");
+    (0..3).for_each(|partition| clusters.store(partition, 99, 0));
+    clusters.run("check --max-lag 0").run().exits(0).says("nothing was copied by mirror:north");
+    clusters.write("mm2-offsets.north.internal", &key("north", 0), Some(r#"{"offset":1}"#), 0);
+    clusters.run("check --max-lag 0").run().exits(3).says("several mirrors (mirror:east and mirror:north)");
     clusters.run("check mirror:east --max-lag 0").run().exits(0);
+}
+
+#[test]
+fn each_connector_that_copies_a_topic_is_a_group() {
+    let clusters = Clusters::new(0);
+    for (connector, value, age) in [("backup", r#"{"offset":9}"#, 5), ("main", r#"{"offset":99}"#, 0)] {
+        let key = |partition| key("east", partition).replace("MirrorSourceConnector", connector);
+        (0..3).for_each(|partition| clusters.write(OFFSETS, &key(partition), Some(value), age));
+    }
+    let document = clusters.run("describe").json(0);
+    assert_eq!(["backup", "main"].map(|it| &group(&document, &format!("mirror:east/{it}"))["total_lag"]), [270, 0]);
+    clusters.run("wait --until-current --for 1s --topic t").run().exits(1);
+    clusters.run("wait mirror:east/main --until-current --for 1s --topic t").run().exits(0);
+    clusters.run("describe mirror:east/absent").run().exits(3).says("holds no offsets");
+}
+
+#[test]
+fn a_pattern_holds_up_a_cut_over_for_a_topic_that_was_never_copied() {
+    let clusters = Clusters::new(0);
+    (0..3).for_each(|partition| clusters.store(partition, 99, 0));
+    clusters.run("wait --until-current --for 1s --topic-regex ^t").run().exits(0);
+    clusters.source.cluster.create_topic("t2", 1, 1).unwrap();
+    clusters.source.fill("t2", &[5]);
+    clusters.run("wait --until-current --for 1s --topic-regex ^t").run().exits(1).says("t2");
+    clusters.run("wait --until-current --for 1s --topic-regex ^t --exclude-topic t2").run().exits(0);
+}
+
+#[test]
+fn the_alias_in_the_keys_may_be_empty() {
+    let clusters = Clusters::new(0);
+    clusters.store(0, 9, 600);
+    (0..3).for_each(|partition| clusters.write(OFFSETS, &key("", partition), Some(r#"{"offset":89}"#), 0));
+    for line in ["describe", "describe mirror:east"] {
+        assert_has(&clusters.run(line).json(0)["groups"][0], json!({"group": "mirror:east", "total_lag": 30}));
+    }
+}
+
+#[test]
+fn offsets_that_were_seeded_count_as_mirror_maker_reads_them() {
+    let clusters = Clusters::new(0);
+    let write = |partition: i32, key: &str, value: &str, age: i64| {
+        let time = jiff::Timestamp::now().as_millisecond() - 1000 * age;
+        clusters.target.producer(&[]).send([BaseRecord::to(OFFSETS)
+            .partition(partition)
+            .key(key)
+            .payload(value)
+            .timestamp(time)]);
+    };
+    write(0, &key("east", 0), r#"{"offset":49}"#, 5);
+    write(0, &key("east", 0).replace(',', ", "), r#"{"offset":99}"#, 0);
+    write(0, &key("east", 1), r#"{"offset":99}"#, 600);
+    write(1, &key("east", 1), r#"{ "offset": 59 }"#, 5);
+    write(1, &key("east", 2), r#"{"offset":99}"#, 5);
+    write(1, &key("east", 2), r#"{"offset":-2}"#, 0);
+    let run = clusters.run("describe --json").run().exits(0).says("keys that MirrorMaker does not read");
+    assert_eq!(column(&run.json(), "committed_offset"), json!([50, 60, null]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Checkpoints that Spark 4.1 wrote, and others in their format.
+//! Checkpoints that Spark wrote, and others in their format.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -148,7 +148,8 @@ fn bad_input_is_an_error_and_never_a_lag() {
     let mock = aged(0);
     let head = "v1\n{\"batchTimestampMs\":1}";
     for (name, text, error) in [
-        ("offsets/1", "v2\n{}\n0:{}", "version 2 of Spark's format"),
+        ("offsets/1", "v3\n{}\n0:{}", "version 3 of Spark's format"),
+        ("offsets/1", "v2\n{\"batchTimestampMs\":1}\nshop", "cut off"),
         ("offsets/1", &format!("{head}\n{{\"t\":{{\"0\":10,\"1\":1"), "cut off"),
         ("offsets/1", head, "cut off"),
         ("offsets/1", "", "cut off"),
@@ -168,7 +169,7 @@ fn bad_input_is_an_error_and_never_a_lag() {
     job.run(&mock, "describe --topic other").run().exits(3).says("no partition");
     job.run(&mock, "--describe").run().exits(2).says("Add -o table");
     mock.laglens("describe --spark-checkpoint").arg(job.0.path()).run().exits(2).says("no Spark checkpoint");
-    mock.laglens("describe --spark-checkpoint s3://bucket/job").run().exits(2).says("Mount the checkpoint");
+    mock.laglens("describe --spark-checkpoint gs://bucket/job").run().exits(2).says("Mount the checkpoint");
     std::fs::remove_dir_all(job.folder().join("commits")).unwrap();
     job.run(&mock, "wait --for 1s").run().exits(3).says("which batch finished last");
 }
@@ -192,4 +193,77 @@ fn limits_metrics_and_watch_take_a_job_as_any_group() {
     metrics.says(r#"kafka_consumergroup_lag{consumergroup="spark:job",topic="t",partition="0"} 70"#);
     let samples = job.run(&mock, "watch --count 2 --interval 100ms --json").run().exits(0).stdout;
     assert_eq!(Vec::from_iter(samples.lines().map(|it| document(it)["groups"][0]["status"].clone())), ["critical"; 2]);
+}
+
+#[test]
+fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
+    for (batches, seconds, status) in
+        [(0, 290, "ok"), (1, 305, "ok"), (3, 20, "ok"), (3, 305, "ok"), (3, 500, "warning"), (3, 910, "critical")]
+    {
+        let job = Job::new(&[], 0);
+        std::fs::create_dir(job.folder().join("offsets")).unwrap();
+        job.write("sources/0/0", "\0v1\n{\"t\":{\"0\":1,\"1\":2}}", seconds + 300 * batches);
+        for number in 0..batches {
+            let age = seconds + 300 * (batches - 1 - number);
+            job.begin(number as usize, [10 * (number as i64 + 1); 2], age + 300);
+            let name = format!("offsets/{number}");
+            job.write(&name, &std::fs::read_to_string(job.folder().join(&name)).unwrap(), age);
+            job.write(&format!("commits/{number}"), "v1\n{}", age);
+        }
+        let (mock, recording) = (aged(seconds), job.0.path().join("recording"));
+        let run = job.run(&mock, "diagnose --json").arg("--record").arg(&recording).run().exits(0);
+        assert_eq!(run.json()["groups"][0]["status"], status, "{batches} batches, {seconds}s: {run}");
+        assert_eq!(laglens("groups --replay").arg(&recording).json(0)["groups"][0]["status"], status);
+    }
+}
+
+/// Replaces the offsets of each batch with these lines, given the line that it had.
+fn with_lines(job: Job, lines: impl Fn(&str) -> String) -> Job {
+    for entry in std::fs::read_dir(job.folder().join("offsets")).unwrap().map(Result::unwrap) {
+        let (text, time) =
+            (std::fs::read_to_string(entry.path()).unwrap(), entry.metadata().unwrap().modified().unwrap());
+        let (head, line) = text.rsplit_once('\n').unwrap();
+        std::fs::write(entry.path(), format!("{head}\n{}", lines(line))).unwrap();
+        std::fs::File::open(entry.path()).unwrap().set_modified(time).unwrap();
+    }
+    job
+}
+
+#[test]
+fn a_dead_job_with_a_union_is_critical() {
+    let job = with_lines(Job::new(&[[10, 10], [20, 20], [30, 30]], 100), |line| format!("{line}\n{line}"));
+    job.run(&aged(100), "diagnose")
+        .run()
+        .exits(0)
+        .says("consumer-stopped (critical)")
+        .says("asyncProgressTrackingEnabled");
+}
+
+#[test]
+fn two_sources_of_one_topic_must_be_close_together() {
+    let (mock, batches) = (aged(0), [[10, 10], [50, 50], [90, 90]]);
+    let close = with_lines(Job::new(&batches, 0), |line| format!("{}\n{line}", line.replace("90", "92")));
+    assert_eq!(column(&close.run(&mock, "describe").json(0), "lag"), json!([10, 10]));
+    let apart = with_lines(Job::new(&batches, 0), |line| format!("{line}\n{}", line.replace("90", "60")));
+    let document = apart.run(&mock, "describe --json").run().exits(3).says("two clusters").json();
+    assert_eq!(column(&document, "lag"), json!([null, null]));
+}
+
+#[test]
+fn a_source_without_an_offset_has_no_commit_yet() {
+    let (mock, job) = (aged(0), with_lines(Job::new(&[[1, 1]], 0), |_| "-\n7".to_owned()));
+    assert_eq!(column(&job.run(&mock, "describe").json(0), "flags"), json!([["no-commit"], ["no-commit"]]));
+    std::fs::remove_dir_all(job.folder().join("sources")).unwrap();
+    job.run(&mock, "describe").run().exits(3).says("no commit yet");
+}
+
+#[test]
+fn a_mount_that_hangs_ends_with_the_time_out_and_holds_up_no_other_job() {
+    let (mock, hanging, other) = (aged(0), Job::new(&[[1, 1]], 0), Job::new(&[[60, 70]], 0));
+    let file = hanging.folder().join("offsets/0");
+    std::fs::remove_file(&file).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(file).status().unwrap().success());
+    let run = hanging.run(&mock, "describe --json --timeout 4s");
+    let run = run.arg(format!("--spark-checkpoint=z={}", other.folder().display())).run().exits(3);
+    assert_eq!(group(&run.says("could not be read in time").json(), "z")["total_lag"], 70);
 }

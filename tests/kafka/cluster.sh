@@ -201,7 +201,7 @@ start() {
   done
   stop
   # Starts with a letter, so that the id is never taken for an option.
-  cluster_id=A$(head -c 16 /dev/urandom | base64 | tr '+/' '-_' | cut -c 2-22)
+  cluster_id=${KAFKA_CLUSTER_ID:-A$(head -c 16 /dev/urandom | base64 | tr '+/' '-_' | cut -c 2-22)}
   if has_zookeeper; then launch_zookeeper $((port + 9)); fi
   for id in $(seq "$brokers"); do
     configure "$id" "$brokers" "$port" "$extra" "$proxied" "$tiered"

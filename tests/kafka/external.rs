@@ -12,6 +12,11 @@ use crate::stage::{Cluster, Kind, Listener, SECRET, secure, shared};
 
 const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/frameworks/run.sh");
 
+/// Two clusters with the id that all from Apache's Docker image have.
+fn twins() -> [Cluster; 2] {
+    [(); 2].map(|()| Cluster::start(Kind { id: "5L6g3nShT-eMCtK--X86sw", ..Kind::chosen() }, |_| String::new()))
+}
+
 fn start(program: &str, arguments: &[&str]) -> Running {
     assert!(Command::new(RUN).arg(format!("build-{program}")).status().unwrap().success());
     Running::start(Command::new(RUN).arg(program).args(arguments))
@@ -29,7 +34,7 @@ fn look_until(look: impl Fn() -> Laglens, wanted: impl Fn(&Value) -> bool) -> f6
         if run.code == Some(0) && wanted(&run.json()["groups"][0]) {
             return seconds;
         }
-        assert!(seconds < 240.0, "{run}");
+        assert!(seconds < 960.0, "{run}");
         std::thread::sleep(Duration::from_secs(2));
     }
 }
@@ -56,24 +61,48 @@ fn total_of_log_ends(cluster: &Cluster, topic: &str) -> i64 {
     partitions.iter().map(|it| it["log_end_offset"].as_i64().unwrap()).sum()
 }
 
-#[test]
-#[ignore = "it takes eight minutes"]
-fn real_mirror_maker() {
-    let (east, west) = (own_cluster(), own_cluster());
-    east.create("orders", 3, &[]);
+/// Copies from east to west, with these further settings.
+fn start_mirror(east: &Cluster, west: &Cluster, further: &str) -> (Running, tempfile::NamedTempFile) {
     let factors = ["", "checkpoints.topic.", "heartbeats.topic.", "offset-syncs.topic."]
         .into_iter()
         .chain(["offset.storage.", "status.storage.", "config.storage."])
         .map(|prefix| format!("{prefix}replication.factor=1\n"));
     let settings = format!(
-        "clusters=east,west\neast.bootstrap.servers={}\nwest.bootstrap.servers={}\neast->west.enabled=true\ntasks.max=2\n{}",
+        "clusters=east,west\neast.bootstrap.servers={}\nwest.bootstrap.servers={}\neast->west.enabled=true\ntasks.max=2\n{}{further}",
         east.bootstrap,
         west.bootstrap,
         String::from_iter(factors)
     );
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, settings).unwrap();
-    let mirror = start("mirror", &[file.path().to_str().unwrap()]);
+    (start("mirror", &[file.path().to_str().unwrap()]), file)
+}
+
+#[test]
+#[ignore = "it takes three minutes"]
+fn real_mirror_maker_with_an_empty_alias_between_clusters_of_one_id() {
+    let [east, west] = twins();
+    east.create("orders", 3, &[]);
+    east.fill("orders", &[30, 20, 10]);
+    let without_prefix = "replication.policy.separator=\nsource.cluster.alias=\ntarget.cluster.alias=\n";
+    let mirror = start_mirror(&east, &west, without_prefix);
+    let run = |command: &str| east.laglens(&format!("{command} --topic orders --mirror-to {}", west.bootstrap));
+    look_until(|| run("groups"), |group| group["total_lag"] == 0 && group["flags"] == json!([]));
+    run("wait --until-current --for 5s").run().exits(0);
+    assert_eq!(total_of_log_ends(&west, "orders"), 60);
+    drop(mirror);
+    east.fill("orders", &[7, 5, 3]);
+    println!("{}", run("describe").run().exits(0).says("mirror:east"));
+    assert_eq!(column(&run("describe").json(0), "lag"), json!([7, 5, 3]));
+    west.laglens(&format!("check --mirror-to {}", west.bootstrap)).run().exits(3).says("the same cluster");
+}
+
+#[test]
+#[ignore = "it takes eight minutes"]
+fn real_mirror_maker() {
+    let (east, west) = (own_cluster(), own_cluster());
+    east.create("orders", 3, &[]);
+    let mirror = start_mirror(&east, &west, "");
     let run = |command: &str| east.laglens(&format!("{command} --mirror-to {}", west.bootstrap));
     let of_orders = |command: &str| run(&format!("{command} --topic orders"));
 
@@ -99,8 +128,10 @@ fn real_mirror_maker() {
 }
 
 #[test]
-#[ignore = "it takes five minutes"]
+#[ignore = "it takes half an hour"]
 fn real_spark() {
+    const HEALTHY: [&str; 8] =
+        ["orders", "two-sources", "union", "read-twice", "named", "default", "continuous", "available-now"];
     let (kafka, folder) = (own_cluster(), format!("{}/checkpoints", env!("CARGO_TARGET_TMPDIR")));
     let _ = std::fs::remove_dir_all(&folder);
     kafka.create("orders", 3, &[]);
@@ -108,16 +139,31 @@ fn real_spark() {
     kafka.fill("payments", &[5, 5]);
     let spark = start("spark", &[&kafka.bootstrap, &folder]);
     let run = |command: &str, job: &str| kafka.laglens(&format!("{command} --spark-checkpoint {folder}/{job}"));
+    let of_all = |command: &str| {
+        let others = HEALTHY.map(|job| format!("--spark-checkpoint={folder}/{job}"));
+        run(&format!("{command} {}", others.join(" ")), "real-time")
+    };
+    let statuses =
+        |run: &Run| Vec::from_iter(run.json()["groups"].as_array().unwrap().iter().map(|it| it["status"].clone()));
     let handled = || -> i64 {
         spark.stdout().lines().filter_map(|line| line.strip_prefix("orders handled ")?.parse::<i64>().ok()).sum()
     };
 
     let traffic = kafka.traffic("orders", &[3, 2, 1]);
-    eventually("a batch", || spark.stdout().contains("hanging handled") && handled() > 0);
+    look_until(|| of_all("groups"), |_| spark.stdout().contains("hanging handled"));
     kafka.producer(&[]).write_blocker("payments", 0);
-    stays_ok(|| run("groups", "orders"), 100);
-    stays_ok(|| run("groups", "two-sources"), 10);
-    println!("{}", run("describe", "orders").run().exits(0));
+    // The real-time job ends two batches meanwhile.
+    let (started, mut looks, mut wrong) = (Instant::now(), 0, Vec::new());
+    while started.elapsed() < Duration::from_mins(11) {
+        let look = of_all("groups --json").run();
+        if look.code != Some(0) || statuses(&look) != ["ok"; 9] {
+            wrong.push(format!("after {:.0?}: {}", started.elapsed(), of_all("diagnose").run()));
+        }
+        looks += 1;
+        std::thread::sleep(Duration::from_secs(2));
+    }
+    println!("{} of {looks} looks were wrong\n{}", wrong.len(), of_all("groups").run().exits(0));
+    of_all("check").run().exits(0);
     drop(traffic);
     run("wait --for 1m", "orders").run().exits(0);
     assert_eq!(handled(), total_of_log_ends(&kafka, "orders"));
@@ -125,15 +171,18 @@ fn real_spark() {
     println!("{}", run("diagnose", "hanging").run().says("consumer-stopped").says("has not finished"));
 
     drop(spark);
-    let stopped_at = Timestamp::now();
+    let (stopped_at, stopped) = (Timestamp::now(), Instant::now());
     kafka.fill("orders", &[70, 50, 30]);
     assert_eq!(column(&run("describe", "orders").json(0), "lag"), json!([70, 50, 30]));
-    let seconds = look_until(|| run("groups", "orders"), |group| group["status"] == "critical");
-    println!("critical after {seconds:.0}s\n{}", run("diagnose", "orders").run().says("has begun no batch"));
-    assert!(seconds < 120.0);
+    for job in HEALTHY.into_iter().chain(["real-time"]) {
+        look_until(|| run("groups", job), |group| group["status"] == "critical");
+        println!("{job} was critical after {:.0?}", stopped.elapsed());
+        assert!(job == "real-time" || stopped.elapsed() < Duration::from_secs(185));
+    }
+    println!("{}", of_all("diagnose").run().says("has begun no batch").says("has finished no batch"));
     assert_stalled_at(run("history", "orders"), stopped_at);
-    println!("{}", run("history", "orders").run());
     run("check", "hanging").run().exits(1);
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
@@ -235,4 +284,72 @@ fn a_mirrors_target_has_its_own_login_and_rights() {
         .exits(3)
         .says("--operation Read --topic mm2-offsets");
     target.cluster.delete(OFFSETS);
+}
+
+fn store(target: &Cluster, topic: &str, key: &str, last_copied: i64) {
+    let value = format!(r#"{{"offset":{last_copied}}}"#);
+    target.producer(&[]).send([BaseRecord::to(topic).key(key).payload(value.as_str())]);
+}
+
+fn key_of(topic: &str) -> String {
+    format!(r#"["copy",{{"cluster":"east","partition":0,"topic":"{topic}"}}]"#)
+}
+
+/// The Connect worker keeps its offsets on the source cluster.
+#[test]
+fn the_end_of_an_emptied_log_passes_only_where_it_was_seen_to_be_markers() {
+    let kafka = shared();
+    for topic in ["worker-offsets", "ends-in-markers", "ends-in-a-record", "never-begun"] {
+        kafka.create(topic, 1, &[]);
+    }
+    let producers = ["marker-a", "marker-b"].map(|id| kafka.producer(&[("transactional.id", id)]));
+    for producer in &producers {
+        producer.0.init_transactions(PATIENCE).unwrap();
+        producer.0.begin_transaction().unwrap();
+        producer.write("ends-in-markers", 0, 1);
+    }
+    producers.iter().for_each(|producer| producer.0.commit_transaction(PATIENCE).unwrap());
+    eventually("both markers", || total_of_log_ends(kafka, "ends-in-markers") == 4);
+    ["ends-in-a-record", "never-begun"].into_iter().for_each(|topic| kafka.fill(topic, &[3]));
+    for topic in ["ends-in-markers", "ends-in-a-record"] {
+        store(kafka, "worker-offsets", &key_of(topic), 1);
+    }
+    let run = |line: &str| {
+        kafka.laglens(&format!("{line} --mirror-offsets-topic worker-offsets --mirror-to {}", kafka.bootstrap))
+    };
+    run("wait --until-current --for 1s --topic ends-in-markers").run().exits(0);
+
+    let watch = run("watch --json --interval 100ms").spawn();
+    eventually("three looks", || watch.stdout().lines().count() > 3);
+    for (topic, end) in [("ends-in-markers", 4), ("ends-in-a-record", 3), ("never-begun", 3)] {
+        kafka.delete_records(topic, 0, end);
+    }
+    let seen = watch.stdout().lines().count();
+    eventually("more looks", || watch.stdout().lines().count() > seen + 3);
+    let last = document(watch.stdout().lines().nth(seen + 2).unwrap());
+    assert_eq!(column(&last, "lag"), json!([null, 0]), "{last:#}");
+
+    let gate = |topic: &str| run(&format!("wait --until-current --for 1s --topic {topic}"));
+    for topic in ["ends-in-markers", "ends-in-a-record"] {
+        gate(topic).run().exits(3).says("markers or records");
+    }
+    gate("never-begun").run().exits(3).says("all records have left the log");
+    run("check --topic never-begun").run().exits(3).says("all records have left the log");
+
+    kafka.delete("worker-offsets");
+}
+
+#[test]
+fn two_clusters_may_have_one_id() {
+    const OFFSETS: &str = "mm2-offsets.east.internal";
+    let [east, west] = twins();
+    east.create("orders", 1, &[]);
+    east.fill("orders", &[9]);
+    west.create(OFFSETS, 1, &[]);
+    store(&west, OFFSETS, &key_of("orders"), 4);
+    let describe = |source: &Cluster| source.laglens(&format!("describe --mirror-to {}", west.bootstrap));
+    assert_eq!(column(&describe(&east).json(0), "lag"), json!([4]));
+    east.create(OFFSETS, 1, &[]);
+    assert_eq!(column(&describe(&east).json(0), "lag"), json!([4]));
+    describe(&west).run().exits(3).says("the same cluster");
 }

@@ -9,6 +9,7 @@ mod applications;
 mod broker_lost;
 mod busy_neighbour;
 mod careful_writes;
+mod checkpoints;
 mod connecting;
 mod cost;
 mod damaged;

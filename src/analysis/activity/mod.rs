@@ -15,7 +15,7 @@ use super::thresholds::CLOCK_SKEW;
 use super::thresholds::TREND_SPAN;
 use super::time::{self, LONG_AGO, Time};
 use crate::parallel::{self, GROUPS_AT_ONCE};
-use crate::snapshot::{ExternalKind, Group, GroupPast, GroupPasts, Log, Name, Search, Snapshot};
+use crate::snapshot::{External, Group, GroupPast, GroupPasts, Log, Name, Search, Snapshot};
 
 pub use commits::{CommitList, LastCommit, TimedCommit, offset_at, share_position, up_to};
 pub use evidence::{PastEvidence, Use};
@@ -54,8 +54,8 @@ pub struct GroupActivity {
     pub used_at: Option<Time>,
     /// From this time on, the offsets topic has shown no member but those up to `used_at`.
     pub logged_empty_since: Option<Time>,
-    /// Whether it is a mirror, whose tasks each commit on a timer of their own. Which task has a partition is unknown.
-    pub has_unseen_tasks: bool,
+    /// What the latest look showed of a Spark job or a mirror.
+    pub external: Option<External>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -195,7 +195,7 @@ impl GroupActivity {
 
     fn add_look(&mut self, group: &Group, look: &Snapshot, ends: &BTreeMap<Name, TopicEnds>) {
         let (Ok(commits), now) = (&group.commits, time::of(look.taken_at)) else { return };
-        self.has_unseen_tasks = group.external.is_some_and(|it| it.kind == ExternalKind::Mirror);
+        self.external = group.external;
         let names = group.topics();
         self.topics.retain(|name, _| names.contains(name));
         for name in names {

@@ -90,6 +90,8 @@ pub struct Facts {
     pub is_less_than_a_commit: bool,
     /// Whether, beyond that, its member is proven to commit a partition only once it has so many records of it.
     pub is_buffered: bool,
+    /// Whether all that waits came during the running batch of a real-time job, which has probably handled it.
+    pub is_in_its_batch: bool,
     pub trickle: Trickle,
 }
 
@@ -233,11 +235,13 @@ impl MemberFacts<'_, '_> {
             if is_brief { AroundWait::default() } else { self.around_wait(wait.since) };
         let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
         let mut interval = interval.or_else(|| habit::short_interval(&self.gaps));
-        if group.activity.has_unseen_tasks {
+        if group.activity.external.is_some_and(|it| it.kind.has_unseen_tasks()) {
             // The commits of several tasks come closer together than those of any one.
             let own = habit::short_interval(&habit::of_partition(partition)).unwrap_or(SLOW_COMMIT_INTERVAL);
             interval = interval.map(|interval| interval.max(own));
         }
+        let batch_seconds = group.activity.external.and_then(|it| it.batch_length).map(|it| it.as_secs_f64());
+        interval = batch_seconds.or(interval);
         facts.interval = if group.is_share {
             Some(group.criteria.at_most_the_limit(IN_DOUBT))
         } else {
@@ -247,6 +251,9 @@ impl MemberFacts<'_, '_> {
         if group.is_share {
             facts.thresholds.warning = facts.thresholds.late;
         }
+        facts.is_in_its_batch = batch_seconds.is_some()
+            && !group.criteria.has_max_age
+            && facts.age.max(facts.possible_wait) <= facts.thresholds.late;
         let turns = self.turns.get_or_init(|| Turns::of(self.member));
         let has_seen_the_wait = facts.knows_past || facts.knows_last_commit;
         facts.is_waiting_its_turn = turns.worked_off_backlog_at > wait.since + SAME_COMMIT / 10.0

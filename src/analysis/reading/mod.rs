@@ -103,6 +103,12 @@ impl Reading {
         self.look_flags.contains(Flag::Expired) && !self.lost_at_most_a_marker()
     }
 
+    /// Whether a Spark job or a mirror never began the partition, and all of its records are gone.
+    pub fn was_emptied_unread(&self) -> bool {
+        self.uncommitted() == Some(Uncommitted::OfExternal)
+            && self.log().is_some_and(|log| log.start > 0 && log.start == log.high_watermark)
+    }
+
     pub fn committed(&self) -> Option<i64> {
         self.committed.map(Offset::get)
     }

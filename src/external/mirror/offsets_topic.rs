@@ -3,7 +3,7 @@
 //! The topic is read newest first, since Kafka may leave days of it uncompacted. Each look reads what is new, and then
 //! goes on further back for as long as its time allows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use crate::kafka::Collector;
 use crate::kafka::offsets_topic::wholeness::{Run, Wholeness};
 use crate::snapshot::{Cutoff, Fault, FaultKind, Name, Topic};
 
-/// So many offsets of each partition are read at first. Each later round reads more, until it has about so many records.
+/// How many offsets of each partition the first round reads. Later rounds grow until they have `RECORDS_OF_A_ROUND`.
 const FIRST_RUN: i64 = 4000;
 const RECORDS_OF_A_ROUND: usize = 200_000;
 /// Beyond this, the older half of the past is dropped.
@@ -23,20 +23,26 @@ const LONGEST_KEY: usize = 1024;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Written {
-    /// This is the record's own offset. The records of one key are all in one partition.
+    /// The record's own offset.
     offset: i64,
     pub at: Timestamp,
     pub value: Value,
 }
 
+pub fn is_in_use(records: &[Written]) -> bool {
+    records.last().is_some_and(|last| last.value != Value::Removed)
+}
+
 #[derive(Default)]
 pub struct OffsetsTopic {
-    id: Option<u128>,
+    pub id: Option<u128>,
     partitions: Vec<ReadSoFar>,
-    /// It gives each key's place in `sources`.
-    places: HashMap<Vec<u8>, usize>,
-    /// Each has its records, oldest first.
+    /// For each partition of this topic, the place of each key in `sources`.
+    places: Vec<HashMap<Vec<u8>, usize>>,
+    /// The records of one key in one partition, oldest first.
     sources: Vec<(Key, Vec<Written>)>,
+    /// Whether a mirror's key was seen in a spelling that MirrorMaker does not read.
+    pub has_misspelled_keys: bool,
     /// Of the records up to this time, only the last of each key is kept.
     thinned_until: Option<Timestamp>,
 }
@@ -54,7 +60,7 @@ impl ReadSoFar {
 }
 
 impl OffsetsTopic {
-    /// It fails unless the newest records were read.
+    /// Fails unless the newest records were read.
     pub fn read(&mut self, collector: &mut Collector, name: &Name, topic: &Topic) -> Result<(), Fault> {
         let partitions = topic.partitions.as_ref().map_err(Fault::clone)?;
         let logs = partitions.iter().map(|partition| partition.log.clone()).collect::<Result<Vec<_>, _>>()?;
@@ -65,6 +71,7 @@ impl OffsetsTopic {
             let fresh = |end| ReadSoFar { log_start: 0, read: end..end, wholeness: Wholeness::default() };
             *self = Self {
                 id: topic.id,
+                places: vec![HashMap::new(); logs.len()],
                 partitions: logs.iter().map(|log| fresh(log.stable)).collect(),
                 ..Self::default()
             };
@@ -114,7 +121,7 @@ impl OffsetsTopic {
             let (key, at) = (record.key.unwrap_or_default(), record.timestamp.unwrap_or_default());
             runs[partition].note(record.offset, at, key);
             count += 1;
-            if let Some(place) = self.place_of(key) {
+            if let Some(place) = self.place_of(partition, key) {
                 found.push((place, Written { offset: record.offset, at, value: record::parse_value(record.value) }));
             }
         })?;
@@ -130,14 +137,19 @@ impl OffsetsTopic {
         Ok((runs, count))
     }
 
-    fn place_of(&mut self, key: &[u8]) -> Option<usize> {
-        if let Some(place) = self.places.get(key) {
+    fn place_of(&mut self, partition: usize, key: &[u8]) -> Option<usize> {
+        if let Some(place) = self.places[partition].get(key) {
             return Some(*place);
         } else if key.len() > LONGEST_KEY || self.sources.len() >= MOST_KEYS {
             return None;
         }
-        self.sources.push((record::parse_key(key)?, Vec::new()));
-        self.places.insert(key.to_vec(), self.sources.len() - 1);
+        let parsed = record::parse_key(key)?;
+        if !parsed.is_spelled_as(key) {
+            self.has_misspelled_keys = true;
+            return None;
+        }
+        self.sources.push((parsed, Vec::new()));
+        self.places[partition].insert(key.to_vec(), self.sources.len() - 1);
         Some(self.sources.len() - 1)
     }
 
@@ -171,24 +183,26 @@ impl OffsetsTopic {
         gaps.into_iter().max_by_key(|(time, _)| *time)
     }
 
-    /// Gives the aliases of the clusters from which anything is copied.
-    pub fn aliases(&self) -> impl Iterator<Item = &Name> {
-        let is_in_use = |records: &[Written]| records.last().is_some_and(|last| last.value != Value::Removed);
-        self.sources.iter().filter(move |(_, records)| is_in_use(records)).map(|(key, _)| &key.source.cluster)
+    /// Gives each key's records, oldest first. A producer of another kind may have put the key in a second partition,
+    /// and a running worker then goes by the one that was written last.
+    pub fn records(&self) -> BTreeMap<&Key, &[Written]> {
+        let mut all = BTreeMap::new();
+        let last_at = |records: &[Written]| records.last().map(|last| last.at);
+        for (key, records) in self.sources.iter().filter(|(_, records)| !records.is_empty()) {
+            let known = all.entry(key).or_insert(&records[..]);
+            if last_at(records) > last_at(known) {
+                *known = records;
+            }
+        }
+        all
     }
 
-    /// Gives the records of each partition of one source cluster. A connector that was replaced has left its offsets
-    /// behind, so each topic has only those of the connector that copied from it last.
-    pub fn records_of(&self, alias: &str) -> Vec<(&Name, i32, &[Written])> {
-        let all = || self.sources.iter().filter(|(key, _)| *key.source.cluster == *alias);
-        let mut newest = BTreeMap::new();
-        for (key, records) in all() {
-            let copied_at = records.iter().rfind(|record| record.value != Value::Removed).map(|record| record.at);
-            let known = newest.entry(&key.source.topic).or_insert((copied_at, &key.connector));
-            *known = (*known).max((copied_at, &key.connector));
-        }
-        let current =
-            all().filter(|(key, records)| !records.is_empty() && *newest[&key.source.topic].1 == key.connector);
-        current.map(|(key, records)| (&key.source.topic, key.source.partition, &records[..])).collect()
+    /// Gives the aliases of the clusters from which anything is copied.
+    pub fn aliases(&self) -> BTreeSet<&Name> {
+        self.records()
+            .into_iter()
+            .filter(|(_, records)| is_in_use(records))
+            .map(|(key, _)| &key.source.cluster)
+            .collect()
     }
 }

@@ -208,7 +208,7 @@ fn absence(list: &GroupList, Group { name: group, coordinator, .. }: &Group) -> 
         return fault.within("it has no commits, and whether it is a share group is unknown");
     }
     if let Some((kind, _)) = ExternalKind::of_group(group) {
-        let option = if kind == ExternalKind::Spark { "--spark-checkpoint" } else { "--mirror-to" };
+        let option = kind.option();
         let why = format!("Kafka has no such group. To read the offsets, add {option}. laglens never changes them.");
         return Fault::new(FaultKind::UnknownGroup, why);
     }

@@ -15,8 +15,8 @@ use crate::config::Settings;
 use crate::kafka::api::wire::{Reader, Writer};
 use crate::kafka::deadline::DIRECT_SILENCE;
 use crate::kafka::throttles::Throttles;
-use crate::kafka::tls;
 use crate::kafka::token::Supply;
+use crate::net::tls;
 
 /// This is librdkafka's default for `receive.message.max.bytes`.
 const LARGEST_RESPONSE: u32 = 100_000_000;

@@ -5,7 +5,6 @@
 
 mod answer;
 mod command;
-mod https;
 mod msk;
 mod oidc;
 
@@ -19,6 +18,7 @@ use super::rdkafka::ffi::Client;
 use crate::config::Settings;
 use crate::config::client::{Sasl, TokenSource};
 use crate::files;
+use crate::net::http::Outage;
 use crate::snapshot::{Fault, FaultKind};
 use answer::Token;
 
@@ -103,7 +103,7 @@ impl Supply {
             Err(error) => {
                 settings.trace.step(format_args!("{error:#}"));
                 // `wait` gives up on wrong credentials, and rides out an outage.
-                let kind = if error.is::<oidc::Outage>() { FaultKind::Connection } else { FaultKind::Authentication };
+                let kind = if error.is::<Outage>() { FaultKind::Connection } else { FaultKind::Authentication };
                 state.failure = Some(Fault::new(kind, format!("{error:#}")));
                 now + AFTER_FAILURE
             }

@@ -1,81 +1,30 @@
 //! Amazon MSK's IAM token: a signed request to connect, which is encoded and never sent.
 
-use std::io;
-use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use aws_credential_types::Credentials;
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SignatureLocation, SigningSettings, sign};
-use aws_sigv4::sign::v4::SigningParams;
+use anyhow::Result;
+use aws_sigv4::http_request::{SignatureLocation, SigningSettings};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::answer::Token;
 use crate::config::client::MskIam;
-use crate::config::variable;
-use crate::subprocess::{self, Stream};
+use crate::net::aws::Keys;
 
 const LIFE: Duration = Duration::from_mins(15);
 
-/// The field names are those of `aws configure export-credentials`.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Keys {
-    access_key_id: String,
-    secret_access_key: String,
-    session_token: Option<String>,
-    expiration: Option<Timestamp>,
-}
-
 pub fn token(MskIam { region, profile, .. }: &MskIam, timeout: Duration) -> Result<Token> {
-    let from_environment = profile.is_none().then(environment).flatten();
-    let keys = from_environment.map_or_else(|| exported(profile.as_deref(), timeout), Ok)?;
-    let now = Timestamp::now();
+    let (keys, now) = (Keys::find("MSK IAM", profile.as_deref(), timeout)?, Timestamp::now());
     let expires = keys.expiration.map_or(now + LIFE, |end| end.min(now + LIFE));
-    ensure!(expires > now, "the AWS credentials have expired. Log in again, and check this machine's clock.");
     Ok(Token { value: signed(keys, region, now)?, expires })
 }
 
-fn environment() -> Option<Keys> {
-    Some(Keys {
-        access_key_id: variable("AWS_ACCESS_KEY_ID")?,
-        secret_access_key: variable("AWS_SECRET_ACCESS_KEY")?,
-        session_token: variable("AWS_SESSION_TOKEN"),
-        expiration: variable("AWS_CREDENTIAL_EXPIRATION").and_then(|time| time.parse().ok()),
-    })
-}
-
-/// The aws command knows profiles, roles and single sign-on. Its output is never shown.
-fn exported(profile: Option<&str>, timeout: Duration) -> Result<Keys> {
-    const NAME: &str = "aws configure export-credentials";
-    let mut command = Command::new("aws");
-    command.args(["configure", "export-credentials"]).args(profile.map(|name| format!("--profile={name}")));
-    let (status, output) = subprocess::run(command, Stream::Stdout, timeout, || false)
-        .map_err(|cause| match (cause.kind(), profile) {
-            (io::ErrorKind::NotFound, None) => anyhow!(
-                "MSK IAM has no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or install the aws command, version 2.9 or later."
-            ),
-            _ => anyhow!("cannot run {NAME}: {cause}. Install the aws command, version 2.9 or later."),
-        })?
-        .with_context(|| format!("{NAME} did not end in time. Run it by hand, or raise --timeout."))?;
-    ensure!(status.success(), "{NAME} failed ({status}). Run it by hand to see its message; aws sso login may be due.");
-    serde_json::from_str(&output).map_err(|_| anyhow!("{NAME} gave no credentials. Run it by hand to see why."))
-}
-
 fn signed(keys: Keys, region: &str, now: Timestamp) -> Result<String> {
-    let identity =
-        Credentials::new(keys.access_key_id, keys.secret_access_key, keys.session_token, None, "laglens").into();
     let mut settings = SigningSettings::default();
     (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(LIFE));
-    let builder = SigningParams::builder().identity(&identity).region(region).name("kafka-cluster");
-    let parameters =
-        builder.time(std::time::UNIX_EPOCH + now.as_duration().unsigned_abs()).settings(settings).build()?.into();
     let url = format!("https://kafka.{region}.amazonaws.com/?Action=kafka-cluster%3AConnect");
-    let request = SignableRequest::new("GET", &url, std::iter::empty(), SignableBody::Bytes(&[]))?;
-    let (signature, _) = sign(request, &parameters)?.into_parts();
+    let signature = keys.sign(&url, "kafka-cluster", region, settings, now)?;
 
     let mut query = form_urlencoded::Serializer::for_suffix(url.clone(), 0);
     query.extend_pairs(signature.params()).append_pair("User-Agent", concat!("laglens/", env!("CARGO_PKG_VERSION")));
@@ -85,6 +34,8 @@ fn signed(keys: Keys, region: &str, now: Timestamp) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
+
+    use serde::Deserialize;
 
     use super::*;
 

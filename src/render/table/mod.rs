@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use super::{Invocation, Screen, Sort, Subject, View, explain, fold_abandoned, grid};
 use crate::analysis::{GroupReport, Report, Status, Totals};
-use crate::snapshot::{ExternalKind, Protocol};
+use crate::snapshot::Protocol;
 use crate::words;
 
 pub use columns::{age, assignment, conditions, listings, oldest, owner};
@@ -110,10 +110,7 @@ fn stream_partitions(out: &mut impl Write, shape: columns::Shape, report: &Repor
 
 pub fn summary(group: &GroupReport) -> String {
     let members = match (group.state().name(), group.member_count()) {
-        _ if let Some(external) = group.external => match external.kind {
-            ExternalKind::Spark => "Spark job".to_owned(),
-            ExternalKind::Mirror => "MirrorMaker 2".to_owned(),
-        },
+        _ if let Some(external) = group.external => external.kind.title().to_owned(),
         (Some(state), Some(count)) => format!("State {state}, {}", words::count(count, "member")),
         (None, Some(count)) => format!("State unknown, {}", words::count(count, "member")),
         (_, None) => "State and members unknown".to_owned(),

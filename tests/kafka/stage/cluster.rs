@@ -24,6 +24,8 @@ pub struct Kind {
     pub version: String,
     pub brokers: u8,
     pub jvm_flags: String,
+    /// Empty for a random one.
+    pub id: &'static str,
     /// Broker N then also listens on the first port plus N+2, and advertises that as plus N+5.
     pub is_proxied: bool,
 }
@@ -35,6 +37,7 @@ impl Kind {
             version: std::env::var("KAFKA_VERSION").unwrap_or_default(),
             brokers: 1,
             jvm_flags: String::new(),
+            id: "",
             is_proxied: false,
         }
     }
@@ -69,7 +72,7 @@ pub fn newest() -> &'static Cluster {
 }
 
 /// Below the range that the system hands out to clients.
-fn free_ports() -> u16 {
+pub fn free_ports() -> u16 {
     static TRIED: AtomicU16 = AtomicU16::new(0);
     let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
     let block = |_| 20_000 + ((std::process::id() % 50) as u16 * 20 + TRIED.fetch_add(1, Ordering::Relaxed)) * 10;
@@ -100,7 +103,7 @@ impl Cluster {
         let mut command = Command::new("bash");
         command.arg(SCRIPT).args(line.split_whitespace()).env("KAFKA_CLUSTER_DIR", &self.folder);
         command.env("JDK_JAVA_OPTIONS", format!("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC {}", self.kind.jvm_flags));
-        command.env("KAFKA_VERSION", &self.kind.version);
+        command.env("KAFKA_VERSION", &self.kind.version).env("KAFKA_CLUSTER_ID", self.kind.id);
         command
     }
 

@@ -14,7 +14,7 @@ mod traffic;
 mod web;
 
 pub use alertmanager::Alertmanager;
-pub use cluster::{Cluster, Kind, newest, shared};
+pub use cluster::{Cluster, Kind, free_ports, newest, shared};
 pub use forward::{Forwarded, forward};
 pub use kdc::Kdc;
 pub use prometheus::Prometheus;

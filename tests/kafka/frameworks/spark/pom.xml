@@ -9,12 +9,12 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
-      <version>4.1.4</version>
+      <version>4.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql-kafka-0-10_2.13</artifactId>
-      <version>4.1.4</version>
+      <version>4.3.0</version>
     </dependency>
   </dependencies>
 </project>

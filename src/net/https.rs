@@ -1,17 +1,28 @@
-//! TLS for the token endpoint. ureq's own cannot end a chain at a certificate that is no root, as a truststore may.
+//! TLS for HTTP. ureq's own cannot end a chain at a certificate that is no root, as a truststore may.
 
 use std::io::{self, Read, Write};
+use std::sync::OnceLock;
 
-use openssl::ssl::SslStream;
+use openssl::ssl::{SslContext, SslStream};
 use ureq::Error;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
 };
 
+use super::tls::{self, TlsError};
 use crate::config::client::Tls;
-use crate::kafka::tls::{self, TlsError};
 
-pub struct Https(pub Tls);
+pub struct Https {
+    settings: Tls,
+    /// Made once, since loading the system's authorities takes longer than a handshake.
+    context: OnceLock<Option<SslContext>>,
+}
+
+impl Https {
+    pub fn new(settings: Tls) -> Self {
+        Self { settings, context: OnceLock::new() }
+    }
+}
 
 impl std::fmt::Debug for Https {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -30,12 +41,14 @@ impl<Plain: Transport> Connector<Plain> for Https {
         let mut socket = TransportAdapter::new(plain.boxed(), details.current_time.clone());
         socket.set_timeout(details.timeout);
         let host = details.uri.host().unwrap_or_default();
-        let context = tls::context(&self.0).map_err(TlsError::from);
-        let stream =
-            context.and_then(|context| tls::connect(&context, &self.0, host, socket)).map_err(|error| match error {
+        let context =
+            self.context.get_or_init(|| tls::context(&self.settings).ok()).as_ref().ok_or(TlsError::Handshake);
+        let stream = context.and_then(|context| tls::connect(context, &self.settings, host, socket)).map_err(
+            |error| match error {
                 TlsError::Broken(kind) => Error::Io(io::Error::from(kind)),
                 refusal => Error::Other(refusal.into()),
-            })?;
+            },
+        )?;
         let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
         Ok(Some(Either::B(Encrypted { stream, buffers })))
     }

@@ -1,4 +1,4 @@
-//! TLS for the direct client and the token endpoint, with the same checks that librdkafka makes.
+//! TLS for the direct client and for HTTP, with the same checks that librdkafka makes.
 
 use std::fmt;
 use std::io::{self, Read, Write};
