@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# Builds a tarball, a .deb and their checksums into target/dist, for this machine's kind of processor.
-# It needs what cargo build needs, and python3 with venv, jq, objdump and dpkg-deb.
+# Builds the packages of one platform into target/dist, on any Linux machine: a tarball, and for Linux a .deb.
+# It needs what cargo build needs, and rustup, python3 with venv, jq, objdump and dpkg-deb.
+#
+# usage: build.sh [x86_64-linux | aarch64-linux | aarch64-macos]    Default: this machine's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
 
 oldest_glibc=2.17
-triple=$(uname -m)-unknown-linux-gnu
+own_platform=$(uname -m)-linux
+platform=${1:-$own_platform}
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/laglens-tools/packaging
 dist=$PWD/target/dist
 work=$(mktemp -d)
@@ -17,15 +20,30 @@ die() {
   exit 1
 }
 
-# Zig's C compiler carries the symbols of old versions of glibc, so no old machine is needed.
+case $platform in
+  x86_64-linux) triple=x86_64-unknown-linux-gnu debian_architecture=amd64 ;;
+  aarch64-linux) triple=aarch64-unknown-linux-gnu debian_architecture=arm64 ;;
+  aarch64-macos) triple=aarch64-apple-darwin debian_architecture= ;;
+  *) die "there is no platform $platform. Choose x86_64-linux, aarch64-linux or aarch64-macos." ;;
+esac
+
+# Zig's C compiler carries the symbols of macOS and of old versions of glibc, so no such machine is needed.
 build_binary() {
+  local target=$triple
+  [ -d "$(rustc --print target-libdir --target "$triple")" ] || rustup target add "$triple"
   python3 -m venv "$tools"
   "$tools/bin/pip" install -q --disable-pip-version-check -r packaging/requirements.txt
+  if [[ $platform == *-linux ]]; then target+=.$oldest_glibc; fi
   # Zig also has these two headers of newer versions. librdkafka would find them, and call functions that are missing.
   mkdir -p "$tools/absent/sys"
   echo '#error glibc 2.17 has no such header' | tee "$tools/absent/threads.h" >"$tools/absent/sys/random.h"
-  CPPFLAGS=-I$tools/absent PATH=$tools/bin:$PATH cargo zigbuild --release --locked --target "$triple.$oldest_glibc" --target-dir target
+  CPPFLAGS=-I$tools/absent PATH=$tools/bin:$PATH cargo zigbuild --release --locked --target "$target" --target-dir target
   install -D "target/$triple/release/laglens" "$tree/bin/laglens"
+}
+
+# The man page and the completions come from a binary that this machine can run.
+laglens() {
+  if [ "$platform" = "$own_platform" ]; then "$tree/bin/laglens" "$@"; else cargo run --quiet --locked -- "$@"; fi
 }
 
 check_libraries() {
@@ -43,7 +61,7 @@ write() {
   "${@:2}" >"$tree/share/$1"
 }
 
-man_page() { "$tree/bin/laglens" man | gzip -9n; }
+man_page() { laglens man | gzip -9n; }
 
 # The depth reaches the C libraries that some crates carry, such as librdkafka and OpenSSL.
 licences() {
@@ -59,8 +77,7 @@ licences() {
 }
 
 build_deb() {
-  local root=$work/deb architecture
-  architecture=$(dpkg --print-architecture)
+  local root=$work/deb
   mkdir -p "$root/DEBIAN"
   cp -r "$tree" "$root/usr"
   mv "$root/usr/share/doc/laglens/LICENSE" "$root/usr/share/doc/laglens/copyright"
@@ -72,7 +89,7 @@ build_deb() {
   cat >"$root/DEBIAN/control" <<TEXT
 Package: laglens
 Version: $version
-Architecture: $architecture
+Architecture: $debian_architecture
 Maintainer: The laglens project
 Installed-Size: $(du -sk "$root" | cut -f 1)
 Depends: libc6 (>= $oldest_glibc)
@@ -84,26 +101,25 @@ Description: inspector for Kafka consumer lag
  a busy one, and says why it is stuck and since when.
 TEXT
   # Older versions of dpkg cannot open the zstd that newer ones choose.
-  dpkg-deb -Zxz --root-owner-group --build "$root" "$dist/laglens_${version}_$architecture.deb" >/dev/null
+  dpkg-deb -Zxz --root-owner-group --build "$root" "$dist/laglens_${version}_$debian_architecture.deb" >/dev/null
 }
 
 cargo metadata --locked --format-version 1 --filter-platform "$triple" >"$work/metadata"
 version=$(jq -r '.packages[] | select(.name == "laglens") | .version' "$work/metadata")
-name=laglens-$version-$(uname -m)-linux
+name=laglens-$version-$platform
 tree=$work/$name
 
 build_binary
-check_libraries
+if [[ $platform == *-linux ]]; then check_libraries; fi
 write man/man1/laglens.1.gz man_page
-write bash-completion/completions/laglens "$tree/bin/laglens" completions bash
-write zsh/site-functions/_laglens "$tree/bin/laglens" completions zsh
-write fish/vendor_completions.d/laglens.fish "$tree/bin/laglens" completions fish
+write bash-completion/completions/laglens laglens completions bash
+write zsh/site-functions/_laglens laglens completions zsh
+write fish/vendor_completions.d/laglens.fish laglens completions fish
 write doc/laglens/THIRD-PARTY-LICENSES licences
 cp -r LICENSE README.md CHANGELOG.md docs deploy "$tree/share/doc/laglens"
 
-rm -rf "$dist"
 mkdir -p "$dist"
 tar -C "$work" --owner 0 --group 0 --sort name -czf "$dist/$name.tar.gz" "$name"
-build_deb
+if [[ $platform == *-linux ]]; then build_deb; fi
 cd "$dist"
-sha256sum -- *.tar.gz *.deb | tee SHA256SUMS
+sha256sum -- laglens[-_]"$version"[-_]* | tee SHA256SUMS

@@ -8,9 +8,26 @@ permissions:
   contents: write
 
 jobs:
-  packages:
-    runs-on: ubuntu-24.04
+  macos:
+    runs-on: macos-15
     timeout-minutes: 45
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Install the shells that the tests paste commands into
+        run: brew install bash fish jq
+      - name: Test
+        run: cargo test --locked
+
+  packages:
+    needs: macos
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
@@ -18,7 +35,7 @@ jobs:
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - name: Build the packages
-        run: packaging/build.sh
+        run: for platform in x86_64-linux aarch64-linux aarch64-macos; do packaging/build.sh "$platform"; done
       - name: Check that the tag is their version
         run: test -f "target/dist/laglens_${GITHUB_REF_NAME#v}_amd64.deb"
       - name: Attach them to a draft release

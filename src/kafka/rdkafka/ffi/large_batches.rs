@@ -1,9 +1,7 @@
-//! Bounds what librdkafka unpacks from a gzip or lz4 batch, as it does itself for zstd. `build.rs` has the linker put
+//! Bounds what librdkafka unpacks from a gzip or lz4 batch, as it does itself for zstd. `build.rs` has librdkafka call
 //! these functions in the place of its own.
 //!
-//! A batch of 272 KB can unpack to 250 MB. This module belongs to the binary, since only that is linked with the
-//! symbols that it needs.
-#![allow(unsafe_code)]
+//! A batch of 272 KB can unpack to 250 MB.
 
 use std::ffi::{c_int, c_void};
 use std::io::{self, Read};
@@ -16,9 +14,9 @@ const BEST_RATIO: u64 = 1032;
 const BAD_COMPRESSION: c_int = -198;
 
 unsafe extern "C" {
-    fn __real_rd_gz_decompress(packed: *const u8, length: c_int, unpacked_length: *mut u64) -> *mut c_void;
+    fn rd_gz_decompress(packed: *const u8, length: c_int, unpacked_length: *mut u64) -> *mut c_void;
 
-    fn __real_rd_kafka_lz4_decompress(
+    fn rd_kafka_lz4_decompress(
         broker: *mut c_void,
         has_proper_checksum: c_int,
         offset: i64,
@@ -38,7 +36,7 @@ fn is_too_large(packed: &[u8], decoder: impl Read) -> bool {
 
 /// # Safety
 /// The arguments are valid for `rd_gz_decompress`.
-#[unsafe(export_name = "__wrap_rd_gz_decompress")]
+#[unsafe(export_name = "laglens_rd_gz_decompress")]
 unsafe extern "C" fn unpack_gzip(packed: *const u8, length: c_int, unpacked_length: *mut u64) -> *mut c_void {
     if length > 0 {
         // SAFETY: the caller holds `length` bytes at `packed`.
@@ -48,12 +46,12 @@ unsafe extern "C" fn unpack_gzip(packed: *const u8, length: c_int, unpacked_leng
         }
     }
     // SAFETY: the arguments are passed on unchanged.
-    unsafe { __real_rd_gz_decompress(packed, length, unpacked_length) }
+    unsafe { rd_gz_decompress(packed, length, unpacked_length) }
 }
 
 /// # Safety
 /// The arguments are valid for `rd_kafka_lz4_decompress`.
-#[unsafe(export_name = "__wrap_rd_kafka_lz4_decompress")]
+#[unsafe(export_name = "laglens_rd_kafka_lz4_decompress")]
 unsafe extern "C" fn unpack_lz4(
     broker: *mut c_void,
     has_proper_checksum: c_int,
@@ -71,7 +69,5 @@ unsafe extern "C" fn unpack_lz4(
         }
     }
     // SAFETY: the arguments are passed on unchanged.
-    unsafe {
-        __real_rd_kafka_lz4_decompress(broker, has_proper_checksum, offset, packed, length, unpacked, unpacked_length)
-    }
+    unsafe { rd_kafka_lz4_decompress(broker, has_proper_checksum, offset, packed, length, unpacked, unpacked_length) }
 }

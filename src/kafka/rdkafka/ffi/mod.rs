@@ -8,6 +8,7 @@
 //!
 //! | Where | What it relies on | Without it |
 //! |---|---|---|
+//! | `build.rs` | The files that make the guarded calls compile with no more than `config.h` and OpenSSL's headers | The build fails |
 //! | `main_thread.rs` | The main thread fails a request that has no time, and then calls the queue's callback | ListOffsets can crash while leaders move |
 //! | `Client::admin` | A consumer that was closed still serves admin requests | A crash on NOT_COORDINATOR, or requests for a group that is not ours |
 //! | `Client::reader` | `fetch.min.bytes` is read at each fetch, and not checked again | A fetch at the end of a log waits for seconds |
@@ -28,6 +29,7 @@ mod configs;
 mod describe_group;
 mod error;
 mod fetch;
+mod large_batches;
 mod links;
 mod list_groups;
 mod main_thread;
@@ -36,9 +38,11 @@ mod owned;
 mod partition_list;
 mod request;
 mod security;
+mod short_assignment;
 #[cfg(test)]
 mod tests;
 mod topics;
+mod wide_commits;
 
 pub use allocator::{return_freed_memory, use_one_memory_pool};
 pub use callbacks::{Anchors, Callbacks};

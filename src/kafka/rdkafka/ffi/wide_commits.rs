@@ -1,10 +1,8 @@
-//! Spares librdkafka a search while it parses a group's commits. `build.rs` has the linker put these functions in the
+//! Spares librdkafka a search while it parses a group's commits. `build.rs` has it call these functions in the
 //! place of its own.
 //!
 //! For each partition of the response, librdkafka searches all those before it for a duplicate. With 5,000 partitions
-//! that takes half of a look. `Commits` drops duplicates anyway. This module belongs to the binary, since only that
-//! is linked with the symbols that it needs.
-#![allow(unsafe_code)]
+//! that takes half of a look. `Commits` drops duplicates anyway.
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
@@ -13,9 +11,9 @@ use std::ptr;
 type List = *mut c_void;
 
 unsafe extern "C" {
-    fn __real_rd_kafka_topic_partition_list_find(list: List, topic: *const c_char, partition: i32) -> *mut c_void;
+    fn rd_kafka_topic_partition_list_find(list: List, topic: *const c_char, partition: i32) -> *mut c_void;
 
-    fn __real_rd_kafka_handle_OffsetFetch(
+    fn rd_kafka_handle_OffsetFetch(
         client: *mut c_void,
         broker: *mut c_void,
         error: c_int,
@@ -35,7 +33,7 @@ thread_local! {
 
 /// # Safety
 /// The arguments are valid for `rd_kafka_handle_OffsetFetch`.
-#[unsafe(export_name = "__wrap_rd_kafka_handle_OffsetFetch")]
+#[unsafe(export_name = "laglens_rd_kafka_handle_OffsetFetch")]
 unsafe extern "C" fn parse_commits(
     client: *mut c_void,
     broker: *mut c_void,
@@ -52,7 +50,7 @@ unsafe extern "C" fn parse_commits(
         if adds_partitions != 0 && (*commits).is_null() {
             NEW_LIST.set(commits);
         }
-        let outcome = __real_rd_kafka_handle_OffsetFetch(
+        let outcome = rd_kafka_handle_OffsetFetch(
             client,
             broker,
             error,
@@ -70,13 +68,13 @@ unsafe extern "C" fn parse_commits(
 
 /// # Safety
 /// The arguments are valid for `rd_kafka_topic_partition_list_find`.
-#[unsafe(export_name = "__wrap_rd_kafka_topic_partition_list_find")]
+#[unsafe(export_name = "laglens_rd_kafka_topic_partition_list_find")]
 unsafe extern "C" fn find(list: List, topic: *const c_char, partition: i32) -> *mut c_void {
     // SAFETY: `NEW_LIST` is null outside `parse_commits`, whose caller's variable outlives that call.
     unsafe {
         if NEW_LIST.get().as_ref() == Some(&list) {
             return ptr::null_mut();
         }
-        __real_rd_kafka_topic_partition_list_find(list, topic, partition)
+        rd_kafka_topic_partition_list_find(list, topic, partition)
     }
 }
