@@ -1,10 +1,11 @@
 //! Puts our guards between librdkafka and five of its own functions.
 //!
-//! Three of its source files are compiled again, with those calls renamed to functions in `src/kafka/rdkafka/ffi`. The
-//! linker then has no need of librdkafka's own copies of the three. This works with the linker of every platform.
+//! Three of its source files are compiled again, with those calls renamed to functions in `src/kafka/rdkafka/ffi`. Each
+//! copy also gets an empty function that laglens calls. Any linker must then take our copy, and so has no need of
+//! librdkafka's own. If it took both, it would fail on the duplicates.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
 /// Each file, with the calls to rename. A call to `NAME` becomes one to `laglens_NAME`.
 const GUARDED: [(&str, &[&str]); 3] = [
@@ -16,15 +17,16 @@ const GUARDED: [(&str, &[&str]); 3] = [
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let librdkafka = PathBuf::from(env::var_os("DEP_RDKAFKA_ROOT").expect("rdkafka-sys builds librdkafka from source"));
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     for (file, calls) in GUARDED {
+        let copy = out.join(format!("guarded_{file}.c"));
+        let source = format!("#include \"{file}.c\"\nvoid laglens_link_{file}(void) {{}}\n");
+        fs::write(&copy, source).expect("OUT_DIR is writable");
         let mut build = cc::Build::new();
-        build
-            .file(librdkafka.join(format!("src/{file}.c")))
-            .includes(env::var_os("DEP_OPENSSL_INCLUDE"))
-            .warnings(false);
+        build.file(copy).include(librdkafka.join("src")).includes(env::var_os("DEP_OPENSSL_INCLUDE")).warnings(false);
         for call in calls {
             build.define(call, format!("laglens_{call}").as_str());
         }
-        build.link_lib_modifier("+whole-archive").compile(&format!("guarded_{file}"));
+        build.compile(&format!("guarded_{file}"));
     }
 }

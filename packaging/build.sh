@@ -28,18 +28,22 @@ case $platform in
 esac
 
 # Zig's C compiler carries the symbols of macOS and of old versions of glibc, so no such machine is needed.
-build_binary() {
-  local target=$triple
+build_binary() (
+  target=$triple zig_target=$platform
   [ -d "$(rustc --print target-libdir --target "$triple")" ] || rustup target add "$triple"
   python3 -m venv "$tools"
   "$tools/bin/pip" install -q --disable-pip-version-check -r packaging/requirements.txt
-  if [[ $platform == *-linux ]]; then target+=.$oldest_glibc; fi
+  if [[ $platform == *-linux ]]; then target+=.$oldest_glibc zig_target+=-gnu.$oldest_glibc; fi
+  # librdkafka's configure script takes no notice of cargo's target, and would use this machine's compiler.
+  export CC="cargo-zigbuild zig cc -- -target $zig_target" CXX="cargo-zigbuild zig c++ -- -target $zig_target"
+  export AR="cargo-zigbuild zig ar --" RANLIB="cargo-zigbuild zig ranlib --" HOST_CC=cc HOST_AR=ar
   # Zig also has these two headers of newer versions. librdkafka would find them, and call functions that are missing.
   mkdir -p "$tools/absent/sys"
   echo '#error glibc 2.17 has no such header' | tee "$tools/absent/threads.h" >"$tools/absent/sys/random.h"
-  CPPFLAGS=-I$tools/absent PATH=$tools/bin:$PATH cargo zigbuild --release --locked --target "$target" --target-dir target
+  if [[ $platform == *-linux ]]; then export CPPFLAGS=-I$tools/absent; fi
+  PATH=$tools/bin:$PATH cargo zigbuild --release --locked --target "$target" --target-dir target
   install -D "target/$triple/release/laglens" "$tree/bin/laglens"
-}
+)
 
 # The man page and the completions come from a binary that this machine can run.
 laglens() {

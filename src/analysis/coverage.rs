@@ -9,18 +9,11 @@ use super::group::GroupReport;
 use super::observations::Observations;
 use super::rules::Meaning;
 use super::thresholds::LONG_WAIT;
-use super::trend::Trend;
-use super::{Row, time};
-use crate::snapshot::{
-    Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Isolation, Name, Position, Problem, Read, Record,
-    TimestampType,
-};
+use super::time;
+use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, GroupPasts, Name, Problem};
 use crate::words::some_of;
 
-/// So many of a topic's reads are enough to show that its timestamps may be old.
-const MOST_READS: usize = 20;
-
-/// These are for a command that can do without the past. It mentions a past that nobody asked for only where the
+/// The notes of a command that can do without the past. A past that nobody asked for is mentioned only where the
 /// verdict depends on it.
 pub fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<String> {
     let matters = |group: &&GroupReport| {
@@ -35,12 +28,8 @@ pub fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<String> {
         by_cause(faults).map(|(why, names)| format!("the past of {names} is not known: {why}")).collect();
     if let Some(past) = observed.past.as_ref() {
         notes.extend(cutoffs(past));
-        // Old timestamps make up a backlog that then seems to have come in a burst.
         if observed.asked_since.is_some() {
-            let is_changing =
-                |row: &&Row| matches!(row.trend(), Some(Trend::Draining | Trend::Growing)) && !row.is_stuck();
-            let rows = groups.iter().flat_map(|group| &group.rows).filter(is_changing);
-            notes.extend(on_timestamps(observed, rows.map(|row| &row.topic).collect()));
+            notes.extend(on_timestamps(observed));
         }
     }
     notes
@@ -123,33 +112,14 @@ pub fn cautions(past: &GroupPasts, observed: &Observations) -> Vec<String> {
     let compacted = some_of(searched.iter().filter(is_compacted));
     let compacted = (!compacted.is_empty())
         .then(|| format!("past lags on {compacted} are upper bounds, since compaction removes records."));
-    [late, on_timestamps(observed, searched), compacted].into_iter().flatten().collect()
+    [late, compacted].into_iter().flatten().collect()
 }
 
-/// Warns that past lag may be false, if a record's timestamp is from long before the commit at which it waited. That is
-/// how records with old timestamps look, and a real backlog too.
-fn on_timestamps(observed: &Observations, mut topics: BTreeSet<&Name>) -> Option<String> {
-    let is_older_than_its_commit = |(position, read): &(&Position, &Read)| {
-        let Read::Record(Record { timestamp: Some((written_at, TimestampType::CreateTime)), .. }) = read else {
-            return false;
-        };
-        let of_groups = observed.activity.groups.values().filter_map(|group| group.topics.get(&position.topic));
-        let lists = of_groups.filter_map(|topic| topic.partitions.get(position.partition as usize));
-        lists.flat_map(|list| &list.moves).any(|commit| {
-            commit.offset == position.offset && commit.is_exact() && commit.at - time::of(*written_at) > LONG_WAIT
-        })
-    };
-    topics.retain(|topic| {
-        observed
-            .probes
-            .reads
-            .range(Position { topic: (*topic).clone(), partition: 0, offset: 0, isolation: Isolation::Committed }..)
-            .take_while(|(at, _)| at.topic == **topic)
-            .take(MOST_READS)
-            .any(|it| is_older_than_its_commit(&it))
-    });
+fn on_timestamps(observed: &Observations) -> Option<String> {
+    let topics = some_of(&observed.probes.misdated);
     (!topics.is_empty()).then(|| {
-        let topics = some_of(topics);
-        format!("past lags on {topics} rest on producers' timestamps. Records with old ones show as a backlog that never was.")
+        format!(
+            "the timestamps on {topics} are off, so ages and past lags there may be wrong. Check its producers' clocks."
+        )
     })
 }

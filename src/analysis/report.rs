@@ -24,6 +24,7 @@ use crate::words;
 #[derive(Debug, Clone)]
 pub struct Report {
     pub taken_at: Timestamp,
+    pub cluster_id: Option<Name>,
     pub window_seconds: Option<f64>,
     /// Whether it rests on more than one look.
     pub is_sampled: bool,
@@ -96,6 +97,7 @@ impl Report {
         let covered_since = observed.asked_since.and(groups.iter().filter_map(|it| it.covered_since).min());
         Self {
             taken_at: latest.taken_at,
+            cluster_id: latest.cluster_id.clone(),
             window_seconds: observed.sampled_seconds().or(covered_since.map(|since| observed.seconds_since(since))),
             is_sampled: observed.sampled_seconds().is_some(),
             was_watched: observed

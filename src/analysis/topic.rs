@@ -10,6 +10,7 @@ use crate::snapshot::{FaultKind, GroupState, Name, Partition, Problem, Search, T
 
 pub struct TopicsReport {
     pub taken_at: Timestamp,
+    pub cluster_id: Option<Name>,
     /// The time that offsets were searched for.
     pub at: Option<Timestamp>,
     pub topics: Vec<TopicReport>,
@@ -91,7 +92,7 @@ impl TopicsReport {
             let config = config.and_then(|config| config.clone().ok());
             topics.push(TopicReport { name: name.clone(), config, partitions, readers: readers.collect() });
         }
-        Self { taken_at: report.taken_at, at, topics, problems, notes }
+        Self { cluster_id: report.cluster_id, taken_at: report.taken_at, at, topics, problems, notes }
     }
 }
 

@@ -2,12 +2,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Exit;
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
 use super::gate::{self, Uncommitted};
-use super::options::{Output, Sampling};
-use super::selection::Selection;
+use super::options::{Looking, Output};
 use super::session::Session;
 use crate::analysis::gate::{Conditions, Counting, FailOn, LONGEST_PATIENCE};
 use crate::analysis::thresholds::RECENT;
@@ -60,42 +58,40 @@ pub struct Args {
     uncommitted: Uncommitted,
 
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    sampling: Sampling,
+    looking: Looking,
     #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    let Looking { sampling, connection, .. } = &args.looking;
     let Args { max_lag, max_total_lag, max_age, max_drain_time, max_silence, .. } = args;
     let min_members = args.min_members.map(|count| count as usize);
     let limits = Limits { max_lag, max_total_lag, max_age, max_drain_time, max_silence, min_members };
-    let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    let scope = args.looking.scope()?;
     let scope = Scope { is_gate: true, ..scope };
     let past = AskedSpan { length: Duration::from_secs_f64(RECENT), until: None, is_chart: false };
-    let past = (args.fail_on.iter().any(|it| it.needs_every_past()) && args.sampling.window.is_none()).then_some(past);
+    let past =
+        (args.fail_on.iter().any(|it| it.needs_every_past()) && sampling.watching.window.is_none()).then_some(past);
     let follow_ups = FollowUps { ages: true, age_limit: args.max_age, past, max_silence, ..FollowUps::default() };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
+    let mut session = Session::open(connection, scope, sampling, follow_ups)?;
     let counting = Counting {
-        has_window: args.sampling.window.is_some() || session.is_replay(),
+        has_window: sampling.watching.window.is_some() || session.is_replay(),
         ..gate::counting(args.uncommitted, &session.scope)
     };
     let conditions = Conditions::of_check(limits, args.fail_on, counting, &session.scope);
-    let mut report = session.observe(args.sampling.window)?;
-    if args.sampling.window.is_none() && !session.is_replay() && !conditions.patience(&report).is_zero() {
+    let mut report = session.observe(sampling.watching.window)?;
+    if sampling.watching.window.is_none() && !session.is_replay() && !conditions.patience(&report).is_zero() {
         report = session.observe_while(LONGEST_PATIENCE, &|report| conditions.patience(report))?;
     }
     conditions.judge(&mut report, &session.scope);
     // A mistyped pattern would otherwise let a group pass in silence.
     let unlimited = report.groups.iter().filter(|it| it.entry.is_none() && session.scope.named.contains(&it.name));
     let unlimited = words::some_of(unlimited.map(|group| &group.name));
-    if args.sampling.ages.limits.is_some() && !unlimited.is_empty() {
+    if sampling.ages.limits.is_some() && !unlimited.is_empty() {
         report.add_notes([format!("no entry of the limits file matches {unlimited}. Check its patterns.")]);
     }
-    if args.sampling.window.is_none() && (args.sampling.since.is_some() || session.is_replay()) {
+    if sampling.watching.window.is_none() && (sampling.since.is_some() || session.is_replay()) {
         session.all_observed().for_each(|observed| conditions.judge_events(&mut report, observed));
     }
     Ok(gate::finish(report, args.output.format(), &session))

@@ -42,7 +42,7 @@ pub struct Connection {
 
     /// Read the profiles from this file [env: LAGLENS_CONFIG]
     #[arg(long, value_name = "FILE")]
-    profile_file: Option<PathBuf>,
+    pub profile_file: Option<PathBuf>,
 
     /// Use no profile, not even the default one
     #[arg(long, conflicts_with = "profile")]
@@ -58,7 +58,7 @@ pub struct Connection {
 
     /// Give up on the cluster after this long; a bare number is milliseconds [default: 10s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_timeout)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
 
     /// Send every request through librdkafka, which is slower for many groups
     #[arg(long)]

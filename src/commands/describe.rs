@@ -1,12 +1,11 @@
 use anyhow::{Context, Result, ensure};
 
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{Output, Sampling, Statuses};
-use super::selection::Selection;
+use super::options::{Looking, Output, Statuses};
+use super::output;
 use super::session::Session;
 use super::spelling::Spelling;
-use super::{Exit, output};
 use crate::analysis::Report;
 use crate::config::Scope;
 use crate::render::{Sort, Subject, View, kafka_tool};
@@ -47,25 +46,22 @@ pub struct Args {
     lagging: bool,
 
     #[command(flatten)]
-    selection: Selection,
+    looking: Looking,
     #[command(flatten)]
     statuses: Statuses,
     #[command(flatten)]
-    sampling: Sampling,
-    #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
+    let Looking { sampling, connection, .. } = &args.looking;
     let subject = match (args.members, args.state) {
         _ if args.by_topic => Subject::Topics,
         (true, _) => Subject::Members,
         (_, true) => Subject::States,
         _ => Subject::Partitions,
     };
-    let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    let scope = args.looking.scope()?;
     if args.output.spelling(spelling) == Spelling::Kafka {
         ensure!(
             !args.by_topic && args.statuses.status.is_empty(),
@@ -74,9 +70,9 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
         ensure!(scope.external.is_empty(), "Kafka's output has no place for a Spark job or a mirror. Add -o table.");
         return as_kafkas_tool(args, scope, subject);
     }
-    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    let mut session = Session::open(connection, scope, sampling, FollowUps::default())?;
     session.statuses = args.statuses.status;
-    let report = session.observe(args.sampling.window)?;
+    let report = session.observe(sampling.watching.window)?;
     let view = View { subject, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);
     session.end_with(report);
@@ -84,15 +80,16 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
 }
 
 fn as_kafkas_tool(mut args: Args, scope: Scope, subject: Subject) -> Result<Exit> {
-    if args.lagging || args.sort != Sort::Name || args.sampling.window.or(args.sampling.since).is_some() {
+    let Looking { sampling, connection, .. } = &mut args.looking;
+    if args.lagging || args.sort != Sort::Name || sampling.watching.window.or(sampling.since).is_some() {
         output::note("Kafka's output has no place for --lagging, --sort, --window or --since. Add -o table.");
     }
     // To Kafka's tool, --verbose means more columns.
-    let is_verbose = std::mem::take(&mut args.connection.verbose);
-    args.sampling.ages.no_age |= args.sampling.since.is_none() && args.sampling.record.is_none();
+    let is_verbose = std::mem::take(&mut connection.verbose);
+    sampling.ages.no_age |= sampling.since.is_none() && sampling.recordings.record.is_none();
     let scope = Scope { consumer_groups_only: true, epochs: subject != Subject::Partitions, ..scope };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
-    let Report { mut problems, groups, .. } = session.observe(args.sampling.window)?;
+    let mut session = Session::open(connection, scope, sampling, FollowUps::default())?;
+    let Report { mut problems, groups, .. } = session.observe(sampling.watching.window)?;
     let commits = if is_verbose && subject == Subject::Partitions {
         session.stored_commits(&mut problems)
     } else {

@@ -3,13 +3,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{DEFAULT_WINDOW, Format, Output, Sampling, Statuses};
+use super::options::{DEFAULT_WINDOW, Format, Looking, Output, Statuses};
+use super::output;
 use super::save_record::save_suspects;
-use super::selection::Selection;
 use super::session::Session;
-use super::{Exit, output};
 use crate::analysis::{Kept, Report};
 use crate::config::duration;
 use crate::render::{View, diagnosis, messages};
@@ -40,31 +39,28 @@ pub struct Args {
     drain_within: Duration,
 
     #[command(flatten)]
-    selection: Selection,
+    looking: Looking,
     #[command(flatten)]
     statuses: Statuses,
     #[command(flatten)]
-    sampling: Sampling,
-    #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let scope = args.selection.scope(args.connection.demo || args.sampling.replay.is_some())?;
+    let Looking { sampling, connection, .. } = &args.looking;
+    let scope = args.looking.scope()?;
     let past = (!scope.named.is_empty()).then_some(AskedSpan::OF_A_DIAGNOSIS);
     let follow_ups = FollowUps { ages: true, keys: true, past, is_diagnosis: true, ..FollowUps::default() };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
+    let mut session = Session::open(connection, scope, sampling, follow_ups)?;
     (session.criteria.show_values, session.criteria.drain_within) = (args.show_record, args.drain_within);
     session.criteria.kept = if args.output.format() == Format::Table { Kept::Curves } else { Kept::Rows };
     session.statuses = args.statuses.status;
-    let mut report = session.observe(args.sampling.window)?;
-    if args.sampling.window.is_none() && !session.is_replay() && report.needs_watching() {
+    let mut report = session.observe(sampling.watching.window)?;
+    if sampling.watching.window.is_none() && !session.is_replay() && report.needs_watching() {
         let patience = |report: &Report| if report.needs_watching() { DEFAULT_WINDOW } else { Duration::ZERO };
         report = session.observe_while(DEFAULT_WINDOW, &patience)?;
     }
-    if session.look_at_others(&report, &args.sampling)? {
+    if session.look_at_others(&report, sampling)? {
         report = session.report()?;
     }
     args.save_record.iter().for_each(|folder| save_suspects(folder, &mut session, &mut report));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::selection::name;
+use super::names::name;
 use crate::config::{ExternalChoice, Location, MirrorChoice};
 use crate::external::spark;
 use crate::snapshot::{ExternalKind, Name};

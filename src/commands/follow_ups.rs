@@ -40,7 +40,7 @@ impl FollowUps {
             age_limit: self.age_limit,
             skips_past: sampling.since == Some(Duration::ZERO),
             is_patient: self.is_patient,
-            is_recorded: sampling.record.is_some(),
+            is_recorded: sampling.recordings.record.is_some(),
             asked: since.or(self.past),
             keys: self.keys,
             has_every_last_write: self.is_patient,

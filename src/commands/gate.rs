@@ -1,8 +1,9 @@
 //! What `check` and `wait` share.
 
+use super::exit::Exit;
 use super::options::Format;
+use super::output;
 use super::session::Session;
-use super::{Exit, output};
 use crate::analysis::Report;
 use crate::analysis::gate::{Counting, FailOn};
 use crate::config::Scope;
@@ -55,7 +56,7 @@ pub fn finish(mut report: Report, format: Format, session: &Session) -> Exit {
                 verdict::write(out, screen, &report, &session.invocation)
             });
             output::remarks(&report);
-            output::conclude(written, &report.problems)
+            output::conclude_report(written, &report)
         }
         _ => output::show(&report, format, View::default(), &session.invocation),
     };

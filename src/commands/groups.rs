@@ -1,12 +1,11 @@
 use anyhow::{Result, ensure};
 
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{Format, Output, Sampling, Statuses};
-use super::selection::Selection;
+use super::options::{Format, Looking, Output, Statuses};
+use super::output;
 use super::session::Session;
 use super::spelling::Spelling;
-use super::{Exit, output};
 use crate::analysis::{Kept, Note};
 use crate::config::Scope;
 use crate::interrupt::Interrupt;
@@ -46,28 +45,25 @@ pub struct Args {
     protocol: Option<Vec<Protocol>>,
 
     #[command(flatten)]
-    selection: Selection,
+    looking: Looking,
     #[command(flatten)]
     statuses: Statuses,
     #[command(flatten)]
-    sampling: Sampling,
-    #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
-    let scope = args.selection.scope(true)?;
+    let Looking { selection, sampling, connection } = &args.looking;
+    let scope = selection.scope(true)?;
     if args.list {
         return list(&args, scope, args.output.spelling(spelling) == Spelling::Kafka);
     }
-    let mut session = Session::open(&args.connection, scope, &args.sampling, FollowUps::default())?;
+    let mut session = Session::open(connection, scope, sampling, FollowUps::default())?;
     session.statuses = args.statuses.status;
     if args.output.format() == Format::Table {
         session.criteria.kept = Kept::Totals;
     }
-    let report = session.observe(args.sampling.window)?;
+    let report = session.observe(sampling.watching.window)?;
     let view =
         View { subject: Subject::Groups, sort: args.sort, lagging_only: args.lagging, last_commits: report.has_past };
     let exit = output::show(&report, args.output.format(), view, &session.invocation);
@@ -76,6 +72,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
 }
 
 fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
+    let Looking { sampling, connection, .. } = &args.looking;
     ensure!(
         args.output.format() == Format::Table,
         "a list has no such format. For that one, use groups without --list."
@@ -87,8 +84,8 @@ fn list(args: &Args, mut scope: Scope, is_kafkas: bool) -> Result<Exit> {
     );
     ensure!(scope.external.is_empty(), "--list has only the groups that Kafka knows. Use groups without it.");
     scope.consumer_groups_only = is_kafkas;
-    let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
-    let criteria = args.sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
+    let (mut cluster, _) = connection.connect(&mut scope, &Interrupt::on_signals()?)?;
+    let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
     narrow_to_idle(&mut cluster, &mut scope, &criteria);
     let Listed { groups: mut listings, release, mut problems, notes } = cluster.collector.list(&scope);
 

@@ -1,15 +1,15 @@
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{AgeOptions, Sampling};
+use super::options::{AgeOptions, Recordings, Sampling, Watching};
+use super::output;
 use super::selection::Selection;
 use super::session::Session;
-use super::{Exit, output};
 use crate::analysis::timeline::Span;
 use crate::config::duration;
 use crate::config::time::{self, Moment};
@@ -60,14 +60,6 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     until: Option<Moment>,
 
-    /// Keep what was read in this recording
-    #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
-
-    /// Read a recording instead of a cluster
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "demo"])]
-    replay: Option<PathBuf>,
-
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -76,8 +68,14 @@ pub struct Args {
     #[arg(long, conflicts_with = "output")]
     json: bool,
 
+    /// Keep record keys and header names in the page of -o html
+    #[arg(long)]
+    show_keys: bool,
+
     #[command(flatten)]
     ages: AgeOptions,
+    #[command(flatten)]
+    recordings: Recordings,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -85,7 +83,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let Args { ages, record, replay, .. } = args;
+    let Args { ages, recordings, .. } = args;
+    let replay = &recordings.replay;
     let scope = args.selection.scope(args.connection.demo || replay.is_some())?;
     ensure!(
         !ages.no_age || replay.is_some(),
@@ -101,19 +100,12 @@ pub fn run(args: Args) -> Result<Exit> {
         span.since.is_none_or(|since| since < span.until.unwrap_or(Timestamp::MAX).min(Timestamp::now())),
         "--since is not before the end of the span. Choose an earlier time; one without a zone is taken as UTC."
     );
-    let sampling = Sampling {
-        window: None,
-        since: None,
-        interval: None,
-        ages,
-        record,
-        record_whole: true,
-        replay,
-        state_file: None,
-    };
+    let sampling = Sampling { record_whole: true, ..Sampling::of(Watching::default(), ages, recordings) };
 
     let follow_ups = FollowUps { ages: true, keys: true, ..FollowUps::default() };
     let mut session = Session::open(&args.connection, scope, &sampling, follow_ups)?;
+    // The page goes into tickets, and keys often name customers.
+    session.criteria.show_keys = args.show_keys || !matches!(args.output, Format::Html);
     let mut shown = session.retrace(span, &sampling)?;
     shown.report.add_notes([since, args.until].into_iter().flatten().filter_map(Moment::note));
 

@@ -1,21 +1,11 @@
-//! Shell completions and the man page, made from the same definitions as `--help`.
+//! The man page, made from the same definitions as `--help`.
 
 use std::io::{self, Write};
 
-use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Exit, output};
-
-/// Print a completion script for a shell
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  laglens completions bash > ~/.local/share/bash-completion/completions/laglens
-  laglens completions fish > ~/.config/fish/completions/laglens.fish")]
-pub struct Completions {
-    shell: Shell,
-}
+use super::exit::Exit;
+use super::output;
 
 /// Print the man page
 #[derive(clap::Args)]
@@ -24,13 +14,6 @@ Examples:
   laglens man | man -l -
   laglens man > ~/.local/share/man/man1/laglens.1")]
 pub struct ManPage {}
-
-pub fn completions(args: Completions, mut cli: clap::Command) -> Exit {
-    // In memory first, since the generator panics on a closed pipe.
-    let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut cli, "laglens", &mut script);
-    Exit::of(output::to_stdout(|out, _| out.write_all(&script)), &[])
-}
 
 pub fn man(cli: clap::Command) -> Exit {
     Exit::of(output::to_stdout(|out, _| page(out, cli)), &[])

@@ -1,9 +1,11 @@
 //! The command line: one thin file a command.
 
 mod check;
+mod completion;
 mod connection;
 mod describe;
 mod diagnose;
+mod exit;
 mod external;
 mod follow_ups;
 mod gate;
@@ -11,6 +13,7 @@ mod groups;
 mod help;
 mod history;
 mod manual;
+mod names;
 mod options;
 mod other_groups;
 mod output;
@@ -32,24 +35,11 @@ use std::sync::LazyLock;
 use clap::error::ContextValue;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::snapshot::Problem;
 use crate::words::{is_unprintable, printable};
 use spelling::Spelling;
 use writing::{delete_group, delete_offsets, reset_offsets};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
-    Success = 0,
-    Failed = 1,
-    Usage = 2,
-    Incomplete = 3,
-}
-
-impl Exit {
-    fn of(written: output::Written, problems: &[Problem]) -> Self {
-        if written != output::Written::Failed && problems.is_empty() { Self::Success } else { Self::Incomplete }
-    }
-}
+pub use exit::Exit;
 
 /// Inspect Kafka consumer lag. What cannot be measured is shown as unknown, never as 0.
 #[derive(Parser)]
@@ -93,7 +83,7 @@ enum Command {
     ResetOffsets(reset_offsets::Args),
     DeleteOffsets(delete_offsets::Args),
     DeleteGroup(delete_group::Args),
-    Completions(manual::Completions),
+    Completions(completion::Args),
     Man(manual::ManPage),
 }
 
@@ -113,13 +103,18 @@ impl Command {
             Self::ResetOffsets(args) => reset_offsets::run(args, spelling),
             Self::DeleteOffsets(args) => delete_offsets::run(args, spelling),
             Self::DeleteGroup(args) => delete_group::run(args, spelling),
-            Self::Completions(args) => Ok(manual::completions(args, Cli::command())),
+            Self::Completions(args) => Ok(completion::run(args, Cli::command())),
             Self::Man(_) => Ok(manual::man(Cli::command())),
         }
     }
 }
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
+    if let [_, command, before, after] = &arguments[..]
+        && command == completion::COMMAND
+    {
+        return completion::answer(&before.to_string_lossy(), &after.to_string_lossy(), Cli::command());
+    }
     // An error that comes this far is always one of usage: a cluster's failures are data.
     let outcome =
         spelling::normalize(arguments, &Cli::command()).and_then(|(arguments, spelling)| {

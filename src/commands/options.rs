@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::connection::Connection;
+use super::selection::Selection;
 use super::spelling::Spelling;
 use crate::analysis::{Criteria, Status};
 use crate::config::{LimitsFile, Scope, duration};
@@ -14,39 +16,77 @@ use crate::sampling;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 
+/// The options of every command that judges groups by looks at them.
+#[derive(clap::Args)]
+pub struct Looking {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+impl Looking {
+    /// The chosen groups. Only the demo and a recording are taken whole if none is named.
+    pub fn scope(&self) -> Result<Scope> {
+        self.selection.scope(self.connection.demo || self.sampling.recordings.replay.is_some())
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Sampling {
-    /// Watch for this long, such as 30s. A commit that does not move meanwhile is frozen
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
-    pub window: Option<Duration>,
+    #[command(flatten)]
+    pub watching: Watching,
 
     /// Read every group's past commits this far back; 0 reads none [default: only for groups whose records have waited 15s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "replay")]
     pub since: Option<Duration>,
 
-    /// Time between samples [default: 1s]
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
-    pub interval: Option<Duration>,
-
     #[command(flatten)]
     pub ages: AgeOptions,
-
-    /// Append each sample to this recording
-    #[arg(long, value_name = "FILE")]
-    pub record: Option<PathBuf>,
+    #[command(flatten)]
+    pub recordings: Recordings,
 
     /// Record plain JSON that jq can read. The file grows much faster
     #[arg(long, requires = "record")]
     pub record_whole: bool,
 
-    /// Read a recording instead of a cluster
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "state_file", "demo"])]
-    pub replay: Option<PathBuf>,
-
     /// Remember what this run sees in this file, and build on what earlier runs saw
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     pub state_file: Option<PathBuf>,
+}
+
+impl Sampling {
+    /// For a command that has only some of the options.
+    pub fn of(watching: Watching, ages: AgeOptions, recordings: Recordings) -> Self {
+        Self { watching, since: None, ages, recordings, record_whole: false, state_file: None }
+    }
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Watching {
+    /// Watch for this long, such as 30s, to see what moves and how fast
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    pub window: Option<Duration>,
+
+    /// Time between samples [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    pub interval: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Recordings {
+    /// Append what is read to this recording
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+
+    /// Read a recording instead of a cluster
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "demo"])]
+    pub replay: Option<PathBuf>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -74,7 +114,7 @@ pub struct AgeOptions {
 }
 
 impl AgeOptions {
-    /// This is for a command that has no groups.
+    /// For a command that has no groups.
     pub fn none() -> Self {
         let Criteria { stale_after, abandoned_after, .. } = Criteria::default();
         Self { age: false, no_age: true, stale_after, abandoned_after, limits: None }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Stderr, Write};
 use std::os::fd::AsFd;
 
-use super::Exit;
+use super::exit::{Exit, Written};
 use super::options::Format;
 use crate::analysis::diagnose::Severity;
 use crate::analysis::{Note, Report};
@@ -12,14 +12,6 @@ use crate::render::{self, Invocation, Screen, View, messages};
 use crate::snapshot::Problem;
 
 pub type Stdout = BufWriter<File>;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Written {
-    All,
-    /// The pipe is closed, which is no failure.
-    ReaderLeft,
-    Failed,
-}
 
 pub fn to_stdout(write: impl FnOnce(&mut Stdout, Screen) -> io::Result<()>) -> Written {
     // The standard library's own writer would search all that is written for line ends.
@@ -86,7 +78,15 @@ pub fn show(report: &Report, format: Format, view: View, invocation: &Invocation
     if format == Format::Table {
         to_stderr(|out, screen| messages::hints(out, screen, report, view, invocation));
     }
-    conclude(written, &report.problems)
+    conclude_report(written, report)
+}
+
+pub fn conclude_report(written: Written, report: &Report) -> Exit {
+    if report.violations.is_none() {
+        return conclude(written, &report.problems);
+    }
+    to_stderr(|out, screen| messages::problems_of_gate(out, screen, &report.problems));
+    Exit::of(written, &report.problems)
 }
 
 /// Incidents stand above a table on a terminal. A pipe gets only the table, so they go to stderr.

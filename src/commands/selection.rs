@@ -6,21 +6,12 @@ use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Regex, RegexSet};
 
 use super::external::ExternalOptions;
+use super::names::name;
 use super::spelling::Spelling;
 use crate::config::{Exclusions, Scope, duration, limits};
 use crate::snapshot::Name;
 
 const CHECK_VARIABLE: &str = "Check that the shell variable is set.";
-
-/// Checks a group's or a topic's name.
-pub fn name(text: &str) -> Result<Name, &'static str> {
-    match text.len() {
-        0 => Err("it is empty. Check that the shell variable is set"),
-        // Kafka's protocol cannot carry more.
-        32_768.. => Err("it is longer than Kafka allows. Check the quoting of the command"),
-        _ => Ok(text.into()),
-    }
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Groups and topics")]
@@ -153,7 +144,29 @@ impl GroupExclusions {
     }
 }
 
-/// Each command has a `--topic` of its own.
+/// The topics of a command that is about topics, and not groups.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Groups and topics")]
+pub struct Topics {
+    /// Topics, by their literal names
+    #[arg(value_name = "TOPIC", value_parser = name)]
+    topics: Vec<Name>,
+
+    /// A topic, by its literal name; repeatable
+    #[arg(long, value_parser = name)]
+    topic: Vec<Name>,
+
+    #[command(flatten)]
+    filters: TopicFilters,
+}
+
+impl Topics {
+    pub fn apply(self, scope: Scope) -> Result<Scope> {
+        self.filters.apply(scope, [self.topics, self.topic].concat())
+    }
+}
+
+/// `--topic` is not among these, since a command that writes also takes partitions there.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Groups and topics")]
 pub struct TopicFilters {

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::Sampling;
-use super::selection::Selection;
+use super::options::Looking;
+use super::output;
 use super::session::Session;
-use super::{Exit, output};
 use crate::config::{Scope, labels};
 use crate::exporter::Exporter;
 use crate::kafka;
@@ -47,29 +46,26 @@ pub struct Args {
     partition_series: PartitionSeries,
 
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    sampling: Sampling,
-    #[command(flatten)]
-    connection: Connection,
+    looking: Looking,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    let Looking { selection, sampling, connection } = &args.looking;
     kafka::use_one_memory_pool();
-    ensure!(args.sampling.replay.is_none(), "a recording cannot be served. Use describe --replay -o prometheus.");
+    ensure!(sampling.recordings.replay.is_none(), "a recording cannot be served. Use describe --replay -o prometheus.");
     let listener = TcpListener::bind(&args.listen).map_err(|cause| {
         anyhow!("cannot listen on {}: {cause}. Give a free ADDRESS:PORT with --listen.", args.listen)
     })?;
-    let scope = args.selection.scope(true)?;
+    let scope = selection.scope(true)?;
     let scope = Scope { replicas: args.replicas, unread_topics: scope.is_open(), ..scope };
     let mut session =
-        Session::open(&args.connection, scope, &args.sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
+        Session::open(connection, scope, sampling, FollowUps { is_patient: true, ..FollowUps::default() })?;
     let mut names = BTreeSet::from_iter(session.criteria.limits.entries.iter().flat_map(|entry| entry.labels.keys()));
     if let Some((name, _)) = args.label.iter().find(|(name, _)| !names.insert(name)) {
         bail!("the label {name} is given twice, by --label or in the limits file. Remove one of the two.");
     }
-    let interval = args.sampling.interval.unwrap_or(INTERVAL);
-    session.run_on(args.sampling.window, Some(interval));
+    let interval = sampling.watching.interval.unwrap_or(INTERVAL);
+    session.run_on(sampling.watching.window, Some(interval));
     output::progress(&format!("serving on http://{}/metrics", listener.local_addr()?));
 
     // Whoever can reach the port can read the findings, so they tell nothing of records or of how we connect.

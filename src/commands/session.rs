@@ -52,7 +52,7 @@ impl Session {
         );
         let interrupt = Interrupt::on_signals()?;
         scope.keeps_other_topics = !sampling.ages.no_age && !scope.consumer_groups_only;
-        let (feed, mut invocation, criteria) = match &sampling.replay {
+        let (feed, mut invocation, criteria) = match &sampling.recordings.replay {
             Some(path) => {
                 ensure!(
                     scope.idle_for.is_none(),
@@ -65,11 +65,18 @@ impl Session {
                 let criteria = follow_ups.criteria(sampling.ages.criteria(None, &mut scope)?, sampling, &scope);
                 let mut invocation = connection.invocation(None);
                 invocation.replay(path);
-                (Feed::Replay(Replay::open(path, sampling.window, !sampling.ages.no_age)?), invocation, criteria)
+                (
+                    Feed::Replay(Replay::open(path, sampling.watching.window, !sampling.ages.no_age)?),
+                    invocation,
+                    criteria,
+                )
             }
             None => {
-                let files =
-                    Files::open(sampling.record.as_deref(), sampling.record_whole, sampling.state_file.as_deref())?;
+                let files = Files::open(
+                    sampling.recordings.record.as_deref(),
+                    sampling.record_whole,
+                    sampling.state_file.as_deref(),
+                )?;
                 let (mut cluster, invocation) = connection.connect(&mut scope, &interrupt)?;
                 let criteria = sampling.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;
                 let criteria = follow_ups.criteria(criteria, sampling, &scope);
@@ -84,7 +91,7 @@ impl Session {
         if let Some(since) = sampling.since {
             invocation.keep_duration("--since", since);
         }
-        let interval = sampling.interval.unwrap_or(INTERVAL);
+        let interval = sampling.watching.interval.unwrap_or(INTERVAL);
         Ok(Self {
             feed,
             observed: None,
@@ -273,12 +280,12 @@ impl Session {
     /// and later reports then count them.
     pub fn look_at_others(&mut self, report: &Report, sampling: &Sampling) -> Result<bool> {
         let is_needless = self.scope.all_groups || sampling.ages.no_age || !report.has_a_fault_to_compare();
-        self.others = match (&mut self.feed, &sampling.replay) {
+        self.others = match (&mut self.feed, &sampling.recordings.replay) {
             _ if is_needless || self.interrupt.is_raised() => return Ok(false),
             (Feed::Live(live), _) if !live.questions.skips_past => {
                 OtherGroups::in_cluster(&mut live.cluster, &self.scope, &self.criteria)
             }
-            (_, Some(path)) => OtherGroups::in_recording(path, sampling.window, &self.scope, &self.criteria)?,
+            (_, Some(path)) => OtherGroups::in_recording(path, sampling.watching.window, &self.scope, &self.criteria)?,
             (_, None) => return Ok(false),
         };
         Ok(true)
@@ -327,6 +334,10 @@ impl Session {
                 self.notes.push("a signal ended the replay early.".to_owned());
                 break;
             }
+        }
+        if let Some(look) = self.observed.as_ref().map(Observations::latest) {
+            let cluster = look.cluster_id.as_ref().map_or(String::new(), |id| format!(" of cluster {id}"));
+            super::output::note(&format!("this is a replay{cluster}, as of {:.0}.", look.taken_at));
         }
         Ok(())
     }

@@ -52,7 +52,7 @@ fn options(cli: &Command) -> impl Iterator<Item = &Arg> {
     cli.get_subcommands().flat_map(Command::get_arguments)
 }
 
-fn is_named(option: &Arg, word: &str) -> bool {
+pub fn is_named(option: &Arg, word: &str) -> bool {
     match word.strip_prefix("--") {
         Some(long) => option.get_long() == Some(long),
         None => option.get_short().is_some_and(|short| word == format!("-{short}")),

@@ -5,33 +5,28 @@ use anyhow::Result;
 use super::connection::Connection;
 use super::follow_ups::expected_reads;
 use super::options::{AgeOptions, Format, Output};
-use super::selection::{GroupExclusions, TopicFilters, name};
+use super::selection::{GroupExclusions, Topics};
 
-use super::{Exit, output};
+use super::exit::Exit;
+use super::output;
 use crate::analysis::{Observations, Report, TopicsReport, Window, coverage};
 use crate::config::Scope;
 use crate::config::time::{self, Moment};
 use crate::interrupt::Interrupt;
 use crate::render::{json, table};
 use crate::sampling::{Cluster, Questions};
-use crate::snapshot::{Name, Round, Search};
+use crate::snapshot::{Round, Search};
 
 /// Show a topic's offsets, writes, replicas and retention, and the groups that read it
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_arg("topics", |it| it.required_unless_present_any(["topic", "topic_regex"])),
+    after_help = "\
 Examples:
   laglens topic orders.events -b broker:9092
   laglens topic orders.events --at 2026-12-25T10:00:00Z
   laglens topic orders.events payments --at 2h --json")]
 pub struct Args {
-    /// Topics, by their literal names
-    #[arg(value_name = "TOPIC", required_unless_present_any = ["topic", "topic_regex"], value_parser = name)]
-    topics: Vec<Name>,
-
-    /// A topic, by its literal name; repeatable
-    #[arg(long, value_parser = name)]
-    topic: Vec<Name>,
-
     /// Add the first offset from this time on: RFC 3339, or 2h for two hours ago
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     at: Option<Moment>,
@@ -39,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     ages: AgeOptions,
     #[command(flatten)]
-    topic_filters: TopicFilters,
+    topics: Topics,
     #[command(flatten)]
     group_exclusions: GroupExclusions,
     #[command(flatten)]
@@ -51,7 +46,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let format = args.output.table_or_json("topic")?;
     let scope = args.group_exclusions.apply(Scope { all_groups: true, ..Scope::default() })?;
-    let mut scope = args.topic_filters.apply(scope, [args.topics, args.topic].concat())?;
+    let mut scope = args.topics.apply(scope)?;
     scope.unread_topics = !scope.topic_patterns.is_empty();
     let (mut cluster, _) = args.connection.connect(&mut scope, &Interrupt::on_signals()?)?;
     let criteria = args.ages.criteria(cluster.limits_of_profile.as_deref(), &mut scope)?;

@@ -3,13 +3,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::Exit;
-use super::connection::Connection;
+use super::exit::Exit;
 use super::follow_ups::FollowUps;
 use super::gate::{self, Uncommitted};
-use super::options::{DEFAULT_WINDOW, Output, Sampling};
+use super::options::{DEFAULT_WINDOW, Looking, Output};
 use super::progress::StatusLine;
-use super::selection::Selection;
 use super::session::Session;
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
 use crate::analysis::{GroupReport, Report};
@@ -51,21 +49,18 @@ pub struct Args {
     uncommitted: Uncommitted,
 
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    sampling: Sampling,
+    looking: Looking,
     #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    ensure!(args.sampling.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
+    let Looking { sampling, connection, .. } = &args.looking;
+    ensure!(sampling.recordings.replay.is_none(), "a recording cannot be waited for. Use check --replay.");
     let (started, follow_ups) = (Instant::now(), FollowUps { ages: true, ..FollowUps::default() });
-    let scope = Scope { is_gate: true, ..args.selection.scope(args.connection.demo)? };
-    let mut session = Session::open(&args.connection, scope, &args.sampling, follow_ups)?;
-    let window = args.sampling.window.unwrap_or(DEFAULT_WINDOW);
+    let scope = Scope { is_gate: true, ..args.looking.scope()? };
+    let mut session = Session::open(connection, scope, sampling, follow_ups)?;
+    let window = sampling.watching.window.unwrap_or(DEFAULT_WINDOW);
     session.run_on(Some(window), None);
     let mut waiting = Waiting::new(args.max_lag, gate::counting(args.uncommitted, &session.scope), args.fail_on);
     let (mut schedule, mut progress) = (session.schedule(), StatusLine::new());

@@ -4,17 +4,16 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 
-use super::Exit;
-use super::connection::Connection;
+use super::exit::{Exit, Written};
 use super::follow_ups::FollowUps;
-use super::options::{Format, Output, Sampling, Statuses};
-use super::output::{self, Written};
-use super::selection::Selection;
+use super::options::{Format, Looking, Output, Statuses};
+use super::output;
 use super::session::Session;
 use crate::analysis::{Kept, Report};
 use crate::kafka;
 use crate::render::{Screen, Sort, Subject, View, json, table};
 use crate::tui;
+use crate::words::printable;
 
 /// Follow lag live
 #[derive(clap::Args)]
@@ -30,27 +29,23 @@ pub struct Args {
     count: Option<NonZeroU64>,
 
     #[command(flatten)]
-    selection: Selection,
+    looking: Looking,
     #[command(flatten)]
     statuses: Statuses,
     #[command(flatten)]
-    sampling: Sampling,
-    #[command(flatten)]
     output: Output,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    let Looking { selection, sampling, connection } = &args.looking;
     kafka::use_one_memory_pool();
     let format = args.output.table_or_json("watch")?;
-    let mut session =
-        Session::open(&args.connection, args.selection.scope(true)?, &args.sampling, FollowUps::default())?;
-    session.run_on(args.sampling.window, None);
+    let mut session = Session::open(connection, selection.scope(true)?, sampling, FollowUps::default())?;
+    session.run_on(sampling.watching.window, None);
     session.statuses = args.statuses.status;
     let count = args.count.map_or(u64::MAX, NonZeroU64::get);
     // The steps of --verbose would be written across the screen.
-    let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !args.connection.verbose;
+    let has_screen = io::stdout().is_terminal() && io::stdin().is_terminal() && !connection.verbose;
     if format == Format::Table && has_screen && !Screen::is_dumb() {
         session.criteria.kept = Kept::Curves;
         on_screen(session, count)
@@ -74,7 +69,8 @@ fn piped(mut session: Session, count: u64, format: Format) -> Result<Exit> {
         let written = output::to_stdout(|out, screen| match format {
             Format::Json => json::write(out, Screen::default(), &report, view, &invocation),
             _ => {
-                writeln!(out, "== {:.3}", report.taken_at)?;
+                let cluster = printable(invocation.cluster_name(report.cluster_id.as_deref()));
+                writeln!(out, "== {:.3}  {}{cluster}", report.taken_at, if is_paced { "" } else { "replay of " })?;
                 table::write(out, screen, &report, view, &invocation)?;
                 writeln!(out)
             }

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::net::Ipv6Addr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::client::Protocol;
+use super::client::{self, Protocol};
+use super::property::Property;
+
+pub(super) const BOOTSTRAP: &str = "bootstrap.servers";
 use crate::words::excerpt;
 
 pub const DEFAULT: &str = "localhost:9092";
@@ -81,6 +84,13 @@ pub fn parse(item: &str) -> Result<String> {
             excerpt(item)
         ),
     }
+}
+
+/// Gives the brokers that these settings name last.
+pub(super) fn brokers_of(properties: &[Property]) -> Result<Option<Addresses>> {
+    let last =
+        properties.iter().rfind(|property| client::canonical(&property.key) == BOOTSTRAP && !property.value.is_empty());
+    last.map(|servers| parse_list(&servers.value).context(servers.origin.clone())).transpose()
 }
 
 #[cfg(test)]

@@ -10,7 +10,8 @@ use regex::{Regex, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::{SETTINGS_LIMIT, duration, labels};
+use super::inputs::SETTINGS_LIMIT;
+use super::{duration, labels};
 use crate::snapshot::Name;
 use crate::{files, words};
 

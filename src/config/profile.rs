@@ -9,9 +9,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use super::address::{self, Addresses};
-use super::resolve::brokers_of;
-use super::{Property, SETTINGS_LIMIT, Tunnels, duration, properties, providers};
+use super::address::{self, Addresses, brokers_of};
+use super::inputs::{SETTINGS_LIMIT, variable};
+use super::property::Property;
+use super::tunnels::Tunnels;
+use super::{duration, providers};
 use crate::{files, words};
 
 #[derive(Default)]
@@ -31,6 +33,22 @@ impl Profile {
     }
 }
 
+fn usual_file() -> Option<PathBuf> {
+    etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"))
+}
+
+/// The file that takes the place of the usual one, if `typed` or the environment names one.
+pub fn chosen_file(typed: Option<PathBuf>) -> Option<PathBuf> {
+    typed.or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from))
+}
+
+/// Gives `None` if the profile file cannot be read.
+pub fn profile_names(typed_file: Option<PathBuf>) -> Option<Vec<String>> {
+    let path = chosen_file(typed_file).or_else(usual_file)?;
+    let table: Table = files::read_text(&path, "profile file", SETTINGS_LIMIT).ok()?.parse().ok()?;
+    Some(table.get("profiles")?.as_table()?.keys().cloned().collect())
+}
+
 /// A profile as its file has it. Its secrets are not read yet, since it may turn out to be for other brokers.
 pub struct ProfileTable {
     pub name: String,
@@ -42,9 +60,7 @@ pub struct ProfileTable {
 impl ProfileTable {
     /// Finds the named profile, or else the file's default. `chosen` replaces the usual file.
     pub fn find(name: Option<String>, chosen: Option<PathBuf>) -> Result<Option<Self>> {
-        let usual =
-            etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("laglens/config.toml"));
-        let Some(path) = chosen.or(usual.filter(|path| name.is_some() || path.exists())) else {
+        let Some(path) = chosen.or(usual_file().filter(|path| name.is_some() || path.exists())) else {
             return name
                 .map_or(Ok(None), |_| bail!("there is no home folder to find profiles in. Set LAGLENS_CONFIG."));
         };
@@ -112,7 +128,7 @@ fn read(table: &Table, folder: &Path, origin: &str, with_file: bool) -> Result<P
     let mut tunnels = Tunnels::default();
     text("connect-to")?.iter().filter(|it| !it.is_empty()).try_for_each(|it| tunnels.add(it)).context("connect-to")?;
     let of_file = match text("command-config")? {
-        Some(path) if with_file => properties::load(&locate(&path, folder))?,
+        Some(path) if with_file => providers::load(&locate(&path, folder))?,
         _ => Vec::new(),
     };
     Ok(Profile {

@@ -4,44 +4,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 
-use super::{SETTINGS_LIMIT, providers};
+use super::inputs::SETTINGS_LIMIT;
+use super::property::Property;
 use crate::files;
 
 /// Java has no use for these, so a backslash in them is most likely meant as one.
 const KCAT_KEYS: &[&str] = &["sasl.username", "sasl.password", "sasl.oauthbearer.client.secret"];
-
-/// The value may be a secret, so it has no `Debug`.
-#[derive(Clone)]
-pub struct Property {
-    pub key: String,
-    pub value: String,
-    /// Where it was set, for errors.
-    pub origin: String,
-}
-
-impl Property {
-    pub fn new(key: &str, value: &str, origin: &str) -> Self {
-        Self { key: key.trim().to_owned(), value: value.trim().to_owned(), origin: origin.to_owned() }
-    }
-
-    /// From `KEY=VALUE` on the command line.
-    pub fn from_flag(text: &str) -> Result<Self> {
-        let (key, value) = text.split_once('=').unwrap_or_default();
-        ensure!(!key.trim().is_empty(), "a -X setting lacks its key or its '='. Write it as -X KEY=VALUE.");
-        Ok(Self::new(key, value, "-X"))
-    }
-
-    /// `ORIGIN: KEY COMPLAINT`. The value is never quoted.
-    pub fn error(&self, complaint: impl std::fmt::Display) -> anyhow::Error {
-        anyhow!("{}: {} {complaint}", self.origin, self.key)
-    }
-}
-
-pub fn load(path: &Path) -> Result<Vec<Property>> {
-    providers::expand(read(path)?)
-}
 
 pub fn read(path: &Path) -> Result<Vec<Property>> {
     parse(&files::read_text(path, "settings file", SETTINGS_LIMIT)?, &path.display().to_string())

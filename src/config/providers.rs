@@ -4,12 +4,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::properties::{self, Property};
-use super::{SETTINGS_LIMIT, client};
+use super::inputs::{SETTINGS_LIMIT, variable};
+use super::property::Property;
+use super::{client, properties};
 use crate::files;
 
 /// Each reference may read a file, so their number is limited, and that of providers too.
 const MOST_REFERENCES: usize = 50;
+
+/// Reads a properties file, and fills in its references.
+pub fn load(path: &Path) -> Result<Vec<Property>> {
+    expand(properties::read(path)?)
+}
 
 /// As in Kafka, only the providers that the file itself declares are looked for.
 pub fn expand(mut all: Vec<Property>) -> Result<Vec<Property>> {
@@ -54,7 +60,7 @@ fn look_up(class: &str, reference: &str) -> Result<String> {
 }
 
 pub fn from_variable(name: &str) -> Result<String> {
-    super::resolve::variable(name).with_context(|| format!("the environment variable {name} is not set. Export it."))
+    variable(name).with_context(|| format!("the environment variable {name} is not set. Export it."))
 }
 
 pub fn from_file(path: &Path) -> Result<String> {

@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::address::{self, Addresses};
+use super::address::{self, Addresses, BOOTSTRAP, brokers_of};
 use super::client::{self, Pool, Protocol};
-use super::profile::{Profile, ProfileTable};
-use super::properties::{self, Property};
-use super::{Choice, Settings, Timeout};
+use super::inputs::variable;
+use super::profile::{Profile, ProfileTable, chosen_file};
+use super::property::Property;
+use super::providers;
+use super::settings::{Choice, Settings, Timeout};
 use crate::trace::Trace;
 
-const BOOTSTRAP: &str = "bootstrap.servers";
 const BOOTSTRAP_VARIABLE: &str = "LAGLENS_BOOTSTRAP_SERVER";
 
 /// What the command line gave.
@@ -36,13 +37,9 @@ pub struct Sources {
     pub trace: Trace,
 }
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
 pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let of_cluster = |name| if sources.ignores_environment { None } else { variable(name) };
-    let file = sources.command_config.as_deref().map(properties::load).transpose()?.unwrap_or_default();
+    let file = sources.command_config.as_deref().map(providers::load).transpose()?.unwrap_or_default();
     let mut flags = sources.properties.clone();
     flags.extend(sources.bootstrap.iter().map(|servers| Property::new(BOOTSTRAP, servers, "--bootstrap-server")));
     let is_blank = |it: &Property| client::canonical(&it.key) == BOOTSTRAP && it.value.is_empty();
@@ -55,7 +52,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let of_variable = of_cluster(BOOTSTRAP_VARIABLE).map(|servers| address::parse_list(&servers));
     let of_variable = of_variable.transpose().context(BOOTSTRAP_VARIABLE)?;
 
-    let profile_file = sources.profile_file.clone().or_else(|| variable("LAGLENS_CONFIG").map(PathBuf::from));
+    let profile_file = chosen_file(sources.profile_file.clone());
     let typed = of_flags.clone().or(of_file.clone());
     let (profile, unused_profile) = profile(&sources, profile_file.clone(), typed.as_ref(), of_variable.as_ref())?;
     let of_profile = unless_typed(profile.brokers())?;
@@ -73,7 +70,7 @@ pub fn resolve(sources: Sources) -> Result<(Settings, Choice)> {
     let mut variable_token = if is_elsewhere { None } else { of_cluster("LAGLENS_TOKEN_COMMAND") };
     if variable_token.is_some() {
         let typed_profile = if sources.profile.is_some() { &profile.layers[..] } else { &[] };
-        if pool_of(typed_profile.iter().chain([&file, &flags]).cloned())?.settles_login() {
+        if client::settles_login(&pool_of(typed_profile.iter().chain([&file, &flags]).cloned())?) {
             variable_token = None;
         }
     }
@@ -163,11 +160,4 @@ fn profile(
         profile.layers[0].push(Property::new(BOOTSTRAP, &own.to_string(), &table.origin));
     }
     Ok((profile, None))
-}
-
-/// Gives the brokers that these settings name last.
-pub(super) fn brokers_of(properties: &[Property]) -> Result<Option<Addresses>> {
-    let last =
-        properties.iter().rfind(|property| client::canonical(&property.key) == BOOTSTRAP && !property.value.is_empty());
-    last.map(|servers| address::parse_list(&servers.value).context(servers.origin.clone())).transpose()
 }

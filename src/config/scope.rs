@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use regex::RegexSet;
 
-use super::{ExternalChoice, LimitsFile};
+use super::external::ExternalChoice;
+use super::limits::LimitsFile;
 use crate::snapshot::{Fault, FaultKind, Group, Listing, Membership, Name, Snapshot};
 use crate::words::shell;
 

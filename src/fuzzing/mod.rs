@@ -103,7 +103,7 @@ fn recording(bytes: &[u8]) -> bool {
 fn draw(observed: &Observations, timelines: TimelineBuilder) {
     let shown = HistoryReport::new(observed, Report::new(observed, &Criteria::default()), timelines, true);
     let (mut out, invocation) = (Vec::new(), Invocation::default());
-    let written = render::history::write(&mut out, Screen { width: Some(40), colour: false }, &shown, &invocation)
+    let written = render::history::write(&mut out, Screen::of_width(40), &shown, &invocation)
         .and(render::history::html::write(&mut out, &shown, &invocation))
         .and(render::json::write_history(&mut out, Screen::default(), &shown, &invocation))
         .and(render::csv::write_history(&mut out, &shown));
@@ -171,14 +171,13 @@ fn judge_and_show(observed: &Observations) {
     };
     conditions.judge(&mut report, &Scope::default());
     let (mut out, view, invocation) = (Vec::new(), View::default(), Invocation::default());
-    let written: io::Result<()> =
-        [Screen::default(), Screen { width: Some(60), colour: false }].into_iter().try_for_each(|screen| {
-            render::table::write(&mut out, screen, &report, view, &invocation)?;
-            render::diagnosis::write(&mut out, screen, &report, &invocation)?;
-            render::verdict::write(&mut out, screen, &report, &invocation)?;
-            render::replicas::table(&mut out, screen, &render::replicas::Shown::new(&report, false))?;
-            render::json::write(&mut out, screen, &report, view, &invocation)
-        });
+    let written: io::Result<()> = [Screen::default(), Screen::of_width(60)].into_iter().try_for_each(|screen| {
+        render::table::write(&mut out, screen, &report, view, &invocation)?;
+        render::diagnosis::write(&mut out, screen, &report, &invocation)?;
+        render::verdict::write(&mut out, screen, &report, &invocation)?;
+        render::replicas::table(&mut out, screen, &render::replicas::Shown::new(&report, false))?;
+        render::json::write(&mut out, screen, &report, view, &invocation)
+    });
     assert!(written.and(render::csv::write(&mut out, &report, view)).is_ok());
     assert!(render::prometheus::write(&mut out, Some(&report), None, Default::default()).is_ok());
     assert!(is_printable(&out));

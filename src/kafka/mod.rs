@@ -104,6 +104,11 @@ impl Collector {
         }
     }
 
+    /// Gives no name if the topics cannot be listed.
+    pub fn topic_names(&mut self, scope: &Scope) -> Vec<Name> {
+        self.begin(|dispatcher, _| collect::topic_names(dispatcher, scope)).map_or(Vec::new(), |(names, _)| names)
+    }
+
     /// This and the other questions after a look take what is left of that look's deadline.
     pub fn topics(&mut self, names: &[Name]) -> BTreeMap<Name, Topic> {
         self.follow_up(|dispatcher, _| collect::topics(dispatcher, names))

@@ -9,7 +9,7 @@ use crate::analysis::incidents::Incident;
 use crate::analysis::{GroupReport, Report, Row};
 use crate::words::{self, printable};
 
-const SPARKLINES: usize = 5;
+const SPARKLINES: usize = 3;
 /// Of more groups, each gets a line first. Only those with a fault follow in full, and on a terminal only the worst.
 const FEW_GROUPS: usize = 5;
 pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -62,12 +62,11 @@ pub fn write_group(
 }
 
 fn verdict(group: &GroupReport) -> String {
-    let seen = group.window_seconds.map_or("in one look".to_owned(), |it| format!("over {}", words::duration(it)));
     let findings = match group.findings.len() {
         0 => "No finding".to_owned(),
         count => words::count(count, "finding"),
     };
-    format!("{}. {findings} {seen}. {}", group.totals.status.name(), table::lag_summary(&group.totals))
+    format!("{}. {findings}. {}", group.totals.status.name(), table::lag_summary(&group.totals))
 }
 
 fn headroom(Headroom { downtime, catch_up }: &Headroom) -> String {
@@ -103,17 +102,15 @@ fn write_finding(
     screen.paragraph(out, &label, Some(finding.severity.status()), &finding.summary)?;
     let is_about_lag = finding.code != Code::InputSilent;
     let rows = lag_lines(&Vec::from_iter(group.rows.iter().filter(|row| is_about_lag && finding.covers(row))));
-    let width = rows.iter().take(SPARKLINES).map(|(place, _)| printable(place).chars().count()).max().unwrap_or(0);
-    for (place, line) in rows.iter().take(SPARKLINES) {
+    let width = rows.iter().map(|(place, _)| printable(place).chars().count()).max().unwrap_or(0);
+    for (place, line) in &rows {
         let text = format!("  {:width$}  {line}", printable(place));
         match screen.width {
             Some(columns) if words::width_of(&text) > columns => writeln!(out, "  {}\n    {line}", printable(place))?,
             _ => writeln!(out, "{text}")?,
         }
     }
-    if rows.len() > SPARKLINES {
-        writeln!(out, "  and {} more", rows.len() - SPARKLINES)?;
-    }
+
     let mut evidence = finding.evidence.iter().filter(|line| told.is_none_or(|it| it.summary != **line));
     evidence.try_for_each(|line| screen.item(out, "  - ", line))?;
     if told.is_some_and(|it| it.cause == finding.cause) {
@@ -132,7 +129,7 @@ fn write_finding(
     Ok(())
 }
 
-/// Gives a name and a sparkline for each row, or one for their sum if all have the same shape.
+/// Gives a name and a sparkline for each row, or one for their sum if they are many or have the same shape.
 fn lag_lines(rows: &[&Row]) -> Vec<(String, String)> {
     let mut series: Vec<_> = rows.iter().filter_map(|row| Some((row.place(), row.motion()?.lags.clone()?))).collect();
     series.retain(|(_, lags)| !lags.is_empty());
@@ -141,10 +138,12 @@ fn lag_lines(rows: &[&Row]) -> Vec<(String, String)> {
     };
     if let [(_, first), others @ ..] = &series[..]
         && !others.is_empty()
-        && others.iter().all(|(_, other)| is_alike(first, other))
+        && (series.len() > SPARKLINES || others.iter().all(|(_, other)| is_alike(first, other)))
     {
-        let sum = |index: usize| series.iter().map(|(_, lags)| lags[index]).fold(0, i64::saturating_add);
-        series = vec![(format!("all {} together", series.len()), (0..first.len()).map(sum).collect())];
+        // All series end at the latest look.
+        let length = series.iter().map(|(_, lags)| lags.len()).min().unwrap_or(0);
+        let sum = |back: usize| series.iter().map(|(_, lags)| lags[lags.len() - back]).fold(0, i64::saturating_add);
+        series = vec![(format!("all {} together", series.len()), (1..=length).rev().map(sum).collect())];
     }
     let line = |lags: &[i64]| format!("{}  lag {} to {}", sparkline(lags), lags[0], lags[lags.len() - 1]);
     series.into_iter().map(|(name, lags)| (name, line(&lags))).collect()

@@ -45,6 +45,14 @@ impl Invocation {
         self.kept_options.push((option, path.to_string_lossy().into_owned()));
     }
 
+    /// The cluster as the user named it. A replay goes by the id in its recording, whatever else was typed.
+    pub fn cluster_name<'a>(&'a self, id: Option<&'a str>) -> &'a str {
+        match self.replay {
+            Some(_) => id.unwrap_or("unknown cluster"),
+            None => self.profile.as_deref().or(self.addresses.as_deref()).unwrap_or("demo"),
+        }
+    }
+
     /// The command line for an action on a group.
     pub fn command(&self, group: &str, action: &Action) -> String {
         let (command, mut arguments) = spell(action);

@@ -15,8 +15,17 @@ pub fn problems(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> i
     by_cause(problems).iter().try_for_each(|text| error(out, screen, text))
 }
 
+/// The log of a gate is read without its command line, so an error on partitions also names their groups.
+pub fn problems_of_gate(out: &mut impl Write, screen: Screen, problems: &[Problem]) -> io::Result<()> {
+    lines(problems, true).iter().try_for_each(|text| error(out, screen, text))
+}
+
 /// One line for each cause, however many rows it struck.
 pub fn by_cause(problems: &[Problem]) -> Vec<String> {
+    lines(problems, false)
+}
+
+fn lines(problems: &[Problem], names_groups: bool) -> Vec<String> {
     let mut lines = Vec::new();
     let mut sorted: Vec<_> = problems.iter().collect();
     sorted.sort_by_key(|problem| (problem.group.is_some(), &problem.fault.message));
@@ -30,9 +39,14 @@ pub fn by_cause(problems: &[Problem]) -> Vec<String> {
             })
             .collect();
         let message = &same[0].fault.message;
-        let text =
-            if struck.is_empty() { message.to_string() } else { format!("{}: {message}", words::some_of(struck)) };
-        lines.push(text);
+        let of_rows = same.iter().filter(|problem| names_groups && problem.topic.is_some());
+        let groups: BTreeSet<_> = of_rows.filter_map(|problem| problem.group.as_deref()).collect();
+        let groups = words::some_of(groups.into_iter().map(words::shell));
+        lines.push(match (words::some_of(struck), groups.is_empty()) {
+            (struck, _) if struck.is_empty() => message.to_string(),
+            (struck, true) => format!("{struck}: {message}"),
+            (struck, false) => format!("{groups} on {struck}: {message}"),
+        });
     }
     lines
 }

@@ -10,6 +10,7 @@ use crate::words::printable;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Screen {
     pub width: Option<usize>,
+    pub height: Option<usize>,
     pub colour: bool,
 }
 
@@ -19,10 +20,18 @@ impl Screen {
             return Self::default();
         }
 
+        let size = terminal_size::terminal_size_of(stream);
+        let (width, height) = size.map_or((80, 24), |(width, height)| (width.0.into(), height.0.into()));
         Self {
-            width: Some(terminal_size::terminal_size_of(stream).map_or(80, |(width, _)| width.0.into())),
+            width: Some(width),
+            height: Some(height),
             colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && !Self::is_dumb(),
         }
+    }
+
+    /// A screen without colour, and without a limit to its height.
+    pub fn of_width(width: usize) -> Self {
+        Self { width: Some(width), ..Self::default() }
     }
 
     pub fn is_dumb() -> bool {

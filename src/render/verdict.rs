@@ -16,8 +16,8 @@ pub fn write(out: &mut impl Write, screen: Screen, report: &Report, invocation: 
     violations.iter().for_each(|violation| by_group.entry(&violation.group).or_default().push(violation));
     let failed: Vec<_> = report.worst_first().into_iter().filter(|group| by_group.contains_key(&group.name)).collect();
     for group in &failed {
-        for (condition, line) in lines(group, &by_group[&group.name]) {
-            screen.paragraph(out, condition, Some(Status::Critical), &line)?;
+        for (label, line) in lines(group, &by_group[&group.name]) {
+            screen.paragraph(out, label, Some(Status::Critical), &line)?;
         }
     }
     for entry in report.missing_groups.iter().filter(|entry| by_group.contains_key(&entry.pattern)) {
@@ -73,7 +73,11 @@ fn extent(report: &Report) -> String {
     let (excused, others): (Vec<_>, Vec<_>) = report.groups.iter().partition(|it| report.excused.contains(&it.name));
     let (judged, hidden): (Vec<_>, Vec<_>) = others.into_iter().partition(|group| !group.rows.is_empty());
     let rows: usize = judged.iter().map(|group| group.rows.len()).sum();
-    let over = report.window_seconds.map_or(String::new(), |seconds| format!(" over {}", duration(seconds)));
+    let over = match report.window_seconds {
+        Some(seconds) if report.is_sampled => format!(", watched for {}", duration(seconds)),
+        Some(seconds) => format!(", with the last {} of commits", duration(seconds)),
+        None => String::new(),
+    };
     let mut text = format!("{} of {}{over}", count(rows, "partition"), count(judged.len(), "group"));
     for (groups, noun, reason) in [(hidden, "group", " with no partition to be seen"), (excused, "abandoned group", "")]
     {
@@ -97,7 +101,7 @@ fn why_not_drained(group: &GroupReport, report: &Report) -> String {
     }
 }
 
-/// Gives a line for each condition and cause, on which the worst partition stands for the others.
+/// Gives a label and a line for each condition and cause. The worst partition stands for the others.
 fn lines(group: &GroupReport, violations: &[&Violation]) -> Vec<(&'static str, String)> {
     let row = |violation: &Violation| {
         let (topic, number) = violation.partition.as_ref()?;
@@ -120,15 +124,19 @@ fn lines(group: &GroupReport, violations: &[&Violation]) -> Vec<(&'static str, S
             Some((topic, number)) => format!("{topic}/{number} of {} {}", group.name, worst.what_was_found()),
             None => format!("{} {}", group.name, worst.what_was_found()),
         };
+        let mut label = condition;
         if word == Some(Status::Critical.name()) {
-            let flags = row(worst).into_iter().flat_map(table::conditions);
-            line += &format!(" ({})", Vec::from_iter(cause.map(Code::name).into_iter().chain(flags)).join(", "));
+            label = cause.or(group.findings.first().map(|it| it.code)).map_or(Status::Critical.name(), Code::name);
+            let flags = Vec::from_iter(row(worst).into_iter().flat_map(table::conditions));
+            line.extend((!flags.is_empty()).then(|| format!(" ({})", flags.join(", "))));
+        } else if word == Some(Status::Abandoned.name()) {
+            label = Status::Abandoned.name();
         }
         let bound = if condition == "min-members" { "minimum" } else { "limit" };
         line.extend(limit.map(|limit| format!(", and the {bound} is {limit}")));
         line.extend(remark.map(|remark| format!(" ({remark})")));
         line.extend((all.len() > 1).then(|| format!(". The same goes for {}", count(all.len() - 1, "more partition"))));
-        Some((condition, line + "."))
+        Some((label, line + "."))
     });
     lines.collect()
 }

@@ -45,7 +45,7 @@ fn offsets(row: &Row) -> String {
 pub fn draw_whole(frame: &mut Frame, area: Rect, state: &State, scroll: u16) -> u16 {
     let (items, selected) = state.items();
     let Some(Item::Group(group) | Item::Partition(group, _)) = items.get(selected) else { return 0 };
-    let (screen, mut text) = (Screen { width: Some(area.width.into()), colour: false }, Vec::new());
+    let (screen, mut text) = (Screen::of_width(area.width.into()), Vec::new());
     // Writing to memory cannot fail.
     let _ = diagnosis::write_group(&mut text, screen, group, None, &state.options.invocation);
     let lines: Vec<_> =

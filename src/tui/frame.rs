@@ -12,7 +12,9 @@ use super::state::{Mode, State};
 use super::{details, help, list};
 use crate::analysis::Status;
 use crate::render::{self, Screen};
-use crate::words::{count, duration, printable};
+use crate::words::{count, duration, printable, shorten};
+
+const LONGEST_CLUSTER_NAME: usize = 24;
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
     let incidents = incidents(state, frame.area().width);
@@ -59,7 +61,7 @@ fn incidents(state: &State, width: u16) -> Vec<Line<'static>> {
     for incident in all.iter().take(SHOWN) {
         let mut text = Vec::new();
         // Writing to memory cannot fail.
-        let _ = render::incidents::in_brief(&mut text, Screen { width: Some(width.into()), colour: false }, [incident]);
+        let _ = render::incidents::in_brief(&mut text, Screen::of_width(width.into()), [incident]);
         let style = ink(incident.severity.status());
         lines.extend(String::from_utf8_lossy(&text).lines().take(2).map(|line| Line::styled(line.to_owned(), style)));
     }
@@ -69,8 +71,11 @@ fn incidents(state: &State, width: u16) -> Vec<Line<'static>> {
 
 /// What matters most comes first, since a narrow screen cuts the rest.
 fn status_line(state: &State) -> Line<'static> {
+    let id = state.shown.as_ref().and_then(|(report, _)| report.cluster_id.as_deref());
+    let name = state.options.invocation.cluster_name(id);
+    let title = format!("laglens  {}  ", shorten(&printable(name), LONGEST_CLUSTER_NAME)).bold();
     let Some((report, came)) = &state.shown else {
-        return Line::from(if state.is_outage { "laglens  no data yet" } else { "laglens  connecting" }).bold();
+        return Line::from(vec![title, if state.is_outage { "no data yet" } else { "connecting" }.into()]);
     };
     let old = duration(came.elapsed().as_secs() as f64);
     let freshness = match (state.is_paused, state.options.is_replay) {
@@ -87,7 +92,8 @@ fn status_line(state: &State) -> Line<'static> {
     parts.extend((!state.cursor.filter.is_empty()).then(|| format!("filter {}", printable(&state.cursor.filter))));
     parts.extend(state.sort.to_possible_value().map(|sort| format!("by {}", sort.get_name())));
     parts.extend(report.window_seconds.map(|seconds| format!("window {}", duration(seconds.round()))));
-    Line::from(vec!["laglens  ".bold(), freshness, format!("  {}", parts.join("  ")).into()])
+    parts.extend(id.filter(|id| *id != name).map(|id| format!("cluster {}", printable(id))));
+    Line::from(vec![title, freshness, format!("  {}", parts.join("  ")).into()])
 }
 
 pub fn ink(status: Status) -> Style {

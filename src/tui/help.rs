@@ -12,7 +12,7 @@ pub fn panel() -> Paragraph<'static> {
   Esc  ←  h       Clear the filter, or go back
   f               Read the group's findings in full
   s               Sort by status, lag, age or name
-  /               Filter by name, flag or owner
+  /               Filter by name, status, finding, flag, owner or host
   p  Space        Pause the screen
   ?               This help; any key closes it
   q  Ctrl-C       Quit

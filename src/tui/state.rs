@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Options;
 use crate::analysis::{Flag, GroupReport, Report, Row};
 use crate::render::{Sort, View, fold_abandoned};
-use crate::snapshot::{Name, Problem};
+use crate::snapshot::{Member, Name, Problem};
 
 const SPARKS: usize = 30;
 
@@ -128,6 +128,7 @@ impl State {
         let Some((report, _)) = &self.shown else { return (Vec::new(), 0) };
         let (view, filter) = (View { sort: self.sort, ..View::default() }, self.cursor.filter.to_lowercase());
         let matches = |text: &str| text.to_lowercase().contains(&filter);
+        let is_member = |it: &Member| matches(it.label()) || matches(&it.client_id) || matches(&it.host);
         let mut items: Vec<_> = match &self.opened {
             None => self.groups(report).0.into_iter().map(Item::Group).collect(),
             Some((name, _)) => {
@@ -139,7 +140,9 @@ impl State {
             _ if filter.is_empty() => true,
             Item::Group(group) => {
                 let causes = group.findings.iter().map(|finding| finding.code.name());
+                let mut members = group.membership.iter().flat_map(|it| &it.members);
                 matches(&group.name)
+                    || members.any(|it| is_member(it))
                     || group
                         .totals
                         .flags
@@ -152,7 +155,7 @@ impl State {
             Item::Partition(_, row) => {
                 matches(&row.place())
                     || row.flags.iter().map(Flag::name).any(matches)
-                    || row.owner.as_ref().is_some_and(|it| matches(it.label()))
+                    || row.owner.as_ref().is_some_and(|it| is_member(it))
             }
         });
         let selected = self.cursor.key.as_ref().and_then(|key| items.iter().position(|item| item.key() == *key));

@@ -38,6 +38,7 @@ fn a_moving_leader_is_asked_again() {
 
 /// Each NOT_LEADER_OR_FOLLOWER takes the topic from librdkafka's cache while further requests are being made.
 #[test]
+#[cfg(target_os = "linux")]
 fn leaders_that_move_on_a_busy_machine_cause_no_crash() {
     let mock = Mock::with(1, &[1; 600], &[0]);
     for _ in 0..8 {
@@ -49,6 +50,7 @@ fn leaders_that_move_on_a_busy_machine_cause_no_crash() {
 
 /// The first metadata comes just as librdkafka has let go of its lock to wait for it.
 #[test]
+#[cfg(target_os = "linux")]
 fn connecting_on_a_busy_machine_does_not_stall() {
     let mock = Mock::with(1, &[10], &[4]);
     for delay in 0..30 {

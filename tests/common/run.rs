@@ -56,7 +56,7 @@ impl Laglens {
         self
     }
 
-    /// Widens the races between laglens's threads and librdkafka's. Only Linux heeds it.
+    /// Widens the races between laglens's threads and librdkafka's. It works only on Linux.
     pub fn with_slow_locks(self) -> Self {
         static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
         self.env("LD_PRELOAD", LIBRARY.get_or_init(|| library("slow_unlock")))

@@ -137,7 +137,8 @@ fn log_ends_are_unknown_where_timestamps_are_not_of_the_time() {
         assert_eq!(document["groups"][0]["events"], json!([]));
     }
 
-    kafka.laglens("history long-idle").run().exits(0).says("rest on producers' timestamps");
+    kafka.laglens("history long-idle").run().exits(0).never_says("timestamps");
+    kafka.laglens("describe mirrored --since 5m").run().says("the timestamps on mirrored are off");
     let document = kafka.laglens("history stamped --json").run().exits(0).never_says("timestamps").json();
     assert!(points(&document, "lag").iter().map(Value::as_i64).is_sorted(), "{document:#}");
 }

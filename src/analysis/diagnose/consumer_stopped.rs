@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::evidence::{self, places};
 use super::restoring_state::reconsider;
 use super::suspect::suspects;
-use super::{Action, Case, Code, Finding, Severity, severity};
+use super::{Action, Case, Code, Finding, Severity, Step, severity};
 use crate::analysis::{Flag, Row, Rule};
 use crate::snapshot::GroupState;
 use crate::words::{self, count};
@@ -56,40 +56,54 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
         .seen([evidence::waited(rows)])
         .seen(evidence::last_commit(case, rows));
     let members = case.group.membership.as_ref().map(|membership| &membership.members[..]);
+    let connector = case.group.name.strip_prefix("connect-");
     let finding = match members {
-        Some([]) => finding
-            .seen(["Its members are gone: the group is empty.".to_owned()])
-            .because("The consumers were stopped, or they crash too soon after each start to be seen. Or they run without membership, as Flink's do, and have stopped committing.")
-            .say("Check whether the consumers run. Start them if they were stopped.")
-            .offer_a_limit(case, rows, "this is a job that runs now and then"),
+        Some([]) => {
+            let finding = finding
+                .seen(["Its members are gone: the group is empty.".to_owned()])
+                .because("The consumers were stopped, or crash soon after each start. Or they run without membership, as Flink's do, and no longer commit.");
+            match connector {
+                Some(_) => finding,
+                None => finding.say("Check whether the consumers run. Start them if they were stopped.").offer_a_limit(
+                    case,
+                    rows,
+                    "it is a job that seldom runs",
+                ),
+            }
+        }
         Some(members) => {
-            let who = words::some_of(members.iter().map(|member| format!("{} on {}", member.label(), member.host)));
+            let who = evidence::on_hosts(members.iter().map(|member| &**member));
             finding
                 .seen([format!("{} present but silent: {who}.", count(members.len(), "member"))])
-                .because("The consumers are alive, and commit nothing. They may wait on something that they share, such as a database, or be in one long poll. If that outlasts max.poll.interval.ms, 5m by default, they are expelled and start it over.")
-                .say("Take a thread dump of one. If it is only slow, lower max.poll.records or raise max.poll.interval.ms.")
+                .because(match rows {
+                    [only] if only.lag() == Some(1) => "A blocked consumer, a poison pill, a sink that buffers, or an application that commits the last offset instead of the next.",
+                    [_] => "Only one partition has records waiting, so a blocked consumer, a pause, a sink that buffers and a poison pill all look the same.",
+                    _ => "The consumers are alive, and commit nothing. They may wait on something that they share, such as a database, or be in one long poll.",
+                })
         }
         None => finding
             .seen(["Whether it has members is unknown.".to_owned()])
             .because("The consumers are down, or alive and blocked.")
             .say("Check whether the consumers run."),
     };
-    let connect = case.group.name.strip_prefix("connect-").map(|connector| {
+    let finding = connector.into_iter().fold(finding, |finding, name| {
         let step = "see whether a task has failed: GET /connectors/NAME/status shows its error. A failed task is not restarted by itself.";
-        format!("If this is Kafka Connect's sink {}, {step}", words::shell(connector))
+        finding.say(format!("If this is Kafka Connect's sink {}, {step}", words::shell(name)))
     });
-    let finding = connect.into_iter().fold(finding, Finding::say);
-    let finding = finding.show(case, &suspects(rows)).may_be_slow_commits(rows);
-    match rows {
-        [only] if members.is_none_or(|members| !members.is_empty()) => {
-            let finding = finding.because(match only.lag() {
-                Some(1) => "With one record waiting, a poison pill looks the same, and so do a sink that buffers it and an application that commits the last offset instead of the next.",
-                _ => "Only one partition has records waiting, so a pause, a sink that buffers them and a poison pill all look the same.",
-            });
-            if finding.severity == Severity::Critical { finding.offer_to_skip(case, rows) } else { finding }
+    let suspects = suspects(rows);
+    let finding = match (members, rows) {
+        (Some([]), _) => finding.keep_suspects(case, &suspects),
+        (_, [_]) if finding.severity == Severity::Critical => {
+            return finding.show(case, rows).offer_to_skip(case, rows);
         }
-        _ => finding,
-    }
+        (_, [_]) => finding.show(case, rows),
+        (None, _) => finding.mention(case, &suspects),
+        (Some(_), _) => finding
+            .say("Take a thread dump of one. If it is only slow, lower max.poll.records or raise max.poll.interval.ms.")
+            .mention(case, &suspects),
+    };
+    let offers_a_limit = finding.next_steps.iter().any(|step| matches!(step, Step::Declare(_)));
+    if offers_a_limit { finding.seen(evidence::interval(rows)) } else { finding.may_be_slow_commits(rows) }
 }
 
 fn of_unowned(case: &Case, rows: &[&Row]) -> Option<Finding> {

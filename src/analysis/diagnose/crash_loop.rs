@@ -22,15 +22,12 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         places(&rows)
     );
     let has_expired = rows.iter().filter_map(|row| row.facts()).any(|facts| facts.last_owner_expired);
-    let expired = "The last one never left. Its session ended, so its heartbeats stopped soon after it joined, as when a process is killed.";
+    let expired = "The last one never left. Its session ended, as when a process is killed.";
     let finding = Finding::new(Code::CrashLoop, severity(&rows), &rows, summary)
         .seen(evidence::turnover(case, seconds))
         .seen(has_expired.then(|| expired.to_owned()))
-        .seen([evidence::waited(&rows)])
-        .because("Each new consumer probably fails on the same record, and its other partitions starve. A dependency that is down, or too little memory, looks the same.")
-        .say("Find the error that ends the consumers: the log of one that has died has it.")
-        .show(case, &suspects)
-        .say("If a record is at fault, the cure that loses nothing is a consumer that handles it, or sends it to a retry topic.");
+        .because("Each new consumer probably fails on the same record, which it should handle or send to a retry topic. Or it lacks a dependency, or memory.")
+        .show(case, &suspects);
     // A crash loses the whole poll, so the bad record may be on any partition whose records are about as old.
     let is_alike =
         |row: &Row| row.committed().is_some() && row.has_backlog() && !row.is_younger_than(seconds - IN_DOUBT);

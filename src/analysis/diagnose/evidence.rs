@@ -1,6 +1,6 @@
 //! Sentences and steps that several findings share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Action, Case, Finding, Severity, Step, longer_window};
@@ -12,13 +12,20 @@ use crate::words::{self, count, duration};
 
 /// How many partitions get a line of their own.
 pub const SHOWN: usize = 3;
+/// How many characters a list of partitions may spend on repeating its topic.
+const REPEATED_NAMES: usize = 36;
 
-/// Names the rows, as `a/0, a/1, a/2 and 4 more`.
+/// Names the rows, as `a/0, a/1, a/2 and 4 more`. A long topic is named once, as `3 partitions of TOPIC`.
 pub fn places(rows: &[&Row]) -> String {
     let mut rows = rows.to_vec();
     let shown = rows.len().min(SHOWN);
     rows[..shown].sort_by_key(|row| row.partition_id());
-    words::some_of(rows.iter().map(|row| std::fmt::from_fn(move |out| write!(out, "{}", row.place()))))
+    let topic = rows.first().map(|row| &row.topic).filter(|topic| rows.iter().all(|row| row.topic == **topic));
+    match topic.filter(|topic| shown > 1 && shown * topic.len() > REPEATED_NAMES) {
+        Some(topic) if rows.len() > SHOWN => format!("{} partitions of {topic}", rows.len()),
+        Some(topic) => format!("partitions {} of {topic}", words::some_of(rows.iter().map(|row| row.partition))),
+        None => words::some_of(rows.iter().map(|row| std::fmt::from_fn(move |out| write!(out, "{}", row.place())))),
+    }
 }
 
 /// A line for each of the first rows.
@@ -30,8 +37,30 @@ pub fn backlog(rows: &[&Row]) -> i64 {
     rows.iter().filter_map(|row| row.backlog()).fold(0, i64::saturating_add)
 }
 
+/// In a classic group the consumer id starts with the client id, which then need not be said twice.
 pub fn member(member: &Member) -> String {
-    format!("{} on {} (consumer id {})", member.label(), member.host, member.consumer_id)
+    match member.consumer_id.starts_with(member.label()) {
+        true => format!("{} on {}", member.consumer_id, member.host),
+        false => format!("{} on {} (consumer id {})", member.label(), member.host, member.consumer_id),
+    }
+}
+
+/// Names the owners of the rows, each once.
+pub fn owners(rows: &[&Row]) -> String {
+    let owners: BTreeMap<_, _> =
+        rows.iter().filter_map(|row| row.owner.as_deref()).map(|it| (&it.consumer_id, it)).collect();
+    match Vec::from_iter(owners.into_values())[..] {
+        [] => "The owner is unknown.".to_owned(),
+        [only] if only.consumer_id.starts_with(only.label()) => {
+            format!("Owned on {} by {}.", only.host, only.consumer_id)
+        }
+        [only] => format!("Owned by {}.", member(only)),
+        ref several => format!("Owned by {}.", on_hosts(several.iter().copied())),
+    }
+}
+
+pub fn on_hosts<'a>(members: impl Iterator<Item = &'a Member>) -> String {
+    words::some_of(members.map(|member| format!("{} on {}", member.label(), member.host)))
 }
 
 pub fn waited(rows: &[&Row]) -> String {
@@ -47,7 +76,7 @@ pub fn stuck_for(rows: &[&Row]) -> f64 {
     rows.iter().filter_map(|row| Some(row.facts()?.wait)).fold(0.0, f64::max)
 }
 
-/// The same in words, which say so if it is only a lower bound.
+/// The longest wait in words, with "at least" if its start was not seen.
 pub fn length_of_wait(rows: &[&Row]) -> String {
     let longest = rows.iter().filter_map(|row| row.facts()).max_by(|a, b| a.wait.total_cmp(&b.wait));
     longest.map_or(duration(0.0), Facts::length_of_wait)
@@ -56,16 +85,14 @@ pub fn length_of_wait(rows: &[&Row]) -> String {
 /// Says what the offsets topic adds on these rows. Others of the group may have been committed since.
 pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
-    let (ago, unchanged) = (duration(last.seconds), duration(last.unchanged_seconds));
+    let ago = duration(last.seconds);
     let Some(at) = last.at.map(time::timestamp) else {
         return Some(format!("No commit has come there for over {ago}. A longer --since finds the last one."));
     };
     let unread = case.activity()?.past.tried_at().map_or(0.0, |read_at| case.observed.now() - read_at);
     Some(match last.unchanged_seconds - last.seconds > SAME_COMMIT {
         true if last.seconds - unread < IN_DOUBT => {
-            format!(
-                "The same offset has been committed again and again for {unchanged}, last {ago} ago, so a consumer still polls."
-            )
+            format!("The same offset was committed again {ago} ago, so a consumer still polls.")
         }
         true => format!("The last commit there came at {at:.0}, {ago} ago, and only repeated the offset."),
         false => format!("The last commit there came at {at:.0}, {ago} ago."),
@@ -77,7 +104,7 @@ pub fn interval(rows: &[&Row]) -> Option<String> {
     Some(format!("Before that, records waited up to about {} for a commit.", duration(seconds)))
 }
 
-/// Says who joined and left in the last so many seconds.
+/// Says who joined and left in the last `seconds`.
 pub fn turnover(case: &Case, seconds: f64) -> Option<String> {
     let members = &case.activity()?.members;
     let earlier = members.up_to(case.observed.now() - seconds).len().max(1);
@@ -88,7 +115,7 @@ pub fn turnover(case: &Case, seconds: f64) -> Option<String> {
     let left: usize = changes.iter().map(|change| change.left.len()).sum();
     let rebalances = count(changes.iter().filter(|change| change.is_rebalance).count(), "time");
     let who: BTreeSet<_> = joined.iter().map(|member| member.label()).collect();
-    let who = if who.is_empty() { String::new() } else { format!(" ({})", words::some_of(who)) };
+    let who = if who.len() == 1 { format!(" ({})", words::some_of(who)) } else { String::new() };
     (!changes.is_empty())
         .then(|| format!("Meanwhile the members changed {rebalances}: {} joined{who}, and {left} left.", joined.len()))
 }
@@ -118,6 +145,15 @@ pub fn retention_of(case: &Case, row: &Row) -> String {
     }
 }
 
+/// Whether the commit moved on for a good while before this wait, with no pause like it. Such a wait is not on purpose.
+fn was_steady(case: &Case, row: &Row) -> bool {
+    let commits = case.activity().and_then(|it| it.topics.get(&row.topic)?.partitions.get(row.partition as usize));
+    let times = Vec::from_iter(commits.into_iter().flat_map(|it| &it.moves).filter(|it| it.is_exact()).map(|it| it.at));
+    let [first, _, _, .., last] = times[..] else { return false };
+    let pauses = times.windows(2).map(|pair| pair[1] - pair[0]);
+    last - first >= 3.0 * IN_DOUBT && pauses.fold(0.0, f64::max) <= IN_DOUBT
+}
+
 impl Finding {
     /// Owns up to the doubt in a silence that the member's habit has not confirmed.
     pub(super) fn may_be_slow_commits(self, rows: &[&Row]) -> Self {
@@ -129,15 +165,13 @@ impl Finding {
             (None, _) if !rows.iter().filter_map(|row| row.facts()).any(|facts| facts.knows_past) => {
                 self.because("A consumer that commits seldom looks the same, and its past could not be read.")
             }
-            (None, _) => self.because(
-                "A job that seldom runs looks the same, but no long gaps were seen between its earlier commits.",
-            ),
+            (None, _) => self.because("A job that seldom runs looks the same, but it was not seen to pause before."),
         }
     }
 
-    /// Only the group's owner can say that a wait is meant. `when` describes that case.
+    /// Suggests a `max-age`, since only the group's owner can say that a wait is meant. `when` describes that case.
     pub(super) fn offer_a_limit(mut self, case: &Case, rows: &[&Row], when: &str) -> Self {
-        if case.group.criteria.has_max_age {
+        if case.group.criteria.has_max_age || rows.iter().all(|row| was_steady(case, row)) {
             return self;
         }
         let waits = rows.iter().flat_map(|row| [row.age_at_least(), row.facts().and_then(|facts| facts.interval)]);
@@ -151,7 +185,7 @@ impl Finding {
         if limit.as_secs_f64() <= age {
             return self;
         }
-        self = self.say(format!("If {when}, add its longest harmless wait to the --limits file:"));
+        self = self.say(format!("If {when}, add this to the --limits file:"));
         self.next_steps.push(Step::Declare(limit));
         self
     }

@@ -1,6 +1,6 @@
 //! A member has had a partition with records for long, and has never committed there.
 
-use super::evidence::{self, each, places};
+use super::evidence::{self, places};
 use super::{Case, Code, Finding, Severity};
 use crate::analysis::Flag;
 use crate::words::count;
@@ -21,10 +21,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         ),
     };
     let finding = Finding::new(Code::NeverCommits, Severity::Warning, &rows, summary)
-        .seen(each(&rows, |row| {
-            let (held, seconds) = (count(row.backlog()?, "offset"), evidence::length_of_wait(&[row]));
-            Some(format!("it holds {held}, and has had records for {seconds}. Owned by {}.", evidence::member(row.owner.as_ref()?)))
-        }))
+        .seen([format!("Records have waited for {}, and the log holds {}.", evidence::length_of_wait(&rows), count(evidence::backlog(&rows), "offset"))])
+        .seen([evidence::owners(&rows)])
         .because(cause)
         .because("Without a commit, a restart falls back on auto.offset.reset, and skips or repeats records.")
         .say("Have it commit, if only so that its lag can be seen. Until then, its own metric records-lag-max shows whether it keeps up.");

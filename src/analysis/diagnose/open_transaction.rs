@@ -1,6 +1,8 @@
 //! The last stable offset holds readers back, and does not move.
 
-use super::evidence::{each, places};
+use std::collections::BTreeSet;
+
+use super::evidence::{SHOWN, each, places};
 use super::{Action, Case, Code, Finding, Severity, severity};
 use crate::analysis::thresholds::SLOW_COMMIT_INTERVAL;
 use crate::analysis::{Flag, Row, Status};
@@ -25,8 +27,12 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let severity = if rows.iter().all(|row| row.status == Status::Ok) { Severity::Info } else { severity(&rows) };
     let hanging = rows.iter().find(|row| holder(case, row).is_some_and(|it| it.state == TransactionState::Hanging));
     let severity = if hanging.is_some() { severity.max(Severity::Warning) } else { severity };
+    let mut producers = BTreeSet::new();
+    let holders = hanging.into_iter().chain(&rows).filter_map(|row| Some((row, holder(case, row)?)));
+    let holders = holders.filter(|(_, it)| producers.insert(it.producer_id)).take(SHOWN);
+    let holders = holders.map(|(row, it)| format!("{}: {}", row.place(), told(case, it)));
     let finding = Finding::new(Code::OpenTransaction, severity, &rows, summary)
-        .seen(each(&rows, |row| {
+        .seen(each(&[worst], |row| {
             let log = row.log()?;
             Some(format!(
                 "open from offset {} {}, with {} behind it.",
@@ -35,7 +41,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
                 count(log.high_watermark - log.stable, "offset")
             ))
         }))
-        .seen(each(&rows, |row| holder(case, row).map(|it| told(case, it))));
+        .seen(holders);
     vec![advise(finding, hanging.unwrap_or(worst), holder(case, hanging.unwrap_or(worst)))]
 }
 
@@ -83,9 +89,8 @@ fn advise(finding: Finding, row: &Row, holder: Option<&OpenTransaction>) -> Find
             .because("A producer has neither committed nor aborted; the group is not at fault. It ends at transaction.timeout.ms, unless it hangs.")
             .say(format!("Find the producer with Kafka's own tool: {}", tool("describe-producers"))),
         Some((TransactionState::Ongoing { .. }, _)) => finding
-            .because("That producer has neither committed nor aborted; the group is not at fault. It is slow, blocked or dead.")
-            .say("Check the application that uses this transactional id. If it is dead, restart it with the same id, which ends the transaction at once.")
-            .say("A restart and the time-out both abort it, so its records are lost unless the application sends them again."),
+            .because("That producer is slow, blocked or dead. The group is not at fault.")
+            .say("Check the application with this transactional id. Restarting it aborts the transaction, as the time-out does. Its records are then lost unless the application sends them again."),
         Some((TransactionState::Ending, _)) => finding
             .because("The producer is done, and the group is not at fault. The marker cannot be written while the partition has too few replicas in sync.")
             .say("If it lasts, check the partition's replicas:")

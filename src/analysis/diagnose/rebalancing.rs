@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         .seen([evidence::waited(&rows)])
         .because("A member takes longer over a poll than max.poll.interval.ms, is expelled, and gets the same records again. Or one was killed: the group then waits out its session.timeout.ms, 45s by default, and goes on by itself.")
         .say("Find out from the consumers' logs why they leave. If a poll takes too long, lower max.poll.records or raise max.poll.interval.ms.");
-    vec![finding.show(case, &suspects(&rows))]
+    vec![finding.mention(case, &suspects(&rows))]
 }
 
 fn while_commits_move(case: &Case) -> Option<Finding> {

@@ -24,22 +24,22 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
     let (first, rows) = (stuck[0].0, stuck.iter().flat_map(|(_, rows)| rows).copied().collect::<Vec<_>>());
     let summary = match stuck.len() {
         1 => format!(
-            "The member {} commits on none of its {}, while the rest of the group goes on.",
+            "The member {} has committed on none of its {} for {}, while the rest of the group goes on.",
             first.label(),
-            count(first.partitions.len(), "partition")
+            count(first.partitions.len(), "partition"),
+            evidence::length_of_wait(&rows)
         ),
         many => format!("{many} of the group's {} members commit nothing.", case.group.member_count().unwrap_or(many)),
     };
     let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(member)));
     let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
         .seen([format!("Stuck: {who}.")])
-        .seen([format!("{} stood still for {}: {}", places(&rows), evidence::length_of_wait(&rows), evidence::waited(&rows))])
+        .seen([format!("On {}: {}", places(&rows), evidence::waited(&rows))])
         .seen(evidence::last_commit(case, &rows))
-        .because("Heartbeats still come, but no progress: a call that never returns, a deadlock, one bad record that blocks the only thread, or a poll so slow that it may outlast max.poll.interval.ms.")
-        .say(format!("Take two thread dumps of {} on {}, a few seconds apart.", first.label(), first.host));
-    let finding = match finding.severity {
-        Severity::Critical => finding.say("If both show it in the same call, restart it."),
-        _ => finding,
-    };
-    reconsider(case, finding.show(case, &suspects(&rows)).may_be_slow_commits(&rows), &rows)
+        .because("Heartbeats still come. A call never returns, a bad record blocks the thread, or a poll is so slow that it may outlast max.poll.interval.ms.")
+        .say(match severity(&rows) {
+            Severity::Critical => "Take two thread dumps. If both show the same call, restart it.",
+            _ => "Take two thread dumps, a few seconds apart.",
+        });
+    reconsider(case, finding.mention(case, &suspects(&rows)).may_be_slow_commits(&rows), &rows)
 }

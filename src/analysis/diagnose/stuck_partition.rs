@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::evidence::{self, each, places};
+use super::evidence::{self, places};
 use super::restoring_state::reconsider;
 use super::suspect::suspects;
 use super::{Action, Case, Code, Finding, Severity, severity};
@@ -25,18 +25,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 
 fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
     Finding::new(Code::StuckPartition, severity(rows), rows, summary)
-        .seen(each(rows, |row| {
-            let owner = row
-                .owner
-                .as_deref()
-                .map_or("Its owner is unknown".to_owned(), |it| format!("Owned by {}", evidence::member(it)));
-            Some(format!(
-                "the commit has been {} for {}, with {} left to read. {owner}.",
-                row.committed()?,
-                evidence::length_of_wait(&[row]),
-                row.backlog()?
-            ))
-        }))
+        .seen([evidence::owners(rows)])
         .seen(evidence::last_commit(case, rows))
 }
 
@@ -45,28 +34,30 @@ fn passed_over(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The commit on {places} has not moved for {seconds}, while other partitions have moved.");
     let suspects = suspects(rows);
     let mut finding = start(case, rows, summary).because(
-        "The consumer may have paused the partition, be buffering its records for a file, or wait for the delay of a retry topic. Or it fails on one record again and again: a poison pill.",
+        "The consumer fails on one record again and again (a poison pill). Or it has paused the partition, buffers it, or awaits a retry delay.",
     );
     if rows.iter().any(|row| row.is_for(Code::StuckMember)) {
-        finding = finding.because(
-            "Its owner commits on no other partition, so a hung consumer looks the same; a thread dump tells.",
-        );
+        finding = finding.because("A hung consumer looks the same; a thread dump tells.");
     }
-    let finding = finding
-        .may_be_a_quota(case)
-        .say("Ask first whether the application holds this partition back on purpose.")
-        .show(case, &suspects);
+    let finding = finding.may_be_a_quota(case).show(case, &suspects);
     let finding = if finding.severity == Severity::Critical { finding.offer_to_skip(case, &suspects) } else { finding };
-    finding.offer_a_limit(case, rows, "it is held back on purpose")
+    // A retry delay holds back a whole topic, and not one of its partitions.
+    let is_passed_by = |row: &Row| {
+        case.group.rows.iter().any(|other| other.topic == row.topic && !finding.covers(other) && other.moves() > 0)
+    };
+    if rows.iter().all(|row| is_passed_by(row)) {
+        finding
+    } else {
+        finding.offer_a_limit(case, rows, "it waits on purpose")
+    }
 }
 
 fn far_behind(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("The consumer works through a backlog, but {} seems to get no turn.", places(rows));
     let finding = start(case, rows, summary)
         .seen(["The consumer's other partitions have had a whole round of turns meanwhile.".to_owned()])
-        .because("The consumer may have paused the partition, or keep failing on its next record. With a far larger max.partition.fetch.bytes, it may only be waiting for a long turn.")
+        .because("The consumer has paused the partition, or keeps failing on a record. Or its turns are long, as with a large max.partition.fetch.bytes.")
         .may_be_a_quota(case)
-        .say("Ask first whether the application holds this partition back on purpose.")
         .show(case, &suspects(rows));
     finding.say("To see whether its turn comes:").run(Action::DiagnoseFor(Duration::from_mins(10)))
 }
@@ -84,8 +75,8 @@ fn may_be_buffered(case: &Case, rows: &[&Row]) -> Finding {
     let summary = format!("Old records wait on {}, perhaps in a sink's buffer.", places(rows));
     start(case, rows, summary)
     .seen(["Fewer records wait there than the consumer has lately committed at once.".to_owned()])
-        .because("A buffering sink commits a partition only when a file is full, so the last records of a quiet one wait until more come. Then nothing is lost. But a pause or a poison pill looks the same.")
+        .because("A sink that commits only full files leaves a quiet partition waiting. A pause or a poison pill looks the same.")
         .say(FLUSH_BY_TIME)
-        .show(case, &suspects(rows))
+        .keep_suspects(case, &suspects(rows))
         .offer_a_limit(case, rows, "they may wait")
 }

@@ -7,7 +7,7 @@ use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{Flag, Kept, Row};
 use crate::words::{self, count, duration};
 
-/// Records this close in time can come in one poll, in any order.
+/// Records that are this close in time can come in one poll, in any order.
 const SAME_POLL_SECONDS: f64 = 1.0;
 
 pub const UNREAD: &str = "No read has confirmed a record at the commit: what is left may be only transaction markers.";
@@ -34,35 +34,55 @@ pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
 }
 
 impl Finding {
-    /// Shows the suspects, and sends the reader to the log that can convict one.
-    pub(super) fn show(self, case: &Case, suspects: &[&Row]) -> Self {
+    /// Keeps the suspects for JSON and `--save-record`, and lists them only for `--show-record`.
+    pub(super) fn keep_suspects(self, case: &Case, suspects: &[&Row]) -> Self {
         if case.criteria.kept == Kept::Totals {
             return self;
         }
-        let read: Vec<_> = suspects.iter().filter_map(|row| Some((row, row.record()?.offset))).take(SHOWN).collect();
-        if read.is_empty() {
-            return self.seen([UNREAD.to_owned()]).say("Read the consumer's log.");
-        }
-        let tie = (suspects.len() > 1).then(|| {
-            format!(
-                "The oldest unread records of {} are too close in time to single one out.",
-                count(suspects.len(), "partition")
-            )
+        let read: Vec<_> = suspects.iter().filter_map(|row| Some((*row, row.record()?))).take(SHOWN).collect();
+        let suspects = read.iter().map(|(row, record)| Suspect {
+            partition: row.partition_id(),
+            record: (*record).clone(),
+            saved_in: None,
         });
-        let places = words::some_of(read.iter().map(|(row, offset)| format!("{} at offset {offset}", row.place())));
-        let mut finding = self.seen(read.iter().flat_map(|(row, _)| record(case, row))).seen(tie);
-        let suspect =
-            |row: &Row| Some(Suspect { partition: row.partition_id(), record: row.record()?.clone(), saved_in: None });
-        finding.suspects = read.iter().filter_map(|(row, _)| suspect(row)).collect();
-        let finding = finding.say(format!("Search the consumer's log for errors on {places}, or a little later: a commit can trail the record that fails."));
-        if case.criteria.show_values {
-            finding
-        } else {
-            finding.say("See what the record holds, or keep it whole with --save-record DIR:").run(Action::ShowRecord)
+        Self { suspects: suspects.collect(), ..self }
+            .seen(read.is_empty().then(|| UNREAD.to_owned()))
+            .seen(read.iter().filter(|_| case.criteria.show_values).flat_map(|(row, _)| record(case, row)))
+    }
+
+    /// Shows a single suspect, or names several, and sends the reader to the log that can convict one.
+    pub(super) fn show(self, case: &Case, suspects: &[&Row]) -> Self {
+        let finding = self.keep_suspects(case, suspects);
+        let (finding, search) = match (suspects, &finding.suspects[..]) {
+            (_, []) => return finding.say("Read the consumer's log."),
+            ([row], [only]) => {
+                let search = format!("Search the consumer's log for errors from offset {} on.", only.record.offset);
+                (if case.criteria.show_values { finding } else { finding.seen(record(case, row)) }, search)
+            }
+            (_, several) => {
+                let place = |Suspect { partition: (topic, number), record, .. }: &Suspect| {
+                    format!("{topic}/{number} at {}", record.offset)
+                };
+                let tie = format!("No one record stands out: {}.", words::some_of(several.iter().map(place)));
+                (finding.seen([tie]), "Search the consumer's log for errors from those offsets on.".to_owned())
+            }
+        };
+        match case.criteria.show_values {
+            true => finding.say(format!("{search} --save-record DIR keeps a record whole.")),
+            false => finding.say(search).run(Action::ShowRecord),
         }
     }
 
-    /// Only where the evidence singles one record out.
+    /// For a consumer that has stopped on several partitions. One record may block it, but most such stops have other
+    /// causes, so the record is only named.
+    pub(super) fn mention(self, case: &Case, suspects: &[&Row]) -> Self {
+        let finding = self.keep_suspects(case, suspects);
+        let ([row], [only]) = (suspects, &finding.suspects[..]) else { return finding };
+        let step = format!("If it fails on a record, look at {} from offset {} on.", row.place(), only.record.offset);
+        finding.say(step)
+    }
+
+    /// Offers a skip only where the evidence singles one record out.
     pub(super) fn offer_to_skip(self, case: &Case, suspects: &[&Row]) -> Self {
         // A partition may only starve behind a bad record of the same poll on another, whose commit creeps up to it.
         let oldest = suspects.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
@@ -73,20 +93,17 @@ impl Finding {
         let may_only_starve = case.found.iter().any(|finding| finding.code == Code::CrashLoop)
             || case.group.rows.iter().any(|row| !self.covers(row) && is_as_old(row));
         let ([row], false) = (suspects, may_only_starve) else {
-            return self.say("Skip nothing until the log has named the record. The command reset-offsets can then plan to skip just that one.");
+            return self.say("Skip nothing until the log has named the record.");
         };
 
         // Below the log start, the record that was read is not the one at the commit.
-        let (Some(record), Some(commit), false) = (row.record(), row.committed(), row.flags.contains(Flag::Expired))
-        else {
+        let (Some(_), Some(commit), false) = (row.record(), row.committed(), row.flags.contains(Flag::Expired)) else {
             return self;
         };
-        let which = match row.may_hide_aborted_records() {
-            true => format!("the next record on {}, aborted or not,", row.place()),
-            false => format!("offset {} of {}", record.offset, row.place()),
-        };
-        self.say("The culprit may be a later record of the same poll. A skip would then lose a sound record, and cure nothing.")
-            .plan(&format!("Only if the log names {which} as failing, and you can afford to lose it"), &[row], Reset::SkipRecord(commit))
+        let which = if row.may_hide_aborted_records() { "the next one, aborted or not," } else { "this one" };
+        let purpose =
+            format!("A later record may be at fault. Only if the log names {which} and you can afford to lose it");
+        self.plan(&purpose, &[row], Reset::SkipRecord(commit))
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let summary = format!("Lag grows on {} while commits move.", places(&rows));
     let finding = Finding::new(Code::UnderCapacity, severity(&rows), &rows, summary)
         .seen([evidence::waited(&rows)])
-        .because("Records are written faster than the consumers handle them. If traffic only peaks for now, the lag will drain by itself.")
+        .because("Records are written faster than the consumers handle them.")
         .may_be_a_quota(case);
     let sum = |of: fn(&MemberPace) -> Option<f64>| behind.iter().map(|(pace, _)| of(pace)).sum::<Option<f64>>();
     let rates = sum(|pace| pace.produce_rate).zip(sum(|pace| pace.consume_rate));

@@ -145,7 +145,13 @@ impl Conditions {
                     }
                     Answer::Unknown(why) | Answer::TooEarly(why) | Answer::AwaitsCommit(why) => {
                         let (topic, partition) = partition.unzip();
-                        let fault = Fault::new(FaultKind::Unmeasured, format!("--{condition} cannot be judged: {why}"));
+                        let message = match self.fail_on[..] {
+                            [FailOn::Critical] if condition == "fail-on" => {
+                                format!("its health cannot be judged: {why}")
+                            }
+                            _ => format!("--{condition} cannot be judged: {why}"),
+                        };
+                        let fault = Fault::new(FaultKind::Unmeasured, message);
                         all.unknown.push(Problem { fault, group: Some(group), topic, partition });
                     }
                     Answer::Unmeasured => {}

@@ -21,7 +21,7 @@ fn at(run: &Application, second: i64) -> usize {
 
 fn on_a_screen(report: &Report) -> String {
     let mut text = Vec::new();
-    diagnosis::write(&mut text, Screen { width: Some(80), colour: false }, report, &Invocation::default()).unwrap();
+    diagnosis::write(&mut text, Screen::of_width(80), report, &Invocation::default()).unwrap();
     String::from_utf8(text).unwrap()
 }
 

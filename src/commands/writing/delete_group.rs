@@ -1,9 +1,10 @@
 use anyhow::Result;
 
 use super::options::Writing;
+use super::plan_and_apply;
 use super::request::{LeavesOut, WriteRequest};
 use crate::analysis::reset::{Operation, Partitions};
-use crate::commands::Exit;
+use crate::commands::exit::Exit;
 use crate::commands::selection::{Groups, require_groups};
 use crate::commands::spelling::Spelling;
 
@@ -37,5 +38,5 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
         ..WriteRequest::to_delete(Operation::DeleteGroups, Partitions::new(), scope)
     };
     let output = &args.writing.output;
-    super::run(request, &args.writing, output.table_or_json("delete-group")?, output.spelling(spelling))
+    plan_and_apply::run(request, &args.writing, output.table_or_json("delete-group")?, output.spelling(spelling))
 }

@@ -1,9 +1,10 @@
 use anyhow::{Result, ensure};
 
 use super::options::{Topics, Writing};
+use super::plan_and_apply;
 use super::request::WriteRequest;
 use crate::analysis::reset::Operation;
-use crate::commands::Exit;
+use crate::commands::exit::Exit;
 use crate::commands::selection::{Groups, require_groups};
 use crate::commands::spelling::Spelling;
 
@@ -30,5 +31,5 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     require_groups(&scope)?;
     ensure!(scope.chooses_topics(), "no topic was named. Give --topic T or --topic-regex; delete-group deletes all.");
     let (request, output) = (WriteRequest::to_delete(Operation::DeleteOffsets, topics, scope), &args.writing.output);
-    super::run(request, &args.writing, output.table_or_json("delete-offsets")?, output.spelling(spelling))
+    plan_and_apply::run(request, &args.writing, output.table_or_json("delete-offsets")?, output.spelling(spelling))
 }

@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use crate::analysis::reset::Partitions;
 use crate::commands::connection::Connection;
+use crate::commands::names::name;
 use crate::commands::options::Output;
-use crate::commands::selection::{TopicFilters, name, refuse_match_of_all};
+use crate::commands::selection::{TopicFilters, refuse_match_of_all};
 use crate::config::Scope;
 use crate::snapshot::Name;
 

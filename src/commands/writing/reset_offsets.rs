@@ -8,13 +8,15 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 
 use super::options::{Topics, Writing};
+use super::plan_and_apply;
 use super::request::{Change, LeavesOut, WriteRequest};
 use crate::analysis::Flag;
 use crate::analysis::reset::{Offsets, Request, Target};
-use crate::commands::Exit;
+use crate::commands::exit::Exit;
+use crate::commands::names::name;
 use crate::commands::options::Format;
 use crate::commands::output;
-use crate::commands::selection::{Groups, name, require_groups};
+use crate::commands::selection::{Groups, require_groups};
 use crate::commands::spelling::Spelling;
 use crate::config::time::{self, Moment};
 use crate::config::{Scope, duration};
@@ -124,7 +126,7 @@ pub fn run(args: Args, spelling: Spelling) -> Result<Exit> {
     if shown == Spelling::Kafka && !args.writing.execute && !args.writing.dry_run {
         output::progress(kafka_tool::NO_ACTION);
     }
-    super::run(request, &args.writing, format, shown)
+    plan_and_apply::run(request, &args.writing, format, shown)
 }
 
 impl Args {

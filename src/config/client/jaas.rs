@@ -6,7 +6,7 @@ use std::str::Chars;
 use anyhow::Result;
 
 use super::keys::is_among;
-use crate::config::Property;
+use crate::config::property::Property;
 use crate::words::excerpt;
 
 /// The key under which the login module's name is kept.

@@ -6,7 +6,7 @@ use openssl::sha::sha1;
 use openssl::x509::X509;
 
 use super::cursor::Cursor;
-use super::stores::{Refusal, Store};
+use super::store::{Refusal, Store};
 
 pub const MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
 const PRIVATE_KEY: usize = 1;

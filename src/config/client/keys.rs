@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 
-use crate::config::Property;
+use crate::config::property::Property;
 use crate::words::excerpt;
 
 /// Given to librdkafka as they are.

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::{Pool, jaas};
-use crate::config::variable;
+use super::jaas;
+use super::pool::Pool;
+use crate::config::inputs::variable;
 
 #[derive(Clone)]
 pub struct MskIam {

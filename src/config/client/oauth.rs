@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{MskIam, Pool, Sasl, Trust, jaas, stores};
+use super::msk::MskIam;
+use super::pool::Pool;
+use super::tls::Trust;
+use super::{jaas, stores};
 
 #[derive(Clone)]
 pub enum TokenSource {
@@ -28,13 +31,15 @@ pub struct Oidc {
     pub trust: Trust,
 }
 
-pub fn settings(pool: &Pool, command: Option<String>) -> Result<Sasl> {
-    let mut extensions = Vec::new();
-    if let Some(setting) = pool.get("sasl.oauthbearer.extensions") {
-        let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()));
-        let pairs: Option<_> = setting.value.split(',').map(pair).collect();
-        extensions = pairs.ok_or_else(|| setting.error("is malformed. Write it as KEY=VALUE,KEY=VALUE."))?;
-    }
+pub fn extensions(pool: &Pool) -> Result<Vec<(String, String)>> {
+    let Some(setting) = pool.get("sasl.oauthbearer.extensions") else { return Ok(Vec::new()) };
+    let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()));
+    let pairs: Option<_> = setting.value.split(',').map(pair).collect();
+    pairs.ok_or_else(|| setting.error("is malformed. Write it as KEY=VALUE,KEY=VALUE."))
+}
+
+/// Gives `None` where librdkafka is to make an unsecured token itself.
+pub fn source(pool: &Pool, command: Option<String>) -> Result<Option<TokenSource>> {
     let source = match (command, pool.get("sasl.oauthbearer.token.endpoint.url")) {
         (Some(command), _) if command.trim().is_empty() => {
             bail!("--token-command is empty. Give a command that prints a token.")
@@ -51,14 +56,12 @@ pub fn settings(pool: &Pool, command: Option<String>) -> Result<Sasl> {
                 );
             }
         },
-        _ if pool.is_true("enable.sasl.oauthbearer.unsecure.jwt") => {
-            return Ok(Sasl::UnsecuredToken { claims: pool.get("sasl.oauthbearer.config").cloned() });
-        }
+        _ if pool.is_true("enable.sasl.oauthbearer.unsecure.jwt") => return Ok(None),
         _ => bail!(
             "OAUTHBEARER needs a source of tokens. Set sasl.oauthbearer.token.endpoint.url, or use --token-command."
         ),
     };
-    Ok(Sasl::Token { source, extensions })
+    Ok(Some(source))
 }
 
 fn oidc(pool: &Pool, url: &str) -> Result<Oidc> {

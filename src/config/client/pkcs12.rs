@@ -4,7 +4,7 @@ use openssl::pkcs12::Pkcs12;
 use openssl::pkey::PKey;
 
 use super::cursor::Cursor;
-use super::stores::{Refusal, Store, chain_of};
+use super::store::{Refusal, Store, chain_of};
 
 // The object identifiers 1.2.840.113549.1.7.1 and 1.2.840.113549.1.12.10.1.2 of RFC 7292, as DER.
 const DATA: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 1, 7, 1];

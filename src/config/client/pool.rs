@@ -2,8 +2,8 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{Protocol, jaas, keys, msk};
-use crate::config::Property;
+use super::{jaas, keys};
+use crate::config::property::Property;
 
 /// Java prefers these keys to the same options in `sasl.jaas.config`, in whichever order a file has them.
 const ABOVE_JAAS: [&str; 3] =
@@ -55,16 +55,6 @@ impl Pool {
 
     pub fn wants_password(&self) -> bool {
         self.value("sasl.mechanism").map(str::to_uppercase).is_some_and(|it| it == "PLAIN" || it.starts_with("SCRAM"))
-    }
-
-    /// Whether the settings say how to log in, or that there is no login, and so have no use for a token command.
-    pub fn settles_login(&self) -> bool {
-        let protocol = self.value("security.protocol").and_then(|name| name.parse::<Protocol>().ok());
-        let token_source = self.latest(&["sasl.oauthbearer.token.endpoint.url", jaas::TOKEN_FILE, jaas::ACCESS_TOKEN]);
-        protocol.is_some_and(|protocol| !protocol.has_sasl())
-            || self.wants_password()
-            || self.value("sasl.mechanism").is_some_and(|it| it.eq_ignore_ascii_case("GSSAPI"))
-            || (self.login_refusal.is_none() && (token_source.is_some() || msk::is_wanted(self)))
     }
 
     /// Also one that is set to nothing.

@@ -2,8 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use super::{Pool, TokenSource, jaas, msk, oauth};
-use crate::config::Property;
+use super::oauth::{self, TokenSource};
+use super::pool::Pool;
+use super::protocol::Protocol;
+use super::{jaas, msk};
+use crate::config::property::Property;
 use crate::files;
 
 const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
@@ -13,7 +16,7 @@ const DEFAULT_PRINCIPAL: &str = "kafkaclient";
 
 #[derive(Clone)]
 pub enum Sasl {
-    /// This is PLAIN or SCRAM. The first login is used, and the next is tried if a broker turns it down.
+    /// PLAIN or SCRAM. The first login is used, and the next is tried if a broker turns it down.
     Password { mechanism: &'static str, logins: Vec<Login> },
     /// The extensions are sent along with each token.
     Token { source: TokenSource, extensions: Vec<(String, String)> },
@@ -43,7 +46,13 @@ impl Sasl {
         }
         // The command does the work of whatever Java classes the settings name.
         match if token_command.is_some() { "OAUTHBEARER" } else { mechanism(pool)? } {
-            "OAUTHBEARER" => oauth::settings(pool, token_command),
+            "OAUTHBEARER" => {
+                let extensions = oauth::extensions(pool)?;
+                Ok(match oauth::source(pool, token_command)? {
+                    Some(source) => Self::Token { source, extensions },
+                    None => Self::UnsecuredToken { claims: pool.get("sasl.oauthbearer.config").cloned() },
+                })
+            }
             "GSSAPI" => kerberos(pool),
             mechanism => Ok(Self::Password { mechanism, logins: logins(pool, mechanism)? }),
         }
@@ -56,6 +65,16 @@ impl Sasl {
             Self::Kerberos { .. } => "GSSAPI",
         }
     }
+}
+
+/// Whether the settings say how to log in, or that there is no login, and so have no use for a token command.
+pub fn settles_login(pool: &Pool) -> bool {
+    let protocol = pool.value("security.protocol").and_then(|name| name.parse::<Protocol>().ok());
+    let token_source = pool.latest(&["sasl.oauthbearer.token.endpoint.url", jaas::TOKEN_FILE, jaas::ACCESS_TOKEN]);
+    protocol.is_some_and(|protocol| !protocol.has_sasl())
+        || pool.wants_password()
+        || pool.value("sasl.mechanism").is_some_and(|it| it.eq_ignore_ascii_case("GSSAPI"))
+        || (pool.check_login().is_ok() && (token_source.is_some() || msk::is_wanted(pool)))
 }
 
 fn logins(pool: &Pool, mechanism: &str) -> Result<Vec<Login>> {

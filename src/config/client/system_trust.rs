@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::stores::{self, Authorities};
+use super::store::Authorities;
+use super::stores;
 
 /// Where Debian, Red Hat, SUSE and the BSDs keep their authorities. openssl-probe would not give
 /// this path while `SSL_CERT_FILE` is set.

@@ -7,9 +7,10 @@ use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
 use openssl::x509::X509;
 
-use super::stores::{self, Authorities, chain_of};
-use super::{Pool, system_trust};
-use crate::config::Property;
+use super::pool::Pool;
+use super::store::{Authorities, chain_of};
+use super::{stores, system_trust};
+use crate::config::property::Property;
 
 /// librdkafka has no setting for the lowest version. With only a TLS 1.2 suite that needs a
 /// pre-shared key, which it never has, TLS 1.3 is all that it can offer.

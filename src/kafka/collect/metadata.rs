@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::dispatcher::{Answer, Calls, Dispatcher};
 use crate::config::Scope;
-use crate::kafka::api::{AllMetadata, Error, Metadata, OFFSETS_TOPIC, TopicMetadata};
+use crate::kafka::api::{AllMetadata, Error, Metadata, OFFSETS_TOPIC, Request, TopicMetadata};
 use crate::kafka::deadline::Patience;
 use crate::snapshot::{Fault, FaultKind, Name, Topic};
 
@@ -87,9 +87,7 @@ pub fn in_scope(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, F
     if !topics.is_empty() && scope.topic_patterns.is_empty() {
         return Ok(topics);
     }
-    let broker = dispatcher.transport.brokers().first().copied().unwrap_or_default();
-    let timeout = 2 * dispatcher.deadline.for_blocking_call();
-    let all = dispatcher.ask(broker, AllMetadata { timeout }).map_err(|error| {
+    let all = list(dispatcher).map_err(|error| {
         let fault = match dispatcher.total_failure() {
             Some(failure) if error.code().is_none() => failure,
             _ => error.fault(),
@@ -105,4 +103,18 @@ pub fn in_scope(dispatcher: &mut Dispatcher, scope: &Scope) -> Result<ByTopic, F
     let chosen = all.into_iter().filter(|(name, _)| scope.has_topic(name));
     topics.extend(chosen.map(|(name, topic)| (name, topic.map_err(Error::from))));
     Ok(topics)
+}
+
+/// Gives the names of all topics that we may describe, or none if they cannot be listed.
+pub fn names(dispatcher: &mut Dispatcher, scope: &Scope) -> Vec<Name> {
+    match &scope.catalog {
+        Some(catalog) => catalog.topics.clone(),
+        None => list(dispatcher).into_iter().flatten().map(|(name, _)| name).collect(),
+    }
+}
+
+fn list(dispatcher: &mut Dispatcher) -> Result<<AllMetadata as Request>::Response, Error> {
+    let broker = dispatcher.transport.brokers().first().copied().unwrap_or_default();
+    let timeout = 2 * dispatcher.deadline.for_blocking_call();
+    dispatcher.ask(broker, AllMetadata { timeout })
 }

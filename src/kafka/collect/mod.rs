@@ -22,6 +22,7 @@ mod replicas;
 mod retry;
 mod search;
 mod share_state;
+mod slips;
 #[cfg(test)]
 mod tests;
 mod transactions;
@@ -49,7 +50,7 @@ pub use denials::Operation;
 pub use dispatcher::Dispatcher;
 pub use first_records::FirstRecords;
 pub use last_writes::MaxTimestamps;
-pub use metadata::{Topics, describe_unknown};
+pub use metadata::{Topics, describe_unknown, names as topic_names};
 pub use quotas::Quotas;
 pub use ranges::{OpenRanges, read_ranges};
 pub use search::{Searching, leader, search_backwards};
@@ -66,6 +67,8 @@ pub struct Cache {
     pub denials: Denials,
     /// The leaders that the latest look found, so that each search after it need not ask again.
     pub topics: metadata::ByTopic,
+    /// All topics, to explain a name that does not exist. Listing them is costly, so a run does it once.
+    pub topic_names: Option<Vec<Name>>,
 }
 
 /// A group that only librdkafka has listed has no type. By then the direct client may serve again.
@@ -108,6 +111,9 @@ pub fn look(dispatcher: &mut Dispatcher, cache: &mut Cache, scope: &Scope, exter
         }
         if scope.unread_topics {
             add_unread_topics(dispatcher, scope, &mut snapshot);
+        }
+        if !scope.consumer_groups_only {
+            slips::explain(dispatcher, cache, scope, &mut snapshot);
         }
     }
     cache.topics.append(&mut metadata::of_measured(&snapshot.topics));

@@ -41,6 +41,7 @@ impl<'a, R: Sync> Layout<'a, R> {
         if layout.excess() > 0 {
             layout.places.iter_mut().for_each(|place| place.header = place.column.short_header);
         }
+        layout.drop_spare_columns(rows);
         layout.narrow(Fit::Shorten, 2 * SHORTEST);
         while let Some(place) = layout.take(Fit::Heading) {
             layout.headings.push(place.column);
@@ -54,6 +55,24 @@ impl<'a, R: Sync> Layout<'a, R> {
         layout.drop_columns(Fit::DropLast);
         layout.drop_columns(Fit::Shorten);
         layout
+    }
+
+    /// Makes room for each name that can then share a line with its row. A longer name costs no column.
+    fn drop_spare_columns(&mut self, rows: &[R]) {
+        let is_spare = |place: &Place<R>| matches!(place.column.fit, Fit::Spare { .. });
+        if !self.places.iter().any(is_spare) {
+            return;
+        }
+        let kept = self.places.iter().filter(|place| !is_spare(place) && place.column.fit != Fit::OwnLine);
+        let room = self.limit.saturating_sub(kept.map(|place| place.width() + GAP).sum());
+        let mut cell = Cell::default();
+        for place in self.places.iter_mut().filter(|place| place.column.fit == Fit::OwnLine) {
+            let widths = rows.iter().map(|row| width_of(place.column.text_of(row, &mut cell)));
+            place.content = widths.filter(|width| *width <= room).max().unwrap_or(0);
+        }
+        for rank in 0..=u8::MAX {
+            self.take(Fit::Spare { rank });
+        }
     }
 
     fn drop_columns(&mut self, fit: Fit) {

@@ -19,17 +19,21 @@ pub const ROWS_AT_ONCE: usize = 2048;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
     Keep,
-    /// Its value moves to a line above the rows that share it.
+    /// The value moves to a line above the rows that share it.
     Heading,
-    /// It loses the middle of its text.
+    /// The text loses its middle.
     Shorten,
-    /// It is a list, and takes more lines.
+    /// A list takes more lines.
     Wrap,
-    /// It is a name that people copy. One that is too long stands whole on a line above its row.
+    /// A name that people copy is never cut. If it is too long, it stands on a line above its row.
     OwnLine,
-    /// It is left out, and a line under the table says so.
+    /// The column is left out before anything else gives way, the lowest rank first.
+    Spare {
+        rank: u8,
+    },
+    /// The column is left out, and a line under the table says so.
     Drop,
-    /// The same, but only once all else has given way.
+    /// Like `Drop`, but only once all else has given way.
     DropLast,
 }
 

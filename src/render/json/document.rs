@@ -19,6 +19,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
+    cluster_id: Option<&'a str>,
     window_seconds: Option<f64>,
     complete: bool,
     incidents: Vec<Incident<'a>>,
@@ -34,6 +35,7 @@ impl<'a> Document<'a> {
         Self {
             schema_version: SCHEMA_VERSION,
             taken_at: time(report.taken_at),
+            cluster_id: report.cluster_id.as_deref(),
             window_seconds: report.window_seconds.map(round),
             complete: report.is_complete(),
             incidents: report.incidents.iter().map(Incident::new).collect(),

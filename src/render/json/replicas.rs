@@ -11,6 +11,7 @@ use crate::words::{round, time};
 pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
+    cluster_id: Option<&'a str>,
     window_seconds: Option<f64>,
     complete: bool,
     replicas: Vec<Replica<'a>>,
@@ -51,6 +52,7 @@ pub fn document<'a>(shown: &'a Shown) -> Document<'a> {
     Document {
         schema_version: SCHEMA_VERSION,
         taken_at: time(shown.report.taken_at),
+        cluster_id: shown.report.cluster_id.as_deref(),
         window_seconds: shown.report.window_seconds.map(round),
         complete: shown.problems.is_empty(),
         replicas: shown.followers.iter().copied().map(replica).collect(),

@@ -13,6 +13,7 @@ use crate::snapshot::Name;
 pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
+    cluster_id: Option<&'a str>,
     cluster: &'a Cluster,
     complete: bool,
     /// Whether anything may have been written.
@@ -63,6 +64,7 @@ pub fn document(reset: &Reset) -> Document<'_> {
     Document {
         schema_version: SCHEMA_VERSION,
         taken_at: format!("{:.3}", reset.plan.taken_at),
+        cluster_id: reset.cluster.id.as_deref(),
         cluster: &reset.cluster,
         complete: reset.plan.problems.is_empty(),
         executed,

@@ -11,6 +11,7 @@ use crate::words::{round, time};
 pub struct Document<'a> {
     schema_version: u32,
     taken_at: String,
+    cluster_id: Option<&'a str>,
     at: Option<String>,
     complete: bool,
     topics: Vec<Topic<'a>>,
@@ -63,6 +64,7 @@ pub fn document(report: &TopicsReport) -> Document<'_> {
     Document {
         schema_version: SCHEMA_VERSION,
         taken_at: format!("{:.3}", report.taken_at),
+        cluster_id: report.cluster_id.as_deref(),
         at: report.at.map(|time| format!("{time:.3}")),
         complete: report.problems.is_empty(),
         topics: report.topics.iter().map(topic).collect(),

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use jiff::Timestamp;
 
+use crate::analysis::thresholds::IN_DOUBT;
 use crate::analysis::{
     AgeBounds, Flag, GroupReport, LastCommit, MemberReport, Row, Rule, Status, TopicTotals, Totals, Trend,
 };
@@ -81,10 +82,10 @@ pub fn age(row: &Row) -> Option<String> {
     [("", row.age_seconds()), (">", at_least), ("<", at_most)].into_iter().find_map(marked)
 }
 
-/// A group's. Its rows may give both bounds, and the one that shows whether it is stale is chosen.
+/// The age of a group's oldest unread record. Of two bounds, the lower says more once records have waited for a while.
 pub fn oldest(totals: &Totals) -> Option<String> {
     let AgeBounds { at_least, at_most } = totals.age;
-    let bounds = if totals.flags.contains(Flag::Stale) {
+    let bounds = if totals.flags.contains(Flag::Stale) || at_least.is_some_and(|age| age >= IN_DOUBT) {
         [(">", at_least), ("<", at_most)]
     } else {
         [("<", at_most), (">", at_least)]
@@ -152,7 +153,7 @@ pub fn members<'a>(shape: Shape) -> Vec<Column<(&'a GroupReport, MemberReport)>>
         C::number("LAG", |(_, it), cell| total(cell, &it.totals, it.totals.total_lag)),
         C::text("STATUS", |(_, it), cell| cell.text(it.totals.status.name())).coloured(|(_, it)| it.totals.status),
         C::text("ASSIGNMENT", |(_, it), cell| cell.text(&assignment(&it.partitions))).fit(Fit::Wrap),
-        C::text("SUBSCRIPTION", |(_, it), cell| cell.value(it.subscription().map(|names| names.join(","))))
+        C::text("SUBSCRIPTION", |(_, it), cell| cell.text(&it.subscription().unwrap_or_default().join(",")))
             .fit(Fit::Drop),
     ]);
     columns
@@ -181,46 +182,59 @@ fn group_basics<'a>() -> [OfGroup<'a>; 3] {
     ]
 }
 
-pub fn groups<'a>(shape: Shape) -> Vec<OfGroup<'a>> {
-    let mut columns = Vec::from(group_basics());
-    columns.extend([
+fn group_status<'a>() -> OfGroup<'a> {
+    OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name())).coloured(|it| it.totals.status)
+}
+
+/// A terminal may have no room for FLAGS, so there a group without a finding shows its first flag.
+fn finding<'a>(screen: Screen) -> OfGroup<'a> {
+    fn code(group: &GroupReport) -> Option<&'static str> {
+        Some(group.findings.first()?.code.name())
+    }
+    fn reason(group: &GroupReport) -> Option<&'static str> {
+        let flag = || group.totals.flags.iter().next().filter(|_| group.totals.status != Status::Ok);
+        code(group).or_else(|| flag().map(Flag::name))
+    }
+    match screen.width {
+        Some(_) => OfGroup::text("FINDING", |group, cell| cell.value(reason(group))),
+        None => OfGroup::text("FINDING", |group, cell| cell.value(code(group))),
+    }
+}
+
+pub fn groups<'a>(shape: Shape, screen: Screen) -> Vec<OfGroup<'a>> {
+    let [name, state, members] = group_basics();
+    let mut columns = vec![
+        name,
+        state.fit(Fit::Spare { rank: 2 }),
+        members.fit(Fit::Spare { rank: 4 }),
         OfGroup::number("TOTAL-LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)).short("TOTAL"),
         OfGroup::number("MAX-LAG", |group, cell| total(cell, &group.totals, group.totals.max_lag))
             .short("MAX")
-            .fit(Fit::DropLast),
-        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
-    ]);
+            .fit(Fit::Spare { rank: 1 }),
+        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))).fit(Fit::Spare { rank: 5 }),
+    ];
     if shape.last_commits {
-        columns
-            .push(OfGroup::number("LAST-COMMIT", |group, cell| cell.value(ago(group.last_commit()))).short("COMMIT"));
+        let column = OfGroup::number("LAST-COMMIT", |group, cell| cell.value(ago(group.last_commit())));
+        columns.push(column.short("COMMIT").fit(Fit::Spare { rank: 6 }));
     }
-    columns.extend(
-        shape.window.then(|| {
-            OfGroup::text("TREND", |group, cell| cell.value(group.totals.trend.map(Trend::name))).fit(Fit::Drop)
-        }),
-    );
-    columns.extend([
-        OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name()))
-            .coloured(|group| group.totals.status),
-        OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.iter().map(Flag::name))).fit(Fit::Wrap),
-    ]);
+    if shape.window {
+        let column = OfGroup::text("TREND", |group, cell| cell.value(group.totals.trend.map(Trend::name)));
+        columns.push(column.fit(Fit::Spare { rank: 3 }));
+    }
+    let flags = OfGroup::text("FLAGS", |group, cell| cell.list(group.totals.flags.iter().map(Flag::name)));
+    columns.extend([group_status(), flags.fit(Fit::Spare { rank: 0 }), finding(screen)]);
     columns
 }
 
-pub fn overview<'a>() -> Vec<OfGroup<'a>> {
+pub fn overview<'a>(screen: Screen) -> Vec<OfGroup<'a>> {
     let [name, _, members] = group_basics();
     vec![
         name,
-        OfGroup::text("STATUS", |group, cell| cell.text(group.totals.status.name())).coloured(|it| it.totals.status),
-        members.fit(Fit::Drop),
+        group_status(),
+        members.fit(Fit::Spare { rank: 0 }),
         OfGroup::number("LAG", |group, cell| total(cell, &group.totals, group.totals.total_lag)),
-        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))),
-        OfGroup::text("FINDINGS", |group, cell| {
-            let mut codes: Vec<_> = group.findings.iter().map(|finding| finding.code.name()).collect();
-            codes.dedup();
-            cell.list(codes.into_iter());
-        })
-        .fit(Fit::Wrap),
+        OfGroup::number("AGE", |group, cell| cell.value(oldest(&group.totals))).fit(Fit::Spare { rank: 1 }),
+        finding(screen),
     ]
 }
 

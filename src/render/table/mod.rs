@@ -1,17 +1,19 @@
 //! The table, and the plain words under it.
 
 mod columns;
+mod groups;
 mod reset;
 mod topics;
 
 use std::io::{self, Write};
 
-use super::{Invocation, Screen, Sort, Subject, View, explain, fold_abandoned, grid};
-use crate::analysis::{GroupReport, Report, Status, Totals};
+use super::{Invocation, Screen, Sort, Subject, View, explain, grid};
+use crate::analysis::{GroupReport, Report, Totals};
 use crate::snapshot::Protocol;
 use crate::words;
 
 pub use columns::{age, assignment, conditions, listings, oldest, owner};
+pub use groups::overview;
 pub use reset::{reset, reset_outcome};
 pub use topics::topics;
 
@@ -36,7 +38,7 @@ pub fn write(
         Subject::Topics => table(out, screen, &columns::topics(shape), &view.topics(report))?,
         Subject::Members => table(out, screen, &columns::members(shape), &view.members(report))?,
         Subject::States => table(out, screen, &columns::states(), &view.groups(report))?,
-        Subject::Groups => of_groups(out, screen, &columns::groups(shape), view.groups(report), report)?,
+        Subject::Groups => groups::list(out, screen, shape, report, view)?,
     };
     if matches!(view.subject, Subject::States | Subject::Groups) {
         return Ok(());
@@ -52,44 +54,7 @@ pub fn write(
     explain::write(out, screen, explain::all(report, invocation))
 }
 
-/// A line for each group, with its findings by name. On a terminal, the healthy groups share one line.
-pub fn overview(out: &mut impl Write, screen: Screen, groups: &[&GroupReport], report: &Report) -> io::Result<()> {
-    let is_folded = |group: &&GroupReport| {
-        screen.width.is_some()
-            && !report.is_handpicked
-            && group.totals.status == Status::Ok
-            && group.findings.iter().all(|finding| finding.is_of_incident)
-    };
-    let (healthy, others): (Vec<_>, Vec<_>) = groups.iter().copied().partition(is_folded);
-    of_groups(out, screen, &columns::overview(), others, report)?;
-    let other = if healthy.iter().all(|group| group.findings.is_empty()) { "" } else { "other " };
-    match healthy.len() {
-        0 => Ok(()),
-        1 => screen.item(out, "", &format!("{} is ok, with no {other}finding.", healthy[0].name)),
-        count => screen.item(out, "", &format!("{count} groups are ok, with no {other}finding.")),
-    }
-}
-
-fn of_groups<'a>(
-    out: &mut impl Write,
-    screen: Screen,
-    columns: &[grid::Column<&'a GroupReport>],
-    mut groups: Vec<&'a GroupReport>,
-    report: &Report,
-) -> io::Result<bool> {
-    let folded = if screen.width.is_some() { fold_abandoned(&mut groups, report) } else { Vec::new() };
-    let is_shown = table(out, screen, columns, &groups)?;
-    if !folded.is_empty() {
-        screen.item(
-            out,
-            "",
-            &format!("{} abandoned groups are not shown. --status abandoned lists them.", folded.len()),
-        )?;
-    }
-    Ok(is_shown)
-}
-
-/// Whether there was a row to show.
+/// Returns whether there was a row to show.
 fn table<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<R>], rows: &[R]) -> io::Result<bool> {
     if !rows.is_empty() {
         grid::write(out, screen, columns, rows)?;
@@ -97,7 +62,7 @@ fn table<R: Sync>(out: &mut impl Write, screen: Screen, columns: &[grid::Column<
     Ok(!rows.is_empty())
 }
 
-/// This is `table` for rows that need no sorting, and so no list of them all.
+/// Writes rows that need no sorting a few groups at a time, without a list of them all.
 fn stream_partitions(out: &mut impl Write, shape: columns::Shape, report: &Report, view: View) -> io::Result<bool> {
     let is_shown = report.rows().any(|(_, row)| view.shows_row(row));
     if is_shown {

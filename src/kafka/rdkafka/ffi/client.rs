@@ -81,6 +81,7 @@ impl Client {
     }
 
     fn new(mut conf: Conf, callbacks: Callbacks) -> Result<Self, String> {
+        super::guarded_files::link();
         conf.set("log.queue", "true")?;
         let (links, callbacks) = (Box::<Links>::default(), Box::new(callbacks));
         let mut message = Message::new();

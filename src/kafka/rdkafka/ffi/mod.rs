@@ -29,6 +29,7 @@ mod configs;
 mod describe_group;
 mod error;
 mod fetch;
+mod guarded_files;
 mod large_batches;
 mod links;
 mod list_groups;
