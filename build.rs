@@ -23,7 +23,11 @@ fn main() {
         let source = format!("#include \"{file}.c\"\nvoid laglens_link_{file}(void) {{}}\n");
         fs::write(&copy, source).expect("OUT_DIR is writable");
         let mut build = cc::Build::new();
-        build.file(copy).include(librdkafka.join("src")).includes(env::var_os("DEP_OPENSSL_INCLUDE")).warnings(false);
+        build
+            .file(copy)
+            .include(librdkafka.join("src"))
+            .includes(["DEP_OPENSSL_INCLUDE", "DEP_Z_INCLUDE"].into_iter().filter_map(env::var_os))
+            .warnings(false);
         for call in calls {
             build.define(call, format!("laglens_{call}").as_str());
         }

@@ -22,12 +22,12 @@ pub enum Disuse {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Abandoned {
     Group(Disuse),
-    /// It is empty for nearly every group.
+    /// The topics of a group that are, or may be, abandoned. Nearly every group has none.
     Topics(BTreeMap<Name, Disuse>),
 }
 
 impl Abandoned {
-    /// `progress` is that of the rows, or empty.
+    /// `progress` has an entry for each row, or none at all.
     pub fn of(
         observed: &Observations,
         group: &Group,
@@ -46,7 +46,8 @@ impl Abandoned {
             return nothing;
         }
 
-        // A job that runs seldom is first late and critical, like any other group.
+        // A job that seldom runs must be critical before it is abandoned, so its time counts from when it became
+        // critical.
         let facts = progress.iter().filter_map(|(it, _)| Some(it.verdict?.facts));
         let habits = facts
             .filter(|it| it.interval.is_some_and(|interval| interval > SLOW_COMMIT_INTERVAL))
@@ -58,7 +59,7 @@ impl Abandoned {
             match usage {
                 Some(usage) if now - usage.none_since >= seconds => Some(Disuse::Proven),
                 Some(Use { was_seen: true, .. }) => None,
-                // Lost records are a fault that must be seen, unless their group is proven to be abandoned.
+                // A commit outside the log stays a fault without proof. Only an old record makes its group a candidate.
                 _ => rows.iter().any(|row| is_older(row, seconds)).then_some(Disuse::Unproven),
             }
         };
@@ -85,8 +86,8 @@ impl Abandoned {
     }
 }
 
-/// Whether a record has waited for so many seconds. Nothing dates the one at a commit outside the log, so that counts
-/// unless it was seen to come later.
+/// Whether a record has waited for `seconds`. A commit outside the log has no record to date it by, so it counts as
+/// that old unless a look saw it come later.
 pub fn has_waited(observed: &Observations, row: &Reading, seconds: f64) -> bool {
     let came_later = || {
         let ends = observed.activity.topics.get(&row.topic)?.partitions.get(row.partition as usize)?;

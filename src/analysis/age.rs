@@ -31,8 +31,8 @@ impl AgeBounds {
     }
 }
 
-/// So many offsets from the commit on are older than so many seconds. They may hold no record. The count is 0 where a
-/// timestamp in the future hides all that follows it from a search.
+/// What a search found: `count` offsets from the commit on are older than `seconds`. They may be only markers. The
+/// count is 0 if a timestamp in the future hides later records from the search.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub struct OldOffsets {
     pub seconds: f64,
@@ -42,15 +42,16 @@ pub struct OldOffsets {
 /// What the searches of a partition say about the entry at a commit.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Searched {
-    /// Something at or before the commit was written this many seconds ago.
+    /// An upper bound on the age: an entry at or before the commit was written this many seconds ago.
     pub at_most: Option<f64>,
     pub oldest: Option<OldOffsets>,
-    /// These are the oldest that are more than a transaction marker.
+    /// Like `oldest`, but with more offsets than a single transaction marker would explain.
     pub oldest_run: Option<OldOffsets>,
 }
 
 impl Searched {
-    /// Whether a search for this age could add nothing: the record is known to be younger, or several are older.
+    /// Whether a search for `age` is needless, because the record is known to be younger, or several are known to be
+    /// older.
     pub fn settles(&self, age: f64) -> bool {
         self.at_most.is_some_and(|at_most| at_most <= age) || self.oldest_run.is_some_and(|run| run.seconds >= age)
     }

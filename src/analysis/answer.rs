@@ -14,9 +14,9 @@ pub enum Answer {
     Violated(Value, Option<&'static str>),
     /// The condition cannot be judged. The text gives the reason and the next step.
     Unknown(&'static str),
-    /// The same, but more looks may tell.
+    /// Like `Unknown`, but more looks may tell.
     TooEarly(&'static str),
-    /// The same, and the next commit will tell, which can take a minute.
+    /// Like `Unknown`, but the next commit will tell. That can take a minute.
     AwaitsCommit(&'static str),
     /// The row or the group could not be measured, which is among the report's problems already.
     Unmeasured,
@@ -24,7 +24,7 @@ pub enum Answer {
 
 #[derive(Debug, EnumSetType)]
 pub enum Proof {
-    /// The look has all that the condition is about.
+    /// The look measured everything that the condition is about.
     Measured,
     NothingWaits,
     /// No record has waited for long enough to matter.
@@ -33,7 +33,7 @@ pub enum Proof {
     AtWork,
     /// The group's owner has declared such a wait harmless.
     WithinItsLimit,
-    /// Looks or the past cover the time in which it would have shown.
+    /// Looks or the past cover the whole time in which a violation would have shown.
     Watched,
 }
 
@@ -43,7 +43,7 @@ impl Answer {
         if let Self::Holds(_) = self { next() } else { self }
     }
 
-    /// `Holds` with the proof if that is true, and otherwise the other answer.
+    /// `Holds` if `is_proven`, and else `otherwise`.
     pub fn holds_if(is_proven: bool, proof: Proof, otherwise: Self) -> Self {
         if is_proven { Self::Holds(proof) } else { otherwise }
     }

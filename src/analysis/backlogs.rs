@@ -1,4 +1,4 @@
-//! Turns a group's rows into what the facts are made from: each partition with its owner, its commits and what waits there.
+//! Prepares a group's rows for `facts/`: each partition with its owner, its commits and the records that wait.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -14,12 +14,13 @@ use super::thresholds::{IN_DOUBT, LONG_WAIT};
 use super::time::{self, Time};
 use crate::snapshot::{Group, Member, Record, TimestampType};
 
-/// Whether a commit lies outside the log and has no owner. Only the past tells a fault from a left-over there.
+/// Whether a commit lies outside the log and has no owner. Only the past can tell whether that is a fault, or a topic
+/// that the group has left.
 pub fn is_stranded(row: &Reading) -> bool {
     row.owner_count() == 0 && (row.look_flags.contains(Flag::Expired) || row.look_flags.contains(Flag::Negative))
 }
 
-/// Whether a record is known to have waited for so long that the group's past is needed, or may have.
+/// Whether a record has waited, or may have waited, for so long that the group's past is needed.
 pub fn is_in_doubt(row: &Reading, criteria: &GroupCriteria) -> bool {
     !row.is_plain()
         && backlog(row)
@@ -58,7 +59,7 @@ pub fn partitions<'a>(observed: &'a Observations, group: &'a Group, rows: &[Read
     partitions
 }
 
-/// A partition that is on its way from one member to another has not been left alone. It is judged with the last.
+/// During a rebalance a partition has no owner, though nobody has left it. It is judged as its previous owner's.
 fn owners_before_rebalance<'a>(observed: &'a Observations, group: &Group) -> HashMap<(&'a str, i32), &'a Arc<Member>> {
     let changes = observed.activity.groups.get(&group.name).map_or(&[][..], |it| it.members.changes());
     let has_just_changed =
@@ -75,7 +76,7 @@ fn owners_before_rebalance<'a>(observed: &'a Observations, group: &Group) -> Has
         .collect()
 }
 
-/// Members of a share group that have a partition in common share the work. One of them stands for all.
+/// Members of a share group that have a partition in common share its work, so they are judged as one member.
 fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
     let mut teams = HashMap::<_, &Arc<Member>>::new();
     for member in group.membership.iter().flat_map(|membership| &membership.members) {
@@ -89,10 +90,10 @@ fn share_teams(group: &Group) -> HashMap<(&str, i32), &Arc<Member>> {
 fn backlog(row: &Reading) -> Option<Backlog> {
     let count = row.backlog().filter(|count| *count > 0 && row.is_expected_to_be_read())?;
     let first = row.record().map(|record| record.offset).or(row.committed()).unwrap_or(0).max(row.log()?.start);
-    // The bounds from a denied read are kept from look to look, so a later search may give closer ones.
+    // Where reading is denied, age bounds are kept from look to look. A newer search may have closer ones.
     let AgeBounds { at_least, at_most } = row.searched_age();
     let at_least = [row.age_at_least(), at_least].into_iter().flatten().reduce(f64::max);
-    // A record that a search finds before some time is older than that, if only by a moment.
+    // A lower bound from a search is exclusive, so the age is a moment more.
     let age = row.age_seconds().or(at_least.map(|bound| bound + 0.001));
     let age_at_most = row.age_seconds().or([row.age_at_most(), at_most].into_iter().flatten().reduce(f64::min));
     let was_tried =
@@ -118,7 +119,7 @@ fn backlog(row: &Reading) -> Option<Backlog> {
     })
 }
 
-/// A broker's timestamp needs no second witness, so this gives only a producer's.
+/// The oldest record's timestamp, if a producer set it. One that the broker set needs no checking.
 fn written_at(row: &Reading) -> Option<Time> {
     let (at, kind) = row.record()?.timestamp?;
     (kind == TimestampType::CreateTime).then(|| time::of(at))

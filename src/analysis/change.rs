@@ -1,6 +1,6 @@
 //! What changed when lag began to grow: the input, the pace of the consumer, or neither.
 //!
-//! Until then the consumer had kept up or gained, so its commits bound the earlier input without any timestamp.
+//! Until then the consumer kept up, so its commits show the earlier input without any timestamp.
 
 use super::activity::offset_at;
 use super::facts::{MemberCommits, Partition};
@@ -9,7 +9,7 @@ use super::time::{LONG_AGO, Time};
 use super::trend::{self, Trough};
 use crate::snapshot::Name;
 
-/// The earlier rates are measured over at most this long, in steps of at least the second length.
+/// Earlier rates are measured over at most this many seconds, in steps no shorter than the next constant.
 const LONGEST_BEFORE: f64 = 300.0;
 const STEP: f64 = 20.0;
 
@@ -24,7 +24,7 @@ impl Rate {
         self.offsets / self.seconds
     }
 
-    /// Whether it is `factor` times the other, and also above it by more than records that come by chance explain.
+    /// Whether this rate is `factor` times the other, by a margin that the chance arrival of records does not explain.
     fn exceeds(self, other: Self, factor: f64) -> bool {
         let chance = |rate: Self| 2.0 * (rate.offsets + 1.0).sqrt() / rate.seconds;
         self.per_second() >= factor * other.per_second()
@@ -43,7 +43,7 @@ pub struct Shift {
 /// The moment at which lag began to grow, and the spans on either side that are compared.
 pub struct Onset {
     at: Time,
-    /// The ends of the steps before it, the latest first.
+    /// The times that divide the span before the onset into steps, the latest first.
     steps: Vec<Time>,
     after: (Time, Time),
 }
@@ -55,7 +55,7 @@ impl Onset {
         let noise = CHANCE_RECORDS.max((last.lag - least) / 20.0);
         let low = lags.iter().rposition(|it| it.lag <= least + noise)?;
         let first = lags.get(low + 1).filter(|first| last.at - first.at >= STEP && last.lag > first.lag)?;
-        // Lag is known only at a few times, so its growth is drawn back to where it began.
+        // Lag is known only at a few times, so the line of its growth is extended back to where it began.
         let growth = (last.lag - first.lag) / (last.at - first.at);
         let earliest = lags[low].at - (lags[low].lag - least) / growth;
         let at = (first.at - (first.lag - least) / growth).max(earliest);
@@ -84,8 +84,8 @@ impl Onset {
         Shift { since: self.at, before: before.per_second(), after: after.per_second() }
     }
 
-    /// Each function counts the offsets from one time to another. Input that comes in bursts, or after a silence, has
-    /// surged only if it is far above the busiest of the earlier steps.
+    /// Gives the rates if input has surged. Each closure counts the offsets between two times. Input is compared with
+    /// the busiest earlier step, so that a burst or the end of a silence is no surge.
     pub fn surge(&self, earlier: impl Fn(Time, Time) -> f64, written: impl Fn(Time, Time) -> f64) -> Option<Shift> {
         let (before, after) = (Self::rate(&earlier, self.before()), Self::rate(&written, self.after));
         let mut steps = self.steps.windows(2).map(|ends| Self::rate(&earlier, (ends[1], ends[0])));
@@ -95,7 +95,7 @@ impl Onset {
 
     fn slowdown(&self, handled: impl Fn(Time, Time) -> f64) -> Option<Shift> {
         let (before, after) = (Self::rate(&handled, self.before()), Self::rate(&handled, self.after));
-        // One leap, as over records that retention had deleted, is no pace.
+        // A single leap, such as one over expired records, must not count as the earlier pace.
         let steps = self.steps.windows(2).map(|ends| Self::rate(&handled, (ends[1], ends[0])));
         let faster = steps.filter(|step| step.per_second() * SLOWED_DOWN >= after.per_second()).count();
         (before.exceeds(after, 1.0 / SLOWED_DOWN) && 2 * faster >= self.steps.len()).then(|| self.shift(before, after))
@@ -134,18 +134,20 @@ impl Change {
     }
 }
 
-/// How many seconds of a member's past show the time before its oldest record came.
+/// How many seconds of a member's past to read, to see the time before its oldest record came.
 pub fn span(member: &MemberCommits) -> f64 {
     TREND_SPAN + member.age().unwrap_or(0.0)
 }
 
-/// A partition whose commit is unknown at either time counts as endlessly busy, so that nothing seems to have surged.
+/// Counts the offsets committed between two times. If a commit is unknown the count is infinite, so that no surge is
+/// claimed.
 fn committed<'a>(partitions: impl Iterator<Item = &'a Partition<'a>>, from: Time, to: Time) -> f64 {
     let advance = |it: &Partition| Some((offset_at(it.commits, to)? - offset_at(it.commits, from)?).max(0) as f64);
     partitions.filter(|it| it.has_commit).map(|it| advance(it).unwrap_or(f64::INFINITY)).sum()
 }
 
-/// The logs of a member that keeps up were not searched, and its commits stand for them.
+/// Counts the offsets written between two times. The logs of a member that keeps up were not searched, so its commits
+/// are used instead.
 fn written<'a>(partitions: impl Iterator<Item = &'a Partition<'a>>, from: Time, to: Time) -> f64 {
     let of_partition = |it: &Partition| match it.backlog {
         Some(backlog) if !backlog.is_young => Some(it.ends.estimate(to)? - it.ends.estimate(from)?),

@@ -1,4 +1,4 @@
-//! What the past lacks, in words.
+//! The notes and errors for a past that is unknown or cut short.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,12 +35,13 @@ pub fn notes(observed: &Observations, groups: &[GroupReport]) -> Vec<String> {
     notes
 }
 
-/// Gives what was asked of the past of these groups, and is unknown.
+/// Gives a problem for each past that was asked for and could not be read.
 pub fn problems(observed: &Observations) -> Vec<Problem> {
     let groups = &observed.latest().groups;
     let of_groups =
         groups.iter().filter_map(|group| Some(Problem::of_group(&group.name, fault(observed, &group.name)?)));
-    // A search that ends in a damaged batch fails, which costs only that point. One that ran out of time costs no more.
+    // One or two failed searches, as at a damaged batch, only cost points of the chart. So do searches that ran out of
+    // time.
     let mut failures = BTreeMap::<_, Vec<_>>::new();
     for ((topic, partition, _), found) in &observed.probes.search {
         let fault = found.as_ref().err().filter(|it| !matches!(it.kind, FaultKind::Timeout | FaultKind::Interrupted));
@@ -92,7 +93,7 @@ pub fn cutoffs(past: &GroupPasts) -> Vec<String> {
     if notes.len() > 3 { vec![in_short.to_owned()] } else { notes }
 }
 
-/// Says what else a reader of past lags must know.
+/// Gives the notes that someone who reads past lags needs.
 pub fn cautions(past: &GroupPasts, observed: &Observations) -> Vec<String> {
     let look = observed.latest();
     let starts_late = |known: &GroupPast| {

@@ -16,7 +16,7 @@ pub struct Criteria {
     pub drain_within: Duration,
     /// Whether findings may quote a record's value.
     pub show_values: bool,
-    /// Whether they may quote its key and the names of its headers.
+    /// Whether findings may quote a record's key and the names of its headers.
     pub show_keys: bool,
     pub kept: Kept,
     /// The groups that were named, and whose rows show their last writes.
@@ -30,7 +30,7 @@ pub struct Criteria {
 /// How much of each group a report keeps, once the group has been judged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kept {
-    /// Enough for a line on each group. Of rows that differ only in their numbers, the first stands for all.
+    /// Enough for one line on each group. Of rows that differ only in their numbers, only the first is kept.
     Totals,
     Rows,
     /// Each row also gets the curve of its recent lag.
@@ -80,18 +80,19 @@ impl Criteria {
 /// The criteria as they hold for one group, whose owner may have declared a `max-age`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupCriteria {
-    /// It is the `max-age`, if there is one.
+    /// The group's `max-age`, or else `--stale-after`.
     pub stale_after: Duration,
     pub has_max_age: bool,
     pub is_diagnosed: bool,
-    /// Its owner has declared `min-members`, so an outage of any length stays an outage.
+    /// Whether the group has `min-members`. It is then never abandoned, however long its outage.
     pub must_run: bool,
-    /// It counts from the end of the `max-age`, so that a nightly job that fails is critical before it is abandoned.
+    /// `--abandoned-after` plus the group's `max-age`, so that a nightly job that fails is critical before it is
+    /// abandoned.
     pub abandoned_after: Duration,
 }
 
 impl GroupCriteria {
-    /// Shortens one of our own thresholds to the user's limit. Nobody who sets a short limit wants to wait for ours.
+    /// Caps one of our thresholds at the user's limit, since someone who sets a short limit wants a verdict by then.
     pub fn at_most_the_limit(&self, seconds: f64) -> f64 {
         seconds.min(self.stale_after.as_secs_f64())
     }

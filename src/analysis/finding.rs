@@ -1,4 +1,4 @@
-//! What a rule has to say.
+//! A finding: a likely cause, with its evidence and next steps.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -53,7 +53,7 @@ impl Code {
         self.into()
     }
 
-    /// Whether the table of rules decides it. Any other finding is a rule of its own, by the same name.
+    /// Whether a rule from `rules.rs` decides this finding. Any other finding is its own rule, under the same name.
     pub fn is_about_a_wait(self) -> bool {
         use Code::*;
         matches!(
@@ -156,16 +156,16 @@ impl Severity {
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub code: Code,
-    /// This is the name of the rule that decided it.
+    /// The name of the rule that decided the finding.
     pub rule: &'static str,
     pub severity: Severity,
-    /// They are sorted.
+    /// Sorted.
     pub partitions: Vec<TopicPartition>,
     pub summary: String,
     pub evidence: Vec<String>,
     pub cause: String,
     pub next_steps: Vec<Step>,
-    /// These are the records on which a consumer may be failing, the likeliest first.
+    /// The records on which a consumer may be failing, the likeliest first.
     pub suspects: Vec<Suspect>,
     pub consumers_needed: Option<ConsumersNeeded>,
     /// The longest wait on its partitions, in seconds.
@@ -173,7 +173,7 @@ pub struct Finding {
     pub(super) has_stopped: bool,
     /// The topic and the rates of a `traffic-surge`.
     pub(super) surge: Option<Box<(Name, Shift)>>,
-    /// Whether an incident has its cause and its next steps.
+    /// Whether an incident gives the cause and the next steps in its place.
     pub is_of_incident: bool,
 }
 
@@ -181,14 +181,14 @@ pub struct Finding {
 pub struct Suspect {
     pub partition: TopicPartition,
     pub record: Record,
-    /// It is set once `--save-record` has kept it.
+    /// Set once `--save-record` has saved the record.
     pub saved_in: Option<std::path::PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ConsumersNeeded {
     pub to_keep_up: usize,
-    /// So many also clear the backlog within `--drain-within`.
+    /// The consumers that also clear the backlog within `--drain-within`.
     pub to_drain: usize,
 }
 
@@ -226,13 +226,13 @@ impl Finding {
             && matches!(self.code, StuckPartition | StuckMember | ConsumerStopped | CrashLoop | Rebalancing)
     }
 
-    /// The least comes first: a cause before its effects, and otherwise the worst.
+    /// A sort key: a cause before its effects, and otherwise the worst first.
     pub(super) fn order(&self) -> impl Ord + use<> {
         let is_effect = self.code == Code::OverLimit;
         (self.severity == Severity::Info, !self.code.lies_outside_the_code(), is_effect, Reverse(self.severity))
     }
 
-    /// Keeps what waits, which the first line of evidence says, and drops the search for a cause.
+    /// Keeps only the first line of evidence, which says what waits, so that another cause can be given.
     pub(super) fn without_advice(mut self) -> Self {
         self.evidence.truncate(1);
         Self { cause: String::new(), next_steps: Vec::new(), suspects: Vec::new(), ..self }
@@ -269,7 +269,7 @@ impl Finding {
         self
     }
 
-    /// The plan changes nothing, and itself says how to apply it.
+    /// Suggests the plan of a reset. The plan changes nothing, and its output says how to apply it.
     pub(super) fn plan(self, purpose: &str, rows: &[&Row], reset: Reset) -> Self {
         let mut partitions: Vec<_> = rows.iter().map(|row| row.partition_id()).collect();
         partitions.sort();

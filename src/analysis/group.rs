@@ -34,7 +34,7 @@ pub struct GroupReport {
     pub is_share: bool,
     pub external: Option<External>,
     pub is_abandoned: bool,
-    /// This is what the limits file says of it.
+    /// The group's entry in the limits file.
     pub entry: Option<Arc<Entry>>,
     pub criteria: GroupCriteria,
     /// Why its commits or its members could not be read.
@@ -45,7 +45,7 @@ pub struct GroupReport {
     pub window_seconds: Option<f64>,
     /// From when its past is known.
     pub covered_since: Option<Timestamp>,
-    /// Looks show only commits that move, so a later one may have repeated its offsets.
+    /// The latest commit that is known. Looks see only commits that move, so a later one may have repeated its offsets.
     pub latest_known_commit_at: Option<Timestamp>,
     /// The members that have a partition, until the findings are made. Empty where no record has waited for long.
     pub(super) paces: Vec<MemberPace>,
@@ -101,7 +101,7 @@ impl Totals {
     pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
         let all = rows.clone();
         let lags = all.clone().filter_map(|row| row.lag());
-        // Beside rows that are in use, abandoned ones add only their lag and their one flag.
+        // If some rows are in use, the abandoned ones add only their lag and the flag `abandoned`.
         let has_others = all.clone().any(|row| row.status != Status::Abandoned);
         let rows = rows.filter(move |row| !has_others || row.status != Status::Abandoned);
         let mut flags: Flags = rows.clone().map(|row| row.flags).collect();
@@ -114,7 +114,7 @@ impl Totals {
         });
         let age = ages.reduce(AgeBounds::or_older).unwrap_or_default();
         Self {
-            // That an age is at least 0 says nothing.
+            // A lower bound of 0 says nothing, and is dropped.
             age: AgeBounds { at_least: age.at_least.filter(|it| *it > 0.0 || age.exact().is_some()), ..age },
             status: rows.clone().map(|row| row.status).max().unwrap_or(Status::Ok),
             complete: !flags.contains(Flag::Unknown),
@@ -223,7 +223,7 @@ impl GroupReport {
         }
     }
 
-    /// The group takes the worst status of its rows and of these.
+    /// Sets the findings, and raises the group's status to the worst of them.
     pub(super) fn set_findings(&mut self, findings: Vec<Finding>) {
         for finding in findings.iter().filter(|finding| matches!(finding.code, Code::OverLimit | Code::NoLeader)) {
             self.rows.iter_mut().filter(|row| finding.covers(row)).for_each(|row| row.status = Status::Critical);
@@ -267,7 +267,7 @@ impl GroupReport {
         self.rows.chunk_by(|a, b| a.topic == b.topic).map(of_topic)
     }
 
-    /// The rows are those of one topic.
+    /// `rows` must be those of one topic.
     fn totals_of(&self, rows: &[Row]) -> Totals {
         let touches =
             |it: &&Finding| it.partitions.is_empty() || it.partitions.iter().any(|(name, _)| *name == rows[0].topic);
@@ -305,15 +305,15 @@ impl GroupReport {
         self.rows.iter().filter_map(|row| row.facts()?.interval).reduce(f64::max)
     }
 
-    /// The least comes first: the worst status, then trouble in a group that is running, and then the most recent.
-    /// The groups of an incident, which has its own line, must not bury those with a cause of their own. What may be
-    /// abandoned comes after the other warnings.
+    /// A sort key: the worst status first, then groups that are running, and then the most recent trouble. Groups of an
+    /// incident come after those with a cause of their own, since the incident has its own line. Groups that may be
+    /// abandoned come after other warnings.
     pub fn urgency(&self) -> impl Ord + use<> {
         let (status, is_trouble) = (self.totals.status, self.totals.status > Status::Ok);
         let is_running = || self.member_count() != Some(0) || self.rows.iter().any(|row| row.moves() > 0);
         let waits = self.rows.iter().filter_map(Row::verdict).filter(|it| it.status == status && !it.rule.is_at_work());
         let wait = waits.map(|verdict| verdict.facts.wait.max(verdict.facts.age) as u64).max();
-        // Among the running groups, an outage comes before a loss or a broken limit, which have no such wait.
+        // Among running groups, an outage comes before a loss or a broken limit.
         let may_be_abandoned = || self.rows.iter().all(|row| row.status < status || row.may_be_abandoned());
         let is_of_incident = self.findings.first().is_some_and(|finding| finding.is_of_incident);
         let recency = is_trouble.then(|| {

@@ -47,7 +47,7 @@ fn downtime(observed: &Observations, rows: &[&Row]) -> Downtime {
         let misdated = PartitionLog::new(observed, &row.topic, row.partition).filter(PartitionLog::has_old_timestamps);
         let stamp_age = misdated.and_then(|it| it.newest()).map_or(0.0, |(_, at)| observed.now() - at);
         let outlook = retention::if_stopped(observed, row, row.produce_rate(), stamp_age);
-        // An empty log shows no size of a record, and is in no hurry.
+        // An empty log has no record to measure, but it is far from its limit of size.
         if outlook.is_in_doubt
             && (observed.config(&row.topic).is_none() || row.log().is_some_and(|it| it.start < it.high_watermark))
         {
@@ -62,8 +62,8 @@ fn downtime(observed: &Observations, rows: &[&Row]) -> Downtime {
     least
 }
 
-/// Gives the span in which a member went fastest, of at least a few seconds and two commits. The slower half of a span
-/// counts, since a single leap may be a reset or the commit of a long poll.
+/// Gives the span of at least a few seconds and two commits in which a member went fastest. A span is rated by its
+/// slower half, since a single leap may be a reset or the commit of a long poll.
 pub fn fastest_span(member: &MemberCommits) -> Option<(Time, Time)> {
     let mut ends = Vec::<Time>::new();
     for commit in &member.times {
@@ -74,7 +74,7 @@ pub fn fastest_span(member: &MemberCommits) -> Option<(Time, Time)> {
     spans.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, span)| span)
 }
 
-/// A pace says what a consumer can do only if the records were waiting when it began. So every member must have had a backlog.
+/// A pace shows what a consumer can do only if records were waiting for it. So every member must have had a backlog.
 fn catch_up(observed: &Observations, group: &Group, report: &GroupReport) -> Option<CatchUp> {
     let partitions = backlogs::partitions(observed, group, &reading::of_group(observed, group, &report.criteria));
     let of_member = |member: &MemberCommits| {

@@ -1,4 +1,5 @@
-//! What `--idle-for` makes of a group. The choice may lead to a deletion, so only the whole span of its past counts.
+//! What `--idle-for` makes of a group. The choice may lead to a deletion, so the whole span of its past must have been
+//! read.
 
 use jiff::Timestamp;
 

@@ -21,7 +21,7 @@ pub struct Leap {
     pub at: Time,
     pub from: i64,
     pub to: i64,
-    /// It is `None` for a rewind.
+    /// `None` for a rewind.
     pub skip: Option<Sign>,
 }
 
@@ -29,12 +29,12 @@ pub struct Steps<'a> {
     pub partition: &'a Partition<'a>,
     pub members: &'a Members,
     pub log: Log,
-    /// This is the topic's `retention.ms` in seconds, where it is known. It is infinite for no limit.
+    /// The topic's `retention.ms` in seconds, if it is known. Infinite for no limit.
     pub retention: Option<f64>,
     pub has_size_limit: bool,
     pub has_broker_timestamps: bool,
     pub now: Time,
-    /// What tells a skip holds only for consumers that work in order, which those of a share group do not.
+    /// A share group acknowledges records in any order, so the signs of a skip do not apply to it.
     pub is_share: bool,
 }
 
@@ -50,7 +50,7 @@ impl Steps<'_> {
         self.candidates(since).any(|(_, is_proven)| !is_proven)
     }
 
-    /// Each comes with whether it is proven.
+    /// Gives each possible leap, and whether it is proven.
     fn candidates(&self, since: Time) -> impl Iterator<Item = (Leap, bool)> {
         let commits = self.partition.commits;
         let first = commits.partition_point(|commit| commit.at < since).max(1);
@@ -84,24 +84,27 @@ impl Steps<'_> {
         }
     }
 
-    /// Retention also removes a last transaction marker, which nobody misses.
+    /// Whether the commit moved from below the log start. One offset below does not count, since that may be an expired
+    /// transaction marker.
     fn had_expired(&self, before: TimedCommit, commit: TimedCommit) -> bool {
         let is_from_below = |start: i64| before.offset < start - 1;
         if let Some(start) = self.partition.ends.before(commit.after).and_then(|point| point.start) {
             return is_from_below(start) && commit.offset >= start;
         }
-        // The past has no log starts. The records are gone now, and the question is whether they went before the commit.
+        // The past has no log starts, so retention must tell whether the records were gone before the commit passed
+        // them.
         let Some(retention) = self.retention else { return false };
         if !commit.is_exact() || !is_from_below(self.log.start) {
             return false;
         }
         let rest = commit.after - before.at;
         if rest > retention {
-            // The topic may have been idle, and its next records consumed at once. Those are kept for a while.
+            // An idle topic's next records may have been consumed at once. If so they would still be in the log, within
+            // the retention.
             return self.now - commit.at < retention || self.members.is_empty_at(commit.at - rest / 2.0);
         }
-        // Here the limit is one of size, so the log start has since moved about as far as the log end. A log that
-        // starts at the commit was purged behind it.
+        // Under a limit of size, the log start has since moved about as far as the log end. A log that starts right at
+        // the commit was purged by its consumer, and nothing was lost.
         let start_then = self.log.start - (self.log.high_watermark - self.end_at(commit));
         rest > RESTART
             && self.now - before.at < retention
@@ -138,8 +141,8 @@ impl Steps<'_> {
         self.partition.ends.estimate(commit.at).map_or(commit.offset, |end| commit.offset.max(end as i64))
     }
 
-    /// The offsets topic has every member, so a few steps after the last one left were made by hand. So were a few steps
-    /// in a group without members that a rewind then took back.
+    /// Whether the offsets topic shows a step to be a reset. That is one of a few steps after the last member left, or
+    /// one of a few steps without members that a rewind then took back.
     fn is_logged_reset(&self, index: usize) -> bool {
         let (commits, commit) = (self.partition.commits, self.partition.commits[index]);
         if !commit.is_exact() || !self.members.is_empty_at(commit.at) {
@@ -158,12 +161,12 @@ impl Steps<'_> {
 
     fn reaches_the_end(&self, commit: TimedCommit) -> bool {
         let ends = self.partition.ends;
-        // Where nothing is known so early, the first end that is known is at least as great.
+        // If no log end is known that early, the first known one serves. It is at least as great.
         let end = ends.before(commit.after - CLOCK_SKEW * f64::from(commit.is_exact())).or(ends.points.first());
         end.is_some_and(|it| commit.offset >= it.end)
     }
 
-    /// It is the one move of a group without members, over a backlog that its traffic does not account for.
+    /// Whether a step is the only move of a group without members, and passes more records than its traffic explains.
     fn is_unattended(&self, index: usize) -> bool {
         let (commits, points) = (self.partition.commits, &self.partition.ends.points);
         let (before, commit, leap) =
@@ -171,8 +174,8 @@ impl Steps<'_> {
         let is_empty = |time: Time| self.members.is_empty_at(time);
         let has_changed =
             self.members.up_to(commit.at).last().is_some_and(|last| last.is_rebalance && time::of(last.at) > before.at);
-        // A member that crashes can get one poll through between two looks. And commits are read before members, so a
-        // job's last commit can show one look after the job has left.
+        // Two things look like a reset and are none: a single poll by a member that came and crashed between two looks,
+        // and a job's last commit that shows one look after the job has left.
         let may_be_a_poll = leap == POLL_RECORDS || (leap < POLL_RECORDS && has_changed);
         let may_have_just_left = commit.after == before.at && commit.at - commit.after < BRIEF_STAY;
         let is_alone = self.follows_no_habit(index) && commits.get(index + 1).is_none_or(|next| !is_empty(next.at));
@@ -192,8 +195,8 @@ impl Steps<'_> {
             && leap as f64 > rate * LONG_WAIT
     }
 
-    /// Whether a commit is unlike those of a consumer that needs no membership. It is the first move that is known, or it
-    /// ended a long rest, and the next one is overdue.
+    /// Whether a commit is unlike those of a consumer that runs without membership. It is the first known move or ended
+    /// a long rest, and no next one came in time.
     fn follows_no_habit(&self, index: usize) -> bool {
         let (earlier, commit) = (&self.partition.commits[..index], self.partition.commits[index]);
         let rest = commit.after - earlier[index - 1].at;
@@ -204,7 +207,8 @@ impl Steps<'_> {
         })
     }
 
-    /// The consumer crept through this very backlog, and has not lately gone anywhere near this fast.
+    /// Whether a step is too fast to be work: the consumer was creeping through this very backlog, and has not lately
+    /// come near this pace.
     fn is_beyond_pace(&self, index: usize) -> bool {
         let commits = self.partition.commits;
         let [.., first, second, commit] = commits[..=index] else { return false };

@@ -20,7 +20,7 @@ pub const NO_LOG_END: &str = "too few replicas may be in sync, and whether the l
 
 pub const LOST: Answer = Answer::Violated(Value::Word("expired"), Some("records left the log before they were read"));
 
-/// It gets the condition's name, its limit, the row that it is about, and the answer.
+/// Receives each answer, with its condition's name, its limit, and the row that it is about.
 pub type Hear<'a, 'g> = dyn FnMut(&'static str, Option<Value>, Option<&'g Row>, Answer) + 'a;
 
 /// Which rows and offsets count towards a limit.
@@ -29,15 +29,16 @@ pub struct Counting {
     pub ignore_uncommitted: bool,
     /// On each of these partitions, the offsets from this one on do not count.
     pub until: BTreeMap<TopicPartition, i64>,
-    /// These commits were seen beyond the log end, and are kept by group and partition. Once the log has grown past
-    /// one, it looks like progress, although the records below it were never read.
+    /// The commits that were seen beyond the log end, by group and partition. Once the log grows past one, it looks
+    /// caught up, although the records below it were never read.
     pub once_negative: BTreeMap<(Name, TopicPartition), i64>,
-    /// The partitions on which records were seen to wait, each with its commit then, and those that have since lost them.
+    /// The partitions on which records were seen to wait, each with its commit then. `once_lost` has those whose
+    /// records retention has since deleted.
     pub once_waiting: BTreeMap<(Name, TopicPartition), Option<i64>>,
     pub once_lost: BTreeSet<(Name, TopicPartition)>,
     /// Whether `--window` says for how long a trend must have lasted.
     pub has_window: bool,
-    /// What is abandoned counts only if it is named.
+    /// An abandoned group counts only if it is among these.
     pub named_groups: BTreeSet<Name>,
     pub named_topics: BTreeSet<Name>,
 }
@@ -90,7 +91,8 @@ impl Counting {
         }
     }
 
-    /// Remembers the records that retention takes while a run goes on. A consumer that then starts leaves no trace of that.
+    /// Remembers the unread records that retention deletes during a run. Once a consumer starts, no trace of the loss
+    /// is left.
     pub fn note_losses(&mut self, report: &Report) {
         for (group, row) in report.rows() {
             if row.flags.contains(Flag::Unknown) || self.ignores(row) || self.excuses(group, row) {
@@ -110,7 +112,7 @@ impl Counting {
         }
     }
 
-    /// Finds records that are no backlog, and yet were not handled.
+    /// Gives a violation if records were passed over earlier in this run, although no backlog shows now.
     fn missed(&self, group: &GroupReport, row: &Row) -> Option<Answer> {
         if self.once_negative.contains_key(&(group.name.clone(), row.partition_id()))
             && !row.flags.contains(Flag::Negative)
@@ -121,7 +123,8 @@ impl Counting {
         self.once_lost.contains(&(group.name.clone(), row.partition_id())).then_some(LOST)
     }
 
-    /// Lag that keeps up needs no trend. Any other trend counts once it has lasted, on a partition that is at work.
+    /// Proves that lag is not growing. A partition that keeps up needs no trend. Any other must be at work, with a
+    /// trend that has lasted.
     pub fn proof_of_trend(&self, row: &Row) -> Answer {
         let has_lasted =
             row.trend().is_some() && (self.has_window || row.motion().is_some_and(|it| it.is_trend_proven));
@@ -174,7 +177,7 @@ impl Counting {
     fn readable_left(&self, row: &Row) -> i64 {
         let backlog = if self.ignores(row) { 0 } else { row.backlog().unwrap_or(0) };
         match self.until.get(&row.partition_id()).zip(row.log()) {
-            // Of a share group's records only those before the start offset are known to be done with.
+            // In a share group, only the records before the start offset are known to be done.
             Some((until, _))
                 if row.is_share()
                     && let Some(start) = row.committed() =>
@@ -220,7 +223,7 @@ fn members(group: &GroupReport, least: usize) -> Answer {
     }
 }
 
-/// A commit outside the log may have little to read, and is as far from caught up as can be.
+/// A commit outside the log breaks every limit, although it may have little left to read.
 fn outside_the_log(rows: &[&Row]) -> Option<Answer> {
     let negative = rows.iter().filter(|row| row.flags.contains(Flag::Negative)).filter_map(|row| row.lag()).min();
     let negative = negative.map(|lag| Answer::Violated(Value::Count(lag), Some("negative lag violates every limit")));

@@ -10,9 +10,9 @@ pub enum Note {
     Text(String),
     /// Why the topics that no group reads may be missing.
     UnlistedTopics(Fault),
-    /// So many samples of the window failed.
+    /// The number of samples in the window that failed.
     FailedSamples(usize),
-    /// So many samples of a recording measured nothing.
+    /// The number of samples in a recording that measured nothing.
     EmptySamples(usize),
 }
 
@@ -24,7 +24,7 @@ impl Note {
         (!groups.is_empty()).then(|| format!("{count} without offsets {is} left out: {named}."))
     }
 
-    /// Whether it tells the same as the other, though its count may have changed.
+    /// Whether the two notes say the same, apart from a count.
     pub fn repeats(&self, other: &Self) -> bool {
         match self {
             Self::Text(_) | Self::UnlistedTopics(_) => self == other,

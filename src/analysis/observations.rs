@@ -10,7 +10,7 @@ use super::thresholds::{LATEST_SKIP, RECENT};
 use super::time::{self, Time};
 use crate::snapshot::{Answers, Damage, GroupPasts, Name, Position, Probes, Read, Search, Snapshot, TopicConfig};
 
-/// The settings of topics, and the quotas, are read again after so many seconds.
+/// Topic settings and quotas are read again after this many seconds.
 const CONFIG_SECONDS: i64 = 300;
 const QUOTA_SECONDS: i64 = 60;
 
@@ -19,7 +19,7 @@ const QUOTA_SECONDS: i64 = 60;
 pub enum Window {
     #[default]
     None,
-    /// It reaches from the run's first look to its latest.
+    /// From the run's first look to its latest.
     WholeRun,
     Last(Duration),
 }
@@ -28,19 +28,19 @@ pub enum Window {
 pub struct Observations {
     latest: Snapshot,
     pub probes: Probes,
-    /// One look at many groups leaves it empty, but for the groups whose past is read.
+    /// After a single look, this holds only the groups whose past was read.
     pub activity: Activity,
     pub window: Window,
     /// What was read of the offsets topic after the latest look.
     pub past: Option<GroupPasts>,
-    /// It is set where the past of every group was asked for, from this time on.
+    /// Set if the past of every group was asked for, to the start of that span.
     pub asked_since: Option<Timestamp>,
     pub cluster_id: Option<Name>,
     first_at: Time,
     previous_at: Option<Time>,
-    /// These are the times of the recent looks that measured nothing.
+    /// The times of the recent looks that measured nothing.
     failures: Vec<Time>,
-    /// It is kept while the latest look is such a failure.
+    /// The last look that measured anything. Kept only while the latest look has failed.
     last_success: Option<Snapshot>,
 }
 
@@ -112,8 +112,8 @@ impl Observations {
         self.activity.add_search(&self.probes.search, &self.latest);
     }
 
-    /// Adds to what an earlier read after the same look has found. Without `keeps_commits`, only the activity has the
-    /// commits afterwards, which halves their memory.
+    /// Adds a read of the offsets topic to any earlier one after the same look. Without `keeps_commits`, only the
+    /// activity keeps the commits, which halves their memory.
     pub fn add_past(&mut self, mut past: GroupPasts, keeps_commits: bool) {
         self.activity.add_look(&self.latest, |_| false);
         self.activity.distrust_timestamps(&self.probes.misdated);
@@ -141,7 +141,7 @@ impl Observations {
         self.probes.search.append(&mut search);
     }
 
-    /// No rate or past lag is to rest on the timestamps of these topics.
+    /// Marks topics whose timestamps are wrong, so that no rate or past lag rests on them.
     pub fn add_misdated(&mut self, topics: impl Iterator<Item = Name>) {
         self.probes.misdated.extend(topics);
         self.activity.distrust_timestamps(&self.probes.misdated);
@@ -153,8 +153,8 @@ impl Observations {
         self.probes = probes;
     }
 
-    /// Ends the run at its last look that measured anything. What went wrong after that becomes a problem of that
-    /// look. It returns by how many seconds the end moved.
+    /// Ends the run at its last look that measured anything, and adds the later failure to that look's problems.
+    /// Returns by how many seconds the end moved.
     pub fn drop_failed_end(&mut self) -> Option<f64> {
         let last_success = self.last_success.take_if(|_| self.window == Window::WholeRun)?;
         let failed = std::mem::replace(&mut self.latest, last_success);
@@ -165,7 +165,8 @@ impl Observations {
         Some(-self.seconds_since(failed.taken_at))
     }
 
-    /// Keeps a record that was read for as long as a commit still points at it, in the same log. A failed read is tried again.
+    /// Drops the answers that the next look outdates. A record is kept while a commit still points at it in the same
+    /// log. A failed read is dropped, so that it is tried again.
     fn forget_answers(&mut self, next: &Snapshot) {
         self.probes.keys.clear();
         self.probes.search.clear();
@@ -215,7 +216,7 @@ impl Observations {
         self.latest.taken_at.duration_since(time).as_secs_f64()
     }
 
-    /// Gives the length of `--window`. It is `None` without one, and for the first look of a run.
+    /// Gives the length of `--window`, or `None` without one and for the first look of a run.
     pub fn asked_window(&self) -> Option<f64> {
         match self.window {
             Window::None => None,
@@ -224,8 +225,8 @@ impl Observations {
         }
     }
 
-    /// Rates are measured over this many seconds, and events are flagged for as long. It reaches at least to the look
-    /// before, so that runs which are far apart miss no event.
+    /// The seconds over which rates are measured and events are flagged. They reach at least to the look before, so
+    /// that runs which are far apart miss no event.
     pub fn recent_seconds(&self) -> f64 {
         self.asked_window().unwrap_or(RECENT).max(self.previous_at.map_or(0.0, |at| self.now() - at))
     }
@@ -245,7 +246,7 @@ impl Observations {
         self.events_since().min(asked.unwrap_or(f64::INFINITY))
     }
 
-    /// Gives the part of the recent time which looks have covered. It is `None` for a single look.
+    /// Gives how many of the recent seconds looks have covered, or `None` for a single look.
     pub fn sampled_seconds(&self) -> Option<f64> {
         let first_at = self.previous_at?.min(self.first_at);
         Some((self.now() - first_at).min(self.recent_seconds())).filter(|seconds| *seconds > 0.0)

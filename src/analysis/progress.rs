@@ -22,14 +22,14 @@ use crate::snapshot::{Group, Member, TimestampType};
 /// How one partition gets on. The partitions of a group that has wholly stopped all have the same.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Progress {
-    /// It is `None` if no record waits.
+    /// `None` if no record waits.
     pub verdict: Option<Verdict>,
     /// Whether the commit has rested for longer than `--window`, or without one for longer than is the group's habit.
     pub has_rested_long: bool,
-    /// It is `None` while only one moment is known.
+    /// `None` while only one moment is known.
     pub motion: Option<Motion>,
     pub last_commit: Option<LastCommit>,
-    /// These are the latest of their kinds, if they were recent.
+    /// The latest rewind and the latest skip, if they were recent.
     pub rewind: Option<Leap>,
     pub skip: Option<Leap>,
     /// The latest skip that is still worth a finding.
@@ -54,28 +54,28 @@ impl Progress {
 pub struct Motion {
     /// The rates are measured over this many seconds.
     pub seconds: f64,
-    /// So many times the commit has moved meanwhile.
+    /// How often the commit moved in that time.
     pub moves: usize,
     /// The lag at even steps through that time, oldest first. Set only where curves are drawn.
     pub lags: Option<Vec<i64>>,
     pub consume_rate: Option<f64>,
-    /// This is the same over whole rounds, where a member's partitions take turns.
+    /// The consume rate over whole rounds, for a member whose partitions take turns.
     pub lasting_consume_rate: Option<f64>,
     pub trend: Option<Trend>,
     /// Whether the trend has lasted, and does not rest on timestamps alone.
     pub is_trend_proven: bool,
     pub drain_seconds: Option<f64>,
-    /// Whether its member's latest commit left only what is ever in flight.
+    /// Whether the member's latest commit left only records that had just come.
     pub keeps_up: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct MemberPace {
-    /// It is `None` for the partitions that no member owns.
+    /// `None` for the partitions that no member owns.
     pub member: Option<Arc<Member>>,
-    /// These are indices into the group's rows.
+    /// Indices into the group's rows.
     pub rows: Vec<usize>,
-    /// These are offsets a second, over all its partitions.
+    /// Offsets a second, over all of the member's partitions.
     pub produce_rate: Option<f64>,
     pub consume_rate: Option<f64>,
     /// Looked for only where the member falls behind.
@@ -257,8 +257,8 @@ impl<'a> JudgedMember<'a> {
     }
 }
 
-/// Whether anything shows that a commit which rests will move again. Its member's pace says nothing of a partition
-/// that was never seen to move, unless the member is busy with a backlog elsewhere.
+/// Whether anything shows that a resting commit will move again. For a partition that was never seen to move, its
+/// member's pace counts only if the member is busy with a backlog elsewhere.
 fn goes_on(Verdict { rule, facts, .. }: Verdict, partition: &Partition) -> bool {
     let is_member_alive = facts.interval.is_some() || facts.member_has_committed;
     let has_a_turn = facts.is_waiting_its_turn || partition.commits.iter().any(|commit| commit.is_move());

@@ -10,11 +10,11 @@ use crate::snapshot::{Follower, Problem};
 
 #[derive(Debug, Clone)]
 pub struct ReplicasReport {
-    /// They are sorted by topic, partition and broker.
+    /// Sorted by topic, partition and broker.
     pub followers: Vec<FollowerReport>,
-    /// They are sorted by id.
+    /// Sorted by id.
     pub brokers: Vec<BrokerReport>,
-    /// So many partitions have only their leader.
+    /// The number of partitions that have only their leader.
     pub unreplicated: usize,
     pub problems: Vec<Problem>,
 }
@@ -25,7 +25,7 @@ pub struct FollowerReport {
     pub lag: Option<i64>,
     pub trend: Option<Trend>,
     pub catch_up_seconds: Option<f64>,
-    /// It was behind for the whole window, and copied nothing.
+    /// Whether the follower was behind for the whole window, and copied nothing.
     pub is_stalled: bool,
 }
 
@@ -43,7 +43,7 @@ pub struct BrokerReport {
     pub status: Status,
 }
 
-/// It is signed, since a follower is ahead of its leader until it has truncated what an election discarded.
+/// A follower's lag can be negative: after an election it is ahead of its leader until it has truncated its log.
 pub fn lag(follower: &Follower) -> Option<i64> {
     follower.ends().map(|(leader, own)| leader - own)
 }
@@ -76,7 +76,7 @@ impl FollowerReport {
         match self.lag {
             None => Status::Unknown,
             Some(lag) if lag < 0 || !self.follower.is_in_sync => Status::Warning,
-            // Kafka takes 30s by default to count it as out of sync.
+            // Kafka takes 30s by default to drop a follower from the ISR, so this warns earlier.
             Some(_) if self.is_stalled || self.trend == Some(Trend::Growing) => Status::Warning,
             Some(_) => Status::Ok,
         }
@@ -88,8 +88,8 @@ impl FollowerReport {
     }
 }
 
-/// A follower advances fetch by fetch, as a consumer does commit by commit, so its trend is judged in the same way.
-/// It gives the trend, the seconds until it has caught up, and whether it is stalled.
+/// Gives a follower's trend, the seconds until it has caught up, and whether it is stalled. It advances fetch by fetch,
+/// as a consumer does commit by commit, so the same code judges both.
 fn follow(observed: &Observations, follower: &Follower, lag: i64) -> Option<(Option<Trend>, Option<f64>, bool)> {
     let (now, seconds) = (observed.now(), observed.sampled_seconds()?);
     let known = observed.activity.followers.get(&(follower.topic.clone(), follower.partition, follower.broker))?;
@@ -120,7 +120,7 @@ fn follow(observed: &Observations, follower: &Follower, lag: i64) -> Option<(Opt
 impl BrokerReport {
     fn new(id: i32, all: &[&FollowerReport]) -> Self {
         let lags = all.iter().filter_map(|it| it.lag);
-        // What a follower that is in sync has left is on its way.
+        // The small lag of a follower that is in sync needs no time to catch up.
         let keeps_up = |it: &FollowerReport| it.status() == Status::Ok && it.trend == Some(Trend::Steady);
         let times = all.iter().map(|it| it.catch_up_seconds.or(keeps_up(it).then_some(0.0)));
         let all_trends_known = all.iter().all(|it| it.trend.is_some());

@@ -26,11 +26,11 @@ pub struct Report {
     pub taken_at: Timestamp,
     pub cluster_id: Option<Name>,
     pub window_seconds: Option<f64>,
-    /// Whether it rests on more than one look.
+    /// Whether the report rests on more than one look.
     pub is_sampled: bool,
     /// Whether its looks cover the whole of `--window`, or without one as long as a gate waits by default.
     pub was_watched: bool,
-    /// Whether it rests on one look at offsets, without any read or search.
+    /// Whether the report rests on one look at offsets, without any read or search.
     pub lacks_ages: bool,
     /// Whether the past of every group was asked for, so that all rows tell of their last commits.
     pub has_past: bool,
@@ -48,20 +48,20 @@ pub struct Report {
     pub shows_every_topic: bool,
     /// The entries of the limits file that ask for members, and match no group.
     pub missing_groups: Vec<Arc<Entry>>,
-    /// It is false if topics that no group reads were asked for, and may be missing.
+    /// False if topics that no group reads were asked for, and could not be listed.
     pub are_topics_listed: bool,
     /// All that was asked for and could not be measured.
     pub problems: Vec<Problem>,
-    /// It is set where followers were asked for. What could not be measured of them is its own.
+    /// Set if followers were asked for. Their problems are kept there, and not in `problems`.
     pub replicas: Option<ReplicasReport>,
     pub notes: Vec<Note>,
-    /// Set once a gate has judged it.
+    /// Set once a gate has judged the report.
     pub violations: Option<Vec<Violation>>,
-    /// These are the abandoned groups that the gate did not judge.
+    /// The abandoned groups that the gate did not judge.
     pub excused: BTreeSet<Name>,
     /// Whether a `wait` failed only because new records kept coming.
     pub is_outrun: bool,
-    /// It is set where a `wait` has used up all its time.
+    /// The time of `--for`, if a `wait` has used it all up.
     pub waited: Option<std::time::Duration>,
 }
 
@@ -130,7 +130,8 @@ impl Report {
         }
     }
 
-    /// Adds the groups that only the other has, or why it has none. What one lacks and the other has is no longer a problem.
+    /// Merges in the report of another run in the same recording: its other groups, or why it has none. A group or
+    /// topic that either report has is no longer an error.
     pub fn add_groups_of(&mut self, mut other: Self) {
         let own: BTreeSet<_> = self.groups.iter().map(|group| group.name.clone()).collect();
         if !other.groups.is_empty() && other.groups.iter().all(|group| own.contains(&group.name)) {
@@ -179,7 +180,8 @@ impl Report {
             })
     }
 
-    /// Carries incidents on from the look before, and leaves its own for the next. A look that failed ends none.
+    /// Links this look's incidents to those in `before`, and stores them there for the next look. A look that failed
+    /// ends no incident.
     pub fn follow_incidents(&mut self, before: &mut Option<Vec<Incident>>) {
         if let Some(before) = before {
             self.incidents.iter_mut().for_each(|incident| incident.go_on_from(before, self.taken_at));

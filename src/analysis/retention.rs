@@ -28,7 +28,7 @@ pub struct Outlook {
     pub loss: Option<Loss>,
     /// Whether the backlog has used up most of a limit.
     pub is_near: bool,
-    /// Whether the lack of a loss may be a lack of data.
+    /// Whether missing data may be the only reason why no loss is predicted.
     pub is_in_doubt: bool,
 }
 
@@ -43,7 +43,7 @@ impl Outlook {
 struct Pace {
     written: Option<f64>,
     consumed: f64,
-    /// The rates are too rough to go by for a consumer that holds its own, unless it is near a limit.
+    /// Whether lag grows. If it does not, the rates are too rough to predict a loss, unless a limit is near.
     is_losing: bool,
 }
 
@@ -92,7 +92,8 @@ fn at_pace(observed: &Observations, row: &Reading, pace: Pace, stamp_age: f64) -
     let (Some(config), Some(log), Some(backlog)) = (observed.config(&row.topic), row.log(), row.backlog()) else {
         return Outlook { is_in_doubt: true, ..Outlook::default() };
     };
-    // The broker goes by a record's timestamp, however wrong that is. Of two bounds, the older is the safe one.
+    // The broker goes by a record's timestamp, however wrong that is. Of two bounds on the age, the greater is the safe
+    // one.
     let age = match row.record().and_then(|record| record.timestamp) {
         _ if backlog == 0 => Some(stamp_age),
         _ if row.is_share() => row.age_at_most(),
@@ -127,14 +128,15 @@ struct Backlog {
 type Reach = (f64, Option<Loss>);
 
 impl Backlog {
-    /// The rate at which the backlog came.
+    /// The offsets a second at which the backlog was written.
     fn density(&self) -> Option<f64> {
         Some(self.offsets / self.age?.max(1.0))
     }
 
     fn by_time(&self, limit: f64) -> Option<Reach> {
         let age = self.age?;
-        // Each second adds one to the age, less the seconds' worth of records that are consumed.
+        // The oldest record ages by one second each second. Consuming takes off the seconds in which those records were
+        // written.
         let ageing = match self.pace.consumed {
             0.0 => 1.0,
             consumed => 1.0 - consumed / self.pace.written?.max(self.density()?),
@@ -178,13 +180,14 @@ pub fn newest_position(topic: &Name, partition: i32, log: Log) -> Option<Positio
     })
 }
 
-/// The room that a record takes in the log: the greater of that of the oldest unread one and of a new one.
+/// The bytes that a record takes in the log. The oldest unread record and a new one are measured, and the larger
+/// counts.
 fn record_bytes(observed: &Observations, row: &Reading, limit: f64) -> Option<f64> {
     let log = row.log()?;
     let newest = newest_position(&row.topic, row.partition, log).and_then(|it| observed.probes.reads.get(&it));
     let newest = if let Some(Read::Record(record)) = newest { Some(record) } else { None };
     let room = |it: &Record| it.stored_size.map_or(it.size.saturating_add(BATCH_OVERHEAD), |size| size as usize) as f64;
-    // A consumer is often stuck on a record just because it is the one huge one.
+    // An outsized record is ignored, since a consumer is often stuck on a record just because it is huge.
     let is_usual = |it: &&Record| it.size <= OUTSIZE || room(it) * (log.high_watermark - log.start) as f64 <= limit;
     row.record().filter(is_usual).into_iter().chain(newest).map(room).reduce(f64::max).map(|bytes| bytes.max(1.0))
 }

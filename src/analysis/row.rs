@@ -17,27 +17,27 @@ use super::rules::{self, Meaning, Rule, Verdict};
 use super::thresholds::{IN_DOUBT, LONG_WAIT, SLOW_DRAIN};
 use super::trend::Trend;
 
-/// It also has all that its `Reading` has.
+/// A row dereferences to its `Reading`.
 #[derive(Debug, Clone)]
 pub struct Row {
     reading: Reading,
     pub flags: Flags,
     pub status: Status,
-    /// Offsets a second, or NaN. It differs from row to row where all else is the same, and this type fits into padding.
+    /// Offsets a second, or NaN. It lies outside `over_time`, because it differs between rows that share all of that.
     produce_rate: f32,
-    /// Most rows of one look at many groups have none of this.
+    /// The verdict, the rates and the trend. Most rows of one look at many groups have none.
     over_time: Option<Arc<OverTime>>,
 }
 
 type OverTime = (Progress, retention::Outlook);
 
-/// Lets the rows of one group share what they have alike. A group that has wholly stopped then has one set of facts.
+/// Lets a group's rows share equal values of `OverTime`. A group that has wholly stopped then keeps only one.
 #[derive(Default)]
 pub struct Shared(Vec<Arc<OverTime>>);
 
 impl Shared {
     fn share(&mut self, new: OverTime) -> Arc<OverTime> {
-        /// A row is compared with only so many before it.
+        /// How many earlier values a new one is compared with.
         const LATEST: usize = 4;
         self.0.iter().rev().take(LATEST).find(|known| ***known == new).cloned().unwrap_or_else(|| {
             self.0.push(Arc::new(new));
@@ -79,7 +79,7 @@ impl Row {
         row
     }
 
-    /// It keeps its lag and what one look shows. Nothing is said of its pace or its risks, since nobody reads it.
+    /// A row that keeps its lag and what one look shows. It has no pace and no risks, since nobody reads the partition.
     pub fn abandoned(reading: Reading, progress: Option<Progress>, shared: &mut Shared) -> Self {
         let flags = reading.look_flags | Flag::Abandoned;
         let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Abandoned };
@@ -93,7 +93,7 @@ impl Row {
         }
     }
 
-    /// Nothing is said of its pace or its risks either, so that a group which may be junk pages nobody.
+    /// Like `abandoned`, so that a group which may be abandoned pages nobody.
     pub fn maybe_abandoned(reading: Reading, progress: Option<Progress>, shared: &mut Shared) -> Self {
         let flags = reading.look_flags | Flag::Unassigned.only_if(reading.has_backlog());
         let status = if flags.contains(Flag::Unknown) { Status::Unknown } else { Status::Warning };
@@ -152,7 +152,8 @@ impl Row {
             Flag::Unknown => Status::Unknown,
             Flag::Frozen | Flag::Queued | Flag::MarkersOnly | Flag::Abandoned => Status::Ok,
             Flag::NoCommit if self.is_changelog() => Status::Ok,
-            // These say why records wait. Whether that does harm is up to the rules, if the wait's length is known.
+            // These flags say why records wait. If the length of the wait is known, the rules decide whether it does
+            // harm.
             Flag::NoCommit | Flag::Unassigned | Flag::OpenTransaction => {
                 let is_judged = self.facts().is_some_and(|it| {
                     it.is_within_limit
@@ -177,7 +178,7 @@ impl Row {
         rule.is_at_work() && (came_lately || motion.drain_seconds.is_some_and(|seconds| seconds <= SLOW_DRAIN))
     }
 
-    /// What a gate makes of the wait, unless that is critical.
+    /// What a gate makes of a wait that is not critical.
     pub fn proof_of_work(&self) -> Answer {
         match self.verdict() {
             _ if self.has_lost_records() => {
@@ -207,7 +208,7 @@ impl Row {
         Some(&self.verdict()?.facts)
     }
 
-    /// Whether its rule is one that this finding can explain.
+    /// Whether the finding `code` can explain the row's rule.
     pub fn is_for(&self, code: Code) -> bool {
         self.rule().is_some_and(|rule| rule.is_explained_by(code))
     }
@@ -272,7 +273,7 @@ impl Row {
         self.motion()?.drain_seconds
     }
 
-    /// Whether all that it has left came just now, or since a commit that had caught up.
+    /// Whether all unread records came just now, or since a commit that had caught up.
     pub fn keeps_up(&self) -> bool {
         let is_young = self.is_younger_than(IN_DOUBT) && self.trend().is_none_or(|trend| trend == Trend::Steady);
         self.backlog() == Some(0) || is_young || self.motion().is_some_and(|motion| motion.keeps_up)

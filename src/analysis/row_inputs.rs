@@ -23,7 +23,7 @@ pub struct RowInputs<'a, 'b> {
     /// The commit and the log in the latest look. Either may be known without the other.
     pub commit: Option<i64>,
     pub log: Option<Log>,
-    /// It is set for a share group, whose `commit` is its position.
+    /// Set for a share group, whose `commit` is its position.
     pub share: Option<SharePartition>,
     /// Why the commit or the log is unknown.
     pub fault: Option<Fault>,
@@ -31,7 +31,7 @@ pub struct RowInputs<'a, 'b> {
     pub ends: &'a LogEnds,
     /// Whether this machine's clock was found to be behind. A timestamp then gives no upper bound on an age.
     pub is_clock_behind: bool,
-    /// They are in order of time.
+    /// In order of time.
     pub searches: &'b [Answer<'a>],
 }
 
@@ -39,7 +39,7 @@ pub struct RowInputs<'a, 'b> {
 pub struct SharePartition {
     pub start: Option<i64>,
     pub lag: Option<i64>,
-    /// So many members are assigned the partition.
+    /// How many members are assigned the partition.
     pub members: usize,
 }
 
@@ -52,7 +52,7 @@ pub fn for_each<'a>(observed: &'a Observations, group: &'a Group, mut visit: imp
         let (topic, offsets) = (observed.latest().topics.get(name), commits.of_topic(name));
         let known = topic.and_then(|topic| topic.partitions.as_ref().ok()).map_or(0, Vec::len);
         let known = i32::try_from(known).unwrap_or(i32::MAX);
-        // Where the topic could not be described, the group itself is all that names partitions.
+        // If the topic could not be described, only the group's commits and assignments name its partitions.
         let assigned = owners.keys().filter(|(topic, _)| *topic == &**name).map(|(_, partition)| *partition);
         let named = offsets.iter().map(|(partition, _)| *partition).chain(assigned);
         let beyond: BTreeSet<i32> = named.filter(|partition| *partition >= known).collect();

@@ -44,7 +44,7 @@ pub enum Meaning {
     AtWork,
     /// The commit has stopped moving.
     Stuck,
-    /// The commit is late, which need not be its fault, or one at all.
+    /// The commit is late. That may be harmless, or the fault of something else.
     Paused,
     /// The consumer may keep these records back on purpose.
     HoldsBack,
@@ -60,14 +60,14 @@ pub struct Verdict {
 }
 
 pub struct TableRow {
-    /// The manual has these two texts.
+    /// The condition and the status, as the table in the manual words them.
     pub words: [&'static str; 2],
     /// Gives `None` if the rule does not hold. The trend is that of the partition's member.
     status: fn(&Facts, Option<Trend>) -> Option<Status>,
     pub meaning: Meaning,
-    /// The findings that can explain it.
+    /// The findings that can explain this rule.
     pub findings: &'static [Code],
-    /// What a gate makes of it while it is not critical.
+    /// What a gate makes of a verdict that is not critical.
     pub gate: fn(&Verdict) -> Answer,
 }
 
@@ -377,7 +377,7 @@ pub fn decide(facts: Facts, trend: Option<Trend>) -> Option<Verdict> {
         .find_map(|rule| Some(Verdict { rule: *rule, status: (rule.row().status)(&facts, trend)?, facts }))
 }
 
-/// A wait that would be within a habit proves nothing while no commit of the partition is known.
+/// A short wait is a proof only if a commit of the partition is known.
 fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
     if facts.is_young {
         Answer::Holds(Proof::ShortWait)
@@ -396,14 +396,14 @@ fn if_seen_to_move(Verdict { facts, .. }: &Verdict) -> Answer {
     }
 }
 
-/// The status of a stop that is known to have lasted so long. Without a past, it began before the first look, and old
-/// records suggest how much earlier.
+/// The status of a stop that has lasted `seconds`. Without a past, the stop began before the first look, and the age of
+/// the records suggests how much earlier.
 fn of_a_stop(facts: &Facts, seconds: f64) -> Option<Status> {
     (seconds > facts.thresholds.warning || (facts.began_unseen() && seconds >= WATCHED))
         .then(|| critical_if(seconds > facts.thresholds.critical))
 }
 
-/// Stale records are believed to have waited as long as they may have, where a rule has other evidence too.
+/// The wait, for a rule that has other evidence of a stop. Such a rule believes the timestamps of stale records.
 fn believed_wait(facts: &Facts) -> f64 {
     if facts.is_stale && !facts.is_lone_batch { facts.possible_wait } else { facts.wait }
 }

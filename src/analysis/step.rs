@@ -25,7 +25,7 @@ pub enum Action {
     DescribePatiently,
     ListMembers,
     ListLagging,
-    /// It is about the topic, and not the group.
+    /// Takes the topic, and not the group.
     ListReplicas(Name),
     WaitUntilCurrent(Duration),
     PlanDeletion(Name),
@@ -36,7 +36,7 @@ pub enum Action {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reset {
-    /// It holds only while the commit is this offset.
+    /// The skip is refused unless the commit is still this offset.
     SkipRecord(i64),
     ToOffset(i64),
     NegativeToEarliest,
@@ -50,6 +50,6 @@ pub fn longer_window(window_seconds: Option<f64>, commit_interval: Option<f64>) 
 }
 
 pub fn whole_minutes(seconds: f64) -> Duration {
-    // A window is a little longer than was asked for.
+    // A measured window runs a little over its length, which must not add a minute.
     Duration::from_mins(((seconds - 2.0) / 60.0).ceil().clamp(1.0, 1e6) as u64)
 }

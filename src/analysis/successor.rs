@@ -36,8 +36,8 @@ pub fn note(groups: &mut [GroupReport], others: &[GroupReport]) {
     }
 }
 
-/// A name without the version at its end. `orders`, `orders-v2` and `orders.green` have the same. A bare number stays,
-/// since it more often counts the instances that each read all records.
+/// A name without the version at its end, so that `orders`, `orders-v2` and `orders.green` have one stem. A bare number
+/// stays, since it more often counts instances that each read all records.
 fn stem(name: &str) -> &str {
     let is_version = |word: &str| {
         matches!(word, "blue" | "green" | "new" | "old")

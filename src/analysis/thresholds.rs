@@ -3,14 +3,14 @@
 /// Once a record has waited this long, its group is in doubt, and the group's past is read.
 /// It is three times the default of `auto.commit.interval.ms`.
 pub const IN_DOUBT: f64 = 15.0;
-/// This is the longest commit interval that is assumed without proof: Kafka Connect's `offset.flush.interval.ms`.
+/// The longest commit interval that is assumed without proof: Kafka Connect's `offset.flush.interval.ms`.
 pub const SLOW_COMMIT_INTERVAL: f64 = 60.0;
 /// A commit is late after this many commit intervals, plus the slack for one slow poll.
 pub const LATE_INTERVALS: f64 = 1.25;
 pub const LATE_SLACK: f64 = 10.0;
 /// After this long even a slow commit is late, so a wait needs evidence that it is harmless.
 pub const LONG_WAIT: f64 = LATE_INTERVALS * SLOW_COMMIT_INTERVAL + LATE_SLACK;
-/// This is the default of `session.timeout.ms`.
+/// The default of `session.timeout.ms`.
 pub const SESSION_TIMEOUT: f64 = 45.0;
 /// A consumer that was killed holds its partitions until its session ends. Only then can its successor commit.
 pub const RESTART: f64 = SESSION_TIMEOUT + LATE_SLACK;
@@ -33,9 +33,9 @@ pub const SAME_COMMIT: f64 = 0.5;
 /// The clocks of producers, brokers and this machine may differ by this much.
 pub const CLOCK_SKEW: f64 = 5.0;
 
-/// This is the default of `max.poll.records`.
+/// The default of `max.poll.records`.
 pub const POLL_RECORDS: i64 = 500;
-/// This is the default of `max.poll.interval.ms`. A member that takes longer over a poll is expelled.
+/// The default of `max.poll.interval.ms`. A member that takes longer over a poll is expelled.
 pub const LONGEST_POLL: f64 = 300.0;
 /// While a slow member's polls fill up, each takes at most this many times as long as the one before.
 pub const POLL_GROWTH: f64 = 4.0;
@@ -46,14 +46,13 @@ pub const POLLS_THAT_GROW: f64 = 1.5;
 pub const TURNS_OF_A_MISSED_ROUND: usize = 3;
 /// The default of `max.partition.fetch.bytes`, with room for batches that differ in size.
 pub const USUAL_TURN_BYTES: f64 = 1.25 * 1_048_576.0;
-/// A turn takes up to `max.partition.fetch.bytes`, which is 1 MB of compressed records. Compression seldom packs more
-/// than this into it.
+/// The most uncompressed bytes in one turn. A turn is up to 1 MB of compressed records, and seldom unpacks to more.
 pub const LARGEST_TURN_BYTES: f64 = 16.0 * 1_048_576.0;
-/// A member loses the records of a share group that it holds for longer: `share.record.lock.duration.ms` is 30s.
-/// This is a little less, so that the default window of `check` is enough to see it.
+/// A little under `share.record.lock.duration.ms`, which is 30s, so that the default window of `check` is enough to see
+/// a lock expire.
 pub const SHARE_LOCK: f64 = 28.0;
 
-/// A gate that can only watch for an event passes after this long without one. It is just within its default window.
+/// A gate that can only watch for an event passes after this long without one. That is just within its default window.
 pub const WATCHED: f64 = 28.0;
 /// Rates are measured over this long, and a rewind or a skip is flagged for as long.
 pub const RECENT: f64 = LONG_WAIT;
@@ -68,20 +67,20 @@ pub const CHANCE_RECORDS: f64 = 25.0;
 /// Lag that rises by less than a commit at a time counts as growing once it has risen so often in a row.
 pub const RISES_OF_SLOW_GROWTH: usize = 4;
 
-/// A step of the commit by fewer offsets is never put down to its size alone.
+/// A step of the commit by fewer offsets is never taken for a skip because of its size.
 pub const SMALLEST_LEAP: i64 = 100;
 /// A step is a skip if the consumer must have been this many times as fast as before.
 pub const IMPOSSIBLE_SPEED_UP: f64 = 10.0;
 /// More steps in a row than this without members come from a consumer that needs no membership, and not from resets.
 pub const MOST_RESETS: usize = 3;
 
-/// A member is slow if a peer that keeps up is faster by the first factor, or a peer with a backlog by the second.
-/// The pace of a peer with a backlog is rough, since each commit may or may not include a whole poll.
+/// A member is slow if a peer that keeps up is this many times as fast. A peer with a backlog must be faster by the
+/// next constant, since its pace is only roughly known.
 pub const FASTER_PEER: f64 = 1.2;
 pub const FASTER_PEER_WITH_A_BACKLOG: f64 = 2.0;
 /// A partition is hot if it gets this many times the mean of its topic's other partitions.
 pub const HOT_PARTITION: f64 = 3.0;
-/// Beyond a day, retention would be a risk to every stopped consumer on every topic.
+/// A loss further away than this is no risk. Otherwise every stopped consumer on every topic would have one.
 pub const RETENTION_HORIZON: f64 = 86_400.0;
 
 /// A topic's input has surged once it is this many times what it was.

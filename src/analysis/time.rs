@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-/// It counts the seconds since 1970, so that the difference of two times is a number of seconds.
+/// Seconds since 1970, so that the difference of two times is a number of seconds.
 pub type Time = f64;
 
-/// It stands for a time that is earlier than anything that is known.
+/// Earlier than any time that is known.
 pub const LONG_AGO: Time = f64::NEG_INFINITY;
 
 pub fn of(timestamp: Timestamp) -> Time {

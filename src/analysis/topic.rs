@@ -44,7 +44,7 @@ impl TopicsReport {
 
     /// `search` has the answers for `rates_since`, and for `at`.
     pub fn new(observed: &Observations, report: Report, scope: &Scope, at: Option<Timestamp>, search: &Search) -> Self {
-        // That no group reads a topic is an answer here. A partition's fault is given once, below.
+        // A topic that no group reads is no error here. A partition's fault is added once, below.
         let is_news = |problem: &Problem| problem.fault.kind != FaultKind::NoMatch && problem.topic.is_none();
         // Topics that cannot be listed are an error here, and no mere note.
         let notes = report.notes.iter().filter(|note| !matches!(note, Note::UnlistedTopics(_)));
@@ -96,7 +96,8 @@ impl TopicsReport {
     }
 }
 
-/// Without a recent timestamp, a quiet topic cannot be told from one whose new records have old ones.
+/// Whether a topic's timestamps can give a rate. Without a recent one, a quiet topic looks like one whose new records
+/// have old timestamps.
 fn has_true_timestamps(observed: &Observations, topic: &Name, search: &Search) -> bool {
     let (since, partitions) = (TopicsReport::rates_since(observed), PartitionLog::of_topic(observed, topic).flatten());
     let found = partitions.clone().filter_map(|it| *search.get(&(topic.clone(), it.number, since))?.as_ref().ok()?);

@@ -32,9 +32,9 @@ pub struct MemberTrend {
     pub is_proven: bool,
     /// While lag drains, it falls by this many offsets a second.
     pub drain_rate: Option<f64>,
-    /// Whether its last commit left only what is ever in flight.
+    /// Whether the member's last commit left only records that had just come.
     pub keeps_up: bool,
-    /// Its consume rates are measured from one of its commits to another.
+    /// The two commits between which consume rates are measured.
     rate_span: Option<(Time, Time)>,
     has_recent_commit: bool,
 }
@@ -60,7 +60,7 @@ impl MemberTrend {
             ..Self::default()
         };
 
-        // A look sees a commit some time after it was made, and what came meanwhile is no part of the trough.
+        // A look sees a commit some time after it was made, so the records that came meanwhile are taken off the lag.
         let written =
             |it: &&Partition| Some(it.ends.estimate(last.at)? - it.ends.estimate(last.after.max(last.at - IN_DOUBT))?);
         let in_flight = member.partitions.iter().filter_map(written).sum::<f64>() + 2.0;
@@ -131,8 +131,8 @@ fn takes_all_in_each_poll(member: &MemberCommits, troughs: &[Trough]) -> bool {
     third.at - second.at > IN_DOUBT && took_all && !is_on_a_timer && !polls_grow
 }
 
-/// Gives the commit that ended a stop after this time. A rate across a stop describes neither side of it. A rest that
-/// recurs is no stop, since the member's lasting pace includes it.
+/// Gives the commit that ended a stop after `from`. A rate across a stop describes neither side of it. A rest that
+/// recurs is no stop, but part of the member's usual pace.
 fn resumed_at(member: &MemberCommits, from: Time) -> Option<Time> {
     let gaps = || member.times.windows(2).map(|pair| (pair[1].after - pair[0].at, pair[1].at));
     let (length, until) = gaps().filter(|(_, until)| *until > from).max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -207,8 +207,8 @@ fn troughs(member: &MemberCommits, now: Time, recent: f64) -> Vec<Trough> {
         .collect()
 }
 
-/// The same, from the earliest commit in the span at which lag is known. Lag is often unknown at the very first, and the
-/// next that is compared may lie minutes later.
+/// Like `troughs`, but from the earliest commit in the span at which lag is known. Lag is often unknown at the very
+/// first commit, and the next one that is compared may lie minutes later.
 pub fn troughs_from_the_start(member: &MemberCommits, now: Time, span: f64) -> Vec<Trough> {
     let later = troughs(member, now, span);
     let earlier = member.after(comparable_since(member).max(now - span)).iter();
@@ -255,7 +255,7 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
         let from = nearest(descent.iter().filter(is_well_above), (peak.at + last.at) / 2.0).unwrap_or(&peak);
         return (Some(Trend::Draining), Some((from.lag - last.lag) / (last.at - from.at)));
     }
-    // Lag that has leapt to its greatest may fall again, or go on rising.
+    // Lag that has just leapt to its greatest may fall again or go on rising, so it is not called steady.
     let is_level = if troughs.len() > 2 {
         last.lag < greatest || last.lag - least <= 2.0 * step + noise
     } else {
@@ -264,7 +264,8 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
     (is_level.then_some(Trend::Steady), None)
 }
 
-/// A short rise below an earlier peak may be one more burst. A rise that lasts is growth, however high lag once was.
+/// The lag that a rise must pass to count as growth. A short rise must pass the earlier peak, since it may be one more
+/// burst. A lasting rise need not.
 fn level_to_pass(climb: &[Trough], greatest: f64) -> f64 {
     match climb {
         [low, .., last] if last.at - low.at > LONG_WAIT => climb.iter().map(|it| it.lag).fold(0.0, f64::max),

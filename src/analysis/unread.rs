@@ -9,7 +9,7 @@ pub enum Found {
     Nothing,
     MarkersOnly,
     Record(Record),
-    /// This read would tell, and has not been made.
+    /// This read would tell what waits, and has not been made yet.
     Needs(Position),
     Damaged(Damage),
     Denied(Written),

@@ -31,7 +31,7 @@ impl Violation {
         }
     }
 
-    /// It follows the name of the partition or group, as `has 3 offsets left to read`.
+    /// The words that follow the name of the partition or group, such as `has 3 offsets left to read`.
     pub fn what_was_found(&self) -> String {
         match self.value {
             Value::Word(word) => format!("is {word}"),

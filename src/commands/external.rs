@@ -10,7 +10,7 @@ use crate::config::{ExternalChoice, Location, MirrorChoice};
 use crate::external::spark;
 use crate::snapshot::{ExternalKind, Name};
 
-/// These are the ids of the options.
+/// The ids of the options.
 pub const OPTIONS: [&str; 4] = ["spark_checkpoint", "mirror_to", "mirror_to_profile", "mirror_offsets_topic"];
 
 const HEADING: &str = "Spark and MirrorMaker 2";

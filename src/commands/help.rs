@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 
-/// These are the ids of options. A command's own options are all shown, unless they are listed as rare.
+/// The ids of options. A command's own options are all shown, unless they are listed as rare.
 const COMMON: [&str; 14] = [
     "groups",
     "topics",

@@ -149,7 +149,7 @@ impl Session {
         matches!(self.feed, Feed::Replay(_))
     }
 
-    /// This is for a command that reports on look after look.
+    /// For a command that reports on look after look.
     pub fn run_on(&mut self, window: Option<Duration>, interval: Option<Duration>) {
         self.interval = interval.unwrap_or(self.interval);
         if let Feed::Live(live) = &mut self.feed {

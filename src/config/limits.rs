@@ -48,7 +48,7 @@ pub struct Entry {
     pub labels: BTreeMap<String, String>,
     pub is_ignored: bool,
     file_name: String,
-    /// These are the line numbers of its keys.
+    /// The line numbers of its keys.
     lines: BTreeMap<String, usize>,
 }
 

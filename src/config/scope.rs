@@ -22,7 +22,7 @@ pub struct Scope {
     /// The groups that it ignores are left out, unless they are named.
     pub limits: Arc<LimitsFile>,
     pub idle_for: Option<Duration>,
-    /// These are the groups that were then found to be idle.
+    /// The groups that were then found to be idle.
     pub only: Option<BTreeSet<Name>>,
     /// They say what that choice left out.
     pub notes: Vec<String>,
@@ -188,7 +188,7 @@ impl Scope {
         }
     }
 
-    /// This is the failure of a chosen group from which `narrow` took the last topic.
+    /// The failure of a chosen group from which `narrow` took the last topic.
     pub fn no_partition_left() -> Fault {
         let why = "the topic filters leave the group no partition. Run without them to see its topics.";
         Fault::new(FaultKind::NoMatch, why)

@@ -116,7 +116,7 @@ impl Clients {
         Ok(())
     }
 
-    /// This is for those of librdkafka's calls that block.
+    /// For those of librdkafka's calls that block.
     fn on_thread(&self, ticket: Ticket, call: impl FnOnce(&Client) -> Result<AnyResponse, ErrorCode> + Send + 'static) {
         let (client, settled) = (self.admin.client.clone(), self.settled.0.clone());
         std::thread::spawn(move || {

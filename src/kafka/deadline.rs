@@ -154,12 +154,12 @@ impl Patience {
         Self { share: WAIT_FOR_LEADERS, ..Self::new(others_wait) }
     }
 
-    /// This is for a write, whose outcome is worth all the time that there is.
+    /// For a write, whose outcome is worth all the time that there is.
     pub fn to_the_end() -> Self {
         Self { share: 1.0, ..Self::new(false) }
     }
 
-    /// This is for what only adds detail to a look.
+    /// For what only adds detail to a look.
     pub fn brief() -> Self {
         Self { share: 0.0, ..Self::new(true) }
     }

@@ -173,7 +173,7 @@ impl Collector {
         outcome
     }
 
-    /// It returns the deadline that held before.
+    /// Returns the deadline that held before.
     pub fn shorten_deadline(&mut self, time: Duration) -> Deadline {
         let shorter = self.deadline.clone().within(Some(Limit { at: Instant::now() + time, is_firm: true }));
         std::mem::replace(&mut self.deadline, shorter)

@@ -142,7 +142,7 @@ pub struct Group {
     pub commits: Outcome<Commits>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commit_errors: Vec<(Name, u32, Fault)>,
-    /// It is set for a share group, whose commits are its start offsets. It has lags in place of offsets.
+    /// Set for a share group, whose commits are its start offsets. It has lags in place of offsets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub share_lags: Option<Commits>,
     pub membership: Outcome<Membership>,

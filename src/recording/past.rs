@@ -21,10 +21,10 @@ pub struct StoredPasts {
     since: Timestamp,
     /// Absent where it is the same.
     asked_since: Option<Timestamp>,
-    /// It is set where the past of every group was asked for. Its value is no longer used.
+    /// Set where the past of every group was asked for. Its value is no longer used.
     window_millis: Option<u64>,
     groups: BTreeMap<Name, Outcome<Group>>,
-    /// These are the times for which lag is drawn.
+    /// The times for which lag is drawn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     times: Vec<Timestamp>,
     /// These three are no longer written, since searches and reads are kept with the sample. The first says how many

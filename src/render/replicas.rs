@@ -15,7 +15,7 @@ pub use super::prometheus::replicas as prometheus;
 
 pub struct Shown<'a> {
     pub report: &'a Report,
-    /// They are sorted by topic, partition and broker.
+    /// Sorted by topic, partition and broker.
     pub followers: Vec<&'a FollowerReport>,
     pub brokers: &'a [BrokerReport],
     pub problems: Vec<Problem>,

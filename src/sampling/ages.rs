@@ -20,12 +20,12 @@ pub struct Doubts {
     pub unowned: Vec<Name>,
 }
 
-/// What some groups want of the next round, and what follows for those that want nothing more.
+/// What the groups need from the next round, and the result for those that need nothing more.
 #[derive(Default)]
 struct Wishes {
     searches: SearchSet,
     reads: Vec<Position>,
-    /// Indices of the groups that want something.
+    /// Indices of the groups that need another round.
     open: Vec<usize>,
     doubts: Doubts,
 }
@@ -70,7 +70,8 @@ fn first_round(questions: &Questions, observed: &Observations, first_age: f64) -
     let (mut round, mut searches, mut topics) = (Round::default(), SearchSet::default(), BTreeSet::new());
     for group in &observed.latest().groups {
         let (reads_all, seems_stopped) = (questions.reads_all_of(group), ages::seems_stopped(observed, group));
-        // Records that are older than the second limit are older than the first too.
+        // A group that seems stopped is searched at the second age at once, since records that old are past the first
+        // too.
         let age =
             if seems_stopped { ages::limits(observed, &questions.criteria.of(&group.name))[1] } else { first_age };
         ages::search_lagging(observed, group, age, !reads_all, &mut searches);
@@ -81,7 +82,7 @@ fn first_round(questions: &Questions, observed: &Observations, first_age: f64) -
         if seems_stopped && is_new && !questions.skips_past && ages::has_lag(observed, group) {
             round.expects_past |= group.external.is_none();
             topics.extend(group.topics());
-            // Records give the ages of such a group, and one search gives the rate at which each partition is written.
+            // This group's ages come from reads. One search still gives the rate at which each partition is written.
             if reads_all {
                 ages::search_lagging(observed, group, observed.recent_seconds(), true, &mut searches);
             }

@@ -74,8 +74,8 @@ impl Questions {
             input::learn(&self.criteria, cluster, observed);
         }
 
-        // Two findings raise questions of their own, so the groups that could have them are judged beforehand. Without
-        // an age or a second look, no transaction is seen to last.
+        // Open transactions and hot partitions need further requests, so the groups that could have them are judged
+        // beforehand. Without an age or a second look, no transaction can be seen to last.
         let can_last = has_ages || observed.sampled_seconds().is_some();
         let held_topics = if can_last { questions::with_open_transactions(observed) } else { BTreeSet::new() };
         let seeks_keys = has_ages && self.keys;

@@ -10,14 +10,15 @@ use crate::analysis::{Observations, time};
 use crate::budget::{TIME_FOR_A_LOG_TO_GROW, TIME_FOR_THE_BROKERS_CLOCK};
 use crate::snapshot::{CLOCK_TOLERANCE, Fault, FaultKind, GroupPast, Name, Search, Snapshot, Topic, TopicPartition};
 
-/// It is a little over the default of `auto.commit.interval.ms`.
+/// How long to wait for any group's commit: a little over the default of `auto.commit.interval.ms`.
 pub const CLOCK_PATIENCE: Duration = Duration::from_millis(5500);
-/// For how long after the look a log is given to grow, where an operator waits for the answer.
+/// How long to wait for a log to grow, when an operator is waiting for the answer.
 pub const BRIEF_PATIENCE: Duration = Duration::from_secs(1);
 
-/// If our clock is ahead, running groups seem to have been silent for long, and their pasts are then dropped. Where
-/// nothing at all is recent by that clock, this waits for one commit of any group to tell: for as long as a group that
-/// may be running usually pauses, and at least for `least_patience`.
+/// Drops the pasts if our clock is ahead, since running groups would seem to have been silent for long.
+///
+/// If no commit is recent by our clock, this waits for one from any group. It waits for as long as those groups usually
+/// pause, and at least for `least_patience`.
 pub fn check_ours(
     cluster: &mut impl Cluster,
     look: &Snapshot,
@@ -72,7 +73,7 @@ pub fn misdated_topics(
     let mut misdated: BTreeMap<_, _> =
         ahead.map(|(topic, _)| (topic, Fault::new(FaultKind::Unmeasured, why))).collect();
 
-    // One recent timestamp speaks for its topic, so that nobody waits for partitions that are only seldom written.
+    // One recent timestamp clears its whole topic, so that nobody waits for partitions that are seldom written.
     let dated = BTreeSet::from_iter(with_answer(&found, recent, true).into_iter().map(|(topic, _)| topic));
     let mut quiet = with_answer(&found, recent, false);
     quiet.retain(|(topic, _)| !dated.contains(topic));

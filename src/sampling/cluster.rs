@@ -14,7 +14,7 @@ use crate::kafka::Collector;
 use crate::snapshot::*;
 use crate::{demo, external};
 
-/// All of it shares what is left of the latest look's deadline.
+/// All requests share what is left of the latest look's deadline.
 pub trait Cluster {
     fn time_left(&self) -> Duration;
 
@@ -59,14 +59,14 @@ pub trait Cluster {
 
 /// A real cluster, or the demo's.
 pub struct Connected {
-    /// It is left for the end of the process to close, since closing takes longer than a look.
+    /// Never dropped, because closing the connections takes longer than a look. The end of the process closes them.
     pub collector: ManuallyDrop<Collector>,
     pub external: external::Readers,
     /// The demo's mock keeps no offsets topic and cannot search by time, so its script answers.
     pub demo: Option<demo::ScriptedPast>,
-    /// This is the limits file that the profile names.
+    /// The limits file that the profile names.
     pub limits_of_profile: Option<PathBuf>,
-    /// These are the groups that `--idle-for` has chosen.
+    /// The groups that `--idle-for` has chosen.
     pub idle_groups: BTreeMap<Name, LastCommit>,
 }
 

@@ -30,7 +30,7 @@ pub fn choose_idle(
     let ago = |seconds: f64| time::timestamp((time::of(look.taken_at) - seconds - 1.0).max(1.0));
     let reaches = look.groups.iter().filter(|group| group.is_known_to_be_empty()).map(|group| {
         let needed = ago(Idleness::span(seconds, &criteria.of(&group.name)));
-        // It reads further while that is cheap, to find the last commit itself.
+        // The read goes further back while that is cheap, to find the last commit itself.
         let reach = Reach {
             needed,
             wanted: ago(f64::MAX),

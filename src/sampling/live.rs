@@ -15,16 +15,17 @@ use crate::kafka::Limit;
 use crate::recording::{Mark, Recorder, StateFile};
 use crate::snapshot::{Fault, FaultKind, Problem};
 
-/// Another run holds a lock for milliseconds, so this much is granted even when the time is up.
+/// The least time to wait for a file's lock, even when the time is up. Another run holds it only for milliseconds.
 const LEAST_PATIENCE: Duration = Duration::from_millis(250);
 
-/// They are opened before anything connects, so that a wrong path costs the brokers nothing.
+/// The recording and the state file. They are opened before anything connects, so that a wrong path costs the brokers
+/// nothing.
 pub struct Files {
     recorder: Option<Recorder>,
     state: Option<StateFile>,
-    /// This is what the state file held, until the first look.
+    /// What the state file held. Taken at the first look.
     resumed: Option<Activity>,
-    /// This is how long the state file last took to load or save.
+    /// How long the state file last took to load or save.
     state_work: Duration,
 }
 
@@ -48,17 +49,17 @@ pub struct Live {
     pub cluster: Connected,
     pub questions: Questions,
     pub window: Window,
-    /// Whether it takes look after look, and reports on each.
+    /// Whether the command takes look after look, and reports on each.
     pub runs_on: bool,
     files: Files,
     /// Whether any look of this run is in the recording.
     has_recorded: bool,
-    /// It is a random number, which tells this run's looks from those of other runs.
+    /// A random number that tells this run's looks from those of other runs.
     run: u32,
     saved_at: Option<Instant>,
-    /// The run must be over by then, with its state saved.
+    /// The time by which the run must be over, with its state saved.
     end: Option<Instant>,
-    /// These are the latest failures to write the recording, and the state file.
+    /// The latest failures to write the recording and the state file.
     file_faults: [Option<Fault>; 2],
 }
 
@@ -78,7 +79,7 @@ impl Live {
         }
     }
 
-    /// No look runs so late that the state could not be saved by then.
+    /// Limits all looks, so that the state can still be saved by `end`.
     pub fn end_by(&mut self, end: Instant) {
         self.end = Some(end);
         self.cluster.collector.limit =
@@ -142,7 +143,7 @@ impl Live {
         self.file_faults.iter().flatten().cloned().map(Problem::from)
     }
 
-    /// This is how long to wait for another run to let go of a file.
+    /// How long to wait for another run to release a file.
     fn patience(&self) -> Duration {
         self.cluster.collector.time_left().max(LEAST_PATIENCE)
     }

@@ -17,7 +17,7 @@ use crate::analysis::time::{self, Time};
 use crate::budget::{SEARCHES_OF_A_ROUND, TIME_FOR_A_CHART, TIME_FOR_PAST_LOG_ENDS, TIME_FOR_THE_OFFSETS_TOPIC};
 use crate::snapshot::{Fault, GroupPast, GroupPasts, Name, Reach, Read, Round, Search, Searches};
 
-/// A chart's answers make searches for later times needless, so few times go into one round.
+/// How many times are searched for in one round. Few, because the answers often make later searches needless.
 const TIMES_OF_A_ROUND: usize = 24;
 
 pub fn learn(
@@ -28,7 +28,7 @@ pub fn learn(
     asked: Option<AskedSpan>,
 ) {
     let end = asked.and_then(|asked| asked.until).map_or(observed.now(), |until| time::of(until).min(observed.now()));
-    // Kafka takes times below 1 for requests of another kind.
+    // ListOffsets takes negative times for other requests, so the span starts no earlier than 1970.
     let asked_since = asked.map(|asked| time::timestamp((end - asked.length.as_secs_f64()).max(1.0)));
     if let Some(needed) = asked_since {
         let wanted = needed.min(time::timestamp(observed.now() - TREND_SPAN));
@@ -92,8 +92,8 @@ fn read(
     observed.add_past(pasts, keeps_commits);
 }
 
-/// Searches where neither a read nor the past has told whether a group may be abandoned. Gives a new reach for each group
-/// that now may be, and whose old commits were not looked for.
+/// Searches the logs of groups for which nothing has yet told whether they may be abandoned. Gives a new reach for each
+/// that may be, and whose old commits were not looked for.
 fn search_for_abandoned(
     questions: &Questions,
     cluster: &mut impl Cluster,

@@ -15,9 +15,9 @@ impl Schedule {
         Self { interval, due: Instant::now(), interrupt }
     }
 
-    /// Until the next sample, or `end` if that is sooner. Whether that came before a signal did.
+    /// Sleeps until the next sample, or until `end` if that is sooner. Returns false if a signal came first.
     pub fn wait(&mut self, end: Option<Instant>, tick: impl FnMut()) -> bool {
-        // A slow look drops the samples that it overran. A sliver at the end joins the last.
+        // A slow look drops the samples that it overran. A very short last interval is joined to the one before.
         self.due = (self.due + self.interval).max(Instant::now());
         self.due = end.filter(|end| self.due + self.interval / 4 >= *end).unwrap_or(self.due);
         self.interrupt.sleep_until(self.due, tick)

@@ -13,7 +13,7 @@ pub struct Group {
     pub membership: Result<Membership, Fault>,
     /// Members that joined after the sample before this one, and have left again.
     pub brief_members: Vec<Arc<Member>>,
-    /// It is set where the offsets are those of a Spark job or a mirror.
+    /// Set where the offsets are those of a Spark job or a mirror.
     pub external: Option<External>,
 }
 
@@ -91,7 +91,7 @@ pub type GroupCommits = BTreeMap<TopicPartition, Option<StoredCommit>>;
 #[derive(Debug, Clone, Default)]
 pub struct Commits {
     topics: Vec<(Name, Vec<(i32, Commit)>)>,
-    /// It is set for a share group, whose commits are its start offsets.
+    /// Set for a share group, whose commits are its start offsets.
     pub share_lags: Option<Arc<ShareLags>>,
 }
 
@@ -132,7 +132,7 @@ impl Commits {
         self.position(topic).map_or(&[], |index| &self.topics[index].1)
     }
 
-    /// They are sorted by topic and partition.
+    /// Sorted by topic and partition.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, i32, &Commit)> {
         self.topics.iter().flat_map(|(topic, all)| all.iter().map(move |(number, commit)| (topic, *number, commit)))
     }
@@ -180,7 +180,7 @@ pub struct Epochs {
 #[derive(Debug, PartialEq, Eq)]
 pub struct MemberEpoch {
     pub epoch: i32,
-    /// It is sorted.
+    /// Sorted.
     pub target_assignment: Vec<TopicPartition>,
     /// It is false for a member that still speaks the classic protocol. Older brokers do not tell.
     pub is_upgraded: Option<bool>,
@@ -231,7 +231,7 @@ pub struct Listing {
     pub name: Name,
     pub state: GroupState,
     pub protocol: Option<Protocol>,
-    /// It is set for a group that has another purpose than reading records, such as Connect's `connect`.
+    /// Set for a group that has another purpose than reading records, such as Connect's `connect`.
     pub other_protocol_type: Option<Name>,
 }
 

@@ -14,12 +14,12 @@ pub const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, Clone, Default)]
 pub struct GroupPasts {
-    /// It is set where the past of every group was asked for, from this time on.
+    /// Set where the past of every group was asked for, from this time on.
     pub asked_since: Option<Timestamp>,
     /// The time of the look that it leads up to.
     pub until: Timestamp,
     pub groups: BTreeMap<Name, Result<GroupPast, Fault>>,
-    /// These are the times for which lag is to be drawn, rising.
+    /// The times for which lag is to be drawn, rising.
     pub times: Vec<Timestamp>,
 }
 

@@ -9,11 +9,11 @@ use super::{Fault, Name, Problem, TopicPartition};
 pub struct Replicas {
     /// Whether all followers of the topics in scope are here, and not only those that are out of sync.
     pub has_all: bool,
-    /// They are sorted by topic, partition and broker.
+    /// Sorted by topic, partition and broker.
     pub followers: Vec<Follower>,
     /// So many partitions have only their leader.
     pub single_replicas: usize,
-    /// These are the failures that belong to no follower.
+    /// The failures that belong to no follower.
     pub problems: Vec<Problem>,
     /// These partitions have records above a high watermark that has stopped. Each comes with its leader's log end,
     /// or with why that is unknown where the high watermark may well have stopped.
@@ -28,7 +28,7 @@ pub struct Follower {
     pub broker: i32,
     pub leader: Option<i32>,
     pub is_in_sync: bool,
-    /// This is the log end offset, which lies beyond the high watermark until followers have copied it.
+    /// The log end offset, which lies beyond the high watermark until followers have copied it.
     pub leader_end: Result<i64, Arc<Fault>>,
     pub end: Result<i64, Arc<Fault>>,
 }

@@ -8,7 +8,7 @@ use super::Name;
 pub struct OpenTransaction {
     pub producer_id: i64,
     pub first_offset: i64,
-    /// It is `None` where no coordinator knows the producer.
+    /// `None` where no coordinator knows the producer.
     pub transactional_id: Option<Name>,
     pub state: TransactionState,
 }

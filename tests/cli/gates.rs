@@ -23,7 +23,8 @@ fn check_passes_only_on_what_it_knows() {
     laglens("check --demo orders-service --window 1s")
         .run()
         .exits(1)
-        .says("is critical (stuck-partition, frozen, stale)");
+        .says("stuck-partition: orders/1 of orders-service is critical (frozen, stale)")
+        .never_says("fail-on");
     Mock::with(1, &[1], &[1]).laglens("check g --topic t --min-members 1").run().exits(3).says("members are unknown");
     laglens("check --demo billing nobody --max-lag 100").run().exits(3);
     laglens("check --demo mirror nobody --max-lag 100").run().exits(1);

@@ -1,7 +1,5 @@
 //! What comes with an installed binary.
 
-use std::process::Command;
-
 use crate::common::*;
 
 const COMMANDS: [&str; 12] = [
@@ -32,12 +30,4 @@ fn each_command_has_examples_and_a_section_of_the_man_page() {
         laglens(&format!("{command} --help")).run().exits(0).says(&format!("Examples:\n  laglens {command}"));
         assert!(page.contains(&format!(".SH {}\n", command.to_uppercase())), "{command}");
     }
-}
-
-#[test]
-fn bash_completes_a_flag() {
-    let script = "source <(laglens completions bash); COMP_WORDS=(laglens check --max-dr); COMP_CWORD=2; \
-                  _laglens laglens --max-dr check; echo \"${COMPREPLY[@]}\"";
-    Running::start(isolate(Command::new("bash").args(["-c", script]))).finish().exits(0).says("--max-drain-time");
-    laglens("completions zsh").run().exits(0).says("#compdef laglens");
 }

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::common::*;
+use crate::history::recording;
+use crate::recordings::replay;
 
 const LIMITS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/parsers/limits/limits.toml");
 const WITHOUT_THE_INCIDENT: &str = "--exclude-group-regex ^(emails|invoices|shipping)$";
@@ -35,14 +37,18 @@ fn every_command_reads_the_same_file() {
 fn the_lines_that_a_finding_shows_settle_it() {
     let finding = laglens("diagnose orders-service --demo").json(0)["groups"][0]["findings"][0].take();
     assert_has(&finding["record"], json!({"topic": "orders", "partition": 1, "offset": 480, "saved_in": null}));
+    let unknown = json!({"error": {"kind": "unsupported", "message": "unknown", "broker": null}});
+    let empty = json!({"ok": {"assignor": null, "members": [], "protocol": "classic", "state": "empty"}});
+    let job = recording((0..400).map(|second| (second, 5, 100))).replace(&unknown.to_string(), &empty.to_string());
+    let finding = replay("diagnose --json", &job).exits(0).json()["groups"][0]["findings"][0].take();
     let lines = finding["next_steps"].as_array().unwrap().last().unwrap().as_str().unwrap();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("{lines}\n[[groups]]\nmatch = '^typo'\n")).unwrap();
-    let run = laglens("groups --demo --status ok --json --limits").arg(file.path()).run().exits(0);
-    assert_eq!(
-        statuses(&run.says("no group gets the limits for ^typo").json()),
-        json!([["billing", "ok"], ["orders-service", "ok"]])
-    );
+    let run = laglens("groups --demo --json --limits").arg(file.path()).run().exits(0);
+    run.says("no group gets the limits for").says("^typo");
+    std::fs::write(&file, "[[groups]]\nmatch = '^orders-service$'\nmax-age = '15m'\n").unwrap();
+    let document = laglens("groups --demo --status ok --limits").arg(file.path()).json(0);
+    assert_eq!(statuses(&document), json!([["billing", "ok"], ["orders-service", "ok"]]));
 
     std::fs::write(&file, "[[groups]]\nmatch = 'a'\nmax-age = '5 minits'\n").unwrap();
     laglens("serve --demo --listen 127.0.0.1:0 --limits").arg(file.path()).run().exits(2).says("line 3: max-age");

@@ -6,8 +6,10 @@ mod limits;
 mod mock;
 
 mod bad_input;
+mod completion;
 mod demo;
 mod faults;
+mod first_screen;
 mod gates;
 mod history;
 mod installed;

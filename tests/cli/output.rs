@@ -19,10 +19,15 @@ fn table_csv_and_json_show_the_same_report() {
     insta::assert_snapshot!("groups", shown(&mock, "groups g --topic t --no-age"));
     let run = mock.laglens("describe g --topic t --no-age --json").run().exits(0);
     let taken_at = run.json()["taken_at"].as_str().unwrap().to_owned();
+    let cluster_id = run.json()["cluster_id"].as_str().unwrap().to_owned();
     assert!(taken_at.parse::<jiff::Timestamp>().is_ok());
     insta::assert_snapshot!(
         "json",
-        run.stdout.replace(&taken_at, "TIME").replace(&mock.bootstrap, "BROKER").replace("{\"topic\"", "\n{\"topic\"")
+        run.stdout
+            .replace(&taken_at, "TIME")
+            .replace(&cluster_id, "ID")
+            .replace(&mock.bootstrap, "BROKER")
+            .replace("{\"topic\"", "\n{\"topic\"")
     );
 }
 

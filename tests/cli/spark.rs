@@ -59,6 +59,17 @@ fn aged(seconds: u64) -> Mock {
 }
 
 #[test]
+fn spark_4_3_is_read_with_each_trigger_and_a_union() {
+    let mock = Mock::with(1, &[0], &[0]);
+    mock.cluster.create_topic("orders", 3, 1).unwrap();
+    mock.fill("orders", &[18_001, 12_002, 6003]);
+    for job in ["real-time", "continuous", "named", "union"] {
+        let document = mock.laglens(&format!("describe --no-age --spark-checkpoint {FIXTURES}/{job}")).json(0);
+        assert_eq!(column(&document, "lag"), json!([1, 2, 3]), "{job}");
+    }
+}
+
+#[test]
 fn sparks_own_files_give_the_last_finished_batch() {
     let mock = Mock::with(1, &[0], &[0]);
     for (topic, ends) in [("orders", &[3645, 2430, 1215][..]), ("payments", &[6, 5])] {

@@ -21,7 +21,7 @@ impl Terminal {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, cols)).unwrap();
         let environment = laglens.0.get_envs().map(|(name, value)| (name, value.unwrap_or_default()));
-        let command = Command::new(binary()).args(laglens.0.get_args()).env_clear().envs(environment);
+        let command = Command::new(laglens.0.get_program()).args(laglens.0.get_args()).env_clear().envs(environment);
         let child = command.env("TERM", "xterm").spawn(pts).unwrap();
         let (pty, emulator) = (Arc::new(pty), Arc::new(Mutex::new(vt100::Parser::new(cells(rows), cells(cols), 0))));
         let (output, shared) = (pty.clone(), emulator.clone());

@@ -47,3 +47,19 @@ fn an_unread_topic_is_an_answer_and_a_missing_one_an_error() {
     assert_has(&document["errors"][0], json!({"kind": "unknown-topic", "topic": "nowhere"}));
     assert_eq!(kafka.partition_count("nowhere"), 0);
 }
+
+#[test]
+fn the_clusters_names_are_offered_for_a_slip_and_for_completion() {
+    let kafka = shared();
+    kafka.create("spelled.events", 1, &[]);
+    kafka.commit("spelled-service", "spelled.events", &[0]);
+    kafka.laglens("diagnose spelled.events").run().exits(3).says("laglens topic spelled.events");
+    for line in ["topic spelled.evnets", "replicas spelled.evnets", "describe spelled-service --topic spelled.evnets"] {
+        kafka.laglens(line).run().exits(3).says("Did you mean spelled.events?");
+    }
+    for (command, name) in [("describe", "spelled-service"), ("topic", "spelled.events")] {
+        let before = format!("laglens {command} -b {} spell", kafka.bootstrap);
+        // Completion gives up after a second, which a busy machine can take.
+        eventually(name, || laglens("__complete").arg(&before).arg("").run().stdout == format!("spell\n{name}\n"));
+    }
+}

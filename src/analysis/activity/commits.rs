@@ -10,7 +10,7 @@ use crate::snapshot::{CommitHistory, GroupPast, Log};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TimedCommit {
     pub offset: i64,
-    /// It is `LONG_AGO` for an offset that was already there when it was first seen.
+    /// `LONG_AGO` if the commit already had this offset when it was first seen.
     pub after: Time,
     pub at: Time,
 }
@@ -28,16 +28,16 @@ impl TimedCommit {
 /// What is known of the last commit, even one that only repeated the offset.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LastCommit {
-    /// It is `None` if that is older than all that was read.
+    /// `None` if the last commit is older than everything that was read.
     pub at: Option<Time>,
-    /// This is how long ago that was, or else at least.
+    /// The seconds since the last commit. Without `at`, this is a lower bound.
     pub seconds: f64,
     /// The commit has had its offset for at least this long.
     pub unchanged_seconds: f64,
 }
 
 impl LastCommit {
-    /// A commit may have been repeated unseen until `read_since`.
+    /// The offsets topic was read from `read_since` on. Before that, the commit may have been repeated unseen.
     pub fn new(last: &TimedCommit, logged_at: Option<Time>, read_since: Time, now: Time) -> Self {
         let at = [logged_at, last.is_move().then_some(last.at)].into_iter().flatten().reduce(f64::max);
         Self { at, seconds: now - at.unwrap_or(last.at.max(read_since)), unchanged_seconds: now - last.at }
@@ -71,11 +71,12 @@ pub fn offset_at(commits: &[TimedCommit], time: Time) -> Option<i64> {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CommitList {
-    /// In order of time, and each differs from the one before. A commit that never moves takes no allocation.
+    /// The moves in order of time, each to another offset. The first is stored inline, since many commits never move.
     pub moves: SmallVec<[TimedCommit; 1]>,
     /// The last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
-    /// A share group's list holds its positions. This is the start offset in the latest look.
+    /// A share group's start offset in the latest look. For such a group, `moves` holds positions, and not start
+    /// offsets.
     pub share_start: Option<i64>,
 }
 
@@ -125,7 +126,7 @@ impl CommitList {
         }
         exact.iter_mut().for_each(|it| (it.after, it.at) = (it.after.min(now), it.at.min(now)));
         let Some(&first) = exact.first() else { return };
-        // What was seen to move outweighs an offsets topic that has no record of it.
+        // A look has seen the commit move, and the offsets topic has no record of it. The look is believed.
         if logged.last_at.is_none() && looked.after >= first.at {
             return;
         }
@@ -140,11 +141,12 @@ impl CommitList {
         match self.moves.last() {
             Some(older) if older.offset == first.offset => drop(exact.remove(0)),
             Some(older) if !first.is_move() => {
-                // The older offset was last seen then. If the offsets topic is whole from there on, this is the move itself.
+                // `after` is when the older offset was last seen. If no record is missing from then on, the first
+                // logged commit is the move itself, and its time is exact.
                 let after = seen.map_or(older.at, |seen| seen.after.clamp(older.at, first.at));
                 exact[0].after = if after >= whole_since { first.at } else { after };
             }
-            // A look found no commit yet, and the offsets topic is whole from there on.
+            // A look found no commit yet, and no record is missing since. So the first logged commit is the very first.
             None if seen.is_some_and(|seen| seen.after >= whole_since) => exact[0].after = first.at,
             _ => {}
         }
@@ -153,8 +155,8 @@ impl CommitList {
         self.add_look(looked.offset, looked.after, now);
     }
 
-    /// Joins old commits, the more of them the older they are. Long rests and the latest rewinds are kept apart, since
-    /// they show a job's habit and what went wrong.
+    /// Merges old moves to save memory, and merges more of them the older they are. Long rests and the latest rewinds
+    /// are kept, since they show how often a job runs and what went wrong.
     pub fn thin(&mut self, now: Time) {
         const MOST: usize = 256;
         let steps = self.moves.windows(2).rev().filter(|pair| pair[1].offset < pair[0].offset);
@@ -180,9 +182,9 @@ pub fn share_position(start: i64, lag: i64, log: Log) -> i64 {
     start.max(log.high_watermark - lag)
 }
 
-/// The first of them is a move only if the offsets topic shows that there was no commit before it.
+/// The commits in the offsets topic. The first counts as a move only if the topic shows that there was none before it.
 fn exact_commits(logged: &CommitHistory, whole_since: Time) -> SmallVec<[TimedCommit; 1]> {
-    // Before the log is whole, compaction has left only the last commit.
+    // Before `whole_since`, compaction has left only the last commit.
     let first = logged.changes.partition_point(|(at, _)| time::of(*at) <= whole_since).saturating_sub(1);
     let mut commits = SmallVec::new();
     for (index, (at, offset)) in logged.changes[first..].iter().enumerate() {

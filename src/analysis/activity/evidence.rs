@@ -19,9 +19,10 @@ pub enum PastEvidence {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct KnownPast {
-    /// No commit is missing from this time on. Before it lies compaction, or the end of the budget.
+    /// No commit is missing from this time on. Earlier ones were compacted away, or lay beyond the budget for reading.
     pub whole_since: Time,
-    /// No last commit is missing from this time on, and no last change of members.
+    /// The offsets topic was read from this time on. Compaction may have thinned it, but it keeps each partition's last
+    /// commit and the last change of members.
     pub read_since: Time,
     pub read_at: Time,
     /// An open transaction may hold commits of the group from this time on.
@@ -45,7 +46,7 @@ impl PastEvidence {
         }
     }
 
-    /// A read that reaches back to the one before it extends that.
+    /// Adds a read of the offsets topic. If it overlaps the read before, the past is known from the start of that one.
     pub(super) fn extend(&mut self, past: &GroupPast, now: Time) -> KnownPast {
         let joined = |since, earlier: fn(KnownPast) -> Time| {
             let since = time::of(since).min(now);
@@ -67,7 +68,7 @@ impl PastEvidence {
 pub struct Use {
     /// Whether a member or a commit was ever seen.
     pub was_seen: bool,
-    /// No member has had it since this time, and no commit has moved or been found repeated.
+    /// Since this time no member has owned it, and no commit has moved or been repeated.
     pub none_since: Time,
 }
 

@@ -11,8 +11,8 @@ const MOMENT: f64 = 0.001;
 pub struct LogEnd {
     pub at: Time,
     pub end: i64,
-    /// A look also gives the log start. It is `None` for an end that a search by time has given, and that therefore
-    /// rests on the producers' timestamps.
+    /// The log start, for a point from a look. `None` marks a point from a search by time, which rests on the
+    /// producers' timestamps.
     pub start: Option<i64>,
 }
 
@@ -22,7 +22,7 @@ impl LogEnd {
     }
 }
 
-/// The log end went back, or the topic was made anew.
+/// The log end went back, or the topic was re-created.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Shrink {
     pub at: Time,
@@ -33,9 +33,9 @@ pub struct Shrink {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LogEnds {
-    /// Times rise, and ends never fall. Those from searches come before the first look.
+    /// In order of time. Ends never fall, and points from searches come before the first look.
     pub points: Vec<LogEnd>,
-    /// The points begin anew with it.
+    /// The latest shrink. Points from before it are dropped.
     pub shrink: Option<Shrink>,
     /// Whether new records were seen to have old timestamps. Searches by time then give no points.
     pub is_misdated: bool,
@@ -52,9 +52,11 @@ impl LogEnds {
         self.points.push(LogEnd { at, end: to, start: Some(log.start) });
     }
 
-    /// `first` is the first offset from that time on with its timestamp, or `None` if no record is that late.
+    /// Adds the answer of a search for `time`. `first` is the offset that it found, with its timestamp, or `None` if no
+    /// record is that late.
     pub fn add_search(&mut self, time: Time, first: Option<(i64, Time)>, log: Log) {
-        // By its timestamp, each record before the answer is older than that time. A look may have seen one come later.
+        // The search claims that all records before `end` are older than `time`. If a look saw one of them arrive
+        // later, the timestamps are wrong.
         let end = first.map_or(log.high_watermark, |(offset, _)| offset.min(log.high_watermark));
         if self.last_without(end - 1).is_some_and(|it| it.was_seen() && it.at > time + 2.0 * CLOCK_SKEW) {
             self.distrust_timestamps();
@@ -80,7 +82,7 @@ impl LogEnds {
         self.points.get(self.points.partition_point(|point| !point.was_seen()))
     }
 
-    /// Whether searches found recent timestamps at the first look. It is `None` if no point rests on timestamps.
+    /// Whether searches found recent timestamps at the first look. `None` if no point rests on timestamps.
     pub fn had_recent_timestamps(&self) -> Option<bool> {
         let look = self.first_look()?;
         let is_recent = |point: &LogEnd| point.at >= look.at - IN_DOUBT - MOMENT && point.end < look.end;
@@ -132,8 +134,8 @@ impl LogEnds {
         Some(before.end as f64 + share * (after.end - before.end) as f64)
     }
 
-    /// The same, but only where looks were taken or a search was made for about that time. Elsewhere one burst of
-    /// records would make the estimate far off.
+    /// Like `estimate`, but only between looks, or near a time that was searched for. Elsewhere one burst of records
+    /// would make the estimate far off.
     pub fn closely(&self, time: Time) -> Option<f64> {
         let index = self.points.partition_point(|point| point.at < time);
         let next = self.points.get(index).filter(|next| next.at - time <= 1.0);

@@ -12,11 +12,11 @@ const MOST_CHANGES: usize = 256;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Members {
-    /// The first of them lists every member. Who was there before it is unknown.
+    /// The first change lists every member. Who was there before it is unknown.
     changes: Vec<MemberChange>,
-    /// This is the number of members after each change.
+    /// The number of members after each change.
     counts: Vec<usize>,
-    /// These are the members after the last change, by their consumer ids.
+    /// The members after the last change, by consumer id.
     current: BTreeMap<String, Arc<Member>>,
     was_rebalancing: bool,
     /// The members that the last look found joining, with the time of that look.
@@ -24,7 +24,7 @@ pub struct Members {
 }
 
 impl Members {
-    /// They are in order of time.
+    /// In order of time.
     pub fn changes(&self) -> &[MemberChange] {
         &self.changes
     }
@@ -75,7 +75,7 @@ impl Members {
         self.counts[..self.up_to(time).len()].last() == Some(&0)
     }
 
-    /// Gives the time at which the last member had left, if nobody has joined from then to this time.
+    /// If the group was empty at `time`, gives when its last member left.
     pub fn emptied_at(&self, time: Time) -> Option<Time> {
         let last = self.up_to(time).last().filter(|change| change.is_rebalance && change.members.is_empty())?;
         self.is_empty_at(time).then(|| time::of(last.at))
@@ -102,7 +102,8 @@ impl Members {
         self.add(MemberChange { at: left_at, left: vec![member.consumer_id.clone()], ..change });
     }
 
-    /// A rebalance is noted when it ends, as it is in the offsets topic. `all` gives the group's partitions.
+    /// Adds a look's members. A rebalance is noted once it has ended, as the offsets topic does. `all` gives the
+    /// group's partitions.
     pub fn add_look(&mut self, membership: &Membership, at: Timestamp, all: impl Fn() -> Vec<TopicPartition>) {
         // A member that crashes on its first poll is seen only while it joins.
         for (member, seen_at) in std::mem::take(&mut self.joining) {
@@ -120,7 +121,8 @@ impl Members {
         self.add_listing(MemberChange { at, members: membership.members.clone(), is_rebalance, ..Default::default() });
     }
 
-    /// Takes the offsets topic's changes in place of those from looks, which miss a member that leaves at once.
+    /// Replaces the changes that looks have shown with those of the offsets topic, because looks miss a member that
+    /// leaves at once.
     pub fn add_logged(&mut self, logged: &[MemberChange], now: Timestamp) {
         let Some((first, later)) = logged.split_first() else { return };
         let older = std::mem::take(self).changes.into_iter().filter(|change| change.at < first.at);

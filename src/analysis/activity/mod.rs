@@ -23,7 +23,8 @@ pub use log_ends::{LogEnd, LogEnds, Shrink};
 pub use members::Members;
 pub use restores::{RestoreProgress, Restores};
 
-/// Lists are thinned once they hold about this many entries together. Each keeps a length within these bounds.
+/// How many entries all lists may hold together before they are thinned. Each list's share stays within the bounds
+/// below.
 const MOST_ENTRIES: usize = 400_000;
 const LIST_LENGTHS: (usize, usize) = (32, 256);
 
@@ -31,28 +32,28 @@ const LIST_LENGTHS: (usize, usize) = (32, 256);
 pub struct Activity {
     pub groups: BTreeMap<Name, GroupActivity>,
     pub topics: BTreeMap<Name, TopicEnds>,
-    /// They are kept by topic, partition and broker.
+    /// By topic, partition and broker.
     pub followers: BTreeMap<(Name, i32, i32), FollowerActivity>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TopicEnds {
     pub id: Option<u128>,
-    /// They are indexed by partition.
+    /// Indexed by partition.
     pub partitions: Vec<LogEnds>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GroupActivity {
-    /// Every move of a commit from this time on is in the lists.
+    /// Every move of a commit from this time on is known.
     pub since: Time,
     pub topics: BTreeMap<Name, TopicCommits>,
     pub members: Members,
     pub restores: Restores,
     pub past: PastEvidence,
-    /// By the offsets topic, the group had a member or made a commit at this time or later.
+    /// The latest time at which the offsets topic shows a member or a commit. The true time may be later.
     pub used_at: Option<Time>,
-    /// From this time on, the offsets topic has shown no member but those up to `used_at`.
+    /// The offsets topic is known from this time on, and shows no member after `used_at`.
     pub logged_empty_since: Option<Time>,
     /// What the latest look showed of a Spark job or a mirror.
     pub external: Option<External>,
@@ -61,9 +62,9 @@ pub struct GroupActivity {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TopicCommits {
     pub id: Option<u128>,
-    /// This is the last look that had them.
+    /// The last look that had commits on this topic.
     pub seen_at: Time,
-    /// They are indexed by partition.
+    /// Indexed by partition.
     pub partitions: Vec<CommitList>,
 }
 
@@ -75,8 +76,8 @@ pub struct FollowerActivity {
 }
 
 impl Activity {
-    /// Adds the look's topics and followers, and those of its groups that are `chosen`. What it could not measure is
-    /// carried over. To add the same look again changes nothing.
+    /// Adds a look's topics, its followers, and the groups that are `chosen`. What the look could not measure stays as
+    /// it was. Adding the same look twice changes nothing.
     pub fn add_look(&mut self, look: &Snapshot, chosen: impl Fn(&str) -> bool) {
         let now = time::of(look.taken_at);
         for group in look.groups.iter().filter(|group| group.commits.is_ok() && chosen(&group.name)) {
@@ -110,7 +111,8 @@ impl Activity {
                 .retain(|(topic, partition, broker), _| look.replicas.get((topic, *partition, *broker)).is_some());
         }
         if !may_lack_groups && look.groups.iter().all(|group| group.commits.is_ok()) {
-            // A topic that is made anew is gone for a while, and only its old log ends show what was lost.
+            // A re-created topic is missing from a few looks. Its old log ends are kept meanwhile, since only they show
+            // what was lost.
             let since = time::of(look.taken_at) - TREND_SPAN;
             let was_seen = |ends: &LogEnds| ends.points.last().is_some_and(|last| last.at > since);
             self.topics.retain(|name, topic| look.topics.contains_key(name) || topic.partitions.iter().any(was_seen));
@@ -129,8 +131,8 @@ impl Activity {
         ends.chain(leader_ends).filter(|ends| ends.points.len() >= length).for_each(|ends| ends.thin(now));
     }
 
-    /// Also adds what the look has of those groups. Its topics must have been added. Without `keeps_commits`, each past's
-    /// commits are dropped as soon as they are in the lists.
+    /// Adds the pasts, and what the look has of their groups. The look's topics must have been added. Without
+    /// `keeps_commits`, each past's commits are freed once they are copied.
     pub fn add_pasts(&mut self, pasts: &mut GroupPasts, look: &Snapshot, keeps_commits: bool) {
         let (now, is_heavy) = (time::of(look.taken_at), pasts.groups.len() > GROUPS_AT_ONCE);
         let groups = pasts.groups.iter_mut().filter_map(|(name, past)| {
@@ -161,7 +163,7 @@ impl Activity {
         }
     }
 
-    /// The look must have been added.
+    /// The look must have been added before.
     pub fn add_search(&mut self, search: &Search, look: &Snapshot) {
         let latest = time::of(look.taken_at) + 2.0 * CLOCK_SKEW;
         let mut of_topic = None::<(&Name, _, _)>;
@@ -186,7 +188,7 @@ impl GroupActivity {
         Self { since, ..Self::default() }
     }
 
-    /// Gives the little that one look shows of the time before it.
+    /// The activity that a single look shows, which is very little.
     pub fn of_one_look(group: &Group, look: &Snapshot) -> Self {
         let mut activity = Self::starting_at(time::of(look.taken_at));
         activity.add_members(group, look);
@@ -275,7 +277,7 @@ impl GroupActivity {
         self.lists(None).filter_map(|list| list.moves.last().filter(|it| it.is_move())).map(|it| it.at).reduce(f64::max)
     }
 
-    /// Gives the time since which the longest-resting commit has had its offset.
+    /// Gives when the commit that has rested longest last moved.
     pub fn oldest_move_at(&self) -> Option<Time> {
         self.lists(None).filter_map(|list| Some(list.moves.last()?.at)).reduce(f64::min)
     }
@@ -288,13 +290,13 @@ impl GroupActivity {
         lasts.reduce(LastCommit::or_later)
     }
 
-    /// Gives the time from which its past was read and whole.
+    /// Gives the time from which the group's past is known without gaps.
     pub fn logged_since(&self) -> Option<Time> {
         Some(self.past.known()?.whole_since)
     }
 }
 
-/// Brokers before 2.8 give no topic ids.
+/// Whether two ids show that a topic was re-created. Brokers before 2.8 give no ids.
 fn is_another(before: Option<u128>, now: Option<u128>) -> bool {
     before.zip(now).is_some_and(|(before, now)| before != now)
 }

@@ -10,13 +10,13 @@ pub struct RestoreProgress {
     pub offset: i64,
     /// The first look that found this offset.
     pub since: Time,
-    /// Whether an earlier look found another.
+    /// Whether an earlier look found another offset.
     pub has_moved: bool,
     /// Offsets a second, between the last two moves.
     pub rate: Option<f64>,
 }
 
-/// Kept by the partitions that wait for each restore.
+/// Each restore, by the input partition that waits for it.
 pub type Restores = BTreeMap<TopicPartition, RestoreProgress>;
 
 pub fn after_look(known: &Restores, membership: &Membership, now: Time) -> Restores {
@@ -24,7 +24,7 @@ pub fn after_look(known: &Restores, membership: &Membership, now: Time) -> Resto
     let progress = reported.map(|(partition, restore)| {
         let new = RestoreProgress { offset: restore.offset, since: now, has_moved: false, rate: None };
         let progress = match known.get(partition) {
-            // A restore that begins again and again gets no further.
+            // An offset that goes back is no progress: the restore has started over.
             Some(before) if new.offset <= before.offset => *before,
             Some(before) => {
                 let rate = (new.offset - before.offset) as f64 / (now - before.since);

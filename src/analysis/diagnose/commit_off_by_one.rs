@@ -4,7 +4,7 @@ use super::{Case, Code, Finding, severity};
 use crate::analysis::{Flag, Row, progress};
 use crate::words::count;
 
-/// More records than this behind a commit that stands still are a backlog.
+/// With more records than this behind a resting commit, the group is stuck, and not just off by one.
 const FEW: i64 = 3;
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
@@ -19,7 +19,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     // An empty partition says nothing either way, and one alone may just be stuck.
     let rows = case.rows(|row| row.log().is_none_or(|log| log.start < log.high_watermark));
-    // The others have had a record since, which is not committed yet.
+    // Half of the partitions must rest at lag 1. The others may have a new record that is not committed yet.
     let resting = rows.iter().filter(|row| row.lag() == Some(1) && row.is_frozen_beyond_habit()).count();
     if rows.len() < 2 || !rows.iter().all(stops_one_short) || resting * 2 < rows.len() {
         return Vec::new();

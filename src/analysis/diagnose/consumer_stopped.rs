@@ -77,7 +77,7 @@ fn stopped(case: &Case, rows: &[&Row]) -> Finding {
                 .seen([format!("{} present but silent: {who}.", count(members.len(), "member"))])
                 .because(match rows {
                     [only] if only.lag() == Some(1) => "A blocked consumer, a poison pill, a sink that buffers, or an application that commits the last offset instead of the next.",
-                    [_] => "Only one partition has records waiting, so a blocked consumer, a pause, a sink that buffers and a poison pill all look the same.",
+                    [_] => "On one partition, a blocked consumer, a pause, a buffering sink and a poison pill all look the same. A thread dump tells.",
                     _ => "The consumers are alive, and commit nothing. They may wait on something that they share, such as a database, or be in one long poll.",
                 })
         }

@@ -5,8 +5,8 @@ use crate::analysis::finding::ConsumersNeeded;
 use crate::analysis::progress::MemberPace;
 use crate::words::{count, duration};
 
-/// `busy` are members that work at their limit, so that their pace is what one consumer can do. It also gives a
-/// sentence on the backlog.
+/// Gives the numbers, and a sentence on clearing the backlog. `busy` are members that work at their limit, so their
+/// pace shows what one consumer can do.
 pub(super) fn by_pace_of(case: &Case, busy: &[&MemberPace]) -> Option<(ConsumersNeeded, String)> {
     let consumed: f64 = busy.iter().map(|pace| pace.member.as_ref().and(pace.consume_rate)).sum::<Option<_>>()?;
     let each = Some(consumed / busy.len() as f64).filter(|each| *each > 0.0)?;

@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
         places(&rows)
     );
     let has_expired = rows.iter().filter_map(|row| row.facts()).any(|facts| facts.last_owner_expired);
-    let expired = "The last one never left. Its session ended, as when a process is killed.";
+    let expired = "The last one never left: its heartbeats stopped, as when it is killed.";
     let finding = Finding::new(Code::CrashLoop, severity(&rows), &rows, summary)
         .seen(evidence::turnover(case, seconds))
         .seen(has_expired.then(|| expired.to_owned()))

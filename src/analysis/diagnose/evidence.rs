@@ -14,6 +14,8 @@ use crate::words::{self, count, duration};
 pub const SHOWN: usize = 3;
 /// How many characters a list of partitions may spend on repeating its topic.
 const REPEATED_NAMES: usize = 36;
+/// Consumers that committed steadily for longer than these seconds are taken for a service.
+const LONGEST_RUN_OF_A_JOB: f64 = 300.0;
 
 /// Names the rows, as `a/0, a/1, a/2 and 4 more`. A long topic is named once, as `3 partitions of TOPIC`.
 pub fn places(rows: &[&Row]) -> String {
@@ -82,7 +84,7 @@ pub fn length_of_wait(rows: &[&Row]) -> String {
     longest.map_or(duration(0.0), Facts::length_of_wait)
 }
 
-/// Says what the offsets topic adds on these rows. Others of the group may have been committed since.
+/// Says when the last commit on these rows came. The group's other partitions may have had later ones.
 pub fn last_commit(case: &Case, rows: &[&Row]) -> Option<String> {
     let last = rows.iter().filter_map(|row| row.last_commit()).reduce(LastCommit::or_later)?;
     let ago = duration(last.seconds);
@@ -115,7 +117,7 @@ pub fn turnover(case: &Case, seconds: f64) -> Option<String> {
     let left: usize = changes.iter().map(|change| change.left.len()).sum();
     let rebalances = count(changes.iter().filter(|change| change.is_rebalance).count(), "time");
     let who: BTreeSet<_> = joined.iter().map(|member| member.label()).collect();
-    let who = if who.len() == 1 { format!(" ({})", words::some_of(who)) } else { String::new() };
+    let who = if (1..=2).contains(&who.len()) { format!(" ({})", words::some_of(who)) } else { String::new() };
     (!changes.is_empty())
         .then(|| format!("Meanwhile the members changed {rebalances}: {} joined{who}, and {left} left.", joined.len()))
 }
@@ -151,11 +153,13 @@ fn was_steady(case: &Case, row: &Row) -> bool {
     let times = Vec::from_iter(commits.into_iter().flat_map(|it| &it.moves).filter(|it| it.is_exact()).map(|it| it.at));
     let [first, _, _, .., last] = times[..] else { return false };
     let pauses = times.windows(2).map(|pair| pair[1] - pair[0]);
-    last - first >= 3.0 * IN_DOUBT && pauses.fold(0.0, f64::max) <= IN_DOUBT
+    // Without an owner, a short spell of commits may have been one run of a job.
+    let least = if row.owner.is_some() { 3.0 * IN_DOUBT } else { LONGEST_RUN_OF_A_JOB };
+    last - first >= least && pauses.fold(0.0, f64::max) <= IN_DOUBT
 }
 
 impl Finding {
-    /// Owns up to the doubt in a silence that the member's habit has not confirmed.
+    /// Admits that a slow committer looks the same, unless the member's commit interval rules that out.
     pub(super) fn may_be_slow_commits(self, rows: &[&Row]) -> Self {
         match (interval(rows), self.severity) {
             (Some(interval), Severity::Critical) => self.seen([interval]),

@@ -30,8 +30,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![finding]
 }
 
-/// Gives the follower's broker and log end. A follower that crawls gets a fetch now and then, and the commit trails it
-/// by as much. At offset 0, any new replica would look like the cause.
+/// Gives the broker and log end of the follower at which the commit rests. A slow follower still fetches now and then,
+/// so the commit may trail it by one fetch. Offset 0 is left out, since any new replica ends there.
 fn follower(case: &Case, row: &Row) -> Option<(i32, i64)> {
     let (commit, leader_end) = (row.committed().filter(|commit| *commit > 0)?, row.log()?.high_watermark);
     let step = match case.activity().map(|it| it.commits_on(&row.topic, row.partition)) {

@@ -49,7 +49,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![finding]
 }
 
-/// `None` if its owner is unknown.
+/// `None` if the partition's owner is unknown.
 fn shares_its_owner(case: &Case, hot: &Row) -> Option<bool> {
     hot.owner.as_ref()?;
     let mut others = case.group.rows.iter().filter(|row| !std::ptr::eq(*row, hot));

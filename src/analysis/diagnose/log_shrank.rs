@@ -1,4 +1,4 @@
-//! A log end went back, or the topic was made anew.
+//! A log end went back, or the topic was re-created.
 
 use super::evidence::{each, places};
 use super::{Action, Case, Code, Finding, Severity};

@@ -51,8 +51,8 @@ pub use evidence::retention;
 
 type Finder = fn(&Case) -> Vec<Finding>;
 
-/// Each sees the findings of those before it, and leaves their partitions alone where the
-/// cause is the same. So the more specific come first.
+/// Each finder sees the findings before its own, and skips partitions that they explain. So the more specific come
+/// first.
 const FINDERS: &[Finder] = &[
     no_leader::find,
     unreplicated::find,
@@ -125,7 +125,7 @@ const EXTERNAL_FINDERS: &[Finder] = &[
     undecided::find,
 ];
 
-/// These are for groups of every kind. They come last, so that a cause is listed before the limit that it breaks.
+/// The finders for groups of every kind. They run last, so that a cause is listed before the limit that it breaks.
 const LAST_FINDERS: [Finder; 4] = [input_silent::find, over_limit::find, abandoned::unproven, abandoned::of_topics];
 
 /// Whether every replica is in sync, and no batch that was read is damaged.
@@ -224,7 +224,7 @@ impl<'a> Case<'a> {
         self.group.window_seconds.unwrap_or(0.0)
     }
 
-    /// Whether a rule that this finding can explain has found fault with a row, and no other finding has the cause.
+    /// Whether a row's verdict is one that `code` can explain, and no earlier finding has explained it.
     fn calls_for(&self, row: &Row, code: Code) -> bool {
         use Code::*;
         let causes = [DamagedBatch, CommitOffByOne, CrashLoop, ConsumerStopped, StuckMember];

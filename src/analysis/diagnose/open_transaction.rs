@@ -10,7 +10,7 @@ use crate::snapshot::{OpenTransaction, TransactionState};
 use crate::words::{count, duration, shell};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    // Transactions that come and go are how such a producer works.
+    // Short transactions are normal, so only one that lasts is a finding.
     let lasts = |row: &Row| {
         row.progress().is_some_and(|it| it.has_rested_long)
             || row.is_for(Code::OpenTransaction)
@@ -45,7 +45,8 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![advise(finding, hanging.unwrap_or(worst), holder(case, hanging.unwrap_or(worst)))]
 }
 
-/// Gives the transaction that holds the row back. One that began later than the look is another.
+/// Gives the transaction that holds the row back. One that began after the look is a different transaction, and is
+/// ignored.
 fn holder<'a>(case: &Case<'a>, row: &Row) -> Option<&'a OpenTransaction> {
     let found = case.observed.probes.transactions.get(&row.partition_id())?.as_ref().ok()?;
     Some(found).filter(|it| row.log().is_some_and(|log| it.first_offset <= log.stable))

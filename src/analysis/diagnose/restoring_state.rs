@@ -48,8 +48,8 @@ fn time_left(case: &Case, row: &Row) -> Option<String> {
     })
 }
 
-/// Takes the place of a finding's cause and steps where a Streams application may be restoring. A classic group does
-/// not tell whether it does, and a restore that has stalled is no excuse.
+/// Replaces a finding's cause and steps if a Streams application may be restoring its state. With the classic protocol
+/// that is only a guess. A restore that has stalled is reported as a fault.
 pub(super) fn reconsider(case: &Case, finding: Finding, rows: &[&Row]) -> Finding {
     let membership = case.group.membership.as_ref();
     let is_streams =

@@ -6,14 +6,14 @@ use crate::analysis::thresholds::{FASTER_PEER, FASTER_PEER_WITH_A_BACKLOG};
 use crate::words::{self, rate};
 
 pub(super) fn find(case: &Case) -> Vec<Finding> {
-    // Each peer with its pace, and the pace below which it shows another member to be slow.
+    // Each peer with its pace, and the pace below which another member counts as slow beside it.
     let peers = case.group.paces.iter().filter_map(|peer| {
         let (keeps_up, pace) = (case.rows_of(peer).iter().all(|row| row.keeps_up()), peer.consume_rate?);
         Some((peer.member.as_deref()?, pace, pace / if keeps_up { FASTER_PEER } else { FASTER_PEER_WITH_A_BACKLOG }))
     });
     let peers: Vec<_> = peers.collect();
     let limit = peers.iter().map(|(_, _, limit)| *limit).fold(0.0, f64::max);
-    // Where members are idle, to spread the partitions comes first.
+    // If members are idle, spreading the partitions is the first cure, and another finding says so.
     let has_idle = evidence::idle_members(case).is_some();
     let slow = case.falling_behind().into_iter().filter_map(|(pace, rows)| {
         let consumed = pace.consume_rate.filter(|rate| *rate < limit && (!has_idle || pace.rows.len() == 1))?;

@@ -40,7 +40,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![finding]
 }
 
-/// Fewer members handle less without any of them having slowed down.
+/// A group that has lost members handles less too, so the pace of each member is compared.
 fn has_slowed(case: &Case, pace: &MemberPace) -> bool {
     let Some(slowdown) = pace.change.slowdown else { return false };
     let before = case.activity().and_then(|it| it.members.at(slowdown.since - RESTART));

@@ -12,8 +12,8 @@ const SAME_POLL_SECONDS: f64 = 1.0;
 
 pub const UNREAD: &str = "No read has confirmed a record at the commit: what is left may be only transaction markers.";
 
-/// Of stuck rows, those with the oldest unread records, the oldest first. A consumer that keeps up
-/// meets records in order of age, and the partitions that it then starves often lag the most.
+/// Gives the stuck rows with the oldest unread records, the oldest first. A consumer that kept up met that record
+/// first. The largest lag is no clue, since it is often on a partition that only starves.
 pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
     // A record without an age may be the oldest.
     let age = |row: &Row| row.age_seconds().unwrap_or(f64::INFINITY);
@@ -23,7 +23,7 @@ pub fn suspects<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
     );
     rows.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     let mut rows = Vec::from_iter(rows.into_iter().map(|(.., row)| row));
-    // A far quieter partition is unlikely to have a poll's oldest record by chance.
+    // A much quieter partition is unlikely to have the oldest record by chance, so it stands out.
     let stands_out = |first: &Row, other: &Row| {
         age(first).is_finite() && age(first) > age(other) && first.backlog() < other.backlog().map(|it| it / 2)
     };
@@ -61,7 +61,7 @@ impl Finding {
             }
             (_, several) => {
                 let place = |Suspect { partition: (topic, number), record, .. }: &Suspect| {
-                    format!("{topic}/{number} at {}", record.offset)
+                    format!("{topic}/{number} at offset {}", record.offset)
                 };
                 let tie = format!("No one record stands out: {}.", words::some_of(several.iter().map(place)));
                 (finding.seen([tie]), "Search the consumer's log for errors from those offsets on.".to_owned())
@@ -84,7 +84,7 @@ impl Finding {
 
     /// Offers a skip only where the evidence singles one record out.
     pub(super) fn offer_to_skip(self, case: &Case, suspects: &[&Row]) -> Self {
-        // A partition may only starve behind a bad record of the same poll on another, whose commit creeps up to it.
+        // The bad record may be on another partition with records about as old, and this one only starves behind it.
         let oldest = suspects.iter().filter_map(|row| row.age_at_least()).fold(0.0, f64::max);
         let is_as_old = |row: &Row| match row.age_seconds() {
             Some(age) => age > IN_DOUBT && (age - oldest).abs() <= IN_DOUBT,

@@ -10,7 +10,8 @@ use crate::analysis::{Observations, Row};
 use crate::snapshot::{Group, Isolation, Member, Name, Position, Quota, QuotaName, Read};
 use crate::words::{self, rate, shell};
 
-/// The bytes that are read may lie between these shares of a quota. They rest on the size of a few batches.
+/// The measured bytes may lie between these shares of a quota. The range is wide, because only a few batches were
+/// measured.
 const LEAST_SHARE: f64 = 0.7;
 const GREATEST_SHARE: f64 = 1.5;
 /// A client that is far behind gets ten seconds of its quota in one fetch, and then nothing for about twenty. So it
@@ -66,7 +67,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![finding.say("Ask whoever runs Kafka to raise consumer_byte_rate, with kafka-configs.")]
 }
 
-/// Gives the quota that the clients with this id use up, with the bytes a second on each broker where they do.
+/// Gives the quota that the clients with this id exhaust, and their bytes a second on each broker where they do.
 fn reached<'a>(
     case: &Case,
     group: &Group,
@@ -116,7 +117,7 @@ fn bytes_read(observed: &Observations, group: &Group, member: &Member) -> Vec<(i
     member.partitions.iter().filter_map(of_partition).collect()
 }
 
-/// The mean room that the records take which were read of a topic.
+/// The mean stored size of the records that were read from a topic.
 fn record_bytes(observed: &Observations, topic: &Name) -> Option<f64> {
     const MOST_RECORDS: usize = 16;
     let start = Position { topic: topic.clone(), partition: 0, offset: 0, isolation: Isolation::Committed };

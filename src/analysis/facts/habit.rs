@@ -11,9 +11,10 @@ use crate::analysis::time::{self, Time};
 pub struct Gap {
     pub from: Time,
     pub until: Time,
-    /// A gap on a quiet topic is no habit. So for a gap that needs proof, this is only the part in which records waited.
+    /// The length that counts. If the gap needs proof, that is only the part in which records waited, since a quiet
+    /// topic says nothing of how seldom a consumer commits.
     pub seconds: f64,
-    /// Whether the gap is long, or so far beyond the usual ones that it would put off a page.
+    /// Whether the gap is so long that believing it would delay a page.
     pub needs_proof: bool,
 }
 
@@ -22,7 +23,7 @@ impl Gap {
         self.until - self.from
     }
 
-    /// If the gap was one poll, the next may take this long.
+    /// The longest that the next poll can take, if this gap was one poll.
     pub fn longest_next_poll(&self) -> f64 {
         POLL_GROWTH * self.length()
     }
@@ -71,7 +72,7 @@ pub fn of_partition(partition: &Partition) -> Vec<Gap> {
     moves.map(|pair| Gap::new(pair[0].at, pair[1].after, f64::INFINITY, [partition].into_iter())).collect()
 }
 
-/// Gives the gaps that ended by a time. What came later may be part of the trouble, and teaches no habit.
+/// Gives the gaps that ended by `time`. Later ones may be part of the fault, so they must not set the commit interval.
 pub fn ended_by(gaps: &[Gap], time: Time) -> &[Gap] {
     &gaps[..gaps.partition_point(|gap| gap.until <= time + SAME_COMMIT)]
 }
@@ -81,8 +82,8 @@ pub fn has_left(member: &MemberCommits, activity: &GroupActivity, now: Time) -> 
     member.partitions.iter().all(|it| it.owner.is_none()) && activity.members.emptied_at(now).is_some()
 }
 
-/// Gives the gaps that show a member's habit. Once it has left, those are only the gaps in which the group was empty,
-/// as it is between the runs of a job.
+/// Gives the gaps that show how often a member commits. Once it has left, only gaps in which the group was empty count,
+/// like those between the runs of a job.
 pub fn gaps_that_count(member: &MemberCommits, activity: &GroupActivity, now: Time) -> Vec<Gap> {
     let (gaps, members) = (of_member(member), &activity.members);
     if !has_left(member, activity, now) {
@@ -95,11 +96,12 @@ pub fn gaps_that_count(member: &MemberCommits, activity: &GroupActivity, now: Ti
     gaps.into_iter().filter(has_a_leave).collect()
 }
 
-/// Gives the commit interval that the gaps show, up to the start of a wait. It is `None` without any.
+/// Gives the commit interval that the gaps before a wait show, or `None` if there are none.
 pub fn interval(gaps: &[Gap], wait_start: Time) -> Option<f64> {
     let short = short_interval(gaps)?;
 
-    // One long gap was an outage. Long gaps are a habit if they recur, with less time at work than between the runs.
+    // One long gap was an outage. Long gaps set the interval only if they recur, and the runs between them are shorter
+    // than they are.
     let (mut long, mut work_until) = (Vec::new(), wait_start);
     for gap in gaps.iter().rev().filter(|gap| gap.seconds > SLOW_COMMIT_INTERVAL).take(HABIT_COMMITS) {
         if work_until - gap.until > gap.length() {
@@ -115,7 +117,7 @@ pub fn interval(gaps: &[Gap], wait_start: Time) -> Option<f64> {
     }
 }
 
-/// Gives the longest of the latest gaps, as far as that needs no proof.
+/// Gives the longest of the latest gaps that needs no proof.
 pub fn short_interval(gaps: &[Gap]) -> Option<f64> {
     gaps.iter().rev().take(HABIT_COMMITS).map(|gap| gap.seconds.min(SLOW_COMMIT_INTERVAL)).reduce(f64::max)
 }
@@ -125,11 +127,11 @@ pub fn next_poll(member: &MemberCommits, gaps: &[Gap], committed_at: Time) -> Op
     let (gap, earlier) = gaps.split_last()?;
     let (before, left) = (member.lag_at(gap.from)?, member.lag_at(committed_at)?);
     let handled = member.advance(gap.from, committed_at);
-    // It worked for the whole gap, on all that had waited or on a full poll of it.
+    // The gap was one poll if the member had a backlog, and handled at least half of it or of a full poll.
     let was_one_poll = before > 0.0 && handled > 0.0 && handled >= before.min(POLL_RECORDS as f64) / 2.0;
     // A member that commits on a timer leaves a backlog too when it hangs, but its gaps have not been growing.
     let has_grown = earlier.last().is_none_or(|previous| gap.length() > LATE_INTERVALS * previous.length());
-    // A poll that took under a tenth of what came meanwhile was an interruption, or a fault itself. It excuses no longer one.
+    // A poll that handled under a tenth of the new input was itself a fault, and must not excuse a longer one.
     let has_grown = has_grown && handled >= TRICKLE * (left + handled - before);
     let growth = if has_grown { (left.min(POLL_RECORDS as f64) / handled).min(POLL_GROWTH) } else { 1.0 };
     was_one_poll.then(|| (gap.length() * growth).min(LONGEST_POLL))

@@ -18,40 +18,41 @@ pub struct Partition<'a> {
     pub number: i32,
     pub owner: Option<&'a Arc<Member>>,
     pub has_commit: bool,
-    /// It is empty after a single look.
+    /// Empty after a single look.
     pub commits: &'a [TimedCommit],
     /// The last commit in the offsets topic, even if it only repeated the offset.
     pub logged_at: Option<Time>,
     pub ends: &'a LogEnds,
-    /// It is `None` if no record waits.
+    /// `None` if no record waits.
     pub backlog: Option<Backlog>,
 }
 
 /// The records that wait on a partition.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Backlog {
-    /// This is the first offset that may hold a record, and the first that is sure to. Without a read, they may be
-    /// apart by a transaction marker.
+    /// The first offset that may hold a record, and the first that surely does. Without a read, a transaction marker
+    /// may lie between them.
     pub first: i64,
     pub first_sure: i64,
     pub count: i64,
     /// By its timestamp, the oldest record is at least this many seconds old.
     pub age: Option<f64>,
     pub age_at_most: Option<f64>,
-    /// This is the timestamp that a producer gave the oldest record. Where it was not read, it is that of the group's oldest that was.
+    /// The timestamp that a producer gave the oldest record. If that record was not read, the group's oldest one that
+    /// was stands in.
     pub written_at: Option<Time>,
     pub record_bytes: Option<usize>,
-    /// The room that the oldest record takes in the log, or else its size.
+    /// The bytes that the oldest record takes in the log, or else its size.
     pub stored_bytes: Option<usize>,
     /// Whether members subscribe to the topic, and none has been given any of it.
     pub is_unassigned: bool,
-    /// Whether it is known to be too young to put its group in doubt.
+    /// Whether the oldest record is known to be too young to put its group in doubt.
     pub is_young: bool,
     /// Whether reads and searches could not tell if the wait is long.
     pub is_undated: bool,
     pub is_stale: bool,
     pub is_damaged: bool,
-    /// Whether an open transaction keeps consumers from reading them.
+    /// Whether an open transaction keeps consumers from reading the records.
     pub is_held_back: bool,
 }
 
@@ -63,10 +64,10 @@ pub struct CommitTime {
 }
 
 pub struct MemberCommits<'a> {
-    /// These are indices into the group's partitions.
+    /// Indices into the group's partitions.
     pub indices: Vec<usize>,
     pub partitions: Vec<&'a Partition<'a>>,
-    /// They are in order of time.
+    /// In order of time.
     pub times: Vec<CommitTime>,
 }
 
@@ -123,8 +124,8 @@ impl<'a> MemberCommits<'a> {
         waiting.filter_map(|partition| partition.commits.last()).all(|last| self.after(last.at).len() < 2)
     }
 
-    /// Whether records have waited on one partition since a time, while the member has caught up on another. That
-    /// partition is then stuck, and the member's sum says nothing of its pace.
+    /// Whether records have waited on one partition since `since`, while the member caught up on another. That
+    /// partition is then stuck, and the member's total says nothing of its pace.
     pub fn leaves_one_behind(&self, since: Time, now: Time) -> bool {
         let moved_at = |it: &Partition| it.commits.last().map(|last| last.at).filter(|at| *at > since);
         let age = |it: &Partition| it.backlog.map_or(Some(0.0), |it| it.age.or(it.is_young.then_some(0.0)));
@@ -147,7 +148,7 @@ impl<'a> MemberCommits<'a> {
     pub fn lag_at(&self, time: Time) -> Option<f64> {
         let of_partition = |partition: &&Partition| {
             let offset = match partition.commits.first() {
-                // Before a partition's first commit, all that this commit passed was waiting.
+                // Before a partition's first commit, its lag is what that commit went on to pass.
                 Some(first) if first.at > time && first.is_move() => first.offset,
                 _ => offset_at(partition.commits, time)?,
             };
@@ -156,7 +157,7 @@ impl<'a> MemberCommits<'a> {
         self.partitions.iter().filter(|partition| partition.has_commit).map(of_partition).sum()
     }
 
-    /// Gives the age of its oldest record by the timestamps.
+    /// Gives the age of the member's oldest record, by its timestamp.
     pub fn age(&self) -> Option<f64> {
         let committed = self.partitions.iter().filter(|partition| partition.has_commit);
         committed.filter_map(|partition| partition.backlog?.age).reduce(f64::max)

@@ -24,7 +24,7 @@ pub use member::{Backlog, CommitTime, MemberCommits, Partition};
 pub use trickle::Trickle;
 pub use wait::{is_beyond_any_poll, stands_alone};
 
-/// Lengths of time are in seconds.
+/// What the rules ask about one partition on which records wait. Lengths of time are in seconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Facts {
     pub has_commit: bool,
@@ -54,30 +54,32 @@ pub struct Facts {
     pub possible_wait: f64,
     /// Whether the wait began before all that is known, so that its length is only a lower bound.
     pub may_be_longer: bool,
-    /// Whether the timestamps may be all that is old.
+    /// Whether the records are a single batch, whose old timestamps do not prove that it has waited.
     pub is_lone_batch: bool,
-    /// For this long, lately and within the wait, its member made no commit on any partition.
+    /// How long the member has made no commit on any partition, within this wait.
     pub silence: f64,
     pub member_has_committed: bool,
     /// Whether its member has been working through a backlog on other partitions during the wait. For a long wait, it
     /// must also have been seen to change from one partition to another.
     pub is_waiting_its_turn: bool,
-    /// Whether that is only assumed, because a new owner has not been through all its partitions yet.
+    /// Whether the wait for a turn is only assumed, because a new owner has not been through all its partitions yet.
     pub is_turn_assumed: bool,
-    /// This was the member's commit interval before the wait.
+    /// The member's commit interval before the wait.
     pub interval: Option<f64>,
     pub thresholds: Thresholds,
-    /// Whether its own earlier commits were as far apart as this.
+    /// Whether this partition's commits are usually as far apart as this wait.
     pub is_its_own_habit: bool,
-    /// Whether the oldest record is no older than pauses of its member's partitions that have ended by themselves.
+    /// Whether the member's partitions have paused for as long before, and went on by themselves.
     pub is_usual_pause: bool,
-    /// Whether at least the last of them were. That is no habit yet, but a sink that stores by time looks like it.
+    /// Whether this partition's previous gap was as long. That proves no habit yet, but a sink that flushes by time
+    /// looks like it.
     pub has_waited_as_long: bool,
-    /// So many owners left the group during the wait, unless the present one has settled down to work.
+    /// How many owners left the group during the wait. It is 0 once the present owner has settled down to work.
     pub owners_lost: usize,
     /// Whether an owner has left during the wait, and there was another before or after it.
     pub has_changed_owner: bool,
-    /// Whether one of the last two had only just got the partition, and whether the last missed its heartbeats.
+    /// Whether one of the last two owners left just after it got the partition. The next field says whether the last
+    /// one's session timed out.
     pub has_crashed: bool,
     pub last_owner_expired: bool,
     /// Whether the group is rebalancing, or has done so again and again during the wait.
@@ -88,7 +90,7 @@ pub struct Facts {
     pub has_missed_a_round: bool,
     /// Whether fewer records wait than its member has lately committed at once on any partition.
     pub is_less_than_a_commit: bool,
-    /// Whether, beyond that, its member is proven to commit a partition only once it has so many records of it.
+    /// Whether the member is also proven to commit a partition only once it has a fixed number of its records.
     pub is_buffered: bool,
     /// Whether all that waits came during the running batch of a real-time job, which has probably handled it.
     pub is_in_its_batch: bool,
@@ -109,12 +111,12 @@ impl Facts {
 /// The lengths of a wait at which its verdict changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Thresholds {
-    /// Up to this, the wait is the group's habit.
+    /// Up to this length, a wait is usual for the group.
     pub late: f64,
-    /// Up to this, it may be a restart or one long poll.
+    /// Up to this length, a wait may be a restart or one long poll.
     pub warning: f64,
     pub critical: f64,
-    /// Beyond this, a record's age needs evidence that it is harmless.
+    /// Beyond this length, a wait needs evidence that it is harmless.
     pub long: f64,
 }
 
@@ -192,16 +194,16 @@ struct MemberFacts<'a, 'g> {
     longest_pause: OnceCell<Option<f64>>,
     trickle: OnceCell<Trickle>,
     is_in_first_round: OnceCell<bool>,
-    /// They are kept by the number of commits since a wait began. Most waits share a few.
+    /// A cache, keyed by the number of commits since a wait began. Most of a member's waits share a few entries.
     around_waits: RefCell<HashMap<usize, AroundWait>>,
 }
 
 /// What a member's partitions together show about the start of one wait.
 #[derive(Clone, Copy, Default)]
 struct AroundWait {
-    /// Its next poll was then to take this long.
+    /// How long the member's next poll should have taken, given its pace and its backlog.
     next_poll: Option<f64>,
-    /// Its other partitions have since advanced by so many offsets, on average.
+    /// The mean number of offsets by which its other partitions have advanced since.
     others_advanced: f64,
 }
 
@@ -236,7 +238,8 @@ impl MemberFacts<'_, '_> {
         let interval = habit::interval(habit::ended_by(&self.gaps, wait.since), wait.since);
         let mut interval = interval.or_else(|| habit::short_interval(&self.gaps));
         if group.activity.external.is_some_and(|it| it.kind.has_unseen_tasks()) {
-            // The commits of several tasks come closer together than those of any one.
+            // A mirror's tasks commit separately, so the gaps of all together are shorter than those of this
+            // partition's task.
             let own = habit::short_interval(&habit::of_partition(partition)).unwrap_or(SLOW_COMMIT_INTERVAL);
             interval = interval.map(|interval| interval.max(own));
         }
@@ -297,7 +300,8 @@ impl MemberFacts<'_, '_> {
         facts.is_waiting_its_turn |= facts.is_turn_assumed;
         facts.is_restoring = group.is_restoring(partition, owned_since);
         facts.silence = self.silence(start.max(owned_since));
-        // A share group cannot be read without members, and a member cannot hold records for long.
+        // No past shows when a share group stopped. But it needs members to be read, and their locks expire, so stale
+        // records that nobody acknowledges prove a stop.
         let has_members = !group.activity.members.is_empty_at(now);
         if group.is_share && facts.is_stale && !facts.member_has_committed && (facts.wait >= SHARE_LOCK || !has_members)
         {

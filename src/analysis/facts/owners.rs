@@ -11,9 +11,9 @@ use crate::snapshot::{MemberChange, TopicPartition};
 pub struct Ownership<'a> {
     pub consumer_id: &'a str,
     pub joined_at: Time,
-    /// It is `LONG_AGO` for a member that had the partition before all that is known.
+    /// `LONG_AGO` if the member had the partition before everything that is known.
     pub since: Time,
-    /// It is set if the member left the group while it had the partition.
+    /// Set if the member left the group while it had the partition.
     pub left_at: Option<Time>,
     session_timeout: f64,
 }

@@ -10,7 +10,7 @@ pub enum Trickle {
     No,
     /// The member handles under a tenth of its input, and is not known to have always been that slow.
     Possible,
-    /// For `LONG_WAIT` it has handled under a tenth both of its input and of its earlier pace.
+    /// For `LONG_WAIT`, the member has handled under a tenth both of its input and of its earlier pace.
     Proven,
 }
 
@@ -66,7 +66,7 @@ fn is_proven(member: &MemberCommits, now: Time) -> bool {
         && has_held(member, pace / TRICKLE, start)
 }
 
-/// Whether the member was faster than this twice in a row, before a time. Once may have been a reset.
+/// Whether the member beat `pace` in two steps in a row, before a time. A single step may have been a reset.
 fn has_held(member: &MemberCommits, pace: f64, before: Time) -> bool {
     let mut ends = Vec::<Time>::new();
     for commit in member.times.iter().rev().filter(|commit| commit.at <= before) {

@@ -12,16 +12,16 @@ use crate::analysis::thresholds::{
 use crate::analysis::time::{LONG_AGO, Time};
 
 pub struct Turns {
-    /// This is the member's last commit on a partition where it was working through a backlog.
+    /// The member's last commit on a partition where it was working through a backlog.
     pub worked_off_backlog_at: Time,
     /// The member's last commit on a partition whose records had long waited while it worked on others.
     pub began_a_turn_at: Time,
     /// After this time the member has twice fetched and committed new records of one partition. Between two such
     /// fetches, every partition gets its turn.
     pub fetched_twice_after: Time,
-    /// After this time one partition with a backlog has begun so many turns that every other must have had one.
+    /// After this time, one partition has had so many turns that every other must have had one.
     pub whole_round_after: Time,
-    /// These are the fewest offsets that a recent commit passed on any partition, once there were two such steps.
+    /// The fewest offsets that a recent commit passed on any partition. It takes two such commits.
     pub smallest_step: Option<i64>,
     /// Whether the member commits a partition whenever it has a fixed number of its records, as a sink that writes files does.
     pub commits_by_count: bool,
@@ -46,8 +46,8 @@ impl Turns {
     }
 }
 
-/// Steps of one size also come from a timer with even traffic, from a producer's batches, and from full polls of a
-/// backlog. A buffer shows by gaps that differ, while a part of the next step waits and no backlog does.
+/// Whether the commits are those of a buffer that flushes when it is full. Equal steps alone also come from a timer, a
+/// producer's batches or full polls. A buffer also has gaps of different lengths, and less than one step waiting.
 fn fills_buffers_of(member: &MemberCommits, count: i64) -> bool {
     let fills_one = |partition: &&Partition| {
         let moves = partition.commits.windows(2).rev().filter(|pair| pair[0].is_exact()).take(HABIT_COMMITS);
@@ -80,7 +80,7 @@ pub fn is_first_round(member: &MemberCommits, since: Time) -> bool {
     has_had_a_backlog && turns.windows(2).all(|pair| pair[0].1 <= pair[1].0 + SAME_COMMIT)
 }
 
-/// One of its last few commits left records unread that had come well before it.
+/// The time of the latest of the last few commits that left old records unread.
 fn worked_off_backlog_at(partition: &Partition) -> Option<Time> {
     let left_a_backlog = |commit: &TimedCommit| {
         let well_before = if commit.is_exact() { commit.at - IN_DOUBT } else { commit.after };
@@ -91,7 +91,8 @@ fn worked_off_backlog_at(partition: &Partition) -> Option<Time> {
     (is_old || partition.commits.iter().rev().take(COMMITS_OF_A_RECOVERY).any(left_a_backlog)).then_some(last.at)
 }
 
-/// A commit that passes a record which was not in the log at some time shows a fetch after that time.
+/// The time after which the partition was fetched twice. A commit that passes a record proves a fetch after that record
+/// was written.
 fn fetched_twice_after(partition: &Partition) -> Option<Time> {
     let fetched_after = |commit: &TimedCommit| {
         let before = if commit.is_exact() { commit.at - SAME_COMMIT } else { commit.after };
@@ -101,8 +102,8 @@ fn fetched_twice_after(partition: &Partition) -> Option<Time> {
     fetched_after(up_to(earlier, fetched_after(last)?).last()?)
 }
 
-/// Commits of quiet partitions alternate too, so a turn counts only where a whole poll waited while the member
-/// was busy elsewhere.
+/// The time at which the partition last began a turn. Quiet partitions alternate too, so a turn counts only if a whole
+/// poll had waited while the member was busy elsewhere.
 fn began_a_turn_at(partition: &Partition, member: &MemberCommits) -> Option<Time> {
     let end = partition.ends.points.last()?.end;
     let is_start = |index: &usize| {
@@ -117,7 +118,8 @@ fn began_a_turn_at(partition: &Partition, member: &MemberCommits) -> Option<Time
     Some(partition.commits[(0..partition.commits.len()).rfind(is_start)?].at)
 }
 
-/// A turn begins with a commit that follows one of its member on other partitions only.
+/// The time after which the partition had enough turns for a whole round. A turn begins when the member's previous
+/// commit was on other partitions only.
 fn whole_round_after(partition: &Partition, member: &MemberCommits) -> Option<Time> {
     partition.backlog.filter(|backlog| backlog.count >= POLL_RECORDS)?;
     let mut turns = partition.commits.windows(2).rev().filter(|pair| {

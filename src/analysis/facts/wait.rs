@@ -8,9 +8,9 @@ use crate::analysis::time::{LONG_AGO, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wait {
-    /// From this time on, the record is known to have been there and the commit to have been the same.
+    /// The proven start of the wait: since then the record has been there, and the commit has not moved.
     pub since: Time,
-    /// It may have begun this early: the timestamps say so, and no commit is known since.
+    /// The earliest possible start, which only timestamps suggest.
     pub maybe_since: Time,
     /// Whether the timestamps are those of a single batch, which may have come only just now.
     pub is_lone_batch: bool,
@@ -46,8 +46,8 @@ pub fn of(partition: &Partition, backlog: &Backlog, now: Time, past_read_at: Opt
     Wait { since, maybe_since: maybe_since.min(since), is_lone_batch }
 }
 
-/// Whether the member's earlier pace can change no verdict, since records have waited through a silence that no slow
-/// poll explains. Up to `LONGEST_POLL` that holds only if all of its partitions stopped together.
+/// Whether records have waited through a silence that no slow poll explains, so that the member's earlier pace cannot
+/// change the verdict. A silence shorter than `LONGEST_POLL` counts only if all its partitions stopped together.
 pub fn is_beyond_any_poll(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
     let committed_at = member.times.last().map_or(LONG_AGO, |it| it.at);
     let read_at = activity.past.known().map(|it| it.read_at);
@@ -61,8 +61,8 @@ pub fn is_beyond_any_poll(member: &MemberCommits, activity: &GroupActivity, now:
     now - committed_at > longest_silence && waits.any(|wait| now - wait.since > longest_silence)
 }
 
-/// Producers set timestamps, and change data capture or a mirror sets old ones. Records of about the same time before
-/// the commit, or later ones after it, show that these have been in the log for a while.
+/// Whether the waiting records may have come just now, with old timestamps from change data capture or a mirror. That
+/// is ruled out by records of about the same time before the commit, or by later records after it.
 pub fn stands_alone(partition: &Partition, backlog: &Backlog, written_at: Time) -> bool {
     let has_neighbour =
         partition.ends.last_without(backlog.first - 1).is_some_and(|it| (it.at - written_at).abs() <= IN_DOUBT);

@@ -1,4 +1,5 @@
-//! `--fail-on rewound` and `skipped` over a span of the past. They tell of a moment, which may lie anywhere in it.
+//! `--fail-on rewound` and `skipped` over a span of the past. These flags pass within seconds, so the whole span is
+//! searched for them.
 
 use super::flags::MAY_HAVE_SKIPPED;
 use super::{Conditions, FailOn, Value, Violation};
@@ -6,7 +7,7 @@ use crate::analysis::{Flag, Observations, Report, backlogs, coverage, progress, 
 use crate::snapshot::{Fault, FaultKind, Problem};
 
 impl Conditions {
-    /// Adds to a report that `judge` has been through.
+    /// Adds violations to a report on which `judge` has run.
     pub fn judge_events(&self, report: &mut Report, observed: &Observations) {
         let is_wanted = |flag| self.fail_on.contains(&FailOn::Flag(flag));
         let Some(since) = observed.asked_since.map(time::of) else { return };

@@ -1,4 +1,4 @@
-//! `--fail-on`. That a flag is absent counts only with a proof, and each flag has its own.
+//! `--fail-on`. A missing flag passes only with a proof, and each flag has its own.
 
 use super::{Counting, FailOn, Value};
 use crate::analysis::answer::{Answer, Proof};
@@ -88,7 +88,8 @@ fn replicated(row: &Row) -> Answer {
     Answer::holds_if(row.replication_fault().is_none(), Proof::Measured, Answer::Unknown(limits::NO_LOG_END))
 }
 
-/// Only markers may lie between the commit and an open transaction. A commit that moves is not held.
+/// Proves that no open transaction holds the group back. It may, if only markers lie between the commit and the
+/// transaction. A record that was read, or a commit that moves, rules that out.
 fn not_held_back(row: &Row) -> Answer {
     const UNREAD: &str = "a transaction is open, and no record could be read to tell whether it holds the group back.";
     unless_nothing_waits(row, || {

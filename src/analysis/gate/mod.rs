@@ -21,7 +21,7 @@ use crate::snapshot::{Fault, FaultKind, Problem};
 pub use waiting::{Waited, Waiting};
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(30);
-/// By then, a record that had put its group in doubt has waited for longer than even a slow commit takes.
+/// The longest that `check` watches. By then, a record that put its group in doubt has outlasted even a slow commit.
 pub const LONGEST_PATIENCE: Duration = Duration::from_secs((LONG_WAIT - IN_DOUBT) as u64);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,12 +44,12 @@ impl FailOn {
         }
     }
 
-    /// Whether it can also happen to a group that is not in doubt.
+    /// Whether the condition can also fail on a group that is not in doubt, so that every group's past must be read.
     pub fn needs_every_past(self) -> bool {
         matches!(self, Self::Growing | Self::Flag(Flag::Rewound | Flag::Skipped))
     }
 
-    /// Whether it takes more than one look, or else the past.
+    /// Whether judging the condition takes the past, or more than one look.
     pub fn needs_past(self) -> bool {
         use Flag::*;
         matches!(
@@ -89,7 +89,7 @@ impl Conditions {
         Self { limits, fail_on, counting, is_check: true }
     }
 
-    /// For how long `check` may watch in all. It is zero once something is violated, or more looks would tell nothing.
+    /// How long `check` may watch in all. Zero once something is violated, or if more looks would tell nothing.
     pub fn patience(&self, report: &Report) -> Duration {
         let (mut patience, mut is_violated) = (Duration::ZERO, self.missing_groups(report).next().is_some());
         for group in &report.groups {
@@ -161,7 +161,8 @@ impl Conditions {
         all
     }
 
-    /// Kafka removes a group a week after it has stopped. Its pattern stands for its name.
+    /// A violation for each entry with `min-members` that matches no group, as after Kafka has removed a stopped one.
+    /// The entry's pattern takes the place of the group's name.
     fn missing_groups(&self, report: &Report) -> impl Iterator<Item = Violation> {
         report.missing_groups.iter().filter(|_| self.is_check).map(|entry| Violation {
             condition: "min-members",

@@ -29,7 +29,7 @@ impl Waiting {
     pub fn judge(&mut self, report: &mut Report, scope: &Scope, has_watched_a_window: bool) -> Waited {
         self.conditions.counting.note_negative_lag(report);
         self.conditions.counting.note_losses(report);
-        // To give up on two samples a second apart would be to give up on every slow committer.
+        // Flags that need time wait for the whole window. Two samples a second apart would fail every slow committer.
         let takes_time =
             [FailOn::Flag(Flag::Frozen), FailOn::Flag(Flag::RetentionRisk), FailOn::Growing, FailOn::Critical];
         let is_ripe = |fail_on: &FailOn| !takes_time.contains(fail_on) || has_watched_a_window;
@@ -40,7 +40,7 @@ impl Waiting {
         };
         let reasons = early.assess(report).violations;
         self.conditions.judge(report, scope);
-        // A file that cannot be written spoils the exit code, and is nothing to wait for.
+        // A file that cannot be written changes the exit code, but waiting would not mend it.
         let is_measured = report.problems.iter().all(|problem| problem.fault.kind == FaultKind::File);
         if !reasons.is_empty() || !self.conditions.counting.once_lost.is_empty() {
             report.violations.get_or_insert_default().extend(reasons);

@@ -40,7 +40,7 @@ fn absent_brokers(look: &Snapshot) -> BTreeSet<i32> {
         .chain(look.problems.iter().map(|it| &it.fault));
     let silent = BTreeSet::from_iter(faults.filter_map(unanswering));
     if !silent.is_empty() {
-        // A time-out that is too short strikes brokers that have answered too.
+        // A broker that has answered for any partition is not down. The time-out was only too short.
         let leaders = partitions(look).filter(|it| it.log.is_ok()).filter_map(|it| it.placement.leader);
         let answering = BTreeSet::from_iter(leaders.chain(look.groups.iter().filter_map(|group| group.coordinator)));
         absent.extend(silent.difference(&answering).filter(|_| !answering.is_empty()));

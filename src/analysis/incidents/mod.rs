@@ -1,7 +1,7 @@
-//! Who else has it? An incident is one cause that several groups share.
+//! Incidents: one cause that several groups share.
 //!
-//! Incidents are found in the reports of all groups, after each has its status. They change no status, and only take the
-//! place of advice that looks for the cause within one group.
+//! They are found in the reports of all groups, after each has its status. An incident changes no status. It only
+//! replaces advice that looks for the cause within one group.
 
 mod broker_down;
 pub mod moments;
@@ -43,7 +43,7 @@ impl Kind {
 #[derive(Debug, Clone)]
 pub struct Incident {
     pub kind: Kind,
-    /// Tells it from the other incidents, for as long as a run follows it.
+    /// Identifies the incident for as long as a run follows it.
     pub id: String,
     pub severity: Severity,
     pub summary: String,
@@ -63,7 +63,7 @@ pub struct Incident {
 enum Part {
     /// The findings that name the cause already.
     Told(&'static [Code]),
-    /// The stops whose waits are no longer than so many seconds. An older stop has a cause of its own.
+    /// The stops that have lasted no longer than these seconds. An older stop has a cause of its own.
     Stops(f64),
 }
 
@@ -102,8 +102,8 @@ impl Incident {
         self.groups.binary_search_by(|name| (**name).cmp(group)).is_ok()
     }
 
-    /// Keeps the id of the incident that it was in the look before, so that its alert goes on. The moment of a shared
-    /// stop shifts a little as groups join it.
+    /// Takes over the id that this incident had in the look before, so that its alert goes on. A new id could differ,
+    /// because the moment of a shared stop shifts as groups join it.
     pub(super) fn go_on_from(&mut self, before: &mut Vec<Self>, now: Timestamp) {
         let is_same = |other: &Self| match (&self.kind, &other.kind) {
             (Kind::StoppedTogether { .. }, Kind::StoppedTogether { .. }) => {
@@ -118,7 +118,7 @@ impl Incident {
         }
     }
 
-    /// Marks the findings that the incident explains, and gives those that blame the group its cause.
+    /// Marks the findings that the incident explains. Those that blame the group get the incident's cause instead.
     fn tell(&self, group: &mut GroupReport, kept: Kept) {
         let Part::Stops(longest) = self.part else {
             let is_told =
@@ -149,7 +149,7 @@ impl Incident {
     }
 }
 
-/// Gives the incidents of `groups`, worst first. `others` were not chosen, and count as groups that share a cause or not.
+/// Gives the incidents of `groups`, worst first. `others` were not chosen, and only serve as evidence.
 pub fn find(look: &Snapshot, groups: &mut [GroupReport], others: &[GroupReport], kept: Kept) -> Vec<Incident> {
     let all = Vec::from_iter(groups.iter().chain(others));
     let mut incidents = broker_down::find(look, &all);

@@ -9,15 +9,15 @@ use crate::analysis::time::Time;
 
 /// A cause that is shared reaches its groups within a few seconds.
 const SPREAD: f64 = 2.5;
-/// Other stops are counted within each of these distances in seconds, and the busiest span is believed.
+/// Other stops are counted within each of these distances in seconds. The highest rate is used.
 const SURROUNDINGS: [f64; 3] = [90.0, 600.0, 3600.0];
 /// Stops come more unevenly than chance alone would have them, so twice as many are expected as were counted.
 const UNEVENNESS: f64 = 2.0;
-/// However few stops were counted, each group is taken to stop once in so many seconds. The longer time holds where no
-/// other group has a fault.
+/// The least rate of stops that is assumed: one for each group in this many seconds. The longer time holds if no other
+/// group has a fault.
 const USUAL_TIME_BETWEEN_STOPS: f64 = 1800.0;
 const CALM_TIME_BETWEEN_STOPS: f64 = 86_400.0;
-/// How many stops at another moment may be an incident of their own. Such stops say nothing about chance.
+/// This many stops at another moment may be a second incident, so they are not counted as chance.
 const ANOTHER_INCIDENT: usize = 5;
 /// A coincidence is believed if chance would make one like it in fewer than this share of looks.
 pub const UNLIKELY: f64 = 0.01;
@@ -33,10 +33,11 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// A consumer that blocks makes its last commit up to an interval before that. One that commits in the background
-    /// makes it up to an interval later. Where the habit is unknown, the last gaps between the `commits` stand for it.
+    /// Gives the span in which the consumer stopped. One that blocks made its last commit up to an interval earlier,
+    /// and one that commits in the background up to an interval later. An unknown interval is taken from the last gaps
+    /// between `commits`.
     ///
-    /// While no record comes, a consumer may stop at any time. After a long silence there is therefore no moment.
+    /// A stop on a silent topic cannot be dated, and gives `None`.
     pub fn of_stop(commits: &[TimedCommit], waits_since: Time, interval: Option<f64>) -> Option<Self> {
         let last = commits.last().filter(|last| last.is_move())?;
         let gaps =

@@ -14,7 +14,7 @@ use crate::words::{self, count, duration};
 
 type Stopped<'a> = (&'a GroupReport, &'a Stop);
 
-/// A pattern of brokers is believed if stops that have nothing to do with brokers would show it less often than this.
+/// A broker is blamed if unrelated stops would fit it so well with less than this chance.
 const UNLIKELY_PATTERN: f64 = 0.05;
 
 pub fn find(look: &Snapshot, free: &[&GroupReport], all: &[&GroupReport], is_a_broker_down: bool) -> Vec<Incident> {
@@ -87,7 +87,7 @@ impl<'a> Shared<'a> {
             (*broker, Vec::from_iter(self.stopped.iter().copied().filter(|it| broker_of(it) == Some(*broker))))
         };
         let (broker, stopped) = self.look.brokers.keys().map(of_broker).max_by_key(|(_, stopped)| stopped.len())?;
-        // Each partition, and each coordinator, is on that broker by luck once in as many times as there are brokers.
+        // With n brokers, each partition and each coordinator is on that broker by luck with a chance of 1 in n.
         let (wholly, partly): (Vec<Stopped>, Vec<Stopped>) =
             stopped.iter().partition(|(_, it)| it.working_leaders.is_empty());
         let partitions = partly.iter().map(|(_, stop)| (&stop.first_partition, stop.partition_count));

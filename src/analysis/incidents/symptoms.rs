@@ -1,4 +1,4 @@
-//! What a group in trouble may share with others. It is noted while the group still has all its rows.
+//! What a group in trouble may share with others. These facts are noted before `Kept::Totals` drops the group's rows.
 
 use std::collections::BTreeSet;
 

@@ -85,13 +85,13 @@ impl<'a> PartitionLog<'a> {
         }
     }
 
-    /// Looks that were far apart give no time.
+    /// `None` if the write is only known to lie between two looks that were far apart.
     pub fn last_write(&self) -> Option<Timestamp> {
         self.written().filter(|it| it.latest - it.earliest <= SLOW_COMMIT_INTERVAL).map(|it| time::timestamp(it.latest))
     }
 }
 
-/// The last write on any partition. One in the latest look is the last, whatever is unknown of the others.
+/// The last write on any partition. A write seen by the latest look is the last, even if other partitions are unknown.
 pub fn of_topic(observed: &Observations, topic: &Name) -> Option<Timestamp> {
     let partitions = PartitionLog::of_topic(observed, topic);
     let latest = partitions.clone().flatten().filter_map(|it| it.last_write()).max()?;

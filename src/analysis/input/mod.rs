@@ -22,12 +22,12 @@ pub struct Input {
     pub topic: Name,
     /// The seconds since the last write on any partition.
     pub silence: AgeBounds,
-    /// The last write by the timestamps. `None` unless every partition has told.
+    /// The last write by the timestamps. `None` unless it is known for every partition.
     pub last_write: Option<Time>,
     pub traffic: Option<Traffic>,
     /// The seconds for which looks or commits prove that the log has not grown.
     pub rest: f64,
-    /// The rest that would show that the log no longer grows. `None` once that is shown.
+    /// How long the log must be seen to rest before its timestamps are believed. `None` once it has.
     pub needed_rest: Option<f64>,
     /// Whether records may have come long after their timestamps.
     pub has_doubtful_timestamps: bool,
@@ -93,7 +93,7 @@ impl Input {
         self.traffic.filter(|traffic| self.silence.at_least.is_some_and(|seconds| traffic.has_stopped(seconds)))
     }
 
-    /// Whether it has stopped by its timestamps, and more looks can prove that.
+    /// Whether timestamps say that the traffic has stopped, and more looks can prove it.
     pub fn may_have_stopped(&self) -> bool {
         self.needed_rest.is_some()
             && self.traffic.zip(self.silence.at_most).is_some_and(|(it, seconds)| it.has_stopped(seconds))
@@ -109,7 +109,8 @@ fn commits<'a>(partition: &PartitionLog, activity: Option<&'a GroupActivity>, to
     activity.map_or(&[], |it| it.commits_on(topic, partition.number))
 }
 
-/// A commit at today's log end proves that nothing has come since, and so does a look.
+/// The time since which the log has not grown. A commit at the present log end proves that, and so does an earlier
+/// look.
 fn at_rest_since(partition: &PartitionLog, activity: Option<&GroupActivity>, topic: &str) -> Option<Time> {
     let end = partition.log.high_watermark;
     let committed_at = commits(partition, activity, topic).last().filter(|it| it.offset == end).map(|it| it.at);

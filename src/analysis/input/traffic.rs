@@ -10,7 +10,7 @@ use crate::analysis::thresholds::{CLOCK_SKEW, IN_DOUBT, SHORTEST_SILENCE};
 use crate::analysis::time::{self, Time};
 use crate::snapshot::Name;
 
-/// The searches reach back for this many times the silence, within these bounds in seconds.
+/// Searches reach back this many times the length of the silence, within the bounds in seconds below.
 const REACH: f64 = 8.0;
 const REACH_BOUNDS: (f64, f64) = (3600.0, 8.0 * 86_400.0);
 /// The rate is measured over at least this many seconds and offsets, if the traffic lasted so long.
@@ -43,7 +43,7 @@ impl Found {
     }
 }
 
-/// The last run of writes without a gap that compares with the present silence.
+/// The last run of writes that has no gap comparable to the present silence.
 #[derive(Debug, Clone, Copy)]
 pub struct Traffic {
     /// The offsets that came in the last `seconds` of the run.
@@ -84,7 +84,7 @@ impl Traffic {
         self.rate().map_or(0.0, |rate| 6.0 / rate).max(3.0 * self.longest_gap)
     }
 
-    /// Whether it was steady, and a silence of this length is far beyond its gaps.
+    /// Whether the traffic was steady, and `silence` is far longer than its gaps.
     pub fn has_stopped(&self, silence: f64) -> bool {
         let was_steady = self.offsets >= FEWEST_OFFSETS && self.seconds >= IN_DOUBT && !self.pauses_as_a_habit;
         was_steady && silence >= SHORTEST_SILENCE && self.rate().is_some_and(|rate| rate * silence >= MISSING_RECORDS)

@@ -47,8 +47,8 @@ pub fn search_lagging(observed: &Observations, group: &Group, age: f64, with_com
     }
 }
 
-/// Adds the searches and reads that the group's ages still lack, and returns whether there were any. `reads_all` says
-/// that each of its oldest records is read, so that only what cannot be read is searched for.
+/// Adds the searches and reads that the group's ages still lack, and returns whether there were any. With `reads_all`,
+/// every oldest record is read, and only unreadable ones are searched for.
 pub fn add_lacking(
     observed: &Observations,
     group: &Group,
@@ -57,7 +57,7 @@ pub fn add_lacking(
     (searches, positions): (&mut SearchSet, &mut Vec<Position>),
 ) -> bool {
     let mut wanted = if reads_all { reads::all(observed, group) } else { reads::few(observed, known) };
-    // Whoever leaves a topic out may have no right to read it.
+    // A topic that the user has left out is not read, since they may lack the right.
     wanted.retain(|it| !observed.latest().other_topics.contains(&it.topic));
 
     let mut lacks_any = !wanted.is_empty();
@@ -158,8 +158,8 @@ fn for_each_lagging<'a>(
     }
 }
 
-/// Tells the groups for which the searches so far have not shown every unread record to be younger than `age`, and those
-/// with a commit outside the log or on a partition without a leader.
+/// Tells which groups may be in doubt. Those have a record that no search has shown to be younger than `age`, a commit
+/// outside the log, or a partition without a leader.
 pub fn maybe_in_doubt(observed: &Observations, age: f64) -> impl Fn(&Group) -> bool + Sync {
     // For each partition, the first offset that is known to be young.
     let mut young = BTreeMap::<&Name, Vec<i64>>::new();

@@ -13,10 +13,11 @@ use crate::snapshot::{Isolation, Name, Position, Searches, TopicPartition};
 
 /// However many partitions there are, the number of times stays within these bounds.
 const TIMES: (usize, usize) = (8, 240);
-/// A leap stands out as much as a rest of so many seconds.
+/// When times are ranked, a leap weighs as much as a rest of this many seconds.
 const LEAP_WEIGHT: f64 = 300.0;
 
-/// The most useful come first, so that any start of the list covers the whole span.
+/// Gives the times to search for. Any first part of the list covers the whole span, so a chart survives running out of
+/// time.
 pub fn times(observed: &Observations, span: RangeInclusive<Time>) -> Vec<Time> {
     let known_since = observed.activity.groups.values().filter_map(|group| group.logged_since()).reduce(f64::min);
     let first_commit = lists(observed).filter_map(|(.., commits)| Some(commits.first()?.at)).reduce(f64::min);

@@ -71,12 +71,12 @@ pub fn at_rest_since(observed: &Observations, since: Time) -> BTreeSet<TopicPart
     at_rest
 }
 
-/// Gives the searches that the facts and trends of the groups whose past was just read still lack: those for verdicts,
-/// and those for trends alone. Where not all can be made, the groups that most need a verdict come first.
+/// Gives the searches that the groups whose past was just read still need: first those for verdicts, then those only
+/// for trends. The groups that most need a verdict come first, in case time runs out.
 pub fn lacking(observed: &Observations, criteria: &Criteria) -> [Searches; 2] {
     let mut groups: Vec<_> = with_new_past(observed).collect();
     groups.sort_by_cached_key(|(group, activity)| {
-        // A group that runs has more to tell apart, and the longer its commits rest, the likelier is an outage.
+        // Groups with members come first, and among them those whose commits have rested longest.
         let rest = observed.now() - activity.oldest_move_at().unwrap_or(0.0);
         (!group.has_members(), Reverse(rest as u64))
     });
@@ -113,7 +113,8 @@ fn add_for_group(
         if facts::is_beyond_any_poll(member, activity, now) {
             continue;
         }
-        // The first search passed over this age where the group only seemed to have stopped.
+        // The first round skipped the shortest age for a group that seemed to have stopped. This one has commits after
+        // all.
         if group.is_known_to_be_empty() && !member.times.is_empty() {
             let unread = member.partitions.iter().filter(|it| it.backlog.is_some_and(|it| it.record_bytes.is_none()));
             unread.for_each(|partition| for_verdicts.add_exactly(partition, now - ages::limits(observed, criteria)[0]));
@@ -134,8 +135,8 @@ fn add_for_group(
     }
 }
 
-/// Whether partitions without an owner have the same status for every wait from `LONG_WAIT` to three slow commits. A
-/// record that was read then gives the length of the wait, and the other partitions need no search for it.
+/// Whether unowned partitions get the same status for any wait from `LONG_WAIT` to three slow commits. One record then
+/// gives the length of the wait, and the other partitions need no search.
 fn needs_only_statuses(member: &MemberCommits, activity: &GroupActivity, now: Time) -> bool {
     let is_short = |gap: &habit::Gap| CRITICAL_INTERVALS * gap.longest_next_poll() <= LONG_WAIT;
     member.partitions.iter().all(|it| it.owner.is_none())

@@ -36,8 +36,8 @@ fn needs_quotas(observed: &Observations) -> bool {
     observed.probes.quotas.is_none() && in_doubt.any(|(name, _)| observed.latest().group(name).is_some_and(is_behind))
 }
 
-/// Gives the topics whose retention matters, and those that may be changelogs since nothing is committed on them. One
-/// look has no pace to hold against retention.
+/// Gives the topics whose settings are needed: for their retention, or because they have no commit and may be
+/// changelogs.
 fn configs(observed: &Observations) -> Vec<Name> {
     let mut wanted = BTreeSet::new();
     for (name, commits) in observed.activity.groups.values().flat_map(|group| &group.topics) {

@@ -8,15 +8,16 @@ use crate::analysis::thresholds::*;
 use crate::analysis::{abandoned, backlogs, reading, time};
 use crate::snapshot::{Group, LEAST_SILENCE, Reach};
 
-/// So much of the past is enough for a verdict, unless the group usually pauses for longer between commits.
+/// This many seconds of the past are enough for a verdict, unless the group usually pauses for longer between commits.
 pub const SETTLING_SECONDS: f64 = 300.0;
 /// How many seconds of the past to read, to see how often a job runs.
 const JOB_SECONDS: f64 = 3600.0;
-/// For a partition that nobody has read for long, so much of the past shows a nightly job, or that it is abandoned.
+/// How many seconds of the past to read for a partition that nobody has read for long. They show a nightly job, or that
+/// it is abandoned.
 const DAYS_SECONDS: f64 = 8.0 * 86_400.0;
 
-/// Says how much of a group's past is needed. It is `None` unless the group is in doubt. `is_patient` says that nobody
-/// waits for the answer, so days of the past may take all the time that there is.
+/// Says how much of a group's past to read, or `None` if it is not in doubt. With `is_patient` nobody waits for the
+/// answer, so days of the past may take the whole time-out.
 pub fn reach(
     observed: &Observations,
     group: &Group,
@@ -44,8 +45,7 @@ fn ago(observed: &Observations, seconds: f64) -> jiff::Timestamp {
     time::timestamp((observed.now() - seconds).max(1.0))
 }
 
-/// Gives a longer reach where the budget has cut off a past, so that it cannot tell whether the group has slowed to a
-/// trickle.
+/// Gives a longer reach if the budget cut the past too short to tell whether the group has slowed to a trickle.
 pub fn reach_for_a_trickle(
     observed: &Observations,
     group: &Group,

@@ -51,8 +51,8 @@ pub fn round(observed: &Observations, criteria: &Criteria) -> Round {
     Round { reads: wanted, searches: searches.into_searches(), ..Round::default() }
 }
 
-/// Gives the topics on which a record that was not read may be lost within a day. It may be twice as old as the oldest
-/// that was.
+/// Gives the topics on which an unread record may be lost within a day. A record that was not fetched is taken to be
+/// twice as old as the oldest that was.
 fn near_their_limits(observed: &Observations) -> BTreeSet<&Name> {
     let mut oldest = BTreeMap::<&Name, f64>::new();
     for (position, read) in &observed.probes.reads {

@@ -16,7 +16,7 @@ pub struct SearchSet(BTreeMap<Timestamp, BTreeMap<Name, Vec<bool>>>);
 /// The time to search for, to find the records that are older than `age` seconds.
 pub fn time_for(observed: &Observations, age: f64) -> Option<Timestamp> {
     let at = observed.latest().taken_at.checked_sub(Duration::try_from_secs_f64(age).ok()?).ok()?;
-    // Kafka takes times below 1 for requests of another kind.
+    // ListOffsets takes negative times for other requests, such as the log end, so times near 1970 are left out.
     (time::of(at) > 1.0).then_some(at)
 }
 

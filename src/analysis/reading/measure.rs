@@ -72,13 +72,13 @@ fn explain_uncommitted(observed: &Observations, group: &Group, rows: &mut [Readi
     }
 }
 
-/// A search by time finds old offsets, but those may be transaction markers, aborted records, a compaction gap or
-/// records without a timestamp. So a group's oldest run of them is read, and what that read shows decides how far the
-/// others are believed.
+/// Decides which searches prove an old record. A search finds old offsets, but those may be markers, aborted records, a
+/// compaction gap or records without a timestamp. So the group's oldest run of offsets is read, and what it holds
+/// decides whether the other searches are believed.
 fn believe_searches(rows: &mut [Reading], searched: &[Searched], criteria: &GroupCriteria) {
     let refuted = rows.iter().zip(searched).filter(|(row, _)| row.is_age_settled()).filter_map(|(row, searched)| {
         let old = searched.oldest_run?;
-        // The search and the read reckon with the same timestamps, but round them differently.
+        // The margin is for rounding, which differs between a search and a read of the same timestamp.
         row.record_age().is_none_or(|age| age < old.seconds - 0.01).then_some(old.count)
     });
     let harmless = refuted.max().unwrap_or(MARKER);
@@ -111,7 +111,7 @@ fn believe_searches(rows: &mut [Reading], searched: &[Searched], criteria: &Grou
     }
 }
 
-/// Whether a group has offsets beyond the limit that were neither read nor believed.
+/// Whether a search found offsets older than the limit that may or may not hold a record.
 pub fn stale_is_in_doubt<'a>(rows: impl Iterator<Item = &'a Reading> + Clone) -> bool {
     let open = rows.clone().filter(|row| row.committed.is_some() && !row.look_flags.contains(Flag::Stale));
     let mut old = open.filter_map(|row| Some((&row.topic, row.detail.as_ref()?.maybe_stale?)));
@@ -199,14 +199,14 @@ impl Reading {
         Arc::make_mut(self.detail.get_or_insert_default())
     }
 
-    /// Gives up on the lag where the broker gives none. Its start offset may still be seen to lie beyond the log end.
+    /// Makes a share group's lag unknown if the broker gives none. A start offset beyond the log end is still flagged.
     fn share_fault(&mut self, inputs: &RowInputs) -> Option<Fault> {
         let start = inputs.share.filter(|share| share.lag.is_none())?.start?;
         self.look_flags |= Flag::Negative.only_if(start > inputs.log?.high_watermark);
         Some(Fault::new(FaultKind::Unsupported, NO_SHARE_LAG))
     }
 
-    /// No record that waits is older than the first from the start offset on.
+    /// Bounds a share group's age by the record at its start offset, since no waiting record is older.
     fn bound_share_age(&mut self, observed: &Observations, inputs: &RowInputs, log: Log) {
         let Some(start) = inputs.share.and_then(|share| share.start) else { return };
         let (is_same_record, at_most) = match unread(observed, (inputs.topic, inputs.partition), start, log).found {

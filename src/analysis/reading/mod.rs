@@ -11,12 +11,12 @@ use crate::snapshot::{Damage, Fault, FaultKind, Log, Member, Name, Record, Times
 
 pub use measure::{Measured, of_group, stale_is_in_doubt};
 
-/// The one definition. Neither offset is negative, so it cannot overflow.
+/// The only place that computes lag. Neither offset is negative, so this cannot overflow.
 pub fn lag(commit: i64, log: Log) -> i64 {
     log.high_watermark - commit
 }
 
-/// A report can have half a million rows. An `Option` of this takes 8 bytes, and one of `i64` takes 16.
+/// An offset whose `Option` takes 8 bytes, where that of an `i64` takes 16. A report can have half a million rows.
 #[derive(Debug, Clone, Copy)]
 struct Offset(NonZeroU64);
 
@@ -35,17 +35,17 @@ pub struct Reading {
     pub topic: Name,
     pub partition: i32,
     committed: Option<Offset>,
-    /// These are the log start and the high watermark.
+    /// The log start and the high watermark.
     log: Option<(Offset, Offset)>,
-    /// It is `None` also where several members of a share group have the partition.
+    /// `None` without an owner, and also if several members of a share group have the partition.
     pub owner: Option<Arc<Member>>,
-    /// These are the flags that one look can raise.
+    /// The flags that one look can raise.
     pub look_flags: Flags,
-    /// By a search, the oldest unread record is at most this old. It is NaN where that is unknown.
+    /// The upper bound that a search gives on the age of the oldest unread record, or NaN.
     searched_at_most: f32,
     /// False while the record at the commit has yet to be read.
     is_read: bool,
-    /// Most rows of a large report have none of this.
+    /// The fields that most rows of a large report do not need.
     detail: Option<Arc<Detail>>,
 }
 
@@ -53,11 +53,11 @@ pub struct Reading {
 #[derive(Debug, Clone, Default)]
 struct Detail {
     fault: Option<Box<Fault>>,
-    /// It is kept only where it is below the high watermark.
+    /// The last stable offset, if it is below the high watermark.
     last_stable: Option<i64>,
     /// The age of the oldest unread record, and that record.
     record: Option<Box<(Option<f64>, Record)>>,
-    /// Why that could not be read, or else searched for.
+    /// Why the record could not be read or searched for.
     read_fault: Option<Box<Fault>>,
     /// The bounds from several searches, where reading is denied.
     bracket: Option<AgeBounds>,
@@ -69,7 +69,7 @@ struct Detail {
     /// The offsets above a high watermark that has stopped, or why they are unknown where it may have.
     unreplicated: Option<Box<Result<i64, Fault>>>,
     share: Option<Box<Share>>,
-    /// Set on a partition without a commit that is not treated like others.
+    /// Why a partition without a commit is not treated like others, if it is not.
     uncommitted: Option<Uncommitted>,
 }
 
@@ -163,7 +163,7 @@ impl Reading {
         }
     }
 
-    /// It stands in for a share group's lag that the broker does not give.
+    /// The upper bound that is shown for a share group whose broker gives no lag.
     pub fn lag_at_most(&self) -> Option<i64> {
         self.share().filter(|share| share.lag.is_none())?;
         Some(lag(self.committed()?, self.log()?)).filter(|bound| *bound >= 0)
@@ -196,7 +196,7 @@ impl Reading {
         self.detail.as_ref()?.record.as_ref()?.0
     }
 
-    /// Where there is no exact age.
+    /// The bounds on the age, if there is no exact one.
     pub fn age_bounds(&self) -> Option<AgeBounds> {
         let Some(share) = self.share() else { return self.searched_bounds() };
         let at_least = self.record_age().or_else(|| self.searched_bounds()?.at_least);
@@ -206,7 +206,7 @@ impl Reading {
             .filter(|bounds| *bounds != AgeBounds::default() && self.age_seconds().is_none())
     }
 
-    /// Whether all that is known of it is its offsets, and perhaps that its records are young.
+    /// Whether only the row's offsets are known, and perhaps that its records are young.
     pub fn is_plain(&self) -> bool {
         self.detail.is_none()
     }

@@ -18,7 +18,7 @@ pub fn refusals(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     plan.objections.iter().cloned().chain(groups.filter_map(|group| refusal(plan, group))).chain(hidden).collect()
 }
 
-/// The group has been narrowed to the topics in scope.
+/// Says why the group cannot be written to. `group` must have only the topics in scope.
 pub fn refusal(plan: &Plan, group: &Group) -> Option<String> {
     let job = || match at_work(plan, &group.name) {
         Some(evidence) if !plan.is_forced => Some(format!("{evidence} Stop it, or add --force.")),

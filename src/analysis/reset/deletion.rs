@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Move, Operation, Partitions, Plan, is_among, may_be_share, no_such_partition};
 use crate::snapshot::{Fault, FaultKind, Name, Problem, Snapshot};
 
-/// A partition need not have a leader for that, or even exist.
+/// Plans a deletion. A partition need not have a leader for that, or even exist.
 pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snapshot, named: &BTreeSet<Name>) -> Plan {
     let mut plan =
         Plan { operation, taken_at: snapshot.taken_at, problems: snapshot.problems.clone(), ..Plan::default() };
@@ -50,7 +50,7 @@ pub fn plan_deletion(operation: Operation, chosen: &Partitions, snapshot: &Snaps
     plan
 }
 
-/// Gives those that were named, do not exist, and have no commit.
+/// Gives the partitions that were named, do not exist, and have no commit.
 fn mistyped_partitions(chosen: &Partitions, snapshot: &Snapshot, moves: &[Move]) -> Vec<Problem> {
     let named = chosen.iter().flat_map(|(topic, numbers)| numbers.iter().flatten().map(move |number| (topic, *number)));
     let is_absent = |(topic, number): &(&Name, i32)| {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::snapshot::{Cutoff, Group, GroupPast, Protocol};
 
-/// Whoever resets a group today may start its consumers tomorrow.
+/// An expiry within this time gets a warning, since someone who resets a group today may start its consumers tomorrow.
 const NEAR: Duration = Duration::from_hours(24);
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -56,12 +56,12 @@ pub enum Target {
     Offset(i64),
     Shift(i64),
     Time(Timestamp),
-    /// It is refused unless the commit is the one that is expected.
+    /// Refused if the commit is not the expected one.
     SkipRecord {
         expected: Option<i64>,
     },
     Listed(Offsets),
-    /// The same, but never clamped.
+    /// Offsets from a backup, which are never clamped to the log.
     Restored(Offsets),
 }
 
@@ -74,7 +74,7 @@ pub struct Request {
 #[derive(Debug, Clone)]
 pub struct Move {
     pub place: Place,
-    /// Only a deletion does without.
+    /// `None` only in a deletion.
     pub log: Option<Log>,
     pub old: Option<i64>,
     /// `None` removes the commit.
@@ -86,7 +86,7 @@ pub struct Move {
     /// Whether the old commit has metadata, which the new one will lack.
     pub clears_metadata: bool,
     pub skipped_record: Option<Skipped>,
-    /// Whether it read back as planned. `None` if it was not tried, or could not be read back.
+    /// Whether the commit read back as planned. `None` if it was not written, or could not be read back.
     pub applied: Option<bool>,
 }
 
@@ -94,7 +94,7 @@ pub struct Move {
 pub enum Skipped {
     Record {
         record: Record,
-        /// Set if it was aborted, to the offset from which a `read_committed` consumer goes on.
+        /// For an aborted record, the offset from which a `read_committed` consumer goes on.
         aborted_until: Option<i64>,
     },
     DamagedBatch {
@@ -152,22 +152,23 @@ pub struct Plan {
     pub problems: Vec<Problem>,
     /// Partitions for which the request makes no sense, each with the reason.
     pub objections: Vec<String>,
-    /// These were chosen without being named, and have no commits to reset.
+    /// The share groups that a pattern chose. They have no commits to reset.
     pub share_groups: Vec<Name>,
     pub streams_groups: Vec<Name>,
-    /// These do not exist yet.
+    /// The groups that do not exist yet.
     pub new_groups: Vec<Name>,
-    /// Each comes with whether it was then seen to be gone, which is `None` if it was not tried or is unknown.
+    /// The groups to delete, each with whether it was then seen to be gone. `None` if that was not tried, or is
+    /// unknown.
     pub deleted_groups: BTreeMap<Name, Option<bool>>,
     pub last_commits: BTreeMap<Name, LastCommit>,
-    /// These two have the groups that exist and are empty.
+    /// This map and the next have an entry for each empty group.
     pub unseen: BTreeMap<Name, Unseen>,
     pub expiries: BTreeMap<Name, Expiry>,
     /// Whether the groups to delete may have commits on topics that we may not describe.
     pub may_hide_commits: bool,
     /// Whether such commits may go without a backup.
     pub may_delete_hidden: bool,
-    /// Whether it goes ahead although something without membership still commits.
+    /// Whether the plan goes ahead although something without membership still commits.
     pub is_forced: bool,
 }
 
@@ -201,7 +202,7 @@ impl Plan {
     }
 }
 
-/// Takes each named group that does not exist for an empty one, and gives their names.
+/// Treats each named group that does not exist as an empty one, and gives their names.
 pub fn admit_new_groups(snapshot: &mut Snapshot) -> Vec<Name> {
     let unknown = snapshot.problems.extract_if(.., |it| it.fault.kind == FaultKind::UnknownGroup && it.group.is_some());
     let names: Vec<_> = unknown.filter_map(|problem| problem.group).collect();
@@ -287,7 +288,7 @@ impl Request {
         plan
     }
 
-    /// Those of one group that are in scope.
+    /// The partitions of one group that are in scope.
     pub fn partitions(&self, observed: &Observations, group: &Group) -> BTreeSet<TopicPartition> {
         if let Target::Listed(offsets) | Target::Restored(offsets) = &self.target {
             let from_group = offsets.range((group.name.clone(), Name::default(), i32::MIN)..).map(|(place, _)| place);
@@ -312,7 +313,7 @@ impl Request {
     }
 }
 
-/// Nobody typed the topics of a file, so one that is gone needs a way around it, and no check of its name.
+/// Rewords the error for a deleted topic that came from a file. Nobody mistyped it, so the advice is to leave it out.
 fn name_deleted_topics(problems: &mut Vec<Problem>, snapshot: &Snapshot, is_undo: bool) {
     for (name, topic) in &snapshot.topics {
         let count = problems.len();

@@ -5,7 +5,7 @@ use crate::analysis::questions::reads;
 use crate::analysis::{Flag, Observations, Row};
 use crate::snapshot::{Damage, Fault, FaultKind, Isolation, Log, Name, Position, Read, Search, TopicPartition};
 
-/// A group's isolation level is unknown, so the next record on the partition is read at both.
+/// Gives the reads that a skip needs. A group's isolation level is unknown, so the next record is read at both levels.
 pub fn reads_for_skip(observed: &Observations, (topic, partition): &TopicPartition) -> Vec<Position> {
     let latest = observed.latest();
     let mut wanted: Vec<_> = latest.groups.iter().flat_map(|group| reads::all(observed, group)).collect();
@@ -82,7 +82,7 @@ pub fn aim(
                         "the batch at the commit is damaged, and its end was not found. Run it again.",
                     ));
                 }
-                // No consumer can read any record of such a batch, so to skip one would cure nothing.
+                // No consumer can read any record of a damaged batch, so the whole batch is skipped.
                 Some(Read::Damaged(Damage { first, next: Some(next) })) => {
                     let skipped = Some(Skipped::DamagedBatch { first: *first, next: *next });
                     return Ok(Ok(Move { new: Some(log.high_watermark.min(*next)), skipped_record: skipped, ..step }));

@@ -10,7 +10,7 @@ use crate::snapshot::{CommitHistory, Cutoff, GroupPast};
 /// A consumer that has not committed for this long is taken to be gone.
 pub const SILENCE: SignedDuration = SignedDuration::from_hours(1);
 
-/// Slower rhythms are those of scheduled work, a scheduled reset included.
+/// Commits that are further apart than this come from scheduled work, which may itself be a reset.
 const LONGEST_INTERVAL: f64 = 900.0;
 
 /// An interval may be this many times as long as its neighbour, and this many seconds more.
@@ -35,7 +35,7 @@ pub enum Unseen {
 }
 
 impl Unseen {
-    /// It is for an empty group. While a group has members, Kafka takes no commit from anyone else.
+    /// For an empty group only. While a group has members, Kafka takes no commit from anyone else.
     pub fn of(past: Option<&GroupPast>, now: Timestamp) -> Self {
         let Some(past) = past else { return Self::Possible };
         if past.whole_until.is_some() {
@@ -91,7 +91,7 @@ fn interval(times: &[Timestamp]) -> Option<f64> {
 mod tests {
     use super::*;
 
-    /// Each commit is given as so many seconds ago, and its offset.
+    /// Each commit is a pair of seconds ago and offset.
     fn judge(commits: &[(i64, i64)], members_left: Option<i64>, compacted_before: Option<i64>) -> &'static str {
         let now = Timestamp::from_second(1_800_000_000).unwrap();
         let at = |ago: i64| now - SignedDuration::from_secs(ago);

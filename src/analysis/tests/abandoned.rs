@@ -14,7 +14,7 @@ fn statuses<const N: usize>(cases: [(Scene, &str); N]) {
     assert_eq!(found, expected);
 }
 
-/// It commits until second 100, and its member leaves at this second.
+/// A consumer that commits until second 100, and its member leaves at this second.
 fn stopped(left_at: i64) -> Part {
     committing(5, 100).owned(move |t| (t <= left_at).then_some("a"))
 }

@@ -11,6 +11,7 @@ use crate::analysis::gate::{Conditions, FailOn};
 use crate::analysis::timeline::EventKind;
 use crate::analysis::{Flag, GroupReport, Report, Status};
 use crate::config::Limits;
+use crate::render::{Invocation, Screen, diagnosis};
 use crate::sampling::Questions;
 
 /// Commands are compared at each look of `serve`. Single looks come at this step, which is in time with no application.
@@ -270,8 +271,8 @@ fn each_incident_is_told_in_the_words_that_help() {
         ("replay", &["replay-0 handles", "take turns", "gone in about"]),
         ("file-sink", &["buffering sink", "!--skip-record"]),
         ("connect-file-sink", &["buffering sink", "!--skip-record"]),
-        ("deserializer-crash", &["on deserializer-crash/1: offset 30"]),
-        ("handler-crash", &["on handler-crash/4: offset 49"]),
+        ("deserializer-crash", &["deserializer-crash/1 at offset 30"]),
+        ("handler-crash", &["handler-crash/4", "offset 49"]),
         ("dies-without-leaving", &["its heartbeats stopped", "!max.poll.interval.ms"]),
         ("slow-member", &["The member slow-member-1", "slow-member-0 handles", "!gone in"]),
         ("long-poll", &["max.poll.interval.ms"]),
@@ -279,7 +280,7 @@ fn each_incident_is_told_in_the_words_that_help() {
         ("five-on-two", &["3 of the 5 members are idle"]),
         ("damaged-gzip", &["offsets 10 to 19", "from offset 20"]),
         ("connect-failed-task", &["whether a task has failed"]),
-        ("flink-restarting", &["a commit can trail the record that fails"]),
+        ("flink-restarting", &["without membership, as Flink's do", "!oldest unread record"]),
         ("franz-go-crashing", &["keep starting and dying", "!paused"]),
         ("python-slow-member", &["is slower than its peers", "!restart it"]),
         ("sarama-never-marks", &["commits elsewhere, but has never committed"]),
@@ -287,6 +288,18 @@ fn each_incident_is_told_in_the_words_that_help() {
     for (name, words) in cases {
         let application = application(name);
         has_words(&application.diagnose(application.seconds()).groups[0].findings[0], words);
+    }
+}
+
+#[test]
+fn a_finding_fits_in_15_lines_of_80_columns() {
+    for application in APPLICATIONS.iter() {
+        let report = application.diagnose(application.seconds());
+        let mut text = Vec::new();
+        diagnosis::write(&mut text, Screen::of_width(80), &report, &Invocation::default()).unwrap();
+        for part in String::from_utf8(text).unwrap().split("\n\n") {
+            assert!(part.lines().count() <= 15, "{part}");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::scene::*;
 use super::table::check;
 
-/// It commits every 5s until second 100, and its topic is written to until `last_write`.
+/// A consumer that commits every 5s until second 100, and its topic is written to until `last_write`.
 fn silent(last_write: i64) -> Part {
     part(|t| t.min(100) / 5 * 50, move |t| 10 * t.min(last_write) + 60)
 }

@@ -84,7 +84,7 @@ fn ages_are_never_invented() {
     assert_eq!(age(0, still(5, 10).aged(-60.0)), None);
     assert_eq!(age(0, still(5, 10).aged(None)), None);
     assert_eq!(age(0, still(5, 10).uncommitted()), None);
-    // It carries an old timestamp, but was seen to arrive.
+    // The record carries an old timestamp, but was seen to arrive.
     assert_eq!(age(10, part(|_| 5, |t| 5 + t / 8).aged(9e6)), Some(3.0));
 }
 

@@ -214,7 +214,7 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
             (scene(5, [part(|t| 5 + t / 4, |_| 10)]), Pass),
             (scene(30, [stuck(), keeping_up()]), Unknown),
             (after(90, [stuck(), keeping_up()]), Fail),
-            // It may be a sink's buffer.
+            // The wait may be a sink's buffer.
             (after(900, [still(5, 10), keeping_up()]), Unknown),
             (after(120, [still(0, 17_000).uncommitted().aged(21_600.0)]), Unknown),
             (scene(5, [still(5, 10).unreadable()]), Unknown),

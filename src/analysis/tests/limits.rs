@@ -64,7 +64,8 @@ fn each_limit_is_named_with_its_line() {
 fn a_doubt_shows_the_lines_to_add() {
     let job = || after(4000, [committing(5, 100).owned(|t| (t <= 100).then_some("a"))]);
     says(job(), &["[[groups]]\nmatch = \"^g$\"\nmax-age = \"6h\""]);
-    says(after(200, [committing(5, 100), keeping_up()]), &["held back on purpose", "max-age = \"15m\""]);
+    says(after(200, [committing(5, 100), keeping_up()]), &["![[groups]]"]);
+    says(after(600, [committing(5, 400).owned(|t| (t <= 400).then_some("a"))]), &["members are gone", "![[groups]]"]);
     says(job().limited("max-age = '1h'"), &["![[groups]]"]);
     let between_runs = |second| after(second, [part(|t| t / 1000 * 1000, |t| t + 1).unowned()]);
     check([(between_runs(3200), ""), (between_runs(3400), "warning undecided")]);

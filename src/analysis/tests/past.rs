@@ -3,7 +3,7 @@
 use super::scene::*;
 use super::table::check;
 
-/// It commits every 5s, but not from second 100 to 400, and then goes on from the log end.
+/// A consumer that commits every 5s, but not from second 100 to 400, and then goes on from the log end.
 fn stopped_for_five_minutes() -> Part {
     part(|t| if (100..400).contains(&t) { 1000 } else { t / 5 * 50 }, |t| 10 * t + 1)
         .owned(|t| (!(101..400).contains(&t)).then_some("a"))

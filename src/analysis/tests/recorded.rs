@@ -89,7 +89,7 @@ pub fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<
     parallel::map_runs(items, 1, |one| map(&one[0])).collect()
 }
 
-/// These are the questions of `groups`, `watch` and `serve`. Those of `describe GROUP` and `check` are the default.
+/// The questions of `groups`, `watch` and `serve`. Those of `describe GROUP` and `check` are the default.
 pub fn unnamed() -> Questions {
     Questions { ages: ExactAges::Of(Default::default()), ..Questions::default() }
 }

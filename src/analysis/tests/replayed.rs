@@ -15,16 +15,16 @@ use crate::snapshot::*;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Access {
     Whole,
-    /// It is so busy that no more is read than is needed.
+    /// The offsets topic is so busy that no more is read than is needed.
     Busy,
     Denied,
 }
 
-/// These are the timestamps of one partition's records. Reads and searches gave some, and the looks show when the
+/// The timestamps of one partition's records. Reads and searches gave some, and the looks show when the
 /// others came.
 pub struct Timestamps {
     own: Vec<Time>,
-    /// This is the latest up to each offset, which is what a search goes by.
+    /// The latest timestamp up to each offset, which is what a search goes by.
     latest: Vec<Time>,
 }
 

@@ -64,7 +64,7 @@ fn a_limit_of_size_takes_nothing_from_a_logs_first_segment() {
 
 #[test]
 fn no_limit_is_suggested_beyond_the_retention() {
-    let retained = |seconds| after(400, [keeping_up(), stuck()]).retaining(seconds, None, "delete");
+    let retained = |seconds| after(400, [stuck().unowned()]).retaining(seconds, None, "delete");
     says(retained(WEEK), &["max-age = \"15m\""]);
     says(retained(600), &["max-age = \"8m\""]);
     says(retained(500), &["!max-age"]);

@@ -125,7 +125,7 @@ fn a_slow_members_own_pace_predicts_its_next_commit() {
 #[test]
 fn a_partition_that_its_member_passes_over() {
     let beside = |seconds: i64, other: Part| after(100 + seconds, [committing(5, 100), other]);
-    // It stops too, a minute after the first.
+    // The consumer stops too, a minute after the first.
     let pausing = || committing(5, 160);
     // After four minutes it gets one poll.
     let starved = || part(|t| if t < 340 { 10 * t.min(100) } else { 1500 }, |t| 10 * t + 1);
@@ -137,7 +137,8 @@ fn a_partition_that_its_member_passes_over() {
         (beside(130, pausing()), "critical passed-over"),
         (beside(245, starved()), "critical silent-member"),
     ]);
-    let words = ["a on /10.0.0.1", "has not moved for 1m36s", "paused", "later record", "--topic t:0 --skip-record"];
+    let words =
+        ["Owned on /10.0.0.1 by a", "has not moved for 1m36s", "paused", "later record", "--topic t:0 --skip-record"];
     says(beside(96, committing(5, NEVER)), &words);
     says(beside(60, committing(5, NEVER)), &["!--skip-record"]);
     says(after(196, [of("b", committing(5, 100)), keeping_up()]), &["a hung consumer looks the same"]);
@@ -156,7 +157,7 @@ fn a_sink_that_commits_whole_files_is_never_critical() {
         (after(900, [left(99), files(100)]), "ok less-than-a-commit"),
         (after(900, [left(99), part(|t| 7 * (t / 15 * 15), |t| 7 * t)]), "warning less-than-a-commit"),
         (after(900, [left(100), files(100)]), "critical passed-over"),
-        // It also stores a file once that is 200s old, and has done so once before.
+        // The consumer also stores a file once that is 200s old, and has done so once before.
         (after(590, [part(|t| t / 200 * 400, |t| 2 * t), files(100)]), "warning passed-over"),
         (after(670, [part(|t| t.min(400) / 200 * 400, |t| 2 * t), files(100)]), "critical passed-over"),
         // A slow partition fills a file every 200s.
@@ -211,7 +212,7 @@ fn owners_that_come_and_go() {
         (after(200, [restarting(stuck(), 25, 20)]), "critical rebalancing"),
         (after(70, [restarting(committing(13, NEVER), 13, 3)]), "not in doubt"),
         (after(203, [rejoined]), "warning unproven"),
-        // It commits a little on another partition at each restart.
+        // The consumer commits a little on another partition at each restart.
         (after(100, [stuck(), committing(13, NEVER)].map(|part| restarting(part, 13, 3))), "critical crash-loop"),
     ]);
     says(after(26, [restarting(stuck(), 13, 3)]), &["2 joined (a and b), and 2 left", "--skip-record"]);
@@ -279,7 +280,7 @@ fn a_cluster_too_busy_to_answer_leaves_no_wait_ok() {
 #[test]
 fn the_last_commit_is_told_apart_from_its_last_move() {
     says(after(200, [committing(5, 100)]), &["The last commit there came at", "1m40s ago"]);
-    says(after(200, [committing(5, 100).repeating()]), &["again and again for 1m40s", "!The last commit"]);
+    says(after(200, [committing(5, 100).repeating()]), &["a consumer still polls", "!The last commit"]);
 }
 
 #[test]
@@ -325,7 +326,7 @@ fn the_finding_names_who_is_stuck() {
     says(after(200, many), &["4 of the group's 5 members", "thread dump", "restart it", "!--skip-record"]);
     says(after(170, [of("b", stopped()), of("b", stopped()), keeping_up()]), &["thread dump", "!restart it"]);
     says(after(200, [stopped(), stopped()]), &["present but silent", "max.poll.interval.ms", "!--skip-record"]);
-    says(after(200, [stopped(), stopped()].map(Part::unowned)), &["members are gone", "The oldest unread record"]);
+    says(after(200, [stopped(), stopped()].map(Part::unowned)), &["members are gone", "!oldest unread record"]);
     says(after(200, [stopped(), still(5, 5)]), &["a poison pill all look the same", "--skip-record"]);
     says(after(130, [stopped(), stopped()]), &["too short to tell", "diagnose g --window 1m"]);
 }
@@ -335,6 +336,6 @@ fn the_suspect_is_the_oldest_record_and_never_the_largest_lag() {
     let two = |age, end| after(200, [still(0, 9000).aged(190.0), still(7, end).aged(age), keeping_up()]);
     says(two(191.1, 8000), &["on t/1: offset 7", "--topic t:1 --skip-record", "!on t/0: offset"]);
     says(two(190.1, 4000), &["--topic t:1 --skip-record"]);
-    says(two(190.0, 4000), &["too close in time", "!--skip-record"]);
-    says(two(190.9, 8000), &["on t/1: offset 7", "on t/0: offset 0", "too close in time", "!--skip-record"]);
+    says(two(190.0, 4000), &["No one record stands out", "!--skip-record"]);
+    says(two(190.9, 8000), &["t/1 at offset 7", "t/0 at offset 0", "!--skip-record"]);
 }

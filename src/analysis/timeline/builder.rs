@@ -22,7 +22,8 @@ use crate::analysis::time::{self, LONG_AGO, Time};
 use crate::analysis::{backlogs, progress};
 use crate::snapshot::{Group, Name, TopicPartition};
 
-/// A run records a sample when its look has ended. Another run's later sample may be so many seconds ahead of it.
+/// By how many seconds the samples of two runs may be out of order in a recording, since each is written when its look
+/// ends.
 const LATE_LINE: f64 = 60.0;
 
 /// The part of the time that is shown.
@@ -30,7 +31,7 @@ const LATE_LINE: f64 = 60.0;
 pub struct Span {
     /// `None` for all that there is.
     pub length: Option<Duration>,
-    /// It takes the place of the length.
+    /// A start time, in place of the length.
     pub since: Option<Timestamp>,
     /// `None` for the last look.
     pub until: Option<Timestamp>,
@@ -211,7 +212,7 @@ impl GroupTimeline {
     }
 }
 
-/// Gives the group's offsets at each of the times for which all its partitions were searched, or did not have to be.
+/// Gives the group's offsets at each time for which the log ends of all its partitions are known.
 fn past_points(
     observed: &Observations,
     activity: &GroupActivity,
@@ -230,7 +231,7 @@ fn past_points(
         let was_searched = || observed.probes.search.contains_key(&(partition.topic.clone(), partition.number, at));
         (end.is_some() || log.is_none() || was_searched()).then_some(())?;
         let committed = offset_at(partition.commits, time);
-        // Timestamps are a little out of order, and a commit shows that the log had got that far.
+        // A commit proves that the log had got that far, even if timestamps that are out of order say otherwise.
         let end = end.map(|end| {
             committed.filter(|it| log.is_some_and(|log| *it <= log.high_watermark)).map_or(end, |it| it.max(end))
         });

@@ -20,12 +20,12 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum EventKind {
-    /// The commit stopped while records waited, for longer than the group's commits do.
+    /// The commit stopped while records waited, for longer than is usual for the group.
     Stalled {
         offset: i64,
         began: Began,
     },
-    /// It moves again, after so many seconds at least.
+    /// The commit moves again, after a stall of at least this many seconds.
     Resumed {
         seconds: f64,
     },
@@ -83,7 +83,7 @@ pub fn of_leap(&Leap { at, from, to, skip }: &Leap) -> (Time, EventKind) {
 
 /// Gives the changes of members after a time.
 pub fn of_members(members: &Members, after: Time) -> Vec<Event> {
-    // These are the instance ids, by consumer id.
+    // The instance ids, by consumer id.
     let (mut present, mut events) = (BTreeMap::<&String, Option<&String>>::new(), Vec::new());
     for (index, change) in members.changes().iter().enumerate() {
         let left: Vec<_> = change.left.iter().filter_map(|id| present.remove(id)).collect();

@@ -6,21 +6,22 @@ use jiff::Timestamp;
 
 use crate::snapshot::TopicPartition;
 
-/// Beyond either limit, points are thinned. The second is over all groups, and takes about 64 MB.
+/// Points are thinned beyond this many for one group. The next limit is for all groups together, and takes about 64 MB.
 const MOST_POINTS: usize = 1000;
 const MOST_ROWS: usize = 2_000_000;
 const LEAST_POINTS: usize = 16;
-/// A pause between samples is a gap from so many seconds on, if it is also thrice the one before.
+/// A pause between samples is drawn as a gap if it is this many seconds long, and three times the pause before.
 const LEAST_GAP_SECONDS: f64 = 30.0;
 
 #[derive(Debug, Clone, Default)]
 pub struct Points {
-    /// Where each partition is in a point.
+    /// The index of each partition within a point.
     columns: BTreeMap<TopicPartition, usize>,
     points: Vec<Point>,
-    /// Of each stretch of so many milliseconds one point is kept. It is 0 until points are thinned.
+    /// One point is kept for each stretch of this many milliseconds. 0 until points are thinned.
     step: i64,
-    /// The seconds between the last two samples, and whether the last was of the past.
+    /// The seconds between the last two samples. The next field says whether the last came from the past, and not from
+    /// a look.
     last_pause: Option<f64>,
     was_past: bool,
 }
@@ -28,10 +29,10 @@ pub struct Points {
 #[derive(Debug, Clone)]
 pub struct Point {
     pub at: Timestamp,
-    /// The sum of the positive lags. It is a lower bound unless `is_complete`.
+    /// The sum of the positive lags, which is a lower bound unless `is_complete`.
     pub total_lag: Option<i64>,
     pub is_complete: bool,
-    /// Whether nothing was sampling for a while before it.
+    /// Whether nothing was sampling for a while before this point.
     pub follows_gap: bool,
     offsets: Vec<Offsets>,
 }
@@ -41,12 +42,12 @@ pub struct Offsets {
     pub committed: Option<i64>,
     pub log_end: Option<i64>,
     pub lag: Option<i64>,
-    /// Whether it could not be measured. A partition without a commit has no lag either.
+    /// Whether the partition could not be measured, as opposed to having no commit.
     pub is_unknown: bool,
 }
 
 impl Points {
-    /// Forgets what is older than `start`. All groups together have `all_rows`.
+    /// Adds a point, and forgets those before `start`. `all_rows` counts the partitions of all groups.
     pub(super) fn add(
         &mut self,
         at: Timestamp,
@@ -110,7 +111,7 @@ impl Points {
         &self.points
     }
 
-    /// From the first to the last.
+    /// The seconds from the first point to the last.
     pub fn seconds(&self) -> f64 {
         let ends = self.points.first().zip(self.points.last());
         ends.map_or(0.0, |(first, last)| last.at.duration_since(first.at).as_secs_f64())
@@ -126,7 +127,7 @@ impl Points {
         self.points.iter().map(move |point| (point.at, offsets(point)))
     }
 
-    /// The first time of the greatest total lag, unless there never was any, or it is often unknown.
+    /// The first time of the greatest total lag. `None` if there never was any lag, or if it is often unknown.
     pub fn peak(&self) -> Option<(Timestamp, i64)> {
         if self.points.iter().filter(|point| !point.is_complete).count() * 10 > self.points.len() {
             return None;

@@ -10,7 +10,7 @@ use crate::snapshot::{Fault, FaultKind, Name, Problem};
 use crate::words;
 
 pub struct HistoryReport {
-    /// Of the last sample.
+    /// The report of the last sample.
     pub report: Report,
     timelines: BTreeMap<Name, Timeline>,
     pub is_replay: bool,
@@ -20,7 +20,7 @@ impl HistoryReport {
     pub fn new(observed: &Observations, mut report: Report, builder: TimelineBuilder, is_replay: bool) -> Self {
         let mut timelines = builder.finish();
         if let Some(past) = &observed.past {
-            // A recording also has samples of its own, which a past that failed takes nothing from.
+            // A recording has samples of its own, so a past that could not be read is no error in a replay.
             if !is_replay || (observed.asked_since.is_some() && observed.sampled_seconds().is_none()) {
                 report.problems.extend(coverage::problems(observed));
                 timelines.retain(|name, _| past.of(name).is_some());
@@ -51,7 +51,7 @@ impl HistoryReport {
     }
 }
 
-/// A stop that lasts is known to be shared even with groups that have no timeline here.
+/// Adds the event for a shared stop that still lasts. The other groups in it need not have a timeline.
 fn add_shared_stop(timelines: &mut BTreeMap<Name, Timeline>, incident: &Incident) {
     let (Kind::StoppedTogether { .. }, Some(at)) = (&incident.kind, incident.since) else { return };
     let kind = EventKind::StoppedTogether { others: incident.groups.len() - 1 };

@@ -26,7 +26,7 @@ pub struct Stall {
     may_be_older: bool,
     /// When the consumer stopped, as closely as its commit interval tells.
     moment: Option<Moment>,
-    /// This is the last time at which it was seen to last.
+    /// The last time at which the stall was seen to last.
     until: Time,
     ended_at: Option<Time>,
     /// Whether other rests near it were as long. A job's first gaps look like stalls until its habit is known.
@@ -34,7 +34,7 @@ pub struct Stall {
 }
 
 impl Stall {
-    /// It is `None` unless the verdict on the partition at this time is a stall.
+    /// `None` unless the verdict on the partition at this time is a stall.
     fn of(partition: &Partition, verdict: Verdict, now: Time) -> Option<Self> {
         let (last, since) = (partition.commits.last()?, now - verdict.facts.wait);
         // A chart shows what happened, and not what old timestamps suggest about the time before the first look.
@@ -70,7 +70,7 @@ impl Stalls {
         }
     }
 
-    /// `verdict` is that on the partition now.
+    /// `verdict` is the partition's verdict now.
     pub fn update(&mut self, partition: &Partition, verdict: Option<Verdict>, leaps: &[Leap], now: Time) {
         verdict.and_then(|verdict| Stall::of(partition, verdict, now)).into_iter().for_each(|stall| self.add(stall));
         let is_consumed = |commit: &&TimedCommit| commit.is_move() && !leaps.iter().any(|leap| leap.at == commit.at);
@@ -131,8 +131,8 @@ fn is_as_long(one: f64, other: f64) -> bool {
     one <= other * LATE_INTERVALS && other <= one * LATE_INTERVALS
 }
 
-/// Applies the rules to the last moment of each rest that the offsets topic shows to have ended after a time. It gives
-/// the stalls by the index of their partition.
+/// Finds the stalls that have ended, by the index of their partition. The rules are applied to the last moment of each
+/// rest in the offsets topic.
 pub fn ended(
     observed: &Observations,
     activity: &GroupActivity,
@@ -183,11 +183,12 @@ pub fn ended(
     stalls
 }
 
-/// Gives what is known to have waited, and for long enough to matter, from the commit at this place to the next.
+/// Gives the records that are known to have waited, for long enough to matter, between this commit and the next.
 fn backlog(observed: &Observations, partition: &Partition, place: usize, criteria: &GroupCriteria) -> Option<Backlog> {
     let (commit, until) = (partition.commits[place], partition.commits[place + 1].at);
     let least = criteria.at_most_the_limit(IN_DOUBT);
-    // Most long rests are those of a slow timer. They would be dropped as a habit, after much work.
+    // Most long rests come from a slow commit timer. They are skipped here, since judging them is costly and finds
+    // nothing.
     let is_alike = |pair: &&[TimedCommit]| is_as_long(pair[1].at - pair[0].at, until - commit.at);
     let earlier = partition.commits[..=place].windows(2).rev().take(2);
     if until - commit.at <= least || earlier.filter(is_alike).count() == 2 {

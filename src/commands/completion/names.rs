@@ -84,9 +84,11 @@ fn of_cluster(mut connection: Connection, wants_topics: bool) -> Option<Vec<Stri
     connection.timeout = Some(PATIENCE);
     let mut scope = Scope { all_groups: true, ..Scope::default() };
     let (mut cluster, _) = connection.connect(&mut scope, &Interrupt::on_signals().ok()?).ok()?;
-    let names = match wants_topics {
-        true => cluster.collector.topic_names(&scope),
-        false => cluster.collector.list(&scope).groups.into_iter().map(|listing| listing.name).collect(),
+    let names = match (scope.catalog.take(), wants_topics) {
+        (Some(demo), true) => demo.topics,
+        (Some(demo), false) => demo.groups.into_keys().collect(),
+        (None, true) => cluster.collector.topic_names(&scope),
+        (None, false) => cluster.collector.list(&scope).groups.into_iter().map(|listing| listing.name).collect(),
     };
     Some(names.iter().map(|name| name.to_string()).collect())
 }

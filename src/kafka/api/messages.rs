@@ -168,7 +168,7 @@ impl OffsetSpec {
         matches!(self, Self::Time(_) | Self::MaxTimestamp)
     }
 
-    /// This is what Kafka's request has for it. The isolation level tells the two kinds of end apart.
+    /// What Kafka's request has for it. The isolation level tells the two kinds of end apart.
     pub fn timestamp(self) -> i64 {
         match self {
             Self::HighWatermark | Self::LastStable => -1,
@@ -246,7 +246,7 @@ pub const FETCH_WAIT_MS: i32 = 5000;
 pub struct ListReplicaEnds {
     /// With this, only a leader answers, which shows who is at the other end of a connection.
     pub as_consumer: bool,
-    /// They are sorted.
+    /// Sorted.
     pub partitions: Vec<TopicPartition>,
 }
 
@@ -255,7 +255,7 @@ pub type ByPartition<T> = Vec<(TopicPartition, Result<T, ErrorCode>)>;
 /// It gives the producers that have a transaction open on each partition.
 #[derive(Debug, Clone)]
 pub struct DescribeProducers {
-    /// They are sorted.
+    /// Sorted.
     pub partitions: Vec<TopicPartition>,
 }
 

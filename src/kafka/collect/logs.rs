@@ -175,7 +175,7 @@ impl Logs {
         self.0.values_mut().flat_map(|topic| topic.partitions.iter_mut().flatten())
     }
 
-    /// It is `None` unless every topic is described, since a topic that is left out would seem to have no commits.
+    /// `None` unless every topic is described, since a topic that is left out would seem to have no commits.
     pub fn partition_names(&self) -> Option<Arc<[TopicPartition]>> {
         let mut names = Vec::new();
         for (name, topic) in &self.0 {

@@ -16,7 +16,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// This is the error of a request that librdkafka cannot take over.
+    /// The error of a request that librdkafka cannot take over.
     pub fn code(&self) -> ErrorCode {
         match self {
             Self::Broken(_) => ErrorCode::TRANSPORT,

@@ -25,8 +25,8 @@ pub fn check_brokers(newest: Option<Timestamp>, now: Timestamp) -> Result<(), Fa
 }
 
 impl Collector {
-    /// A clock that is ahead makes every group seem silent. Any group's commit shows whether it is, so
-    /// this waits for one. `look` is a time that has passed.
+    /// Checks that our clock is not ahead of the brokers', which would make every group seem silent. Any group's commit
+    /// shows that, so this waits for one. `look` is the time of the look, by our clock.
     pub fn check_own_clock(&mut self, look: Timestamp, patience: Duration) -> Result<(), Fault> {
         let (end, mut first) = (Instant::now() + patience, None);
         loop {
@@ -37,7 +37,7 @@ impl Collector {
             let logs = match measured {
                 Ok((logs, _)) => logs,
                 Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
-                // The past of a Spark job or a mirror holds also where the topic is hidden.
+                // The topic may be hidden from us. That is no reason to drop the past of a Spark job or a mirror.
                 Err(_) => break,
             };
             let ends: Vec<_> = logs.iter().map(|log| Some(log.as_ref().ok()?.high_watermark)).collect();

@@ -6,18 +6,18 @@ use super::disagreement;
 use super::runs::{Extent, Runs, keep_in_order};
 use crate::snapshot::{CLOCK_TOLERANCE, Changes, CommitHistory, Fault};
 
-/// Of commits that advance more often than this, some are left out.
+/// Commits that advance more often than this are thinned out.
 pub const RESOLUTION: SignedDuration = SignedDuration::from_millis(500);
 
 pub type Change = (Timestamp, Option<i64>);
 
 #[derive(Clone, Default)]
 pub struct Commits {
-    /// What the look found.
+    /// The commit that the look found.
     pub now: Option<i64>,
     has_met_now: bool,
     changes: Runs<Change>,
-    /// The time of the newest record, which the first run that has any gives.
+    /// The time of the partition's newest record.
     last_at: Option<Timestamp>,
 }
 
@@ -32,7 +32,7 @@ impl Commits {
         self.changes.complete().iter().any(|(_, offset)| *offset != self.now)
     }
 
-    /// Returns whether the commit takes more memory.
+    /// Notes a commit. Returns whether it was kept, and so takes memory.
     pub fn note(&mut self, at: Timestamp, offset: Option<i64>) -> bool {
         self.has_met_now |= offset == self.now;
         if self.changes.complete().is_empty() {

@@ -10,7 +10,8 @@ use super::record::{Entry, Generation, Key, MemberRecord};
 use super::runs::{Extent, Runs, keep_in_order};
 use crate::snapshot::{Cutoff, Fault, FaultKind, Group, GroupPast, Name, Reach, Snapshot};
 
-/// The pauses are measured between so many of a group's last commits, within this long of the very last.
+/// Pauses are measured between this many of a group's last commits. The next constant limits how far back those may
+/// lie.
 const TIMED_COMMITS: usize = 32;
 const TIMED_SPAN: SignedDuration = SignedDuration::from_mins(30);
 const LEAST_PAUSES: usize = 2;
@@ -75,7 +76,7 @@ impl<'a> Gatherer<'a> {
             }
             Some(Entry::Epoch) => self.members_changed_at = self.members_changed_at.max(Some(at)),
             Some(Entry::Members(record)) => {
-                // The record that creates a group for a commit from outside is no sign of members.
+                // A commit from outside creates its group with a record of generation 0. That is no sign of members.
                 if !matches!(record, MemberRecord::Generation(None | Some(Generation { number: 0, .. }))) {
                     self.members_changed_at = self.members_changed_at.max(Some(at));
                 }
@@ -104,7 +105,8 @@ impl<'a> Gatherer<'a> {
         }
         let index = self.topics.binary_search_by(|(name, _)| (***name).cmp(topic)).ok();
         let commits = index.and_then(|index| self.topics[index].1.get_mut(usize::try_from(partition).ok()?));
-        // A record does not say whether it is part of a transaction. One that the look should have seen, and did not, is.
+        // A record does not say whether it is part of a transaction. One from before the look that the look did not see
+        // must be.
         if is_unstable && at < self.look.taken_at && offset > commits.as_ref().and_then(|it| it.now) {
             self.pending_at = Some(self.pending_at.map_or(at, |first| first.min(at)));
         } else if let Some(commits) = commits.filter(|it| self.full_since.is_none() || !it.has_moved()) {
@@ -122,7 +124,8 @@ impl<'a> Gatherer<'a> {
         self.topics.iter_mut().flat_map(|(_, commits)| commits).for_each(Commits::complete_run);
     }
 
-    /// Keeps only last commits of the runs that are still to come, which are older than this time.
+    /// From now on, keeps only the last commit of each partition. The runs that are still to come are older than
+    /// `time`.
     pub fn keep_less_before(&mut self, time: Timestamp) {
         self.full_since.get_or_insert(time);
     }

@@ -26,7 +26,7 @@ pub fn changes(
         changes.push(MemberChange { is_rebalance: false, ..difference(known_since, &before, &members) });
         before = members.clone();
     }
-    // What one request changes has one timestamp.
+    // The records that one request writes have the same timestamp, and make one change.
     for batch in records.chunk_by(|a, b| a.0 == b.0) {
         let (at, ids) = (batch[0].0, members.keys().cloned().collect::<Vec<_>>());
         batch.iter().for_each(|(_, record)| apply(&mut members, record, group, look));
@@ -46,7 +46,7 @@ pub fn changes(
     changes
 }
 
-/// From when all members are known, and those that no record brings in.
+/// Gives the time from which all members are known, and the members that were already there then.
 fn start(records: &[(Timestamp, MemberRecord)], whole_since: Timestamp, group: &Group) -> Option<(Timestamp, Members)> {
     let now = group.membership.as_ref().ok()?;
     if let Some((at, _)) = records.iter().find(|(_, record)| matches!(record, MemberRecord::Generation(_))) {
@@ -62,7 +62,7 @@ fn start(records: &[(Timestamp, MemberRecord)], whole_since: Timestamp, group: &
             MemberRecord::Metadata(id, _) => drop(described.insert(id)),
             MemberRecord::Assignment(id, assignment) if assigned.insert(id) => {
                 let has_joined = described.contains(id) && assignment.as_ref().is_some_and(|it| it.is_first);
-                // It was a member before, with partitions that are unknown.
+                // A member that did not join within the records was there before, with partitions that are unknown.
                 known_since = if has_joined { known_since } else { known_since.max(*at) };
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! Reads groups' past commits and members from the offsets topic, the topic `__consumer_offsets`.
+//! Reads groups' past commits and members from the offsets topic, `__consumer_offsets`.
 
 mod clock;
 mod commits;

@@ -19,7 +19,7 @@ use crate::snapshot::{Fault, Group, GroupPast, LEAST_SILENCE, Name};
 /// The commits of one group that the newer runs did not hold.
 pub struct Sought<'a> {
     group: &'a Group,
-    /// By topic and partition: the offset, and since when the records so far have had it.
+    /// By topic and partition: the present offset, and since when the records read so far have had it.
     commits: BTreeMap<Name, BTreeMap<i32, (i64, Option<Timestamp>)>>,
     missing: usize,
     /// The members by the records so far, and the time of the last record of any kind.
@@ -98,7 +98,7 @@ pub struct OldPartition<'a> {
     /// Where the run under way ends.
     run_end: Option<i64>,
     before: Timestamp,
-    /// Whether offsets that nobody reads lie between it and the newer runs.
+    /// Whether unread offsets lie between the old part and the newer runs.
     leaves_a_gap: bool,
     groups: HashMap<&'a [u8], Sought<'a>>,
 }
@@ -123,7 +123,7 @@ impl<'a> OldPartition<'a> {
 pub struct OldParts<'a> {
     pub all: BTreeMap<i32, OldPartition<'a>>,
     pub bytes_left: usize,
-    /// After so many offsets from the last record on, it is checked whether all has been found.
+    /// How many offsets are read before checking whether all commits have been found.
     pub run_length: i64,
 }
 
@@ -160,7 +160,7 @@ impl RangeReader for OldParts<'_> {
         }
     }
 
-    /// The partition stays unread from there on, which proves nothing.
+    /// A partition that fails stays unread from there on, so its groups are not proven to be abandoned.
     fn fail(&mut self, _: i32, _: ErrorCode) {}
 
     fn has_had_enough(&self) -> bool {

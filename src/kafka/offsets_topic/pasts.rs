@@ -1,4 +1,4 @@
-//! Finds each group's partition of the offsets topic, and has the span that it needs read there.
+//! Finds each group's partition of the offsets topic, and reads the span that the group needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ use crate::snapshot::{Fault, FaultKind, Group, Isolation, Log, Name, Reach, Sear
 pub trait OffsetsTopic {
     fn partition_count(&mut self) -> Result<usize, Fault>;
 
-    /// One round. Of the logs, only those of these partitions need be measured.
+    /// Measures these partitions' logs and makes the searches, in one round.
     fn measure(&mut self, partitions: &BTreeSet<i32>, searches: &Searches) -> Result<(Logs, Search), Fault>;
 
     fn scan(&mut self, reader: &mut impl RangeReader, partitions: &[i32], isolation: Isolation) -> Result<(), Fault>;
@@ -27,7 +27,7 @@ pub trait OffsetsTopic {
     fn now(&self) -> Timestamp;
 }
 
-/// Each of the groups must have a reach. A failure of the whole is one of every group.
+/// Reads the past of each group, which must have a reach. If the whole read fails, every group gets that fault.
 pub fn read_pasts(
     topic: &mut impl OffsetsTopic,
     groups: &[&Group],
@@ -38,7 +38,7 @@ pub fn read_pasts(
     if reaches.values().any(|reach| reach.is_exhaustive) {
         budget.most_bytes = usize::MAX;
     }
-    // However many groups are in doubt, the last commit of each of their partitions should be within reach.
+    // The budget grows with the groups in doubt, so that the last commit of each of their partitions fits.
     let commits: usize = groups.iter().flat_map(|group| &group.commits).map(|commits| commits.count()).sum();
     budget.optional_bytes += commits * budget.optional_bytes_of_a_commit;
     let (count, places, mut pasts) = locate(topic, groups, reaches)?;

@@ -23,7 +23,7 @@ const MEMBERS: [i16; 7] = [
     STREAMS_MEMBER_METADATA,
     STREAMS_CURRENT_ASSIGNMENT,
 ];
-/// Both of the older values became flexible with this version, and Kafka has promised to add only tags.
+/// The last version of a commit's value and of a classic group's. Kafka has promised to add only tagged fields to it.
 const LAST_VERSION: i16 = 4;
 
 pub struct Key<'a> {
@@ -46,19 +46,19 @@ pub enum Entry<'a> {
     Epoch,
 }
 
-/// In each, `None` deletes.
+/// In each variant, `None` is a tombstone.
 #[derive(Debug, Clone, PartialEq)]
 pub enum MemberRecord {
     /// A classic group's members, written when a rebalance ends and when the last member leaves.
     Generation(Option<Generation>),
-    /// A KIP-848 or streams member, by its id. It has no partitions here.
+    /// A KIP-848 or streams member, by its id. Its partitions are in another record.
     Metadata(String, Option<Member>),
     Assignment(String, Option<Assignment>),
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Generation {
-    /// It is 0 in the record that creates a group, before any member has joined.
+    /// 0 in the record that creates a group, before any member has joined.
     pub number: i32,
     pub members: Vec<Member>,
     pub session_timeout: Option<Duration>,
@@ -70,7 +70,7 @@ pub struct Assignment {
     pub is_first: bool,
     /// By topic id.
     pub partitions: Vec<(u128, Vec<i32>)>,
-    /// A member of a streams group has these instead.
+    /// A member of a streams group has tasks instead of partitions.
     pub tasks: Vec<Tasks>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Key<'a> {
         OFFSET_COMMIT.contains(&self.kind)
     }
 
-    /// `None` if it is damaged, or of a later version.
+    /// `None` if the value is damaged, or of a later version.
     pub fn entry(&self, value: Option<&[u8]>) -> Option<Entry<'a>> {
         let mut key = self.rest;
         let record = match self.kind {

@@ -1,4 +1,4 @@
-//! The offsets topic is read backwards in runs: the newest run first, and each oldest first.
+//! The offsets topic is read backwards in runs of offsets. The newest run comes first, and each run is read forwards.
 
 use jiff::Timestamp;
 use smallvec::SmallVec;
@@ -8,11 +8,12 @@ use crate::snapshot::Cutoff;
 /// How much of a partition of the offsets topic was read.
 #[derive(Debug, Clone, Copy)]
 pub struct Extent {
-    /// The last record of every key from this time on was read, since compaction keeps those.
+    /// Everything from this time on was read. Compaction may have thinned it, but has kept the last record of every
+    /// key.
     pub read_since: Timestamp,
     pub whole_since: Timestamp,
     pub cutoff: Option<Cutoff>,
-    /// Whether no record at all is older, and whether compaction has also removed none.
+    /// Whether the partition was read from its start. The next field says whether compaction has also removed nothing.
     pub is_all_read: bool,
     pub is_all_whole: bool,
 }
@@ -51,14 +52,14 @@ impl<T> Runs<T> {
         &self.items[..self.complete]
     }
 
-    /// For when no run is under way.
+    /// Must not be called while a run is under way.
     pub fn keep_newest(&mut self, count: usize) {
         self.items.truncate(count);
         self.items.shrink_to_fit();
         self.complete = self.items.len();
     }
 
-    /// A run that was cut short does not reach the others, and is left out.
+    /// Leaves out a run that was cut short, since a gap lies between it and the others.
     pub fn oldest_first(mut self) -> impl Iterator<Item = T> {
         self.items.truncate(self.complete);
         self.items.into_iter().rev()

@@ -17,7 +17,7 @@ use crate::kafka::api::{ErrorCode, partition_of};
 use crate::kafka::records::ranges::RangeReader;
 use crate::snapshot::{Cutoff, Fault, FaultKind, GroupPast, Isolation, Log, Name};
 
-/// So many records show whether groups are placed as we expect.
+/// How many records are checked, to see whether groups are on the partitions where we expect them.
 const PLACEMENT_SAMPLE: usize = 200;
 
 /// A time, and the first offset of a partition from then on.
@@ -34,7 +34,7 @@ pub struct Scan<'a> {
     log: Log,
     needed: Mark,
     wanted: Mark,
-    /// The run under way. All that follows it has been read.
+    /// The offsets of the run under way. All later offsets have been read.
     offsets: Range<i64>,
     run: Run,
     records_in_run: i64,
@@ -56,7 +56,7 @@ struct Cost {
 }
 
 impl<'a> Scan<'a> {
-    /// `partitions` is the topic's number of them.
+    /// `partitions` is the number of partitions of the offsets topic.
     pub fn new(
         number: i32,
         partitions: usize,
@@ -85,9 +85,9 @@ impl<'a> Scan<'a> {
     /// Where the next older run starts. `scans` is how many share the budget.
     fn next_start(&self, budget: &ReadBudget, scans: i64, cost: &Cost) -> i64 {
         let (end, length) = (self.offsets.start, self.offsets.end - self.offsets.start);
-        // No shorter run could hold the last commit of every partition.
+        // The first run is long enough to hold one commit for each of the groups' partitions.
         let first_run = (budget.first_run / scans).max(self.commits.min(budget.first_run)).max(1);
-        // Where most offsets are gone, the rest is compacted too, and quick to read.
+        // If most offsets of a run were compacted away, the older ones are too, so the next run can be much longer.
         let is_sparse = self.records_in_run < length / 8;
         let length = if is_sparse { length.saturating_mul(8) } else { (2 * length).min(budget.longest_run / scans) };
         let (length, needed) = (length.max(first_run), end - self.needed.offset);
@@ -128,7 +128,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// A group that has kept more bytes than `share` keeps little of the older runs.
+    /// Ends the run under way. A group that has kept more than `share` bytes keeps only last commits from then on.
     fn complete_run(&mut self, share: usize) {
         self.wholeness.add(std::mem::replace(&mut self.run, Run::from(0)), self.offsets.end);
         for group in self.groups.values_mut() {
@@ -183,7 +183,7 @@ impl<'a> Scan<'a> {
 /// The partitions that are read together, on one budget.
 pub struct Scans<'a> {
     pub all: BTreeMap<i32, Scan<'a>>,
-    /// What lies beyond the last stable offsets is read first, as `Uncommitted`. One open transaction would otherwise
+    /// The offsets beyond the last stable offset are read first, as `Uncommitted`. Otherwise one open transaction would
     /// hide the latest commits of every group on its partition.
     pub isolation: Isolation,
     budget: ReadBudget,

@@ -17,7 +17,7 @@ const MOST_KEYS: usize = 200_000;
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Doubt {
     before: Timestamp,
-    /// Whether no older record can clear it.
+    /// Whether the gap is surely from compaction, so that older records cannot clear the doubt.
     is_firm: bool,
 }
 

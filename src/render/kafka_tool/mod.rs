@@ -13,7 +13,7 @@ pub use writes::{Asked, NO_ACTION, write};
 
 const ERRORS: &str = "org.apache.kafka.common.errors";
 
-/// It is for `--state` or `--type`. Without those, Kafka's list is bare names, as ours is.
+/// For `--state` or `--type`. Without those, Kafka's list is bare names, as ours is.
 pub fn list(
     out: &mut impl Write,
     listings: &[Listing],

@@ -13,7 +13,7 @@ use crate::words::duration;
 /// A likely cause, and the next step.
 type Words = [&'static str; 2];
 
-/// What one kind of reader is told, in the place of what the owner of a consumer group would be.
+/// The advice for one kind of reader, in place of the advice for a consumer group.
 pub struct Advice {
     beyond_the_log: Words,
     expired: Words,

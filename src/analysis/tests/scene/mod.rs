@@ -118,7 +118,7 @@ impl Scene {
         Self { name, ..self }
     }
 
-    /// These are the lines of the group's entry, from line 3 of the file on.
+    /// The lines of the group's entry, from line 3 of the file on.
     pub fn limited(self, lines: &str) -> Self {
         let file = LimitsFile::parse(&format!("[[groups]]\nmatch = '.'\n{lines}"), Path::new("limits.toml"));
         Self { criteria: Criteria { limits: file.unwrap().into(), ..self.criteria }, ..self }

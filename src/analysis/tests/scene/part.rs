@@ -33,7 +33,7 @@ pub struct Part {
     readable: bool,
     measured: Over<bool>,
     out_of_sync: Vec<i32>,
-    /// It makes the group a share group, and the commit its start offset.
+    /// The lag of a share group, whose commit is then its start offset.
     pub(super) share_lag: Option<Over<Option<i64>>>,
 }
 

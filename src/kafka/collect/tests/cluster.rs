@@ -72,7 +72,7 @@ pub struct Reader {
 pub struct Script {
     pub topics: BTreeMap<Name, Vec<Leadership>>,
     pub groups: BTreeMap<Name, Reader>,
-    /// These are the partitions of the offsets topic.
+    /// The partitions of the offsets topic.
     pub coordinators: Vec<Leadership>,
     pub silences: Vec<Silence>,
     /// So many records come to each partition in a millisecond.

@@ -44,7 +44,7 @@ impl Api {
     pub const LIST_OFFSETS: Self = Self { key: 2, version: 5, is_flexible: false };
     pub const LIST_OFFSETS_OF_MAX_TIMESTAMP: Self = Self { key: 2, version: 7, is_flexible: true };
     pub const LIST_OFFSETS_WITHOUT_EPOCHS: Self = Self { version: 2, ..Self::LIST_OFFSETS };
-    /// This is the first version that a broker answers with zstd batches, and the last that it never refers to a follower.
+    /// The first version that a broker answers with zstd batches, and the last that it never refers to a follower.
     pub const FETCH: Self = Self { key: 1, version: 10, is_flexible: false };
     pub const DESCRIBE_CONFIGS: Self = Self { key: 32, version: 1, is_flexible: false };
     pub const DESCRIBE_CLIENT_QUOTAS: Self = Self { key: 48, version: 0, is_flexible: false };

@@ -33,7 +33,7 @@ enum Outcome {
 
 type Identity = (PKey<Private>, X509);
 
-/// It is for `broker.invalid` and 127.0.0.1, and valid until that many seconds after 1970.
+/// For `broker.invalid` and 127.0.0.1, and valid until that many seconds after 1970.
 fn identity(name: &str, issuer: Option<&Identity>, until: i32) -> Result<Identity, ErrorStack> {
     let (key, mut subject, mut certificate) = (PKey::ec_gen("prime256v1")?, X509Name::builder()?, X509::builder()?);
     subject.append_entry_by_text("CN", name)?;

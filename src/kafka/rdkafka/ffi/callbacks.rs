@@ -24,7 +24,7 @@ unsafe extern "C" {
 
 #[derive(Default)]
 pub struct Callbacks {
-    /// It is `None` where certificates are not checked.
+    /// `None` where certificates are not checked.
     pub anchors: Option<Anchors>,
     pub tunnels: Tunnels,
     pub throttles: Arc<Throttles>,

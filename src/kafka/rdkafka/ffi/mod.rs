@@ -8,7 +8,7 @@
 //!
 //! | Where | What it relies on | Without it |
 //! |---|---|---|
-//! | `build.rs` | The files that make the guarded calls compile with no more than `config.h` and OpenSSL's headers | The build fails |
+//! | `build.rs` | The files that make the guarded calls compile with no more than `config.h` and the headers of OpenSSL and zlib | The build fails |
 //! | `main_thread.rs` | The main thread fails a request that has no time, and then calls the queue's callback | ListOffsets can crash while leaders move |
 //! | `Client::admin` | A consumer that was closed still serves admin requests | A crash on NOT_COORDINATOR, or requests for a group that is not ours |
 //! | `Client::reader` | `fetch.min.bytes` is read at each fetch, and not checked again | A fetch at the end of a log waits for seconds |

@@ -4,7 +4,7 @@
 
 use std::ffi::{c_char, c_int};
 
-/// These are the seconds and nanoseconds of a `timespec` on 64-bit Linux.
+/// The seconds and nanoseconds of a `timespec` on 64-bit Linux.
 type Time = [i64; 2];
 
 const RTLD_NEXT: isize = -1;
