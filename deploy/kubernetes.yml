@@ -26,7 +26,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: laglens
-          image: laglens:0.2.0
+          image: laglens:0.3.0
           args: [serve, "--listen=0.0.0.0:9308", --command-config=/etc/laglens/client.properties]
           ports:
             - {name: metrics, containerPort: 9308}

@@ -19,8 +19,8 @@ jobs:
           persist-credentials: false
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - name: Install the shells that the tests paste commands into
-        run: brew install bash fish jq
+      - name: Install a current bash
+        run: brew install bash
       - name: Test
         run: cargo test --locked
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use pty_process::Size;
 use pty_process::blocking::{Command, Pty};
 
-use super::{Laglens, PATIENCE, binary, eventually, send};
+use super::{Laglens, PATIENCE, eventually, send};
 
 /// The binary on a pseudo-terminal, whose screen is kept by an emulator.
 pub struct Terminal {

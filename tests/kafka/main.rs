@@ -35,6 +35,7 @@ mod retention;
 mod rights;
 mod share_groups;
 mod shared_cluster;
+mod shells;
 mod sick;
 mod silence;
 mod stale;
