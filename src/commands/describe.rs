@@ -2,7 +2,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{Looking, Output, Statuses};
+use super::looking::Looking;
+use super::options::{Output, Statuses};
 use super::output;
 use super::session::Session;
 use super::spelling::Spelling;

@@ -5,7 +5,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{DEFAULT_WINDOW, Format, Looking, Output, Statuses};
+use super::looking::Looking;
+use super::options::{DEFAULT_WINDOW, Format, Output, Statuses};
 use super::output;
 use super::save_record::save_suspects;
 use super::session::Session;

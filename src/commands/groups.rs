@@ -2,7 +2,8 @@ use anyhow::{Result, ensure};
 
 use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::{Format, Looking, Output, Statuses};
+use super::looking::Looking;
+use super::options::{Format, Output, Statuses};
 use super::output;
 use super::session::Session;
 use super::spelling::Spelling;

@@ -12,6 +12,7 @@ mod gate;
 mod groups;
 mod help;
 mod history;
+mod looking;
 mod manual;
 mod names;
 mod options;

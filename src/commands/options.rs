@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::connection::Connection;
-use super::selection::Selection;
 use super::spelling::Spelling;
 use crate::analysis::{Criteria, Status};
 use crate::config::{LimitsFile, Scope, duration};
@@ -15,24 +13,6 @@ use crate::render::Invocation;
 use crate::sampling;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
-
-/// The options of every command that judges groups by looks at them.
-#[derive(clap::Args)]
-pub struct Looking {
-    #[command(flatten)]
-    pub selection: Selection,
-    #[command(flatten)]
-    pub sampling: Sampling,
-    #[command(flatten)]
-    pub connection: Connection,
-}
-
-impl Looking {
-    /// The chosen groups. Only the demo and a recording are taken whole if none is named.
-    pub fn scope(&self) -> Result<Scope> {
-        self.selection.scope(self.connection.demo || self.sampling.recordings.replay.is_some())
-    }
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::exit::Exit;
 use super::follow_ups::FollowUps;
-use super::options::Looking;
+use super::looking::Looking;
 use super::output;
 use super::session::Session;
 use crate::config::{Scope, labels};

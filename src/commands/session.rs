@@ -354,19 +354,6 @@ impl Session {
         }
     }
 
-    /// Of the latest sample, by topic and partition. They include records above a high watermark that has stopped.
-    pub fn log_ends(&self) -> impl Iterator<Item = (TopicPartition, i64)> {
-        let looks = self.observed.iter().map(Observations::latest);
-        looks.flat_map(|look| look.topics.iter().map(move |topic| (look, topic))).flat_map(|(look, (name, topic))| {
-            (0..).zip(topic.partitions.iter().flatten()).filter_map(|(number, partition)| {
-                let place = (name.clone(), number);
-                let end = look.replicas.stopped.get(&place).cloned();
-                let end = end.unwrap_or(partition.log.clone().map(|log| log.high_watermark));
-                Some((place, end.ok()?))
-            })
-        })
-    }
-
     pub fn report(&self) -> Result<Report> {
         let mut report = self.judge()?;
         if let Some(observed) = &self.observed {

@@ -6,13 +6,14 @@ use anyhow::{Result, ensure};
 use super::exit::Exit;
 use super::follow_ups::FollowUps;
 use super::gate::{self, Uncommitted};
-use super::options::{DEFAULT_WINDOW, Looking, Output};
+use super::looking::Looking;
+use super::options::{DEFAULT_WINDOW, Output};
 use super::progress::StatusLine;
 use super::session::Session;
 use crate::analysis::gate::{Conditions, Counting, FailOn, Waited, Waiting};
-use crate::analysis::{GroupReport, Report};
+use crate::analysis::{GroupReport, Observations, Report};
 use crate::config::{Scope, duration};
-use crate::snapshot::FaultKind;
+use crate::snapshot::{FaultKind, TopicPartition};
 use crate::words;
 
 /// What a look may take when it starts just before the time is up.
@@ -74,7 +75,7 @@ pub fn run(args: Args) -> Result<Exit> {
             None => session.report()?,
         };
         let ends = if args.until_current { &mut waiting.conditions.counting.until } else { &mut first_ends };
-        session.log_ends().for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
+        log_ends(&session).for_each(|(partition, end)| _ = ends.entry(partition).or_insert(end));
         let is_hopeless = match waiting.judge(&mut report, &session.scope, started.elapsed() >= window) {
             Waited::Drained => break report,
             Waited::InVain => true,
@@ -96,6 +97,19 @@ pub fn run(args: Args) -> Result<Exit> {
     report.is_outrun = !args.until_current && until_current.assess(&report).violations.is_empty();
     session.close();
     Ok(gate::finish(report, args.output.format(), &session))
+}
+
+/// The log ends of the latest look. They include records above a high watermark that has stopped.
+fn log_ends(session: &Session) -> impl Iterator<Item = (TopicPartition, i64)> {
+    let looks = session.observed().into_iter().map(Observations::latest);
+    looks.flat_map(|look| look.topics.iter().map(move |topic| (look, topic))).flat_map(|(look, (name, topic))| {
+        (0..).zip(topic.partitions.iter().flatten()).filter_map(|(number, partition)| {
+            let place = (name.clone(), number);
+            let end = look.replicas.stopped.get(&place).cloned();
+            let end = end.unwrap_or(partition.log.clone().map(|log| log.high_watermark));
+            Some((place, end.ok()?))
+        })
+    })
 }
 
 /// Wrong credentials do not mend themselves, as a broker that restarts does.

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::exit::{Exit, Written};
 use super::follow_ups::FollowUps;
-use super::options::{Format, Looking, Output, Statuses};
+use super::looking::Looking;
+use super::options::{Format, Output, Statuses};
 use super::output;
 use super::session::Session;
 use crate::analysis::{Kept, Report};

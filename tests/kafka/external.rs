@@ -1,6 +1,7 @@
 //! Real MirrorMaker 2 and real Spark. Each takes minutes, so CI leaves them out and relies on their fixtures.
 
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -18,6 +19,9 @@ fn twins() -> [Cluster; 2] {
 }
 
 fn start(program: &str, arguments: &[&str]) -> Running {
+    // Two tests must not download into the same folder at once.
+    static DOWNLOADING: Mutex<()> = Mutex::new(());
+    let _only_one = DOWNLOADING.lock();
     assert!(Command::new(RUN).arg(format!("build-{program}")).status().unwrap().success());
     Running::start(Command::new(RUN).arg(program).args(arguments))
 }

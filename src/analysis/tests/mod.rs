@@ -21,3 +21,4 @@ mod sliding;
 mod stale;
 mod table;
 mod trends;
+mod wording;
