@@ -208,9 +208,16 @@ fn limits_metrics_and_watch_take_a_job_as_any_group() {
 
 #[test]
 fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
-    for (batches, seconds, status) in
-        [(0, 290, "ok"), (1, 305, "ok"), (3, 20, "ok"), (3, 305, "ok"), (3, 500, "warning"), (3, 910, "critical")]
-    {
+    for (batches, seconds, status) in [
+        (0, 290, "ok"),
+        (1, 0, "ok"),
+        (3, 0, "ok"),
+        (1, 305, "ok"),
+        (3, 20, "ok"),
+        (3, 305, "ok"),
+        (3, 500, "warning"),
+        (3, 910, "critical"),
+    ] {
         let job = Job::new(&[], 0);
         std::fs::create_dir(job.folder().join("offsets")).unwrap();
         job.write("sources/0/0", "\0v1\n{\"t\":{\"0\":1,\"1\":2}}", seconds + 300 * batches);
@@ -225,6 +232,11 @@ fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
         let run = job.run(&mock, "diagnose --json").arg("--record").arg(&recording).run().exits(0);
         assert_eq!(run.json()["groups"][0]["status"], status, "{batches} batches, {seconds}s: {run}");
         assert_eq!(laglens("groups --replay").arg(&recording).json(0)["groups"][0]["status"], status);
+        if batches > 0 && seconds == 0 {
+            std::fs::remove_file(job.folder().join(format!("commits/{}", batches - 1))).unwrap();
+            let before_the_commit = job.run(&aged(300), "groups").json(0);
+            assert_eq!(before_the_commit["groups"][0]["status"], "ok", "{batches} batches");
+        }
     }
 }
 

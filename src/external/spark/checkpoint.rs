@@ -130,9 +130,13 @@ fn finished(files: &Files) -> Vec<u64> {
 
 fn start(files: &mut Files) -> Result<Option<Position>> {
     let start = files.start()?;
-    let began_at = if files.offsets.contains_key(&0) { files.batch(0)?.began_at } else { None };
-    // Only a real-time job runs its first batch without a file for it.
-    let batch_length = files.offsets.is_empty().then_some(USUAL_REAL_TIME_BATCH);
+    let first = files.offsets.contains_key(&0).then(|| files.batch(0)).transpose()?;
+    let began_at = first.as_ref().and_then(|batch| batch.began_at);
+    // Only a real-time job runs its first batch without a file for it. That file comes at the end, just before the commit.
+    let batch_length = match began_at.zip(first.and_then(|batch| delay(files, 0, &batch))) {
+        Some((began_at, delay)) => stores_at_the_end(files, 0, began_at, delay)?.then_some(delay),
+        None => files.offsets.is_empty().then_some(USUAL_REAL_TIME_BATCH),
+    };
     let at = began_at.or(start.written_at).filter(|_| !start.sources.is_empty());
     Ok(at.map(|at| Position { sources: start.sources.clone(), at, batch_length }))
 }

@@ -68,8 +68,7 @@ fn job_stopped(case: &Case, rows: &[&Row]) -> Finding {
         duration(seconds),
         places(rows)
     );
-    start(case, Code::ConsumerStopped, rows, summary)
-        .because("The job has stopped, cannot reach Kafka, or now uses another checkpoint. With asyncProgressTrackingEnabled, it may also have handled the records and not stored its last batches.")
-        .say("Check whether the job runs, and read the driver's log.")
-        .offer_a_limit(case, rows, "this job runs only now and then")
+    let finding = start(case, Code::ConsumerStopped, rows, summary).because("The job has stopped, cannot reach Kafka, or now uses another checkpoint. With asyncProgressTrackingEnabled, it may also have handled the records and not stored its last batches.")
+        .say("Check whether the job runs, and read the driver's log.");
+    if is_real_time { finding } else { finding.offer_a_limit(case, rows, "this job runs only now and then") }
 }
