@@ -39,7 +39,7 @@ fn a_healthy_group_gets_one_line_and_its_headroom() {
     kafka.stage("well", &[0, 0], &[0, 0]);
     let _live = (kafka.traffic("well", &[3, 3]), kafka.member("well", &[], Pace::QUICK));
     kafka.await_members("well", 1);
-    let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding over");
+    let run = kafka.laglens("diagnose well --window 3s").run().exits(0).says("well: ok.").says("No finding.");
     assert!(run.stdout.lines().count() == 2 && run.stdout.contains("Headroom"), "{run}");
 }
 

@@ -39,24 +39,22 @@ pub fn backlog(rows: &[&Row]) -> i64 {
     rows.iter().filter_map(|row| row.backlog()).fold(0, i64::saturating_add)
 }
 
-/// In a classic group the consumer id starts with the client id, which then need not be said twice.
-pub fn member(member: &Member) -> String {
-    match member.consumer_id.starts_with(member.label()) {
-        true => format!("{} on {}", member.consumer_id, member.host),
-        false => format!("{} on {} (consumer id {})", member.label(), member.host, member.consumer_id),
+/// A consumer id is long, so it is added only where another member has the same name and host.
+pub fn member(case: &Case, member: &Member) -> String {
+    let all = case.group.membership.iter().flat_map(|it| &it.members);
+    match all.filter(|it| it.label() == member.label() && it.host == member.host).count() {
+        0 | 1 => format!("{} on {}", member.label(), member.host),
+        _ => format!("{} on {} (consumer id {})", member.label(), member.host, member.consumer_id),
     }
 }
 
 /// Names the owners of the rows, each once.
-pub fn owners(rows: &[&Row]) -> String {
+pub fn owners(case: &Case, rows: &[&Row]) -> String {
     let owners: BTreeMap<_, _> =
         rows.iter().filter_map(|row| row.owner.as_deref()).map(|it| (&it.consumer_id, it)).collect();
     match Vec::from_iter(owners.into_values())[..] {
         [] => "The owner is unknown.".to_owned(),
-        [only] if only.consumer_id.starts_with(only.label()) => {
-            format!("Owned on {} by {}.", only.host, only.consumer_id)
-        }
-        [only] => format!("Owned by {}.", member(only)),
+        [only] => format!("Owned by {}.", member(case, only)),
         ref several => format!("Owned by {}.", on_hosts(several.iter().copied())),
     }
 }

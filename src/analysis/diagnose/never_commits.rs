@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     };
     let finding = Finding::new(Code::NeverCommits, Severity::Warning, &rows, summary)
         .seen([format!("Records have waited for {}, and the log holds {}.", evidence::length_of_wait(&rows), count(evidence::backlog(&rows), "offset"))])
-        .seen([evidence::owners(&rows)])
+        .seen([evidence::owners(case, &rows)])
         .because(cause)
         .because("Without a commit, a restart falls back on auto.offset.reset, and skips or repeats records.")
         .say("Have it commit, if only so that its lag can be seen. Until then, its own metric records-lag-max shows whether it keeps up.");

@@ -31,7 +31,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
             many => format!("{many} members are slower than their peers, and lag grows on {}.", places(&rows)),
         };
         Finding::new(Code::SlowMember, severity(&rows), &rows, summary)
-            .seen([format!("Slow: {}.", words::some_of(slow.iter().map(|(member, ..)| evidence::member(member))))])
+            .seen([format!("Slow: {}.", words::some_of(slow.iter().map(|(member, ..)| evidence::member(case, member))))])
             .seen([format!("{} handles {} offsets a second, of {} that are written. Beside it, {faster}.", member.label(), rate(consumed), rate(written))])
             .seen([evidence::waited(&rows)])
             .because("Something slows it that spares its peers, such as its host, its garbage collector or its way to a dependency. Or the records on its partitions take more work.")

@@ -31,7 +31,7 @@ fn finding(case: &Case, stuck: &[(&Member, Vec<&Row>)]) -> Finding {
         ),
         many => format!("{many} of the group's {} members commit nothing.", case.group.member_count().unwrap_or(many)),
     };
-    let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(member)));
+    let who = words::some_of(stuck.iter().map(|(member, _)| evidence::member(case, member)));
     let finding = Finding::new(Code::StuckMember, severity(&rows), &rows, summary)
         .seen([format!("Stuck: {who}.")])
         .seen([format!("On {}: {}", places(&rows), evidence::waited(&rows))])

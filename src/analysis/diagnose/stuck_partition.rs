@@ -25,7 +25,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 
 fn start(case: &Case, rows: &[&Row], summary: String) -> Finding {
     Finding::new(Code::StuckPartition, severity(rows), rows, summary)
-        .seen([evidence::owners(rows)])
+        .seen([evidence::owners(case, rows)])
         .seen(evidence::last_commit(case, rows))
 }
 

@@ -138,10 +138,10 @@ fn a_partition_that_its_member_passes_over() {
         (beside(245, starved()), "critical silent-member"),
     ]);
     let words =
-        ["Owned on /10.0.0.1 by a", "has not moved for 1m36s", "paused", "later record", "--topic t:0 --skip-record"];
+        ["Owned by a on /10.0.0.1", "has not moved for 1m36s", "paused", "later record", "--topic t:0 --skip-record"];
     says(beside(96, committing(5, NEVER)), &words);
     says(beside(60, committing(5, NEVER)), &["!--skip-record"]);
-    says(after(196, [of("b", committing(5, 100)), keeping_up()]), &["a hung consumer looks the same"]);
+    says(after(196, [of("b", committing(5, 100)), keeping_up()]), &["A hung consumer looks the same"]);
     says(
         after(196, [committing(5, 100).unreadable().old_before(1500), keeping_up()]),
         &["No read has confirmed", "!--skip-record"],
