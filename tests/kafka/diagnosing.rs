@@ -119,7 +119,7 @@ fn consumer_stopped_and_retention_risk() {
     kafka.laglens("describe halt --window 1s").run().says("Retention will reach the commit on halt/0 in about");
     let _member = kafka.member("halt-kept", &[], Pace { rate: 0.0, ..Pace::QUICK });
     kafka.await_members("halt-kept", 1);
-    finds(&diagnose("halt-kept --stale-after 1s", 2), &["consumer-stopped"], &["present but silent", "one long poll"]);
+    finds(&diagnose("halt-kept --stale-after 1s", 2), &["consumer-stopped"], &["present but silent", "thread dump"]);
 }
 
 #[test]

@@ -131,9 +131,7 @@ fn the_recipes_of_the_manual_work() {
     kafka.stage("orders-service", &[10, 2000], &[10, 4]);
     let blocks =
         include_str!("../../docs/scripting.md").split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let [gate, list, deployment, cron] = blocks.collect::<Vec<_>>()[..] else {
-        panic!("the manual has other recipes now")
-    };
+    let [gate, deployment, cron] = blocks.collect::<Vec<_>>()[..] else { panic!("the manual has other recipes now") };
     program("jq", "");
     let run = |recipe: &str, group: &str| {
         let mut shell = Command::new("bash");
@@ -141,7 +139,6 @@ fn the_recipes_of_the_manual_work() {
         Running::start(isolate(&mut shell).env("LAGLENS_BOOTSTRAP_SERVER", &kafka.bootstrap)).finish()
     };
     run(gate, "orders-service").exits(1);
-    run(list, "orders-service").exits(0).says("orders-service\t1\t1996");
     run(cron, "orders-service").exits(0);
     run(cron, "orders-service").exits(0);
     assert!(std::fs::read_to_string(folder.path().join("laglens.prom")).unwrap().contains("produce_rate"));

@@ -183,11 +183,14 @@ fn skip_record_skips_the_least_that_any_isolation_level_needs() {
         let plan = skip().says("that record was aborted").says("aborted records use --to-offset 6").json();
         assert_eq!(column(&plan, "new_offset"), json!([1]));
     }
+    let member = kafka.member("aborted", &[], Pace { rate: 0.0, ..Pace::QUICK });
+    kafka.await_members("aborted", 1);
     kafka
         .laglens("diagnose aborted --window 1s --stale-after 1ms")
         .run()
         .says("may be stuck on one of them")
-        .never_says("names offset 6");
+        .says("the next one, aborted or not");
+    drop(member);
     kafka.delete_records("aborted", 0, 6);
     kafka.laglens("reset-offsets aborted --topic aborted:0 --skip-record").run().exits(1).says("Use --to-earliest");
     kafka.laglens("diagnose aborted --window 1s").run().says("data-expired").never_says("--skip-record");
