@@ -265,10 +265,12 @@ fn compare(troughs: &[Trough], in_flight: f64, step: f64) -> (Option<Trend>, Opt
 }
 
 /// The lag that a rise must pass to count as growth. A short rise must pass the earlier peak, since it may be one more
-/// burst. A lasting rise need not.
+/// burst. A lasting rise need not, and its last seconds do not count: lag that grows in bursts falls after each.
 fn level_to_pass(climb: &[Trough], greatest: f64) -> f64 {
     match climb {
-        [low, .., last] if last.at - low.at > LONG_WAIT => climb.iter().map(|it| it.lag).fold(0.0, f64::max),
+        [low, .., last] if last.at - low.at > LONG_WAIT => {
+            climb.iter().filter(|it| last.at - it.at >= WATCHED).map(|it| it.lag).fold(0.0, f64::max)
+        }
         _ => greatest,
     }
 }

@@ -170,3 +170,30 @@ fn a_hung_member_is_critical_also_if_it_joined_in_the_compacted_part() {
         assert_eq!(run(&hung, hindrances, Command::Groups, Choice::Named).status, Some("critical"), "{is_classic}");
     }
 }
+
+#[test]
+fn lag_that_grows_in_bursts_does_not_pass_for_draining() {
+    for seconds in 500..505 {
+        let draining = Consumer {
+            started_at: -seconds * SECOND,
+            backlog: 5 * MINUTE,
+            speed: 1.5,
+            traffic: Traffic { bursts: 20 * SECOND, ..service().traffic },
+            ..service()
+        };
+        let crawling = Consumer { trouble: Some((Trouble::Crawl, -230 * SECOND)), ..draining.clone() };
+        let exit_code = |consumer| check(consumer, Condition::MaxDrainTime(20 * MINUTE)).exit_code;
+        assert_eq!((exit_code(&draining), exit_code(&crawling)), (Some(0), Some(1)), "{seconds}s");
+    }
+}
+
+#[test]
+fn a_trickle_passes_no_check_where_its_start_is_hidden() {
+    let trickling = Consumer { trouble: Some((Trouble::Trickle, -4 * MINUTE)), ..service() };
+    let compacted = Hindrances { compacted_before: Some(-4 * MINUTE), ..Hindrances::default() };
+    for hindrances in [compacted, Hindrances { denies_records: true, ..compacted }] {
+        let exit_code =
+            |consumer| run(consumer, hindrances, Command::Check(Condition::None), Choice::AllGroups).exit_code;
+        assert_eq!((exit_code(&service()), exit_code(&trickling)), (Some(0), Some(3)));
+    }
+}

@@ -23,7 +23,10 @@ impl Trickle {
         if is_proven(member, now) {
             return Self::Proven;
         }
-        let age = member.age().unwrap_or(0.0);
+        let backlogs = || member.partitions.iter().filter_map(|it| it.backlog);
+        // A record that could not be dated may have waited long.
+        let is_undated = backlogs().any(|it| it.is_undated);
+        let age = member.age().unwrap_or(0.0).max(if is_undated { LONG_WAIT } else { 0.0 });
         let Some(last) = member.times.last().filter(|_| age >= LONG_WAIT) else { return Self::No };
         // One commit may be the work of a whole slow commit interval.
         let start = start_of_span(member, now).or(member.times.first().map(|it| it.at).filter(|at| *at < last.at));
@@ -31,10 +34,13 @@ impl Trickle {
             Some(start) => member.advance(start, last.at) / (last.at - start),
             None => member.advance(known_since, now) / (now - known_since).max(SLOW_COMMIT_INTERVAL),
         };
-        let backlog: f64 = member.partitions.iter().filter_map(|it| Some(it.backlog?.count as f64)).sum();
+        let backlog: f64 = backlogs().map(|it| it.count as f64).sum();
         let pace = pace.max(latest_pace(member));
-        let was_never_faster =
-            || known_since <= now - age - Self::EARLIER_SECONDS / 2.0 && !has_held(member, pace / TRICKLE, now);
+        let was_never_faster = || {
+            let known_seconds = now - known_since + CLOCK_SKEW;
+            backlogs().all(|it| it.age_at_most.is_some_and(|age| known_seconds >= age + Self::EARLIER_SECONDS))
+                && paces(member, now).iter().all(|earlier| TRICKLE * earlier <= pace)
+        };
         if pace < TRICKLE * backlog / age && !was_never_faster() { Self::Possible } else { Self::No }
     }
 }
@@ -63,15 +69,15 @@ fn is_proven(member: &MemberCommits, now: Time) -> bool {
         && pace < TRICKLE * written / (last.at - start)
         && last.at - start >= LONG_WAIT / 2.0
         && !member.leaves_one_behind(start, now)
-        && has_held(member, pace / TRICKLE, start)
+        // A single fast step may have been a reset.
+        && paces(member, start).windows(2).any(|two| two.iter().all(|earlier| TRICKLE * earlier > pace))
 }
 
-/// Whether the member beat `pace` in two steps in a row, before a time. A single step may have been a reset.
-fn has_held(member: &MemberCommits, pace: f64, before: Time) -> bool {
+/// Gives the member's pace in each step of at least `IN_DOUBT` before a time, the latest first.
+fn paces(member: &MemberCommits, before: Time) -> Vec<f64> {
     let mut ends = Vec::<Time>::new();
     for commit in member.times.iter().rev().filter(|commit| commit.at <= before) {
         ends.extend(ends.last().is_none_or(|later| later - commit.at >= IN_DOUBT).then_some(commit.at));
     }
-    let is_faster = |from: Time, to: Time| member.advance(from, to) > pace * (to - from);
-    ends.windows(3).any(|three| is_faster(three[1], three[0]) && is_faster(three[2], three[1]))
+    ends.windows(2).map(|step| member.advance(step[1], step[0]) / (step[0] - step[1])).collect()
 }

@@ -10,7 +10,7 @@ use crate::analysis::time::{self, Time};
 use crate::snapshot::Snapshot;
 use crate::words::{self, count, duration, rate};
 
-pub const CAUSE: &str = "A producer writes far more than before: a backfill, a retry storm, or real demand. The consumers have not changed.";
+pub const CAUSE: &str = "A producer writes far more than before: a backfill, a retry storm, or real demand. The consumers were not seen to slow down.";
 pub const STEP: &str = "Ask the owner of the topic's producers whether that is meant, and how long it will last. Once it ends, the lag drains by itself.";
 
 pub fn rise(topic: &str, Shift { since, before, after }: &Shift, now: Time) -> String {
