@@ -208,6 +208,8 @@ fn limits_metrics_and_watch_take_a_job_as_any_group() {
 
 #[test]
 fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
+    // A real batch runs a little over its five minutes, which is also the age at which a record is stale.
+    const BATCH: u64 = 301;
     for (batches, seconds, status) in [
         (0, 290, "ok"),
         (1, 0, "ok"),
@@ -220,10 +222,10 @@ fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
     ] {
         let job = Job::new(&[], 0);
         std::fs::create_dir(job.folder().join("offsets")).unwrap();
-        job.write("sources/0/0", "\0v1\n{\"t\":{\"0\":1,\"1\":2}}", seconds + 300 * batches);
+        job.write("sources/0/0", "\0v1\n{\"t\":{\"0\":1,\"1\":2}}", seconds + BATCH * batches);
         for number in 0..batches {
-            let age = seconds + 300 * (batches - 1 - number);
-            job.begin(number as usize, [10 * (number as i64 + 1); 2], age + 300);
+            let age = seconds + BATCH * (batches - 1 - number);
+            job.begin(number as usize, [10 * (number as i64 + 1); 2], age + BATCH);
             let name = format!("offsets/{number}");
             job.write(&name, &std::fs::read_to_string(job.folder().join(&name)).unwrap(), age);
             job.write(&format!("commits/{number}"), "v1\n{}", age);
@@ -234,7 +236,7 @@ fn a_real_time_job_is_ok_through_its_batch_and_critical_after_three() {
         assert_eq!(laglens("groups --replay").arg(&recording).json(0)["groups"][0]["status"], status);
         if batches > 0 && seconds == 0 {
             std::fs::remove_file(job.folder().join(format!("commits/{}", batches - 1))).unwrap();
-            let before_the_commit = job.run(&aged(300), "groups").json(0);
+            let before_the_commit = job.run(&aged(BATCH), "groups").json(0);
             assert_eq!(before_the_commit["groups"][0]["status"], "ok", "{batches} batches");
         }
     }

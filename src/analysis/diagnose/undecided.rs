@@ -67,12 +67,16 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     vec![finding.because(cause).look_longer(case)]
 }
 
+/// Stale records need no finding where their row is ok, as during one batch of a real-time Spark job.
+fn is_behind(row: &Row) -> bool {
+    row.flags.contains(Flag::Stale) && row.status != Status::Ok
+}
+
 /// A job keeps to its habit, but its runs are so far apart that records go stale.
 fn stale_between_runs(case: &Case) -> Option<Finding> {
     let limit = case.group.criteria.stale_after.as_secs_f64();
     let runs_seldom = |row: &Row| row.facts().and_then(|facts| facts.interval).is_some_and(|interval| interval > limit);
-    let rows =
-        case.rows(|row| row.rule() == Some(Rule::WithinHabit) && row.flags.contains(Flag::Stale) && runs_seldom(row));
+    let rows = case.rows(|row| row.rule() == Some(Rule::WithinHabit) && is_behind(row) && runs_seldom(row));
     if rows.is_empty() || case.group.criteria.has_max_age {
         return None;
     }
@@ -87,7 +91,6 @@ fn stale_between_runs(case: &Case) -> Option<Finding> {
 
 /// The commits come on time and lag does not grow, but stale records are not worked off.
 fn stays_behind(case: &Case) -> Option<Finding> {
-    let is_behind = |row: &Row| row.flags.contains(Flag::Stale) && row.status != Status::Ok;
     let rows = case.rows(|row| row.rule().is_some_and(Rule::is_at_work) && is_behind(row));
     if rows.is_empty() || case.group.criteria.has_max_age {
         return None;
