@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::analysis::thresholds::CLOCK_SKEW;
 use crate::analysis::time::{self, Time};
 use crate::snapshot::{Member, MemberChange, Membership, TopicPartition};
 
@@ -129,6 +130,14 @@ impl Members {
         older.for_each(|change| self.add(change));
         self.add_listing(MemberChange { at: first.at.min(now), ..first.clone() });
         later.iter().for_each(|change| self.add(MemberChange { at: change.at.min(now), ..change.clone() }));
+    }
+
+    /// Whether a look lists a member that has just left. The offsets topic is read after the members, so it can be newer.
+    /// Adding that look would make the member seem to have joined again.
+    pub fn are_newer_than(&self, membership: &Membership, now: Time) -> bool {
+        let latest = &self.changes[self.up_to(now - CLOCK_SKEW).len()..];
+        let mut gone = latest.iter().flat_map(|change| &change.left).filter(|id| !self.current.contains_key(*id));
+        gone.any(|id| membership.members.iter().any(|member| member.consumer_id == *id))
     }
 
     /// `listing` has every member, and not only those that changed.

@@ -254,7 +254,9 @@ impl GroupActivity {
             }
         }
         self.members.add_logged(&past.members, look.taken_at);
-        group.membership.iter().for_each(|membership| self.members.add_look(membership, look.taken_at, Vec::new));
+        if let Some(membership) = group.membership.as_ref().ok().filter(|it| !self.members.are_newer_than(it, now)) {
+            self.members.add_look(membership, look.taken_at, Vec::new);
+        }
         let known = self.past.extend(past, now);
         self.since = self.since.min(known.whole_since);
         self.used_at = [self.used_at, past.used_at.map(time::of)].into_iter().flatten().reduce(f64::max);

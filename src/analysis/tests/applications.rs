@@ -12,6 +12,7 @@ use crate::analysis::timeline::EventKind;
 use crate::analysis::{Flag, GroupReport, Report, Status};
 use crate::config::Limits;
 use crate::sampling::Questions;
+use crate::snapshot::Snapshot;
 
 /// Commands are compared at each look of `serve`. Single looks come at this step, which is in time with no application.
 const SERVE: usize = 15;
@@ -401,4 +402,16 @@ fn timelines_show_each_outage_and_nothing_in_a_group_that_never_paused() {
         Vec::from_iter(wrongs.into_iter().flatten())
     });
     assert!(wrongs.concat().is_empty(), "{}", wrongs.concat().join("\n"));
+}
+
+/// The members are read before the past, so one that is expelled in between is in the first and not in the second.
+#[test]
+fn a_hung_member_stays_critical_in_the_look_during_which_it_is_expelled() {
+    let name = "vertx-never-resumes";
+    let mut hung = Application::load("frameworks", name, &application(name).truth);
+    let has_a_member = |look: &Snapshot| look.groups[0].membership.as_ref().is_ok_and(|it| !it.members.is_empty());
+    let last = hung.samples.iter().rposition(|(look, _)| has_a_member(look)).unwrap();
+    hung.samples[last + 1].0.groups[0].membership = hung.samples[last].0.groups[0].membership.clone();
+    assert_eq!(status(&hung.diagnose(last + 1)), Status::Critical);
+    assert_eq!(status(&hung.once(last + 1, unnamed(), Access::Whole)), Status::Critical);
 }
