@@ -53,12 +53,19 @@ fn absence_of(flag: Flag, row: &Row, group: &GroupReport, report: &Report, count
             false => row.proof_of_work(),
         }),
         Flag::RetentionRisk => unless_nothing_waits(row, || match row.motion() {
+            _ if row.has_lost_records() => Answer::Unknown(
+                "retention has already deleted unread records, so no time to loss is left. Run laglens diagnose.",
+            ),
+            _ if row.committed().is_none() => Answer::Unknown(
+                "records wait without a commit, so their time to loss is unknown. To leave them out, use --uncommitted ignore.",
+            ),
             None if row.may_be_abandoned() => row.proof_of_work(),
             None if row.keeps_up() => Answer::Holds(Proof::ShortWait),
             None if row.progress().is_none() || row.is_retention_in_doubt() => NOT_WATCHED,
             _ if row.is_retention_in_doubt() => Answer::Unknown(
                 "the retention, the age or the pace is unknown. They take the DescribeConfigs and Read rights, and three commits.",
             ),
+            // The consumer keeps up, or its time to loss was computed and does not raise the flag.
             _ => Answer::Holds(Proof::Watched),
         }),
         Flag::Unassigned => unless_nothing_waits(row, || {

@@ -204,6 +204,16 @@ fn an_absent_flag_passes_only_if_it_could_have_been_seen() {
     check(on(FailOn::Flag(Flag::OpenTransaction)), [(look([held()]), Fail), (look([held().unreadable()]), Unknown)]);
     let one_step = |retention| scene(5, [part(|t| t / 3, |t| 9 + t)]).retaining(retention, None, "delete");
     check(on(FailOn::Flag(Flag::RetentionRisk)), [(one_step(604_800), Pass), (one_step(80), Unknown)]);
+    check(
+        on(FailOn::Flag(Flag::RetentionRisk)),
+        [
+            (scene(5, [still(5, 10).starting(|_| 8)]), Unknown),
+            (scene(5, [still(5, 10).starting(|_| 10)]), Unknown),
+            (scene(5, [still(0, 10).uncommitted()]), Unknown),
+            (scene(5, [still(0, 0).uncommitted()]), Pass),
+            (scene(5, [still(9, 10).starting(|_| 10)]), Pass),
+        ],
+    );
     check(on(FailOn::Growing), [(scene(5, [part(|_| 5, |t| 9 + t)]), Fail), (scene(5, [keeping_up()]), Pass)]);
     check(
         on(FailOn::Critical),
