@@ -16,6 +16,7 @@ mod replayed;
 mod retention;
 mod rules;
 pub mod scene;
+mod scores;
 mod share;
 mod sliding;
 mod stale;
